@@ -1,0 +1,2 @@
+add_subdirectory(amd)
+add_subdirectory(ascend)
