@@ -1,0 +1,66 @@
+// What a device implements. The core of the runtime does all that devices have in common: it parses
+// artifacts, checks and flattens arguments, drops empty grids, and keeps each stream's status
+// record and workspace. A simulator is not a device of its own: it is a stand-in for the vendor's
+// library, which the real device code loads when `simulate` is set.
+#ifndef TDKIT_RUNTIME_DEVICE_H
+#define TDKIT_RUNTIME_DEVICE_H
+
+#include <tdkit/runtime.h>
+
+#include "runtime/artifact.h"
+#include "runtime/error.h"
+
+// One launch, whose arguments have passed every check.
+typedef struct device_launch_t {
+  const artifact_t *artifact;
+  void *code;       // From `load`.
+  void *stream;     // From `create_stream`, or the host's own.
+  int32_t grid[3];  // Each is at least 1, and their product fits an int64_t.
+  // `slot_count` arguments, then the two hidden ones: the device addresses of a zeroed
+  // td_abi_status_t and of the workspace.
+  const td_abi_slot_t *slots;
+  size_t slot_count;
+} device_launch_t;
+
+// `state` is what `open` made. Calls come from any thread, and at the same time, except that
+// launches on one stream come one by one. `error` may be NULL.
+typedef struct device_ops_t {
+  const char *target;
+
+  // `options` is complete, and lives as long as the device.
+  td_status_t (*open)(const td_device_options_t *options, void **out_state, td_error_t *error);
+  td_status_t (*close)(void *state, td_error_t *error);
+  int32_t (*concurrency)(void *state);
+
+  // `bytes` is never 0. The copies are complete on return.
+  td_status_t (*allocate)(void *state, size_t bytes, void **out_address, td_error_t *error);
+  void (*free)(void *state, void *address);
+  td_status_t (*write)(void *state, void *address, const void *host, size_t bytes,
+                       td_error_t *error);
+  td_status_t (*read)(void *state, const void *address, void *host, size_t bytes,
+                      td_error_t *error);
+
+  // All three are NULL on a device whose `launch` runs the kernel to its end and reports failures
+  // itself (the CPU). Its launches then overlap freely, and get no hidden arguments.
+  td_status_t (*create_stream)(void *state, void **out_stream, td_error_t *error);
+  void (*destroy_stream)(void *state, void *stream);
+  td_status_t (*synchronize)(void *state, void *stream, td_error_t *error);
+
+  // `artifact` is for this target, and lives until `unload`.
+  td_status_t (*load)(void *state, const artifact_t *artifact, void **out_code, td_error_t *error);
+  void (*unload)(void *state, void *code);
+  td_status_t (*launch)(void *state, const device_launch_t *launch, td_error_t *error);
+
+  // The rest may be NULL.
+  // How many times the artifact's `workspace_bytes` a launch over `grid` needs, if not once.
+  uint64_t (*workspace_copies)(void *state, const artifact_t *artifact, const int32_t grid[3]);
+  void (*visit_counters)(void *state, td_counter_visitor_t visit, void *user);
+  void (*set_parallel_for)(void *state, const td_parallel_for_t *parallel_for);
+} device_ops_t;
+
+// runtime/device.c lists the devices.
+extern const device_ops_t cpu_device;
+extern const device_ops_t hip_device;
+extern const device_ops_t ascend_device;
+
+#endif  // TDKIT_RUNTIME_DEVICE_H
