@@ -1,0 +1,161 @@
+// Reading and editing IR from C.
+//
+// MLIR is built without assertions, so its accessors crash on the wrong kind of thing. These
+// answer with a null handle, zero or the stated fallback instead. ir_build.h makes new ops.
+#ifndef TDKIT_DIALECT_IR_H
+#define TDKIT_DIALECT_IR_H
+
+#include <mlir-c/BuiltinAttributes.h>
+#include <mlir-c/BuiltinTypes.h>
+#include <mlir-c/IR.h>
+#include <stdint.h>
+
+#include "dialect/dialects.h"
+#include "support/arena.h"
+#include "support/map.h"
+#include "support/numbers.h"
+#include "support/text.h"
+
+// For any MLIR handle.
+#define IR_EXISTS(handle) ((handle).ptr != NULL)
+#define IR_SAME(a, b) ((a).ptr == (b).ptr)
+
+#define IR_NO_VALUE ((MlirValue){NULL})
+#define IR_NO_OP ((MlirOperation){NULL})
+
+typedef VEC(MlirValue) ir_values_t;
+typedef VEC(MlirType) ir_types_t;
+typedef VEC(MlirOperation) ir_ops_t;
+
+// A list that borrows its elements until the end of the enclosing block.
+#define IR_LIST(list, type, ...) \
+  ((list){(type[]){__VA_ARGS__}, (int)(sizeof((type[]){__VA_ARGS__}) / sizeof(type))})
+#define IR_VALUES(...) IR_LIST(ir_values_t, MlirValue, __VA_ARGS__)
+#define IR_TYPES(...) IR_LIST(ir_types_t, MlirType, __VA_ARGS__)
+
+static inline MlirStringRef ir_ref(const char *text) {
+  return mlirStringRefCreateFromCString(text);
+}
+
+// Types. Tensors and vectors are "shaped"; anything else has rank 0 and is its own element.
+
+enum { IR_MAX_RANK = 24 };  // Triton's sort reshapes a tile to one axis for each index bit.
+
+typedef struct {
+  int rank;
+  int64_t size[IR_MAX_RANK];
+} ir_shape_t;
+
+bool ir_is_tensor(MlirType type);
+bool ir_is_float(MlirType type);  // Looks at the element, as do the next two.
+bool ir_is_int(MlirType type);
+int ir_bits(MlirType type);  // 64 for pointers.
+MlirType ir_element(MlirType type);
+int ir_rank(MlirType type);
+int64_t ir_size(MlirType type, int axis);
+int64_t ir_element_count(MlirType type);
+ir_shape_t ir_shape(MlirType type);
+MlirType ir_tensor_type(ir_shape_t shape, MlirType element);  // `element` itself for rank 0.
+MlirType ir_vector_type(int64_t lanes, MlirType element);
+MlirType ir_with_element(MlirType type, MlirType element);
+MlirType ir_with_int_element(MlirType type, int bits);
+
+// Values.
+
+static inline MlirType ir_type(MlirValue value) { return mlirValueGetType(value); }
+MlirOperation ir_producer(MlirValue value);  // Null for a block argument.
+MlirOperation ir_producer_if(MlirValue value, const char *name);
+MlirBlock ir_defining_block(MlirValue value);
+int ir_position(MlirValue value);  // Among its op's results or its block's arguments.
+int ir_use_count(MlirValue value);
+MlirOperation ir_only_user(MlirValue value);         // Null unless there is exactly one use.
+ir_ops_t ir_users(arena_t *arena, MlirValue value);  // One entry for each use.
+bool ir_defined_inside(MlirValue value, MlirOperation op);
+
+// The scalar attribute of a constant, or of a tensor or vector filled with one; else null.
+MlirAttribute ir_constant_of(MlirValue value);
+bool ir_match_int(MlirValue value, int64_t *out_number);  // Sign-extended; true is 1.
+bool ir_match_float(MlirValue value, double *out_number);
+bool ir_equals_int(MlirValue value, int64_t number);
+
+// Operations.
+
+const char *ir_name(MlirOperation op);  // "" for a null op.
+bool ir_is(MlirOperation op, const char *name);
+bool ir_name_starts(MlirOperation op, const char *prefix);
+#define IR_IS_ANY(op, ...) ir_is_any(op, (const char *const[]){__VA_ARGS__, NULL})
+bool ir_is_any(MlirOperation op, const char *const *names);
+
+int ir_operand_count(MlirOperation op);
+int ir_result_count(MlirOperation op);
+int ir_region_count(MlirOperation op);
+int ir_argument_count(MlirBlock block);
+MlirValue ir_operand(MlirOperation op, int index);
+MlirValue ir_result(MlirOperation op, int index);
+MlirValue ir_argument(MlirBlock block, int index);
+MlirBlock ir_body(MlirOperation op, int region);  // The region's first block.
+MlirOperation ir_terminator(MlirOperation op, int region);
+ir_values_t ir_operands(arena_t *arena, MlirOperation op);
+ir_values_t ir_results(arena_t *arena, MlirOperation op);
+ir_values_t ir_arguments(arena_t *arena, MlirBlock block);
+ir_values_t ir_values_from(ir_values_t values, int first);
+ir_types_t ir_types_of(arena_t *arena, ir_values_t values);
+
+static inline MlirOperation ir_parent(MlirOperation op) {
+  return mlirOperationGetParentOperation(op);
+}
+bool ir_is_inside(MlirOperation op, MlirOperation ancestor);  // An op is inside itself.
+MlirOperation ir_ancestor_in(MlirBlock block, MlirOperation op);
+
+// Attributes, inherent or discardable.
+
+MlirAttribute ir_attr(MlirOperation op, const char *name);
+bool ir_has_attr(MlirOperation op, const char *name);
+int64_t ir_int_attr(MlirOperation op, const char *name, int64_t fallback);
+const char *ir_string_attr(MlirOperation op, const char *name);  // "" if absent.
+int ir_array_size(MlirAttribute array);                          // Of array<i32> or array<i64>.
+int64_t ir_array_at(MlirAttribute array, int index);
+void ir_set_attr(MlirOperation op, const char *name, MlirAttribute value);
+void ir_set_int_attr(MlirOperation op, const char *name, int64_t value);
+void ir_set_flag(MlirOperation op, const char *name);
+void ir_remove_attr(MlirOperation op, const char *name);
+
+// Walking. The lists are snapshots, so the IR may be edited while going through them.
+
+// Do not erase or move `op` inside this loop.
+#define IR_FOR_EACH_OP(op, block)                                           \
+  for (MlirOperation op = mlirBlockGetFirstOperation(block); IR_EXISTS(op); \
+       (op) = mlirOperationGetNextInBlock(op))
+
+ir_ops_t ir_block_ops(arena_t *arena, MlirBlock block);
+// The ops below `root` called `name` (NULL for all): in program order, or with an op after those
+// nested in it.
+ir_ops_t ir_collect(arena_t *arena, MlirOperation root, const char *name);
+ir_ops_t ir_collect_inner_first(arena_t *arena, MlirOperation root, const char *name);
+
+// Editing.
+
+void ir_replace(MlirOperation op, ir_values_t results);  // Destroys `op`.
+void ir_replace_with(MlirOperation op, MlirValue result);
+
+// A map between values. Unmapped values stand for themselves.
+static inline void ir_map(map_t *map, MlirValue from, MlirValue to) {
+  map_set(map, from.ptr, to.ptr);
+}
+void ir_map_all(map_t *map, ir_values_t from, ir_values_t to);
+MlirValue ir_mapped(const map_t *map, MlirValue value);
+
+// Text, for messages.
+
+void ir_append_to_text(MlirStringRef piece, void *text);  // An MlirStringCallback onto a text_t.
+const char *ir_type_text(arena_t *arena, MlirType type);
+
+typedef struct {
+  const char *file;  // "" if unknown.
+  int line, column;
+} ir_source_t;
+
+// The innermost source position in `location`, preferring the user's code to Triton's library.
+ir_source_t ir_source(MlirLocation location);
+
+#endif

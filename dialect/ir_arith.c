@@ -1,0 +1,157 @@
+#include "dialect/ir_build.h"
+
+MlirValue ir_constant(ir_builder_t *b, MlirType type, MlirAttribute scalar) {
+  MlirAttribute value = ir_rank(type) ? mlirDenseElementsAttrSplatGet(type, scalar) : scalar;
+  return IR_CREATE_VALUE(b, "arith.constant", IR_NONE, IR_TYPES(type), IR_ATTRS({"value", value}));
+}
+
+MlirValue ir_int(ir_builder_t *b, MlirType type, int64_t number) {
+  return ir_constant(b, type, mlirIntegerAttrGet(ir_element(type), number));
+}
+
+MlirValue ir_float(ir_builder_t *b, MlirType type, double number) {
+  return ir_constant(b, type, mlirFloatAttrDoubleGet(b->context, ir_element(type), number));
+}
+
+MlirValue ir_zero(ir_builder_t *b, MlirType type) {
+  return ir_is_float(type) ? ir_float(b, type, 0) : ir_int(b, type, 0);
+}
+
+MlirValue ir_bool(ir_builder_t *b, bool truth) { return ir_int(b, ir_int_type(b, 1), truth); }
+MlirValue ir_i32(ir_builder_t *b, int64_t number) { return ir_int(b, ir_int_type(b, 32), number); }
+MlirValue ir_i64(ir_builder_t *b, int64_t number) { return ir_int(b, ir_int_type(b, 64), number); }
+
+MlirValue ir_unary(ir_builder_t *b, const char *name, MlirValue x) {
+  return IR_CREATE_VALUE(b, name, IR_VALUES(x), IR_TYPES(ir_type(x)));
+}
+
+MlirValue ir_binary(ir_builder_t *b, const char *name, MlirValue x, MlirValue y) {
+  return IR_CREATE_VALUE(b, name, IR_VALUES(x, y), IR_TYPES(ir_type(x)));
+}
+
+MlirValue ir_binary_int(ir_builder_t *b, const char *name, MlirValue x, int64_t y) {
+  return ir_binary(b, name, x, ir_int(b, ir_type(x), y));
+}
+
+MlirValue ir_cast(ir_builder_t *b, const char *name, MlirValue x, MlirType element) {
+  MlirType type = ir_with_element(ir_type(x), element);
+  return IR_SAME(type, ir_type(x)) ? x : IR_CREATE_VALUE(b, name, IR_VALUES(x), IR_TYPES(type));
+}
+
+static MlirValue resize(ir_builder_t *b, const char *extension, MlirValue x, int bits) {
+  return ir_cast(b, bits < ir_bits(ir_type(x)) ? "arith.trunci" : extension, x,
+                 ir_int_type(b, bits));
+}
+
+MlirValue ir_resize_signed(ir_builder_t *b, MlirValue x, int bits) {
+  int64_t number = 0;
+  if (ir_bits(ir_type(x)) > 1 && ir_match_int(x, &number))
+    return ir_int(b, ir_with_int_element(ir_type(x), bits), number);
+  return resize(b, "arith.extsi", x, bits);
+}
+
+MlirValue ir_resize_unsigned(ir_builder_t *b, MlirValue x, int bits) {
+  return resize(b, "arith.extui", x, bits);
+}
+
+// Unsigned, so that folding wraps as the ops do.
+static bool match_both(MlirValue x, MlirValue y, uint64_t out_numbers[2]) {
+  int64_t left = 0;
+  int64_t right = 0;
+  if (!ir_match_int(x, &left) || !ir_match_int(y, &right)) return false;
+  out_numbers[0] = (uint64_t)left;
+  out_numbers[1] = (uint64_t)right;
+  return true;
+}
+
+MlirValue ir_add(ir_builder_t *b, MlirValue x, MlirValue y) {
+  uint64_t known[2];
+  if (ir_is_float(ir_type(x))) return ir_binary(b, "arith.addf", x, y);
+  if (ir_equals_int(x, 0)) return y;
+  if (ir_equals_int(y, 0)) return x;
+  if (match_both(x, y, known)) return ir_int(b, ir_type(x), (int64_t)(known[0] + known[1]));
+  return ir_binary(b, "arith.addi", x, y);
+}
+
+MlirValue ir_sub(ir_builder_t *b, MlirValue x, MlirValue y) {
+  uint64_t known[2];
+  if (ir_is_float(ir_type(x))) return ir_binary(b, "arith.subf", x, y);
+  if (ir_equals_int(y, 0)) return x;
+  if (match_both(x, y, known)) return ir_int(b, ir_type(x), (int64_t)(known[0] - known[1]));
+  return ir_binary(b, "arith.subi", x, y);
+}
+
+MlirValue ir_mul(ir_builder_t *b, MlirValue x, MlirValue y) {
+  uint64_t known[2];
+  if (ir_is_float(ir_type(x))) return ir_binary(b, "arith.mulf", x, y);
+  if (ir_equals_int(x, 1) || ir_equals_int(y, 0)) return y;
+  if (ir_equals_int(y, 1) || ir_equals_int(x, 0)) return x;
+  if (match_both(x, y, known)) return ir_int(b, ir_type(x), (int64_t)(known[0] * known[1]));
+  return ir_binary(b, "arith.muli", x, y);
+}
+
+MlirValue ir_add_int(ir_builder_t *b, MlirValue x, int64_t y) {
+  return y == 0 ? x : ir_add(b, x, ir_int(b, ir_type(x), y));
+}
+
+MlirValue ir_mul_int(ir_builder_t *b, MlirValue x, int64_t y) {
+  return y == 1 ? x : ir_mul(b, x, ir_int(b, ir_type(x), y));
+}
+
+static bool is_all_ones(MlirValue x) { return ir_equals_int(x, ir_bits(ir_type(x)) == 1 ? 1 : -1); }
+
+MlirValue ir_and(ir_builder_t *b, MlirValue x, MlirValue y) {
+  if (is_all_ones(x) || ir_equals_int(y, 0)) return y;
+  if (is_all_ones(y) || ir_equals_int(x, 0)) return x;
+  return ir_binary(b, "arith.andi", x, y);
+}
+
+MlirValue ir_or(ir_builder_t *b, MlirValue x, MlirValue y) {
+  if (ir_equals_int(x, 0) || is_all_ones(y)) return y;
+  if (ir_equals_int(y, 0) || is_all_ones(x)) return x;
+  return ir_binary(b, "arith.ori", x, y);
+}
+
+MlirValue ir_not(ir_builder_t *b, MlirValue x) { return ir_binary_int(b, "arith.xori", x, -1); }
+
+MlirValue ir_clamp(ir_builder_t *b, MlirValue x, MlirValue low, MlirValue high) {
+  int64_t number = 0;
+  uint64_t limits[2];
+  if (ir_match_int(x, &number) && match_both(low, high, limits))
+    return ir_int(b, ir_type(x), min64(max64(number, (int64_t)limits[0]), (int64_t)limits[1]));
+  return ir_binary(b, "arith.minsi", ir_binary(b, "arith.maxsi", x, low), high);
+}
+
+static MlirValue compare(ir_builder_t *b, const char *name, int predicate, MlirValue x,
+                         MlirValue y) {
+  return IR_CREATE_VALUE(b, name, IR_VALUES(x, y), IR_TYPES(ir_with_int_element(ir_type(x), 1)),
+                         IR_ATTRS({"predicate", ir_i64_attr(b, predicate)}));
+}
+
+MlirValue ir_cmpi(ir_builder_t *b, ir_int_predicate_t predicate, MlirValue x, MlirValue y) {
+  return compare(b, "arith.cmpi", (int)predicate, x, y);
+}
+
+MlirValue ir_cmpi_int(ir_builder_t *b, ir_int_predicate_t predicate, MlirValue x, int64_t y) {
+  return ir_cmpi(b, predicate, x, ir_int(b, ir_type(x), y));
+}
+
+MlirValue ir_cmpf(ir_builder_t *b, ir_float_predicate_t predicate, MlirValue x, MlirValue y) {
+  return compare(b, "arith.cmpf", (int)predicate, x, y);
+}
+
+MlirValue ir_select(ir_builder_t *b, MlirValue condition, MlirValue then, MlirValue otherwise) {
+  int64_t truth = 0;
+  if (ir_match_int(condition, &truth)) return truth ? then : otherwise;
+  return IR_CREATE_VALUE(b, "arith.select", IR_VALUES(condition, then, otherwise),
+                         IR_TYPES(ir_type(then)));
+}
+
+MlirValue ir_splat(ir_builder_t *b, MlirValue scalar, MlirType like) {
+  if (ir_rank(like) == 0) return scalar;
+  MlirType type = ir_with_element(like, ir_type(scalar));
+  MlirAttribute constant = ir_constant_of(scalar);
+  if (IR_EXISTS(constant)) return ir_constant(b, type, constant);
+  return IR_CREATE_VALUE(b, ir_is_tensor(like) ? "td.splat" : "vector.broadcast", IR_VALUES(scalar),
+                         IR_TYPES(type));
+}

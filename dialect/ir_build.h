@@ -1,0 +1,155 @@
+// Making ops from C. Arithmetic works alike on scalars, tensors and vectors.
+#ifndef TDKIT_DIALECT_IR_BUILD_H
+#define TDKIT_DIALECT_IR_BUILD_H
+
+#include "dialect/ir.h"
+
+// Where the next op goes, and the location it gets.
+typedef struct {
+  arena_t *arena;
+  MlirContext context;
+  MlirBlock block;
+  MlirOperation before;  // Null for the end of `block`.
+  MlirLocation location;
+} ir_builder_t;
+
+// Both take `op`'s location.
+ir_builder_t ir_builder_before(arena_t *arena, MlirOperation op);
+ir_builder_t ir_builder_after(arena_t *arena, MlirOperation op);
+ir_builder_t ir_builder_at_start(arena_t *arena, MlirBlock block, MlirLocation location);
+ir_builder_t ir_builder_at_end(arena_t *arena, MlirBlock block, MlirLocation location);
+
+// Types and attributes.
+
+MlirType ir_int_type(const ir_builder_t *b, int bits);
+MlirType ir_f32_type(const ir_builder_t *b);
+MlirAttribute ir_i32_attr(const ir_builder_t *b, int64_t number);
+MlirAttribute ir_i64_attr(const ir_builder_t *b, int64_t number);
+MlirAttribute ir_text_attr(const ir_builder_t *b, const char *text);
+MlirAttribute ir_i32_array_attr(const ir_builder_t *b, int count, const int32_t *numbers);
+MlirAttribute ir_i64_array_attr(const ir_builder_t *b, int count, const int64_t *numbers);
+MlirAttribute ir_parse_attr(const ir_builder_t *b, const char *text);
+
+// Any op.
+
+typedef struct {
+  const char *name;
+  MlirAttribute value;  // A null value leaves the attribute out.
+} ir_named_attr_t;
+
+typedef VEC(ir_named_attr_t) ir_attrs_t;
+#define IR_ATTRS(...) IR_LIST(ir_attrs_t, ir_named_attr_t, __VA_ARGS__)
+
+typedef struct {
+  const char *name;
+  ir_values_t operands;
+  ir_types_t results;
+  ir_attrs_t attrs;
+  int regions;  // Made empty: see ir_add_block.
+} ir_op_spec_t;
+
+// IR_CREATE(b, "td.transpose", IR_VALUES(x), IR_TYPES(type), IR_ATTRS({"order", order}))
+#define IR_CREATE(b, ...) ir_create(b, (ir_op_spec_t){__VA_ARGS__})
+#define IR_CREATE_VALUE(b, ...) ir_result(IR_CREATE(b, __VA_ARGS__), 0)
+MlirOperation ir_create(ir_builder_t *b, ir_op_spec_t spec);
+
+ir_attrs_t ir_attrs_of(arena_t *arena, MlirOperation op);
+MlirBlock ir_add_block(ir_builder_t *b, MlirOperation op, int region, ir_types_t arguments);
+void ir_insert(ir_builder_t *b, MlirOperation op);  // Takes it from where it is, if anywhere.
+
+// Copies `op` with its regions, reading operands through `map` and adding its results to it.
+MlirOperation ir_clone(ir_builder_t *b, MlirOperation op, map_t *map);
+// Copies the ops of `block` likewise, and returns what its terminator would yield.
+ir_values_t ir_clone_body(ir_builder_t *b, MlirBlock block, map_t *map);
+
+// Constants, filling `type` if it is shaped.
+
+MlirValue ir_constant(ir_builder_t *b, MlirType type, MlirAttribute scalar);
+MlirValue ir_int(ir_builder_t *b, MlirType type, int64_t number);
+MlirValue ir_float(ir_builder_t *b, MlirType type, double number);
+MlirValue ir_zero(ir_builder_t *b, MlirType type);
+MlirValue ir_bool(ir_builder_t *b, bool truth);
+MlirValue ir_i32(ir_builder_t *b, int64_t number);
+MlirValue ir_i64(ir_builder_t *b, int64_t number);
+
+// Arithmetic. `name` is the op's, as in "arith.minsi".
+
+MlirValue ir_unary(ir_builder_t *b, const char *name, MlirValue x);
+MlirValue ir_binary(ir_builder_t *b, const char *name, MlirValue x, MlirValue y);
+MlirValue ir_binary_int(ir_builder_t *b, const char *name, MlirValue x, int64_t y);
+MlirValue ir_cast(ir_builder_t *b, const char *name, MlirValue x, MlirType element);
+MlirValue ir_resize_signed(ir_builder_t *b, MlirValue x, int bits);
+MlirValue ir_resize_unsigned(ir_builder_t *b, MlirValue x, int bits);
+
+// These take integers or floats, and fold integer constants and identities.
+MlirValue ir_add(ir_builder_t *b, MlirValue x, MlirValue y);
+MlirValue ir_sub(ir_builder_t *b, MlirValue x, MlirValue y);
+MlirValue ir_mul(ir_builder_t *b, MlirValue x, MlirValue y);
+MlirValue ir_add_int(ir_builder_t *b, MlirValue x, int64_t y);
+MlirValue ir_mul_int(ir_builder_t *b, MlirValue x, int64_t y);
+MlirValue ir_and(ir_builder_t *b, MlirValue x, MlirValue y);
+MlirValue ir_or(ir_builder_t *b, MlirValue x, MlirValue y);
+MlirValue ir_not(ir_builder_t *b, MlirValue x);
+MlirValue ir_clamp(ir_builder_t *b, MlirValue x, MlirValue low, MlirValue high);  // Signed.
+
+// Numbered as in arith.
+typedef enum {
+  IR_EQ,
+  IR_NE,
+  IR_SLT,
+  IR_SLE,
+  IR_SGT,
+  IR_SGE,
+  IR_ULT,
+  IR_ULE,
+  IR_UGT,
+  IR_UGE
+} ir_int_predicate_t;
+typedef enum {
+  IR_F_OEQ = 1,
+  IR_F_OGT,
+  IR_F_OGE,
+  IR_F_OLT,
+  IR_F_OLE,
+  IR_F_ONE,
+  IR_F_ORD,
+  IR_F_UEQ,
+  IR_F_UGT,
+  IR_F_UGE,
+  IR_F_ULT,
+  IR_F_ULE,
+  IR_F_UNE,
+  IR_F_UNO
+} ir_float_predicate_t;
+
+MlirValue ir_cmpi(ir_builder_t *b, ir_int_predicate_t predicate, MlirValue x, MlirValue y);
+MlirValue ir_cmpi_int(ir_builder_t *b, ir_int_predicate_t predicate, MlirValue x, int64_t y);
+MlirValue ir_cmpf(ir_builder_t *b, ir_float_predicate_t predicate, MlirValue x, MlirValue y);
+MlirValue ir_select(ir_builder_t *b, MlirValue condition, MlirValue then, MlirValue otherwise);
+
+// Fills `like`'s shape, be it a tensor's, a vector's or none, with `scalar`.
+MlirValue ir_splat(ir_builder_t *b, MlirValue scalar, MlirType like);
+
+// Control flow. A `begin` moves the builder into the new body and an `end` moves it out again:
+//
+//   ir_loop_t loop = ir_for_begin(b, zero, count, one, IR_VALUES(sum));
+//   sum = ir_for_end(b, loop, IR_VALUES(ir_add(b, loop.carried.at[0], loop.index))).at[0];
+
+#define IR_NONE ((ir_values_t){0})
+
+typedef struct {
+  MlirOperation op;
+  MlirValue index;
+  ir_values_t carried;
+} ir_loop_t;
+
+ir_loop_t ir_for_begin(ir_builder_t *b, MlirValue from, MlirValue to, MlirValue step,
+                       ir_values_t initial);
+ir_values_t ir_for_end(ir_builder_t *b, ir_loop_t loop, ir_values_t next);
+
+// The first arm's values give the op its result types. Without results, ir_else may be left out.
+MlirOperation ir_if_begin(ir_builder_t *b, MlirValue condition);
+void ir_else(ir_builder_t *b, MlirOperation *branch, ir_values_t then_values);
+ir_values_t ir_if_end(ir_builder_t *b, MlirOperation branch, ir_values_t values);
+
+#endif
