@@ -1,0 +1,28 @@
+// Ops that exist only inside the CPU target's pipeline.
+
+def Tile_CopyOp : Tile_Op<"copy", [Pure, AllTypesMatch<["src", "result"]>]> {
+  let summary = "The same elements in storage of their own";
+  let arguments = (ins Td_Tile:$src);
+  let results = (outs Td_Tile:$result);
+  let assemblyFormat = "$src attr-dict `:` type($src)";
+}
+
+def Tile_AllocOp : Tile_Op<"alloc"> {
+  let summary = "A buffer in the worker's scratch memory, placed later";
+  let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative]>:$bytes);
+  let results = (outs Res<Type<CPred<"::tdkit::tile::isLlvmPointer($_self)">, "!llvm.ptr">, "",
+                          [MemAlloc]>:$result);
+  let assemblyFormat = "$bytes attr-dict `:` type($result)";
+}
+
+def Tile_MaskedDotOp : Tile_Op<"masked_dot", [Pure, AllTypesMatch<["acc", "result"]>]> {
+  let summary = "A dot that may skip what a mask, in the shape of the value it `masks`, hides";
+  let arguments = (ins Td_NumberTile:$a, Td_NumberTile:$b, Td_NumberTile:$acc,
+                       Td_TileOf<I1>:$mask, Td_OneOf<["result", "lhs", "rhs"]>:$masks);
+  let results = (outs Td_NumberTile:$result);
+  let assemblyFormat = [{
+    $a `,` $b `,` $acc `,` $mask `masks` $masks attr-dict `:` type($a) `,` type($b) `,` type($mask)
+    `->` type($acc)
+  }];
+  let hasVerifier = 1;
+}
