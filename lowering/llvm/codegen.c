@@ -1,0 +1,223 @@
+// Drives LLVM through its C API. LLVM aborts, exits or prints when it is given a name it does not
+// know or has nowhere to send a diagnostic, so names are checked first and a handler is always set.
+#include "lowering/llvm/codegen.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <llvm-c/Core.h>
+#include <llvm-c/Error.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <mlir-c/Conversion.h>
+#include <mlir-c/Diagnostics.h>
+#include <mlir-c/Target/LLVMIR.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lowering/llvm/bridge.h"
+
+typedef struct {
+  MlirLocation location;
+  bool failed;
+  LLVMTargetMachineRef machine;
+  LLVMModuleRef module;
+  llvm_bytes_t result;
+} job_t;
+
+__attribute__((format(printf, 2, 3))) static bool fail(job_t *job, const char *format, ...) {
+  char message[1024];
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  mlirEmitError(job->location, message);
+  job->failed = true;
+  return false;
+}
+
+static void record_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *job) {
+  if (LLVMGetDiagInfoSeverity(diagnostic) != LLVMDSError) return;
+  char *description = LLVMGetDiagInfoDescription(diagnostic);
+  fail(job, "code generation failed: %s", description);
+  LLVMDisposeMessage(description);
+}
+
+static void keep(job_t *job, const char *data, size_t size) {
+  job->result = (llvm_bytes_t){calloc(size + 1, 1), size};
+  if (job->result.data)
+    memcpy(job->result.data, data, size);
+  else
+    fail(job, "out of memory");
+}
+
+static void register_passes(void) {
+  mlirRegisterConversionSCFToControlFlowPass();
+  mlirRegisterConversionConvertVectorToLLVMPass();
+  mlirRegisterConversionConvertMathToLLVMPass();
+  mlirRegisterConversionArithToLLVMConversionPass();
+  mlirRegisterConversionConvertFuncToLLVMPass();
+  mlirRegisterConversionConvertControlFlowToLLVMPass();
+  mlirRegisterConversionUBToLLVMConversionPass();
+  mlirRegisterConversionReconcileUnrealizedCastsPass();
+}
+
+void llvm_register_passes(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, register_passes);
+}
+
+#define INITIALIZE_BACKEND(name)      \
+  LLVMInitialize##name##TargetInfo(); \
+  LLVMInitialize##name##Target();     \
+  LLVMInitialize##name##TargetMC();   \
+  LLVMInitialize##name##AsmPrinter()
+
+static void initialize_backends(void) {
+  INITIALIZE_BACKEND(X86);
+  INITIALIZE_BACKEND(AArch64);
+  INITIALIZE_BACKEND(AMDGPU);
+}
+
+static bool check_features(job_t *job, LLVMTargetRef target, const llvm_machine_t *machine) {
+  for (const char *next = machine->features; *next;) {
+    size_t length = strcspn(next, ",");
+    bool has_sign = *next == '+' || *next == '-';
+    if (!has_sign ||
+        !bridge_knows_feature(target, machine->triple, mlirStringRefCreate(next + 1, length - 1)))
+      return fail(job, "unknown feature '%.*s' for %s; write +name or -name", (int)length, next,
+                  machine->triple);
+    next += length + (next[length] == ',');
+  }
+  return true;
+}
+
+static bool create_machine(job_t *job, const llvm_machine_t *machine) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, initialize_backends);
+
+  LLVMTargetRef target = NULL;
+  if (LLVMGetTargetFromTriple(machine->triple, &target, NULL) ||
+      !LLVMTargetHasTargetMachine(target))
+    return fail(job, "unknown target triple '%s'", machine->triple);
+  if (!bridge_knows_cpu(target, machine->triple, machine->cpu))
+    return fail(job, "unknown processor '%s' for %s", machine->cpu, machine->triple);
+  if (!check_features(job, target, machine)) return false;
+
+  job->machine =
+      LLVMCreateTargetMachine(target, machine->triple, machine->cpu, machine->features,
+                              LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault);
+  return true;
+}
+
+static bool translate(job_t *job, MlirOperation module, LLVMContextRef context,
+                      const char *triple) {
+  bridge_register_translations(mlirOperationGetContext(module));
+  job->module = mlirTranslateModuleToLLVMIR(module, context);
+  if (!job->module) return fail(job, "the module cannot be translated to LLVM IR");
+
+  LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(job->machine);
+  LLVMSetModuleDataLayout(job->module, layout);
+  LLVMDisposeTargetData(layout);
+  LLVMSetTarget(job->module, triple);
+  return true;
+}
+
+static bool optimize(job_t *job, const char *passes) {
+  if (!*passes) return true;
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMErrorRef error = LLVMRunPasses(job->module, passes, job->machine, options);
+  LLVMDisposePassBuilderOptions(options);
+  if (error) {
+    char *message = LLVMGetErrorMessage(error);
+    fail(job, "bad LLVM pass pipeline: %s", message);
+    LLVMDisposeErrorMessage(message);
+  }
+  return !job->failed;
+}
+
+static void keep_buffer(job_t *job, LLVMMemoryBufferRef buffer) {
+  keep(job, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
+  LLVMDisposeMemoryBuffer(buffer);
+}
+
+static bool emit_assembly(job_t *job) {
+  char *message = NULL;
+  LLVMMemoryBufferRef buffer = NULL;
+  if (LLVMTargetMachineEmitToMemoryBuffer(job->machine, job->module, LLVMAssemblyFile, &message,
+                                          &buffer))
+    fail(job, "code generation failed: %s", message);
+  else
+    keep_buffer(job, buffer);
+  LLVMDisposeMessage(message);
+  return !job->failed;
+}
+
+static void record_link_error(MlirStringRef message, void *job) {
+  fail(job, "linking failed: %.*s", (int)message.length, message.data);
+}
+
+static void link_through(job_t *job, const char *object, const char *linked) {
+  char *message = NULL;
+  LLVMMemoryBufferRef buffer = NULL;
+  if (LLVMTargetMachineEmitToFile(job->machine, job->module, object, LLVMObjectFile, &message))
+    fail(job, "cannot write %s: %s", object, message);
+  else if (job->failed || !bridge_link_shared(object, linked, record_link_error, job))
+    return;
+  else if (LLVMCreateMemoryBufferWithContentsOfFile(linked, &buffer, &message))
+    fail(job, "cannot read %s: %s", linked, message);
+  else
+    keep_buffer(job, buffer);
+  LLVMDisposeMessage(message);
+}
+
+// The linker works only on named files, so they get a private folder for the length of the call.
+static bool emit_shared_object(job_t *job) {
+  const char *parent = getenv("TMPDIR");
+  if (!parent || !*parent) parent = "/tmp";
+  char folder[PATH_MAX];
+  char object[PATH_MAX + 16];
+  char linked[PATH_MAX + 16];
+  (void)snprintf(folder, sizeof folder, "%s/tdkit-XXXXXX", parent);
+  if (!mkdtemp(folder))
+    return fail(job, "cannot create a folder in %s: %s", parent, strerror(errno));
+  (void)snprintf(object, sizeof object, "%s/kernel.o", folder);
+  (void)snprintf(linked, sizeof linked, "%s/kernel.so", folder);
+
+  link_through(job, object, linked);
+
+  unlink(object);
+  unlink(linked);
+  rmdir(folder);
+  return !job->failed;
+}
+
+static bool emit(job_t *job, llvm_output_t output) {
+  if (output == LLVM_OUTPUT_ASSEMBLY) return emit_assembly(job);
+  if (output == LLVM_OUTPUT_SHARED_OBJECT) return emit_shared_object(job);
+  char *text = LLVMPrintModuleToString(job->module);
+  keep(job, text, strlen(text));
+  LLVMDisposeMessage(text);
+  return !job->failed;
+}
+
+bool llvm_compile(MlirOperation module, const llvm_machine_t *machine, llvm_output_t output,
+                  llvm_bytes_t *result) {
+  job_t job = {.location = mlirOperationGetLocation(module)};
+  LLVMContextRef context = LLVMContextCreate();
+  LLVMContextSetDiagnosticHandler(context, record_diagnostic, &job);
+
+  bool ok = create_machine(&job, machine) && translate(&job, module, context, machine->triple) &&
+            optimize(&job, machine->passes) && emit(&job, output);
+
+  if (job.module) LLVMDisposeModule(job.module);
+  if (job.machine) LLVMDisposeTargetMachine(job.machine);
+  LLVMContextDispose(context);
+  if (!ok) free(job.result.data);
+  *result = ok ? job.result : (llvm_bytes_t){0};
+  return ok;
+}

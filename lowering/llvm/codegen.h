@@ -1,0 +1,44 @@
+// The last steps of every target that goes through LLVM: from upstream dialects to the llvm
+// dialect, and from there to machine code.
+#ifndef TDKIT_LOWERING_LLVM_CODEGEN_H
+#define TDKIT_LOWERING_LLVM_CODEGEN_H
+
+#include <mlir-c/IR.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+// Upstream passes, in MLIR's textual form, that take func, scf, cf, arith, math, vector and ub
+// to the llvm dialect. Ops that are already in the llvm or rocdl dialect may be mixed in.
+#define LLVM_DIALECT_PIPELINE                                                            \
+  "convert-scf-to-cf,convert-vector-to-llvm,convert-math-to-llvm,convert-arith-to-llvm," \
+  "convert-func-to-llvm,convert-cf-to-llvm,convert-ub-to-llvm,reconcile-unrealized-casts"
+
+// Makes the passes of LLVM_DIALECT_PIPELINE known by name. Any thread may call it, any time.
+void llvm_register_passes(void);
+
+typedef struct {
+  const char *triple;    // X86, AArch64 or AMDGPU.
+  const char *cpu;       // Such as "znver3" or "gfx942".
+  const char *features;  // Such as "+avx2,-avx512f"; may be empty.
+  const char *passes;    // As for `opt -passes=`, such as "default<O2>"; empty runs none.
+} llvm_machine_t;
+
+typedef enum {
+  LLVM_OUTPUT_IR,             // Text, after `passes`.
+  LLVM_OUTPUT_ASSEMBLY,       // Text.
+  LLVM_OUTPUT_SHARED_OBJECT,  // A linked ELF file that imports nothing.
+} llvm_output_t;
+
+// `data` is the caller's to free(). A NUL, which `size` leaves out, follows it.
+typedef struct {
+  char *data;
+  size_t size;
+} llvm_bytes_t;
+
+// Compiles `module`, a builtin.module in the llvm and rocdl dialects, and leaves it unchanged.
+// On failure it emits an error at the module's location and returns false. Several threads may
+// compile at once, though not from inside a running pass. No file is left behind.
+bool llvm_compile(MlirOperation module, const llvm_machine_t *machine, llvm_output_t output,
+                  llvm_bytes_t *result);
+
+#endif
