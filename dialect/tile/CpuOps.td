@@ -26,3 +26,21 @@ def Tile_MaskedDotOp : Tile_Op<"masked_dot", [Pure, AllTypesMatch<["acc", "resul
   }];
   let hasVerifier = 1;
 }
+
+def Tile_PanelsOp : Tile_Op<"panels", [RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "Runs its whole body on one slice of an axis at a time";
+  let description = [{
+    Each op that computes a tile names the sliced axis of its result in `cpu.panel_axis`. Slices
+    that start at or after `limit` are skipped, which leaves those results unspecified.
+  }];
+  let arguments = (ins I64:$limit, ConfinedAttr<I64Attr, [IntPositive]>:$width);
+  let results = (outs Variadic<Td_Tile>:$results);
+  let regions = (region SizedRegion<1>:$body);
+  let assemblyFormat = "`of` $width `to` $limit (`->` type($results)^)? $body attr-dict";
+}
+
+def Tile_YieldOp : Tile_Op<"yield", [Pure, Terminator, HasParent<"PanelsOp">]> {
+  let summary = "Names the tiles that outlive the panels";
+  let arguments = (ins Variadic<Td_Tile>:$values);
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
+}
