@@ -1,4 +1,12 @@
 cmake_minimum_required(VERSION 3.25)
+
+# Debian's MLIR is built by Clang, and cmake/FindMlir.cmake says why our C++ must match.
+if(NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX} AND NOT MLIR_DIR)
+  find_program(TDKIT_CLANG clang++ PATHS /usr/lib/llvm-22/bin NO_DEFAULT_PATH)
+  if(TDKIT_CLANG)
+    set(CMAKE_CXX_COMPILER ${TDKIT_CLANG})
+  endif()
+endif()
 project(tdkit VERSION 0.1.0 LANGUAGES C CXX)
 
 include(cmake/Settings.cmake)

@@ -7,6 +7,21 @@ if(NOT MLIR_FOUND OR NOT LLVM_VERSION_MAJOR EQUAL 22)
     "-DMLIR_DIR=<prefix>/lib/cmake/mlir.")
 endif()
 
+# MLIR identifies an op trait by its type's name, which GCC and Clang spell differently. With the
+# wrong compiler everything links, but MLIR sees no trait on our ops.
+get_target_property(archive MLIRCAPIIR LOCATION)
+file(STRINGS ${archive} gcc_spelling LIMIT_COUNT 1 REGEX "with DesiredTypeName")
+set(mlir_compiler Clang)
+if(gcc_spelling)
+  set(mlir_compiler GNU)
+endif()
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES ${mlir_compiler})
+  message(FATAL_ERROR
+    "This MLIR was built by a ${mlir_compiler} compiler, so tdkit's C++ must be too, not by "
+    "${CMAKE_CXX_COMPILER}. On Debian or Ubuntu install clang-22 and run cmake again with --fresh; "
+    "elsewhere also set CXX.")
+endif()
+
 add_library(tdkit_mlir INTERFACE)
 target_include_directories(tdkit_mlir SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
 
