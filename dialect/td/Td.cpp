@@ -511,7 +511,7 @@ LogicalResult TdDialect::verifyOperationAttribute(Operation *op, NamedAttribute 
   if (!version) return emitError(op->getLoc(), "td.version must be a positive integer");
   if (*version <= IR_TD_VERSION) return success();
   return emitError(op->getLoc()) << "td.version " << *version << " is newer than version "
-                                 << IR_TD_VERSION << ", which this tdkit reads";
+                                 << int{IR_TD_VERSION} << ", which this tdkit reads";
 }
 
 LogicalResult TdDialect::verifyRegionArgAttribute(Operation *op, unsigned, unsigned argIndex,

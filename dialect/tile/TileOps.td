@@ -47,6 +47,7 @@ def Tile_WriteOp : Tile_AccessOp<"write", "value", [
   let assemblyFormat = "$origin `,` $value" # windowFormat # "attr-dict `:` type($value)";
 }
 
+include "dialect/tile/AmdOps.td"
 include "dialect/tile/CpuOps.td"
 
 #endif  // TILE_OPS
