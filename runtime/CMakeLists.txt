@@ -1,5 +1,12 @@
-# What the compiler shares with the runtime: the artifact format, CPU features and error messages.
-add_library(tdkit_artifact STATIC artifact.c cpu_features.c error.c)
+# What the compiler and the tools share with the runtime.
+add_library(tdkit_artifact STATIC artifact.c cpu_features.c dtype.c error.c)
+target_link_libraries(tdkit_artifact PUBLIC m)
 
-add_library(tdkit_runtime SHARED vendor.c)
-target_link_libraries(tdkit_runtime PRIVATE tdkit_artifact ${CMAKE_DL_LIBS})
+add_library(tdkit_runtime SHARED
+  arguments.c device.c kernel.c stream.c vendor.c version.c
+  cpu/device.c cpu/grid.c cpu/libm.c cpu/loader.c cpu/pool.c cpu/print.c cpu/scratch.c cpu/trace.c)
+find_package(Threads REQUIRED)
+target_link_libraries(tdkit_runtime PRIVATE tdkit_artifact Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(tdkit_runtime PRIVATE TDKIT_VERSION="${PROJECT_VERSION}")
+# Its threads and its fork handler must not outlive its code.
+target_link_options(tdkit_runtime PRIVATE LINKER:-z,nodelete)

@@ -58,6 +58,10 @@ typedef struct device_ops_t {
   void (*set_parallel_for)(void *state, const td_parallel_for_t *parallel_for);
 } device_ops_t;
 
+// Describes the failure of `check` in the program that `record` names. Returns TD_KERNEL_FAILED.
+td_status_t device_report_failure(const artifact_t *artifact, const artifact_check_t *check,
+                                  const td_abi_status_t *record, td_error_t *error);
+
 // runtime/device.c lists the devices.
 extern const device_ops_t cpu_device;
 extern const device_ops_t hip_device;

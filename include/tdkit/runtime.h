@@ -57,8 +57,8 @@ typedef struct td_device_options_t {
   int32_t ordinal;     // Which of the machine's devices.
   int32_t threads;     // CPU: the default is TDKIT_NUM_THREADS, or the CPUs the process may use.
   bool simulate;       // Use tdkit's simulator in place of the vendor's library.
-  // Receives each line that a kernel prints, without its newline, one at a time but on any thread.
-  // Without it the lines are dropped.
+  // Receives each line that a kernel prints, without its newline, on any thread. A launch passes
+  // one line at a time. Without this hook the lines are dropped.
   void (*print)(void *user, const char *line);
   void *print_user;
   // A file for a timeline that Perfetto opens, complete once the device is closed.

@@ -1,0 +1,16 @@
+// Loads the shared object in a CPU artifact, straight from memory.
+#ifndef TDKIT_RUNTIME_CPU_LOADER_H
+#define TDKIT_RUNTIME_CPU_LOADER_H
+
+#include "runtime/artifact.h"
+
+typedef struct loaded_code_t {
+  void *library;
+  td_abi_cpu_entry_t entry;
+} loaded_code_t;
+
+// Refuses code that needs features which this CPU lacks.
+td_status_t loader_load(const artifact_t *artifact, loaded_code_t **out_code, td_error_t *error);
+void loader_unload(loaded_code_t *code);
+
+#endif  // TDKIT_RUNTIME_CPU_LOADER_H

@@ -1,0 +1,111 @@
+// Opening devices, and their memory.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/handles.h"
+
+static const device_ops_t *const devices[] = {
+    &cpu_device,
+};
+
+static td_status_t find_device(const char *target, const device_ops_t **out_ops,
+                               td_error_t *error) {
+  char known[128] = "";
+  for (size_t i = 0; i < sizeof devices / sizeof *devices; ++i) {
+    if (!strcmp(devices[i]->target, target)) {
+      *out_ops = devices[i];
+      return TD_OK;
+    }
+    size_t used = strlen(known);
+    (void)snprintf(known + used, sizeof known - used, "%s%s", i ? ", " : "", devices[i]->target);
+  }
+  return error_set(error, TD_INVALID_ARGUMENT, "unknown target '%s'; the targets are %s", target,
+                   known);
+}
+
+// The caller's struct may be from an older or a newer header than ours.
+static td_status_t read_options(const td_device_options_t *given, td_device_options_t *options,
+                                td_error_t *error) {
+  if (given && given->size < sizeof given->size) {
+    return error_set(error, TD_INVALID_ARGUMENT, "td_device_options_t.size is not set");
+  }
+  if (given) memcpy(options, given, given->size < sizeof *options ? given->size : sizeof *options);
+  options->size = sizeof *options;
+  if (!options->target) options->target = cpu_device.target;
+  if (options->ordinal < 0 || options->threads < 0) {
+    return error_set(error, TD_INVALID_ARGUMENT,
+                     "the device's ordinal (%d) and thread count (%d) cannot be negative",
+                     options->ordinal, options->threads);
+  }
+  return TD_OK;
+}
+
+static td_status_t start(td_device_t *device, const td_device_options_t *given, td_error_t *error) {
+  td_device_options_t options = {0};
+  RETURN_IF_ERROR(read_options(given, &options, error));
+  const device_ops_t *ops = NULL;
+  RETURN_IF_ERROR(find_device(options.target, &ops, error));
+  device->options = options;
+  device->options.target = ops->target;
+  device->options.trace_path = options.trace_path ? strdup(options.trace_path) : NULL;
+  if (options.trace_path && !device->options.trace_path) return error_out_of_memory(error);
+  RETURN_IF_ERROR(ops->open(&device->options, &device->state, error));
+  device->ops = ops;
+  return td_stream_create(device, &device->default_stream, error);
+}
+
+td_status_t td_device_open(const td_device_options_t *options, td_device_t **out_device,
+                           td_error_t *error) {
+  td_device_t *device = calloc(1, sizeof *device);
+  if (!device) return error_out_of_memory(error);
+  td_status_t status = start(device, options, error);
+  if (status != TD_OK) {
+    td_device_close(device, NULL);
+    return status;
+  }
+  *out_device = device;
+  return TD_OK;
+}
+
+td_status_t td_device_close(td_device_t *device, td_error_t *error) {
+  if (!device) return TD_OK;
+  td_stream_destroy(device->default_stream);
+  td_status_t status = device->ops ? device->ops->close(device->state, error) : TD_OK;
+  free((void *)device->options.trace_path);
+  free(device);
+  return status;
+}
+
+const char *td_device_target(const td_device_t *device) { return device->ops->target; }
+
+int32_t td_device_concurrency(const td_device_t *device) {
+  return device->ops->concurrency(device->state);
+}
+
+void td_device_visit_counters(td_device_t *device, td_counter_visitor_t visit, void *user) {
+  if (device->ops->visit_counters) device->ops->visit_counters(device->state, visit, user);
+}
+
+void td_device_set_parallel_for(td_device_t *device, const td_parallel_for_t *parallel_for) {
+  if (device->ops->set_parallel_for) device->ops->set_parallel_for(device->state, parallel_for);
+}
+
+td_status_t td_memory_allocate(td_device_t *device, size_t bytes, void **out_address,
+                               td_error_t *error) {
+  return device->ops->allocate(device->state, bytes ? bytes : 1, out_address, error);
+}
+
+void td_memory_free(td_device_t *device, void *address) {
+  if (address) device->ops->free(device->state, address);
+}
+
+td_status_t td_memory_write(td_device_t *device, void *address, const void *host, size_t bytes,
+                            td_error_t *error) {
+  return bytes ? device->ops->write(device->state, address, host, bytes, error) : TD_OK;
+}
+
+td_status_t td_memory_read(td_device_t *device, const void *address, void *host, size_t bytes,
+                           td_error_t *error) {
+  return bytes ? device->ops->read(device->state, address, host, bytes, error) : TD_OK;
+}

@@ -1,0 +1,95 @@
+// Loading and launching kernels.
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/arguments.h"
+#include "runtime/handles.h"
+
+static td_status_t load_code(td_kernel_t *kernel, td_error_t *error) {
+  const td_device_t *device = kernel->device;
+  const artifact_t *artifact = kernel->artifact;
+  if (strcmp(artifact->target, device->ops->target) != 0) {
+    return error_set(error, TD_INVALID_ARGUMENT,
+                     "kernel '%s' was compiled for %s, but the device is %s", artifact->entry,
+                     artifact->target, device->ops->target);
+  }
+  return device->ops->load(device->state, artifact, &kernel->code, error);
+}
+
+td_status_t td_kernel_load(td_device_t *device, const void *artifact, size_t bytes,
+                           td_kernel_t **out_kernel, td_error_t *error) {
+  td_kernel_t *kernel = calloc(1, sizeof *kernel);
+  if (!kernel) return error_out_of_memory(error);
+  kernel->device = device;
+  td_status_t status = artifact_parse(artifact, bytes, &kernel->artifact, error);
+  if (status == TD_OK) status = load_code(kernel, error);
+  if (status != TD_OK) {
+    artifact_destroy(kernel->artifact);
+    free(kernel);
+    return status;
+  }
+  *out_kernel = kernel;
+  return TD_OK;
+}
+
+void td_kernel_destroy(td_kernel_t *kernel) {
+  if (!kernel) return;
+  kernel->device->ops->unload(kernel->device->state, kernel->code);
+  artifact_destroy(kernel->artifact);
+  free(kernel);
+}
+
+const char *td_kernel_name(const td_kernel_t *kernel) { return kernel->artifact->entry; }
+
+size_t td_kernel_param_count(const td_kernel_t *kernel) { return kernel->artifact->param_count; }
+
+const td_param_t *td_kernel_param(const td_kernel_t *kernel, size_t index) {
+  return index < kernel->artifact->param_count ? &kernel->artifact->params[index] : NULL;
+}
+
+static bool fits_axis(int64_t programs) { return programs >= 0 && programs <= INT32_MAX; }
+
+static td_status_t count_programs(td_grid_t grid, int64_t *out_programs, td_error_t *error) {
+  if (fits_axis(grid.x) && fits_axis(grid.y) && fits_axis(grid.z) &&
+      !__builtin_mul_overflow(grid.x * grid.y, grid.z, out_programs)) {
+    return TD_OK;
+  }
+  return error_set(error, TD_INVALID_ARGUMENT,
+                   "the grid (%" PRId64 ", %" PRId64 ", %" PRId64
+                   ") needs 0 to 2^31 - 1 programs along each axis, and under 2^63 in all",
+                   grid.x, grid.y, grid.z);
+}
+
+td_status_t td_kernel_launch(const td_kernel_t *kernel, td_stream_t *stream, td_grid_t grid,
+                             const td_arg_t *args, size_t arg_count, td_error_t *error) {
+  const td_device_t *device = kernel->device;
+  if (stream && stream->device != device) {
+    return error_set(error, TD_INVALID_ARGUMENT, "kernel '%s' is not on the stream's device",
+                     kernel->artifact->entry);
+  }
+  int64_t programs = 0;
+  RETURN_IF_ERROR(count_programs(grid, &programs, error));
+  td_abi_slot_t slots[TD_ABI_MAX_SLOTS + 2];
+  device_launch_t launch = {.artifact = kernel->artifact,
+                            .code = kernel->code,
+                            .grid = {(int32_t)grid.x, (int32_t)grid.y, (int32_t)grid.z},
+                            .slots = slots};
+  RETURN_IF_ERROR(
+      arguments_flatten(kernel->artifact, args, arg_count, slots, &launch.slot_count, error));
+  if (programs == 0) return TD_OK;
+  RETURN_IF_ERROR(arguments_check_preconditions(kernel->artifact, slots, error));
+  if (!device_has_queues(device)) return device->ops->launch(device->state, &launch, error);
+  return stream_launch(stream ? stream : device->default_stream, &launch, slots, !stream, error);
+}
+
+td_status_t device_report_failure(const artifact_t *artifact, const artifact_check_t *check,
+                                  const td_abi_status_t *record, td_error_t *error) {
+  error_format(error, "assertion failed in program (%d, %d, %d) of kernel '%s': %s",
+               record->program[0], record->program[1], record->program[2], artifact->entry,
+               check->message);
+  if (error && check->file && *check->file) {
+    error_format(error, "%s:%d: %s", check->file, check->line, error->message);
+  }
+  return TD_KERNEL_FAILED;
+}

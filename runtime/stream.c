@@ -1,0 +1,118 @@
+// Streams. Launches on one stream run in order, so they can share a status record and a workspace.
+#include <stdlib.h>
+
+#include "runtime/handles.h"
+
+td_status_t td_stream_wrap(td_device_t *device, void *native, td_stream_t **out_stream,
+                           td_error_t *error) {
+  td_stream_t *stream = malloc(sizeof *stream);
+  if (!stream) return error_out_of_memory(error);
+  *stream = (td_stream_t){.device = device, .native = native, .mutex = PTHREAD_MUTEX_INITIALIZER};
+  *out_stream = stream;
+  return TD_OK;
+}
+
+td_status_t td_stream_create(td_device_t *device, td_stream_t **out_stream, td_error_t *error) {
+  td_stream_t *stream = NULL;
+  RETURN_IF_ERROR(td_stream_wrap(device, NULL, &stream, error));
+  if (device_has_queues(device)) {
+    td_status_t status = device->ops->create_stream(device->state, &stream->native, error);
+    if (status != TD_OK) {
+      free(stream);
+      return status;
+    }
+    stream->owns_native = true;
+  }
+  *out_stream = stream;
+  return TD_OK;
+}
+
+td_status_t td_stream_synchronize(td_stream_t *stream, td_error_t *error) {
+  const td_device_t *device = stream->device;
+  if (!device_has_queues(device)) return TD_OK;
+  return device->ops->synchronize(device->state, stream->native, error);
+}
+
+void td_stream_destroy(td_stream_t *stream) {
+  if (!stream) return;
+  td_device_t *device = stream->device;
+  td_stream_synchronize(stream, NULL);
+  td_memory_free(device, stream->status);
+  td_memory_free(device, stream->workspace);
+  if (stream->owns_native) device->ops->destroy_stream(device->state, stream->native);
+  free(stream);
+}
+
+// Leaves the stream without a record if it fails, so a stale one is never used.
+static td_status_t renew_status(td_stream_t *stream, td_error_t *error) {
+  const td_abi_status_t clear = {0};
+  if (!stream->status) {
+    RETURN_IF_ERROR(td_memory_allocate(stream->device, sizeof clear, &stream->status, error));
+  }
+  td_status_t status = td_memory_write(stream->device, stream->status, &clear, sizeof clear, error);
+  if (status != TD_OK) {
+    td_memory_free(stream->device, stream->status);
+    stream->status = NULL;
+  }
+  return status;
+}
+
+static td_status_t reserve_workspace(td_stream_t *stream, const device_launch_t *launch,
+                                     td_error_t *error) {
+  td_device_t *device = stream->device;
+  const device_ops_t *ops = device->ops;
+  uint64_t copies = ops->workspace_copies
+                        ? ops->workspace_copies(device->state, launch->artifact, launch->grid)
+                        : 1;
+  size_t bytes = 0;
+  if (__builtin_mul_overflow(copies, launch->artifact->workspace_bytes, &bytes)) {
+    return error_set(error, TD_OUT_OF_MEMORY, "the workspace for this grid is too large");
+  }
+  if (bytes <= stream->workspace_bytes) return TD_OK;
+  RETURN_IF_ERROR(td_stream_synchronize(stream, error));  // Earlier launches use the old one.
+  td_memory_free(device, stream->workspace);
+  stream->workspace = NULL;
+  stream->workspace_bytes = 0;
+  RETURN_IF_ERROR(td_memory_allocate(device, bytes, &stream->workspace, error));
+  stream->workspace_bytes = bytes;
+  return TD_OK;
+}
+
+static td_status_t report_checks(td_stream_t *stream, const artifact_t *artifact,
+                                 td_error_t *error) {
+  td_abi_status_t record = {0};
+  RETURN_IF_ERROR(td_memory_read(stream->device, stream->status, &record, sizeof record, error));
+  if (!record.failed) return TD_OK;
+  RETURN_IF_ERROR(renew_status(stream, error));
+  if (record.failed > artifact->check_count) {
+    return error_set(error, TD_DEVICE_ERROR, "kernel '%s' overwrote its status record",
+                     artifact->entry);
+  }
+  return device_report_failure(artifact, &artifact->checks[record.failed - 1], &record, error);
+}
+
+static td_status_t launch_in_turn(td_stream_t *stream, device_launch_t *launch,
+                                  td_abi_slot_t *slots, bool wait, td_error_t *error) {
+  const td_device_t *device = stream->device;
+  if (!stream->status) RETURN_IF_ERROR(renew_status(stream, error));
+  RETURN_IF_ERROR(reserve_workspace(stream, launch, error));
+  slots[launch->slot_count] = (uintptr_t)stream->status;
+  slots[launch->slot_count + 1] = (uintptr_t)stream->workspace;
+  launch->stream = stream->native;
+
+  bool has_checks = launch->artifact->check_count > 0;
+  td_status_t status = device->ops->launch(device->state, launch, error);
+  if (status == TD_OK && (wait || has_checks)) status = td_stream_synchronize(stream, error);
+  if (!has_checks) return status;
+  if (status == TD_OK) return report_checks(stream, launch->artifact, error);
+  renew_status(stream, NULL);  // A check may have failed before the fault.
+  return status;
+}
+
+td_status_t stream_launch(td_stream_t *stream, device_launch_t *launch, td_abi_slot_t *slots,
+                          bool wait, td_error_t *error) {
+  pthread_mutex_lock(&stream->mutex);
+  td_status_t status = launch_in_turn(stream, launch, slots, wait, error);
+  pthread_mutex_unlock(&stream->mutex);
+  return status;
+}
