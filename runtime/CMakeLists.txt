@@ -3,7 +3,7 @@ add_library(tdkit_artifact STATIC artifact.c cpu_features.c dtype.c error.c)
 target_link_libraries(tdkit_artifact PUBLIC m)
 
 add_library(tdkit_runtime SHARED
-  arguments.c device.c kernel.c stream.c vendor.c version.c
+  arguments.c device.c kernel.c memory.c stream.c vendor.c version.c
   cpu/device.c cpu/grid.c cpu/libm.c cpu/loader.c cpu/pool.c cpu/print.c cpu/scratch.c cpu/trace.c)
 find_package(Threads REQUIRED)
 target_link_libraries(tdkit_runtime PRIVATE tdkit_artifact Threads::Threads ${CMAKE_DL_LIBS})

@@ -23,11 +23,6 @@ static const char *kind_name(td_kind_t kind) {
   return "an unknown kind of argument";
 }
 
-static bool fits_signed_or_unsigned(int64_t value, int bits) {
-  if (bits == 1) return value == 0 || value == 1;
-  return bits == 64 || (value >= -((int64_t)1 << (bits - 1)) && value < (int64_t)1 << bits);
-}
-
 static td_status_t flatten_scalar(const td_param_t *param, const td_arg_t *arg, td_abi_slot_t *slot,
                                   td_error_t *error) {
   bool is_float = dtype_is_float(arg->dtype);
@@ -40,7 +35,7 @@ static td_status_t flatten_scalar(const td_param_t *param, const td_arg_t *arg, 
     return TD_OK;
   }
   int64_t value = arg->as.integer;
-  if (!fits_signed_or_unsigned(value, dtype_bits(param->dtype))) {
+  if (!dtype_holds_int(param->dtype, value)) {
     return reject("%" PRId64 " does not fit %s", value, dtype_name(param->dtype));
   }
   if (param->divisibility > 1 && value % param->divisibility) {

@@ -1,4 +1,4 @@
-// Opening devices, and their memory.
+// Opening and closing devices.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,23 +89,4 @@ void td_device_visit_counters(td_device_t *device, td_counter_visitor_t visit, v
 
 void td_device_set_parallel_for(td_device_t *device, const td_parallel_for_t *parallel_for) {
   if (device->ops->set_parallel_for) device->ops->set_parallel_for(device->state, parallel_for);
-}
-
-td_status_t td_memory_allocate(td_device_t *device, size_t bytes, void **out_address,
-                               td_error_t *error) {
-  return device->ops->allocate(device->state, bytes ? bytes : 1, out_address, error);
-}
-
-void td_memory_free(td_device_t *device, void *address) {
-  if (address) device->ops->free(device->state, address);
-}
-
-td_status_t td_memory_write(td_device_t *device, void *address, const void *host, size_t bytes,
-                            td_error_t *error) {
-  return bytes ? device->ops->write(device->state, address, host, bytes, error) : TD_OK;
-}
-
-td_status_t td_memory_read(td_device_t *device, const void *address, void *host, size_t bytes,
-                           td_error_t *error) {
-  return bytes ? device->ops->read(device->state, address, host, bytes, error) : TD_OK;
 }

@@ -54,6 +54,9 @@ typedef struct device_ops_t {
   // The rest may be NULL.
   // How many times the artifact's `workspace_bytes` a launch over `grid` needs, if not once.
   uint64_t (*workspace_copies)(void *state, const artifact_t *artifact, const int32_t grid[3]);
+  // Lets kernels reach host memory in place. Without this pair, the core makes a copy.
+  td_status_t (*map)(void *state, void *host, size_t bytes, void **out_address, td_error_t *error);
+  td_status_t (*unmap)(void *state, void *host, td_error_t *error);
   void (*visit_counters)(void *state, td_counter_visitor_t visit, void *user);
   void (*set_parallel_for)(void *state, const td_parallel_for_t *parallel_for);
 } device_ops_t;

@@ -33,6 +33,12 @@ size_t dtype_size(td_dtype_t dtype) { return (size_t)(format_of(dtype)->bits + 7
 int dtype_bits(td_dtype_t dtype) { return format_of(dtype)->bits; }
 bool dtype_is_float(td_dtype_t dtype) { return format_of(dtype)->fraction_bits > 0; }
 
+bool dtype_holds_int(td_dtype_t dtype, int64_t value) {
+  int bits = dtype_bits(dtype);
+  if (bits <= 1) return value == 0 || value == 1;
+  return bits == 64 || (value >= -((int64_t)1 << (bits - 1)) && value < (int64_t)1 << bits);
+}
+
 int64_t dtype_decode_int(td_dtype_t dtype, uint64_t bits) {
   if (dtype_bits(dtype) <= 1) return (int64_t)(bits & 1);
   int unused = 64 - dtype_bits(dtype);

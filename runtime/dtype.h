@@ -13,6 +13,9 @@ int dtype_bits(td_dtype_t dtype);
 
 bool dtype_is_float(td_dtype_t dtype);
 
+// Whether the integer type holds `value`, as signed or as unsigned.
+bool dtype_holds_int(td_dtype_t dtype, int64_t value);
+
 // The integer that `bits` holds, read as signed. An i1 is 0 or 1.
 int64_t dtype_decode_int(td_dtype_t dtype, uint64_t bits);
 
