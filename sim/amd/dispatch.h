@@ -1,0 +1,21 @@
+// Runs a kernel over a grid, one workgroup after another.
+#ifndef TDKIT_SIM_AMD_DISPATCH_H
+#define TDKIT_SIM_AMD_DISPATCH_H
+
+#include "sim/amd/address_space.h"
+#include "sim/amd/code_object.h"
+
+typedef struct {
+  kernel_t *kernel;
+  uint32_t grid[3], block[3];
+  uint32_t dynamic_lds_bytes;
+  const void *arguments;  // The explicit ones, laid out as the metadata says.
+  size_t argument_bytes;
+} dispatch_t;
+
+// Whether the hardware would take the launch.
+bool dispatch_check(const dispatch_t *dispatch, finding_t *finding);
+
+bool dispatch_run(const dispatch_t *dispatch, address_space_t *memory, finding_t *finding);
+
+#endif

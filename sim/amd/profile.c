@@ -1,0 +1,54 @@
+#include "sim/amd/profile.h"
+
+#include <string.h>
+
+#define FOR_EACH_DECODED(instruction, kernel)                                  \
+  for (size_t slot = 0; slot < decoder_slot_count(&(kernel)->decoder); ++slot) \
+    if (((instruction) = (kernel)->decoder.decoded[slot]))
+
+static int64_t cycles_of(const instruction_t *instruction) {
+  return (int64_t)((instruction->counted.executions * instruction->cycles) +
+                   instruction->counted.lds_cycles);
+}
+
+void profile_reset(kernel_t *kernel) {
+  instruction_t *instruction = NULL;
+  FOR_EACH_DECODED(instruction, kernel) {
+    memset(&instruction->counted, 0, sizeof instruction->counted);
+  }
+}
+
+void profile_visit_counters(const kernel_t *kernel, td_counter_visitor_t visit, void *user) {
+  int64_t cycles[UNIT_CONTROL + 1] = {0};
+  int64_t executions[UNIT_CONTROL + 1] = {0};
+  int64_t conflict_cycles = 0;
+  int64_t barriers = 0;
+  int64_t waves = 0;
+  const instruction_t *instruction = NULL;
+  FOR_EACH_DECODED(instruction, kernel) {
+    int64_t count = (int64_t)instruction->counted.executions;
+    cycles[instruction->unit] += cycles_of(instruction);
+    executions[instruction->unit] += count;
+    conflict_cycles += (int64_t)instruction->counted.conflict_cycles;
+    if (strcmp(instruction->mnemonic, "s_barrier") == 0) barriers += count;
+    if (strcmp(instruction->mnemonic, "s_endpgm") == 0) waves += count;
+  }
+  visit(user, "waves", waves);
+  visit(user, "valu_cycles", cycles[UNIT_VALU]);
+  visit(user, "mfma_cycles", cycles[UNIT_MFMA]);
+  visit(user, "lds_cycles", cycles[UNIT_LDS]);
+  visit(user, "bank_conflict_cycles", conflict_cycles);
+  visit(user, "salu_instructions", executions[UNIT_SALU]);
+  visit(user, "memory_instructions", executions[UNIT_MEMORY]);
+  visit(user, "barriers", barriers);
+}
+
+void profile_visit_instructions(const kernel_t *kernel, hip_instruction_visitor_t visit,
+                                void *user) {
+  const instruction_t *instruction = NULL;
+  FOR_EACH_DECODED(instruction, kernel) {
+    if (instruction->counted.executions == 0) continue;
+    visit(user, instruction->address, instruction->text, (int64_t)instruction->counted.executions,
+          cycles_of(instruction), (int64_t)instruction->counted.conflict_cycles);
+  }
+}
