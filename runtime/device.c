@@ -7,6 +7,7 @@
 
 static const device_ops_t *const devices[] = {
     &cpu_device,
+    &hip_device,
 };
 
 static td_status_t find_device(const char *target, const device_ops_t **out_ops,
