@@ -5,13 +5,14 @@ target_link_libraries(tdkit_dialect PUBLIC tdkit_mlir tdkit_support)
 target_include_directories(tdkit_dialect SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 # Adds the dialect `name`, defined by name/<Class>Ops.td and name/<Class>.cpp. Its generated code is
-# "dialect/name/<Class>{Dialect,Types,Ops}.{h,cpp}.inc".
+# "dialect/name/<Class>{Dialect,Enums,Types,Ops}.{h,cpp}.inc".
 function(tdkit_add_dialect name class)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/${name}/${class}Ops.td)
   set(folder ${PROJECT_BINARY_DIR}/generated/dialect/${name})
   file(MAKE_DIRECTORY ${folder})
-  set(files Dialect.h Dialect.cpp Types.h Types.cpp Ops.h Ops.cpp)
-  set(generators dialect-decls dialect-defs typedef-decls typedef-defs op-decls op-defs)
+  set(files Dialect.h Dialect.cpp Enums.h Enums.cpp Types.h Types.cpp Ops.h Ops.cpp)
+  set(generators dialect-decls dialect-defs enum-decls enum-defs typedef-decls typedef-defs
+                 op-decls op-defs)
   foreach(file generator IN ZIP_LISTS files generators)
     set(output ${folder}/${class}${file}.inc)
     add_custom_command(
@@ -29,3 +30,4 @@ endfunction()
 
 tdkit_add_dialect(td Td)
 tdkit_add_dialect(tile Tile)
+tdkit_add_dialect(tt Tt)
