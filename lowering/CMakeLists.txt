@@ -1,8 +1,15 @@
-add_library(tdkit_lowering OBJECT pass.c)
-target_link_libraries(tdkit_lowering PUBLIC tdkit_dialect tdkit_support tdkit_mlir)
+add_library(tdkit_lowering OBJECT compile.c pass.c pipeline.c signature.c source.c)
+target_link_libraries(tdkit_lowering PUBLIC tdkit_dialect tdkit_artifact tdkit_support tdkit_mlir)
 
+add_subdirectory(import)
 add_subdirectory(common)
 add_subdirectory(llvm)
 add_subdirectory(cpu)
 add_subdirectory(amd)
 add_subdirectory(ascend)
+
+# The compiler library. Hiding MLIR's C API lets it share a process with another copy of MLIR.
+add_library(tdkit SHARED)
+target_link_libraries(tdkit PRIVATE tdkit_lowering tdkit_dialect)
+target_link_options(tdkit PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--no-undefined)

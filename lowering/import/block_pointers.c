@@ -1,0 +1,149 @@
+// td-import's rules for block pointers. One stands as its parts: base, i32 shape, i64 strides and
+// i32 offsets, so a loop that advances it just carries integers. Bounds and padding belong to each
+// access, which therefore makes its own descriptor, or else its own pointers and mask.
+#include <tdkit/abi.h>
+
+#include "dialect/tt/tt.h"
+#include "lowering/import/import.h"
+
+typedef struct {
+  MlirType block;
+  int rank;
+  MlirValue base;
+  const MlirValue *shape, *strides, *offsets;
+  bool is_checked[IR_MAX_RANK];
+  MlirValue padding;  // Null for zero.
+  MlirValue stored;   // Null for a load.
+} block_access_t;
+
+bool import_is_block_pointer(MlirType type) {
+  return IR_EXISTS(tt_pointee(type)) && ir_is_tensor(tt_pointee(type));
+}
+
+ir_types_t import_block_pointer_types(ir_builder_t *b, MlirType type) {
+  static const int widths[] = {32, 64, 32};
+  MlirType block = import_type(tt_pointee(type));
+  ir_types_t types = {0};
+  VEC_PUSH(b->arena, &types, ir_ptr_type(ir_element(block)));
+  for (int part = 0; part < COUNT_OF(widths); ++part)
+    for (int axis = 0; axis < ir_rank(block); ++axis)
+      VEC_PUSH(b->arena, &types, ir_int_type(b, widths[part]));
+  return types;
+}
+
+// Offsets are i32, so they cannot reach the part of an axis that clamping cuts off.
+static MlirValue narrow_extent(ir_builder_t *b, MlirValue extent) {
+  MlirValue source = ir_operand(ir_producer_if(extent, "arith.extsi"), 0);
+  if (IR_EXISTS(source)) return ir_resize_signed(b, source, 32);
+  int64_t number = 0;
+  if (ir_match_int(extent, &number)) return ir_i32(b, min64(max64(number, 0), INT32_MAX));
+  MlirValue zero = ir_i64(b, 0);
+  return ir_resize_signed(b, ir_clamp(b, extent, zero, ir_i64(b, INT32_MAX)), 32);
+}
+
+bool import_make_block_pointer(import_t *import, MlirOperation op) {
+  ir_values_t parts = import_operands(import, op);
+  for (int axis = 0; axis < (parts.count - 1) / 3; ++axis)
+    parts.at[1 + axis] = narrow_extent(&import->builder, parts.at[1 + axis]);
+  return import_define_all(import, IR_VALUES(ir_result(op, 0)), parts);
+}
+
+bool import_advance(import_t *import, MlirOperation op) {
+  ir_values_t parts = import_operands(import, op);  // The pointer's, then the steps.
+  int rank = ir_operand_count(op) - 1;
+  MlirValue *steps = parts.at + parts.count - rank;
+  MlirValue *offsets = steps - rank;
+  for (int axis = 0; axis < rank; ++axis)
+    offsets[axis] = ir_add(&import->builder, offsets[axis], steps[axis]);
+  return import_define_all(import, IR_VALUES(ir_result(op, 0)), parts);
+}
+
+static MlirOperation access_through_descriptor(ir_builder_t *b, const block_access_t *access) {
+  ir_values_t layout = IR_VALUES(access->base);
+  for (int axis = 0; axis < access->rank; ++axis) VEC_PUSH(b->arena, &layout, access->shape[axis]);
+  for (int axis = 0; axis < access->rank; ++axis)
+    VEC_PUSH(b->arena, &layout, access->strides[axis]);
+  if (IR_EXISTS(access->padding)) VEC_PUSH(b->arena, &layout, access->padding);
+
+  ir_values_t operands =
+      IR_VALUES(IR_CREATE_VALUE(b, "td.make_desc", layout, IR_TYPES(ir_desc_type(access->block))));
+  if (IR_EXISTS(access->stored)) VEC_PUSH(b->arena, &operands, access->stored);
+  int32_t unchecked[IR_MAX_RANK];
+  int unchecked_count = 0;
+  for (int axis = 0; axis < access->rank; ++axis) {
+    VEC_PUSH(b->arena, &operands, access->offsets[axis]);
+    if (!access->is_checked[axis]) unchecked[unchecked_count++] = axis;
+  }
+  MlirAttribute axes =
+      unchecked_count ? ir_i32_array_attr(b, unchecked_count, unchecked) : mlirAttributeGetNull();
+  ir_attrs_t attrs = IR_ATTRS({"unchecked_lower", axes}, {"unchecked_upper", axes});
+  if (IR_EXISTS(access->stored)) return IR_CREATE(b, "td.store", operands, .attrs = attrs);
+  return IR_CREATE(b, "td.load", operands, IR_TYPES(access->block), attrs);
+}
+
+// Repeats `line`, which runs along `axis`, over the other axes of `block`.
+static MlirValue spread(ir_builder_t *b, MlirValue line, int axis, MlirType block) {
+  ir_shape_t shape = ir_shape(block);
+  for (int other = 0; other < shape.rank; ++other)
+    if (other != axis) shape.size[other] = 1;
+  line = import_reshape(b, line, shape);
+  MlirType type = ir_with_element(block, ir_element(ir_type(line)));
+  if (IR_SAME(type, ir_type(line))) return line;
+  return IR_CREATE_VALUE(b, "td.broadcast", IR_VALUES(line), IR_TYPES(type));
+}
+
+static MlirValue wide_splat(ir_builder_t *b, MlirValue scalar, MlirType line) {
+  return ir_splat(b, ir_resize_signed(b, scalar, 64), line);
+}
+
+static MlirOperation access_through_pointers(ir_builder_t *b, const block_access_t *access) {
+  MlirValue pointers = ir_splat(b, access->base, access->block);
+  MlirValue mask = ir_int(b, ir_with_int_element(access->block, 1), 1);
+  for (int axis = 0; axis < access->rank; ++axis) {
+    MlirType line =
+        ir_tensor_type((ir_shape_t){1, {ir_size(access->block, axis)}}, ir_int_type(b, 32));
+    MlirValue range = IR_CREATE_VALUE(b, "td.range", IR_NONE, IR_TYPES(line));
+    MlirValue index = ir_resize_signed(b, range, 64);
+    index = ir_add(b, wide_splat(b, access->offsets[axis], line), index);
+    MlirValue offset = ir_mul(b, index, wide_splat(b, access->strides[axis], line));
+    pointers = ir_binary(b, "td.add_ptr", pointers, spread(b, offset, axis, access->block));
+    if (!access->is_checked[axis]) continue;
+    MlirValue inside = ir_cmpi_int(b, IR_SGE, index, 0);
+    inside = ir_and(b, inside, ir_cmpi(b, IR_SLT, index, wide_splat(b, access->shape[axis], line)));
+    mask = ir_and(b, mask, spread(b, inside, axis, access->block));
+  }
+  if (IR_EXISTS(access->stored))
+    return IR_CREATE(b, "td.scatter", IR_VALUES(pointers, access->stored, mask));
+  ir_values_t operands = IR_VALUES(pointers, mask);
+  if (IR_EXISTS(access->padding))
+    VEC_PUSH(b->arena, &operands, ir_splat(b, access->padding, access->block));
+  return IR_CREATE(b, "td.gather", operands, IR_TYPES(access->block));
+}
+
+bool import_block_pointer_access(import_t *import, MlirOperation op) {
+  ir_builder_t *b = &import->builder;
+  bool is_store = ir_is(op, "tt.store");
+  if (ir_operand_count(op) > 1 + is_store)
+    return pass_error(import->pass, op, "an access through a block pointer takes no mask");
+
+  MlirType block = import_type(tt_pointee(ir_type(ir_operand(op, 0))));
+  const MlirValue *parts = import_value(import, ir_operand(op, 0)).at;
+  int rank = ir_rank(block);
+  block_access_t access = {block, rank, parts[0], .shape = parts + 1};
+  access.strides = access.shape + rank;
+  access.offsets = access.strides + rank;
+  access.padding = import_padding(b, op, ir_element(block));
+  access.stored = import_operand(import, op, 1);
+  MlirAttribute checked = ir_attr(op, "boundaryCheck");
+  for (int i = 0; i < ir_array_size(checked); ++i) {
+    int64_t axis = ir_array_at(checked, i);
+    if (axis < 0 || axis >= rank)
+      return pass_error(import->pass, op, "the block has no axis %d to check", (int)axis);
+    access.is_checked[axis] = true;
+  }
+
+  bool needs_pointers = import->masks_block_pointers || rank > TD_MAX_RANK;
+  MlirOperation made =
+      needs_pointers ? access_through_pointers(b, &access) : access_through_descriptor(b, &access);
+  return is_store || import_define(import, op, ir_result(made, 0));
+}

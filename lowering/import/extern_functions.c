@@ -1,0 +1,159 @@
+// td-import's rule for libdevice. A symbol may be spelled as by C (tanhf), NVIDIA (__nv_tanhf) or
+// AMD (__ocml_tanh_f32); the operands' types, not the spelling, choose the precision.
+#include <math.h>
+#include <string.h>
+#include <tdkit/abi.h>
+
+#include "lowering/import/import.h"
+
+// Functions that take a few ops. They give an i1 or an integer, which is then fitted to the result.
+
+static MlirValue is_nan(ir_builder_t *b, MlirValue x) { return ir_cmpf(b, IR_F_UNO, x, x); }
+
+static MlirValue compare_with_infinity(ir_builder_t *b, ir_float_predicate_t test, MlirValue x) {
+  MlirValue magnitude = ir_unary(b, "math.absf", x);
+  return ir_cmpf(b, test, magnitude, ir_float(b, ir_type(x), INFINITY));
+}
+
+static MlirValue is_infinite(ir_builder_t *b, MlirValue x) {
+  return compare_with_infinity(b, IR_F_OEQ, x);
+}
+
+static MlirValue is_finite(ir_builder_t *b, MlirValue x) {
+  return compare_with_infinity(b, IR_F_OLT, x);
+}
+
+static MlirValue sign_bit(ir_builder_t *b, MlirValue x) {
+  MlirValue bits = ir_cast(b, "arith.bitcast", x, ir_int_type(b, ir_bits(ir_type(x))));
+  return ir_cmpi_int(b, IR_SLT, bits, 0);
+}
+
+static MlirValue nearest_even_integer(ir_builder_t *b, MlirValue x) {
+  return ir_cast(b, "arith.fptosi", ir_unary(b, "math.roundeven", x), ir_int_type(b, 64));
+}
+
+static MlirValue nearest_integer(ir_builder_t *b, MlirValue x) {
+  return ir_cast(b, "arith.fptosi", ir_unary(b, "math.round", x), ir_int_type(b, 64));
+}
+
+static MlirValue reciprocal(ir_builder_t *b, MlirValue x) {
+  return ir_binary(b, "arith.divf", ir_float(b, ir_type(x), 1), x);
+}
+
+static MlirValue saturate(ir_builder_t *b, MlirValue x) {
+  x = ir_binary(b, "arith.maxnumf", x, ir_float(b, ir_type(x), 0));
+  return ir_binary(b, "arith.minnumf", x, ir_float(b, ir_type(x), 1));
+}
+
+static MlirValue first_set_bit(ir_builder_t *b, MlirValue x) {
+  MlirValue position = ir_add_int(b, ir_unary(b, "math.cttz", x), 1);
+  return ir_select(b, ir_cmpi_int(b, IR_EQ, x, 0), x, position);
+}
+
+typedef struct {
+  const char *name;
+  int operand_count;
+  const char *op;
+  MlirValue (*expand)(ir_builder_t *b, MlirValue x);  // Without this or `op` it is a td.libm.
+  bool takes_integers;
+} function_t;
+
+#define MATH(name) {#name, 1, "math." #name}
+#define LIBM(name, operand_count) {#name, operand_count},
+
+// The first entry for a name counts.
+// clang-format off
+static const function_t functions[] = {
+    MATH(acos), MATH(acosh), MATH(asin), MATH(asinh), MATH(atan), MATH(atanh), MATH(cbrt),
+    MATH(ceil), MATH(cos), MATH(cosh), MATH(erf), MATH(erfc), MATH(exp), MATH(exp2), MATH(expm1),
+    MATH(floor), MATH(log), MATH(log10), MATH(log1p), MATH(log2), MATH(round), MATH(roundeven),
+    MATH(rsqrt), MATH(sin), MATH(sinh), MATH(sqrt), MATH(tan), MATH(tanh), MATH(trunc),
+    {"atan2", 2, "math.atan2"}, {"copysign", 2, "math.copysign"}, {"fabs", 1, "math.absf"},
+    {"fma", 3, "math.fma"}, {"fmax", 2, "arith.maxnumf"}, {"fmin", 2, "arith.minnumf"},
+    {"fmod", 2, "arith.remf"}, {"nearbyint", 1, "math.roundeven"}, {"rint", 1, "math.roundeven"},
+    {"pow", 2, "math.powf"}, {"powi", 2, "math.powf"}, {"pown", 2, "math.powf"},
+    {"fadd", 2, "arith.addf"}, {"dadd", 2, "arith.addf"}, {"fsub", 2, "arith.subf"},
+    {"dsub", 2, "arith.subf"}, {"fmul", 2, "arith.mulf"}, {"dmul", 2, "arith.mulf"},
+    {"fdiv", 2, "arith.divf"}, {"ddiv", 2, "arith.divf"}, {"fdivide", 2, "arith.divf"},
+    {"fsqrt", 1, "math.sqrt"}, {"dsqrt", 1, "math.sqrt"}, {"frsqrt", 1, "math.rsqrt"},
+    {"frcp", 1, .expand = reciprocal}, {"drcp", 1, .expand = reciprocal},
+    {"saturate", 1, .expand = saturate}, {"signbit", 1, .expand = sign_bit},
+    {"isnan", 1, .expand = is_nan}, {"isinf", 1, .expand = is_infinite},
+    {"finite", 1, .expand = is_finite}, {"isfinite", 1, .expand = is_finite},
+    {"llrint", 1, .expand = nearest_even_integer}, {"llround", 1, .expand = nearest_integer},
+    {"abs", 1, "math.absi", .takes_integers = true},
+    {"llabs", 1, "math.absi", .takes_integers = true},
+    {"clz", 1, "math.ctlz", .takes_integers = true},
+    {"popc", 1, "math.ctpop", .takes_integers = true},
+    {"ffs", 1, .expand = first_set_bit, .takes_integers = true},
+    TD_ABI_LIBM(LIBM)
+};
+// clang-format on
+
+static const function_t *find_exactly(MlirStringRef name) {
+  for (int i = 0; i < COUNT_OF(functions); ++i)
+    if (mlirStringRefEqual(name, ir_ref(functions[i].name))) return &functions[i];
+  return NULL;
+}
+
+static MlirStringRef without_prefix(MlirStringRef name, const char *prefix) {
+  size_t length = strlen(prefix);
+  bool has_it = name.length > length && memcmp(name.data, prefix, length) == 0;
+  return has_it ? mlirStringRefCreate(name.data + length, name.length - length) : name;
+}
+
+static MlirStringRef without_suffix(MlirStringRef name, const char *suffix) {
+  size_t length = strlen(suffix);
+  bool has_it = name.length > length && !memcmp(name.data + name.length - length, suffix, length);
+  return has_it ? mlirStringRefCreate(name.data, name.length - length) : name;
+}
+
+static const function_t *find_function(const char *symbol) {
+  static const char *const type_suffixes[] = {"", "f", "d", "ll", "_f16", "_f32", "_f64"};
+  MlirStringRef name = without_prefix(without_prefix(ir_ref(symbol), "__nv_"), "__ocml_");
+  name = without_suffix(without_prefix(name, "fast_"), "_rn");
+  for (int i = 0; i < COUNT_OF(type_suffixes); ++i) {
+    const function_t *function = find_exactly(without_suffix(name, type_suffixes[i]));
+    if (function) return function;
+  }
+  return NULL;
+}
+
+static bool fits(const function_t *function, ir_values_t operands) {
+  if (operands.count != function->operand_count) return false;
+  MlirType first = ir_type(operands.at[0]);
+  return function->takes_integers ? ir_is_int(first) : ir_is_float(first);
+}
+
+static MlirValue build(ir_builder_t *b, const function_t *function, ir_values_t operands) {
+  if (function->expand) return function->expand(b, operands.at[0]);
+  MlirType type = ir_type(operands.at[0]);
+  for (int i = 1; i < operands.count; ++i)
+    if (ir_is_int(ir_type(operands.at[i])))
+      operands.at[i] = ir_cast(b, "arith.sitofp", operands.at[i], ir_element(type));
+  return IR_CREATE_VALUE(b, function->op, operands, IR_TYPES(type));
+}
+
+bool import_extern_function(import_t *import, MlirOperation op) {
+  ir_builder_t *b = &import->builder;
+  const char *symbol = ir_string_attr(op, "symbol");
+  const function_t *function = find_function(symbol);
+  if (!function) return pass_error(import->pass, op, "unsupported external function '%s'", symbol);
+  ir_values_t operands = import_operands(import, op);
+  if (!fits(function, operands))
+    return pass_error(import->pass, op, "'%s' takes %d %s operand(s)", symbol,
+                      function->operand_count,
+                      function->takes_integers ? "integer" : "floating-point");
+
+  MlirType type = import_result_type(op);
+  if (!function->op && !function->expand) {
+    // The only function that computing in f64 would get wrong.
+    bool steps_in_f32 = strcmp(function->name, "nextafter") == 0 && ir_bits(type) == 32;
+    MlirAttribute name = ir_text_attr(b, steps_in_f32 ? "nextafterf" : function->name);
+    return import_as(import, op, "td.libm", IR_ATTRS({"name", name}));
+  }
+  MlirValue result = build(b, function, operands);
+  if (ir_is_int(type) && ir_is_int(ir_type(result)))
+    result = ir_resize_unsigned(b, result, ir_bits(type));
+  return import_define(import, op, result);
+}

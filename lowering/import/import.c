@@ -1,0 +1,278 @@
+// td-import: rewrites Triton IR as td, so that Triton's changes stop here. The C API has no type
+// converter, so each function is built anew through a map of values. td input passes through.
+//
+// Needs:    td-check-language.
+// Promises: func.func with td, arith, math and scf ops only. Values that were undefined are zero.
+//           Triton's hints (cache policies, pipelining, assume) are gone, bar the divisibility of
+//           parameters.
+#include "lowering/import/import.h"
+
+#include <string.h>
+
+#include "dialect/tt/tt.h"
+#include "lowering/import/passes.h"
+#include "lowering/signature.h"
+
+// Types and values
+
+MlirType import_type(MlirType type) {
+  if (ir_is_tensor(type)) return ir_with_element(type, import_type(ir_element(type)));
+  if (IR_EXISTS(tt_pointee(type))) return ir_ptr_type(import_type(tt_pointee(type)));
+  if (IR_EXISTS(tt_descriptor_block(type)))
+    return ir_desc_type(import_type(tt_descriptor_block(type)));
+  return ir_is_int(type) ? ir_with_int_element(type, ir_bits(type)) : type;
+}
+
+static ir_types_t new_types(ir_builder_t *b, ir_values_t old_values) {
+  ir_types_t types = {0};
+  for (int i = 0; i < old_values.count; ++i) {
+    MlirType type = ir_type(old_values.at[i]);
+    if (!import_is_block_pointer(type)) {
+      VEC_PUSH(b->arena, &types, import_type(type));
+      continue;
+    }
+    ir_types_t parts = import_block_pointer_types(b, type);
+    for (int j = 0; j < parts.count; ++j) VEC_PUSH(b->arena, &types, parts.at[j]);
+  }
+  return types;
+}
+
+ir_values_t import_value(import_t *import, MlirValue value) {
+  return *MAP_RECORD(&import->values, value.ptr, ir_values_t);
+}
+
+ir_values_t import_operands(import_t *import, MlirOperation op) {
+  ir_values_t operands = {0};
+  for (int i = 0; i < ir_operand_count(op); ++i) {
+    ir_values_t parts = import_value(import, ir_operand(op, i));
+    for (int j = 0; j < parts.count; ++j) VEC_PUSH(import->pass->arena, &operands, parts.at[j]);
+  }
+  return operands;
+}
+
+MlirValue import_operand(import_t *import, MlirOperation op, int index) {
+  MlirValue operand = ir_operand(op, index);
+  return IR_EXISTS(operand) ? import_value(import, operand).at[0] : operand;
+}
+
+bool import_define_all(import_t *import, ir_values_t old_values, ir_values_t new_values) {
+  const MlirValue *next = new_values.at;
+  for (int i = 0; i < old_values.count; ++i) {
+    MlirType type = ir_type(old_values.at[i]);
+    int count = import_is_block_pointer(type)
+                    ? import_block_pointer_types(&import->builder, type).count
+                    : 1;
+    ir_values_t *parts = MAP_RECORD(&import->values, old_values.at[i].ptr, ir_values_t);
+    while (parts->count < count) VEC_PUSH(import->pass->arena, parts, *next++);
+  }
+  return true;
+}
+
+bool import_define(import_t *import, MlirOperation op, MlirValue value) {
+  MlirType expected = import_result_type(op);
+  if (!IR_SAME(ir_type(value), expected))
+    return pass_error(import->pass, op, "the operands of '%s' give %s, not %s", ir_name(op),
+                      ir_type_text(import->pass->arena, ir_type(value)),
+                      ir_type_text(import->pass->arena, expected));
+  return import_define_all(import, IR_VALUES(ir_result(op, 0)), IR_VALUES(value));
+}
+
+// Ops
+
+static bool import_op(import_t *import, MlirOperation op);
+
+bool import_body(import_t *import, MlirBlock block) {
+  MlirOperation terminator = mlirBlockGetTerminator(block);
+  IR_FOR_EACH_OP(op, block) {
+    if (!IR_SAME(op, terminator) && !import_op(import, op)) return false;
+  }
+  return true;
+}
+
+static bool import_region(import_t *import, MlirOperation from, MlirOperation to, int region) {
+  MlirBlock old_block = ir_body(from, region);
+  if (!IR_EXISTS(old_block)) return true;
+  ir_builder_t outside = import->builder;
+  ir_values_t arguments = ir_arguments(outside.arena, old_block);
+  MlirBlock block = ir_add_block(&outside, to, region, new_types(&outside, arguments));
+  import->builder = ir_builder_at_end(outside.arena, block, outside.location);
+  import_define_all(import, arguments, ir_arguments(outside.arena, block));
+  bool succeeded = import_body(import, old_block) && import_op(import, ir_terminator(from, region));
+  import->builder = outside;
+  return succeeded;
+}
+
+bool import_as(import_t *import, MlirOperation op, const char *name, ir_attrs_t attrs) {
+  ir_builder_t *b = &import->builder;
+  ir_values_t results = ir_results(b->arena, op);
+  MlirOperation made = IR_CREATE(b, name, import_operands(import, op), new_types(b, results), attrs,
+                                 ir_region_count(op));
+  for (int region = 0; region < ir_region_count(op); ++region)
+    if (!import_region(import, op, made, region)) return false;
+  return import_define_all(import, results, ir_results(b->arena, made));
+}
+
+static bool copy(import_t *import, MlirOperation op) {
+  ir_attrs_t attrs = ir_attrs_of(import->pass->arena, op);
+  for (int i = 0; i < attrs.count; ++i)
+    if (strncmp(attrs.at[i].name, "tt.", 3) == 0) attrs.at[i].value = mlirAttributeGetNull();
+  return import_as(import, op, ir_name(op), attrs);
+}
+
+static bool drop(import_t *import, MlirOperation op) {
+  (void)import;
+  (void)op;
+  return true;
+}
+
+static MlirValue zero_of(ir_builder_t *b, MlirType type) {
+  if (ir_is_ptr(ir_element(type)))
+    return ir_cast(b, "td.ptr_cast", ir_zero(b, ir_with_int_element(type, 64)), ir_element(type));
+  if (!ir_is_desc(type)) return ir_zero(b, type);
+  MlirType block = ir_desc_block(type);
+  ir_values_t operands = IR_VALUES(zero_of(b, ir_ptr_type(ir_element(block))));
+  for (int axis = 0; axis < ir_rank(block); ++axis) VEC_PUSH(b->arena, &operands, ir_i32(b, 0));
+  for (int axis = 0; axis < ir_rank(block); ++axis) VEC_PUSH(b->arena, &operands, ir_i64(b, 1));
+  return IR_CREATE_VALUE(b, "td.make_desc", operands, IR_TYPES(type));
+}
+
+static bool convert_poison(import_t *import, MlirOperation op) {
+  ir_builder_t *b = &import->builder;
+  ir_types_t types = new_types(b, ir_results(b->arena, op));
+  ir_values_t zeros = {0};
+  for (int i = 0; i < types.count; ++i) VEC_PUSH(b->arena, &zeros, zero_of(b, types.at[i]));
+  return import_define_all(import, ir_results(b->arena, op), zeros);
+}
+
+// A choice between block pointers is one between each of their parts.
+static bool convert_select(import_t *import, MlirOperation op) {
+  ir_builder_t *b = &import->builder;
+  MlirValue condition = import_operand(import, op, 0);
+  ir_values_t then = import_value(import, ir_operand(op, 1));
+  ir_values_t otherwise = import_value(import, ir_operand(op, 2));
+  ir_values_t chosen = {0};
+  for (int i = 0; i < then.count; ++i)
+    VEC_PUSH(b->arena, &chosen, ir_select(b, condition, then.at[i], otherwise.at[i]));
+  return import_define_all(import, ir_results(b->arena, op), chosen);
+}
+
+static bool convert_grid_op(import_t *import, MlirOperation op) {
+  const char *name = ir_is(op, "tt.get_program_id") ? "td.program_id" : "td.num_programs";
+  return import_as(import, op, name, IR_ATTRS({"axis", ir_attr(op, "axis")}));
+}
+
+static bool convert_print(import_t *import, MlirOperation op) {
+  return import_as(import, op, "td.print",
+                   IR_ATTRS({"prefix", ir_attr(op, "prefix")}, {"hex", import_flag(op, "hex")},
+                            {"is_signed", ir_attr(op, "isSigned")}));
+}
+
+static bool convert_assert(import_t *import, MlirOperation op) {
+  return import_as(import, op, "td.assert", IR_ATTRS({"message", ir_attr(op, "message")}));
+}
+
+static const import_rule_t control_rules[] = {
+    {"tt.return", .to = "func.return"},
+    {"tt.get_program_id", convert_grid_op},
+    {"tt.get_num_programs", convert_grid_op},
+    {"tt.print", convert_print},
+    {"tt.assert", convert_assert},
+    {"gpu.barrier", .to = "td.barrier"},
+    {"ttg.barrier", .to = "td.barrier"},
+    {"tt.grid_dependency_wait", drop},  // Our launches never overlap.
+    {"tt.grid_dependency_launch_dependents", drop},
+    {"llvm.intr.assume", drop},
+    {"ub.poison", convert_poison},
+    {"arith.select", convert_select},
+    {0},
+};
+
+static bool import_op(import_t *import, MlirOperation op) {
+  static const import_rule_t *const lists[] = {control_rules, import_elementwise_rules,
+                                               import_shape_rules, import_memory_rules};
+  import->builder.location = mlirOperationGetLocation(op);
+  for (int i = 0; i < COUNT_OF(lists); ++i) {
+    for (const import_rule_t *rule = lists[i]; rule->from; ++rule) {
+      if (!ir_is(op, rule->from)) continue;
+      return rule->to ? import_as(import, op, rule->to, (ir_attrs_t){0})
+                      : rule->convert(import, op);
+    }
+  }
+  if (!ir_name_starts(op, "tt.")) return copy(import, op);
+  return pass_error(import->pass, op, "unsupported op '%s'", ir_name(op));
+}
+
+// Functions
+
+// Triton keeps a parameter's name in its location, and follows a descriptor with its shape and
+// strides, which older versions give the descriptor's own name. NULL where there is no name.
+static const char **parameter_names(arena_t *arena, ir_values_t parameters) {
+  const char **names = ARENA_NEW(arena, const char *, parameters.count);
+  for (int i = 0; i < parameters.count; ++i) {
+    MlirLocation location = mlirValueGetLocation(parameters.at[i]);
+    if (names[i] || !mlirLocationIsAName(location)) continue;
+    MlirStringRef name = mlirIdentifierStr(mlirLocationNameGetName(location));
+    names[i] = name.length ? name.data : NULL;
+    MlirType block = tt_descriptor_block(ir_type(parameters.at[i]));
+    int rank = names[i] && IR_EXISTS(block) ? ir_rank(block) : 0;
+    for (int j = 0; j < 2 * rank && i + 1 + j < parameters.count; ++j)
+      names[i + 1 + j] =
+          arena_format(arena, "%s.%s.%d", names[i], j < rank ? "shape" : "stride", j % rank);
+  }
+  return names;
+}
+
+static MlirAttribute parameter_attrs(ir_builder_t *b, MlirOperation function) {
+  ir_values_t parameters = ir_arguments(b->arena, ir_body(function, 0));
+  const char **names = parameter_names(b->arena, parameters);
+  MlirAttribute *all = ARENA_NEW(b->arena, MlirAttribute, parameters.count);
+  for (int i = 0; i < parameters.count; ++i) {
+    MlirAttribute divisibility = signature_attr(function, i, "tt.divisibility");
+    MlirNamedAttribute attrs[2];
+    int count = 0;
+    if (IR_EXISTS(divisibility))
+      attrs[count++] = (MlirNamedAttribute){
+          mlirIdentifierGet(b->context, ir_ref("td.divisibility")), divisibility};
+    if (names[i])
+      attrs[count++] = (MlirNamedAttribute){mlirIdentifierGet(b->context, ir_ref("td.name")),
+                                            ir_text_attr(b, names[i])};
+    all[i] = mlirDictionaryAttrGet(b->context, count, attrs);
+  }
+  return mlirArrayAttrGet(b->context, parameters.count, all);
+}
+
+static bool import_function(import_t *import, MlirOperation function) {
+  ir_builder_t *b = &import->builder;
+  ir_types_t inputs = new_types(b, ir_arguments(b->arena, ir_body(function, 0)));
+  MlirType type = mlirFunctionTypeGet(b->context, inputs.count, inputs.at, 0, NULL);
+  ir_attrs_t attrs = {0};
+  if (ir_is(function, "func.func")) attrs = ir_attrs_of(b->arena, function);
+  MlirOperation made = IR_CREATE(b, "func.func", .attrs = attrs, .regions = 1);
+  ir_set_attr(made, "sym_name", ir_attr(function, "sym_name"));
+  ir_set_attr(made, "function_type", mlirTypeAttrGet(type));
+  if (ir_is(function, "tt.func")) ir_set_attr(made, "arg_attrs", parameter_attrs(b, function));
+  if (!import_region(import, function, made, 0)) return false;
+  mlirOperationDestroy(function);
+  return true;
+}
+
+static bool import_module(pass_t *pass, MlirOperation module) {
+  const char *style = pass_option(pass->settings, "block-pointers", "descriptors");
+  bool is_masked = strcmp(style, "masked") == 0;
+  if (!is_masked && strcmp(style, "descriptors") != 0)
+    return pass_error(pass, module, "option 'block-pointers' is descriptors or masked, not '%s'",
+                      style);
+  ir_ops_t functions = ir_block_ops(pass->arena, ir_body(module, 0));
+  for (int i = 0; i < functions.count; ++i) {
+    MlirOperation function = functions.at[i];
+    MlirBlock body = ir_body(function, 0);
+    if (!IR_EXISTS(body) || IR_EXISTS(mlirBlockGetNextInRegion(body)))
+      return pass_error(pass, function, "run td-structure and td-inline before td-import");
+    import_t import = {pass, ir_builder_before(pass->arena, function), {pass->arena}, is_masked};
+    if (!import_function(&import, function)) return false;
+  }
+  return true;
+}
+
+const pass_info_t pass_import = {"td-import", "Rewrite Triton IR as td",
+                                 .on_module = import_module};

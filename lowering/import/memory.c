@@ -1,0 +1,193 @@
+// td-import's rules for pointers, atomics and descriptors.
+#include <math.h>
+
+#include "dialect/tt/tt.h"
+#include "lowering/import/import.h"
+
+// Pointers
+
+static bool convert_add_pointer(import_t *import, MlirOperation op) {
+  ir_builder_t *b = &import->builder;
+  MlirValue offset = import_operand(import, op, 1);
+  if (ir_bits(ir_type(offset)) == 1) offset = ir_resize_unsigned(b, offset, 32);
+  return import_define(import, op,
+                       ir_binary(b, "td.add_ptr", import_operand(import, op, 0), offset));
+}
+
+static bool convert_load(import_t *import, MlirOperation op) {
+  if (import_is_block_pointer(ir_type(ir_operand(op, 0))))
+    return import_block_pointer_access(import, op);
+  return import_as(import, op, "td.gather", IR_ATTRS({"volatile", import_flag(op, "isVolatile")}));
+}
+
+static bool convert_store(import_t *import, MlirOperation op) {
+  if (import_is_block_pointer(ir_type(ir_operand(op, 0))))
+    return import_block_pointer_access(import, op);
+  return import_as(import, op, "td.scatter", (ir_attrs_t){0});
+}
+
+// Atomics. The tables follow the enumerations of TtTypes.td, which count from 1.
+
+static MlirAttribute ordering_of(const ir_builder_t *b, MlirOperation op) {
+  static const char *const orderings[] = {"relaxed", "acquire", "release", "acq_rel"};
+  return ir_text_attr(b, orderings[ir_int_attr(op, "sem", 1) - 1]);
+}
+
+static bool convert_atomic(import_t *import, MlirOperation op) {
+  static const char *const kinds[] = {"and", "or",  "xor",  "add",  "add",
+                                      "max", "min", "umax", "umin", "xchg"};
+  ir_builder_t *b = &import->builder;
+  MlirAttribute kind = ir_text_attr(b, kinds[ir_int_attr(op, "atomic_rmw_op", 1) - 1]);
+  return import_as(import, op, "td.atomic",
+                   IR_ATTRS({"kind", kind}, {"ordering", ordering_of(b, op)}));
+}
+
+static bool convert_compare_and_swap(import_t *import, MlirOperation op) {
+  return import_as(import, op, "td.atomic_cas",
+                   IR_ATTRS({"ordering", ordering_of(&import->builder, op)}));
+}
+
+static MlirValue build_atomic(ir_builder_t *b, MlirOperation op, const char *kind,
+                              MlirValue pointer, MlirValue value, MlirValue mask) {
+  ir_values_t operands = {(MlirValue[]){pointer, value, mask}, IR_EXISTS(mask) ? 3 : 2};
+  return IR_CREATE_VALUE(
+      b, "td.atomic", operands, IR_TYPES(ir_type(value)),
+      IR_ATTRS({"kind", ir_text_attr(b, kind)}, {"ordering", ordering_of(b, op)}));
+}
+
+// Or-ing zero into the bits reads them with the ordering asked for.
+static MlirValue read_atomically(ir_builder_t *b, MlirOperation op, MlirValue pointer,
+                                 MlirValue mask) {
+  MlirType element = ir_pointee(ir_element(ir_type(pointer)));
+  MlirType bits = ir_with_int_element(ir_type(pointer), ir_bits(element));
+  pointer = ir_cast(b, "td.ptr_cast", pointer, ir_ptr_type(ir_element(bits)));
+  MlirValue old = build_atomic(b, op, "or", pointer, ir_zero(b, bits), mask);
+  return ir_cast(b, ir_is_ptr(element) ? "td.ptr_cast" : "arith.bitcast", old, element);
+}
+
+static bool convert_atomic_load(import_t *import, MlirOperation op) {
+  return import_define(import, op,
+                       read_atomically(&import->builder, op, import_operand(import, op, 0),
+                                       import_operand(import, op, 1)));
+}
+
+static bool convert_atomic_store(import_t *import, MlirOperation op) {
+  build_atomic(&import->builder, op, "xchg", import_operand(import, op, 0),
+               import_operand(import, op, 1), import_operand(import, op, 2));
+  return true;
+}
+
+static MlirValue any_of(ir_builder_t *b, MlirValue bools) {
+  if (!ir_is_tensor(ir_type(bools))) return bools;
+  MlirType i1 = ir_int_type(b, 1);
+  MlirValue flat = import_reshape(b, bools, (ir_shape_t){1, {ir_element_count(ir_type(bools))}});
+  MlirOperation reduce = IR_CREATE(b, "td.reduce", IR_VALUES(flat), IR_TYPES(i1),
+                                   IR_ATTRS({"axis", ir_i32_attr(b, 0)}), .regions = 1);
+  MlirBlock body = ir_add_block(b, reduce, 0, IR_TYPES(i1, i1));
+  ir_builder_t inside = ir_builder_at_end(b->arena, body, b->location);
+  IR_CREATE(&inside, "td.yield",
+            IR_VALUES(ir_or(&inside, ir_argument(body, 0), ir_argument(body, 1))));
+  return ir_result(reduce, 0);
+}
+
+// Kernels have no clock, so a timeout is counted in rounds, of which each is taken to last 16 ns.
+static bool convert_atomic_poll(import_t *import, MlirOperation op) {
+  enum { NANOSECONDS_PER_ROUND = 16 };
+  ir_builder_t *b = &import->builder;
+  MlirValue pointer = import_operand(import, op, 0);
+  MlirValue expected = import_operand(import, op, 1);
+  MlirValue timeout = import_operand(import, op, 2);
+  MlirValue all = ir_int(b, ir_with_int_element(ir_type(expected), 1), 1);
+  ir_values_t initial = IR_VALUES(all, IR_EXISTS(timeout) ? timeout : ir_i64(b, INT64_MAX));
+  ir_types_t types = ir_types_of(b->arena, initial);
+  MlirOperation loop = IR_CREATE(b, "scf.while", initial, types, .regions = 2);
+
+  ir_builder_t round = ir_builder_at_end(b->arena, ir_add_block(b, loop, 0, types), b->location);
+  MlirValue waiting = ir_argument(round.block, 0);
+  MlirValue seen = read_atomically(&round, op, pointer, waiting);
+  waiting = ir_and(&round, waiting, ir_cmpi(&round, IR_NE, seen, expected));
+  MlirValue time_left = ir_add_int(&round, ir_argument(round.block, 1), -NANOSECONDS_PER_ROUND);
+  MlirValue has_time = ir_cmpi_int(&round, IR_SGT, time_left, 0);
+  MlirValue goes_on = ir_and(&round, has_time, any_of(&round, waiting));
+  IR_CREATE(&round, "scf.condition", IR_VALUES(goes_on, waiting, time_left));
+
+  ir_builder_t back = ir_builder_at_end(b->arena, ir_add_block(b, loop, 1, types), b->location);
+  IR_CREATE(&back, "scf.yield", ir_arguments(b->arena, back.block));
+  return import_define(import, op, ir_not(b, ir_result(loop, 0)));
+}
+
+// Descriptors
+
+MlirValue import_padding(ir_builder_t *b, MlirOperation op, MlirType element) {
+  enum { PAD_WITH_NAN = 2 };
+  bool is_nan = ir_int_attr(op, "padding", 0) == PAD_WITH_NAN && ir_is_float(element);
+  return is_nan ? ir_float(b, element, NAN) : IR_NO_VALUE;
+}
+
+static bool convert_make_descriptor(import_t *import, MlirOperation op) {
+  ir_builder_t *b = &import->builder;
+  MlirType type = import_result_type(op);
+  ir_values_t operands = import_operands(import, op);
+  MlirValue padding = import_padding(b, op, ir_element(ir_desc_block(type)));
+  if (IR_EXISTS(padding)) VEC_PUSH(b->arena, &operands, padding);
+  return import_define(import, op, IR_CREATE_VALUE(b, "td.make_desc", operands, IR_TYPES(type)));
+}
+
+// Triton's later passes let a load or a store leave out the block's leading axes of size 1.
+static bool convert_descriptor_load(import_t *import, MlirOperation op) {
+  ir_builder_t *b = &import->builder;
+  ir_values_t operands = import_operands(import, op);
+  MlirValue block =
+      IR_CREATE_VALUE(b, "td.load", operands, IR_TYPES(ir_desc_block(ir_type(operands.at[0]))));
+  return import_define(import, op, import_reshape(b, block, ir_shape(import_result_type(op))));
+}
+
+static bool store_block(import_t *import, MlirOperation op, MlirAttribute combine) {
+  ir_builder_t *b = &import->builder;
+  ir_values_t operands = import_operands(import, op);
+  MlirType block = ir_desc_block(ir_type(operands.at[0]));
+  operands.at[1] = import_reshape(b, operands.at[1], ir_shape(block));
+  IR_CREATE(b, "td.store", operands, .attrs = IR_ATTRS({"combine", combine}));
+  return true;
+}
+
+static bool convert_descriptor_store(import_t *import, MlirOperation op) {
+  return store_block(import, op, mlirAttributeGetNull());
+}
+
+static bool convert_descriptor_reduce(import_t *import, MlirOperation op) {
+  static const char *const kinds[2][8] = {{"add", "min", "max", NULL, NULL, "and", "or", "xor"},
+                                          {"add", "umin", "umax", NULL, NULL, "and", "or", "xor"}};
+  MlirType element = ir_element(tt_descriptor_block(ir_type(ir_operand(op, 0))));
+  bool is_unsigned = ir_is_int(element) && mlirIntegerTypeIsUnsigned(element);
+  const char *kind = kinds[is_unsigned][ir_int_attr(op, "kind", 1) - 1];
+  if (!kind) return pass_error(import->pass, op, "unsupported reduction: inc and dec are NVIDIA's");
+  return store_block(import, op, ir_text_attr(&import->builder, kind));
+}
+
+static bool convert_descriptor_scatter(import_t *import, MlirOperation op) {
+  const MlirValue *operands = import_operands(import, op).at;
+  IR_CREATE(&import->builder, "td.store_rows",
+            IR_VALUES(operands[0], operands[3], operands[1], operands[2]));
+  return true;
+}
+
+const import_rule_t import_memory_rules[] = {
+    {"tt.addptr", convert_add_pointer},
+    {"tt.load", convert_load},
+    {"tt.store", convert_store},
+    {"tt.make_tensor_ptr", import_make_block_pointer},
+    {"tt.advance", import_advance},
+    {"tt.atomic_rmw", convert_atomic},
+    {"tt.atomic_cas", convert_compare_and_swap},
+    {"tt.atomic_load", convert_atomic_load},
+    {"tt.atomic_store", convert_atomic_store},
+    {"tt.atomic_poll", convert_atomic_poll},
+    {"tt.make_tensor_descriptor", convert_make_descriptor},
+    {"tt.descriptor_load", convert_descriptor_load},
+    {"tt.descriptor_store", convert_descriptor_store},
+    {"tt.descriptor_reduce", convert_descriptor_reduce},
+    {"tt.descriptor_gather", .to = "td.load_rows"},
+    {"tt.descriptor_scatter", convert_descriptor_scatter},
+    {0},
+};

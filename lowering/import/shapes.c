@@ -1,0 +1,138 @@
+// td-import's rules for the ops that make, rearrange and fold tensors.
+#include "lowering/import/import.h"
+
+MlirValue import_reshape(ir_builder_t *b, MlirValue tensor, ir_shape_t shape) {
+  MlirType type = ir_tensor_type(shape, ir_element(ir_type(tensor)));
+  if (IR_SAME(type, ir_type(tensor))) return tensor;
+  return IR_CREATE_VALUE(b, shape.rank ? "td.reshape" : "td.item", IR_VALUES(tensor),
+                         IR_TYPES(type));
+}
+
+static bool convert_range(import_t *import, MlirOperation op) {
+  ir_builder_t *b = &import->builder;
+  MlirType type = import_result_type(op);
+  int64_t start = ir_int_attr(op, "start", 0);
+  if (ir_int_attr(op, "end", 0) - start != ir_size(type, 0))
+    return pass_error(import->pass, op, "this range does not have the length of its type");
+  MlirValue range = IR_CREATE_VALUE(b, "td.range", IR_NONE, IR_TYPES(type));
+  return import_define(import, op, ir_add_int(b, range, start));
+}
+
+static bool convert_transpose(import_t *import, MlirOperation op) {
+  return import_as(import, op, "td.transpose", IR_ATTRS({"order", ir_attr(op, "order")}));
+}
+
+static bool convert_cat(import_t *import, MlirOperation op) {
+  return import_as(import, op, "td.concat", IR_ATTRS({"axis", ir_i32_attr(&import->builder, 0)}));
+}
+
+// Join and split work on a last axis of 2. This is the shape of one half, with that axis kept.
+static ir_shape_t half_shape(MlirType whole) {
+  ir_shape_t shape = ir_shape(whole);
+  shape.size[shape.rank - 1] = 1;
+  return shape;
+}
+
+static bool convert_join(import_t *import, MlirOperation op) {
+  ir_builder_t *b = &import->builder;
+  MlirType type = import_result_type(op);
+  ir_values_t halves = import_operands(import, op);
+  for (int i = 0; i < 2; ++i) halves.at[i] = import_reshape(b, halves.at[i], half_shape(type));
+  return import_define(import, op,
+                       IR_CREATE_VALUE(b, "td.concat", halves, IR_TYPES(type),
+                                       IR_ATTRS({"axis", ir_i32_attr(b, ir_rank(type) - 1)})));
+}
+
+static bool convert_split(import_t *import, MlirOperation op) {
+  ir_builder_t *b = &import->builder;
+  MlirValue whole = import_operand(import, op, 0);
+  ir_shape_t shape = half_shape(ir_type(whole));
+  MlirType type = ir_tensor_type(shape, ir_element(ir_type(whole)));
+  int32_t offsets[IR_MAX_RANK] = {0};
+  MlirValue halves[2];
+  for (int i = 0; i < 2; ++i) {
+    offsets[shape.rank - 1] = i;
+    MlirValue half =
+        IR_CREATE_VALUE(b, "td.slice", IR_VALUES(whole), IR_TYPES(type),
+                        IR_ATTRS({"offsets", ir_i32_array_attr(b, shape.rank, offsets)}));
+    halves[i] = import_reshape(b, half, ir_shape(import_result_type(op)));
+  }
+  return import_define_all(import, ir_results(b->arena, op), (ir_values_t){halves, 2});
+}
+
+static bool convert_along_axis(import_t *import, MlirOperation op, const char *name) {
+  return import_as(
+      import, op, name,
+      IR_ATTRS({"axis", ir_attr(op, "axis")}, {"reverse", import_flag(op, "reverse")}));
+}
+
+static bool convert_take(import_t *import, MlirOperation op) {
+  return convert_along_axis(import, op, "td.take");
+}
+
+static bool convert_reduce(import_t *import, MlirOperation op) {
+  return convert_along_axis(import, op, "td.reduce");
+}
+
+static bool convert_scan(import_t *import, MlirOperation op) {
+  return convert_along_axis(import, op, "td.scan");
+}
+
+// Triton's region works on `pack` unspecified elements at once. We give it one element in every
+// place and keep the first of each result.
+static bool convert_map(import_t *import, MlirOperation op) {
+  ir_builder_t *b = &import->builder;
+  int64_t pack = ir_int_attr(op, "pack", 1);
+  ir_values_t sources = import_operands(import, op);
+  ir_values_t packed = ir_arguments(b->arena, ir_body(op, 0));
+  MlirOperation terminator = ir_terminator(op, 0);
+  if (packed.count != sources.count * pack ||
+      ir_operand_count(terminator) != ir_result_count(op) * pack)
+    return pass_error(import->pass, op, "the region does not take and give packs of %d", (int)pack);
+
+  ir_types_t results = {0};
+  for (int i = 0; i < ir_result_count(op); ++i)
+    VEC_PUSH(b->arena, &results, import_type(ir_type(ir_result(op, i))));
+  MlirOperation map = IR_CREATE(b, "td.map", sources, results, .regions = 1);
+  MlirBlock body = ir_add_block(b, map, 0, (ir_types_t){0});
+  for (int i = 0; i < packed.count; ++i) {
+    MlirType element = ir_element(ir_type(sources.at[i / pack]));
+    if (import_is_block_pointer(ir_type(packed.at[i])) ||
+        !IR_SAME(import_type(ir_type(packed.at[i])), element))
+      return pass_error(import->pass, op, "the region does not take the operands' elements");
+    if (i % pack == 0) mlirBlockAddArgument(body, element, b->location);
+    import_define_all(import, IR_VALUES(packed.at[i]),
+                      IR_VALUES(ir_argument(body, (int)(i / pack))));
+  }
+  ir_builder_t outside = *b;
+  *b = ir_builder_at_end(b->arena, body, b->location);
+  if (!import_body(import, ir_body(op, 0))) return false;
+  ir_values_t yielded = {0};
+  for (int i = 0; i < results.count; ++i)
+    VEC_PUSH(b->arena, &yielded, import_operand(import, terminator, (int)(i * pack)));
+  IR_CREATE(b, "td.yield", yielded);
+  *b = outside;
+  return import_define_all(import, ir_results(b->arena, op), ir_results(b->arena, map));
+}
+
+const import_rule_t import_shape_rules[] = {
+    {"tt.splat", .to = "td.splat"},
+    {"tt.unsplat", .to = "td.item"},
+    {"tt.broadcast", .to = "td.broadcast"},
+    {"tt.reshape", .to = "td.reshape"},
+    {"tt.expand_dims", .to = "td.reshape"},
+    {"tt.histogram", .to = "td.histogram"},
+    {"tt.dot", .to = "td.dot"},
+    {"tt.reduce.return", .to = "td.yield"},
+    {"tt.scan.return", .to = "td.yield"},
+    {"tt.make_range", convert_range},
+    {"tt.trans", convert_transpose},
+    {"tt.cat", convert_cat},
+    {"tt.join", convert_join},
+    {"tt.split", convert_split},
+    {"tt.gather", convert_take},
+    {"tt.reduce", convert_reduce},
+    {"tt.scan", convert_scan},
+    {"tt.map_elementwise", convert_map},
+    {0},
+};

@@ -1,0 +1,13 @@
+// What the compiler refuses as too large. Each limit lies far above real kernels, and below the
+// point where MLIR would overflow its stack or a compilation would not end.
+#ifndef TDKIT_LOWERING_LIMITS_H
+#define TDKIT_LOWERING_LIMITS_H
+
+enum {
+  LIMIT_SOURCE_BYTES = 64 << 20,
+  LIMIT_NESTING = 256,  // Of brackets in the text, of regions, and of calls.
+  LIMIT_INLINED_OPS = 1 << 20,
+  LIMIT_TILE_ELEMENTS = 1 << 22,  // Triton's own limit is 1 << 20.
+};
+
+#endif

@@ -1,0 +1,27 @@
+#include "tools/opt/registry.h"
+
+#include "lowering/pipeline.h"
+
+static text_t report;
+static pass_settings_t settings = {.optimise = true, .report = &report};
+
+static const pass_info_t *pass_after(const target_t *target, size_t *skip) {
+  for (size_t i = 0; pipeline_step_at(target, i); ++i) {
+    const pass_info_t *info = pipeline_step_at(target, i)->pass;
+    if (info && (*skip)-- == 0) return info;
+  }
+  return NULL;
+}
+
+MlirPass registry_create_pass(size_t index) {
+  const pass_info_t *info = pass_after(NULL, &index);
+  for (size_t i = 0; !info && pipeline_target_at(i); ++i)
+    info = pass_after(pipeline_target_at(i), &index);
+  return info ? pass_create(info, &settings) : (MlirPass){NULL};
+}
+
+void registry_set_options(const char *const *options, int count, bool optimise) {
+  settings = (pass_settings_t){options, count, optimise, &report};
+}
+
+const char *registry_report(void) { return text_string(&report); }
