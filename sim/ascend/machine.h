@@ -1,0 +1,154 @@
+// The state of one simulated launch.
+//
+// Blocks run one after another, and a block's three cores take turns. An instruction takes effect
+// as it is issued, so values never depend on timing. Whether the hardware would give the same
+// values is decided apart, by vector clocks: each pipe knows which events must have finished
+// before its next one starts.
+#ifndef SIM_ASCEND_MACHINE_H
+#define SIM_ASCEND_MACHINE_H
+
+#include <ucontext.h>
+
+#include "sim/ascend/instruction.h"
+
+enum {
+  NPU_CORES = 3,  // The cube core, then the two vector cores.
+  NPU_PIPES = NPU_PIPE_ALL,
+  NPU_FLAG_IDS = 8,
+  NPU_SIGNAL_IDS = 11,  // The hardware has 16; the vendor's library claims the last five.
+  NPU_SIGNAL_DEPTH = 15,
+  NPU_KEPT_TILES = 256,
+  NPU_UB_BYTES = 192 << 10,
+  NPU_CLOCK_MHZ = 1850,
+  NPU_BLOCKS_AT_ONCE = 24,
+  NPU_MESSAGE_BYTES = 1024,
+};
+
+// What rtGetC2cCtrlAddr hands out, and so what a kernel must pass on.
+#define NPU_CONTROL_ADDRESS UINT64_C(0xc2c0000)
+
+// Events are numbered from 1 in the order of issue. A pipe's events finish in no given order, but
+// flags and barriers wait for all of them, so one number a pipe says what is known to be over.
+typedef struct {
+  uint32_t finished[NPU_CORES][NPU_PIPES];
+  uint32_t waits[NPU_CORES];  // How many cross-core waits each core is known to have passed.
+  double cycle;
+} npu_clock_t;
+
+typedef struct {
+  int32_t begin, end;
+} npu_span_t;
+
+typedef struct {
+  const char *name;
+  npu_site_t site;
+  double start;
+  float cycles;
+  npu_span_t written;  // Of its on-chip destination.
+  uint16_t block;
+  uint8_t core, pipe;
+} npu_event_t;
+
+typedef struct {
+  npu_clock_t clock;  // Holds for the next instruction to start.
+  uint32_t last_event;
+  double drained;  // The cycle by which all that was issued has finished.
+} npu_pipe_state_t;
+
+typedef struct {
+  npu_clock_t clock;
+  npu_site_t site;
+  bool is_set;
+} npu_flag_t;
+
+// The counter behind one cross-core flag, from one core to one other.
+typedef struct {
+  npu_flag_t pending[NPU_SIGNAL_DEPTH];
+  uint32_t taken_by_wait[NPU_SIGNAL_DEPTH];
+  uint32_t sent, taken;
+} npu_channel_t;
+
+typedef struct {
+  npu_memory_t memory;
+  npu_span_t span;
+  npu_site_t site;
+} npu_kept_t;
+
+typedef struct {
+  int index;
+  npu_pipe_state_t pipes[NPU_PIPES];
+  npu_flag_t flags[NPU_PIPES][NPU_PIPES][NPU_FLAG_IDS];
+  npu_channel_t inbox[2][NPU_SIGNAL_IDS];  // The cube core hears from two senders.
+  bool has_control_address;
+  npu_kept_t kept[NPU_KEPT_TILES];
+  int kept_count;
+  bool has_returned;
+  int awaited_id;  // Of the cross-core wait that it is blocked in.
+  npu_site_t awaited_at;
+} npu_core_t;
+
+typedef struct npu_shadow npu_shadow_t;
+
+typedef struct {
+  const npu_kernel_t *kernel;
+  int block;
+  npu_core_t cores[NPU_CORES];
+  npu_core_t *core;  // The running one.
+  uint8_t *buffers[NPU_CORES][NPU_GM];
+
+  // The instruction being issued, for findings.
+  const char *name;
+  npu_site_t site;
+
+  npu_event_t *events;  // Entry 0 is unused.
+  uint32_t event_count, event_capacity;
+  uint32_t first_event_of_block;
+  npu_shadow_t *shadow;
+  bool input_holds_poison;  // Then poison in an output proves nothing.
+
+  double *rows[3];  // Room for the decoded elements of any tile.
+  ucontext_t scheduler, contexts[NPU_CORES];
+  uint64_t progress;  // Grows whenever a blocked core may have been freed.
+  char *finding;      // NPU_MESSAGE_BYTES, empty while all is well.
+} npu_machine_t;
+
+// What an instruction costs: it occupies its pipe for `busy` cycles, and its result is complete
+// `latency` cycles later.
+typedef struct {
+  double busy, latency;
+} npu_cost_t;
+
+typedef struct {
+  char finding[NPU_MESSAGE_BYTES];  // The first one, or empty.
+  double cycles;
+  double busy[2][NPU_PIPES];  // Of the mean cube core and the mean vector core.
+} npu_report_t;
+
+// Runs every block, and writes the timeline unless its path is NULL.
+void npu_run(const npu_kernel_t *kernel, const char *timeline_path, npu_report_t *report);
+
+// Starts the named instruction on the running core of this thread's machine.
+npu_machine_t *npu_enter(const char *name, npu_site_t site);
+
+// Lets the other cores run.
+void npu_yield(npu_machine_t *m);
+
+// Reports a finding of the given kind at the current instruction, and abandons the launch.
+__attribute__((format(printf, 3, 4))) _Noreturn void npu_fail(npu_machine_t *m, const char *kind,
+                                                              const char *format, ...);
+#define NPU_REQUIRE(m, condition, ...) \
+  ((condition) ? (void)0 : npu_fail(m, "illegal instruction", __VA_ARGS__))
+
+// realloc, for running kernels: running out of memory is a finding.
+void *npu_resize(npu_machine_t *m, void *memory, size_t bytes);
+
+int npu_capacity(npu_memory_t memory);
+const char *npu_memory_name(npu_memory_t memory);
+const char *npu_core_name(int core);
+const char *npu_pipe_name(npu_pipe_t pipe);
+
+static inline npu_event_t *npu_current_event(npu_machine_t *m) {
+  return &m->events[m->event_count];
+}
+
+#endif  // SIM_ASCEND_MACHINE_H
