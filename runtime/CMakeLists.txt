@@ -11,3 +11,4 @@ target_link_libraries(tdkit_runtime PRIVATE tdkit_artifact Threads::Threads ${CM
 target_compile_definitions(tdkit_runtime PRIVATE TDKIT_VERSION="${PROJECT_VERSION}")
 # Its threads and its fork handler must not outlive its code.
 target_link_options(tdkit_runtime PRIVATE LINKER:-z,nodelete)
+target_sources(tdkit_runtime PRIVATE ascend/build.c ascend/device.c)

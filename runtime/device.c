@@ -7,6 +7,7 @@
 
 static const device_ops_t *const devices[] = {
     &cpu_device,
+    &ascend_device,
     &hip_device,
 };
 

@@ -1,0 +1,280 @@
+// The Ascend 910B, through AscendCL or the simulator that stands in for it.
+#include "runtime/device.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/ascend/acl.h"
+#include "runtime/ascend/build.h"
+#include "runtime/vendor.h"
+#include "support/numbers.h"
+
+#define SIMULATOR "libtdkit_ascend_sim.so"
+
+typedef struct {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): these are a type and a parameter list.
+#define FIELD(result, name, parameters) result(*name) parameters;
+  ACL_FUNCTIONS(FIELD)
+  ACL_SIMULATOR_FUNCTIONS(FIELD)
+#undef FIELD
+  const td_device_options_t *options;
+  void *context;
+  int32_t cube_cores;
+  pthread_mutex_t counters_lock;
+  acl_counter_t counters[ACL_COUNTERS];
+} ascend_t;
+
+typedef struct {
+  void *library;
+  acl_launch_t launch;
+} code_t;
+
+static td_status_t check(const ascend_t *ascend, const char *function, int code,
+                         td_error_t *error) {
+  if (code == ACL_SUCCESS) return TD_OK;
+  const char *detail = ascend->aclGetRecentErrMsg();
+  if (ascend->options->simulate && code == ACL_ERROR_RT_AICORE_EXCEPTION) {
+    return error_set(error, TD_DEVICE_ERROR, "the Ascend simulator stopped at %s", detail);
+  }
+  return error_set(
+      error, code == ACL_ERROR_RT_MEMORY_ALLOCATION ? TD_OUT_OF_MEMORY : TD_DEVICE_ERROR,
+      "%s failed with code %d%s%s", function, code, detail ? ": " : "", detail ? detail : "");
+}
+
+#define CALL(ascend, function, error, ...) \
+  check(ascend, #function, (ascend)->function(__VA_ARGS__), error)
+
+// AscendCL keeps the context for each thread, and our callers may be on any.
+static td_status_t enter(const ascend_t *ascend, td_error_t *error) {
+  return CALL(ascend, aclrtSetCurrentContext, error, ascend->context);
+}
+
+static td_status_t open_library(bool simulate, void **out_library, td_error_t *error) {
+  if (simulate) return vendor_open_simulator(SIMULATOR, out_library, error);
+  char installed[PATH_MAX];
+  snprintf(installed, sizeof installed, "%s/lib64/libascendcl.so", ascend_home());
+  if (vendor_open((const char *[]){"libascendcl.so", installed, NULL}, out_library, error) ==
+      TD_OK) {
+    return TD_OK;
+  }
+  return error_set(error, TD_UNAVAILABLE,
+                   "ascend910b needs CANN: %s. Source its set_env.sh, or simulate the device",
+                   error ? error->message : "");
+}
+
+static td_status_t resolve_functions(ascend_t *ascend, td_error_t *error) {
+  void *library = NULL;
+  RETURN_IF_ERROR(open_library(ascend->options->simulate, &library, error));
+#define RESOLVE(result, name, parameters) \
+  RETURN_IF_ERROR(vendor_resolve(library, #name, (void *)&ascend->name, error));
+  ACL_FUNCTIONS(RESOLVE)
+  if (ascend->options->simulate) {
+    ACL_SIMULATOR_FUNCTIONS(RESOLVE)
+  }
+#undef RESOLVE
+  return TD_OK;
+}
+
+static td_status_t count_cores(ascend_t *ascend, td_error_t *error) {
+  // Variants of a chip add a suffix to its name.
+  static const struct {
+    const char *name;
+    int32_t cube_cores;
+  } chips[] = {{"Ascend910B1", 24}, {"Ascend910B2", 24}, {"Ascend910B3", 20}, {"Ascend910B4", 20}};
+  const char *name = ascend->aclrtGetSocName();
+  for (int i = 0; name && i < COUNT_OF(chips); ++i) {
+    if (strncmp(name, chips[i].name, strlen(chips[i].name)) != 0) continue;
+    ascend->cube_cores = chips[i].cube_cores;
+    return TD_OK;
+  }
+  return error_set(error, TD_UNSUPPORTED, "device %d is an %s, not an Ascend 910B",
+                   ascend->options->ordinal, name ? name : "unknown chip");
+}
+
+// AscendCL cannot be initialised again after aclFinalize, and the host may be using it too, so it
+// stays initialised.
+static td_status_t attach(ascend_t *ascend, td_error_t *error) {
+  RETURN_IF_ERROR(resolve_functions(ascend, error));
+  int32_t ordinal = ascend->options->ordinal;
+  int code = ascend->aclInit(NULL);
+  if (code == ACL_ERROR_REPEAT_INITIALIZE) code = ACL_SUCCESS;
+  if (check(ascend, "aclInit", code, error) != TD_OK ||
+      CALL(ascend, aclrtSetDevice, error, ordinal) != TD_OK) {
+    return error_set(error, TD_UNAVAILABLE, "no Ascend device %d: %s", ordinal,
+                     error ? error->message : "");
+  }
+  td_status_t status = CALL(ascend, aclrtGetCurrentContext, error, &ascend->context);
+  if (status == TD_OK) status = count_cores(ascend, error);
+  if (status != TD_OK) CALL(ascend, aclrtResetDevice, NULL, ordinal);
+  return status;
+}
+
+static td_status_t open_device(const td_device_options_t *options, void **out_state,
+                               td_error_t *error) {
+  if (options->trace_path && !options->simulate) {
+    return error_set(error, TD_UNSUPPORTED, "only the simulated ascend910b writes a timeline");
+  }
+  ascend_t *ascend = malloc(sizeof *ascend);
+  if (!ascend) return error_out_of_memory(error);
+  *ascend = (ascend_t){.options = options, .counters_lock = PTHREAD_MUTEX_INITIALIZER};
+  td_status_t status = attach(ascend, error);
+  if (status == TD_OK) {
+    *out_state = ascend;
+  } else {
+    free(ascend);
+  }
+  return status;
+}
+
+static td_status_t close_device(void *state, td_error_t *error) {
+  ascend_t *ascend = state;
+  td_status_t status = CALL(ascend, aclrtResetDevice, error, ascend->options->ordinal);
+  free(ascend);
+  return status;
+}
+
+static int32_t concurrency(void *state) { return ((ascend_t *)state)->cube_cores; }
+
+static td_status_t allocate(void *state, size_t bytes, void **out_address, td_error_t *error) {
+  const ascend_t *ascend = state;
+  RETURN_IF_ERROR(enter(ascend, error));
+  return CALL(ascend, aclrtMalloc, error, out_address, bytes, ACL_MEM_MALLOC_HUGE_FIRST);
+}
+
+static void release(void *state, void *address) {
+  const ascend_t *ascend = state;
+  if (enter(ascend, NULL) == TD_OK) CALL(ascend, aclrtFree, NULL, address);
+}
+
+static td_status_t write_memory(void *state, void *address, const void *host, size_t bytes,
+                                td_error_t *error) {
+  const ascend_t *ascend = state;
+  RETURN_IF_ERROR(enter(ascend, error));
+  return CALL(ascend, aclrtMemcpy, error, address, bytes, host, bytes, ACL_MEMCPY_HOST_TO_DEVICE);
+}
+
+static td_status_t read_memory(void *state, const void *address, void *host, size_t bytes,
+                               td_error_t *error) {
+  const ascend_t *ascend = state;
+  RETURN_IF_ERROR(enter(ascend, error));
+  return CALL(ascend, aclrtMemcpy, error, host, bytes, address, bytes, ACL_MEMCPY_DEVICE_TO_HOST);
+}
+
+static td_status_t create_stream(void *state, void **out_stream, td_error_t *error) {
+  const ascend_t *ascend = state;
+  RETURN_IF_ERROR(enter(ascend, error));
+  RETURN_IF_ERROR(CALL(ascend, aclrtCreateStream, error, out_stream));
+  if (ascend->options->simulate) {
+    ascend->ascend_sim_trace_to(*out_stream, ascend->options->trace_path);
+  }
+  return TD_OK;
+}
+
+static void destroy_stream(void *state, void *stream) {
+  const ascend_t *ascend = state;
+  if (enter(ascend, NULL) == TD_OK) CALL(ascend, aclrtDestroyStream, NULL, stream);
+}
+
+static td_status_t synchronize(void *state, void *stream, td_error_t *error) {
+  const ascend_t *ascend = state;
+  RETURN_IF_ERROR(enter(ascend, error));
+  return CALL(ascend, aclrtSynchronizeStream, error, stream);
+}
+
+static td_status_t build(const ascend_t *ascend, const artifact_t *artifact, void **out_library,
+                         td_error_t *error) {
+  if (!ascend->options->simulate)
+    return ascend_build_for_device(artifact->code, out_library, error);
+  char simulator[PATH_MAX];
+  RETURN_IF_ERROR(vendor_installed_path(SIMULATOR, simulator, error));
+  char *source = ascend->ascend_sim_host_source(artifact->code, artifact->entry);
+  if (!source) return error_out_of_memory(error);
+  td_status_t status = ascend_build_for_simulator(source, simulator, out_library, error);
+  free(source);
+  return status;
+}
+
+static void unload(void *state, void *loaded) {
+  code_t *code = loaded;
+  if (code->library) {
+    enter(state, NULL);  // The library's destructors unregister its kernel.
+    dlclose(code->library);
+  }
+  free(code);
+}
+
+static td_status_t load(void *state, const artifact_t *artifact, void **out_code,
+                        td_error_t *error) {
+  RETURN_IF_ERROR(enter(state, error));
+  code_t *code = calloc(1, sizeof *code);
+  if (!code) return error_out_of_memory(error);
+  td_status_t status = build(state, artifact, &code->library, error);
+  if (status == TD_OK) {
+    status = vendor_resolve(code->library, ACL_LAUNCH_SYMBOL, (void *)&code->launch, error);
+  }
+  if (status == TD_OK) {
+    *out_code = code;
+  } else {
+    unload(state, code);
+  }
+  return status;
+}
+
+// The kernel loops over its programs, so more blocks than cores would only cost workspace.
+static uint64_t block_count(void *state, const artifact_t *artifact, const int32_t grid[3]) {
+  int64_t programs = (int64_t)grid[0] * grid[1] * grid[2];
+  int64_t per_block = max64(1, artifact_setting(artifact, "programs_per_block", 1));
+  return min64(concurrency(state), (programs - 1) / per_block + 1);
+}
+
+static void *address_in(td_abi_slot_t slot) { return (void *)(uintptr_t)slot; }
+
+static td_status_t launch_kernel(void *state, const device_launch_t *launch, td_error_t *error) {
+  ascend_t *ascend = state;
+  RETURN_IF_ERROR(enter(ascend, error));
+  const code_t *code = launch->code;
+  const td_abi_slot_t *hidden = launch->slots + launch->slot_count;
+  int result =
+      code->launch(block_count(state, launch->artifact, launch->grid), launch->stream,
+                   address_in(hidden[1]), address_in(hidden[0]), launch->grid, launch->slots);
+  RETURN_IF_ERROR(check(ascend, "rtGetC2cCtrlAddr", result, error));
+  if (ascend->options->simulate) {
+    pthread_mutex_lock(&ascend->counters_lock);
+    ascend->ascend_sim_counters(launch->stream, ascend->counters);
+    pthread_mutex_unlock(&ascend->counters_lock);
+  }
+  return TD_OK;
+}
+
+static void visit_counters(void *state, td_counter_visitor_t visit, void *user) {
+  ascend_t *ascend = state;
+  acl_counter_t counters[ACL_COUNTERS];
+  pthread_mutex_lock(&ascend->counters_lock);
+  memcpy(counters, ascend->counters, sizeof counters);
+  pthread_mutex_unlock(&ascend->counters_lock);
+  for (int i = 0; i < ACL_COUNTERS && counters[i].name; ++i) {
+    visit(user, counters[i].name, counters[i].value);
+  }
+}
+
+const device_ops_t ascend_device = {
+    .target = "ascend910b",
+    .open = open_device,
+    .close = close_device,
+    .concurrency = concurrency,
+    .allocate = allocate,
+    .free = release,
+    .write = write_memory,
+    .read = read_memory,
+    .create_stream = create_stream,
+    .destroy_stream = destroy_stream,
+    .synchronize = synchronize,
+    .load = load,
+    .unload = unload,
+    .launch = launch_kernel,
+    .workspace_copies = block_count,
+    .visit_counters = visit_counters,
+};
