@@ -1,5 +1,6 @@
 // td-opt: runs tdkit's passes by name on a file of IR, in the manner of mlir-opt.
 #include <llvm/Support/CommandLine.h>
+#include <mlir-c/Transforms.h>
 #include <mlir/CAPI/IR.h>
 #include <mlir/CAPI/Pass.h>
 #include <mlir/IR/BuiltinDialect.h>
@@ -21,6 +22,7 @@ int main(int argc, char **argv) {
   llvm::cl::list<std::string> settings("set", llvm::cl::value_desc("key=value"),
                                        llvm::cl::desc("An option for the passes: explain=1"));
   llvm::cl::opt<bool> unoptimised("O0", llvm::cl::desc("Run the passes as they run at -O0"));
+  mlirRegisterTransformsPasses();
   for (size_t i = 0; createPass(i); ++i) mlir::registerPass([i] { return createPass(i); });
 
   mlir::DialectRegistry registry;
