@@ -1,2 +1,15 @@
 add_executable(td-opt opt/Main.cpp opt/registry.c)
 target_link_libraries(td-opt PRIVATE tdkit_lowering tdkit_dialect)
+
+find_library(JANSSON_LIBRARY jansson REQUIRED)
+
+add_library(tdkit_cli STATIC common/cli.c common/files.c)
+target_link_libraries(tdkit_cli PUBLIC tdkit tdkit_runtime tdkit_artifact tdkit_support)
+
+add_executable(td-compile td-compile.c)
+target_link_libraries(td-compile PRIVATE tdkit_cli)
+
+add_executable(td-run td-run.c
+  run/array.c run/case.c run/case_flags.c run/compare.c run/fields.c run/guard.c run/npy.c
+  run/trial.c)
+target_link_libraries(td-run PRIVATE tdkit_cli ${JANSSON_LIBRARY})
