@@ -1,0 +1,274 @@
+// tdkit._runtime: the C runtime as plain functions on capsules. _runtime.pyi has their signatures.
+#include "python/native/arguments.h"
+#include "python/native/torch_threads.h"
+
+typedef struct device_t {
+  td_device_t *handle;  // NULL once closed.
+  bool is_host, awaits_torch;
+  int launches;  // Those that are running, having released the GIL.
+} device_t;
+
+// Kernels and streams keep their device's capsule alive, as their own capsule's context.
+static const char device_tag[] = "tdkit.device", kernel_tag[] = "tdkit.kernel",
+                  stream_tag[] = "tdkit.stream";
+
+static device_t *open_device_in(PyObject *capsule) {
+  device_t *device = PyCapsule_GetPointer(capsule, device_tag);
+  if (device && !device->handle) {
+    binding_raise(TD_INVALID_ARGUMENT, &(td_error_t){"the device is closed"});
+    return NULL;
+  }
+  const td_parallel_for_t *hook = device && device->awaits_torch ? torch_threads() : NULL;
+  if (hook) {
+    td_device_set_parallel_for(device->handle, hook);
+    device->awaits_torch = false;
+  }
+  return device;
+}
+
+// For PyArg_ParseTuple's "O&".
+static int to_device(PyObject *capsule, void *out_handle) {
+  const device_t *device = open_device_in(capsule);
+  if (device) *(td_device_t **)out_handle = device->handle;
+  return device != NULL;
+}
+
+static int to_address(PyObject *integer, void *out_address) {
+  *(void **)out_address = PyLong_AsVoidPtr(integer);
+  return !PyErr_Occurred();
+}
+
+static void destroy_device(PyObject *capsule) {
+  device_t *device = PyCapsule_GetPointer(capsule, device_tag);
+  td_device_close(device->handle, NULL);
+  free(device);
+}
+
+static void destroy_child(PyObject *capsule) {
+  PyObject *parent = PyCapsule_GetContext(capsule);
+  const char *tag = PyCapsule_GetName(capsule);
+  const device_t *device = PyCapsule_GetPointer(parent, device_tag);
+  void *child = PyCapsule_GetPointer(capsule, tag);
+  if (device->handle && tag == kernel_tag) td_kernel_destroy(child);
+  if (device->handle && tag == stream_tag) td_stream_destroy(child);
+  Py_DECREF(parent);
+}
+
+static PyObject *wrap_child(void *child, const char *tag, PyObject *parent) {
+  PyObject *capsule = PyCapsule_New(child, tag, destroy_child);
+  if (capsule) PyCapsule_SetContext(capsule, Py_NewRef(parent));
+  return capsule;
+}
+
+// Straight to the file, as a GPU's driver does: the calling thread may not be one of Python's.
+static void print_line(void *Py_UNUSED(user), const char *line) {
+  dprintf(STDOUT_FILENO, "%s\n", line);
+}
+
+static PyObject *open_device(PyObject *Py_UNUSED(module), PyObject *args) {
+  td_device_options_t options = {.size = sizeof options, .print = print_line};
+  int simulate = 0;
+  Py_ssize_t unused = 0;
+  if (!PyArg_ParseTuple(args, "spiiz#", &options.target, &simulate, &options.ordinal,
+                        &options.threads, &options.trace_path, &unused)) {
+    return NULL;
+  }
+  options.simulate = simulate;
+  device_t *device = calloc(1, sizeof *device);
+  if (!device) return PyErr_NoMemory();
+  td_error_t error;
+  td_status_t status = td_device_open(&options, &device->handle, &error);
+  if (status != TD_OK) {
+    free(device);
+    return binding_raise(status, &error);
+  }
+  const char *fixed_count = getenv("TDKIT_NUM_THREADS");
+  device->is_host = !strcmp(options.target, "cpu");
+  device->awaits_torch = device->is_host && !options.threads && !(fixed_count && *fixed_count);
+  return PyCapsule_New(device, device_tag, destroy_device);
+}
+
+static PyObject *close_device(PyObject *Py_UNUSED(module), PyObject *capsule) {
+  device_t *device = PyCapsule_GetPointer(capsule, device_tag);
+  if (!device) return NULL;
+  td_error_t error = {"a kernel is still running on the device"};
+  if (device->launches) return binding_raise(TD_INVALID_ARGUMENT, &error);
+  td_status_t status = td_device_close(device->handle, &error);
+  device->handle = NULL;
+  return binding_none_or_raise(status, &error);
+}
+
+static PyObject *device_handle(PyObject *Py_UNUSED(module), PyObject *capsule) {
+  const device_t *device = open_device_in(capsule);
+  return device ? PyLong_FromVoidPtr(device->handle) : NULL;
+}
+
+static PyObject *concurrency(PyObject *Py_UNUSED(module), PyObject *capsule) {
+  const device_t *device = open_device_in(capsule);
+  return device ? PyLong_FromLong(td_device_concurrency(device->handle)) : NULL;
+}
+
+static void add_counter(void *dict, const char *name, int64_t value) {
+  PyObject *number = PyErr_Occurred() ? NULL : PyLong_FromLongLong(value);
+  if (number) PyDict_SetItemString(dict, name, number);
+  Py_XDECREF(number);
+}
+
+static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *capsule) {
+  const device_t *device = open_device_in(capsule);
+  PyObject *dict = device ? PyDict_New() : NULL;
+  if (dict) td_device_visit_counters(device->handle, add_counter, dict);
+  if (PyErr_Occurred()) Py_CLEAR(dict);
+  return dict;
+}
+
+static PyObject *map_memory(PyObject *Py_UNUSED(module), PyObject *args) {
+  td_device_t *device = NULL;
+  void *host = NULL, *address = NULL;
+  Py_ssize_t bytes = 0;
+  if (!PyArg_ParseTuple(args, "O&O&n", to_device, &device, to_address, &host, &bytes)) return NULL;
+  td_error_t error;
+  td_status_t status = td_memory_map(device, host, (size_t)bytes, &address, &error);
+  return status == TD_OK ? PyLong_FromVoidPtr(address) : binding_raise(status, &error);
+}
+
+static PyObject *unmap_memory(PyObject *Py_UNUSED(module), PyObject *args) {
+  td_device_t *device = NULL;
+  void *host = NULL, *address = NULL;
+  Py_ssize_t bytes = 0;
+  int was_written = 0;
+  if (!PyArg_ParseTuple(args, "O&O&nO&p", to_device, &device, to_address, &host, &bytes, to_address,
+                        &address, &was_written)) {
+    return NULL;
+  }
+  td_error_t error;
+  td_status_t status = td_memory_unmap(device, host, (size_t)bytes, address, was_written, &error);
+  return binding_none_or_raise(status, &error);
+}
+
+static PyObject *wrap_stream(PyObject *Py_UNUSED(module), PyObject *args) {
+  td_device_t *device = NULL;
+  void *native = NULL;
+  if (!PyArg_ParseTuple(args, "O&O&", to_device, &device, to_address, &native)) return NULL;
+  td_stream_t *stream = NULL;
+  td_error_t error;
+  td_status_t status = td_stream_wrap(device, native, &stream, &error);
+  if (status != TD_OK) return binding_raise(status, &error);
+  return wrap_child(stream, stream_tag, PyTuple_GetItem(args, 0));
+}
+
+static PyObject *load_kernel(PyObject *Py_UNUSED(module), PyObject *args) {
+  td_device_t *device = NULL;
+  const char *artifact = NULL;
+  Py_ssize_t size = 0;
+  if (!PyArg_ParseTuple(args, "O&y#", to_device, &device, &artifact, &size)) return NULL;
+  td_kernel_t *kernel = NULL;
+  td_error_t error;
+  td_status_t status = td_kernel_load(device, artifact, (size_t)size, &kernel, &error);
+  if (status != TD_OK) return binding_raise(status, &error);
+  return Py_BuildValue("NN", wrap_child(kernel, kernel_tag, PyTuple_GetItem(args, 0)),
+                       binding_text(td_kernel_name(kernel)));
+}
+
+// launch(kernel, stream, x, y, z, *args)
+enum { LEADING_ARGS = 5, ARGS_ON_STACK = 48 };
+
+typedef struct launch_t {
+  device_t *device;
+  const td_kernel_t *kernel;
+  td_stream_t *stream;
+  td_grid_t grid;
+  PyObject *const *objects;
+  size_t count;
+} launch_t;
+
+static PyObject *convert_and_launch(const launch_t *launch, td_arg_t *args,
+                                    td_descriptor_t *descriptors) {
+  // With the wrong number of arguments, go straight to the runtime's message about it.
+  bool counts_agree = launch->count == td_kernel_param_count(launch->kernel);
+  for (size_t i = 0; counts_agree && i < launch->count; ++i) {
+    if (!arguments_convert(launch->kernel, i, launch->objects[i], launch->device->is_host,
+                           &descriptors[i], &args[i])) {
+      return NULL;
+    }
+  }
+  td_error_t error;
+  PyThreadState *thread = PyEval_SaveThread();
+  td_status_t status =
+      td_kernel_launch(launch->kernel, launch->stream, launch->grid, args, launch->count, &error);
+  PyEval_RestoreThread(thread);
+  return binding_none_or_raise(status, &error);
+}
+
+static PyObject *launch_with_storage(const launch_t *launch) {
+  if (launch->count <= ARGS_ON_STACK) {
+    td_arg_t args[ARGS_ON_STACK];
+    td_descriptor_t descriptors[ARGS_ON_STACK];
+    return convert_and_launch(launch, args, descriptors);
+  }
+  td_arg_t *args = calloc(launch->count, sizeof *args);
+  td_descriptor_t *descriptors = calloc(launch->count, sizeof *descriptors);
+  PyObject *result =
+      args && descriptors ? convert_and_launch(launch, args, descriptors) : PyErr_NoMemory();
+  free(descriptors);
+  free(args);
+  return result;
+}
+
+static bool read_axis(PyObject *object, int64_t *out_programs) {
+  *out_programs = PyLong_AsLongLong(object);
+  return *out_programs != -1 || !PyErr_Occurred();
+}
+
+static PyObject *launch_kernel(PyObject *Py_UNUSED(module), PyObject *const *args,
+                               Py_ssize_t count) {
+  if (count < LEADING_ARGS)
+    return PyErr_Format(PyExc_TypeError, "launch needs a kernel and a grid");
+  launch_t launch = {.objects = args + LEADING_ARGS, .count = (size_t)(count - LEADING_ARGS)};
+  launch.kernel = PyCapsule_GetPointer(args[0], kernel_tag);
+  if (!launch.kernel) return NULL;
+  if (args[1] != Py_None) launch.stream = PyCapsule_GetPointer(args[1], stream_tag);
+  if (PyErr_Occurred() || !read_axis(args[2], &launch.grid.x) ||
+      !read_axis(args[3], &launch.grid.y) || !read_axis(args[4], &launch.grid.z)) {
+    return NULL;
+  }
+  launch.device = open_device_in(PyCapsule_GetContext(args[0]));
+  if (!launch.device) return NULL;
+  ++launch.device->launches;
+  PyObject *result = launch_with_storage(&launch);
+  --launch.device->launches;
+  return result;
+}
+
+static PyObject *dtype_names(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+  PyObject *names = PyList_New(TD_DTYPE_F64 + 1);
+  for (int dtype = 0; names && dtype <= TD_DTYPE_F64; ++dtype) {
+    PyList_SetItem(names, dtype, PyUnicode_FromString(td_dtype_name((td_dtype_t)dtype)));
+  }
+  return names;
+}
+
+static PyObject *version(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+  return PyUnicode_FromString(td_version());
+}
+
+static PyMethodDef functions[] = {
+    {"open_device", open_device, METH_VARARGS},
+    {"close_device", close_device, METH_O},
+    {"device_handle", device_handle, METH_O},
+    {"concurrency", concurrency, METH_O},
+    {"counters", counters, METH_O},
+    {"map_memory", map_memory, METH_VARARGS},
+    {"unmap_memory", unmap_memory, METH_VARARGS},
+    {"wrap_stream", wrap_stream, METH_VARARGS},
+    {"load_kernel", load_kernel, METH_VARARGS},
+    {"launch", (PyCFunction)(void (*)(void))launch_kernel, METH_FASTCALL},
+    {"dtype_names", dtype_names, METH_NOARGS},
+    {"version", version, METH_NOARGS},
+    {NULL},
+};
+
+PyMODINIT_FUNC PyInit__runtime(void) {
+  static PyModuleDef module = {PyModuleDef_HEAD_INIT, "tdkit._runtime", .m_methods = functions};
+  return arguments_initialize() ? PyModuleDef_Init(&module) : NULL;
+}

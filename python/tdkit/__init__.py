@@ -1,0 +1,28 @@
+"""Compiles Triton kernels for CPUs, AMD MI300 and Ascend 910B.
+
+Importing this package loads neither Triton, PyTorch nor LLVM.
+"""
+
+import importlib
+from typing import Any
+
+from tdkit import _runtime
+from tdkit._activate import activate
+from tdkit._buffers import Descriptor
+from tdkit._compile import Compilation, compile
+from tdkit._device import Device
+from tdkit._error import Error
+from tdkit._kernel import Kernel
+
+__version__ = _runtime.version()
+__all__ = ["Compilation", "Descriptor", "Device", "Error", "Kernel", "activate", "compile"]
+
+# Names whose modules import PyTorch, and those modules.
+_LAZY: dict[str, str] = {}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'tdkit' has no attribute '{name}'")
+    globals()[name] = getattr(importlib.import_module(_LAZY[name]), name)
+    return globals()[name]

@@ -1,0 +1,31 @@
+"""Choosing tdkit as Triton's backend."""
+
+import importlib.util
+import re
+
+from tdkit._error import Error
+
+OLDEST_TRITON, NEWEST_TRITON = (3, 6), (3, 9)
+_SUPPORTED = "tdkit works with Triton {}.{} to {}.{}".format(*OLDEST_TRITON, *NEWEST_TRITON)
+
+
+def activate(target: str = "cpu", simulate: bool = False) -> None:
+    """Makes tdkit Triton's active backend, so that `kernel[grid](...)` runs on `target`.
+
+    The CPU and the simulators take CPU tensors. A device target without its device raises `Error`.
+    Call it again to change targets.
+    """
+    require_supported_triton()
+    from tdkit._triton import driver
+
+    driver.activate(target, simulate)
+
+
+def require_supported_triton() -> None:
+    if importlib.util.find_spec("triton") is None:
+        raise Error(f"{_SUPPORTED}, which is not installed: pip install triton", "unavailable")
+    import triton
+
+    version = tuple(int(number) for number in re.findall(r"\d+", triton.__version__)[:2])
+    if not OLDEST_TRITON <= version <= NEWEST_TRITON:
+        raise Error(f"{_SUPPORTED}, but this is Triton {triton.__version__}", "unsupported")

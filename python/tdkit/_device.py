@@ -1,0 +1,82 @@
+"""Devices, and the ones that the whole process shares."""
+
+from __future__ import annotations
+
+import atexit
+import os
+
+from tdkit import _runtime
+
+
+class Device:
+    """A CPU, an accelerator, or with `simulate` an accelerator's simulator.
+
+    Without `threads` or TDKIT_NUM_THREADS, the CPU runs on PyTorch's threads once PyTorch is
+    loaded, and until then on all the CPUs that the process may use. `trace` names a file for a
+    timeline that Perfetto opens; it appears when the device is closed.
+    """
+
+    def __init__(
+        self,
+        target: str = "cpu",
+        *,
+        simulate: bool = False,
+        ordinal: int = 0,
+        threads: int | None = None,
+        trace: str | os.PathLike[str] | None = None,
+    ) -> None:
+        self.target = target
+        self.simulate = simulate
+        trace_path = os.fsencode(os.path.abspath(trace)) if trace else None
+        self._native = _runtime.open_device(target, simulate, ordinal, threads or 0, trace_path)
+        self._streams: dict[int, _runtime.StreamHandle] = {}
+
+    @property
+    def concurrency(self) -> int:
+        """How many programs run at once: threads on the CPU, cores or compute units elsewhere."""
+        return _runtime.concurrency(self._native)
+
+    @property
+    def handle(self) -> int:
+        """The address of the td_device_t, for C code."""
+        return _runtime.device_handle(self._native)
+
+    def counters(self) -> dict[str, int]:
+        """What a simulator counted during the latest launch. "cycles" is its estimate of time."""
+        return _runtime.counters(self._native)
+
+    def close(self) -> None:
+        """Finishes the trace. The device's kernels cannot be launched afterwards."""
+        self._streams.clear()
+        _runtime.close_device(self._native)
+
+    def __enter__(self) -> Device:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _stream(self, native: int | None) -> _runtime.StreamHandle | None:
+        """Our stream for a hipStream_t or aclrtStream. It is kept, since it owns a workspace."""
+        if native is None:
+            return None
+        if native not in self._streams:
+            self._streams.setdefault(native, _runtime.wrap_stream(self._native, native))
+        return self._streams[native]
+
+
+_shared: dict[tuple[str, bool, int], Device] = {}
+
+
+def shared_device(target: str = "cpu", simulate: bool = False, ordinal: int = 0) -> Device:
+    """The device that the Triton backend and the PyTorch functions use.
+
+    With TDKIT_TRACE=FILE, the first one opened writes its timeline there when the process ends.
+    """
+    key = (target, simulate, ordinal)
+    if key not in _shared:
+        trace = None if _shared else os.environ.get("TDKIT_TRACE")
+        device = Device(target, simulate=simulate, ordinal=ordinal, trace=trace)
+        if _shared.setdefault(key, device) is device and trace:
+            atexit.register(device.close)
+    return _shared[key]

@@ -1,0 +1,157 @@
+"""Takes Triton's IR before any GPU pass, and compiles it to an artifact."""
+
+import dataclasses
+import hashlib
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from triton.backends.compiler import BaseBackend, GPUTarget
+
+import tdkit
+from tdkit._compile import fingerprint
+from tdkit._triton import ARTIFACT_STAGE, NAME
+
+# Launch options that only tune another backend's code. Kernels pass them freely.
+_FOREIGN_OPTIONS = (
+    "allow_flush_denorm",
+    "clc",
+    "cluster_dims",
+    "enable_fp_fusion",
+    "enable_reflect_ftz",
+    "extern_libs",
+    "instrumentation_mode",
+    "kpack",
+    "launch_cooperative_grid",
+    "launch_pdl",
+    "llvm_fn_attrs",
+    "matrix_instr_nonkdim",
+    "maxnreg",
+    "min_shared_mem",
+    "num_ctas",
+    "ptx_options",
+    "ptx_version",
+    "sched4reg",
+    "schedule_hint",
+    "waves_per_eu",
+    "wgp_cu_mode",
+)
+
+# The launch options that a target follows where they are given, and its settings for them.
+_SETTINGS_FROM_OPTIONS: dict[str, dict[str, str]] = {}
+
+
+@dataclasses.dataclass
+class Options:
+    """Triton's front end reads these. It takes any attribute as a valid launch option."""
+
+    arch: str
+    warp_size: int
+    tdkit_settings: tuple[str, ...] = ()
+    tdkit_optimize: bool = True
+    num_warps: int = 4
+    num_stages: int = 2
+    debug: bool = False
+    sanitize_overflow: bool = True
+    ir_override: str | None = None
+    backend_name: str = NAME
+    supported_fp8_dtypes: tuple[str, ...] = ("fp8e4nv", "fp8e5")
+    deprecated_fp8_dot_operand_dtypes: tuple[str, ...] = ()
+    default_dot_input_precision: str = "ieee"
+    allowed_dot_input_precisions: tuple[str, ...] = ("ieee", "tf32", "tf32x3", "bf16x3", "bf16x6")
+    max_num_imprecise_acc_default: int = 0
+
+    def hash(self) -> str:
+        return hashlib.sha256(repr(self).encode()).hexdigest()
+
+
+class Backend(BaseBackend):  # type: ignore[misc]
+    binary_ext = ARTIFACT_STAGE
+
+    @staticmethod
+    def supports_target(target: GPUTarget) -> bool:
+        return bool(target.backend == NAME)
+
+    def hash(self) -> str:
+        from tdkit._triton import libdevice
+
+        return f"{fingerprint()}-{libdevice.fingerprint()}-{self.target.arch}"
+
+    def parse_options(self, given: dict[str, Any]) -> Options:
+        given = {key: value for key, value in given.items() if value is not None}
+        known = {key: given[key] for key in given.keys() & Options.__dataclass_fields__.keys()}
+        options = Options(**known | {"arch": self.target.arch, "warp_size": self.target.warp_size})
+        if "arch" not in given:  # With it, these are options that we have parsed before.
+            options.tdkit_settings = _settings_for(options, given)
+        vars(options).update({key: given.get(key) for key in _FOREIGN_OPTIONS})
+        vars(options)["num_ctas"] = given.get("num_ctas", 1)
+        return options
+
+    def add_stages(self, stages: dict[str, Any], options: Options, language: Any = None) -> None:
+        if getattr(language, "name", "TRITON") != "TRITON":
+            raise tdkit.Error("tdkit compiles Triton kernels, not Gluon ones", "unsupported")
+        stages["ttir"] = lambda module, metadata: _simplify(module)
+        stages[ARTIFACT_STAGE] = lambda module, metadata: _compile(module, metadata, options)
+
+    def load_dialects(self, context: object) -> None:
+        """Triton's own are enough."""
+
+    def get_module_map(self) -> dict[str, ModuleType]:
+        from tdkit._triton import libdevice
+
+        return dict.fromkeys(libdevice.REPLACES, libdevice)
+
+    def get_codegen_implementation(self, options: Options) -> dict[str, Callable[..., Any]]:
+        return {"min_dot_size": lambda lhs, rhs: (1, 1, 1)}
+
+    def pack_metadata(self, metadata: Any) -> tuple[()]:
+        return ()
+
+
+# Triton refuses to be imported beside a backend that lacks a method, which a later Triton may add.
+Backend.__abstractmethods__ = frozenset()
+
+
+def _settings_for(options: Options, given: dict[str, Any]) -> tuple[str, ...]:
+    followed = _SETTINGS_FROM_OPTIONS.get(options.arch, {})
+    settings = [f"{setting}={given[key]}" for key, setting in followed.items() if given.get(key)]
+    own = options.tdkit_settings
+    return (*settings, *([own] if isinstance(own, str) else own))
+
+
+def _simplify(module: Any) -> Any:
+    """Only these passes: Triton's others would turn descriptors into pointers."""
+    from triton._C.libtriton import ir, passes
+
+    manager = ir.pass_manager(module.context)
+    manager.enable_debug()
+    passes.common.add_inliner(manager)
+    passes.common.add_canonicalizer(manager)
+    passes.common.add_cse(manager)
+    passes.common.add_symbol_dce(manager)
+    manager.run(module, "simplify")
+    return module
+
+
+def _compile(module: Any, metadata: dict[str, Any], options: Options) -> bytes:
+    from tdkit._triton.errors import UnsupportedKernel
+
+    name = module.get_entry_func_name()
+    try:
+        compilation = tdkit.compile(
+            str(module),
+            target=options.arch,
+            optimize=options.tdkit_optimize,
+            settings=options.tdkit_settings,
+        )
+    except tdkit.Error as error:
+        if error.status == "unsupported":
+            raise UnsupportedKernel(str(error)) from None
+        raise
+    metadata.update(
+        name=name,
+        shared=0,
+        tdkit_report=compilation.report,
+        tdkit_digest=hashlib.sha256(compilation.output).hexdigest(),
+    )
+    return compilation.output

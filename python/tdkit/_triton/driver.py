@@ -1,0 +1,139 @@
+"""Triton's view of a tdkit device."""
+
+import os
+import sys
+from typing import Any
+
+from triton.backends.compiler import GPUTarget
+from triton.backends.driver import DriverBase
+
+from tdkit._activate import require_supported_triton
+from tdkit._device import Device, shared_device
+from tdkit._kernel import Kernel
+from tdkit._triton import NAME, timing
+from tdkit._triton.launcher import Launcher
+
+# PyTorch's name for the devices of each target that has its own memory.
+_TORCH_DEVICE_TYPES = {"gfx942": "cuda", "ascend910b": "npu"}
+
+_C_TYPES = {
+    **{f"i{bits}": f"int{bits}_t" for bits in (8, 16, 32, 64)},
+    **{f"u{bits}": f"uint{bits}_t" for bits in (8, 16, 32, 64)},
+    **dict.fromkeys(("i1", "u1"), "bool"),
+    **dict.fromkeys(("fp16", "bf16", "fp32", "f32", "fp64"), "double"),
+}
+
+# do_bench overwrites this many bytes before each run, to push the kernel's data out of the caches.
+_BENCHMARK_FLUSH_BYTES = 64 << 20
+
+
+class Driver(DriverBase):  # type: ignore[misc]
+    launcher_cls = Launcher
+
+    def __init__(self, target: str = "cpu", simulate: bool = False) -> None:
+        require_supported_triton()
+        from tdkit._triton import cache
+
+        shared_device(target, simulate)  # A missing device is an error now, not at a launch.
+        self.utils = self
+        self._target, self._simulate = target, simulate
+        self._torch_type = "cpu" if simulate else _TORCH_DEVICE_TYPES.get(target, "cpu")
+        self._host_key = f"{target}:simulated" if simulate else target
+        cache.check_entries()
+
+    @classmethod
+    def is_active(cls) -> bool:
+        """Never unasked, so that installing tdkit changes no existing program."""
+        return os.environ.get("TRITON_DEFAULT_BACKEND") == NAME
+
+    def get_current_target(self) -> GPUTarget:
+        return GPUTarget(NAME, self._target, 64 if self._target == "gfx942" else 32)
+
+    def get_current_device(self) -> str:
+        """Triton keeps a kernel's compiled code under this key, so it names the target too."""
+        if self._torch_type == "cpu":
+            return self._host_key
+        return f"{self._target}:{self._ordinal()}"
+
+    def get_current_stream(self, device: object = None) -> int:
+        if self._torch_type == "cpu":
+            return 0
+        stream = self.get_device_interface().current_stream()
+        return int(getattr(stream, f"{self._torch_type}_stream"))
+
+    def get_active_torch_device(self) -> Any:
+        import torch
+
+        if self._torch_type == "cpu":
+            return torch.device("cpu")
+        return torch.device(self._torch_type, self._ordinal())
+
+    def get_device_interface(self) -> Any:
+        if self._torch_type == "cpu":
+            return timing
+        import torch
+
+        return getattr(torch, self._torch_type)
+
+    def get_benchmarker(self) -> Any:
+        from triton.testing import do_bench
+
+        return self._estimate if self._simulate else do_bench
+
+    def get_empty_cache_for_benchmark(self) -> Any:
+        import torch
+
+        size = 0 if self._simulate else _BENCHMARK_FLUSH_BYTES
+        return torch.empty(size, dtype=torch.int8, device=self.get_active_torch_device())
+
+    def clear_cache(self, cache: Any) -> None:
+        cache.zero_()
+
+    def map_python_to_cpp_type(self, ty: str) -> str:
+        return "void *" if ty.startswith("*") else _C_TYPES[ty]
+
+    # Triton finds the next three under `utils`.
+
+    def load_binary(self, name: str, artifact: bytes, shared: int, device: object) -> Any:
+        """The module, the function, registers, spills, and the most threads a program may have."""
+        kernel = Kernel(artifact, self._device())
+        return kernel, kernel, 0, 0, sys.maxsize
+
+    def unload_module(self, module: object) -> None:
+        """A kernel is unloaded when its last reference goes."""
+
+    def get_device_properties(self, device: object = None) -> dict[str, int]:
+        """What kernels size their grids by. Tiles that do not fit are refused when compiled."""
+        return {
+            "multiprocessor_count": self._device().concurrency,
+            "warpSize": self.get_current_target().warp_size,
+            "max_shared_mem": 2**31 - 1,
+            "max_num_regs": 2**31 - 1,
+        }
+
+    def _ordinal(self) -> int:
+        return 0 if self._torch_type == "cpu" else int(self.get_device_interface().current_device())
+
+    def _device(self) -> Device:
+        return shared_device(self._target, self._simulate, self._ordinal())
+
+    def _estimate(self, call: Any, *, quantiles: list[float], **unused: object) -> list[float]:
+        """Ranks `triton.autotune`'s candidates by simulated cycles, not by the time taken."""
+        call()
+        return [float(self._device().counters()["cycles"])] * len(quantiles)
+
+
+# Triton refuses to be imported beside a driver that lacks a method, which a later Triton may add.
+Driver.__abstractmethods__ = frozenset()
+
+
+def activate(target: str, simulate: bool) -> None:
+    from triton.backends import Backend, backends
+    from triton.runtime import driver
+
+    from tdkit._triton import compiler
+
+    active = Driver(target, simulate)
+    # Triton has not discovered us if we run from a build folder, or if it was told not to look.
+    backends.setdefault(NAME, Backend(compiler.Backend, Driver))
+    driver.set_active(active)
