@@ -2,9 +2,26 @@ target_sources(tdkit_lowering PRIVATE
   access.c
   allocate.c
   axes.c
+  close_inductions.c
   elementary.c
   expand_descriptors.c
+  fold_accumulators.c
+  fold_views.c
+  hoist_scalars.c
+  interior.c
+  lanes.c
+  lanes_mask.c
+  linear.c
+  logic.c
+  loop.c
   lower_descriptors.c
   narrow_floats.c
   pipeline.c
+  prove_bounds.c
+  raise_pointers.c
+  range.c
+  range_prove.c
+  remarks.c
+  scalars.c
+  split_loops.c
 )

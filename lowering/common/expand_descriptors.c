@@ -141,7 +141,9 @@ static void expand_parameters(arena_t *arena, MlirOperation function) {
   }
   expand_arguments(arena, function);
   ir_types_t inputs = ir_types_of(arena, ir_arguments(arena, body));
-  MlirType type = mlirFunctionTypeGet(b.context, inputs.count, inputs.at, 0, NULL);
+  ir_types_t results = ir_types_of(arena, ir_operands(arena, ir_terminator(function, 0)));
+  MlirType type =
+      mlirFunctionTypeGet(b.context, inputs.count, inputs.at, results.count, results.at);
   ir_set_attr(function, "function_type", mlirTypeAttrGet(type));
 }
 

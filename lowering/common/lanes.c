@@ -1,0 +1,325 @@
+// Reads tensors of integers and pointers.
+#include "lowering/common/lanes.h"
+
+#include "lowering/common/access.h"
+#include "lowering/common/scalars.h"
+
+// The ops that one reader will look at, which bounds both its time and its recursion.
+enum { READER_BUDGET = 160 };
+
+// Exact lanes stay within these, so that sums and differences of a few cannot overflow.
+static const int64_t LARGEST_EXACT = (int64_t)1 << 60;
+static const int64_t LARGEST_EXACT_STEP = (int64_t)1 << 32;
+
+lanes_reader_t lanes_reader_before(map_t *analyses, MlirOperation op) {
+  lanes_reader_t reader = {ir_builder_before(analyses->arena, op),
+                           ranges_in(analyses, mlirOperationGetBlock(op)),
+                           .known = {analyses->arena}, .budget = READER_BUDGET};
+  reader.guard = ir_bool(&reader.b, true);
+  return reader;
+}
+
+bool lanes_refuse(lanes_reader_t *reader, MlirValue value, const char *objection) {
+  if (!reader->objection) {
+    reader->obstacle = value;
+    reader->objection = objection;
+  }
+  return false;
+}
+
+bool lanes_assume(lanes_reader_t *reader, MlirValue value, MlirValue flag) {
+  if (ranges_prove_flag(reader->ranges, flag, true)) return true;
+  if (ranges_prove_flag(reader->ranges, flag, false)) {
+    return lanes_refuse(reader, value, "is never regular across a whole block");
+  }
+  reader->guard = ir_and(&reader->b, reader->guard, flag);
+  return true;
+}
+
+bool lanes_is_uniform(const lanes_t *lanes) {
+  for (int axis = 0; axis < lanes->rank; ++axis) {
+    if (!ir_equals_int(lanes->steps[axis], 0)) return false;
+  }
+  return true;
+}
+
+static lanes_t filled_with(ir_builder_t *b, MlirValue scalar, MlirType like) {
+  lanes_t lanes = {.rank = ir_rank(like), .first = scalar};
+  MlirValue zero = ir_zero(b, ir_int_type(b, ir_bits(ir_type(scalar))));
+  for (int axis = 0; axis < lanes.rank; ++axis) {
+    lanes.shape[axis] = ir_size(like, axis);
+    lanes.steps[axis] = zero;
+  }
+  return lanes;
+}
+
+typedef MlirValue (*operator_t)(ir_builder_t *b, MlirValue x, MlirValue y);
+
+static lanes_t combined(ir_builder_t *b, operator_t on_first, operator_t on_steps, lanes_t x,
+                        const lanes_t *y) {
+  x.first = on_first(b, x.first, y->first);
+  for (int axis = 0; axis < x.rank; ++axis)
+    x.steps[axis] = on_steps(b, x.steps[axis], y->steps[axis]);
+  return x;
+}
+
+lanes_t lanes_difference(ir_builder_t *b, const lanes_t *x, const lanes_t *y) {
+  return combined(b, ir_sub, ir_sub, *x, y);
+}
+
+static lanes_t scaled(ir_builder_t *b, lanes_t lanes, MlirValue factor) {
+  lanes.first = ir_mul(b, lanes.first, factor);
+  for (int axis = 0; axis < lanes.rank; ++axis)
+    lanes.steps[axis] = ir_mul(b, lanes.steps[axis], factor);
+  return lanes;
+}
+
+// A step is signed even between unsigned numbers.
+static lanes_t resized(ir_builder_t *b, lanes_t lanes, int bits, bool is_unsigned) {
+  lanes.first = (is_unsigned ? ir_resize_unsigned : ir_resize_signed)(b, lanes.first, bits);
+  for (int axis = 0; axis < lanes.rank; ++axis) {
+    lanes.steps[axis] = ir_resize_signed(b, lanes.steps[axis], bits);
+  }
+  return lanes;
+}
+
+MlirValue lanes_reach(ir_builder_t *b, const lanes_t *lanes, bool upwards) {
+  MlirValue reach = ir_i64(b, 0);
+  for (int axis = 0; axis < lanes->rank; ++axis) {
+    MlirValue span = ir_mul_int(b, lanes->steps[axis], lanes->shape[axis] - 1);
+    int64_t known = 0;
+    if (!ir_match_int(span, &known)) {
+      reach = ir_add(b, reach, ir_binary_int(b, upwards ? "arith.maxsi" : "arith.minsi", span, 0));
+    } else if ((known > 0) == upwards) {
+      reach = ir_add(b, reach, span);
+    }
+  }
+  return reach;
+}
+
+// Assumes that every element of exact lanes lies in low..high.
+static bool assume_within(lanes_reader_t *reader, MlirValue value, const lanes_t *lanes,
+                          MlirValue low, MlirValue high) {
+  ir_builder_t *b = &reader->b;
+  MlirValue lowest_first = ir_sub(b, low, lanes_reach(b, lanes, false));
+  MlirValue highest_first = ir_sub(b, high, lanes_reach(b, lanes, true));
+  return lanes_assume(reader, value, ir_cmpi(b, IR_SGE, lanes->first, lowest_first)) &&
+         lanes_assume(reader, value, ir_cmpi(b, IR_SLE, lanes->first, highest_first));
+}
+
+static bool has_small_steps(lanes_reader_t *reader, const lanes_t *lanes) {
+  for (int axis = 0; axis < lanes->rank; ++axis) {
+    linear_t step = ranges_expression(reader->ranges, lanes->steps[axis]);
+    interval_t range = ranges_interval(reader->ranges, &step);
+    if (range.min < -LARGEST_EXACT_STEP || range.max > LARGEST_EXACT_STEP) return false;
+  }
+  return true;
+}
+
+bool lanes_read_exact(lanes_reader_t *reader, MlirValue value, bool is_unsigned,
+                      lanes_t *out_lanes) {
+  ir_builder_t *b = &reader->b;
+  if (!lanes_read(reader, value, out_lanes)) return false;
+  int bits = ir_bits(ir_type(value));
+  *out_lanes = resized(b, *out_lanes, 64, is_unsigned);
+  if (bits <= 32 && lanes_is_uniform(out_lanes)) return true;
+  if (!has_small_steps(reader, out_lanes)) {
+    return lanes_refuse(reader, value, "has a step that may exceed 32 bits");
+  }
+  int64_t count = bits < 60 ? (int64_t)1 << (is_unsigned ? bits : bits - 1) : LARGEST_EXACT;
+  return assume_within(reader, value, out_lanes, ir_i64(b, is_unsigned ? 0 : -count),
+                       ir_i64(b, count - 1));
+}
+
+// Each new axis must subdivide an old one. Merging two would need their steps to line up.
+static bool reshape(lanes_reader_t *reader, MlirValue value, const lanes_t *old, lanes_t *lanes) {
+  int source = old->rank;
+  int64_t used = 1;  // How much of axis `source` the later new axes span, and
+  int64_t size = 1;  // how long it is.
+  for (int axis = lanes->rank - 1; axis >= 0; --axis) {
+    if (lanes->shape[axis] == 1) continue;
+    for (; used == size; used = 1) size = old->shape[--source];
+    if (size % (used * lanes->shape[axis]) != 0) return lanes_refuse(reader, value, "merges axes");
+    lanes->steps[axis] = ir_mul_int(&reader->b, old->steps[source], used);
+    used *= lanes->shape[axis];
+  }
+  return true;
+}
+
+bool lanes_rearrange(lanes_reader_t *reader, MlirOperation op, lanes_t *lanes) {
+  MlirValue value = ir_result(op, 0);
+  lanes_t old = *lanes;
+  *lanes = filled_with(&reader->b, old.first, ir_type(value));
+  if (ir_is(op, "td.reshape")) return reshape(reader, value, &old, lanes);
+  for (int axis = 0; axis < lanes->rank; ++axis) {
+    int64_t from = ir_is(op, "td.transpose") ? ir_array_at(ir_attr(op, "order"), axis) : axis;
+    lanes->steps[axis] = old.steps[from];
+  }
+  return true;
+}
+
+static bool read_product(lanes_reader_t *reader, MlirOperation op, lanes_t x, lanes_t y,
+                         lanes_t *out_lanes) {
+  ir_builder_t *b = &reader->b;
+  if (ir_is(op, "arith.shli") && lanes_is_uniform(&y)) {
+    y.first = ir_binary(b, "arith.shli", ir_int(b, ir_type(y.first), 1), y.first);
+  } else if (ir_is(op, "arith.shli") || !(lanes_is_uniform(&x) || lanes_is_uniform(&y))) {
+    return lanes_refuse(reader, ir_result(op, 0), "multiplies two varying tensors");
+  }
+  *out_lanes = lanes_is_uniform(&y) ? scaled(b, x, y.first) : scaled(b, y, x.first);
+  return true;
+}
+
+// Regular where the whole block has one quotient, as in all but the last block of `rows % m`.
+static bool read_division(lanes_reader_t *reader, MlirOperation op, lanes_t *out_lanes) {
+  ir_builder_t *b = &reader->b;
+  MlirValue value = ir_result(op, 0);
+  lanes_t x;
+  lanes_t y;
+  if (!lanes_read_exact(reader, ir_operand(op, 0), false, &x)) return false;
+  if (!lanes_read_exact(reader, ir_operand(op, 1), false, &y)) return false;
+  if (!lanes_is_uniform(&y)) return lanes_refuse(reader, value, "divides by a varying tensor");
+  if (!lanes_assume(reader, value, ir_cmpi_int(b, IR_SGE, x.first, 0))) return false;
+  if (!lanes_assume(reader, value, ir_cmpi_int(b, IR_SGT, y.first, 0))) return false;
+  int bits = ir_bits(ir_type(value));
+  int64_t known = 0;
+  MlirValue dividend = ir_resize_signed(b, x.first, bits);
+  MlirValue divisor = ir_resize_signed(b, y.first, bits);
+  if (!ir_match_int(divisor, &known)) divisor = ir_binary_int(b, "arith.maxsi", divisor, 1);
+  x.first = ir_resize_signed(b, ir_binary(b, "arith.remsi", dividend, divisor), 64);
+  if (!assume_within(reader, value, &x, ir_i64(b, 0), ir_add_int(b, y.first, -1))) return false;
+  *out_lanes = IR_IS_ANY(op, "arith.remsi", "arith.remui")
+                   ? resized(b, x, bits, false)
+                   : filled_with(b, ir_binary(b, "arith.divsi", dividend, divisor), ir_type(value));
+  return true;
+}
+
+// Regular where the limit cuts nothing off, as in all but the last block of `min(rows, m - 1)`.
+static bool read_clamp(lanes_reader_t *reader, MlirOperation op, lanes_t *out_lanes) {
+  ir_builder_t *b = &reader->b;
+  MlirValue value = ir_result(op, 0);
+  lanes_t sides[2];
+  for (int i = 0; i < 2; ++i) {
+    if (!lanes_read_exact(reader, ir_operand(op, i), false, &sides[i])) return false;
+  }
+  int kept = lanes_is_uniform(&sides[0]);
+  bool is_minimum = ir_is(op, "arith.minsi");
+  lanes_t excess = lanes_difference(b, &sides[kept], &sides[1 - kept]);
+  MlirValue worst = ir_add(b, excess.first, lanes_reach(b, &excess, is_minimum));
+  return lanes_assume(reader, value, ir_cmpi_int(b, is_minimum ? IR_SLE : IR_SGE, worst, 0)) &&
+         lanes_read(reader, ir_operand(op, kept), out_lanes);
+}
+
+static bool read_binary(lanes_reader_t *reader, MlirOperation op, lanes_t *out_lanes) {
+  ir_builder_t *b = &reader->b;
+  MlirValue value = ir_result(op, 0);
+  lanes_t x;
+  lanes_t y;
+  if (!lanes_read(reader, ir_operand(op, 0), &x)) return false;
+  if (!lanes_read(reader, ir_operand(op, 1), &y)) return false;
+  if (IR_IS_ANY(op, "arith.muli", "arith.shli")) return read_product(reader, op, x, y, out_lanes);
+  if (IR_IS_ANY(op, "arith.addi", "arith.subi")) {
+    operator_t apply = ir_is(op, "arith.addi") ? ir_add : ir_sub;
+    *out_lanes = combined(b, apply, apply, x, &y);
+    return true;
+  }
+  if (IR_IS_ANY(op, "arith.divsi", "arith.divui", "arith.remsi", "arith.remui")) {
+    return read_division(reader, op, out_lanes);
+  }
+  if (lanes_is_uniform(&x) && lanes_is_uniform(&y)) {
+    *out_lanes = filled_with(b, ir_binary(b, ir_name(op), x.first, y.first), ir_type(value));
+    return true;
+  }
+  if (IR_IS_ANY(op, "arith.minsi", "arith.maxsi")) return read_clamp(reader, op, out_lanes);
+  return lanes_refuse(reader, value, "is not affine");
+}
+
+static bool read_resized(lanes_reader_t *reader, MlirValue source, int bits, bool is_unsigned,
+                         lanes_t *out_lanes) {
+  bool widens = bits > ir_bits(ir_type(source));
+  if (widens ? !lanes_read_exact(reader, source, is_unsigned, out_lanes)
+             : !lanes_read(reader, source, out_lanes)) {
+    return false;
+  }
+  *out_lanes = resized(&reader->b, *out_lanes, bits, false);
+  return true;
+}
+
+static bool read_pointer_sum(lanes_reader_t *reader, MlirOperation op, lanes_t *out_lanes) {
+  lanes_t offsets;
+  if (!lanes_read(reader, ir_operand(op, 0), out_lanes)) return false;
+  if (!read_resized(reader, ir_operand(op, 1), 64, false, &offsets)) return false;
+  *out_lanes = combined(&reader->b, access_advance, ir_add, *out_lanes, &offsets);
+  return true;
+}
+
+// A scalar chooses between two regular tensors. A mask leaves one regular where it is all true, as
+// in all but the last block of `where(rows < m, rows, 0)`.
+static bool read_select(lanes_reader_t *reader, MlirOperation op, lanes_t *out_lanes) {
+  ir_builder_t *b = &reader->b;
+  MlirValue choice = scalar_filling(b, ir_operand(op, 0));
+  if (!lanes_read(reader, ir_operand(op, 1), out_lanes)) return false;
+  if (!IR_EXISTS(choice)) {
+    MlirValue all = lanes_all(reader, ir_operand(op, 0), true);
+    return IR_EXISTS(all) && lanes_assume(reader, ir_result(op, 0), all);
+  }
+  lanes_t other;
+  if (!lanes_read(reader, ir_operand(op, 2), &other)) return false;
+  out_lanes->first = ir_select(b, choice, out_lanes->first, other.first);
+  for (int axis = 0; axis < other.rank; ++axis) {
+    int64_t step = 0;
+    if (ir_match_int(other.steps[axis], &step) && ir_equals_int(out_lanes->steps[axis], step))
+      continue;
+    out_lanes->steps[axis] = ir_select(b, choice, out_lanes->steps[axis], other.steps[axis]);
+  }
+  return true;
+}
+
+static bool read_op(lanes_reader_t *reader, MlirValue value, lanes_t *out_lanes) {
+  ir_builder_t *b = &reader->b;
+  MlirOperation op = ir_producer(value);
+  if (ir_is(op, "td.range")) {
+    *out_lanes = filled_with(b, ir_i32(b, 0), ir_type(value));
+    out_lanes->steps[0] = ir_i32(b, out_lanes->shape[0] > 1);
+    return true;
+  }
+  if (IR_IS_ANY(op, "td.broadcast", "td.reshape", "td.transpose")) {
+    return lanes_read(reader, ir_operand(op, 0), out_lanes) &&
+           lanes_rearrange(reader, op, out_lanes);
+  }
+  if (IR_IS_ANY(op, "arith.extsi", "arith.extui", "arith.trunci")) {
+    return read_resized(reader, ir_operand(op, 0), ir_bits(ir_type(value)),
+                        ir_is(op, "arith.extui"), out_lanes);
+  }
+  if (ir_is(op, "td.add_ptr")) return read_pointer_sum(reader, op, out_lanes);
+  if (ir_is(op, "arith.select")) return read_select(reader, op, out_lanes);
+  if (ir_name_starts(op, "arith.") && ir_operand_count(op) == 2 && ir_result_count(op) == 1 &&
+      !IR_IS_ANY(op, "arith.ceildivsi", "arith.ceildivui", "arith.floordivsi")) {
+    return read_binary(reader, op, out_lanes);
+  }
+  if (IR_IS_ANY(op, "td.gather", "tile.read"))
+    return lanes_refuse(reader, value, "is loaded from memory");
+  bool is_carried = !IR_EXISTS(op) || ir_name_starts(op, "scf.");
+  return lanes_refuse(reader, value,
+                      is_carried ? "comes out of a loop or branch" : "is not affine");
+}
+
+bool lanes_read(lanes_reader_t *reader, MlirValue value, lanes_t *out_lanes) {
+  const lanes_t *known = map_get(&reader->known, value.ptr);
+  if (known) {
+    *out_lanes = *known;
+    return true;
+  }
+  MlirType type = ir_type(value);
+  if (ir_bits(type) == 1) return lanes_refuse(reader, value, "computes with a mask");
+  if (ir_rank(type) > LANES_MAX_RANK) return lanes_refuse(reader, value, "has too many axes");
+  if (--reader->budget < 0) return lanes_refuse(reader, value, "takes too many steps to compute");
+  MlirValue scalar = scalar_filling(&reader->b, value);
+  if (IR_EXISTS(scalar)) {
+    *out_lanes = filled_with(&reader->b, scalar, type);
+  } else if (!read_op(reader, value, out_lanes)) {
+    return false;
+  }
+  *MAP_RECORD(&reader->known, value.ptr, lanes_t) = *out_lanes;
+  return true;
+}

@@ -1,0 +1,48 @@
+#include "lowering/common/loop.h"
+
+enum { MAX_HOIST_DEPTH = 8 };
+
+bool loop_is_counted(MlirOperation op) {
+  if (!ir_is(op, "scf.for") || ir_has_attr(op, "unsignedCmp")) return false;
+  MlirType type = ir_type(loop_index(op));
+  return mlirTypeIsAInteger(type) && (ir_bits(type) == 32 || ir_bits(type) == 64);
+}
+
+static bool is_safe_anywhere(MlirOperation op) {
+  if (IR_IS_ANY(op, "arith.divsi", "arith.divui", "arith.remsi", "arith.remui", "arith.ceildivsi",
+                "arith.ceildivui", "arith.floordivsi")) {
+    int64_t divisor = 0;
+    return ir_match_int(ir_operand(op, 1), &divisor) && divisor > 0;
+  }
+  return ir_name_starts(op, "arith.") ||
+         IR_IS_ANY(op, "td.program_id", "td.num_programs", "td.add_ptr", "td.ptr_cast", "td.range",
+                   "td.splat", "td.broadcast", "td.reshape", "td.transpose");
+}
+
+static bool hoist(arena_t *arena, MlirOperation loop, MlirValue value, int depth) {
+  if (!ir_defined_inside(value, loop)) return true;
+  MlirOperation op = ir_producer(value);
+  if (depth == 0 || !is_safe_anywhere(op)) return false;
+  for (int i = 0; i < ir_operand_count(op); ++i) {
+    if (!hoist(arena, loop, ir_operand(op, i), depth - 1)) return false;
+  }
+  ir_builder_t b = ir_builder_before(arena, loop);
+  ir_insert(&b, op);
+  return true;
+}
+
+bool loop_hoist(arena_t *arena, MlirOperation loop, MlirValue value) {
+  return hoist(arena, loop, value, MAX_HOIST_DEPTH);
+}
+
+static bool is_scalar_code(MlirOperation op) {
+  return ir_result_count(op) == 1 && ir_rank(ir_type(ir_result(op, 0))) == 0 &&
+         ir_name_starts(ir_parent(op), "scf.");  // A combiner's body stands for whole tensors.
+}
+
+void loop_hoist_scalars(arena_t *arena, MlirOperation loop) {
+  ir_ops_t ops = ir_collect(arena, loop, NULL);
+  for (int i = 0; i < ops.count; ++i) {
+    if (is_scalar_code(ops.at[i])) hoist(arena, loop, ir_result(ops.at[i], 0), 1);
+  }
+}

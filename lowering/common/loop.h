@@ -1,0 +1,21 @@
+// The parts of an scf.for, and moving computations out of one.
+#ifndef TDKIT_LOWERING_COMMON_LOOP_H
+#define TDKIT_LOWERING_COMMON_LOOP_H
+
+#include "dialect/ir_build.h"
+
+enum { LOOP_FROM, LOOP_TO, LOOP_STEP, LOOP_FIRST_INITIAL };  // Operand positions.
+
+static inline MlirValue loop_index(MlirOperation loop) { return ir_argument(ir_body(loop, 0), 0); }
+
+// Whether `op` is an scf.for that counts with a signed i32 or i64, the kind we reason about.
+bool loop_is_counted(MlirOperation op);
+
+// Moves the computation of `value` in front of `loop`, if it is index arithmetic that is the same
+// in every iteration and safe to run when there is none. Returns whether `value` is now outside.
+bool loop_hoist(arena_t *arena, MlirOperation loop, MlirValue value);
+
+// Does so for every scalar in `loop`. Tensors stay, since outside they would tie up storage.
+void loop_hoist_scalars(arena_t *arena, MlirOperation loop);
+
+#endif

@@ -1,0 +1,32 @@
+#include "lowering/common/scalars.h"
+
+MlirAttribute scalar_parameter_attr(MlirValue value, const char *name) {
+  MlirOperation owner = mlirBlockGetParentOperation(ir_defining_block(value));
+  MlirAttribute all = ir_attr(owner, "arg_attrs");
+  if (IR_EXISTS(ir_producer(value)) || !IR_EXISTS(all)) return mlirAttributeGetNull();
+  return mlirDictionaryAttrGetElementByName(mlirArrayAttrGetElement(all, ir_position(value)),
+                                            ir_ref(name));
+}
+
+MlirValue scalar_floor_divide(ir_builder_t *b, MlirValue x, int64_t divisor) {
+  if (divisor == 1) return x;
+  if (is_power_of_two(divisor)) return ir_binary_int(b, "arith.shrsi", x, floor_log2(divisor));
+  MlirValue lowered = ir_select(b, ir_cmpi_int(b, IR_SLT, x, 0), ir_add_int(b, x, 1 - divisor), x);
+  return ir_binary_int(b, "arith.divsi", lowered, divisor);
+}
+
+MlirValue scalar_filling(ir_builder_t *b, MlirValue value) {
+  MlirAttribute constant = ir_constant_of(value);
+  if (ir_rank(ir_type(value)) > 0 && IR_EXISTS(constant)) {
+    return ir_constant(b, ir_element(ir_type(value)), constant);
+  }
+  while (IR_IS_ANY(ir_producer(value), "td.splat", "td.broadcast", "td.reshape", "td.transpose")) {
+    value = ir_operand(ir_producer(value), 0);
+  }
+  return ir_rank(ir_type(value)) == 0 ? value : IR_NO_VALUE;
+}
+
+bool scalar_is_zero(MlirValue value) {
+  double number = 1;
+  return ir_equals_int(value, 0) || (ir_match_float(value, &number) && number == 0);
+}

@@ -1,0 +1,19 @@
+// Small pieces of scalar IR that several of the common passes need.
+#ifndef TDKIT_LOWERING_COMMON_SCALARS_H
+#define TDKIT_LOWERING_COMMON_SCALARS_H
+
+#include "dialect/ir_build.h"
+
+// The attribute `name` of `value`, if that is a kernel parameter and has one; else null.
+MlirAttribute scalar_parameter_attr(MlirValue value, const char *name);
+
+// x / divisor, rounded down, for a positive divisor.
+MlirValue scalar_floor_divide(ir_builder_t *b, MlirValue x, int64_t divisor);
+
+// The scalar that fills `value`, or null.
+MlirValue scalar_filling(ir_builder_t *b, MlirValue value);
+
+// Whether `value` is the constant zero, or a tensor of it, of any number type.
+bool scalar_is_zero(MlirValue value);
+
+#endif

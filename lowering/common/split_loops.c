@@ -1,0 +1,229 @@
+// td-split-loops: splits a loop into an interior, where its bounds, guards and index masks hold
+// and so vanish, and the edges before and after it. Most iterations then pay for none of them.
+//
+// Needs:    td-prove-bounds, so that only open questions are left.
+// Promises: the same iterations run in the same order. Only innermost loops are split, into at most
+//           three. A loop that needs no further splitting is marked td.interior. It keeps whatever
+//           could not be expressed, or never holds.
+#include "lowering/common/access.h"
+#include "lowering/common/interior.h"
+#include "lowering/common/lanes.h"
+#include "lowering/common/logic.h"
+#include "lowering/common/loop.h"
+#include "lowering/common/passes.h"
+#include "lowering/common/remarks.h"
+#include "lowering/common/scalars.h"
+
+// Each goal costs a few proofs against all those before it.
+enum { MAX_GOALS = 96 };
+
+typedef enum { GOAL_BOUND, GOAL_MASK, GOAL_GUARD } goal_kind_t;
+
+// Where `flag` is true, `value` may be replaced by `ideal` in the operands of `op`, or, for a mask,
+// of any op in the loop.
+typedef struct {
+  goal_kind_t kind;
+  MlirOperation op;
+  int operand;
+  int64_t ideal;
+  MlirValue flag;
+  bool is_met;
+} goal_t;
+
+typedef struct {
+  pass_t *pass;
+  MlirOperation loop;
+  map_t analyses;
+  map_t visited;
+  VEC(goal_t) goals;
+} splitter_t;
+
+static void add_goal(splitter_t *splitter, goal_t goal) {
+  if (splitter->goals.count < MAX_GOALS) VEC_PUSH(splitter->pass->arena, &splitter->goals, goal);
+}
+
+static void add_bounds(splitter_t *splitter, MlirOperation op) {
+  ir_builder_t b = ir_builder_before(splitter->pass->arena, op);
+  access_t access = access_of(op);
+  if (!access_is_always_enabled(&access)) {
+    add_goal(splitter, (goal_t){GOAL_BOUND, op, ACCESS_ENABLED_OPERAND, 1, access.enabled});
+  }
+  for (int axis = 0; axis < access.rank; ++axis) {
+    int64_t size = access.shape[axis];
+    if (access_checks_lower(&access, axis)) {
+      add_goal(splitter, (goal_t){GOAL_BOUND, op, access_lower_operand(access.rank, axis), 0,
+                                  ir_cmpi_int(&b, IR_SLE, access.lower[axis], 0)});
+    }
+    if (access_checks_upper(&access, axis)) {
+      add_goal(splitter, (goal_t){GOAL_BOUND, op, access_upper_operand(access.rank, axis), size,
+                                  ir_cmpi_int(&b, IR_SGE, access.upper[axis], size)});
+    }
+  }
+}
+
+// Each comparison in a mask is a goal of its own, so one that cannot be met spoils no other.
+static void add_mask(splitter_t *splitter, MlirValue mask, bool truth) {
+  literals_t literals = literals_of(splitter->pass->arena, mask, truth);
+  for (int i = 0; i < literals.count; ++i) {
+    literal_t literal = literals.at[i];
+    MlirOperation op = ir_producer(literal.value);
+    if (!IR_EXISTS(op) || !ir_is_inside(op, splitter->loop)) continue;
+    if (map_get(&splitter->visited, op.ptr)) continue;
+    map_set(&splitter->visited, op.ptr, op.ptr);
+    if (IR_IS_ANY(op, "td.splat", "td.broadcast", "td.reshape", "td.transpose")) {
+      add_mask(splitter, ir_operand(op, 0), literal.truth);
+    } else if (ir_is(op, "arith.cmpi")) {
+      lanes_reader_t reader = lanes_reader_before(&splitter->analyses, op);
+      reader.b = ir_builder_after(splitter->pass->arena, op);
+      MlirValue all = lanes_all(&reader, literal.value, literal.truth);
+      if (IR_EXISTS(all)) add_goal(splitter, (goal_t){GOAL_MASK, op, 0, literal.truth, all});
+    }
+  }
+}
+
+// How much a value looks like the filling of masked-off elements, such as -inf.
+static int filler_score(MlirValue value) {
+  if (!IR_EXISTS(ir_constant_of(value))) return 0;
+  return scalar_is_zero(value) ? 1 : 2;
+}
+
+static void add_goals(splitter_t *splitter, MlirOperation op) {
+  int mask = ir_is(op, "td.gather") ? 1 : 2;
+  if (is_access(op)) {
+    add_bounds(splitter, op);
+  } else if (access_is_guard(op)) {
+    add_goal(splitter, (goal_t){GOAL_GUARD, op, 0, 1, ir_operand(op, 0)});
+  } else if (ir_is(op, "arith.select") && ir_rank(ir_type(ir_result(op, 0))) > 0) {
+    add_mask(splitter, ir_operand(op, 0),
+             filler_score(ir_operand(op, 1)) <= filler_score(ir_operand(op, 2)));
+  } else if (IR_IS_ANY(op, "td.gather", "td.scatter", "td.atomic") && ir_operand_count(op) > mask &&
+             ir_rank(ir_type(ir_operand(op, 0))) > 0 && !ir_has_attr(op, "td.guarded")) {
+    add_mask(splitter, ir_operand(op, mask), true);
+  }
+}
+
+// Goals that change from one iteration to the next come first, and only they or a guard are worth
+// another copy of the body. Invariant bounds then join them. Invariant masks do not: one that is
+// false, as for the spare rows of a short query block, would empty the interior for little gain.
+static bool meet_goals(splitter_t *splitter, interior_t *interior) {
+  bool is_worthwhile = false;
+  for (int i = 0; i < splitter->goals.count; ++i) {
+    goal_t *goal = &splitter->goals.at[i];
+    if (goal->kind != GOAL_GUARD && !ir_defined_inside(goal->flag, splitter->loop)) continue;
+    goal->is_met = interior_require(interior, goal->flag);
+    is_worthwhile |= goal->is_met;
+  }
+  for (int i = 0; is_worthwhile && i < splitter->goals.count; ++i) {
+    goal_t *goal = &splitter->goals.at[i];
+    if (goal->kind != GOAL_BOUND || ir_defined_inside(goal->flag, splitter->loop)) continue;
+    goal->is_met = interior_require(interior, goal->flag);
+  }
+  return is_worthwhile;
+}
+
+static void apply_goal(arena_t *arena, const goal_t *goal) {
+  ir_builder_t b = ir_builder_before(arena, goal->op);
+  if (goal->kind == GOAL_MASK) {
+    MlirValue mask = ir_result(goal->op, 0);
+    mlirValueReplaceAllUsesOfWith(mask, ir_int(&b, ir_type(mask), goal->ideal));
+  } else {
+    MlirType type = ir_type(ir_operand(goal->op, goal->operand));
+    mlirOperationSetOperand(goal->op, goal->operand, ir_int(&b, type, goal->ideal));
+  }
+}
+
+// Makes `later` go on from where `earlier` stops, which is at `point`.
+static void chain(MlirOperation earlier, MlirOperation later, MlirValue point) {
+  mlirOperationSetOperand(earlier, LOOP_TO, point);
+  mlirOperationSetOperand(later, LOOP_FROM, point);
+  for (int i = 0; i < ir_result_count(earlier); ++i) {
+    mlirOperationSetOperand(later, LOOP_FIRST_INITIAL + i, ir_result(earlier, i));
+  }
+}
+
+static void add_edges(arena_t *arena, MlirOperation loop, interior_ends_t ends) {
+  if (IR_EXISTS(ends.begin)) {
+    ir_builder_t b = ir_builder_before(arena, loop);
+    chain(ir_clone(&b, loop, &(map_t){arena}), loop, ends.begin);
+  }
+  if (IR_EXISTS(ends.end)) {
+    ir_builder_t b = ir_builder_after(arena, loop);
+    MlirOperation tail = ir_clone(&b, loop, &(map_t){arena});
+    for (int i = 0; i < ir_result_count(loop); ++i) {
+      mlirValueReplaceAllUsesOfWith(ir_result(loop, i), ir_result(tail, i));
+    }
+    chain(loop, tail, ends.end);
+  }
+}
+
+// The new bounds hide what the index is a multiple of, which targets need for aligned accesses.
+static void record_divisibility(const interior_t *interior) {
+  ir_builder_t b = ir_builder_before(interior->ranges->arena, interior->loop);
+  int64_t divisor = interior->ranges->variables.at[interior->index]->divisor;
+  if (divisor > 1) ir_set_attr(interior->loop, "td.divisibility", ir_i32_attr(&b, divisor));
+}
+
+static void explain(const splitter_t *splitter, const char *outcome, ir_ops_t ops) {
+  ir_ops_t lists[4] = {0};
+  static const char *const titles[] = {"in bounds", "still checked", "masks gone", "guards gone"};
+  arena_t *arena = splitter->pass->arena;
+  for (int i = 0; i < ops.count; ++i) {
+    if (!is_access(ops.at[i])) continue;
+    access_t access = access_of(ops.at[i]);
+    VEC_PUSH(arena, &lists[!access_is_in_bounds(&access)], ops.at[i]);
+  }
+  for (int i = 0; i < splitter->goals.count; ++i) {
+    const goal_t *goal = &splitter->goals.at[i];
+    if (!goal->is_met || goal->kind == GOAL_BOUND) continue;
+    VEC_PUSH(arena, &lists[goal->kind == GOAL_MASK ? 2 : 3], goal->op);
+  }
+  for (int i = 0; i < COUNT_OF(lists); ++i) {
+    if (lists[i].count == 0) continue;
+    outcome = arena_format(arena, "%s; %s: %s", outcome, titles[i], remark_lines(arena, lists[i]));
+  }
+  pass_remark(splitter->pass, splitter->loop, "loop: %s", outcome);
+}
+
+static const char *split(splitter_t *splitter, ir_ops_t ops) {
+  arena_t *arena = splitter->pass->arena;
+  MlirOperation loop = splitter->loop;
+  if (!loop_is_counted(loop)) return "not split, as it does not count with a signed index";
+  for (int i = 0; i < ops.count; ++i) {
+    if (IR_IS_ANY(ops.at[i], "scf.for", "scf.while")) return "not split, as it holds another loop";
+  }
+  for (int i = 0; i < ops.count; ++i) add_goals(splitter, ops.at[i]);
+  loop_hoist_scalars(arena, loop);
+  interior_t interior = interior_of(&splitter->analyses, loop);
+  interior_ends_t ends = {0};
+  if (meet_goals(splitter, &interior) && interior.conditions.count > 0) {
+    ends = interior_emit_ends(&interior);
+    record_divisibility(&interior);
+    add_edges(arena, loop, ends);
+  }
+  bool is_clear = true;
+  for (int i = 0; i < splitter->goals.count; ++i) {
+    const goal_t *goal = &splitter->goals.at[i];
+    if (goal->is_met) apply_goal(arena, goal);
+    is_clear &= goal->is_met;
+  }
+  bool has_edges = IR_EXISTS(ends.begin) || IR_EXISTS(ends.end);
+  if (has_edges || is_clear) ir_set_flag(loop, "td.interior");
+  if (!has_edges) return is_clear ? "needs no edges" : "not split, as no edge would pay";
+  if (!IR_EXISTS(ends.begin)) return "split into interior and tail";
+  return IR_EXISTS(ends.end) ? "split into head, interior and tail"
+                             : "split into head and interior";
+}
+
+static bool split_loops(pass_t *pass, MlirOperation function) {
+  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  for (int i = 0; i < ops.count; ++i) {
+    if (!IR_IS_ANY(ops.at[i], "scf.for", "scf.while")) continue;
+    splitter_t splitter = {pass, ops.at[i], {pass->arena}, {pass->arena}};
+    ir_ops_t body = ir_collect(pass->arena, splitter.loop, NULL);
+    explain(&splitter, split(&splitter, body), body);
+  }
+  return true;
+}
+
+const pass_info_t pass_split_loops = {
+    "td-split-loops", "Give loops an interior without bounds or masks", .on_function = split_loops};
