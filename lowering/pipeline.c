@@ -6,10 +6,12 @@
 #include <string.h>
 
 #include "lowering/common/passes.h"
+#include "lowering/cpu/passes.h"
 #include "lowering/import/passes.h"
 #include "runtime/error.h"
 
 static const target_t *const targets[] = {
+    &cpu_target,
     NULL,
 };
 

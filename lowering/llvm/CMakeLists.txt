@@ -7,3 +7,4 @@ find_library(TDKIT_LLD_ELF lldELF HINTS ${LLVM_LIBRARY_DIRS} REQUIRED)
 find_library(TDKIT_LLD_COMMON lldCommon HINTS ${LLVM_LIBRARY_DIRS} REQUIRED)
 target_link_libraries(tdkit_mlir INTERFACE
   ${TDKIT_LLD_ELF} ${TDKIT_LLD_COMMON} LLVM ${ZLIB_LIBRARIES} ${TDKIT_ZSTD})
+target_sources(tdkit_lowering PRIVATE to_llvm.c)

@@ -1,0 +1,133 @@
+// td-cpu-assign-lanes: chooses, for each stored tile, the axis that its vectors run along.
+//
+// Reads follow memory. A dot multiplies vectors of one operand by single elements of the other, so
+// it can put its lanes along either result axis; it takes the one that needs the fewest transposes
+// and reductions across lanes. Everything else follows its operands.
+//
+// Needs:    fusion decided.
+// Promises: only attributes change.
+#include "lowering/cpu/machine.h"
+#include "lowering/cpu/passes.h"
+#include "lowering/cpu/schedule.h"
+
+// The axis along which a tile is cheapest to have, and the size of what must be transposed
+// otherwise. A weight of 0 means that any axis will do.
+typedef struct {
+  int axis;
+  int64_t weight;
+} leaning_t;
+
+typedef struct {
+  arena_t *arena;
+  cpu_machine_t machine;
+  map_t leanings;  // By value.
+} chooser_t;
+
+static leaning_t *leaning_of(chooser_t *c, MlirValue tile) {
+  return MAP_RECORD(&c->leanings, tile.ptr, leaning_t);
+}
+
+static leaning_t stronger(leaning_t a, leaning_t b) { return b.weight > a.weight ? b : a; }
+
+static leaning_t inherited_leaning(chooser_t *c, MlirOperation op) {
+  leaning_t best = {0};
+  for (int i = 0; i < ir_operand_count(op); ++i) {
+    leaning_t leaning = *leaning_of(c, ir_operand(op, i));
+    leaning.axis = axes_to_result(op, i, leaning.axis);
+    if (leaning.axis != NO_AXIS) best = stronger(best, leaning);
+  }
+  return best;
+}
+
+static bool is_reduced_along(arena_t *arena, MlirValue tile, int axis, int steps) {
+  ir_ops_t users = ir_users(arena, tile);
+  for (int i = 0; i < users.count; ++i) {
+    MlirOperation user = users.at[i];
+    if (ir_is(user, "td.reduce") && ir_int_attr(user, "axis", 0) == axis) return true;
+    if (steps && axes_is_elementwise(user) &&
+        is_reduced_along(arena, ir_result(user, 0), axis, steps - 1))
+      return true;
+  }
+  return false;
+}
+
+// Estimated cycles if the dot takes vectors of `operand`.
+static double dot_cycles(chooser_t *c, MlirOperation dot, int operand, int axis) {
+  const double transpose_cycles = 3;  // For each vector.
+  const double fold_cycles = 16;      // To reduce one vector to a scalar.
+  const double outside_loop = 0.125;  // The share of a hoisted transpose that one trip pays.
+  MlirValue result = ir_result(dot, 0);
+  MlirValue factor = ir_operand(dot, operand);
+  int64_t extent = ir_size(ir_type(result), axis);
+  double lanes = cpu_lanes_for(&c->machine, extent);
+  double outputs = (double)ir_element_count(ir_type(result));
+  double depth = (double)ir_size(ir_type(factor), cpu_contracted_axis(dot, operand));
+
+  double cycles = outputs * depth / lanes / 2;
+  const leaning_t *leaning = leaning_of(c, factor);
+  if (leaning->weight && leaning->axis != axis) {
+    double share = ir_defined_inside(factor, ir_parent(dot)) ? 1 : outside_loop;
+    cycles += share * transpose_cycles * (double)ir_element_count(ir_type(factor)) / lanes;
+  }
+  if (is_reduced_along(c->arena, result, axis, 4)) cycles += fold_cycles * outputs / (double)extent;
+  return cycles;
+}
+
+static leaning_t dot_leaning(chooser_t *c, MlirOperation dot) {
+  MlirType type = ir_type(ir_result(dot, 0));
+  int columns = ir_rank(type) - 1;
+  int rows = columns - 1;
+  bool along_rows = dot_cycles(c, dot, DOT_LHS, rows) < dot_cycles(c, dot, DOT_RHS, columns);
+  // It outweighs a read of its size: what follows a dot is more often used by another.
+  return (leaning_t){along_rows ? rows : columns, 2 * ir_element_count(type)};
+}
+
+static leaning_t carried_leaning(chooser_t *c, MlirOperation op, int result) {
+  leaning_t best = {0};
+  for (int region = 0; region < ir_region_count(op); ++region)
+    best = stronger(best, *leaning_of(c, ir_operand(ir_terminator(op, region), result)));
+  return best;
+}
+
+static leaning_t choose(chooser_t *c, MlirOperation op, int result) {
+  MlirValue tile = ir_result(op, result);
+  if (cpu_is_dot(op)) return dot_leaning(c, op);
+  if (IR_IS_ANY(op, "scf.for", "scf.if")) return carried_leaning(c, op, result);
+  if (axes_is_elementwise(op) || cpu_is_fused(op) || IR_IS_ANY(op, "td.reduce", "td.scan"))
+    return inherited_leaning(c, op);
+  return (leaning_t){cpu_lane_axis(tile), ir_element_count(ir_type(tile))};
+}
+
+static void choose_direction(chooser_t *c, MlirOperation reduce) {
+  const leaning_t *source = leaning_of(c, ir_operand(reduce, 0));
+  if (source->weight)
+    ir_set_attr(reduce, CPU_ACROSS,
+                mlirBoolAttrGet(mlirOperationGetContext(reduce),
+                                source->axis == ir_int_attr(reduce, "axis", 0)));
+}
+
+static void visit(chooser_t *c, MlirOperation op) {
+  if (ir_is(op, "td.reduce")) choose_direction(c, op);
+  for (int i = 0; i < ir_result_count(op); ++i) {
+    MlirValue tile = ir_result(op, i);
+    if (!ir_is_tensor(ir_type(tile))) continue;
+    leaning_t leaning = choose(c, op, i);
+    *leaning_of(c, tile) = leaning;
+    if (ir_is(op, "scf.for")) *leaning_of(c, ir_argument(ir_body(op, 0), i + 1)) = leaning;
+    if (leaning.weight && cpu_is_stored(tile) && leaning.axis != cpu_lane_axis(tile))
+      cpu_set_lane_axis(c->arena, tile, leaning.axis);
+  }
+}
+
+static bool assign_lanes(pass_t *pass, MlirOperation function) {
+  chooser_t c = {.arena = pass->arena, .leanings = {pass->arena}};
+  if (!cpu_machine_of(pass, function, &c.machine)) return false;
+  ir_ops_t ops = ir_collect_inner_first(pass->arena, function, NULL);
+  // The second round knows what loops carry.
+  for (int round = 0; round < 2; ++round)
+    for (int i = 0; i < ops.count; ++i) visit(&c, ops.at[i]);
+  return true;
+}
+
+const pass_info_t pass_cpu_assign_lanes = {
+    "td-cpu-assign-lanes", "Choose the axis of each tile's vectors", .on_function = assign_lanes};

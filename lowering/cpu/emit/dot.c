@@ -1,0 +1,170 @@
+// Dots. A block of the result stays in registers while each step multiplies a few vectors of one
+// factor by a few single elements of the other. Neither factor is transposed for this.
+#include "lowering/common/elementary.h"
+#include "lowering/cpu/emit/blocking.h"
+#include "lowering/cpu/emit/emitter.h"
+#include "lowering/cpu/emit/live_range.h"
+
+typedef struct {
+  MlirOperation op;
+  const buffer_t *result;
+  int lane_axis, row_axis, lanes;
+  int vector_factor, element_factor;  // DOT_LHS and DOT_RHS, in some order.
+  bool on_pairs;                      // Of bf16: each step takes two terms.
+  live_range_t terms;
+  live_range_t wanted;  // Of the result, if its axis is not NO_AXIS.
+} dot_t;
+
+static MlirValue load_factor(emitter_t *e, const dot_t *dot, int operand, const point_t *at,
+                             MlirValue term) {
+  MlirValue factor = ir_operand(dot->op, operand);
+  point_t point = point_in_operand(dot->op, operand, at);
+  point.at[cpu_contracted_axis(dot->op, operand)] = (index_t){term};
+  if (!dot->on_pairs) return emit_splat(e, emit_value(e, factor, &point), dot->lanes);
+
+  MlirValue address = buffer_address(e, buffer_of(e, factor), &point);
+  MlirValue pairs =
+      emit_splat(e, memory_load(e, address, ir_int_type(e->b, 32), point.lanes), dot->lanes);
+  MlirType halves = ir_vector_type(2 * (int64_t)dot->lanes, mlirBF16TypeGet(e->b->context));
+  return IR_CREATE_VALUE(e->b, "llvm.bitcast", IR_VALUES(pairs), IR_TYPES(halves));
+}
+
+static MlirValue multiply_add(emitter_t *e, const dot_t *dot, MlirValue x, MlirValue y,
+                              MlirValue sum) {
+  if (dot->on_pairs) {
+    const char *name =
+        arena_format(e->b->arena, "llvm.x86.avx512bf16.dpbf16ps.%d", 32 * dot->lanes);
+    return llvm_intrinsic(e->b, name, IR_VALUES(sum, x, y), ir_type(sum));
+  }
+  if (ir_is_float(ir_type(sum))) return elementary_mul_add(e->b, x, y, sum);
+  return ir_add(e->b, sum, ir_mul(e->b, x, y));
+}
+
+static point_t accumulator_point(const dot_t *dot, const point_t *corner, int row, int vector) {
+  return point_moved(point_moved(*corner, dot->row_axis, row), dot->lane_axis,
+                     (int64_t)vector * dot->lanes);
+}
+
+static void emit_step(emitter_t *e, const dot_t *dot, const point_t *corner, blocking_t block,
+                      MlirValue term, MlirValue *sums) {
+  MlirValue vectors[MAX_BLOCK_VECTORS];
+  for (int vector = 0; vector < block.vectors; ++vector) {
+    point_t at = accumulator_point(dot, corner, 0, vector);
+    vectors[vector] = load_factor(e, dot, dot->vector_factor, &at, term);
+  }
+  for (int row = 0; row < block.rows; ++row) {
+    point_t at = accumulator_point(dot, corner, row, 0);
+    MlirValue element = load_factor(e, dot, dot->element_factor, &at, term);
+    for (int vector = 0; vector < block.vectors; ++vector, ++sums)
+      *sums = multiply_add(e, dot, vectors[vector], element, *sums);
+  }
+}
+
+static void emit_register_block(emitter_t *e, const dot_t *dot, const point_t *corner,
+                                blocking_t block) {
+  int count = block.rows * block.vectors;
+  ir_values_t sums = {0};
+  for (int i = 0; i < count; ++i) {
+    point_t at = accumulator_point(dot, corner, i / block.vectors, i % block.vectors);
+    VEC_PUSH(e->b->arena, &sums, emit_value(e, ir_operand(dot->op, DOT_ACC), &at));
+  }
+  MlirValue step = ir_i64(e->b, dot->on_pairs ? 2 : 1);
+  ir_loop_t loop = ir_for_begin(e->b, dot->terms.from, dot->terms.to, step, sums);
+  emit_step(e, dot, corner, block, loop.index, loop.carried.at);
+  sums = ir_for_end(e->b, loop, loop.carried);
+  for (int i = 0; i < count; ++i) {
+    point_t at = accumulator_point(dot, corner, i / block.vectors, i % block.vectors);
+    buffer_store(e, dot->result, &at, sums.at[i]);
+  }
+}
+
+static void emit_block_if_wanted(emitter_t *e, const dot_t *dot, const point_t *corner,
+                                 blocking_t block) {
+  int axis = dot->wanted.axis;
+  if (axis == NO_AXIS) {
+    emit_register_block(e, dot, corner, block);
+    return;
+  }
+  MlirValue first = index_value(e, corner->at[axis]);
+  MlirValue end =
+      ir_add_int(e->b, first, axis == dot->row_axis ? block.rows : block.vectors * dot->lanes);
+  MlirOperation branch =
+      ir_if_begin(e->b, ir_and(e->b, ir_cmpi(e->b, IR_SLT, first, dot->wanted.to),
+                               ir_cmpi(e->b, IR_SGT, end, dot->wanted.from)));
+  emit_register_block(e, dot, corner, block);
+  ir_if_end(e->b, branch, IR_NONE);
+}
+
+// A run of equal blocks along one axis.
+typedef struct {
+  span_t span;
+  int64_t block;
+} run_t;
+
+// Part 0 is the whole blocks of `span`, and part 1 is what they leave over.
+static run_t run_of(span_t span, int64_t block, int part) {
+  int64_t spare = span.count % block;
+  if (part == 0) return (run_t){{span.from, span.count - spare}, block};
+  span.from.constant += span.count - spare;
+  return (run_t){{span.from, spare}, spare};
+}
+
+static void emit_blocks(emitter_t *e, const dot_t *dot, const point_t *batch) {
+  span_t rows = span_of(e, dot->result->type, dot->row_axis);
+  span_t columns = span_of(e, dot->result->type, dot->lane_axis);
+  blocking_t best = choose_blocking(e->machine.registers, rows.count, columns.count / dot->lanes);
+
+  // The vectors are the larger share of the loads, so they stay in cache as the rows go by.
+  for (int column_part = 0; column_part < 2; ++column_part) {
+    run_t across = run_of(columns, (int64_t)best.vectors * dot->lanes, column_part);
+    if (across.span.count == 0) continue;
+    nest_t outer = {.point = *batch};
+    nest_open(e, &outer, dot->lane_axis, across.span, across.block);
+    for (int row_part = 0; row_part < 2; ++row_part) {
+      run_t down = run_of(rows, best.rows, row_part);
+      if (down.span.count == 0) continue;
+      nest_t inner = {.point = outer.point};
+      nest_open(e, &inner, dot->row_axis, down.span, down.block);
+      emit_block_if_wanted(e, dot, &inner.point,
+                           (blocking_t){(int)down.block, (int)(across.block / dot->lanes)});
+      nest_close(e, &inner);
+    }
+    nest_close(e, &outer);
+  }
+}
+
+static void narrow_by_mask(emitter_t *e, dot_t *dot) {
+  int masked = cpu_masked_operand(dot->op);
+  if (masked == DOT_ACC) {
+    int axis = e->panel.axis == dot->row_axis ? dot->lane_axis : dot->row_axis;
+    dot->wanted = find_live_range(e, dot->op, axis);
+    return;
+  }
+  dot->terms = find_live_range(e, dot->op, cpu_contracted_axis(dot->op, masked));
+  if (dot->on_pairs) dot->terms.from = ir_binary_int(e->b, "arith.andi", dot->terms.from, -2);
+}
+
+void emit_dot(emitter_t *e, MlirOperation op) {
+  const buffer_t *result = buffer_for_result(e, ir_result(op, 0));
+  MlirType lhs = ir_type(ir_operand(op, DOT_LHS));
+  int columns = ir_rank(lhs) - 1;
+  bool along_rows = result->lane_axis == columns - 1;
+  dot_t dot = {.op = op,
+               .result = result,
+               .lane_axis = along_rows ? columns - 1 : columns,
+               .row_axis = along_rows ? columns : columns - 1,
+               .vector_factor = along_rows ? DOT_LHS : DOT_RHS,
+               .element_factor = along_rows ? DOT_RHS : DOT_LHS,
+               .on_pairs = mlirTypeIsABF16(ir_element(lhs)),
+               .terms = {.from = ir_i64(e->b, 0), .to = ir_i64(e->b, ir_size(lhs, columns))},
+               .wanted = {.axis = NO_AXIS}};
+  int register_lanes = e->machine.lanes / (ir_bits(result->type) == 64 ? 2 : 1);
+  dot.lanes = (int)min64(register_lanes,
+                         cpu_lanes_for(&e->machine, span_of(e, result->type, dot.lane_axis).count));
+  if (ir_is(op, "tile.masked_dot")) narrow_by_mask(e, &dot);
+
+  nest_t batches = nest_with(dot.lane_axis, dot.lanes);
+  nest_open_tile(e, &batches, result->type, (1U << dot.lane_axis) | (1U << dot.row_axis));
+  emit_blocks(e, &dot, &batches.point);
+  nest_close(e, &batches);
+}

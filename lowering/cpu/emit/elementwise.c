@@ -1,0 +1,97 @@
+// One elementwise op on registers.
+#include "lowering/common/narrow_floats.h"
+#include "lowering/cpu/emit/emitter.h"
+
+static bool converts_in_hardware(const emitter_t *e, MlirType narrow) {
+  return mlirTypeIsAF16(narrow) && e->machine.has_f16_conversions;
+}
+
+static MlirValue decode(emitter_t *e, MlirValue bits, MlirType narrow) {
+  if (!converts_in_hardware(e, narrow)) return narrow_decode(e->b, bits, narrow);
+  MlirValue half = ir_cast(e->b, "arith.bitcast", bits, narrow);
+  return ir_cast(e->b, "arith.extf", half, ir_f32_type(e->b));
+}
+
+static MlirValue encode(emitter_t *e, MlirValue x, MlirType narrow, bool toward_zero) {
+  if (!converts_in_hardware(e, narrow) || toward_zero || ir_bits(ir_type(x)) != 32)
+    return narrow_encode(e->b, x, narrow, toward_zero);
+  MlirValue half = ir_cast(e->b, "arith.truncf", x, narrow);
+  return ir_cast(e->b, "arith.bitcast", half, ir_int_type(e->b, 16));
+}
+
+MlirValue emit_float_conversion(emitter_t *e, MlirValue x, MlirType from, MlirType to,
+                                bool toward_zero) {
+  if (IR_SAME(from, to)) return x;
+  if (narrow_is(from)) x = decode(e, x, from);
+  if (narrow_is(to)) return encode(e, x, to, toward_zero);
+  if (ir_bits(to) >= ir_bits(ir_type(x))) return ir_cast(e->b, "arith.extf", x, to);
+  return toward_zero ? narrow_f64_toward_zero(e->b, x) : ir_cast(e->b, "arith.truncf", x, to);
+}
+
+// Dividing by 0, or the lowest number by -1, has no defined result but must not trap: it happens
+// in masked lanes.
+static MlirValue harmless_divisor(emitter_t *e, MlirOperation op, MlirValue x, MlirValue divisor) {
+  int64_t known = 0;
+  if (ir_match_int(divisor, &known) && known > 0) return divisor;
+  MlirValue traps = ir_cmpi_int(e->b, IR_EQ, divisor, 0);
+  if (IR_IS_ANY(op, "arith.divsi", "arith.remsi", "arith.ceildivsi", "arith.floordivsi")) {
+    int64_t lowest = (int64_t)(UINT64_MAX << (ir_bits(ir_type(x)) - 1));
+    traps = ir_or(
+        e->b, traps,
+        ir_and(e->b, ir_cmpi_int(e->b, IR_EQ, x, lowest), ir_cmpi_int(e->b, IR_EQ, divisor, -1)));
+  }
+  return ir_select(e->b, traps, ir_int(e->b, ir_type(divisor), 1), divisor);
+}
+
+// A product with several users is not contracted: they would disagree about its value, and
+// x - max(x) could be positive.
+static bool may_contract(const emitter_t *e, MlirOperation op) {
+  if (!pass_int_option(e->pass->settings, "contract", e->pass->settings->optimise)) return false;
+  return IR_IS_ANY(op, "arith.addf", "arith.subf") ||
+         (ir_is(op, "arith.mulf") && ir_use_count(ir_result(op, 0)) == 1);
+}
+
+static ir_values_t same_op_on(emitter_t *e, MlirOperation op, ir_values_t operands) {
+  int lanes = (int)ir_element_count(ir_type(operands.at[0]));
+  ir_types_t types = ir_types_of(e->b->arena, ir_results(e->b->arena, op));
+  for (int i = 0; i < types.count; ++i) types.at[i] = register_type(e, types.at[i], lanes);
+  MlirAttribute flags = may_contract(e, op) ? ir_parse_attr(e->b, "#arith.fastmath<contract>")
+                                            : mlirAttributeGetNull();
+  MlirOperation copy =
+      IR_CREATE(e->b, ir_name(op), operands, types,
+                IR_ATTRS({"predicate", ir_attr(op, "predicate")}, {"fastmath", flags}));
+  return ir_results(e->b->arena, copy);
+}
+
+static MlirValue emit_special(emitter_t *e, MlirOperation op, ir_values_t operands) {
+  MlirType from = ir_element(ir_type(ir_operand(op, 0)));
+  MlirType to = ir_element(ir_type(ir_result(op, 0)));
+  MlirValue x = operands.at[0];
+  if (ir_is(op, "td.ptr_cast")) return x;
+  if (ir_is(op, "td.add_ptr")) {
+    MlirValue elements = ir_resize_signed(e->b, operands.at[1], 64);
+    return ir_add(e->b, x, ir_mul_int(e->b, elements, element_bytes(ir_pointee(to))));
+  }
+  if (ir_is(op, "arith.bitcast")) return ir_cast(e->b, "arith.bitcast", x, register_type(e, to, 1));
+  if (IR_IS_ANY(op, "arith.extf", "arith.truncf"))
+    return emit_float_conversion(e, x, from, to, narrow_rounds_toward_zero(op));
+  return emit_math(e, op, operands);
+}
+
+ir_values_t emit_elementwise(emitter_t *e, MlirOperation op, ir_values_t operands) {
+  int lanes = 1;
+  for (int i = 0; i < operands.count; ++i)
+    lanes = (int)max64(lanes, ir_element_count(ir_type(operands.at[i])));
+  for (int i = 0; i < operands.count; ++i) operands.at[i] = emit_splat(e, operands.at[i], lanes);
+
+  MlirValue special = emit_special(e, op, operands);
+  if (IR_EXISTS(special)) {
+    ir_values_t results = {0};
+    VEC_PUSH(e->b->arena, &results, special);
+    return results;
+  }
+  if (IR_IS_ANY(op, "arith.divsi", "arith.divui", "arith.remsi", "arith.remui", "arith.ceildivsi",
+                "arith.ceildivui", "arith.floordivsi"))
+    operands.at[1] = harmless_divisor(e, op, operands.at[0], operands.at[1]);
+  return same_op_on(e, op, operands);
+}

@@ -1,0 +1,107 @@
+#include "lowering/cpu/emit/llvm_ops.h"
+
+#include <mlir-c/Dialect/LLVM.h>
+#include <string.h>
+
+MlirType llvm_pointer_type(const ir_builder_t *b) { return mlirLLVMPointerTypeGet(b->context, 0); }
+
+MlirValue llvm_pointer_from(ir_builder_t *b, MlirValue address) {
+  return IR_CREATE_VALUE(b, "llvm.inttoptr", IR_VALUES(address), IR_TYPES(llvm_pointer_type(b)));
+}
+
+MlirValue llvm_advance(ir_builder_t *b, MlirValue pointer, MlirValue bytes) {
+  if (ir_equals_int(bytes, 0)) return pointer;
+  const int32_t is_operand = INT32_MIN;
+  return IR_CREATE_VALUE(b, "llvm.getelementptr", IR_VALUES(pointer, bytes),
+                         IR_TYPES(ir_type(pointer)),
+                         IR_ATTRS({"rawConstantIndices", ir_i32_array_attr(b, 1, &is_operand)},
+                                  {"elem_type", mlirTypeAttrGet(ir_int_type(b, 8))}));
+}
+
+MlirValue llvm_offset(ir_builder_t *b, MlirValue pointer, int64_t bytes) {
+  return bytes ? llvm_advance(b, pointer, ir_i64(b, bytes)) : pointer;
+}
+
+MlirValue llvm_load(ir_builder_t *b, MlirValue pointer, MlirType type) {
+  return IR_CREATE_VALUE(b, "llvm.load", IR_VALUES(pointer), IR_TYPES(type),
+                         IR_ATTRS({"alignment", ir_i64_attr(b, 1)}));
+}
+
+MlirValue llvm_load_field(ir_builder_t *b, MlirValue record, size_t offset, MlirType type) {
+  return llvm_load(b, llvm_offset(b, record, (int64_t)offset), type);
+}
+
+void llvm_store(ir_builder_t *b, MlirValue pointer, MlirValue value) {
+  IR_CREATE(b, "llvm.store", IR_VALUES(value, pointer),
+            .attrs = IR_ATTRS({"alignment", ir_i64_attr(b, 1)}));
+}
+
+MlirValue llvm_lane(ir_builder_t *b, MlirValue vector, MlirValue lane) {
+  if (ir_rank(ir_type(vector)) == 0) return vector;
+  return IR_CREATE_VALUE(b, "llvm.extractelement", IR_VALUES(vector, lane),
+                         IR_TYPES(ir_element(ir_type(vector))));
+}
+
+MlirValue llvm_with_lane(ir_builder_t *b, MlirValue vector, MlirValue lane, MlirValue scalar) {
+  if (ir_rank(ir_type(vector)) == 0) return scalar;
+  return IR_CREATE_VALUE(b, "llvm.insertelement", IR_VALUES(vector, scalar, lane),
+                         IR_TYPES(ir_type(vector)));
+}
+
+MlirValue llvm_shuffle(ir_builder_t *b, MlirValue low, MlirValue high, int count,
+                       const int32_t *picks) {
+  return IR_CREATE_VALUE(b, "llvm.shufflevector", IR_VALUES(low, high),
+                         IR_TYPES(ir_vector_type(count, ir_element(ir_type(low)))),
+                         IR_ATTRS({"mask", ir_i32_array_attr(b, count, picks)}));
+}
+
+MlirValue llvm_any(ir_builder_t *b, MlirValue mask) {
+  if (ir_rank(ir_type(mask)) == 0) return mask;
+  return IR_CREATE_VALUE(b, "llvm.intr.vector.reduce.or", IR_VALUES(mask),
+                         IR_TYPES(ir_int_type(b, 1)));
+}
+
+MlirValue llvm_all(ir_builder_t *b, MlirValue mask) {
+  return ir_not(b, llvm_any(b, ir_not(b, mask)));
+}
+
+MlirValue llvm_constant_data(ir_builder_t *b, const void *bytes, size_t size) {
+  MlirOperation module = mlirBlockGetParentOperation(b->block);
+  while (!ir_is(module, "builtin.module")) module = ir_parent(module);
+  ir_ops_t neighbours = ir_block_ops(b->arena, ir_body(module, 0));
+  const char *name = arena_format(b->arena, "td.constant.%d", neighbours.count);
+
+  ir_builder_t top = ir_builder_at_start(b->arena, ir_body(module, 0), b->location);
+  MlirType type = mlirLLVMArrayTypeGet(ir_int_type(b, 8), (unsigned)size);
+  IR_CREATE(&top, "llvm.mlir.global", .regions = 1,
+            .attrs = IR_ATTRS(
+                {"sym_name", ir_text_attr(b, name)}, {"global_type", mlirTypeAttrGet(type)},
+                {"constant", mlirUnitAttrGet(b->context)},
+                {"linkage", ir_parse_attr(b, "#llvm.linkage<private>")},
+                {"value", mlirStringAttrGet(b->context, mlirStringRefCreate(bytes, size))}));
+  return IR_CREATE_VALUE(
+      b, "llvm.mlir.addressof", IR_NONE, IR_TYPES(llvm_pointer_type(b)),
+      IR_ATTRS({"global_name", mlirFlatSymbolRefAttrGet(b->context, ir_ref(name))}));
+}
+
+MlirValue llvm_constant_string(ir_builder_t *b, const char *text) {
+  return llvm_constant_data(b, text, strlen(text) + 1);
+}
+
+static MlirOperation create_call(ir_builder_t *b, const char *name, MlirAttribute intrinsic,
+                                 ir_values_t operands, ir_types_t results) {
+  const int32_t segments[] = {operands.count, 0};
+  return IR_CREATE(
+      b, name, operands, results,
+      IR_ATTRS({"intrin", intrinsic}, {"operandSegmentSizes", ir_i32_array_attr(b, 2, segments)},
+               {"op_bundle_sizes", ir_i32_array_attr(b, 0, NULL)}));
+}
+
+MlirOperation llvm_call(ir_builder_t *b, ir_values_t operands, ir_types_t results) {
+  return create_call(b, "llvm.call", mlirAttributeGetNull(), operands, results);
+}
+
+MlirValue llvm_intrinsic(ir_builder_t *b, const char *name, ir_values_t operands, MlirType result) {
+  return ir_result(
+      create_call(b, "llvm.call_intrinsic", ir_text_attr(b, name), operands, IR_TYPES(result)), 0);
+}

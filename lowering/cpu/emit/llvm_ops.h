@@ -1,0 +1,38 @@
+// The ops of the llvm dialect that the CPU target needs: memory, constants and calls.
+#ifndef TDKIT_LOWERING_CPU_EMIT_LLVM_OPS_H
+#define TDKIT_LOWERING_CPU_EMIT_LLVM_OPS_H
+
+#include <stddef.h>
+#include <tdkit/abi.h>
+
+#include "dialect/ir_build.h"
+
+MlirType llvm_pointer_type(const ir_builder_t *b);
+MlirValue llvm_pointer_from(ir_builder_t *b, MlirValue address);  // An i64.
+MlirValue llvm_offset(ir_builder_t *b, MlirValue pointer, int64_t bytes);
+MlirValue llvm_advance(ir_builder_t *b, MlirValue pointer, MlirValue bytes);
+
+// These assume no alignment.
+MlirValue llvm_load(ir_builder_t *b, MlirValue pointer, MlirType type);
+MlirValue llvm_load_field(ir_builder_t *b, MlirValue record, size_t offset, MlirType type);
+void llvm_store(ir_builder_t *b, MlirValue pointer, MlirValue value);
+
+// Single lanes. A scalar is its own only lane.
+MlirValue llvm_lane(ir_builder_t *b, MlirValue vector, MlirValue lane);
+MlirValue llvm_with_lane(ir_builder_t *b, MlirValue vector, MlirValue lane, MlirValue scalar);
+// Lane i of the result is lane `picks[i]` of `low` followed by `high`.
+MlirValue llvm_shuffle(ir_builder_t *b, MlirValue low, MlirValue high, int count,
+                       const int32_t *picks);
+// An i1: whether any, or every, lane of `mask` is true.
+MlirValue llvm_any(ir_builder_t *b, MlirValue mask);
+MlirValue llvm_all(ir_builder_t *b, MlirValue mask);
+
+// A pointer to a read-only copy of `bytes`, which is added to the enclosing module.
+MlirValue llvm_constant_data(ir_builder_t *b, const void *bytes, size_t size);
+MlirValue llvm_constant_string(ir_builder_t *b, const char *text);
+
+// The first operand is the function pointer.
+MlirOperation llvm_call(ir_builder_t *b, ir_values_t operands, ir_types_t results);
+MlirValue llvm_intrinsic(ir_builder_t *b, const char *name, ir_values_t operands, MlirType result);
+
+#endif

@@ -1,0 +1,95 @@
+// Math functions. Left alone, LLVM would call a library that kernels are not linked against, one
+// lane at a time. The common ones are inlined, and the rest go through the host's table.
+#include <string.h>
+
+#include "lowering/common/elementary.h"
+#include "lowering/cpu/emit/emitter.h"
+
+static MlirValue scale_avx512(ir_builder_t *b, MlirValue x, MlirValue n) {
+  enum { CURRENT_ROUNDING = 4 };
+  MlirValue all_lanes = ir_int(b, ir_int_type(b, 16), -1);
+  return llvm_intrinsic(b, "llvm.x86.avx512.mask.scalef.ps.512",
+                        IR_VALUES(x, n, x, all_lanes, ir_i32(b, CURRENT_ROUNDING)), ir_type(x));
+}
+
+static MlirValue inline_function(emitter_t *e, MlirOperation op, MlirValue x) {
+  bool is_full_vector = ir_element_count(ir_type(x)) == e->machine.lanes;
+  elementary_scale_t scale = e->machine.has_avx512 && is_full_vector ? scale_avx512 : NULL;
+  if (ir_is(op, "math.exp2")) return elementary_exp2(e->b, x, scale);
+  if (ir_is(op, "math.exp")) return elementary_exp(e->b, x, scale);
+  if (ir_is(op, "math.tanh")) return elementary_tanh(e->b, x, scale);
+  if (ir_is(op, "math.log")) return elementary_log(e->b, x);
+  return ir_is(op, "math.log2") ? elementary_log2(e->b, x) : IR_NO_VALUE;
+}
+
+static MlirValue convert(ir_builder_t *b, MlirValue x, MlirType to) {
+  if (!ir_is_float(ir_type(x))) return ir_cast(b, "arith.sitofp", x, to);
+  if (!ir_is_float(to)) return ir_cast(b, "arith.fptosi", x, to);
+  return ir_cast(b, ir_bits(to) > ir_bits(ir_type(x)) ? "arith.extf" : "arith.truncf", x, to);
+}
+
+// Calls the host's function at `offset`, which has `arity` parameters, all of type `wide`.
+static MlirValue call_for_each_lane(emitter_t *e, size_t offset, MlirType wide, int arity,
+                                    ir_values_t operands, MlirType result) {
+  ir_builder_t *b = e->b;
+  MlirValue function = host_function(e, offset);
+  int lanes = (int)ir_element_count(ir_type(operands.at[0]));
+  nest_t nest = nest_with(NO_AXIS, 1);
+  VEC_PUSH(b->arena, &nest.carried, ir_zero(b, register_type(e, result, lanes)));
+  nest_open(e, &nest, 0, (span_t){.count = lanes}, 1);
+
+  MlirValue lane = index_value(e, nest.point.at[0]);
+  ir_values_t call = IR_VALUES(function);
+  for (int i = 0; i < arity; ++i) {
+    MlirValue operand = operands.at[min64(i, operands.count - 1)];
+    VEC_PUSH(b->arena, &call, convert(b, llvm_lane(b, operand, lane), wide));
+  }
+  MlirValue answer = convert(b, ir_result(llvm_call(b, call, IR_TYPES(wide)), 0), result);
+  nest.carried.at[0] = llvm_with_lane(b, nest.carried.at[0], lane, answer);
+  nest_close(e, &nest);
+  return nest.carried.at[0];
+}
+
+static const char *c_name_of(MlirOperation op, bool is_f32) {
+  if (ir_is(op, "arith.remf")) return "fmod";
+  if (IR_IS_ANY(op, "math.powf", "math.fpowi")) return "pow";
+  if (ir_name_starts(op, "math.")) return ir_name(op) + strlen("math.");
+  const char *name = ir_string_attr(op, "name");
+  return is_f32 && strcmp(name, "nextafter") == 0 ? "nextafterf" : name;
+}
+
+static MlirValue call_libm(emitter_t *e, MlirOperation op, ir_values_t operands, MlirType result) {
+#define NAME_OF(name, operands) #name,
+  static const char *const NAMES[] = {TD_ABI_LIBM(NAME_OF)};
+  const char *name = c_name_of(op, mlirTypeIsAF32(result));
+  for (size_t i = 0; i < TD_ABI_LIBM_COUNT; ++i)
+    if (strcmp(name, NAMES[i]) == 0)
+      return call_for_each_lane(e, offsetof(td_abi_host_t, libm) + (i * sizeof(void *)),
+                                mlirF64TypeGet(e->b->context), 2, operands, result);
+  if (!e->failed) pass_error(e->pass, op, "the CPU target has no function '%s'", name);
+  e->failed = true;
+  return ir_zero(e->b, register_type(e, result, (int)ir_element_count(ir_type(operands.at[0]))));
+}
+
+static bool is_an_instruction(const cpu_machine_t *machine, MlirOperation op) {
+  if (ir_is(op, "math.fma")) return machine->has_fma;
+  if (IR_IS_ANY(op, "math.floor", "math.ceil", "math.trunc", "math.round", "math.roundeven"))
+    return machine->has_rounding;
+  return IR_IS_ANY(op, "math.absf", "math.absi", "math.copysign", "math.sqrt", "math.rsqrt",
+                   "math.ctlz", "math.cttz", "math.ctpop", "math.isnan", "math.isinf",
+                   "math.isfinite", "math.isnormal");
+}
+
+MlirValue emit_math(emitter_t *e, MlirOperation op, ir_values_t operands) {
+  bool is_function = ir_name_starts(op, "math.") || IR_IS_ANY(op, "td.libm", "arith.remf");
+  if (!is_function || is_an_instruction(&e->machine, op)) return IR_NO_VALUE;
+
+  MlirType result = ir_element(ir_type(ir_result(op, 0)));
+  bool is_f32 = mlirTypeIsAF32(result);
+  if (ir_is(op, "math.fma"))
+    return call_for_each_lane(e,
+                              is_f32 ? offsetof(td_abi_host_t, fmaf) : offsetof(td_abi_host_t, fma),
+                              result, 3, operands, result);
+  MlirValue inlined = is_f32 ? inline_function(e, op, operands.at[0]) : IR_NO_VALUE;
+  return IR_EXISTS(inlined) ? inlined : call_libm(e, op, operands, result);
+}

@@ -1,0 +1,73 @@
+// Avoids copies at the ends of loops and branches, by computing tiles where they have to end up.
+#include "lowering/cpu/emit/emitter.h"
+
+enum { FOR_BOUNDS = 3 };
+
+// Whether `op` reads each element of the operand only to compute the same element of `result`.
+static bool updates_in_place(MlirOperation op, int operand, MlirValue result) {
+  if (ir_is(op, "scf.for")) return operand - FOR_BOUNDS == ir_position(result);
+  if (cpu_is_dot(op)) return operand == DOT_ACC;
+  return axes_is_elementwise(op) && ir_result_count(op) == 1;
+}
+
+typedef struct {
+  MlirValue successor;   // The tile that wants the buffer.
+  MlirOperation writer;  // The op in the loop's body that makes it, or that contains that op.
+  map_t visited[2];      // Fused ops, by whether they were reached in place.
+} takeover_t;
+
+// Whether all reads of `tile` are over by the time that its successor overwrites it.
+static bool is_finished(takeover_t *takeover, MlirValue tile, bool in_place) {
+  if (map_get(&takeover->visited[in_place], tile.ptr)) return true;
+  map_set(&takeover->visited[in_place], tile.ptr, takeover);
+  for (MlirOpOperand use = mlirValueGetFirstUse(tile); !mlirOpOperandIsNull(use);
+       use = mlirOpOperandGetNextUse(use)) {
+    MlirOperation user = mlirOpOperandGetOwner(use);
+    bool finished = true;
+    if (cpu_is_fused(user)) {
+      for (int i = 0; i < ir_result_count(user); ++i)
+        finished &= is_finished(takeover, ir_result(user, i), in_place && !axes_is_view(user));
+    } else if (IR_SAME(user, ir_producer(takeover->successor))) {
+      finished = in_place && updates_in_place(user, (int)mlirOpOperandGetOperandNumber(use),
+                                              takeover->successor);
+    } else {
+      MlirOperation reader = ir_ancestor_in(mlirOperationGetBlock(takeover->writer), user);
+      finished = mlirOperationIsBeforeInBlock(reader, takeover->writer);
+    }
+    if (!finished) return false;
+  }
+  return true;
+}
+
+static bool can_take_over(emitter_t *e, MlirValue carried, MlirValue successor) {
+  takeover_t takeover = {successor, ir_producer(successor), {{e->b->arena}, {e->b->arena}}};
+  if (ir_is(takeover.writer, "tile.panels"))
+    takeover.successor = ir_operand(ir_terminator(takeover.writer, 0), ir_position(successor));
+  return is_finished(&takeover, carried, true);
+}
+
+static bool is_made_in_block_of(MlirValue tile, MlirOperation op) {
+  return IR_EXISTS(ir_producer(tile)) &&
+         IR_SAME(ir_defining_block(tile), mlirOperationGetBlock(op));
+}
+
+void place_yielded(emitter_t *e, MlirOperation terminator) {
+  bool is_loop = ir_is(ir_parent(terminator), "scf.for");
+  for (int i = 0; i < ir_operand_count(terminator); ++i) {
+    MlirValue tile = ir_operand(terminator, i);
+    MlirValue receiver = cpu_receiver(terminator, i);
+    if (cpu_is_stored(tile) && is_made_in_block_of(tile, terminator) &&
+        (!is_loop || can_take_over(e, receiver, tile)))
+      map_set(&e->destinations, tile.ptr, buffer_of(e, receiver));
+  }
+}
+
+buffer_t *place_carried(emitter_t *e, MlirOperation loop, int index) {
+  MlirValue initial = ir_operand(loop, FOR_BOUNDS + index);
+  MlirValue result = ir_result(loop, index);
+  bool can_adopt = is_made_in_block_of(initial, loop) && ir_use_count(initial) == 1 &&
+                   buffer_suits(buffer_of(e, initial), result);
+  if (can_adopt && !map_get(&e->destinations, result.ptr))
+    map_set(&e->destinations, result.ptr, buffer_of(e, initial));
+  return buffer_for_result(e, result);
+}

@@ -1,0 +1,105 @@
+// Gathers, scatters and atomics: accesses through a pointer for each element.
+#include "lowering/common/access.h"
+#include "lowering/cpu/emit/emitter.h"
+
+typedef struct {
+  MlirOperation op;
+  MlirValue pointers, mask;  // The mask may be null.
+  MlirType element;
+  const buffer_t *results;  // Null if there are none, or if there is one scalar.
+} pointer_access_t;
+
+static MlirValue operand_at(emitter_t *e, const pointer_access_t *a, int operand,
+                            const point_t *point) {
+  return emit_value(e, ir_operand(a->op, operand), point);
+}
+
+// Does the access at `address`. Returns what it gives, if anything.
+static MlirValue touch(emitter_t *e, const pointer_access_t *a, const point_t *point,
+                       MlirValue address) {
+  MlirValue pointer = llvm_pointer_from(e->b, address);
+  if (ir_is(a->op, "td.gather")) {
+    MlirValue x = memory_load(e, pointer, a->element, point->lanes);
+    if (ir_has_attr(a->op, "volatile") && ir_is(ir_producer(x), "llvm.load"))
+      ir_set_flag(ir_producer(x), "volatile_");
+    return x;
+  }
+  MlirValue first = operand_at(e, a, 1, point);
+  if (ir_is(a->op, "td.atomic"))
+    return emit_atomic_update(e, ir_string_attr(a->op, "kind"), a->element, pointer, first);
+  if (ir_is(a->op, "td.atomic_cas"))
+    return emit_compare_and_swap(e, pointer, first, operand_at(e, a, 2, point));
+  memory_store(e, pointer, first);
+  return IR_NO_VALUE;
+}
+
+static MlirValue masked_result(emitter_t *e, const pointer_access_t *a, const point_t *point) {
+  if (ir_is(a->op, "td.gather") && ir_operand_count(a->op) > 2) return operand_at(e, a, 2, point);
+  return ir_zero(e->b, register_type(e, a->element, 1));
+}
+
+static MlirValue touch_if_unmasked(emitter_t *e, const pointer_access_t *a, const point_t *point) {
+  if (!IR_EXISTS(a->mask)) return touch(e, a, point, emit_value(e, a->pointers, point));
+  MlirOperation branch = ir_if_begin(e->b, emit_value(e, a->mask, point));
+  MlirValue x = touch(e, a, point, emit_value(e, a->pointers, point));
+  if (!IR_EXISTS(x)) {
+    ir_if_end(e->b, branch, IR_NONE);
+    return x;
+  }
+  ir_else(e->b, &branch, IR_VALUES(x));
+  return ir_if_end(e->b, branch, IR_VALUES(masked_result(e, a, point))).at[0];
+}
+
+static void keep(emitter_t *e, const pointer_access_t *a, const point_t *point, MlirValue x) {
+  if (a->results)
+    buffer_store(e, a->results, point, x);
+  else if (IR_EXISTS(x))
+    ir_map(&e->scalars, ir_result(a->op, 0), x);
+}
+
+// Most vectors of pointers turn out to be neighbours with nothing masked, as in the rows of an
+// embedding table. Those take one instruction, and the others a loop.
+static void access_vector(emitter_t *e, const pointer_access_t *a, const point_t *point) {
+  ir_builder_t *b = e->b;
+  MlirValue addresses = emit_value(e, a->pointers, point);
+  MlirValue first = llvm_lane(b, addresses, ir_i32(b, 0));
+  MlirValue neighbours = ir_add(b, emit_splat(e, first, point->lanes),
+                                emit_lane_numbers(e, 64, point->lanes, element_bytes(a->element)));
+  MlirValue is_plain = ir_cmpi(b, IR_EQ, addresses, neighbours);
+  if (IR_EXISTS(a->mask)) is_plain = ir_and(b, is_plain, emit_value(e, a->mask, point));
+
+  MlirOperation branch = ir_if_begin(b, llvm_all(b, is_plain));
+  keep(e, a, point, touch(e, a, point, first));
+  ir_else(b, &branch, IR_NONE);
+  nest_t lanes = {.point = *point};
+  lanes.point.lanes = 1;
+  nest_open(e, &lanes, point->lane_axis, (span_t){point->at[point->lane_axis], point->lanes}, 1);
+  keep(e, a, &lanes.point, touch_if_unmasked(e, a, &lanes.point));
+  nest_close(e, &lanes);
+  ir_if_end(b, branch, IR_NONE);
+}
+
+// The fallback of a raised access hardly ever runs, so it should just be short.
+static bool is_worth_vectors(const emitter_t *e, MlirOperation op) {
+  for (MlirOperation outer = op; IR_EXISTS(outer); outer = ir_parent(outer))
+    if (access_is_guard(outer)) return false;
+  return e->pass->settings->optimise && IR_IS_ANY(op, "td.gather", "td.scatter");
+}
+
+void emit_pointer_access(emitter_t *e, MlirOperation op) {
+  MlirType type = ir_type(ir_operand(op, 0));
+  pointer_access_t a = {.op = op,
+                        .pointers = ir_operand(op, 0),
+                        .mask = ir_operand(op, ir_is(op, "td.gather") ? 1 : 2),
+                        .element = ir_pointee(ir_element(type))};
+  if (ir_is(op, "td.atomic_cas")) a.mask = IR_NO_VALUE;
+  if (ir_result_count(op) && ir_is_tensor(type)) a.results = buffer_for_result(e, ir_result(op, 0));
+
+  nest_t nest =
+      nest_over_vectors(e, type, is_worth_vectors(e, op) ? cpu_default_lane_axis(type) : NO_AXIS);
+  if (nest.point.lanes > 1)
+    access_vector(e, &a, &nest.point);
+  else
+    keep(e, &a, &nest.point, touch_if_unmasked(e, &a, &nest.point));
+  nest_close(e, &nest);
+}

@@ -1,0 +1,110 @@
+// td-cpu-fuse-elementwise: decides which elementwise tiles need no storage, because they can be
+// computed in registers inside the loop that consumes them.
+//
+// Needs:    the middle layer.
+// Promises: an op marked cpu.fused is computed once for each element, or is cheap.
+#include "lowering/cpu/passes.h"
+#include "lowering/cpu/schedule.h"
+
+// Costs are in about a quarter of a vector store and load.
+enum { INDEX_COST = 1, FLOAT_COST = 4, CHEAP = 12, EXPENSIVE = 100 };
+enum { MAX_DEPTH = 96 };  // Fused chains are emitted recursively.
+
+typedef struct {
+  int cost;                // Of computing it again from tiles that are not cheap.
+  MlirOperation consumer;  // The stored op in whose loop it would run.
+  bool is_shared;          // There are several.
+  bool is_repeated;        // That loop would compute each element many times.
+  bool needs_storage;
+  int depth;
+} usage_t;
+
+static usage_t *usage_of(map_t *usages, MlirOperation op) {
+  return MAP_RECORD(usages, op.ptr, usage_t);
+}
+
+static int own_cost(MlirOperation op) {
+  if (!axes_is_elementwise(op)) return 0;
+  if (ir_name_starts(op, "math.") || ir_name_starts(op, "arith.div") ||
+      ir_name_starts(op, "arith.rem") || ir_is(op, "td.libm"))
+    return EXPENSIVE;
+  bool on_floats = ir_is_float(ir_type(ir_result(op, 0))) || ir_is(op, "arith.cmpf");
+  return on_floats ? FLOAT_COST : INDEX_COST;
+}
+
+static void find_cost(map_t *usages, MlirOperation op) {
+  int cost = own_cost(op);
+  for (int i = 0; i < ir_operand_count(op); ++i) {
+    MlirOperation producer = ir_producer(ir_operand(op, i));
+    int inherited = IR_EXISTS(producer) ? usage_of(usages, producer)->cost : 0;
+    if (inherited <= CHEAP) cost += inherited;
+  }
+  usage_of(usages, op)->cost = cost;
+}
+
+static bool is_in_later_loop(MlirOperation user, MlirOperation op) {
+  for (user = ir_parent(user); !ir_is_inside(op, user); user = ir_parent(user))
+    if (IR_IS_ANY(user, "scf.for", "scf.while")) return true;
+  return false;
+}
+
+static usage_t usage_by(map_t *usages, MlirOperation user, MlirValue tile) {
+  if (cpu_is_fused(user)) {
+    usage_t usage = *usage_of(usages, user);
+    usage.is_repeated |= ir_is(user, "td.broadcast");
+    usage.is_shared |= ir_is(user, "td.transpose") && ir_use_count(tile) > 1;
+    ++usage.depth;
+    return usage;
+  }
+  bool is_factor = cpu_is_dot(user) && (IR_SAME(ir_operand(user, DOT_LHS), tile) ||
+                                        IR_SAME(ir_operand(user, DOT_RHS), tile));
+  // A stored value can be computed straight into the place that carries it.
+  bool is_carried = ir_is(user, "scf.yield") && ir_is(ir_parent(user), "scf.for");
+  return (usage_t){.consumer = user, .needs_storage = is_factor || is_carried};
+}
+
+static void find_usage(arena_t *arena, map_t *usages, MlirOperation op) {
+  usage_t *usage = usage_of(usages, op);
+  for (int result = 0; result < ir_result_count(op); ++result) {
+    ir_ops_t users = ir_users(arena, ir_result(op, result));
+    for (int i = 0; i < users.count; ++i) {
+      usage_t use = usage_by(usages, users.at[i], ir_result(op, result));
+      bool is_another = IR_EXISTS(usage->consumer) && !IR_SAME(usage->consumer, use.consumer);
+      usage->consumer = use.consumer;
+      usage->is_shared |= use.is_shared || is_another;
+      usage->is_repeated |= use.is_repeated || is_in_later_loop(users.at[i], op);
+      usage->needs_storage |= use.needs_storage;
+      usage->depth = (int)max64(usage->depth, use.depth);
+    }
+  }
+}
+
+static bool should_fuse(const usage_t *usage, MlirOperation op) {
+  if (usage->needs_storage || usage->depth >= MAX_DEPTH) return false;
+  if (usage->is_repeated) return usage->cost <= CHEAP && own_cost(op) == INDEX_COST;
+  return usage->cost <= CHEAP || !usage->is_shared;
+}
+
+static bool is_candidate(MlirOperation op) {
+  return ir_is_tensor(ir_type(ir_result(op, 0))) && (axes_is_elementwise(op) || axes_is_view(op));
+}
+
+static bool fuse_elementwise(pass_t *pass, MlirOperation function) {
+  map_t usages = {pass->arena};
+  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  for (int i = 0; i < ops.count; ++i)
+    if (ir_result_count(ops.at[i]) && is_candidate(ops.at[i])) find_cost(&usages, ops.at[i]);
+
+  for (int i = ops.count - 1; i >= 0; --i) {
+    MlirOperation op = ops.at[i];
+    if (!ir_result_count(op) || !is_candidate(op)) continue;
+    find_usage(pass->arena, &usages, op);
+    if (axes_is_elementwise(op) && should_fuse(usage_of(&usages, op), op))
+      ir_set_flag(op, CPU_FUSED);
+  }
+  return true;
+}
+
+const pass_info_t pass_cpu_fuse_elementwise = {"td-cpu-fuse-elementwise",
+                                               "Compute elementwise tiles inside their consumers",
+                                               .on_function = fuse_elementwise};

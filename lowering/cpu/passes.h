@@ -1,0 +1,25 @@
+// The CPU target and its passes, in the order in which they run.
+#ifndef TDKIT_LOWERING_CPU_PASSES_H
+#define TDKIT_LOWERING_CPU_PASSES_H
+
+#include "lowering/target.h"
+
+extern const pass_info_t pass_cpu_widen_floats;
+extern const pass_info_t pass_cpu_mask_dots;
+extern const pass_info_t pass_cpu_fuse_elementwise;
+extern const pass_info_t pass_cpu_assign_lanes;
+extern const pass_info_t pass_cpu_pair_bf16;
+extern const pass_info_t pass_cpu_insert_transposes;
+extern const pass_info_t pass_cpu_fuse_panels;
+extern const pass_info_t pass_cpu_vectorize;
+extern const pass_info_t pass_cpu_plan_scratch;
+extern const pass_info_t pass_cpu_return_on_failure;
+
+extern const target_t cpu_target;
+
+// On the module, from td-cpu-plan-scratch on.
+#define CPU_SCRATCH_BYTES "cpu.scratch_bytes"
+// On the call that reports a failed assert.
+#define CPU_FAILS "cpu.fails"
+
+#endif

@@ -1,0 +1,135 @@
+#include "lowering/cpu/schedule.h"
+
+#include <string.h>
+
+#include "lowering/common/access.h"
+
+enum { FOR_BOUNDS = 3 };
+
+int cpu_masked_operand(MlirOperation dot) {
+  const char *masks = ir_string_attr(dot, "masks");
+  if (strcmp(masks, "lhs") == 0) return DOT_LHS;
+  return strcmp(masks, "rhs") == 0 ? DOT_RHS : DOT_ACC;
+}
+
+int cpu_contracted_axis(MlirOperation dot, int operand) {
+  return ir_rank(ir_type(ir_result(dot, 0))) - (operand == DOT_LHS ? 1 : 2);
+}
+
+bool cpu_is_fused(MlirOperation op) {
+  if (ir_is(op, "arith.constant"))
+    return ir_is_tensor(ir_type(ir_result(op, 0))) && IR_EXISTS(ir_constant_of(ir_result(op, 0)));
+  return ir_has_attr(op, CPU_FUSED) || ir_is(op, "td.range") || axes_is_view(op);
+}
+
+bool cpu_is_stored(MlirValue value) {
+  return ir_is_tensor(ir_type(value)) && !cpu_is_fused(ir_producer(value));
+}
+
+int cpu_default_lane_axis(MlirType type) {
+  for (int axis = ir_rank(type) - 1; axis >= 0; --axis)
+    if (ir_size(type, axis) > 1) return axis;
+  return ir_rank(type) - 1;
+}
+
+// The position of the kernel parameter that `stride` is, or -1.
+static int parameter_position(MlirValue stride) {
+  if (ir_is(ir_producer(stride), "arith.extsi")) stride = ir_operand(ir_producer(stride), 0);
+  bool is_parameter = !IR_EXISTS(ir_producer(stride)) &&
+                      ir_is(mlirBlockGetParentOperation(ir_defining_block(stride)), "func.func");
+  return is_parameter ? ir_position(stride) : -1;
+}
+
+int cpu_access_lane_axis(MlirOperation access) {
+  access_t a = access_of(access);
+  int lane_axis = access_contiguous_axis(&a);
+  if (lane_axis >= 0 && a.shape[lane_axis] > 1) return lane_axis;
+
+  // A stride may still be 1 at run time. Kernels list theirs from the outermost in, so try the
+  // one that comes last.
+  lane_axis = a.rank - 1;
+  int latest = -1;
+  for (int axis = 0; axis < a.rank; ++axis) {
+    int position = parameter_position(a.strides[axis]);
+    if (a.shape[axis] == 1 || position < latest) continue;
+    lane_axis = axis;
+    latest = position;
+  }
+  return lane_axis;
+}
+
+int cpu_lane_axis(MlirValue tile) {
+  MlirOperation op = ir_producer(tile);
+  if (ir_is(op, "tile.read")) return cpu_access_lane_axis(op);
+  if (ir_is(op, "tile.panels"))
+    return cpu_lane_axis(ir_operand(ir_terminator(op, 0), ir_position(tile)));
+  if (!IR_EXISTS(op)) {
+    MlirOperation owner = mlirBlockGetParentOperation(ir_defining_block(tile));
+    if (ir_is(owner, "scf.for")) return cpu_lane_axis(ir_result(owner, ir_position(tile) - 1));
+  }
+  if (ir_has_attr(op, CPU_LANES))
+    return (int)ir_array_at(ir_attr(op, CPU_LANES), ir_position(tile));
+  return cpu_default_lane_axis(ir_type(tile));
+}
+
+void cpu_set_lane_axis(arena_t *arena, MlirValue result, int axis) {
+  MlirOperation op = ir_producer(result);
+  int count = ir_result_count(op);
+  int32_t *axes = ARENA_NEW(arena, int32_t, count);
+  for (int i = 0; i < count; ++i) axes[i] = cpu_lane_axis(ir_result(op, i));
+  axes[ir_position(result)] = axis;
+  ir_set_attr(op, CPU_LANES, mlirDenseI32ArrayGet(mlirOperationGetContext(op), count, axes));
+}
+
+MlirValue cpu_receiver(MlirOperation op, int operand) {
+  if (ir_is(op, "scf.for"))
+    return operand < FOR_BOUNDS ? IR_NO_VALUE
+                                : ir_argument(ir_body(op, 0), operand - FOR_BOUNDS + 1);
+  if (ir_is(op, "scf.while")) return ir_argument(ir_body(op, 0), operand);
+
+  MlirOperation parent = ir_parent(op);
+  if (ir_is(op, "scf.condition")) return ir_result(parent, operand - 1);
+  if (!IR_IS_ANY(op, "scf.yield", "tile.yield")) return IR_NO_VALUE;
+  if (ir_is(parent, "scf.for")) return ir_argument(ir_body(parent, 0), operand + 1);
+  return ir_is(parent, "scf.while") ? cpu_receiver(parent, operand) : ir_result(parent, operand);
+}
+
+static int reduction_lane_axis(MlirOperation reduce) {
+  MlirType source = ir_type(ir_operand(reduce, 0));
+  int axis = (int)ir_int_attr(reduce, "axis", 0);
+  if (ir_int_attr(reduce, CPU_ACROSS, axis == cpu_default_lane_axis(source))) return axis;
+  int lane_axis = axes_to_operand(reduce, 0, cpu_lane_axis(ir_result(reduce, 0)));
+  return lane_axis == NO_AXIS ? axis : lane_axis;
+}
+
+// A mask is looked at together with what it masks.
+static int mask_lane_axis(MlirOperation dot) {
+  int masked = cpu_masked_operand(dot);
+  MlirValue tile = masked == DOT_ACC ? ir_result(dot, 0) : ir_operand(dot, masked);
+  return cpu_lane_axis(tile);
+}
+
+int cpu_operand_lane_axis(MlirOperation op, int operand) {
+  MlirValue value = ir_operand(op, operand);
+  if (!ir_is_tensor(ir_type(value))) return NO_AXIS;
+  MlirValue receiver = cpu_receiver(op, operand);
+  if (IR_EXISTS(receiver)) return cpu_lane_axis(receiver);
+
+  if (ir_is(op, "tile.write")) return cpu_access_lane_axis(op);
+  if (ir_is(op, "td.scatter")) return cpu_default_lane_axis(ir_type(value));
+  if (ir_is(op, "td.reduce")) return reduction_lane_axis(op);
+  if (ir_is(op, "tile.masked_dot") && operand == DOT_MASK) return mask_lane_axis(op);
+  if (ir_is(op, "tile.copy") && !ir_has_attr(op, CPU_PAIRS)) return NO_AXIS;
+  if (ir_result_count(op) == 0) return NO_AXIS;
+  return axes_to_operand(op, operand, cpu_lane_axis(ir_result(op, 0)));
+}
+
+MlirValue cpu_copy_of(arena_t *arena, MlirValue tile, int lane_axis) {
+  ir_builder_t b =
+      IR_EXISTS(ir_producer(tile))
+          ? ir_builder_after(arena, ir_producer(tile))
+          : ir_builder_at_start(arena, ir_defining_block(tile), mlirValueGetLocation(tile));
+  MlirValue copy = ir_unary(&b, "tile.copy", tile);
+  cpu_set_lane_axis(arena, copy, lane_axis);
+  return copy;
+}

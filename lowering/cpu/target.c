@@ -1,0 +1,62 @@
+// The CPU target: its options, its pipeline, and its last step, to a shared object.
+#include <stdlib.h>
+#include <string.h>
+
+#include "lowering/cpu/machine.h"
+#include "lowering/cpu/passes.h"
+#include "lowering/llvm/codegen.h"
+#include "lowering/llvm/to_llvm.h"
+
+static const option_info_t OPTIONS[] = {
+    {"cpu", "host (the default), avx512bf16, avx512, avx2, sse4, sse2 or neon"},
+    {"lanes", "f32 lanes in a vector, if not the CPU's own number", 2, 32},
+    {"registers", "Vector registers, if not the CPU's own number", 8, 32},
+    {"panel", "Rows that go through a chain of dots together", 1, 4096},
+    {"contract", "Whether a product and a sum may become one FMA", 0, 1},
+    {"bf16-dot", "Whether dots may use bf16 instructions, which flush subnormals", 0, 1},
+    {0},
+};
+
+static const pipeline_step_t PIPELINE[] = {
+    {&pass_cpu_widen_floats},
+    {&pass_canonicalize},
+    {&pass_cse},
+    {&pass_cpu_mask_dots, .is_optimisation = true},
+    {&pass_cpu_fuse_elementwise, .is_optimisation = true},
+    {&pass_cpu_assign_lanes, .is_optimisation = true},
+    {&pass_cpu_pair_bf16},
+    {&pass_cpu_insert_transposes, .is_optimisation = true},
+    {&pass_cpu_fuse_panels, .is_optimisation = true, .stage = "schedule"},
+    {&pass_cpu_vectorize},
+    {&pass_cpu_plan_scratch, .stage = "vector"},
+    {.list = to_llvm_pipeline},
+    {&pass_cpu_return_on_failure},
+    {0},
+};
+
+static const char *const FORMATS[] = {"llvm", "asm", NULL};
+
+// The loops are already as we want them. These only tidy up, and none invents a library call.
+static const char LLVM_PASSES[] =
+    "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(loop-rotate,licm),early-cse,simplifycfg)";
+
+static bool emit(pass_t *pass, MlirOperation module, const char *format, text_t *code,
+                 artifact_t *artifact) {
+  cpu_machine_t machine;
+  if (!cpu_machine_of(pass, module, &machine)) return false;
+  cpu_features_text_t features = cpu_features_format(machine.features & ~CPU_ARCHITECTURES, "+");
+  llvm_machine_t llvm = {machine.triple, machine.llvm_cpu, features.text, LLVM_PASSES};
+  llvm_output_t output = LLVM_OUTPUT_SHARED_OBJECT;
+  if (format) output = strcmp(format, "llvm") == 0 ? LLVM_OUTPUT_IR : LLVM_OUTPUT_ASSEMBLY;
+
+  llvm_bytes_t bytes = {0};
+  if (!llvm_compile(module, &llvm, output, &bytes)) return false;
+  text_append(code, bytes.data, bytes.size);
+  free(bytes.data);
+  artifact->cpu_features = machine.features;
+  artifact->scratch_bytes = (uint64_t)ir_int_attr(module, CPU_SCRATCH_BYTES, 0);
+  return true;
+}
+
+const target_t cpu_target = {"cpu", OPTIONS, PIPELINE, FORMATS, emit};

@@ -1,0 +1,88 @@
+#include "lowering/cpu/used_extent.h"
+
+#include "lowering/common/access.h"
+#include "lowering/cpu/schedule.h"
+
+typedef struct {
+  arena_t *arena;
+  map_t visited;  // For each value, a bit for each axis.
+  ir_values_t bounds;
+} search_t;
+
+static bool follow(search_t *search, MlirValue tile, int axis);
+
+static bool follow_receiver(search_t *search, MlirValue receiver, int axis) {
+  MlirOperation owner = mlirBlockGetParentOperation(ir_defining_block(receiver));
+  bool is_carried = !IR_EXISTS(ir_producer(receiver));
+  if (ir_is(is_carried ? owner : ir_producer(receiver), "scf.while")) return false;
+  if (is_carried && !follow(search, ir_result(owner, ir_position(receiver) - 1), axis))
+    return false;
+  return follow(search, receiver, axis);
+}
+
+static bool follow_use(search_t *search, MlirOperation user, int operand, int axis) {
+  if (ir_is(user, "tile.write")) {
+    VEC_PUSH(search->arena, &search->bounds, access_of(user).upper[axis]);
+    return true;
+  }
+  MlirValue receiver = cpu_receiver(user, operand);
+  if (IR_EXISTS(receiver)) return follow_receiver(search, receiver, axis);
+
+  // A gather would follow wild pointers, and an assert in a combiner would see wild numbers.
+  int result_axis = axes_to_result(user, operand, axis);
+  if (result_axis == NO_AXIS || ir_is(user, "td.gather") ||
+      ir_collect(search->arena, user, "td.assert").count)
+    return false;
+  for (int i = 0; i < ir_result_count(user); ++i)
+    if (!follow(search, ir_result(user, i), result_axis)) return false;
+  return true;
+}
+
+static bool follow(search_t *search, MlirValue tile, int axis) {
+  uint32_t *visited = MAP_RECORD(&search->visited, tile.ptr, uint32_t);
+  if (*visited & (1U << axis)) return true;
+  *visited |= 1U << axis;
+  for (MlirOpOperand use = mlirValueGetFirstUse(tile); !mlirOpOperandIsNull(use);
+       use = mlirOpOperandGetNextUse(use))
+    if (!follow_use(search, mlirOpOperandGetOwner(use), (int)mlirOpOperandGetOperandNumber(use),
+                    axis))
+      return false;
+  return true;
+}
+
+// Computes `scalar` again at `b`. It must come from the kernel's parameters and from what ran,
+// outside all loops, before `outermost`; only then is it the same here as at the write.
+static MlirValue recompute(ir_builder_t *b, MlirValue scalar, MlirOperation outermost,
+                           map_t *copies) {
+  if (map_get(copies, scalar.ptr)) return ir_mapped(copies, scalar);
+  MlirOperation op = ir_producer(scalar);
+  bool is_outside = IR_EXISTS(ir_ancestor_in(ir_defining_block(scalar), outermost));
+  if (is_outside &&
+      (!IR_EXISTS(op) ||
+       mlirOperationIsBeforeInBlock(op, ir_ancestor_in(ir_defining_block(scalar), outermost))))
+    return scalar;
+  if (!axes_is_elementwise(op) && !IR_IS_ANY(op, "arith.constant", "td.program_id"))
+    return IR_NO_VALUE;
+  for (int i = 0; i < ir_operand_count(op); ++i)
+    if (!IR_EXISTS(recompute(b, ir_operand(op, i), outermost, copies))) return IR_NO_VALUE;
+  return ir_result(ir_clone(b, op, copies), ir_position(scalar));
+}
+
+MlirValue cpu_used_extent(ir_builder_t *b, MlirValue tile, int axis) {
+  MlirValue size = ir_i64(b, ir_size(ir_type(tile), axis));
+  search_t search = {b->arena, {b->arena}};
+  if (!follow(&search, tile, axis) || search.bounds.count == 0) return size;
+
+  MlirOperation outermost = ir_producer(size);
+  for (MlirOperation op = outermost; IR_EXISTS(op); op = ir_parent(op))
+    if (IR_IS_ANY(op, "scf.for", "scf.while")) outermost = op;
+
+  map_t copies = {b->arena};
+  MlirValue extent = IR_NO_VALUE;
+  for (int i = 0; i < search.bounds.count; ++i) {
+    MlirValue bound = recompute(b, search.bounds.at[i], outermost, &copies);
+    if (!IR_EXISTS(bound)) return size;
+    extent = IR_EXISTS(extent) ? ir_binary(b, "arith.maxsi", extent, bound) : bound;
+  }
+  return ir_binary(b, "arith.minsi", extent, size);
+}

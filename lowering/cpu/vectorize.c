@@ -1,0 +1,169 @@
+// td-cpu-vectorize: rebuilds the kernel as loops over register-sized vectors, as its schedule
+// says. The size of the code follows the number of ops, not the size of their tiles.
+//
+// Needs:    td-cpu-widen-floats and td-cpu-pair-bf16. The rest of the schedule is optional.
+// Promises: a function with the CPU entry's signature and no tensor in it. Of our own ops only
+//           tile.alloc is left, and nothing would make LLVM call a library.
+#include "lowering/cpu/emit/emitter.h"
+#include "lowering/cpu/passes.h"
+
+static void emit_program_id(emitter_t *e, MlirOperation op) {
+  ir_map(&e->scalars, ir_result(op, 0), e->program[ir_int_attr(op, "axis", 0)]);
+}
+
+static void emit_num_programs(emitter_t *e, MlirOperation op) {
+  size_t offset =
+      offsetof(td_abi_call_t, grid) + ((size_t)ir_int_attr(op, "axis", 0) * sizeof(int32_t));
+  ir_map(&e->scalars, ir_result(op, 0),
+         llvm_load_field(e->b, e->call, offset, ir_int_type(e->b, 32)));
+}
+
+static void emit_item(emitter_t *e, MlirOperation op) {
+  ir_map(&e->scalars, ir_result(op, 0), emit_value(e, ir_operand(op, 0), &(point_t){.lanes = 1}));
+}
+
+static void emit_constant_op(emitter_t *e, MlirOperation op) {
+  MlirValue result = ir_result(op, 0);
+  if (ir_is_tensor(ir_type(result)))
+    map_set(&e->buffers, result.ptr, buffer_of_constant(e, result));
+  else
+    ir_map(&e->scalars, result, emit_constant(e, ir_constant_of(result)));
+}
+
+// One thread runs the whole program, in order.
+static void emit_barrier(emitter_t *e, MlirOperation op) { (void)e, (void)op; }
+
+static void emit_tile_copy(emitter_t *e, MlirOperation op) {
+  emit_into(e, ir_operand(op, 0), buffer_for_result(e, ir_result(op, 0)));
+}
+
+static void emit_stored_elementwise(emitter_t *e, MlirOperation op) {
+  for (int i = 0; i < ir_result_count(op); ++i) {
+    MlirValue tile = ir_result(op, i);
+    if (buffer_of(e, tile) || ir_use_count(tile) == 0) continue;
+    // Until it is known by its buffer, the tile stands for its recipe.
+    buffer_t *buffer = buffer_for_result(e, tile);
+    map_set(&e->buffers, tile.ptr, NULL);
+    emit_into(e, tile, buffer);
+    map_set(&e->buffers, tile.ptr, buffer);
+  }
+}
+
+// In a combiner, the scalars stand for whole vectors.
+static void emit_scalar_elementwise(emitter_t *e, MlirOperation op) {
+  ir_values_t operands = ir_operands(e->b->arena, op);
+  for (int i = 0; i < operands.count; ++i) operands.at[i] = scalar_of(e, operands.at[i]);
+  ir_map_all(&e->scalars, ir_results(e->b->arena, op), emit_elementwise(e, op, operands));
+}
+
+static const struct {
+  const char *name;
+  void (*emit)(emitter_t *e, MlirOperation op);
+} EMITTERS[] = {
+    {"arith.constant", emit_constant_op},
+    {"scf.for", emit_for},
+    {"scf.if", emit_if},
+    {"scf.while", emit_while},
+    {"td.assert", emit_assert},
+    {"td.atomic", emit_pointer_access},
+    {"td.atomic_cas", emit_pointer_access},
+    {"td.barrier", emit_barrier},
+    {"td.concat", emit_concat},
+    {"td.dot", emit_dot},
+    {"td.gather", emit_pointer_access},
+    {"td.histogram", emit_histogram},
+    {"td.item", emit_item},
+    {"td.num_programs", emit_num_programs},
+    {"td.print", emit_print},
+    {"td.program_id", emit_program_id},
+    {"td.reduce", emit_reduce},
+    {"td.reshape", emit_reshape},
+    {"td.scan", emit_scan},
+    {"td.scatter", emit_pointer_access},
+    {"td.slice", emit_slice},
+    {"td.take", emit_take},
+    {"tile.copy", emit_tile_copy},
+    {"tile.masked_dot", emit_dot},
+    {"tile.panels", emit_panels},
+    {"tile.read", emit_read},
+    {"tile.write", emit_write},
+};
+
+void emit_op(emitter_t *e, MlirOperation op) {
+  if (axes_is_elementwise(op)) {
+    if (ir_is_tensor(ir_type(ir_result(op, 0))))
+      emit_stored_elementwise(e, op);
+    else
+      emit_scalar_elementwise(e, op);
+    return;
+  }
+  for (int i = 0; i < COUNT_OF(EMITTERS); ++i) {
+    if (!ir_is(op, EMITTERS[i].name)) continue;
+    EMITTERS[i].emit(e, op);
+    return;
+  }
+}
+
+void emit_block(emitter_t *e, MlirBlock block) {
+  MlirOperation terminator = mlirBlockGetTerminator(block);
+  IR_FOR_EACH_OP(op, block) {
+    if (IR_SAME(op, terminator) || cpu_is_fused(op)) continue;
+    e->b->location = mlirOperationGetLocation(op);
+    e->panel.axis = (int)ir_int_attr(op, CPU_PANEL_AXIS, NO_AXIS);
+    emit_op(e, op);
+  }
+  e->panel.axis = NO_AXIS;
+}
+
+static bool can_emit(MlirOperation op) {
+  for (int i = 0; i < COUNT_OF(EMITTERS); ++i)
+    if (ir_is(op, EMITTERS[i].name)) return true;
+  return axes_is_elementwise(op) || cpu_is_fused(op) ||
+         IR_IS_ANY(op, "scf.yield", "scf.condition", "td.yield", "tile.yield", "func.return");
+}
+
+static void begin_entry(emitter_t *e, MlirOperation kernel) {
+  ir_builder_t *b = e->b;
+  MlirType i32 = ir_int_type(b, 32);
+  ir_types_t types = IR_TYPES(llvm_pointer_type(b), i32, i32, i32);
+  MlirType type = mlirFunctionTypeGet(b->context, types.count, types.at, 0, NULL);
+  MlirOperation entry = IR_CREATE(b, "func.func", .regions = 1,
+                                  .attrs = IR_ATTRS({"sym_name", ir_text_attr(b, TD_ABI_CPU_ENTRY)},
+                                                    {"function_type", mlirTypeAttrGet(type)}));
+  *b = ir_builder_at_end(b->arena, ir_add_block(b, entry, 0, types), b->location);
+  e->call = ir_argument(b->block, 0);
+  for (int axis = 0; axis < 3; ++axis) e->program[axis] = ir_argument(b->block, axis + 1);
+
+  MlirValue slots = llvm_load_field(b, e->call, offsetof(td_abi_call_t, slots), types.at[0]);
+  ir_values_t parameters = ir_arguments(b->arena, ir_body(kernel, 0));
+  for (int i = 0; i < parameters.count; ++i) {
+    MlirValue slot = llvm_offset(b, slots, i * (int64_t)sizeof(td_abi_slot_t));
+    ir_map(&e->scalars, parameters.at[i], memory_load(e, slot, ir_type(parameters.at[i]), 1));
+  }
+}
+
+static bool vectorize(pass_t *pass, MlirOperation kernel) {
+  ir_ops_t ops = ir_collect(pass->arena, kernel, NULL);
+  for (int i = 0; i < ops.count; ++i)
+    if (!can_emit(ops.at[i]))
+      return pass_error(pass, ops.at[i], "the CPU target cannot compile '%s'", ir_name(ops.at[i]));
+
+  ir_builder_t b = ir_builder_before(pass->arena, kernel);
+  map_t empty = {pass->arena};
+  emitter_t e = {.pass = pass,
+                 .b = &b,
+                 .scalars = empty,
+                 .buffers = empty,
+                 .destinations = empty,
+                 .recent = empty,
+                 .panel = {.axis = NO_AXIS}};
+  if (!cpu_machine_of(pass, kernel, &e.machine)) return false;
+  begin_entry(&e, kernel);
+  emit_block(&e, ir_body(kernel, 0));
+  IR_CREATE(&b, "func.return");
+  mlirOperationDestroy(kernel);
+  return !e.failed;
+}
+
+const pass_info_t pass_cpu_vectorize = {"td-cpu-vectorize", "Turn tiles into loops over vectors",
+                                        .on_function = vectorize};

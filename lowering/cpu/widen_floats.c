@@ -1,0 +1,93 @@
+// td-cpu-widen-floats: CPUs compute in f32, so arithmetic on narrower floats is done there and
+// rounded back, which gives the same result. Dots get operands of their accumulator's type, so
+// that a tile is widened once and not in the inner loop.
+//
+// Needs:    the middle layer.
+// Promises: f16, bf16 and fp8 values are only moved, selected, bit-cast, extended or truncated.
+//           The exception is the operands of a bf16 dot, if the machine has an instruction for it.
+#include "lowering/common/narrow_floats.h"
+#include "lowering/cpu/machine.h"
+#include "lowering/cpu/passes.h"
+#include "lowering/cpu/schedule.h"
+
+static MlirValue extend(ir_builder_t *b, MlirValue x, MlirType element) {
+  bool is_float = ir_is_float(element);
+  if (ir_bits(ir_type(x)) > ir_bits(element))
+    return ir_cast(b, is_float ? "arith.truncf" : "arith.trunci", x, element);
+  return ir_cast(b, is_float ? "arith.extf" : "arith.extsi", x, element);
+}
+
+// Just after `x` is made, which may be outside the loop that uses it.
+static MlirValue extend_early(arena_t *arena, MlirOperation user, MlirValue x, MlirType element) {
+  MlirOperation producer = ir_producer(x);
+  ir_builder_t b =
+      IR_EXISTS(producer) ? ir_builder_after(arena, producer) : ir_builder_before(arena, user);
+  return extend(&b, x, element);
+}
+
+static void compute_result_in(arena_t *arena, MlirOperation op, MlirType element) {
+  MlirValue result = ir_result(op, 0);
+  MlirType narrow = ir_element(ir_type(result));
+  mlirValueSetType(result, ir_with_element(ir_type(result), element));
+  ir_builder_t b = ir_builder_after(arena, op);
+  MlirValue rounded = ir_cast(&b, "arith.truncf", result, narrow);
+  MlirOperation rounding = ir_producer(rounded);
+  mlirValueReplaceAllUsesExcept(result, rounded, 1, &rounding);
+}
+
+static void widen_arithmetic(arena_t *arena, MlirOperation op) {
+  ir_builder_t b = ir_builder_before(arena, op);
+  MlirType wide = ir_f32_type(&b);
+  for (int i = 0; i < ir_operand_count(op); ++i)
+    if (narrow_is(ir_type(ir_operand(op, i))))
+      mlirOperationSetOperand(op, i, extend(&b, ir_operand(op, i), wide));
+
+  MlirType result = ir_type(ir_result(op, 0));
+  if (!narrow_is(result)) return;
+  // An integer that f32 has to round may still be finite as bf16, and would be rounded twice.
+  bool rounds_twice = IR_IS_ANY(op, "arith.sitofp", "arith.uitofp") &&
+                      ir_bits(ir_type(ir_operand(op, 0))) > 24 &&
+                      mlirTypeIsABF16(ir_element(result));
+  compute_result_in(arena, op, rounds_twice ? mlirF64TypeGet(b.context) : wide);
+}
+
+static bool runs_on_bf16_pairs(const cpu_machine_t *machine, MlirOperation dot) {
+  MlirType lhs = ir_type(ir_operand(dot, DOT_LHS));
+  MlirType rhs = ir_type(ir_operand(dot, DOT_RHS));
+  MlirType result = ir_type(ir_result(dot, 0));
+  int rank = ir_rank(result);
+  enum { FEWEST_LANES = 4 };
+  return machine->has_bf16_dot && mlirTypeIsABF16(ir_element(lhs)) &&
+         mlirTypeIsABF16(ir_element(rhs)) && mlirTypeIsAF32(ir_element(result)) &&
+         ir_size(lhs, rank - 1) % 2 == 0 && ir_size(result, rank - 1) % FEWEST_LANES == 0 &&
+         ir_size(result, rank - 2) % FEWEST_LANES == 0;
+}
+
+static void widen_dot(arena_t *arena, MlirOperation dot) {
+  MlirType element = ir_element(ir_type(ir_result(dot, 0)));
+  if (narrow_is(element)) {
+    ir_builder_t b = ir_builder_before(arena, dot);
+    element = ir_f32_type(&b);
+    mlirOperationSetOperand(dot, DOT_ACC, extend(&b, ir_operand(dot, DOT_ACC), element));
+    compute_result_in(arena, dot, element);
+  }
+  for (int i = DOT_LHS; i <= DOT_RHS; ++i)
+    mlirOperationSetOperand(dot, i, extend_early(arena, dot, ir_operand(dot, i), element));
+}
+
+static bool widen_floats(pass_t *pass, MlirOperation function) {
+  cpu_machine_t machine;
+  if (!cpu_machine_of(pass, function, &machine)) return false;
+  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  for (int i = 0; i < ops.count; ++i) {
+    MlirOperation op = ops.at[i];
+    if (ir_is(op, "td.dot") && !runs_on_bf16_pairs(&machine, op)) widen_dot(pass->arena, op);
+    if (axes_is_elementwise(op) &&
+        !IR_IS_ANY(op, "arith.select", "arith.bitcast", "arith.extf", "arith.truncf"))
+      widen_arithmetic(pass->arena, op);
+  }
+  return true;
+}
+
+const pass_info_t pass_cpu_widen_floats = {
+    "td-cpu-widen-floats", "Do arithmetic on narrow floats in f32", .on_function = widen_floats};
