@@ -1,0 +1,62 @@
+"""One way to compile and run a kernel on any target, for tests that hold on all of them."""
+
+import dataclasses
+import functools
+
+import numpy as np
+
+import tdkit
+from harness.guards import Guards
+
+
+@dataclasses.dataclass(frozen=True)
+class Machine:
+    """The CPU, or a device target's simulator, at one optimisation level."""
+
+    target: str = "cpu"
+    optimize: bool = True
+
+    def __str__(self):
+        return self.target + ("" if self.optimize else "-O0")
+
+    def compile(self, source, *settings, stage=None):
+        return _compile(self, source, settings, stage)
+
+    def load(self, source, *settings):
+        return self.compile(source, *settings).load(simulate=self.target != "cpu")
+
+    def run(self, source, grid, *args, settings=()):
+        """Launches a kernel on NumPy arrays, descriptors of them and numbers.
+
+        A simulator checks every access. On the CPU the kernel runs twice, with each array against
+        a guard page at one end and then at the other, and must give the same bytes both times.
+        """
+        kernel = self.load(source, *settings)
+        if self.target != "cpu":
+            kernel.launch(grid, *args)
+            return
+        placements = Guards(at_end=False), Guards(at_end=True)
+        for guards in placements:
+            kernel.launch(grid, *(_place(guards, arg) for arg in args))
+        assert placements[0].contents() == placements[1].contents()
+        placements[0].copy_back()
+
+
+# Every test that takes the `machine` fixture runs on each of these.
+MACHINES = [
+    Machine("cpu"),
+    Machine("cpu", optimize=False),
+]
+
+
+@functools.cache
+def _compile(machine, source, settings, stage):
+    return tdkit.compile(
+        source, target=machine.target, optimize=machine.optimize, stage=stage, settings=settings
+    )
+
+
+def _place(guards, arg):
+    if isinstance(arg, tdkit.Descriptor):
+        return dataclasses.replace(arg, base=guards.place(arg.base))
+    return guards.place(arg) if isinstance(arg, np.ndarray) else arg
