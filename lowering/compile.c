@@ -91,9 +91,9 @@ static MlirLogicalResult record_diagnostic(MlirDiagnostic diagnostic, void *data
   job_t *job = data;
   if (mlirDiagnosticGetSeverity(diagnostic) != MlirDiagnosticError || job->error.message[0])
     return mlirLogicalResultSuccess();
-  ir_source_t place = ir_source(mlirDiagnosticGetLocation(diagnostic));
+  ir_source_t place = source_place(&job->source, mlirDiagnosticGetLocation(diagnostic));
   text_t text = {0};
-  text_printf(&text, "%s", place.file[0] ? place.file : job->source.name);
+  text_printf(&text, "%s", place.file);
   if (place.line) text_printf(&text, ":%d:%d", place.line, place.column);
   text_printf(&text, ": ");
   mlirDiagnosticPrint(diagnostic, ir_append_to_text, &text);

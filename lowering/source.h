@@ -18,4 +18,7 @@ td_status_t source_screen(source_t *source, td_error_t *error);
 // Null after a diagnostic. Ops without a location of their own get their place in `source`.
 MlirModule source_parse(arena_t *arena, MlirContext context, source_t source);
 
+// Where `location` is, for a message: in the kernel's own source if it says, or else in `source`.
+ir_source_t source_place(const source_t *source, MlirLocation location);
+
 #endif
