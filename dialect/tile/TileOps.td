@@ -48,6 +48,7 @@ def Tile_WriteOp : Tile_AccessOp<"write", "value", [
 }
 
 include "dialect/tile/AmdOps.td"
+include "dialect/tile/AscendOps.td"
 include "dialect/tile/CpuOps.td"
 
 #endif  // TILE_OPS
