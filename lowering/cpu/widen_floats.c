@@ -3,7 +3,7 @@
 // that a tile is widened once and not in the inner loop.
 //
 // Needs:    the middle layer.
-// Promises: f16, bf16 and fp8 values are only moved, selected, bit-cast, extended or truncated.
+// Promises: f16, bf16 and fp8 values are only moved, selected, bit-cast or converted.
 //           The exception is the operands of a bf16 dot, if the machine has an instruction for it.
 #include "lowering/common/narrow_floats.h"
 #include "lowering/cpu/machine.h"
@@ -42,13 +42,7 @@ static void widen_arithmetic(arena_t *arena, MlirOperation op) {
     if (narrow_is(ir_type(ir_operand(op, i))))
       mlirOperationSetOperand(op, i, extend(&b, ir_operand(op, i), wide));
 
-  MlirType result = ir_type(ir_result(op, 0));
-  if (!narrow_is(result)) return;
-  // An integer that f32 has to round may still be finite as bf16, and would be rounded twice.
-  bool rounds_twice = IR_IS_ANY(op, "arith.sitofp", "arith.uitofp") &&
-                      ir_bits(ir_type(ir_operand(op, 0))) > 24 &&
-                      mlirTypeIsABF16(ir_element(result));
-  compute_result_in(arena, op, rounds_twice ? mlirF64TypeGet(b.context) : wide);
+  if (narrow_is(ir_type(ir_result(op, 0)))) compute_result_in(arena, op, wide);
 }
 
 static bool runs_on_bf16_pairs(const cpu_machine_t *machine, MlirOperation dot) {
@@ -82,8 +76,8 @@ static bool widen_floats(pass_t *pass, MlirOperation function) {
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
     if (ir_is(op, "td.dot") && !runs_on_bf16_pairs(&machine, op)) widen_dot(pass->arena, op);
-    if (axes_is_elementwise(op) &&
-        !IR_IS_ANY(op, "arith.select", "arith.bitcast", "arith.extf", "arith.truncf"))
+    if (axes_is_elementwise(op) && !IR_IS_ANY(op, "arith.select", "arith.bitcast", "arith.extf",
+                                              "arith.truncf", "arith.sitofp", "arith.uitofp"))
       widen_arithmetic(pass->arena, op);
   }
   return true;

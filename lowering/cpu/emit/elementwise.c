@@ -6,16 +6,21 @@ static bool converts_in_hardware(const emitter_t *e, MlirType narrow) {
   return mlirTypeIsAF16(narrow) && e->machine.has_f16_conversions;
 }
 
+// LLVM would narrow the arithmetic next to a conversion to f16, and then call a library for it.
+static MlirValue fenced(emitter_t *e, MlirValue x) {
+  return llvm_intrinsic(e->b, "llvm.arithmetic.fence", IR_VALUES(x), ir_type(x));
+}
+
 static MlirValue decode(emitter_t *e, MlirValue bits, MlirType narrow) {
   if (!converts_in_hardware(e, narrow)) return narrow_decode(e->b, bits, narrow);
   MlirValue half = ir_cast(e->b, "arith.bitcast", bits, narrow);
-  return ir_cast(e->b, "arith.extf", half, ir_f32_type(e->b));
+  return fenced(e, ir_cast(e->b, "arith.extf", half, ir_f32_type(e->b)));
 }
 
 static MlirValue encode(emitter_t *e, MlirValue x, MlirType narrow, bool toward_zero) {
   if (!converts_in_hardware(e, narrow) || toward_zero || ir_bits(ir_type(x)) != 32)
     return narrow_encode(e->b, x, narrow, toward_zero);
-  MlirValue half = ir_cast(e->b, "arith.truncf", x, narrow);
+  MlirValue half = ir_cast(e->b, "arith.truncf", fenced(e, x), narrow);
   return ir_cast(e->b, "arith.bitcast", half, ir_int_type(e->b, 16));
 }
 
@@ -26,6 +31,13 @@ MlirValue emit_float_conversion(emitter_t *e, MlirValue x, MlirType from, MlirTy
   if (narrow_is(to)) return encode(e, x, to, toward_zero);
   if (ir_bits(to) >= ir_bits(ir_type(x))) return ir_cast(e->b, "arith.extf", x, to);
   return toward_zero ? narrow_f64_toward_zero(e->b, x) : ir_cast(e->b, "arith.truncf", x, to);
+}
+
+// An integer that f32 has to round may still be finite as bf16, and would be rounded twice.
+static MlirValue integer_to_narrow(emitter_t *e, MlirOperation op, MlirValue x, MlirType narrow) {
+  bool rounds_twice = ir_bits(ir_type(x)) > 24 && mlirTypeIsABF16(narrow);
+  MlirType wide = rounds_twice ? mlirF64TypeGet(e->b->context) : ir_f32_type(e->b);
+  return encode(e, ir_cast(e->b, ir_name(op), x, wide), narrow, false);
 }
 
 // Dividing by 0, or the lowest number by -1, has no defined result but must not trap: it happens
@@ -75,6 +87,8 @@ static MlirValue emit_special(emitter_t *e, MlirOperation op, ir_values_t operan
   if (ir_is(op, "arith.bitcast")) return ir_cast(e->b, "arith.bitcast", x, register_type(e, to, 1));
   if (IR_IS_ANY(op, "arith.extf", "arith.truncf"))
     return emit_float_conversion(e, x, from, to, narrow_rounds_toward_zero(op));
+  if (IR_IS_ANY(op, "arith.sitofp", "arith.uitofp") && narrow_is(to))
+    return integer_to_narrow(e, op, x, to);
   return emit_math(e, op, operands);
 }
 
