@@ -1,6 +1,7 @@
 // td-close-inductions: rewrites offsets and pointers that a loop advances by a fixed amount as
 // functions of its index. Analyses then see through them, and iterations stop depending on each
-// other for their addresses.
+// other for their addresses. A tensor that advances as a whole by varying amounts becomes its
+// initial value plus one carried scalar.
 //
 // Needs:    td-expand-descriptors, so that carried descriptors are scalars.
 // Promises: every value is the same, wrap-around included. What the loop no longer needs to carry
@@ -8,6 +9,7 @@
 #include "lowering/common/access.h"
 #include "lowering/common/loop.h"
 #include "lowering/common/passes.h"
+#include "lowering/common/scalars.h"
 
 // The additions that lead from a carried value to the one yielded in its place.
 typedef struct {
@@ -17,22 +19,28 @@ typedef struct {
 
 typedef VEC(increment_t) increments_t;
 
+// Whether `value` can be the amount of an increment, rather than the value that grows.
+static bool is_amount(arena_t *arena, MlirOperation loop, MlirValue value) {
+  return loop_hoist(arena, loop, value) || IR_EXISTS(ir_producer_if(value, "td.splat"));
+}
+
 static bool find_increments(arena_t *arena, MlirOperation loop, MlirValue carried, MlirValue next,
                             increments_t *increments) {
   while (!IR_SAME(next, carried)) {
     MlirOperation op = ir_producer(next);
     if (!IR_IS_ANY(op, "arith.addi", "arith.subi", "td.add_ptr")) return false;
     if (!ir_is_inside(op, loop)) return false;
-    int amount = 1;
-    if (!loop_hoist(arena, loop, ir_operand(op, amount))) {
-      amount = 0;
-      if (!ir_is(op, "arith.addi") || !loop_hoist(arena, loop, ir_operand(op, amount)))
-        return false;
-    }
+    int amount = ir_is(op, "arith.addi") && is_amount(arena, loop, ir_operand(op, 0)) ? 0 : 1;
+    if (!is_amount(arena, loop, ir_operand(op, amount))) return false;
     VEC_PUSH(arena, increments, (increment_t){ir_operand(op, amount), ir_is(op, "arith.subi")});
     next = ir_operand(op, 1 - amount);
   }
   return increments->count > 0;
+}
+
+static MlirValue incremented(ir_builder_t *b, MlirValue value, increment_t increment) {
+  if (ir_is_ptr(ir_element(ir_type(value)))) return access_advance(b, value, increment.amount);
+  return (increment.subtracts ? ir_sub : ir_add)(b, value, increment.amount);
 }
 
 // A point in a loop: the iterations completed, and that number times the step. Both are unsigned.
@@ -78,31 +86,72 @@ static MlirValue total(ir_builder_t *b, MlirValue amount, int bits, progress_t p
 
 static MlirValue advanced(ir_builder_t *b, MlirValue value, increments_t increments,
                           progress_t progress) {
-  bool is_pointer = ir_is_ptr(ir_element(ir_type(value)));
   for (int i = 0; i < increments.count; ++i) {
-    MlirValue sum = total(b, increments.at[i].amount, ir_bits(ir_type(value)), progress);
-    if (is_pointer) {
-      value = access_advance(b, value, sum);
-    } else {
-      value = increments.at[i].subtracts ? ir_sub(b, value, sum) : ir_add(b, value, sum);
-    }
+    increment_t increment = increments.at[i];
+    increment.amount = total(b, increment.amount, ir_bits(ir_type(value)), progress);
+    value = incremented(b, value, increment);
   }
   return value;
 }
 
-static void close_induction(arena_t *arena, MlirOperation loop, int position) {
+static ir_builder_t builder_inside(arena_t *arena, MlirOperation loop) {
+  return ir_builder_at_start(arena, ir_body(loop, 0), mlirOperationGetLocation(loop));
+}
+
+static void compute_from_index(arena_t *arena, MlirOperation loop, int position,
+                               increments_t increments) {
   MlirValue carried = ir_argument(ir_body(loop, 0), 1 + position);
   MlirValue initial = ir_operand(loop, LOOP_FIRST_INITIAL + position);
-  MlirOperation yield = ir_terminator(loop, 0);
-  increments_t increments = {0};
-  if (!find_increments(arena, loop, carried, ir_operand(yield, position), &increments)) return;
-  ir_builder_t b = ir_builder_at_start(arena, ir_body(loop, 0), mlirOperationGetLocation(loop));
-  mlirValueReplaceAllUsesOfWith(carried,
-                                advanced(&b, initial, increments, progress_inside(&b, loop)));
-  mlirOperationSetOperand(yield, position, carried);
+  ir_builder_t b = builder_inside(arena, loop);
+  MlirValue current = advanced(&b, initial, increments, progress_inside(&b, loop));
+  mlirValueReplaceAllUsesOfWith(carried, current);
+  mlirOperationSetOperand(ir_terminator(loop, 0), position, carried);
   b = ir_builder_after(arena, loop);
   MlirValue final = advanced(&b, initial, increments, progress_after(&b, loop));
   mlirValueReplaceAllUsesOfWith(ir_result(loop, position), final);
+}
+
+// Makes the tensor `value` a scalar distance from `initial`, and gives its users the sum.
+static void turn_into_distance(ir_builder_t *b, MlirValue value, MlirValue initial) {
+  ir_ops_t users = ir_users(b->arena, value);
+  mlirValueSetType(value, ir_int_type(b, ir_bits(ir_type(initial))));
+  MlirValue sum = incremented(b, initial, (increment_t){ir_splat(b, value, ir_type(initial))});
+  for (int i = 0; i < users.count; ++i) mlirOperationReplaceUsesOfWith(users.at[i], value, sum);
+}
+
+static void carry_distance(arena_t *arena, MlirOperation loop, int position,
+                           increments_t increments) {
+  ir_builder_t b = ir_builder_before(arena, ir_terminator(loop, 0));
+  for (int i = 0; i < increments.count; ++i) {
+    increments.at[i].amount = scalar_filling(&b, increments.at[i].amount);
+    if (!IR_EXISTS(increments.at[i].amount)) return;
+  }
+  MlirValue distance = ir_argument(ir_body(loop, 0), 1 + position);
+  MlirValue initial = ir_operand(loop, LOOP_FIRST_INITIAL + position);
+  ir_builder_t inside = builder_inside(arena, loop);
+  ir_builder_t after = ir_builder_after(arena, loop);
+  ir_builder_t before = ir_builder_before(arena, loop);
+  turn_into_distance(&inside, distance, initial);
+  turn_into_distance(&after, ir_result(loop, position), initial);
+  mlirOperationSetOperand(loop, LOOP_FIRST_INITIAL + position, ir_zero(&before, ir_type(distance)));
+  for (int i = 0; i < increments.count; ++i) {
+    increment_t increment = increments.at[i];
+    increment.amount = ir_resize_signed(&b, increment.amount, ir_bits(ir_type(distance)));
+    distance = incremented(&b, distance, increment);
+  }
+  mlirOperationSetOperand(ir_terminator(loop, 0), position, distance);
+}
+
+static void close_induction(arena_t *arena, MlirOperation loop, int position) {
+  MlirValue carried = ir_argument(ir_body(loop, 0), 1 + position);
+  MlirValue next = ir_operand(ir_terminator(loop, 0), position);
+  increments_t increments = {0};
+  if (!find_increments(arena, loop, carried, next, &increments)) return;
+  bool is_steady = true;
+  for (int i = 0; i < increments.count; ++i) {
+    is_steady &= !ir_defined_inside(increments.at[i].amount, loop);
+  }
+  (is_steady ? compute_from_index : carry_distance)(arena, loop, position, increments);
 }
 
 static bool close_inductions(pass_t *pass, MlirOperation function) {

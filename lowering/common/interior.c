@@ -137,18 +137,34 @@ static bool expand(expansion_t *expansion, linear_t condition) {
   return accept(expansion, condition);
 }
 
-bool interior_require(interior_t *interior, MlirValue flag) {
+static bool require_literal(interior_t *interior, literal_t literal) {
   enum { MAX_PENDING = 256 };
-  expansion_t expansion = {interior, .unwrapped = {interior->ranges->arena}};
-  if (!ranges_conditions(interior->ranges, flag, true, &expansion.pending)) return false;
-  int count = interior->conditions.count;
+  ranges_t *ranges = interior->ranges;
+  if (!ir_defined_inside(literal.value, interior->loop)) {
+    if (ranges_prove_flag(ranges, literal.value, literal.truth)) return true;
+    VEC_PUSH(ranges->arena, &interior->invariants, literal);
+    return !ranges_prove_flag(ranges, literal.value, !literal.truth);
+  }
+  expansion_t expansion = {interior, .unwrapped = {ranges->arena}};
+  if (!ranges_conditions(ranges, literal.value, literal.truth, &expansion.pending)) return false;
   for (int i = 0; i < expansion.pending.count; ++i) {
-    if (i == MAX_PENDING || !expand(&expansion, expansion.pending.at[i])) {
-      interior->conditions.count = count;
-      return false;
-    }
+    if (i == MAX_PENDING || !expand(&expansion, expansion.pending.at[i])) return false;
   }
   return true;
+}
+
+bool interior_require(interior_t *interior, MlirValue flag) {
+  interior_t narrowed = *interior;
+  literals_t literals = literals_of(interior->ranges->arena, flag, true);
+  for (int i = 0; i < literals.count; ++i) {
+    if (!require_literal(&narrowed, literals.at[i])) return false;
+  }
+  *interior = narrowed;
+  return true;
+}
+
+bool interior_is_everything(const interior_t *interior) {
+  return interior->conditions.count + interior->invariants.count == 0;
 }
 
 // Computing the ends.
@@ -270,6 +286,10 @@ interior_ends_t interior_emit_ends(const interior_t *interior) {
   emitter_t emitter = {interior, ir_builder_before(interior->ranges->arena, interior->loop)};
   ir_builder_t *b = &emitter.b;
   emitter.is_valid = ir_bool(b, true);
+  for (int i = 0; i < interior->invariants.count; ++i) {
+    literal_t literal = interior->invariants.at[i];
+    emitter.is_valid = ir_and(b, emitter.is_valid, literal_flag(b, literal));
+  }
   emitter.from = emit_bound(&emitter, LOOP_FROM);
   emitter.to = ir_binary(b, "arith.maxsi", emit_bound(&emitter, LOOP_TO), emitter.from);
   emitter.step = ir_binary_int(b, "arith.maxsi", emit_bound(&emitter, LOOP_STEP), 1);

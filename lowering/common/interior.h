@@ -6,6 +6,7 @@
 #define TDKIT_LOWERING_COMMON_INTERIOR_H
 
 #include "dialect/ir_build.h"
+#include "lowering/common/logic.h"
 #include "lowering/common/range.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
   ranges_t *ranges;  // Of the loop's body.
   int index;         // The variable that is the loop's index.
   conditions_t conditions;
+  literals_t invariants;  // Known before the loop: if one fails, there is no interior.
 } interior_t;
 
 // `loop` is counted, and its invariant scalars are hoisted. `analyses` is the cache of ranges_in.
@@ -21,6 +23,9 @@ interior_t interior_of(map_t *analyses, MlirOperation loop);
 // Narrows the interior to where the scalar `flag` is true. Returns false, changing nothing, if
 // that is not a run of iterations or would provably leave none.
 bool interior_require(interior_t *interior, MlirValue flag);
+
+// Whether the interior is known to be the whole loop.
+bool interior_is_everything(const interior_t *interior);
 
 typedef struct {
   MlirValue begin, end;  // Null where the interior always reaches that end of the loop.

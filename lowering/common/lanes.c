@@ -186,11 +186,11 @@ static bool read_division(lanes_reader_t *reader, MlirOperation op, lanes_t *out
   MlirValue dividend = ir_resize_signed(b, x.first, bits);
   MlirValue divisor = ir_resize_signed(b, y.first, bits);
   if (!ir_match_int(divisor, &known)) divisor = ir_binary_int(b, "arith.maxsi", divisor, 1);
-  x.first = ir_resize_signed(b, ir_binary(b, "arith.remsi", dividend, divisor), 64);
+  x.first = ir_resize_signed(b, ir_binary(b, "arith.remui", dividend, divisor), 64);
   if (!assume_within(reader, value, &x, ir_i64(b, 0), ir_add_int(b, y.first, -1))) return false;
   *out_lanes = IR_IS_ANY(op, "arith.remsi", "arith.remui")
                    ? resized(b, x, bits, false)
-                   : filled_with(b, ir_binary(b, "arith.divsi", dividend, divisor), ir_type(value));
+                   : filled_with(b, ir_binary(b, "arith.divui", dividend, divisor), ir_type(value));
   return true;
 }
 

@@ -3,10 +3,6 @@
 #include "lowering/common/logic.h"
 #include "lowering/common/scalars.h"
 
-static MlirValue as_flag(ir_builder_t *b, MlirValue scalar, bool truth) {
-  return truth ? scalar : ir_not(b, scalar);
-}
-
 static bool read_comparison(lanes_reader_t *reader, MlirOperation op, bool truth, mask_t *mask) {
   ir_builder_t *b = &reader->b;
   lanes_t low;
@@ -16,7 +12,7 @@ static bool read_comparison(lanes_reader_t *reader, MlirOperation op, bool truth
   if (lanes_is_uniform(&low) && lanes_is_uniform(&high)) {
     ir_int_predicate_t predicate = (ir_int_predicate_t)ir_int_attr(op, "predicate", IR_EQ);
     MlirValue flag = ir_cmpi(b, predicate, low.first, high.first);
-    mask->flag = ir_and(b, mask->flag, as_flag(b, flag, truth));
+    mask->flag = ir_and(b, mask->flag, literal_flag(b, (literal_t){flag, truth}));
     return true;
   }
   comparison_t comparison = comparison_of(op, truth);
@@ -51,7 +47,7 @@ static bool read_literal(lanes_reader_t *reader, literal_t literal, mask_t *mask
   MlirOperation op = ir_producer(value);
   MlirValue scalar = scalar_filling(b, value);
   if (IR_EXISTS(scalar)) {
-    mask->flag = ir_and(b, mask->flag, as_flag(b, scalar, literal.truth));
+    mask->flag = ir_and(b, mask->flag, literal_flag(b, (literal_t){scalar, literal.truth}));
     return true;
   }
   if (ir_rank(ir_type(value)) > LANES_MAX_RANK)

@@ -12,6 +12,11 @@ typedef struct {
 
 typedef VEC(literal_t) literals_t;
 
+// The statement as a value.
+static inline MlirValue literal_flag(ir_builder_t *b, literal_t literal) {
+  return literal.truth ? literal.value : ir_not(b, literal.value);
+}
+
 // Takes `value == truth` apart, through and, or and not, into statements that must all hold.
 literals_t literals_of(arena_t *arena, MlirValue value, bool truth);
 

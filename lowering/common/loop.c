@@ -8,11 +8,16 @@ bool loop_is_counted(MlirOperation op) {
   return mlirTypeIsAInteger(type) && (ir_bits(type) == 32 || ir_bits(type) == 64);
 }
 
+static bool is_positive(MlirValue value) {
+  MlirOperation maximum = ir_producer_if(value, "arith.maxsi");
+  int64_t number = 0;
+  return ir_match_int(IR_EXISTS(maximum) ? ir_operand(maximum, 1) : value, &number) && number > 0;
+}
+
 static bool is_safe_anywhere(MlirOperation op) {
   if (IR_IS_ANY(op, "arith.divsi", "arith.divui", "arith.remsi", "arith.remui", "arith.ceildivsi",
                 "arith.ceildivui", "arith.floordivsi")) {
-    int64_t divisor = 0;
-    return ir_match_int(ir_operand(op, 1), &divisor) && divisor > 0;
+    return is_positive(ir_operand(op, 1));
   }
   return ir_name_starts(op, "arith.") ||
          IR_IS_ANY(op, "td.program_id", "td.num_programs", "td.add_ptr", "td.ptr_cast", "td.range",

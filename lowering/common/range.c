@@ -49,10 +49,9 @@ static bool push_order(ranges_t *ranges, conditions_t *list, linear_t low, wide_
 
 // `value` is `ideal` reduced to `interval`, whose size is a power of two.
 static linear_t wrapped(ranges_t *ranges, MlirValue value, linear_t ideal, interval_t interval) {
-  if (ranges_prove(ranges, linear_plus(linear_negated(ideal), interval.max)) &&
-      ranges_prove(ranges, linear_plus(ideal, -interval.min))) {
-    return ideal;
-  }
+  bool never_above = ranges_prove(ranges, linear_plus(linear_negated(ideal), interval.max));
+  bool never_below = ranges_prove(ranges, linear_plus(ideal, -interval.min));
+  if (never_above && never_below) return ideal;
   linear_t self;
   variable_t *variable = add_variable(ranges, value, &self);
   variable->kind = VARIABLE_WRAPPED;
@@ -60,6 +59,9 @@ static linear_t wrapped(ranges_t *ranges, MlirValue value, linear_t ideal, inter
   variable->interval = interval;
   variable->divisor =
       (int64_t)wide_gcd(ranges_divisor(ranges, &ideal), interval.max - interval.min + 1);
+  // Wrapping at the top only lowers a value, and at the bottom only raises it.
+  if (never_below) push_order(ranges, &variable->facts, self, 0, ideal);
+  if (never_above) push_order(ranges, &variable->facts, ideal, 0, self);
   return self;
 }
 

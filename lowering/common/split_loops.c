@@ -19,8 +19,8 @@ enum { MAX_GOALS = 96 };
 
 typedef enum { GOAL_BOUND, GOAL_MASK, GOAL_GUARD } goal_kind_t;
 
-// Where `flag` is true, `value` may be replaced by `ideal` in the operands of `op`, or, for a mask,
-// of any op in the loop.
+// Where `flag` is true, `ideal` can stand for an operand of `op`, or for its result if it is a
+// mask.
 typedef struct {
   goal_kind_t kind;
   MlirOperation op;
@@ -184,34 +184,51 @@ static void explain(const splitter_t *splitter, const char *outcome, ir_ops_t op
   pass_remark(splitter->pass, splitter->loop, "loop: %s", outcome);
 }
 
-static const char *split(splitter_t *splitter, ir_ops_t ops) {
+static bool runs_at_most_twice(splitter_t *splitter) {
+  ranges_t *ranges = ranges_in(&splitter->analyses, ir_body(splitter->loop, 0));
+  linear_t room = ranges_expression(ranges, ir_operand(splitter->loop, LOOP_FROM));
+  linear_t to = ranges_expression(ranges, ir_operand(splitter->loop, LOOP_TO));
+  linear_t step = ranges_expression(ranges, ir_operand(splitter->loop, LOOP_STEP));
+  return linear_add(&room, 2, &step) && linear_add(&room, -1, &to) && ranges_prove(ranges, room);
+}
+
+// Why the loop is not worth looking into, or NULL.
+static const char *obstacle(splitter_t *splitter, ir_ops_t body) {
+  if (ir_is(splitter->loop, "scf.while")) return "not split, as it is a while loop";
+  if (!loop_is_counted(splitter->loop)) return "not split, as its index is not a signed i32 or i64";
+  for (int i = 0; i < body.count; ++i) {
+    if (IR_IS_ANY(body.at[i], "scf.for", "scf.while")) return "not split, as it holds another loop";
+  }
+  return NULL;
+}
+
+// Returns what became of the loop, in words.
+static const char *split(splitter_t *splitter, ir_ops_t body) {
   arena_t *arena = splitter->pass->arena;
   MlirOperation loop = splitter->loop;
-  if (!loop_is_counted(loop)) return "not split, as it does not count with a signed index";
-  for (int i = 0; i < ops.count; ++i) {
-    if (IR_IS_ANY(ops.at[i], "scf.for", "scf.while")) return "not split, as it holds another loop";
+  for (int i = 0; i < body.count; ++i) add_goals(splitter, body.at[i]);
+  if (splitter->goals.count > 0 && runs_at_most_twice(splitter)) {
+    return "not split, as it runs at most twice";
   }
-  for (int i = 0; i < ops.count; ++i) add_goals(splitter, ops.at[i]);
   loop_hoist_scalars(arena, loop);
   interior_t interior = interior_of(&splitter->analyses, loop);
+  if (splitter->goals.count > 0 && !meet_goals(splitter, &interior)) {
+    return "not split, as no run of its iterations is simpler";
+  }
   interior_ends_t ends = {0};
-  if (meet_goals(splitter, &interior) && interior.conditions.count > 0) {
+  if (!interior_is_everything(&interior)) {
     ends = interior_emit_ends(&interior);
     record_divisibility(&interior);
     add_edges(arena, loop, ends);
   }
-  bool is_clear = true;
   for (int i = 0; i < splitter->goals.count; ++i) {
-    const goal_t *goal = &splitter->goals.at[i];
-    if (goal->is_met) apply_goal(arena, goal);
-    is_clear &= goal->is_met;
+    if (splitter->goals.at[i].is_met) apply_goal(arena, &splitter->goals.at[i]);
   }
-  bool has_edges = IR_EXISTS(ends.begin) || IR_EXISTS(ends.end);
-  if (has_edges || is_clear) ir_set_flag(loop, "td.interior");
-  if (!has_edges) return is_clear ? "needs no edges" : "not split, as no edge would pay";
-  if (!IR_EXISTS(ends.begin)) return "split into interior and tail";
-  return IR_EXISTS(ends.end) ? "split into head, interior and tail"
-                             : "split into head and interior";
+  ir_set_flag(loop, "td.interior");
+  static const char *const outcomes[] = {"needs no edges", "split into head and interior",
+                                         "split into interior and tail",
+                                         "split into head, interior and tail"};
+  return outcomes[IR_EXISTS(ends.begin) + 2 * IR_EXISTS(ends.end)];
 }
 
 static bool split_loops(pass_t *pass, MlirOperation function) {
@@ -220,7 +237,8 @@ static bool split_loops(pass_t *pass, MlirOperation function) {
     if (!IR_IS_ANY(ops.at[i], "scf.for", "scf.while")) continue;
     splitter_t splitter = {pass, ops.at[i], {pass->arena}, {pass->arena}};
     ir_ops_t body = ir_collect(pass->arena, splitter.loop, NULL);
-    explain(&splitter, split(&splitter, body), body);
+    const char *outcome = obstacle(&splitter, body);
+    explain(&splitter, outcome ? outcome : split(&splitter, body), body);
   }
   return true;
 }

@@ -47,3 +47,19 @@ func.func @varying_increments_are_left_alone(%from: i32, %to: i32) -> (i32, i32)
   }
   return %r#0, %r#1 : i32, i32
 }
+
+// CHECK-LABEL: @tensor_moved_as_a_whole_carries_one_scalar
+// CHECK: scf.for {{.*}} iter_args(%[[DISTANCE:.*]] = %c0_i64) -> (i64)
+// CHECK: %[[ALL:.*]] = td.splat %[[DISTANCE]]
+// CHECK: %[[POINTERS:.*]] = td.add_ptr %arg0, %[[ALL]]
+// CHECK: td.scatter %[[POINTERS]]
+// CHECK: arith.addi %[[DISTANCE]]
+func.func @tensor_moved_as_a_whole_carries_one_scalar(%p: !pointers, %from: i32, %to: i32) -> !pointers {
+  %r = scf.for %k = %from to %to step %to iter_args(%q = %p) -> !pointers : i32 {
+    %step = td.splat %k : tensor<4xi32>
+    td.scatter %q, %step : !pointers
+    %next = td.add_ptr %q, %step : !pointers, tensor<4xi32>
+    scf.yield %next : !pointers
+  }
+  return %r : !pointers
+}

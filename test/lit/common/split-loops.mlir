@@ -103,3 +103,17 @@ func.func @hopeless_and_unknown_bounds_are_left_alone(%p: !td.ptr<f32>, %q: !td.
   }
   return
 }
+
+// CHECK-LABEL: @short_loop_is_left_alone
+// CHECK: scf.for
+// CHECK-NOT: scf.for
+func.func @short_loop_is_left_alone(%p: !td.ptr<f32>, %first: i32, %n: i32, %s: i64, %v: !tile) {
+  %c16 = arith.constant 16 : i32
+  %c32 = arith.constant 32 : i32
+  %d = td.make_desc %p, [%n], [%s] : !td.desc<16xf32>
+  %end = arith.addi %first, %c32 : i32
+  scf.for %k = %first to %end step %c16 : i32 {
+    td.store %d[%k], %v : !td.desc<16xf32>
+  }
+  return
+}
