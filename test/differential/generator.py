@@ -1,0 +1,288 @@
+"""Random valid kernels: tiles are loaded, computed with in loops and branches, and stored."""
+
+import math
+from itertools import count
+
+from differential.indexing import Indexing
+from differential.memory import UnsuitableError
+from differential.program import FLOATS
+
+ELEMENT_TYPES = ("f32",) * 6 + ("f16", "f16", "bf16", "i32", "i32", "i8", "i16", "i64", "f64")
+MAX_ELEMENTS = 4096
+MAX_NESTING = 3
+
+
+class Generator(Indexing):
+    def shape(self):
+        while True:
+            shape = [self.pick(self.sizes) for _ in range(self.pick([1, 2, 2, 2, 2, 3]))]
+            if math.prod(shape) <= MAX_ELEMENTS:
+                return tuple(shape)
+
+    def with_unit_axes(self, shape):
+        block = list(shape)
+        while len(block) < 5 and self.chance(0.3):
+            block.insert(self.random.randint(0, len(block)), 1)
+        return block
+
+    def order(self, rank):
+        return self.random.sample(range(rank), rank)
+
+    def tile(self, shape, dtype, depth):
+        """Any value of this type. The makers below return None where they do not apply."""
+        shape = tuple(shape)
+        known = [
+            t for scope in self.scopes for t in scope.tiles if (t.shape, t.dtype) == (shape, dtype)
+        ]
+        if known and self.chance(0.4):
+            return self.pick(known)
+        makers = [self.loaded] * 4 + [self.gathered] * 4 + [self.picked_rows, self.indices]
+        if depth > 0:
+            makers = [self.combined, self.masked, self.multiplied, self.looped] * 4
+            makers += [self.reduced, self.spread_out, self.transposed, self.converted] * 2
+            makers += [self.scanned, self.regrouped, self.branched, self.compared, self.loaded]
+        value = None
+        while not value:
+            value = self.pick(makers)(shape, dtype, depth - 1)
+        self.scopes[-1].tiles.append(value)
+        return value
+
+    def input_descriptor(self, block, dtype, padding):
+        def make():
+            return self.descriptor(
+                self.buffer(dtype, False)[0], block, False, padding and padding()
+            )
+
+        if self.chance(0.08):
+            return self.select(self.condition(), make(), make())
+        if self.chance(0.08):
+            return self.advanced(make, lambda old: self.select(self.condition(), old, make()))
+        return make()
+
+    def loaded(self, shape, dtype, _):
+        pads_nan = dtype == "f32" and self.chance(0.1)
+        fill = math.nan if pads_nan else self.pick([0, 0, 0, -3])
+        block = self.with_unit_axes(shape)
+        desc = self.input_descriptor(block, dtype, fill and (lambda: self.constant(fill, dtype)))
+        value = self.reshape(self.load(desc, *self.placement(block)), shape)
+        if pads_nan:
+            return self.select(
+                self.compare("ne", value, value), self.constant(2, dtype, shape), value
+            )
+        return value
+
+    def gathered(self, shape, dtype, _):
+        pointers, mask = self.masked_pointers(self.buffer(dtype, False)[0], shape, False)
+        other = self.constant(self.pick([0, 3]), dtype, shape) if self.chance(0.6) else None
+        return self.gather(
+            pointers, mask, self.indices(shape, dtype, 0) if self.chance(0.05) else other
+        )
+
+    def picked_rows(self, shape, dtype, _):
+        if len(shape) != 2:
+            return None
+        rows = self.line(shape[0]) if self.chance(0.5) else self.gathered(shape[:1], "i32", 0)
+        desc = self.input_descriptor([1, shape[1]], dtype, None)
+        return self.load_rows(desc, rows, self.offset(shape[1]))
+
+    def indices(self, shape, dtype, _):
+        axis = self.random.randrange(len(shape))
+        return self.spread(
+            self.cast(self.binary("rem", self.line(shape[axis]), 5), dtype), axis, shape
+        )
+
+    def combined(self, shape, dtype, depth):
+        names = ["add", "add", "sub", "mul", "min", "max"] + ([] if dtype in FLOATS else ["xor"])
+        return self.binary(self.pick(names), *(self.tile(shape, dtype, depth) for _ in range(2)))
+
+    def masked(self, shape, dtype, depth):
+        mask = self.mask([self.line(size) for size in shape], shape, diagonal_chance=0.5)
+        if not mask:
+            return None
+        sides = [self.tile(shape, dtype, depth), self.constant(self.pick([0, -7]), dtype, shape)]
+        return self.select(mask, *(reversed(sides) if self.chance(0.2) else sides))
+
+    def compared(self, shape, dtype, depth):
+        x, y = self.tile(shape, dtype, depth), self.tile(shape, dtype, 0)
+        return self.select(
+            self.compare(self.pick(["lt", "eq", "ge"]), x, y), self.binary("add", x, y), y
+        )
+
+    def multiplied(self, shape, dtype, depth):
+        if len(shape) < 2 or dtype not in ("f32", "i32"):
+            return None
+        inner = self.pick(self.sizes)
+        if math.prod(shape[:-2]) * inner * max(shape[-2:]) > MAX_ELEMENTS:
+            return None
+        source = self.pick(["f32", "f32", "f16", "bf16"]) if dtype == "f32" else "i8"
+        a = self.tile((*shape[:-1], inner), source, depth)
+        b = self.tile((*shape[:-2], inner, shape[-1]), source, min(depth, self.pick([0, 1])))
+        if self.chance(0.4):
+            return self.dot(a, b, self.tile(shape, dtype, 0))
+        product = self.dot(a, b, self.constant(0, dtype, shape))
+        return (
+            self.binary("add", self.tile(shape, dtype, 0), product) if self.chance(0.4) else product
+        )
+
+    def reduced(self, shape, dtype, depth):
+        axis = self.random.randint(0, len(shape))
+        source = (*shape[:axis], self.pick(self.sizes), *shape[axis:])
+        if len(source) > 3 or math.prod(source) > MAX_ELEMENTS:
+            return None
+        return self.reduce(self.pick(["add", "max", "min"]), self.tile(source, dtype, depth), axis)
+
+    def spread_out(self, shape, dtype, depth):
+        """A tile combined with its own reduction, as in a softmax."""
+        axis, x = self.random.randrange(len(shape)), self.tile(shape, dtype, depth)
+        summary = self.reduce(self.pick(["add", "max"]), x, axis)
+        if len(shape) == 1:
+            return self.binary("sub", x, self.splat(summary, shape))
+        thin = [1 if i == axis else size for i, size in enumerate(shape)]
+        return self.binary("sub", x, self.broadcast(self.reshape(summary, thin), shape))
+
+    def transposed(self, shape, dtype, depth):
+        order = self.order(len(shape))
+        source = [shape[order.index(axis)] for axis in range(len(shape))]
+        return self.transpose(self.tile(source, dtype, self.pick([0, depth])), order)
+
+    def converted(self, shape, dtype, depth):
+        return self.cast(self.tile(shape, self.pick(ELEMENT_TYPES), depth), dtype)
+
+    def scanned(self, shape, dtype, depth):
+        x, axis = self.tile(shape, dtype, depth), self.random.randrange(len(shape))
+        return self.scan(self.pick(["add", "max"]), x, axis, self.chance(0.3))
+
+    def regrouped(self, shape, dtype, depth):
+        kind, axis = self.pick(["reshape", "shift", "take"]), self.random.randrange(len(shape))
+        if kind == "reshape":
+            source = shape[::-1] if self.chance(0.5) else [math.prod(shape)]
+            return self.reshape(self.tile(source, dtype, depth), shape)
+        x = self.tile(shape, dtype, depth)
+        if kind == "take":
+            picks = self.binary("and", self.tile(shape, "i32", 0), 0xFF)
+            return self.take(x, self.binary("rem", picks, shape[axis]), axis)
+        at = [self.random.randint(0, size) * (i == axis) for i, size in enumerate(shape)]
+        return self.slice(self.concat(x, self.tile(shape, dtype, 0), axis), at, shape)
+
+    def loop_bounds(self):
+        size = self.pick(self.sizes)
+        if self.chance(0.25):
+            size, bounds = 1, [self.number(-1, 1), self.number(0, 5), self.constant(1)]
+        else:
+            start = self.constant(0) if self.chance(0.6) else self.offset(size)
+            end = self.extent(size)
+            if self.chance(0.3):
+                end = self.binary("min", self.binary("add", self.offset(size), size), end)
+            step = (
+                self.constant(size)
+                if self.chance(0.8)
+                else self.parameter(size + self.pick([0, 1]))
+            )
+            bounds = [start, end, step]
+        width = "i64" if self.chance(0.1) else "i32"
+        return size, [self.cast(bound, width) for bound in bounds]
+
+    def repeat(self, initial, body):
+        """A loop that passes `initial` through `body`; returns the final values."""
+        stride, bounds = self.loop_bounds()
+        with self.scope(index=self.fresh(bounds[0].dtype), stride=stride) as loop:
+            arguments = [self.like(value) for value in initial]
+            loop.tiles += arguments
+            carried = list(zip(arguments, initial, body(*arguments), strict=True))
+        return self.loop(loop.index, bounds, loop.block, carried + loop.carried)[: len(initial)]
+
+    def looped(self, shape, dtype, depth):
+        if len(self.scopes) >= MAX_NESTING:
+            return None
+
+        def body(first, *rest):
+            update = self.binary(
+                self.pick(["add", "add", "max"]), first, self.tile(shape, dtype, depth)
+            )
+            if self.chance(0.15):
+                self.statement(0)
+            return (
+                [first, update] if rest and self.chance(0.5) else [update, *[first for _ in rest]]
+            )
+
+        initial = [
+            self.constant(0, dtype, shape) if self.chance(0.7) else self.tile(shape, dtype, 0)
+        ]
+        if self.chance(0.15):
+            initial.append(self.tile(shape, dtype, 0))
+        results = self.repeat(initial, body)
+        return self.binary("sub", *results) if len(results) == 2 else results[0]
+
+    def choose(self, body):
+        condition, arms = self.condition(), []
+        for _ in range(2):
+            with self.scope() as arm:
+                arms.append((arm.block, body()))
+        return self.branch(condition, arms)
+
+    def branched(self, shape, dtype, depth):
+        return self.choose(lambda: [self.tile(shape, dtype, depth)])[0]
+
+    def output(self, value, tolerance=0.0):
+        base, buffer = self.buffer(value.dtype, True)
+        buffer.tolerance = tolerance
+        can_combine = value.dtype in ("f32", "i32") and not tolerance
+        combine = self.pick(["add", "add", "max"]) if can_combine and self.chance(0.1) else None
+        if self.chance(0.5):
+            pointers, mask = self.masked_pointers(base, value.shape, True)
+            self.scatter(pointers, value, mask, combine)
+            return
+        if self.chance(0.15):
+            value = self.transpose(value, self.order(len(value.shape)))
+        block = self.with_unit_axes(value.shape)
+        offsets, unchecked = self.placement(block)
+        self.store(
+            self.descriptor(base, block, True),
+            offsets,
+            self.reshape(value, block),
+            unchecked,
+            combine,
+        )
+
+    def overwrite(self, shape, dtype, depth):
+        """Reads a block, overwrites it, and only then uses what was read."""
+        desc = self.descriptor(self.buffer(dtype, True)[0], shape, True)
+        old = self.load(desc, *self.placement(shape))
+        self.scopes[-1].tiles.append(old)
+        offsets, unchecked = self.placement(shape)
+        new = self.binary("add", old, self.tile(shape, dtype, depth))
+        self.barrier()
+        self.store(desc, offsets, new, unchecked)
+        self.barrier()
+        self.output(old)
+
+    def statement(self, depth):
+        shape, dtype = self.shape(), self.pick(ELEMENT_TYPES)
+        if len(self.scopes) < MAX_NESTING and depth > 0 and self.chance(0.25):
+            self.repeat([], lambda: self.statement(depth - 1) or [])
+        elif depth > 0 and self.chance(0.07):
+            self.choose(lambda: self.statement(depth - 1) or [])
+        elif self.chance(0.08):
+            self.overwrite(shape, dtype, max(depth - 2, 0))
+        elif dtype == "f32" and self.chance(0.15):
+            x = self.binary("min", self.binary("max", self.tile(shape, dtype, depth), 1), 20)
+            self.output(self.inexact(self.pick(["exp", "exp2", "log", "sqrt"]), x), tolerance=1e-5)
+        else:
+            self.output(self.tile(shape, dtype, depth))
+            if self.scopes[-1].index:
+                self.barrier()  # A later iteration may store to the same place.
+
+
+def generate(seed):
+    """The kernel of this seed, evaluated: the first of its candidates that stores something."""
+    for attempt in count():
+        kernel = Generator(f"{seed}/{attempt}")
+        for _ in range(kernel.pick([1, 1, 2])):
+            kernel.statement(depth=kernel.pick([1, 2, 2, 3]))
+        try:
+            kernel.evaluate()
+        except UnsuitableError:
+            continue
+        if any(buffer.is_output and buffer.regions for buffer in kernel.memory.buffers):
+            return kernel
+    raise AssertionError

@@ -1,0 +1,192 @@
+"""Builds a kernel twice over: as td text, and as NumPy code that says what the text means.
+
+Floats stay whole numbers small enough that no order of summation or fused multiply-add can change
+a result, so outputs are compared exactly. A kernel that leaves that range is unsuitable.
+"""
+
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import ml_dtypes
+import numpy as np
+
+from differential.memory import BUFFER_SHIFT, Memory, UnsuitableError
+
+FLOATS = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "f64": np.float64}
+INTEGERS = {"i8": np.int8, "i16": np.int16, "i32": np.int32, "i64": np.int64}
+DTYPES = FLOATS | INTEGERS
+LARGEST_EXACT = 1 << 24
+MAX_TRIPS = 12
+
+
+@dataclass(frozen=True)
+class Value:
+    name: str
+    dtype: str
+    shape: tuple = ()
+    kind: str = "number"  # or "pointer" or "descriptor", to elements of `dtype`
+
+    @property
+    def type(self):
+        sizes = "".join(f"{size}x" for size in self.shape)
+        if self.kind == "descriptor":
+            return f"!td.desc<{sizes}{self.dtype}>"
+        element = f"!td.ptr<{self.dtype}>" if self.kind == "pointer" else self.dtype
+        return f"tensor<{sizes}{element}>" if self.shape else element
+
+    def __str__(self):
+        return self.name
+
+
+@dataclass
+class Block:
+    lines: list = field(default_factory=list)
+    steps: list = field(default_factory=list)
+
+    def run(self, env):
+        for step in self.steps:
+            step(env)
+
+    def text(self, yielded, terminator="scf.yield"):
+        operands = f" {names(yielded)} : {types(yielded)}" if yielded else ""
+        body = "\n".join([*self.lines, terminator + operands])
+        return "{\n  " + body.replace("\n", "\n  ") + "\n}"
+
+
+def names(values):
+    return ", ".join(value.name for value in values)
+
+
+def types(values):
+    return ", ".join(value.type for value in values)
+
+
+def conform(data, value):
+    """Wraps integers to their type, and checks that floats need no rounding."""
+    if value.kind != "number":
+        return data
+    data = np.broadcast_to(data, value.shape)
+    if value.dtype == "i1":
+        return data.astype(bool)
+    if value.dtype in INTEGERS:
+        return data.astype(np.int64).astype(INTEGERS[value.dtype]).astype(np.int64)
+    data = data.astype(float)
+    with np.errstate(over="ignore"):
+        rounded = data.astype(FLOATS[value.dtype]).astype(float)
+    if np.any(np.abs(data) > LARGEST_EXACT) or not np.array_equal(rounded, data, equal_nan=True):
+        raise UnsuitableError("a float is not exact")
+    return data
+
+
+class Program:
+    def __init__(self, grid):
+        self.grid = grid
+        self.memory = Memory()
+        self.block = self.entry = Block()
+        self.parameters = []  # (declaration, a number or a Buffer)
+        self.count = 0
+
+    def fresh(self, dtype, shape=(), kind="number"):
+        self.count += 1
+        return Value(f"%v{self.count}", dtype, tuple(shape), kind)
+
+    def like(self, value):
+        return self.fresh(value.dtype, value.shape, value.kind)
+
+    def op(self, result, text, operands, meaning, is_exact=True):
+        """Appends `result = text`, whose value is `meaning` of the operands' values."""
+
+        def step(env):
+            data = meaning(*(env[operand] for operand in operands))
+            if result:
+                env[result] = conform(data, result) if is_exact else data
+
+        self.block.lines.append(f"{result} = {text}" if result else text)
+        self.block.steps.append(step)
+        return result
+
+    @contextmanager
+    def inside(self, block):
+        outer, self.block = self.block, block
+        yield
+        self.block = outer
+
+    def parameter(self, number, divisibility=1):
+        value = self.fresh("i32")
+        promise = f" {{td.divisibility = {divisibility} : i32}}" if divisibility > 1 else ""
+        self.parameters.append((f"{value}: i32{promise}", number))
+        self.entry.steps.insert(0, lambda env: env.__setitem__(value, np.int64(number)))
+        return value
+
+    def buffer(self, dtype, is_output):
+        """A pointer into a new buffer. Where in the buffer is settled after the reference run."""
+        buffer = self.memory.add(dtype, is_output)
+        n, base = buffer.number, self.fresh(dtype, (), "pointer")
+        self.parameters.append((f"%buffer{n}: {base.type} {{td.divisibility = 16 : i32}}", buffer))
+        self.entry.lines[:0] = [
+            f"%shift{n} = arith.constant <shift{n}> : i64",
+            f"%pitch{n} = arith.constant <pitch{n}> : i64",
+            f"%region{n} = arith.muli %program, %pitch{n} : i64",
+            f"%start{n} = arith.addi %region{n}, %shift{n} : i64",
+            f"{base} = td.add_ptr %buffer{n}, %start{n} : {base.type}, i64",
+        ]
+        self.entry.steps.insert(0, lambda env: env.__setitem__(base, np.int64(n << BUFFER_SHIFT)))
+        return base, buffer
+
+    def program_id(self):
+        return self.op(self.fresh("i32"), "td.program_id 0", [], lambda: self.memory.program)
+
+    def _structured(self, results, text, step):
+        self.block.lines.append(f"{names(results)} = {text}" if results else text)
+        self.block.steps.append(step)
+        return results
+
+    def loop(self, index, bounds, body, carried):
+        """`carried` lists (argument, initial, next). Returns the final values."""
+        arguments, initial, following = zip(*carried, strict=True) if carried else ((), (), ())
+        results = [self.like(argument) for argument in arguments]
+
+        def step(env):
+            indices = range(*(int(env[bound]) for bound in bounds))
+            limit = np.iinfo(INTEGERS[index.dtype]).max
+            if len(indices) > MAX_TRIPS or (indices and indices[-1] + indices.step > limit):
+                raise UnsuitableError("a loop runs too long")
+            state = [env[value] for value in initial]
+            for i in indices:
+                env.update(zip(arguments, state, strict=True))
+                env[index] = np.int64(i)
+                body.run(env)
+                state = [env[value] for value in following]
+            env.update(zip(results, state, strict=True))
+
+        pairs = ", ".join(f"{a} = {b}" for a, b in zip(arguments, initial, strict=True))
+        carries = f" iter_args({pairs}) -> ({types(results)})" if carried else ""
+        header = f"scf.for {index} = {bounds[0]} to {bounds[1]} step {bounds[2]}{carries}"
+        return self._structured(results, f"{header} : {index.dtype} {body.text(following)}", step)
+
+    def branch(self, condition, arms):
+        """`arms` is two pairs of a block and the values it yields."""
+        results = [self.like(value) for value in arms[0][1]]
+
+        def step(env):
+            block, yielded = arms[0 if env[condition] else 1]
+            block.run(env)
+            env.update(zip(results, [env[value] for value in yielded], strict=True))
+
+        gives = f" -> ({types(results)})" if results else ""
+        then, otherwise = (block.text(yielded) for block, yielded in arms)
+        return self._structured(results, f"scf.if {condition}{gives} {then} else {otherwise}", step)
+
+    def evaluate(self):
+        for program in range(self.grid):
+            self.memory.program = program
+            self.entry.run({})
+
+    def text(self):
+        """The kernel. Call it after `evaluate`."""
+        prologue = ["%id = td.program_id 0", "%program = arith.extsi %id : i32 to i64"]
+        text = Block(prologue + self.entry.lines).text([], "return")
+        for buffer in self.memory.buffers:
+            text = text.replace(f"<shift{buffer.number}>", str(buffer.shift()))
+            text = text.replace(f"<pitch{buffer.number}>", str(buffer.pitch()))
+        return f"func.func @kernel({', '.join(p for p, _ in self.parameters)}) {text}\n"
