@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lowering/amd/passes.h"
 #include "lowering/common/passes.h"
 #include "lowering/cpu/passes.h"
 #include "lowering/import/passes.h"
@@ -12,6 +13,7 @@
 
 static const target_t *const targets[] = {
     &cpu_target,
+    &amd_target,
     NULL,
 };
 

@@ -1,0 +1,27 @@
+target_sources(tdkit_lowering PRIVATE
+  allocate_shared.c
+  assign_layouts.c
+  chip.c
+  distribute.c
+  emit_access.c
+  emit_dot.c
+  emit_elementwise.c
+  emit_fold.c
+  emit_move.c
+  emit_pointers.c
+  expand_math.c
+  good_layouts.c
+  insert_barriers.c
+  layout.c
+  layout_groups.c
+  legalize.c
+  machine.c
+  order_programs.c
+  plan_accesses.c
+  prefetch.c
+  resources.c
+  shared.c
+  swizzle.c
+  target.c
+  thread.c
+)

@@ -17,6 +17,7 @@ target_sources(tdkit_lowering PRIVATE
   lower_descriptors.c
   narrow_floats.c
   pipeline.c
+  pipeline_loops.c
   prove_bounds.c
   raise_pointers.c
   range.c

@@ -9,7 +9,6 @@
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
-#include <mlir-c/Conversion.h>
 #include <mlir-c/Diagnostics.h>
 #include <mlir-c/Target/LLVMIR.h>
 #include <pthread.h>
@@ -53,22 +52,6 @@ static void keep(job_t *job, const char *data, size_t size) {
     memcpy(job->result.data, data, size);
   else
     fail(job, "out of memory");
-}
-
-static void register_passes(void) {
-  mlirRegisterConversionSCFToControlFlowPass();
-  mlirRegisterConversionConvertVectorToLLVMPass();
-  mlirRegisterConversionConvertMathToLLVMPass();
-  mlirRegisterConversionArithToLLVMConversionPass();
-  mlirRegisterConversionConvertFuncToLLVMPass();
-  mlirRegisterConversionConvertControlFlowToLLVMPass();
-  mlirRegisterConversionUBToLLVMConversionPass();
-  mlirRegisterConversionReconcileUnrealizedCastsPass();
-}
-
-void llvm_register_passes(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, register_passes);
 }
 
 #define INITIALIZE_BACKEND(name)      \

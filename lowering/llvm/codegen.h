@@ -1,20 +1,10 @@
-// The last steps of every target that goes through LLVM: from upstream dialects to the llvm
-// dialect, and from there to machine code.
+// The last step of every target that goes through LLVM: from the llvm dialect to machine code.
 #ifndef TDKIT_LOWERING_LLVM_CODEGEN_H
 #define TDKIT_LOWERING_LLVM_CODEGEN_H
 
 #include <mlir-c/IR.h>
 #include <stdbool.h>
 #include <stddef.h>
-
-// Upstream passes, in MLIR's textual form, that take func, scf, cf, arith, math, vector and ub
-// to the llvm dialect. Ops that are already in the llvm or rocdl dialect may be mixed in.
-#define LLVM_DIALECT_PIPELINE                                                            \
-  "convert-scf-to-cf,convert-vector-to-llvm,convert-math-to-llvm,convert-arith-to-llvm," \
-  "convert-func-to-llvm,convert-cf-to-llvm,convert-ub-to-llvm,reconcile-unrealized-casts"
-
-// Makes the passes of LLVM_DIALECT_PIPELINE known by name. Any thread may call it, any time.
-void llvm_register_passes(void);
 
 typedef struct {
   const char *triple;    // X86, AArch64 or AMDGPU.

@@ -1,0 +1,68 @@
+#include "lowering/amd/chip.h"
+
+#include <string.h>
+
+static const amd_mfma_t cdna3_mfmas[] = {
+    {"f16", "f32", 32, 4, "llvm.amdgcn.mfma.f32.32x32x8f16", "vector<4xf16>"},
+    {"f16", "f32", 16, 4, "llvm.amdgcn.mfma.f32.16x16x16f16", "vector<4xf16>"},
+    {"bf16", "f32", 32, 4, "llvm.amdgcn.mfma.f32.32x32x8bf16.1k", "vector<4xi16>"},
+    {"bf16", "f32", 16, 4, "llvm.amdgcn.mfma.f32.16x16x16bf16.1k", "vector<4xi16>"},
+    {"f32", "f32", 32, 1, "llvm.amdgcn.mfma.f32.32x32x2f32", "f32"},
+    {"f32", "f32", 16, 1, "llvm.amdgcn.mfma.f32.16x16x4f32", "f32"},
+    {"i8", "i32", 32, 8, "llvm.amdgcn.mfma.i32.32x32x16.i8", "i64"},
+    {"i8", "i32", 16, 8, "llvm.amdgcn.mfma.i32.16x16x32.i8", "i64"},
+    {0},
+};
+
+static const amd_chip_t gfx942 = {
+    .name = "gfx942",
+    .chiplets = 8,
+    .simds = 4,
+    .waves_per_simd = 8,
+    .registers = 512,
+    .register_granule = 8,
+    .lds_bytes = 64 * 1024,
+    .lds_row_bytes = 128,
+    .read_phase = {{1, 2, 4, 8, 16}, {1, 2, 4, 8}, {1, 2, 20}},
+    .write_phase = {{1, 2, 4, 8, 16}, {1, 2, 4, 8}, {1, 2, 4}},
+    .mfmas = cdna3_mfmas,
+};
+
+const option_info_t amd_options[] = {
+    {"waves", "Waves in a workgroup, a power of two (Triton's num_warps; default 4)", 1, 16},
+    {"stages", "1 loads tiles when needed, 2 an iteration ahead (num_stages; default 2)", 0, 16},
+    {"k_pack", "MFMAs fed by one LDS read (default: as many as 16 bytes feed)", 1, 4},
+    {"waves_per_eu", "Waves that must fit one SIMD (default: 2, or 1 to avoid spills)", 0, 8},
+    {"chiplet_order", "1 gives neighbouring programs to the same chiplet's cache", 0, 1},
+    {"panel", "Run programs in panels this many wide along x (default: whole rows)", 0, 65535},
+    {"wide_offsets", "1 allows blocks that span 2 GiB or more, at the cost of speed", 0, 1},
+    {"contract", "Whether a product and a sum may become one FMA", 0, 1},
+    {0},
+};
+
+amd_config_t amd_config(const pass_t *pass) {
+  const pass_settings_t *settings = pass->settings;
+  int waves = (int)min64(max64(pass_int_option(settings, "waves", 4), 1), 16);
+  return (amd_config_t){
+      .chip = &gfx942,
+      .waves = waves,
+      .thread_bits = AMD_LANE_BITS + floor_log2(waves),
+      .stages = (int)pass_int_option(settings, "stages", 2),
+      .k_pack = (int)max64(pass_int_option(settings, "k_pack", 4), 1),
+      .waves_per_simd = (int)pass_int_option(settings, "waves_per_eu", 0),
+      .panel = (int)pass_int_option(settings, "panel", 0),
+      .by_chiplet = pass_int_option(settings, "chiplet_order", 0) != 0,
+      .wide_offsets = pass_int_option(settings, "wide_offsets", 0) != 0,
+      .contract = pass_int_option(settings, "contract", 1) != 0,
+  };
+}
+
+const amd_mfma_t *amd_find_mfma(const amd_chip_t *chip, arena_t *arena, MlirType input,
+                                MlirType output, int size) {
+  const char *from = ir_type_text(arena, ir_element(input));
+  const char *to = ir_type_text(arena, ir_element(output));
+  for (const amd_mfma_t *mfma = chip->mfmas; mfma->size; ++mfma)
+    if (mfma->size == size && strcmp(mfma->input, from) == 0 && strcmp(mfma->output, to) == 0)
+      return mfma;
+  return NULL;
+}

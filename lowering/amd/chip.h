@@ -1,0 +1,61 @@
+// Everything that the passes know about a chip, and the options that they run with.
+#ifndef TDKIT_LOWERING_AMD_CHIP_H
+#define TDKIT_LOWERING_AMD_CHIP_H
+
+#include "lowering/target.h"
+
+enum {
+  AMD_LANE_BITS = 6,  // Every chip with MFMA has waves of 64 lanes.
+  AMD_LANES = 1 << AMD_LANE_BITS,
+  AMD_MAX_THREAD_BITS = 10,
+  AMD_VECTOR_BYTES = 16,  // The most that one lane loads or stores at once.
+  AMD_REGISTER_BYTES = 4,
+};
+
+// D += A B on a square of `size` rows and columns. A lane gives `depth` elements of one row of A
+// and of one column of B; lanes `size` apart give different steps of the sum. A lane gets runs of
+// four rows of one column of D, and lanes `size` apart get successive runs.
+typedef struct {
+  const char *input, *output;  // Element types.
+  int size, depth;
+  const char *intrinsic;
+  const char *operand;  // The type in which the intrinsic takes `depth` inputs.
+} amd_mfma_t;
+
+enum { AMD_MFMA_RUN_BITS = 2 };
+
+// LDS serves a wave in phases, and only the lanes of one phase can conflict. A phase is lane 0 and
+// all that XORs of these reach. The list ends with 0.
+typedef uint8_t amd_phase_t[AMD_LANE_BITS + 1];
+
+typedef struct {
+  const char *name;
+  int chiplets;        // Workgroups are dealt to them in turn.
+  int simds;           // In one compute unit.
+  int waves_per_simd;  // At most.
+  int registers;       // For each lane of a SIMD, shared by its waves.
+  int register_granule;
+  int lds_bytes;
+  int lds_row_bytes;          // All the banks, once.
+  amd_phase_t read_phase[3];  // For accesses of 4, 8 and 16 bytes.
+  amd_phase_t write_phase[3];
+  const amd_mfma_t *mfmas;  // Ends with an empty one.
+} amd_chip_t;
+
+typedef struct {
+  const amd_chip_t *chip;
+  int waves, thread_bits;
+  int stages, k_pack, waves_per_simd;  // The last is 0 unless asked for.
+  int panel;
+  bool by_chiplet, wide_offsets, contract;
+} amd_config_t;
+
+extern const option_info_t amd_options[];
+
+amd_config_t amd_config(const pass_t *pass);
+
+// NULL if the chip has none for these types.
+const amd_mfma_t *amd_find_mfma(const amd_chip_t *chip, arena_t *arena, MlirType input,
+                                MlirType output, int size);
+
+#endif

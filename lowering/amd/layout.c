@@ -1,0 +1,222 @@
+#include "lowering/amd/layout.h"
+
+#include <stdlib.h>
+
+amd_layout_t amd_layout_of_copies(ir_shape_t shape, int thread_bits) {
+  amd_layout_t layout = {shape, thread_bits};
+  for (int t = 0; t < AMD_MAX_THREAD_BITS; ++t) layout.of[t] = AMD_COPIES;
+  return layout;
+}
+
+void amd_layout_set(amd_layout_t *layout, int t, amd_bit_t bit) {
+  bool exists = bit.axis >= 0 && bit.axis < layout->shape.rank && bit.bit >= 0 && bit.bit < 62 &&
+                (INT64_C(1) << bit.bit) < layout->shape.size[bit.axis];
+  layout->of[t] = exists ? bit : AMD_COPIES;
+}
+
+bool amd_same_spread(const amd_layout_t *a, const amd_layout_t *b) {
+  for (int t = 0; t < AMD_MAX_THREAD_BITS; ++t)
+    if (!amd_same_bit(a->of[t], b->of[t])) return false;
+  return true;
+}
+
+amd_layout_t amd_layout_onto(const amd_layout_t *layout, ir_shape_t shape, const int *axis_to) {
+  amd_layout_t result = amd_layout_of_copies(shape, layout->thread_bits);
+  for (int t = 0; t < layout->thread_bits; ++t) {
+    amd_bit_t bit = layout->of[t];
+    if (bit.axis >= 0)
+      amd_layout_set(&result, t, axis_to ? amd_bit(axis_to[bit.axis], bit.bit) : bit);
+  }
+  return result;
+}
+
+static int64_t stride_of(const ir_shape_t *shape, int axis) {
+  int64_t stride = 1;
+  for (int inner = axis + 1; inner < shape->rank; ++inner) stride *= shape->size[inner];
+  return stride;
+}
+
+// A bit survives a reshape if its axis does, or if it is a digit of the flat index on both sides.
+static amd_bit_t reshaped_bit(const ir_shape_t *from, amd_bit_t bit, const ir_shape_t *to) {
+  int64_t size = from->size[bit.axis];
+  int64_t weight = stride_of(from, bit.axis) << bit.bit;
+  for (int axis = 0; axis < to->rank; ++axis) {
+    int64_t stride = stride_of(to, axis);
+    if (to->size[axis] == size && stride == stride_of(from, bit.axis))
+      return amd_bit(axis, bit.bit);
+    if (weight % stride != 0 || !is_power_of_two(weight / stride)) continue;
+    if (size % (INT64_C(2) << bit.bit) == 0 && to->size[axis] % (2 * weight / stride) == 0)
+      return amd_bit(axis, floor_log2(weight / stride));
+  }
+  return AMD_COPIES;
+}
+
+bool amd_layout_reshaped(const amd_layout_t *layout, ir_shape_t shape, amd_layout_t *out_layout) {
+  *out_layout = amd_layout_of_copies(shape, layout->thread_bits);
+  for (int t = 0; t < layout->thread_bits; ++t) {
+    if (layout->of[t].axis < 0) continue;
+    out_layout->of[t] = reshaped_bit(&layout->shape, layout->of[t], &shape);
+    if (out_layout->of[t].axis < 0) return false;
+  }
+  return true;
+}
+
+int64_t amd_thread_mask(const amd_layout_t *layout, int axis) {
+  int64_t mask = 0;
+  for (int t = 0; t < layout->thread_bits; ++t)
+    if (layout->of[t].axis == axis) mask |= INT64_C(1) << layout->of[t].bit;
+  return mask;
+}
+
+int amd_copy_mask(const amd_layout_t *layout) {
+  int mask = 0;
+  for (int t = 0; t < layout->thread_bits; ++t)
+    if (layout->of[t].axis < 0) mask |= 1 << t;
+  return mask;
+}
+
+int amd_thread_bit_for(const amd_layout_t *layout, amd_bit_t bit) {
+  for (int t = 0; t < layout->thread_bits; ++t)
+    if (amd_same_bit(layout->of[t], bit)) return t;
+  return -1;
+}
+
+// How many numbers below `limit` have no bit of `mask`.
+static int64_t count_below(int64_t limit, int64_t mask) {
+  int64_t count = 0;
+  for (int bit = floor_log2(limit | 1); bit >= 0; --bit) {
+    if (!((limit >> bit) & 1)) continue;
+    count += INT64_C(1) << __builtin_popcountll((uint64_t)(~mask & ((INT64_C(1) << bit) - 1)));
+    if ((mask >> bit) & 1) break;
+  }
+  return count;
+}
+
+static int64_t registers_along(const amd_layout_t *layout, int axis) {
+  return count_below(layout->shape.size[axis], amd_thread_mask(layout, axis));
+}
+
+int64_t amd_register_count(const amd_layout_t *layout) {
+  int64_t count = 1;
+  for (int axis = 0; axis < layout->shape.rank; ++axis) count *= registers_along(layout, axis);
+  return count;
+}
+
+amd_point_t amd_register_point(const amd_layout_t *layout, int index) {
+  amd_point_t point = {0};
+  int64_t outer = index;
+  for (int axis = layout->shape.rank - 1; axis >= 0; --axis) {
+    int64_t mask = amd_thread_mask(layout, axis);
+    int64_t count = max64(registers_along(layout, axis), 1);
+    for (int64_t bit = 1, rest = outer % count; rest; bit <<= 1) {
+      if (mask & bit) continue;
+      if (rest & 1) point.at[axis] |= bit;
+      rest >>= 1;
+    }
+    outer /= count;
+  }
+  return point;
+}
+
+int amd_register_at(const amd_layout_t *layout, const amd_point_t *point) {
+  int64_t index = 0;
+  for (int axis = 0; axis < layout->shape.rank; ++axis) {
+    int64_t mask = amd_thread_mask(layout, axis);
+    index = (index * registers_along(layout, axis)) + count_below(point->at[axis] & ~mask, mask);
+  }
+  return (int)index;
+}
+
+amd_vector_t amd_run_along(const amd_layout_t *layout, int axis, int64_t limit) {
+  amd_vector_t run = {0};
+  if (axis < 0) return run;
+  int64_t stops = amd_thread_mask(layout, axis) | layout->shape.size[axis] | AMD_MAX_VECTOR | limit;
+  for (; !((stops >> run.bits) & 1); ++run.bits) run.of[run.bits] = amd_bit(axis, run.bits);
+  return run;
+}
+
+bool amd_vector_from(const amd_layout_t *layout, const amd_vector_t *vector, int first,
+                     int members[AMD_MAX_VECTOR]) {
+  amd_point_t start = amd_register_point(layout, first);
+  for (int i = 0; i < vector->bits; ++i)
+    if ((start.at[vector->of[i].axis] >> vector->of[i].bit) & 1) return false;
+  for (int member = 0; member < 1 << vector->bits; ++member) {
+    amd_point_t point = start;
+    for (int i = 0; i < vector->bits; ++i)
+      point.at[vector->of[i].axis] |= (int64_t)((member >> i) & 1) << vector->of[i].bit;
+    members[member] = amd_register_at(layout, &point);
+  }
+  return true;
+}
+
+// A region's argument is spread like the result, or the initial value, that it stands for.
+static MlirValue labelled_twin(MlirValue value) {
+  while (IR_EXISTS(value) && !IR_EXISTS(ir_producer(value))) {
+    MlirBlock block = ir_defining_block(value);
+    MlirOperation owner = mlirBlockGetParentOperation(block);
+    int position = ir_position(value);
+    if (ir_is(owner, "scf.for")) return ir_result(owner, position - 1);
+    if (!ir_is(owner, "scf.while")) return IR_NO_VALUE;
+    value = IR_SAME(block, ir_body(owner, 0)) ? ir_operand(owner, position)
+                                              : ir_result(owner, position);
+  }
+  return value;
+}
+
+static const char *layout_text(MlirValue value) {
+  value = labelled_twin(value);
+  if (!IR_EXISTS(value)) return "";
+  MlirAttribute list = ir_attr(ir_producer(value), AMD_LAYOUT);
+  if (!IR_EXISTS(list) || !mlirAttributeIsAArray(list) ||
+      ir_position(value) >= mlirArrayAttrGetNumElements(list))
+    return "";
+  MlirAttribute text = mlirArrayAttrGetElement(list, ir_position(value));
+  return mlirAttributeIsAString(text) && mlirStringAttrGetValue(text).length
+             ? mlirStringAttrGetValue(text).data
+             : "";
+}
+
+bool amd_has_layout(MlirValue value) {
+  return !ir_is_tensor(ir_type(value)) || *layout_text(value);
+}
+
+amd_layout_t amd_layout_of(MlirValue value) {
+  if (!ir_is_tensor(ir_type(value)))
+    return amd_layout_of_copies((ir_shape_t){0}, AMD_MAX_THREAD_BITS);
+  amd_layout_t layout = amd_layout_of_copies(ir_shape(ir_type(value)), 0);
+  const char *text = layout_text(value);
+  while (*text && layout.thread_bits < AMD_MAX_THREAD_BITS) {
+    char letter = *text++;
+    if (letter == ' ') continue;
+    if (letter != '-') {
+      char *end = NULL;
+      amd_layout_set(&layout, layout.thread_bits,
+                     amd_bit(letter - 'a', (int)strtol(text, &end, 10)));
+      text = end;
+    }
+    ++layout.thread_bits;
+  }
+  return layout;
+}
+
+static const char *format_layout(arena_t *arena, const amd_layout_t *layout) {
+  const char *text = "";
+  for (int t = 0; t < layout->thread_bits; ++t) {
+    amd_bit_t bit = layout->of[t];
+    const char *word = bit.axis < 0 ? "-" : arena_format(arena, "%c%d", 'a' + bit.axis, bit.bit);
+    text = arena_format(arena, "%s%s%s", text, t ? " " : "", word);
+  }
+  return text;
+}
+
+void amd_set_layout(arena_t *arena, MlirValue result, const amd_layout_t *layout) {
+  MlirOperation op = ir_producer(result);
+  MlirContext context = mlirOperationGetContext(op);
+  MlirAttribute *texts = ARENA_NEW(arena, MlirAttribute, ir_result_count(op));
+  for (int i = 0; i < ir_result_count(op); ++i) {
+    const char *text =
+        i == ir_position(result) ? format_layout(arena, layout) : layout_text(ir_result(op, i));
+    texts[i] = mlirStringAttrGet(context, ir_ref(text));
+  }
+  ir_set_attr(op, AMD_LAYOUT, mlirArrayAttrGet(context, ir_result_count(op), texts));
+}

@@ -1,0 +1,70 @@
+// amd-order-programs: renumbers programs so that those which run together share data in a cache.
+// The hardware starts workgroups in x-major order and deals them to the chiplets in turn, each of
+// which has its own L2.
+//
+// Needs:    nothing.
+// Promises: every program of the grid still runs exactly once.
+#include "lowering/amd/chip.h"
+#include "lowering/amd/passes.h"
+
+typedef struct {
+  MlirValue quotient, remainder;
+} division_t;
+
+static division_t divide(ir_builder_t *b, MlirValue x, MlirValue y) {
+  return (division_t){ir_binary(b, "arith.divui", x, y), ir_binary(b, "arith.remui", x, y)};
+}
+
+static MlirValue ask(ir_builder_t *b, const char *name, int axis) {
+  return IR_CREATE_VALUE(b, name, IR_NONE, IR_TYPES(ir_int_type(b, 32)),
+                         IR_ATTRS({"axis", ir_i32_attr(b, axis)}));
+}
+
+// Chiplet c gets the c-th stretch of consecutive programs. The first few stretches are one longer.
+static MlirValue gather_by_chiplet(ir_builder_t *b, MlirValue flat, MlirValue total, int chiplets) {
+  division_t turn = divide(b, flat, ir_i64(b, chiplets));
+  division_t share = divide(b, total, ir_i64(b, chiplets));
+  MlirValue longer = ir_binary(b, "arith.minui", turn.remainder, share.remainder);
+  return ir_add(b, ir_add(b, ir_mul(b, turn.remainder, share.quotient), longer), turn.quotient);
+}
+
+// Returns y and x. A panel is `panel` programs wide, but for the last, and runs through every y.
+static division_t place_in_panels(ir_builder_t *b, MlirValue flat, const MlirValue size[3],
+                                  int panel) {
+  division_t in_panel = divide(b, flat, ir_mul_int(b, size[1], panel));
+  MlirValue first = ir_mul_int(b, in_panel.quotient, panel);
+  MlirValue width = ir_binary_int(b, "arith.minui", ir_sub(b, size[0], first), panel);
+  division_t place = divide(b, in_panel.remainder, width);
+  return (division_t){place.quotient, ir_add(b, first, place.remainder)};
+}
+
+static bool order_programs(pass_t *pass, MlirOperation function) {
+  amd_config_t config = amd_config(pass);
+  ir_ops_t old_ids = ir_collect(pass->arena, function, "td.program_id");
+  if (old_ids.count == 0 || (!config.by_chiplet && config.panel == 0)) return true;
+
+  ir_builder_t b =
+      ir_builder_at_start(pass->arena, ir_body(function, 0), mlirOperationGetLocation(function));
+  MlirValue size[3];
+  MlirValue flat = ir_i64(&b, 0);
+  for (int axis = 2; axis >= 0; --axis) {
+    size[axis] = ir_resize_unsigned(&b, ask(&b, "td.num_programs", axis), 64);
+    MlirValue id = ir_resize_unsigned(&b, ask(&b, "td.program_id", axis), 64);
+    flat = ir_add(&b, ir_mul(&b, flat, size[axis]), id);
+  }
+  MlirValue plane = ir_mul(&b, size[0], size[1]);
+  if (config.by_chiplet)
+    flat = gather_by_chiplet(&b, flat, ir_mul(&b, plane, size[2]), config.chip->chiplets);
+  division_t z = divide(&b, flat, plane);
+  division_t yx = config.panel ? place_in_panels(&b, z.remainder, size, config.panel)
+                               : divide(&b, z.remainder, size[0]);
+
+  MlirValue ids[3] = {yx.remainder, yx.quotient, z.quotient};
+  for (int axis = 0; axis < 3; ++axis) ids[axis] = ir_resize_unsigned(&b, ids[axis], 32);
+  for (int i = 0; i < old_ids.count; ++i)
+    ir_replace_with(old_ids.at[i], ids[ir_int_attr(old_ids.at[i], "axis", 0)]);
+  return true;
+}
+
+const pass_info_t pass_amd_order_programs = {
+    "amd-order-programs", "Renumber programs for the sake of the caches", order_programs};

@@ -1,0 +1,89 @@
+// amd-plan-accesses: decides how each block access meets its bounds, while the arithmetic behind
+// them is still plain to see.
+//
+// Needs:    the middle layer.
+// Promises: a run of amd.width elements, aligned to that in the block's contiguous axis, needs one
+//           check. The buffer's own range check is exactly the upper bound of amd.range_axis.
+//           Accesses that buffer instructions cannot make are marked amd.by_pointer.
+#include <stdlib.h>
+
+#include "lowering/amd/layout.h"
+#include "lowering/amd/passes.h"
+#include "lowering/common/access.h"
+#include "lowering/common/range.h"
+
+// Leaves room below 2^31 for the offsets of phantoms, which may be twice those of real elements.
+static const int64_t MAX_CONSTANT_SPAN = INT64_C(1) << 30;
+
+static int64_t factor_in(int64_t number) {
+  return largest_power_of_two_in(number | AMD_MAX_VECTOR);
+}
+
+static int64_t known_factor(ranges_t *ranges, MlirValue bound) {
+  linear_t expression = ranges_expression(ranges, bound);
+  return factor_in(ranges_divisor(ranges, &expression));
+}
+
+// The elements that the axes with constant strides reach over, but for axis `except`.
+static int64_t constant_reach(const access_t *access, int except) {
+  int64_t reach = 0;
+  for (int axis = 0; axis < access->rank; ++axis) {
+    int64_t stride = 0;
+    if (axis == except || !ir_match_int(access->strides[axis], &stride)) continue;
+    stride = llabs(max64(min64(stride, MAX_CONSTANT_SPAN), -MAX_CONSTANT_SPAN));
+    reach += stride * (access->shape[axis] - 1);
+  }
+  return reach;
+}
+
+// The check is one comparison of the offset, so it fits only an axis whose stride steps over all
+// that the others reach.
+static int range_axis(const access_t *access) {
+  int found = -1;
+  for (int axis = 0; axis < access->rank; ++axis) {
+    int64_t stride = 0;
+    if (access->shape[axis] == 1) continue;
+    if (!ir_match_int(access->strides[axis], &stride) || stride < 0) return -1;
+    if (stride > constant_reach(access, axis)) found = axis;
+  }
+  return found;
+}
+
+static int64_t width_of(ranges_t *ranges, const access_t *access, int checked_by_range) {
+  int axis = access_contiguous_axis(access);
+  if (axis < 0) return 1;
+  int bytes = amd_element_bytes(access->element);
+  int64_t width = min64(AMD_VECTOR_BYTES / bytes, factor_in(access->shape[axis]));
+  if (access_checks_lower(access, axis))
+    width = min64(width, known_factor(ranges, access->lower[axis]));
+  // The hardware judges each register of a wide access alone.
+  bool may_straddle = axis == checked_by_range && bytes >= AMD_REGISTER_BYTES;
+  if (access_checks_upper(access, axis) && !may_straddle)
+    width = min64(width, known_factor(ranges, access->upper[axis]));
+  return width;
+}
+
+static void plan(const amd_config_t *config, ranges_t *ranges, MlirOperation op) {
+  access_t access = access_of(op);
+  if (config->wide_offsets || IR_EXISTS(access.combine) ||
+      constant_reach(&access, -1) >= MAX_CONSTANT_SPAN / amd_element_bytes(access.element)) {
+    ir_set_flag(op, AMD_BY_POINTER);
+    return;
+  }
+  int axis = range_axis(&access);
+  if (axis >= 0) ir_set_int_attr(op, AMD_RANGE_AXIS, axis);
+  ir_set_int_attr(op, AMD_WIDTH, width_of(ranges, &access, axis));
+}
+
+static bool plan_accesses(pass_t *pass, MlirOperation function) {
+  amd_config_t config = amd_config(pass);
+  map_t analyses = {pass->arena};
+  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  for (int i = 0; i < ops.count; ++i)
+    if (is_access(ops.at[i]))
+      plan(&config, ranges_in(&analyses, mlirOperationGetBlock(ops.at[i])), ops.at[i]);
+  return true;
+}
+
+const pass_info_t pass_amd_plan_accesses = {
+    "amd-plan-accesses", "Choose vector widths and hardware range checks", plan_accesses};

@@ -1,0 +1,150 @@
+// amd-prefetch: marks the loads of a loop to be issued iterations ahead, for td-pipeline-loops.
+// amd-place-prefetches: then moves each to where the tile that it replaces has gone to LDS, so
+// that both can have the same registers.
+//
+// Needs:    the middle layer; for the second pass, layouts.
+// Promises: only innermost loops that write no memory are marked, and only loads whose addresses
+//           do not depend on the tiles that the loop computes.
+#include "lowering/amd/layout.h"
+#include "lowering/amd/passes.h"
+#include "lowering/common/access.h"
+#include "lowering/common/pipeline_loops.h"
+
+// The registers of one lane that tiles in flight may take, of the 256 that leave room for two
+// waves.
+enum { PREFETCH_REGISTERS = 64 };
+
+static bool reads_tile(MlirOperation op) {
+  return (IR_IS_ANY(op, "tile.read", "td.gather") || access_is_guard(op)) &&
+         ir_is_tensor(ir_type(ir_result(op, 0)));
+}
+
+static bool may_prefetch_in(arena_t *arena, MlirOperation loop) {
+  ir_ops_t ops = ir_collect(arena, loop, NULL);
+  for (int i = 0; i < ops.count; ++i)
+    if (ir_has_attr(ops.at[i], "volatile") ||
+        IR_IS_ANY(ops.at[i], "scf.for", "scf.while", "tile.write", "td.scatter", "td.atomic",
+                  "td.atomic_cas", "td.barrier", "td.assert"))
+      return false;
+  return true;
+}
+
+// The ops and iter_args of a loop's body that some loads depend on.
+typedef struct {
+  MlirBlock body;
+  map_t members;
+  ir_values_t pending;
+} slice_t;
+
+static void add_op(slice_t *slice, MlirOperation op) {
+  arena_t *arena = slice->members.arena;
+  map_set(&slice->members, op.ptr, op.ptr);
+  ir_ops_t ops = ir_collect(arena, op, NULL);
+  VEC_PUSH(arena, &ops, op);
+  for (int i = 0; i < ops.count; ++i)
+    for (int j = 0; j < ir_operand_count(ops.at[i]); ++j)
+      VEC_PUSH(arena, &slice->pending, ir_operand(ops.at[i], j));
+}
+
+// False if `load` needs more than index arithmetic and scalar loads, such as of a page number.
+static bool add_load(slice_t *slice, MlirOperation load) {
+  add_op(slice, load);
+  while (slice->pending.count) {
+    MlirValue value = slice->pending.at[--slice->pending.count];
+    MlirOperation op = ir_producer(value);
+    const void *key = IR_EXISTS(op) ? op.ptr : value.ptr;
+    if (!IR_SAME(ir_defining_block(value), slice->body) || map_get(&slice->members, key)) continue;
+    if (IR_EXISTS(op)) {
+      if (!pipeline_is_harmless(op) && (!ir_is(op, "td.gather") || reads_tile(op))) return false;
+      add_op(slice, op);
+    } else if (ir_position(value) > 0) {
+      map_set(&slice->members, key, key);
+      VEC_PUSH(slice->members.arena, &slice->pending,
+               ir_operand(mlirBlockGetTerminator(slice->body), ir_position(value) - 1));
+    }
+  }
+  return true;
+}
+
+// Gives stage 0 its own copy of the index arithmetic: to compute that twice is cheaper than to
+// keep it in registers from one iteration to the next.
+static void mark_stages(arena_t *arena, MlirOperation loop, const slice_t *slice, int distance) {
+  map_t copies = {arena};
+  ir_builder_t b = ir_builder_at_start(arena, slice->body, mlirOperationGetLocation(loop));
+  MlirOperation yield = mlirBlockGetTerminator(slice->body);
+  ir_ops_t ops = ir_block_ops(arena, slice->body);
+  for (int i = 0; i < ops.count - 1; ++i) {
+    MlirOperation op = ops.at[i];
+    bool is_early = map_get(&slice->members, op.ptr) != NULL;
+    b.before = op;
+    MlirOperation copy = is_early ? ir_clone(&b, op, &copies) : IR_NO_OP;
+    if (is_early && !pipeline_is_harmless(op))
+      ir_replace(op, ir_results(arena, copy));
+    else
+      ir_set_int_attr(op, PIPELINE_STAGE, distance);
+  }
+  for (int i = 0; i < ir_operand_count(yield); ++i)
+    if (map_get(&slice->members, ir_argument(slice->body, i + 1).ptr))
+      mlirOperationSetOperand(yield, i, ir_mapped(&copies, ir_operand(yield, i)));
+  ir_set_flag(loop, PIPELINE_PEEL);
+}
+
+static int64_t bytes_of_results(MlirOperation op) {
+  int64_t bytes = 0;
+  for (int i = 0; i < ir_result_count(op); ++i)
+    bytes +=
+        ir_element_count(ir_type(ir_result(op, i))) * amd_element_bytes(ir_type(ir_result(op, i)));
+  return bytes;
+}
+
+static void prefetch_in(pass_t *pass, const amd_config_t *config, MlirOperation loop) {
+  int64_t stages = ir_int_attr(loop, "td.num_stages", config->stages);
+  if (stages < 2 || !may_prefetch_in(pass->arena, loop)) return;
+  const int64_t room = (int64_t)PREFETCH_REGISTERS * AMD_REGISTER_BYTES << config->thread_bits;
+  int64_t bytes = 0;
+  slice_t slice = {ir_body(loop, 0), {pass->arena}};
+  IR_FOR_EACH_OP(op, slice.body) {
+    slice_t trial = {slice.body, {pass->arena}};
+    if (!reads_tile(op) || bytes + bytes_of_results(op) > room || !add_load(&trial, op)) continue;
+    add_load(&slice, op);
+    bytes += bytes_of_results(op);
+  }
+  if (bytes == 0) return;
+  // A second tile in flight gains little, so it must leave half the room free.
+  int distance = (int)max64(1, min64(stages - 1, room / 2 / bytes));
+  pass_remark(pass, loop, "loads are issued %d iteration(s) ahead", distance);
+  mark_stages(pass->arena, loop, &slice, distance);
+}
+
+static bool prefetch(pass_t *pass, MlirOperation function) {
+  amd_config_t config = amd_config(pass);
+  ir_ops_t loops = ir_collect(pass->arena, function, "scf.for");
+  for (int i = 0; i < loops.count; ++i) prefetch_in(pass, &config, loops.at[i]);
+  return true;
+}
+
+static void place_in(arena_t *arena, MlirOperation loop) {
+  if (!may_prefetch_in(arena, loop)) return;
+  MlirBlock body = ir_body(loop, 0);
+  for (int i = 0; i < ir_result_count(loop); ++i) {
+    MlirValue next = ir_operand(ir_terminator(loop, 0), i);
+    MlirOperation load = ir_producer(next);
+    MlirOperation consumer = ir_only_user(ir_argument(body, i + 1));
+    if (!reads_tile(load) || ir_result_count(load) != 1 || ir_use_count(next) != 1 ||
+        !ir_is(consumer, "tile.relayout") || !IR_SAME(ir_parent(load), loop))
+      continue;
+    consumer = ir_ancestor_in(body, consumer);
+    if (mlirOperationIsBeforeInBlock(load, consumer)) mlirOperationMoveAfter(load, consumer);
+  }
+}
+
+static bool place_prefetches(pass_t *pass, MlirOperation function) {
+  ir_ops_t loops = ir_collect(pass->arena, function, "scf.for");
+  for (int i = 0; i < loops.count; ++i) place_in(pass->arena, loops.at[i]);
+  return true;
+}
+
+const pass_info_t pass_amd_prefetch = {"amd-prefetch", "Mark loads to run ahead of their loop",
+                                       prefetch};
+const pass_info_t pass_amd_place_prefetches = {
+    "amd-place-prefetches", "Issue each early load once its registers are free", place_prefetches};

@@ -1,0 +1,101 @@
+// The AMD target: its pipeline, and its last step, to a code object.
+#include <stdlib.h>
+#include <string.h>
+
+#include "lowering/amd/passes.h"
+#include "lowering/amd/resources.h"
+#include "lowering/common/pipeline_loops.h"
+#include "lowering/llvm/to_llvm.h"
+
+static const pipeline_step_t PIPELINE[] = {
+    {&pass_amd_legalize},        {&pass_amd_order_programs, .is_optimisation = true},
+    {&pass_amd_plan_accesses},   {&pass_amd_prefetch, .is_optimisation = true},
+    {&pass_pipeline_loops},      {&pass_canonicalize},
+    {&pass_amd_assign_layouts},  {&pass_amd_place_prefetches, .is_optimisation = true},
+    {&pass_amd_allocate_shared}, {&pass_amd_insert_barriers, .stage = "layouts"},
+    {&pass_amd_distribute},      {&pass_amd_expand_math, .stage = "threads"},
+    {.list = to_llvm_pipeline},  {0},
+};
+
+static const char *const FORMATS[] = {"llvm", "asm", "hsaco", NULL};
+
+// The code is already unrolled and vectorised as we want it. These only tidy up.
+static const char LLVM_PASSES[] =
+    "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(loop-rotate,licm),early-cse,simplifycfg,adce),amdgpu-attributor";
+
+static void describe_kernel(pass_t *pass, const amd_config_t *config, MlirOperation module,
+                            int waves_per_simd) {
+  MlirOperation kernel = ir_collect(pass->arena, module, "llvm.func").at[0];
+  ir_builder_t b = ir_builder_before(pass->arena, kernel);
+  int threads = config->waves * AMD_LANES;
+  const char *attributes = arena_format(pass->arena,
+                                        "[[\"amdgpu-flat-work-group-size\", \"%d,%d\"],"
+                                        " [\"amdgpu-waves-per-eu\", \"%d\"],"
+                                        " [\"uniform-work-group-size\", \"true\"]]",
+                                        threads, threads, waves_per_simd);
+  ir_set_attr(kernel, "passthrough", ir_parse_attr(&b, attributes));
+}
+
+static bool compile(const amd_config_t *config, MlirOperation module, llvm_output_t output,
+                    llvm_bytes_t *bytes) {
+  free(bytes->data);
+  llvm_machine_t machine = {"amdgcn-amd-amdhsa", config->chip->name, "", LLVM_PASSES};
+  return llvm_compile(module, &machine, output, bytes);
+}
+
+// Two waves on a SIMD hide each other's waits, but spills cost more than that gains.
+static bool compile_code_object(pass_t *pass, const amd_config_t *config, MlirOperation module,
+                                llvm_bytes_t *bytes, amd_resources_t *used) {
+  int fewest = (int)max64(config->waves_per_simd, ceil_div(config->waves, config->chip->simds));
+  for (int waves = config->waves_per_simd ? fewest : (int)max64(fewest, 2);; --waves) {
+    describe_kernel(pass, config, module, waves);
+    if (!compile(config, module, LLVM_OUTPUT_SHARED_OBJECT, bytes)) return false;
+    *used = amd_resources_of(config, *bytes);
+    if (used->spilled_registers == 0 || waves == fewest) return true;
+  }
+}
+
+static void describe_artifact(pass_t *pass, const amd_config_t *config, MlirOperation module,
+                              artifact_t *artifact) {
+  artifact_setting_t *threads = ARENA_NEW(pass->arena, artifact_setting_t, 1);
+  *threads = (artifact_setting_t){"threads", config->waves * AMD_LANES};
+  artifact->settings = threads;
+  artifact->setting_count = 1;
+
+  MlirAttribute list = ir_attr(module, AMD_CHECKS);
+  intptr_t count = mlirArrayAttrGetNumElements(list);
+  artifact_check_t *checks = ARENA_NEW(pass->arena, artifact_check_t, count);
+  for (intptr_t i = 0; i < count; ++i) {
+    MlirAttribute check = mlirArrayAttrGetElement(list, i);
+    ir_source_t source = ir_source(mlirLocationFromAttribute(mlirArrayAttrGetElement(check, 0)));
+    checks[i] = (artifact_check_t){source.file, source.line,
+                                   mlirStringAttrGetValue(mlirArrayAttrGetElement(check, 1)).data};
+  }
+  artifact->checks = checks;
+  artifact->check_count = (size_t)count;
+}
+
+static bool emit(pass_t *pass, MlirOperation module, const char *format, text_t *code,
+                 artifact_t *artifact) {
+  amd_config_t config = amd_config(pass);
+  llvm_bytes_t bytes = {0};
+  amd_resources_t used;
+  if (!compile_code_object(pass, &config, module, &bytes, &used)) return false;
+  if (format && strcmp(format, "hsaco") != 0 &&
+      !compile(&config, module, strcmp(format, "llvm") == 0 ? LLVM_OUTPUT_IR : LLVM_OUTPUT_ASSEMBLY,
+               &bytes))
+    return false;
+  text_append(code, bytes.data, bytes.size);
+  free(bytes.data);
+
+  pass_report(pass,
+              "%s: %d waves, %d vector and %d scalar registers, %d bytes of LDS, occupancy %d, "
+              "%d spills (%d bytes of scratch)",
+              config.chip->name, config.waves, used.vector_registers, used.scalar_registers,
+              used.lds_bytes, used.occupancy, used.spilled_registers, used.scratch_bytes);
+  describe_artifact(pass, &config, module, artifact);
+  return true;
+}
+
+const target_t amd_target = {"gfx942", amd_options, PIPELINE, FORMATS, emit};

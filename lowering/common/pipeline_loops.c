@@ -1,0 +1,301 @@
+// td-pipeline-loops: skews the stages of a loop, so that slow work for later iterations is under
+// way while earlier ones finish. Step t of the new loop runs stage s of iteration t - s, if there
+// is such an iteration. A value that a later stage reads waits in a shift register of iter_args.
+//
+// Needs:    no op reads a value of a later stage. An iter_arg belongs to the stage that makes its
+//           next value. Whoever marked the stages has seen to dependences through memory.
+// Promises: the same results and the same effects, each once, for any trip count.
+#include "lowering/common/pipeline_loops.h"
+
+#include "lowering/common/access.h"
+#include "lowering/common/loop.h"
+
+enum { MAX_STAGE = 64 };
+
+// A value of the old body.
+typedef struct {
+  MlirValue value;
+  int stage;
+  int delay;           // How many stages later it is last read.
+  bool is_carried;     // It is an iter_arg.
+  MlirValue next;      // If so, its next value in the old body.
+  MlirValue *version;  // [k] is what it was k steps ago.
+} line_t;
+
+typedef struct {
+  ir_builder_t b;
+  MlirOperation loop;
+  MlirBlock body;
+  int last_stage;
+  bool peel;
+  VEC(line_t *) lines;  // The iter_args come first.
+  map_t line_of;
+  MlirValue trips;
+} pipeline_t;
+
+bool pipeline_is_harmless(MlirOperation op) {
+  return ir_name_starts(op, "arith.") ||
+         IR_IS_ANY(op, "td.add_ptr", "td.ptr_cast", "td.range", "td.splat", "td.broadcast",
+                   "td.reshape", "td.transpose", "td.program_id", "td.num_programs");
+}
+
+static int stage_of(MlirOperation op) { return (int)ir_int_attr(op, PIPELINE_STAGE, 0); }
+
+static MlirValue next_of(const pipeline_t *p, MlirValue argument) {
+  return ir_operand(mlirBlockGetTerminator(p->body), ir_position(argument) - 1);
+}
+
+static int stage_of_argument(const pipeline_t *p, MlirValue value) {
+  // iter_args may yield each other, even in a circle.
+  for (int hops = 0; hops < ir_argument_count(p->body); ++hops) {
+    value = next_of(p, value);
+    if (!IR_SAME(ir_defining_block(value), p->body)) break;
+    if (IR_EXISTS(ir_producer(value))) return stage_of(ir_producer(value));
+    if (ir_position(value) == 0) break;
+  }
+  return 0;
+}
+
+static line_t *add_line(pipeline_t *p, MlirValue value, int stage) {
+  line_t *line = MAP_RECORD(&p->line_of, value.ptr, line_t);
+  *line = (line_t){value, stage};
+  VEC_PUSH(p->b.arena, &p->lines, line);
+  return line;
+}
+
+static void find_lines(pipeline_t *p) {
+  for (int i = 1; i < ir_argument_count(p->body); ++i) {
+    MlirValue argument = ir_argument(p->body, i);
+    line_t *line = add_line(p, argument, stage_of_argument(p, argument));
+    line->is_carried = true;
+    line->next = next_of(p, argument);
+  }
+  IR_FOR_EACH_OP(op, p->body) {
+    for (int i = 0; i < ir_result_count(op); ++i) add_line(p, ir_result(op, i), stage_of(op));
+  }
+}
+
+static bool measure_delay(pass_t *pass, const pipeline_t *p, line_t *line) {
+  ir_ops_t users = ir_users(pass->arena, line->value);
+  for (int i = 0; i < users.count; ++i) {
+    MlirOperation user = ir_ancestor_in(p->body, users.at[i]);
+    if (ir_is(user, "scf.yield")) continue;
+    if (stage_of(user) < line->stage)
+      return pass_error(pass, user, "an op in stage %d reads a value that stage %d makes",
+                        stage_of(user), line->stage);
+    line->delay = (int)max64(line->delay, stage_of(user) - line->stage);
+  }
+  line->version = ARENA_NEW(pass->arena, MlirValue, line->delay + 1);
+  return true;
+}
+
+// Stands in for a value that nothing will read.
+static MlirValue blank(ir_builder_t *b, MlirType type) {
+  if (!ir_is_ptr(ir_element(type))) return ir_zero(b, type);
+  MlirValue null =
+      IR_CREATE_VALUE(b, "td.ptr_cast", IR_VALUES(ir_i64(b, 0)), IR_TYPES(ir_element(type)));
+  return ir_splat(b, null, type);
+}
+
+static MlirValue count_trips(ir_builder_t *b, MlirOperation loop) {
+  MlirValue from = ir_operand(loop, LOOP_FROM);
+  MlirValue to = ir_operand(loop, LOOP_TO);
+  MlirValue runs = ir_cmpi(b, IR_SLT, from, to);
+  MlirValue reach = ir_add_int(b, ir_sub(b, to, from), -1);
+  MlirValue last = ir_binary(b, "arith.divui", reach, ir_operand(loop, LOOP_STEP));
+  MlirValue trips = ir_select(b, runs, ir_add_int(b, last, 1), ir_zero(b, ir_type(from)));
+  return ir_resize_unsigned(b, trips, (int)max64(32, ir_bits(ir_type(from))));
+}
+
+// What the old body's values mean to `stage` when it runs `iteration`.
+static map_t view_from(pipeline_t *p, int stage, MlirValue iteration) {
+  map_t view = {p->b.arena};
+  MlirValue from = ir_operand(p->loop, LOOP_FROM);
+  MlirValue count = ir_resize_unsigned(&p->b, iteration, ir_bits(ir_type(from)));
+  MlirValue index = ir_add(&p->b, from, ir_mul(&p->b, count, ir_operand(p->loop, LOOP_STEP)));
+  ir_map(&view, ir_argument(p->body, 0), index);
+  for (int i = 0; i < p->lines.count; ++i) {
+    const line_t *line = p->lines.at[i];
+    int age = stage - line->stage;
+    if (age >= (line->is_carried ? 0 : 1) && age <= line->delay)
+      ir_map(&view, line->value, line->version[age]);
+  }
+  return view;
+}
+
+static MlirOperation copy(pipeline_t *p, MlirOperation op, map_t *view) {
+  MlirOperation clone = ir_clone(&p->b, op, view);
+  ir_remove_attr(clone, PIPELINE_STAGE);
+  return clone;
+}
+
+static void copy_if(pipeline_t *p, MlirOperation op, MlirValue live, map_t *view) {
+  if (ir_equals_int(live, 1) || pipeline_is_harmless(op)) {
+    copy(p, op, view);
+  } else if (ir_is(op, "tile.read")) {
+    MlirValue enabled = ir_mapped(view, ir_operand(op, ACCESS_ENABLED_OPERAND));
+    enabled = ir_and(&p->b, enabled, live);
+    mlirOperationSetOperand(copy(p, op, view), ACCESS_ENABLED_OPERAND, enabled);
+  } else {
+    MlirOperation branch = ir_if_begin(&p->b, live);
+    ir_else(&p->b, &branch, ir_results(p->b.arena, copy(p, op, view)));
+    ir_values_t results = ir_results(p->b.arena, op);
+    ir_values_t blanks = {0};
+    for (int i = 0; i < results.count; ++i)
+      VEC_PUSH(p->b.arena, &blanks, blank(&p->b, ir_type(results.at[i])));
+    ir_map_all(view, results, ir_if_end(&p->b, branch, blanks));
+  }
+}
+
+static bool leaves_stage(const line_t *line, int stage) {
+  return line->stage == stage && (line->is_carried || line->delay > 0);
+}
+
+static ir_ops_t ops_of_stage(const pipeline_t *p, int stage) {
+  ir_ops_t ops = {0};
+  IR_FOR_EACH_OP(op, p->body) {
+    if (stage_of(op) == stage && !ir_is(op, "scf.yield")) VEC_PUSH(p->b.arena, &ops, op);
+  }
+  return ops;
+}
+
+// The two forms of a stage. Both return a value for each line that leaves it.
+
+static ir_values_t run_op_by_op(pipeline_t *p, int stage, MlirValue live, map_t *view) {
+  ir_ops_t ops = ops_of_stage(p, stage);
+  for (int i = 0; i < ops.count; ++i) copy_if(p, ops.at[i], live, view);
+  ir_values_t made = {0};
+  for (int i = 0; i < p->lines.count; ++i) {
+    const line_t *line = p->lines.at[i];
+    if (!leaves_stage(line, stage)) continue;
+    MlirValue value = ir_mapped(view, line->is_carried ? line->next : line->value);
+    if (line->is_carried && ir_use_count(ir_result(p->loop, i)) > 0)
+      value = ir_select(&p->b, live, value, line->version[0]);
+    VEC_PUSH(p->b.arena, &made, value);
+  }
+  return made;
+}
+
+static ir_values_t run_as_one(pipeline_t *p, int stage, MlirValue live, map_t *view) {
+  MlirValue always = ir_bool(&p->b, true);
+  MlirOperation branch = ir_if_begin(&p->b, live);
+  ir_set_attr(branch, PIPELINE_STAGE, ir_i32_attr(&p->b, stage));
+  ir_else(&p->b, &branch, run_op_by_op(p, stage, always, view));
+  ir_values_t idle = {0};
+  for (int i = 0; i < p->lines.count; ++i) {
+    const line_t *line = p->lines.at[i];
+    if (!leaves_stage(line, stage)) continue;
+    VEC_PUSH(p->b.arena, &idle,
+             line->is_carried ? line->version[0] : blank(&p->b, ir_type(line->value)));
+  }
+  return ir_if_end(&p->b, branch, idle);
+}
+
+static bool is_empty_stage(const pipeline_t *p, int stage) {
+  for (int i = 0; i < p->lines.count; ++i)
+    if (p->lines.at[i]->stage == stage) return false;
+  return ops_of_stage(p, stage).count == 0;
+}
+
+// Runs stages 0 to `stages` - 1 of step `t`, then shifts every line.
+static void run_step(pipeline_t *p, MlirValue t, int stages) {
+  MlirValue *made = ARENA_NEW(p->b.arena, MlirValue, p->lines.count);
+  for (int stage = 0; stage < stages; ++stage) {
+    if (is_empty_stage(p, stage)) continue;
+    MlirValue iteration = ir_add_int(&p->b, t, -stage);
+    MlirValue live = p->peel && stage == p->last_stage
+                         ? ir_bool(&p->b, true)
+                         : ir_cmpi(&p->b, IR_ULT, iteration, p->trips);
+    map_t view = view_from(p, stage, iteration);
+    const MlirValue *output = (p->peel ? run_op_by_op : run_as_one)(p, stage, live, &view).at;
+    for (int i = 0; i < p->lines.count; ++i) {
+      line_t *line = p->lines.at[i];
+      if (!leaves_stage(line, stage)) continue;
+      made[i] = *output++;
+      if (!line->is_carried) line->version[0] = made[i];
+    }
+  }
+  for (int i = 0; i < p->lines.count; ++i) {
+    line_t *line = p->lines.at[i];
+    if (!IR_EXISTS(made[i])) continue;
+    for (int age = line->delay; age > 0; --age) line->version[age] = line->version[age - 1];
+    line->version[0] = made[i];
+  }
+}
+
+// The versions that one step hands to the next.
+typedef VEC(MlirValue *) state_t;
+
+static state_t initial_state(pipeline_t *p) {
+  state_t state = {0};
+  for (int i = 0; i < p->lines.count; ++i) {
+    line_t *line = p->lines.at[i];
+    for (int age = line->is_carried ? 0 : 1; age <= line->delay; ++age) {
+      line->version[age] = line->is_carried ? ir_operand(p->loop, LOOP_FIRST_INITIAL + i)
+                                            : blank(&p->b, ir_type(line->value));
+      VEC_PUSH(p->b.arena, &state, &line->version[age]);
+    }
+  }
+  return state;
+}
+
+static ir_values_t read_state(arena_t *arena, state_t state) {
+  ir_values_t values = {0};
+  for (int i = 0; i < state.count; ++i) VEC_PUSH(arena, &values, *state.at[i]);
+  return values;
+}
+
+static void write_state(state_t state, ir_values_t values) {
+  for (int i = 0; i < state.count; ++i) *state.at[i] = values.at[i];
+}
+
+static void rebuild(pipeline_t *p) {
+  ir_builder_t *b = &p->b;
+  p->trips = count_trips(b, p->loop);
+  MlirType counter = ir_type(p->trips);
+  state_t state = initial_state(p);
+  int peeled = p->peel ? p->last_stage : 0;
+  for (int t = 0; t < peeled; ++t) run_step(p, ir_int(b, counter, t), t + 1);
+
+  MlirValue first = ir_int(b, counter, peeled);
+  MlirValue end = ir_add_int(b, p->trips, p->last_stage);
+  ir_loop_t loop = ir_for_begin(b, first, end, ir_int(b, counter, 1), read_state(b->arena, state));
+  write_state(state, loop.carried);
+  run_step(p, loop.index, p->last_stage + 1);
+  write_state(state, ir_for_end(b, loop, read_state(b->arena, state)));
+
+  ir_values_t results = {0};
+  for (int i = 0; i < ir_result_count(p->loop); ++i)
+    VEC_PUSH(b->arena, &results, p->lines.at[i]->version[0]);
+  ir_replace(p->loop, results);
+}
+
+bool pipeline_loop(pass_t *pass, MlirOperation loop) {
+  pipeline_t p = {.b = ir_builder_before(pass->arena, loop),
+                  .loop = loop,
+                  .body = ir_body(loop, 0),
+                  .peel = ir_has_attr(loop, PIPELINE_PEEL),
+                  .line_of = {pass->arena}};
+  IR_FOR_EACH_OP(op, p.body) {
+    if (stage_of(op) < 0 || stage_of(op) > MAX_STAGE)
+      return pass_error(pass, op, "a stage must be from 0 to %d", MAX_STAGE);
+    p.last_stage = (int)max64(p.last_stage, stage_of(op));
+  }
+  if (p.last_stage == 0) return true;
+
+  find_lines(&p);
+  for (int i = 0; i < p.lines.count; ++i)
+    if (!measure_delay(pass, &p, p.lines.at[i])) return false;
+  rebuild(&p);
+  return true;
+}
+
+static bool pipeline_loops(pass_t *pass, MlirOperation function) {
+  ir_ops_t loops = ir_collect_inner_first(pass->arena, function, "scf.for");
+  for (int i = 0; i < loops.count; ++i)
+    if (!pipeline_loop(pass, loops.at[i])) return false;
+  return true;
+}
+
+const pass_info_t pass_pipeline_loops = {"td-pipeline-loops", "Skew the marked stages of loops",
+                                         pipeline_loops};
