@@ -38,7 +38,14 @@ _FOREIGN_OPTIONS = (
 )
 
 # The launch options that a target follows where they are given, and its settings for them.
-_SETTINGS_FROM_OPTIONS: dict[str, dict[str, str]] = {}
+_SETTINGS_FROM_OPTIONS: dict[str, dict[str, str]] = {
+    "gfx942": {
+        "num_warps": "waves",
+        "num_stages": "stages",
+        "kpack": "k_pack",
+        "waves_per_eu": "waves_per_eu",
+    },
+}
 
 
 @dataclasses.dataclass
