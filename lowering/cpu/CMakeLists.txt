@@ -4,4 +4,5 @@ target_sources(tdkit_lowering PRIVATE
   widen_floats.c
   emit/atomics.c emit/blocking.c emit/buffers.c emit/control.c emit/copies.c emit/dot.c
   emit/elementwise.c emit/host.c emit/live_range.c emit/llvm_ops.c emit/loops.c emit/math.c
-  emit/placement.c emit/pointers.c emit/rearrange.c emit/reductions.c emit/values.c emit/windows.c)
+  emit/placement.c emit/pointers.c emit/prefetch.c
+  emit/rearrange.c emit/reductions.c emit/values.c emit/windows.c)

@@ -13,6 +13,7 @@ static const option_info_t OPTIONS[] = {
     {"registers", "Vector registers, if not the CPU's own number", 8, 32},
     {"panel", "Rows that go through a chain of dots together", 1, 4096},
     {"contract", "Whether a product and a sum may become one FMA", 0, 1},
+    {"prefetch", "Whether loops with dots fetch their next blocks ahead", 0, 1},
     {"bf16-dot", "Whether dots may use bf16 instructions, which flush subnormals", 0, 1},
     {0},
 };

@@ -71,6 +71,7 @@ void emit_for(emitter_t *e, MlirOperation op) {
   if (ir_has_attr(op, "unsignedCmp")) ir_set_flag(loop.op, "unsignedCmp");
   ir_map(&e->scalars, arguments.at[0], loop.index);
   bind_scalars(e, carried, loop.carried);
+  prefetch_plan(e, op);
   bind_scalars(e, ir_results(e->b->arena, op), ir_for_end(e->b, loop, emit_region(e, op, 0)));
 }
 

@@ -16,10 +16,10 @@ typedef struct {
 } dot_t;
 
 static MlirValue load_factor(emitter_t *e, const dot_t *dot, int operand, const point_t *at,
-                             MlirValue term) {
+                             index_t term) {
   MlirValue factor = ir_operand(dot->op, operand);
   point_t point = point_in_operand(dot->op, operand, at);
-  point.at[cpu_contracted_axis(dot->op, operand)] = (index_t){term};
+  point.at[cpu_contracted_axis(dot->op, operand)] = term;
   if (!dot->on_pairs) return emit_splat(e, emit_value(e, factor, &point), dot->lanes);
 
   MlirValue address = buffer_address(e, buffer_of(e, factor), &point);
@@ -46,7 +46,7 @@ static point_t accumulator_point(const dot_t *dot, const point_t *corner, int ro
 }
 
 static void emit_step(emitter_t *e, const dot_t *dot, const point_t *corner, blocking_t block,
-                      MlirValue term, MlirValue *sums) {
+                      index_t term, MlirValue *sums) {
   MlirValue vectors[MAX_BLOCK_VECTORS];
   for (int vector = 0; vector < block.vectors; ++vector) {
     point_t at = accumulator_point(dot, corner, 0, vector);
@@ -60,6 +60,15 @@ static void emit_step(emitter_t *e, const dot_t *dot, const point_t *corner, blo
   }
 }
 
+// Unrolling gains a few percent and costs compile time, so the edges of a mask go without.
+static int steps_per_trip(const emitter_t *e, const dot_t *dot, int terms_per_step) {
+  enum { UNROLL = 4 };
+  if (!e->pass->settings->optimise || ir_is(dot->op, "tile.masked_dot")) return 1;
+  int64_t terms =
+      ir_size(ir_type(ir_operand(dot->op, DOT_LHS)), cpu_contracted_axis(dot->op, DOT_LHS));
+  return (int)min64(UNROLL, largest_power_of_two_in(terms / terms_per_step));
+}
+
 static void emit_register_block(emitter_t *e, const dot_t *dot, const point_t *corner,
                                 blocking_t block) {
   int count = block.rows * block.vectors;
@@ -68,9 +77,12 @@ static void emit_register_block(emitter_t *e, const dot_t *dot, const point_t *c
     point_t at = accumulator_point(dot, corner, i / block.vectors, i % block.vectors);
     VEC_PUSH(e->b->arena, &sums, emit_value(e, ir_operand(dot->op, DOT_ACC), &at));
   }
-  MlirValue step = ir_i64(e->b, dot->on_pairs ? 2 : 1);
-  ir_loop_t loop = ir_for_begin(e->b, dot->terms.from, dot->terms.to, step, sums);
-  emit_step(e, dot, corner, block, loop.index, loop.carried.at);
+  int terms_per_step = dot->on_pairs ? 2 : 1;
+  int steps = steps_per_trip(e, dot, terms_per_step);
+  ir_loop_t loop = ir_for_begin(e->b, dot->terms.from, dot->terms.to,
+                                ir_i64(e->b, terms_per_step * steps), sums);
+  for (int step = 0; step < steps; ++step)
+    emit_step(e, dot, corner, block, (index_t){loop.index, step * terms_per_step}, loop.carried.at);
   sums = ir_for_end(e->b, loop, loop.carried);
   for (int i = 0; i < count; ++i) {
     point_t at = accumulator_point(dot, corner, i / block.vectors, i % block.vectors);
@@ -114,6 +126,8 @@ static void emit_blocks(emitter_t *e, const dot_t *dot, const point_t *batch) {
   span_t columns = span_of(e, dot->result->type, dot->lane_axis);
   blocking_t best = choose_blocking(e->machine.registers, rows.count, columns.count / dot->lanes);
 
+  int64_t block_count = ir_element_count(dot->result->type) / best.rows / best.vectors / dot->lanes;
+
   // The vectors are the larger share of the loads, so they stay in cache as the rows go by.
   for (int column_part = 0; column_part < 2; ++column_part) {
     run_t across = run_of(columns, (int64_t)best.vectors * dot->lanes, column_part);
@@ -125,6 +139,7 @@ static void emit_blocks(emitter_t *e, const dot_t *dot, const point_t *batch) {
       if (down.span.count == 0) continue;
       nest_t inner = {.point = outer.point};
       nest_open(e, &inner, dot->row_axis, down.span, down.block);
+      prefetch_share(e, block_count);
       emit_block_if_wanted(e, dot, &inner.point,
                            (blocking_t){(int)down.block, (int)(across.block / dot->lanes)});
       nest_close(e, &inner);
@@ -167,4 +182,5 @@ void emit_dot(emitter_t *e, MlirOperation op) {
   nest_open_tile(e, &batches, result->type, (1U << dot.lane_axis) | (1U << dot.row_axis));
   emit_blocks(e, &dot, &batches.point);
   nest_close(e, &batches);
+  e->upcoming.count = 0;
 }

@@ -35,7 +35,8 @@ typedef struct {
 
 // A block of memory that the next trip of the enclosing loop will read.
 typedef struct {
-  MlirValue origin, row_bytes_apart;
+  MlirValue origin, stride_bytes;
+  MlirValue next_row;  // Points to the number of rows fetched so far.
   int64_t rows, row_bytes;
 } upcoming_t;
 
@@ -52,7 +53,7 @@ typedef struct {
   int evaluation;      // Counts calls of emit_value.
   struct {
     MlirValue start;
-    int64_t width, extent;
+    int64_t width;
     int axis;  // Of the result being computed; NO_AXIS outside tile.panels.
   } panel;
   VEC(upcoming_t) upcoming;
@@ -150,9 +151,10 @@ buffer_t *place_carried(emitter_t *e, MlirOperation loop, int index);
 
 // prefetch.c
 
-void prefetch_note(emitter_t *e, MlirOperation read);
-// Fetches share `part` of `parts` of a block.
-void prefetch_share(emitter_t *e, const upcoming_t *block, MlirValue part, int64_t parts);
+// At the top of a loop's body: lists in `upcoming` what its next trip will read.
+void prefetch_plan(emitter_t *e, MlirOperation loop);
+// Fetches the next of `shares` equal parts of that.
+void prefetch_share(emitter_t *e, int64_t shares);
 
 // atomics.c
 
