@@ -1,5 +1,5 @@
 # The `tdkit` package. A plain build lays it out in build/python, ready for PYTHONPATH; a wheel
-# takes the sources from here and the modules from the install rules in cmake/Install.cmake.
+# takes the sources from here and the rest from the install component `python`.
 if(SKBUILD)
   set(required REQUIRED)
 endif()
@@ -23,9 +23,7 @@ function(tdkit_add_extension name)
     PREFIX "" OUTPUT_NAME ${name} SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package})
   set_property(TARGET tdkit_python${name} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/lib")
   add_dependencies(tdkit_python tdkit_python${name})
-  if(SKBUILD)
-    install(TARGETS tdkit_python${name} LIBRARY DESTINATION tdkit)
-  endif()
+  install(TARGETS tdkit_python${name} LIBRARY DESTINATION tdkit COMPONENT python EXCLUDE_FROM_ALL)
 endfunction()
 
 add_custom_target(tdkit_python)

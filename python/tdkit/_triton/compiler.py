@@ -20,6 +20,7 @@ _FOREIGN_OPTIONS = (
     "enable_fp_fusion",
     "enable_reflect_ftz",
     "extern_libs",
+    "fpsan_homomorphic_casts",
     "instrumentation_mode",
     "kpack",
     "launch_cooperative_grid",
