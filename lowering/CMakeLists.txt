@@ -1,4 +1,4 @@
-add_library(tdkit_lowering OBJECT compile.c pass.c pipeline.c signature.c source.c)
+add_library(tdkit_lowering OBJECT compile.c embed.c pass.c pipeline.c signature.c source.c)
 target_link_libraries(tdkit_lowering PUBLIC tdkit_dialect tdkit_artifact tdkit_support tdkit_mlir)
 
 add_subdirectory(import)

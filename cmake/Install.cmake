@@ -1,0 +1,50 @@
+# What `cmake --install` lays out: the SDK, or with `--component python` the native part of a wheel.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(libraries tdkit tdkit_runtime)
+set(simulators tdkit_sim_gfx942 tdkit_ascend_sim)  # The runtime looks for them beside itself.
+set(tools td-compile td-opt td-run)
+
+# Until 1.0, each minor version may change the binary interface.
+set_target_properties(${libraries} PROPERTIES
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set_target_properties(tdkit PROPERTIES EXPORT_NAME compiler)
+set_target_properties(tdkit_runtime PROPERTIES EXPORT_NAME runtime)
+set_target_properties(${libraries} ${simulators} PROPERTIES
+  INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
+
+if(TARGET tdkit_python)
+  add_dependencies(tdkit_python ${libraries} ${simulators})
+  install(TARGETS ${libraries} ${simulators}
+    LIBRARY DESTINATION tdkit/lib COMPONENT python EXCLUDE_FROM_ALL NAMELINK_SKIP)
+endif()
+if(SKBUILD)
+  return()
+endif()
+
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(${tools} PROPERTIES
+  INSTALL_RPATH "$ORIGIN/${bin_to_lib}" INSTALL_RPATH_USE_LINK_PATH ON)
+
+install(DIRECTORY include/tdkit TYPE INCLUDE)
+install(TARGETS ${libraries} EXPORT tdkit INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS ${simulators} ${tools})
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tdkit)
+install(EXPORT tdkit NAMESPACE tdkit:: FILE tdkitConfig.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(tdkitConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/tdkitConfigVersion.cmake DESTINATION ${package_folder})
+
+# Paths are relative to the .pc file, so the tree can be moved.
+file(RELATIVE_PATH pkgconfig_to_include
+  ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+foreach(library IN LISTS libraries)
+  string(REPLACE _ - module ${library})
+  get_target_property(part ${library} EXPORT_NAME)
+  set(requires tdkit-runtime)
+  list(REMOVE_ITEM requires ${module})
+  configure_file(cmake/tdkit.pc.in pkgconfig/${module}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/pkgconfig/${module}.pc
+    DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endforeach()
