@@ -42,7 +42,7 @@ static bool check_registers(const decoder_t *decoder, const regset_t *uses, find
                         decoder->vgpr_count, decoder->agpr_count);
 }
 
-static bool bind(const decoder_t *decoder, instruction_t *instruction, finding_t *finding) {
+static bool understand(const decoder_t *decoder, instruction_t *instruction, finding_t *finding) {
   instruction->queue = QUEUE_NONE;
   bool is_known = instruction_parse(instruction) &&
                   (control_bind(instruction) || lanes_bind(instruction) || mfma_bind(instruction) ||
@@ -57,8 +57,7 @@ static bool bind(const decoder_t *decoder, instruction_t *instruction, finding_t
     regset_add(&instruction->reads, REG_EXEC, 2);
   instruction->uses = instruction->reads;
   regset_unite(&instruction->uses, &instruction->writes);
-  instruction->is_bound = check_registers(decoder, &instruction->uses, finding);
-  return instruction->is_bound;
+  return check_registers(decoder, &instruction->uses, finding);
 }
 
 instruction_t *decoder_fetch(decoder_t *decoder, uint64_t pc, finding_t *finding) {
@@ -75,6 +74,6 @@ instruction_t *decoder_fetch(decoder_t *decoder, uint64_t pc, finding_t *finding
   else if (!disassemble(decoder, pc, *slot))
     finding_report(finding, "unknown opcode: 0x%08x is no instruction", (*slot)->first_word);
   else
-    bind(decoder, *slot, finding);
+    (*slot)->is_bound = understand(decoder, *slot, finding);
   return *slot;
 }

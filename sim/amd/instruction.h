@@ -71,9 +71,11 @@ struct instruction {
 };
 
 // Declares `form_of`, through which a unit keeps its own type in `instruction_t.form`.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define INSTRUCTION_FORM(type)                                                       \
   _Static_assert(sizeof(type) <= sizeof((instruction_t){0}.form), "form too large"); \
   static type *form_of(const instruction_t *instruction) { return (type *)instruction->form; }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Fills the mnemonic, operands and modifiers from `text`. False if there are too many.
 bool instruction_parse(instruction_t *instruction);

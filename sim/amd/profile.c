@@ -2,19 +2,15 @@
 
 #include <string.h>
 
-#define FOR_EACH_DECODED(instruction, kernel)                                  \
-  for (size_t slot = 0; slot < decoder_slot_count(&(kernel)->decoder); ++slot) \
-    if (((instruction) = (kernel)->decoder.decoded[slot]))
-
 static int64_t cycles_of(const instruction_t *instruction) {
   return (int64_t)((instruction->counted.executions * instruction->cycles) +
                    instruction->counted.lds_cycles);
 }
 
 void profile_reset(kernel_t *kernel) {
-  instruction_t *instruction = NULL;
-  FOR_EACH_DECODED(instruction, kernel) {
-    memset(&instruction->counted, 0, sizeof instruction->counted);
+  for (size_t slot = 0; slot < decoder_slot_count(&kernel->decoder); ++slot) {
+    instruction_t *instruction = kernel->decoder.decoded[slot];
+    if (instruction) memset(&instruction->counted, 0, sizeof instruction->counted);
   }
 }
 
@@ -24,8 +20,9 @@ void profile_visit_counters(const kernel_t *kernel, td_counter_visitor_t visit, 
   int64_t conflict_cycles = 0;
   int64_t barriers = 0;
   int64_t waves = 0;
-  const instruction_t *instruction = NULL;
-  FOR_EACH_DECODED(instruction, kernel) {
+  for (size_t slot = 0; slot < decoder_slot_count(&kernel->decoder); ++slot) {
+    const instruction_t *instruction = kernel->decoder.decoded[slot];
+    if (!instruction) continue;
     int64_t count = (int64_t)instruction->counted.executions;
     cycles[instruction->unit] += cycles_of(instruction);
     executions[instruction->unit] += count;
@@ -45,9 +42,9 @@ void profile_visit_counters(const kernel_t *kernel, td_counter_visitor_t visit, 
 
 void profile_visit_instructions(const kernel_t *kernel, hip_instruction_visitor_t visit,
                                 void *user) {
-  const instruction_t *instruction = NULL;
-  FOR_EACH_DECODED(instruction, kernel) {
-    if (instruction->counted.executions == 0) continue;
+  for (size_t slot = 0; slot < decoder_slot_count(&kernel->decoder); ++slot) {
+    const instruction_t *instruction = kernel->decoder.decoded[slot];
+    if (!instruction || instruction->counted.executions == 0) continue;
     visit(user, instruction->address, instruction->text, (int64_t)instruction->counted.executions,
           cycles_of(instruction), (int64_t)instruction->counted.conflict_cycles);
   }

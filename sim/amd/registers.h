@@ -31,8 +31,8 @@ static inline uint64_t registers_exec(const registers_t *registers) {
 
 static inline bool has_lane(uint64_t mask, int lane) { return (mask >> lane & 1) != 0; }
 
-#define FOR_EACH_LANE(lane, mask)          \
-  for (int lane = 0; lane < LANES; ++lane) \
+#define FOR_EACH_LANE(lane, mask)               \
+  for (int(lane) = 0; (lane) < LANES; ++(lane)) \
     if (has_lane(mask, lane))
 
 enum { REGSET_WORDS = REG_COUNT / 64 };
@@ -73,6 +73,6 @@ static inline int regset_next(const regset_t *set, int reg) {
 }
 
 #define FOR_EACH_REGISTER(reg, set) \
-  for (int reg = regset_next(set, 0); reg < REG_COUNT; reg = regset_next(set, reg + 1))
+  for (int(reg) = regset_next(set, 0); (reg) < REG_COUNT; (reg) = regset_next(set, (reg) + 1))
 
 #endif
