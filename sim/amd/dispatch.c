@@ -6,7 +6,7 @@
 #include "sim/amd/startup.h"
 #include "support/arena.h"
 
-enum { MAX_THREADS = MAX_WAVES * LANES, REGISTERS_PER_SIMD = 512, SIMDS = 4 };
+enum { MAX_THREADS = MAX_WAVES * LANES, REGISTERS_PER_SIMD = 512 };
 
 static int wave_count(const dispatch_t *dispatch) {
   return (int)ceil_div((int64_t)dispatch->block[0] * dispatch->block[1] * dispatch->block[2],

@@ -5,6 +5,8 @@
 #include "sim/amd/address_space.h"
 #include "sim/amd/code_object.h"
 
+enum { COMPUTE_UNITS = 304, SIMDS = 4 };  // Those of an MI300X; SIMDs in each compute unit.
+
 typedef struct {
   kernel_t *kernel;
   uint32_t grid[3], block[3];

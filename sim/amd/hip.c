@@ -14,7 +14,7 @@
 HIP_FUNCTIONS(DECLARE)
 HIP_SIMULATOR_FUNCTIONS(DECLARE)
 
-enum { COMPUTE_UNITS = 304, ALLOCATION_ALIGNMENT = 256 };
+enum { ALLOCATION_ALIGNMENT = 256 };
 
 // Fresh memory holds NaN, but only this much of it: a huge allocation should stay sparse.
 static const int64_t max_poisoned_bytes = 16 << 20;

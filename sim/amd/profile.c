@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "sim/amd/dispatch.h"
+
 static int64_t cycles_of(const instruction_t *instruction) {
   return (int64_t)((instruction->counted.executions * instruction->cycles) +
                    instruction->counted.lds_cycles);
@@ -30,6 +32,9 @@ void profile_visit_counters(const kernel_t *kernel, td_counter_visitor_t visit, 
     if (strcmp(instruction->mnemonic, "s_barrier") == 0) barriers += count;
     if (strcmp(instruction->mnemonic, "s_endpgm") == 0) waves += count;
   }
+  // A crude time, good only for ranking: no overlap, no memory, an even spread over the SIMDs.
+  int64_t work = cycles[UNIT_VALU] + cycles[UNIT_MFMA] + cycles[UNIT_LDS];
+  visit(user, "cycles", ceil_div(work, max64(1, min64(waves, COMPUTE_UNITS * SIMDS))));
   visit(user, "waves", waves);
   visit(user, "valu_cycles", cycles[UNIT_VALU]);
   visit(user, "mfma_cycles", cycles[UNIT_MFMA]);
