@@ -31,3 +31,5 @@ endfunction()
 tdkit_add_dialect(td Td)
 tdkit_add_dialect(tile Tile)
 tdkit_add_dialect(tt Tt)
+
+add_subdirectory(builder)

@@ -1,0 +1,141 @@
+// Rules for elementwise operations, reductions and products.
+#include "dialect/builder/builder.h"
+
+// The rule's op for numbers of type `element`.
+static const char *op_for(const call_t *call, MlirType element) {
+  const char *name = NULL;
+  if (ir_is_int(element)) name = call->rule->int_op;
+  if (ir_is_float(element)) name = call->rule->float_op;
+  if (!name) builder_fail(call->builder, "cannot take %s", ir_type_text(call->ir->arena, element));
+  return name;
+}
+
+static MlirValue elementwise(const call_t *call) {
+  MlirType element = builder_common_element(call, 0, call->count);
+  ir_shape_t shape = builder_common_shape(call, 0, call->count);
+  const char *name = op_for(call, element);
+  MlirValue x = builder_value_as(call, 0, shape, element);
+  MlirValue y = call->count == 2 ? builder_value_as(call, 1, shape, element) : IR_NO_VALUE;
+  if (builder_failed(call->builder)) return IR_NO_VALUE;
+  return IR_EXISTS(y) ? ir_binary(call->ir, name, x, y) : ir_unary(call->ir, name, x);
+}
+
+static MlirValue add(const call_t *call) {
+  MlirType pointer = builder_common_element(call, 0, 1);
+  if (!ir_is_ptr(pointer)) return elementwise(call);
+  MlirType step = builder_common_element(call, 1, 1);
+  if (call->operands[1].kind == TD_VALUE_INTEGER) step = ir_int_type(call->ir, 64);
+  if (ir_bits(step) == 1) step = ir_int_type(call->ir, 32);  // True is 1, not -1.
+  ir_shape_t shape = builder_common_shape(call, 0, 2);
+  MlirValue base = builder_value_as(call, 0, shape, pointer);
+  MlirValue offset = builder_value_as(call, 1, shape, step);
+  if (builder_failed(call->builder)) return IR_NO_VALUE;
+  return ir_binary(call->ir, "td.add_ptr", base, offset);
+}
+
+static MlirValue compare(const call_t *call) {
+  MlirType element = builder_common_element(call, 0, 2);
+  ir_shape_t shape = builder_common_shape(call, 0, 2);
+  if (ir_bits(element) == 1) element = ir_int_type(call->ir, 32);
+  MlirValue x = builder_value_as(call, 0, shape, element);
+  MlirValue y = builder_value_as(call, 1, shape, element);
+  if (builder_failed(call->builder)) return IR_NO_VALUE;
+  if (ir_is_float(element))
+    return ir_cmpf(call->ir, (ir_float_predicate_t)call->rule->float_predicate, x, y);
+  return ir_cmpi(call->ir, (ir_int_predicate_t)call->rule->int_predicate, x, y);
+}
+
+static MlirValue choose(const call_t *call) {
+  MlirType element = builder_common_element(call, 1, 2);
+  ir_shape_t shape = builder_common_shape(call, 0, 3);
+  MlirValue condition = builder_mask(call, 0, shape);
+  MlirValue then = builder_value_as(call, 1, shape, element);
+  MlirValue otherwise = builder_value_as(call, 2, shape, element);
+  if (builder_failed(call->builder)) return IR_NO_VALUE;
+  return ir_select(call->ir, condition, then, otherwise);
+}
+
+static MlirValue cast(const call_t *call) {
+  return builder_value_as(call, 0, builder_common_shape(call, 0, 1), builder_dtype(call, 1));
+}
+
+static MlirValue reduce(const call_t *call) {
+  MlirType element = builder_common_element(call, 0, 1);
+  ir_shape_t shape = builder_common_shape(call, 0, 1);
+  if (shape.rank == 0) return builder_fail(call->builder, "needs a tensor");
+  if (ir_bits(element) == 1) element = ir_int_type(call->ir, 32);
+  int axis = (int)builder_integer(call, 1, 0, shape.rank - 1);
+  const char *name = op_for(call, element);
+  MlirValue x = builder_value_as(call, 0, shape, element);
+  if (builder_failed(call->builder)) return IR_NO_VALUE;
+
+  for (int i = axis + 1; i < shape.rank; ++i) shape.size[i - 1] = shape.size[i];
+  --shape.rank;
+  ir_builder_t *b = call->ir;
+  MlirOperation op =
+      IR_CREATE(b, "td.reduce", IR_VALUES(x), IR_TYPES(ir_tensor_type(shape, element)),
+                IR_ATTRS({"axis", ir_i32_attr(b, axis)}), .regions = 1);
+  MlirBlock pair = ir_add_block(b, op, 0, IR_TYPES(element, element));
+  ir_builder_t body = ir_builder_at_end(b->arena, pair, b->location);
+  MlirValue combined = ir_binary(&body, name, ir_argument(pair, 0), ir_argument(pair, 1));
+  IR_CREATE(&body, "td.yield", IR_VALUES(combined));
+  return ir_result(op, 0);
+}
+
+static MlirType accumulator_element(const call_t *call) {
+  if (call->count == 3) return builder_common_element(call, 2, 1);
+  MlirType element = builder_common_element(call, 0, 2);
+  if (ir_bits(element) > 32) return element;
+  return ir_is_float(element) ? ir_f32_type(call->ir) : ir_int_type(call->ir, 32);
+}
+
+static MlirValue dot(const call_t *call) {
+  MlirType element = builder_common_element(call, 0, 2);
+  ir_shape_t shape = builder_common_shape(call, 0, 1);
+  ir_shape_t right = builder_common_shape(call, 1, 1);
+  if (shape.rank < 2 || right.rank < 2) return builder_fail(call->builder, "needs matrices");
+  MlirValue a = builder_value_as(call, 0, shape, element);
+  MlirValue b = builder_value_as(call, 1, right, element);
+  shape.size[shape.rank - 1] = right.size[right.rank - 1];
+  MlirType sum = accumulator_element(call);
+  MlirValue acc = call->count == 3 ? builder_value_as(call, 2, shape, sum)
+                                   : ir_zero(call->ir, ir_tensor_type(shape, sum));
+  if (builder_failed(call->builder)) return IR_NO_VALUE;
+  return IR_CREATE_VALUE(call->ir, "td.dot", IR_VALUES(a, b, acc), IR_TYPES(ir_type(acc)));
+}
+
+const rule_t builder_arithmetic_rules[] = {
+    {"add", add, 2, 2, "arith.addi", "arith.addf"},
+    {"sub", elementwise, 2, 2, "arith.subi", "arith.subf"},
+    {"mul", elementwise, 2, 2, "arith.muli", "arith.mulf"},
+    {"div", elementwise, 2, 2, "arith.divsi", "arith.divf"},
+    {"rem", elementwise, 2, 2, "arith.remsi", "arith.remf"},
+    {"min", elementwise, 2, 2, "arith.minsi", "arith.minnumf"},
+    {"max", elementwise, 2, 2, "arith.maxsi", "arith.maxnumf"},
+    {"and", elementwise, 2, 2, "arith.andi"},
+    {"or", elementwise, 2, 2, "arith.ori"},
+    {"xor", elementwise, 2, 2, "arith.xori"},
+    {"shift_left", elementwise, 2, 2, "arith.shli"},
+    {"shift_right", elementwise, 2, 2, "arith.shrui"},
+    {"abs", elementwise, 1, 1, "math.absi", "math.absf"},
+    {"exp", elementwise, 1, 1, NULL, "math.exp"},
+    {"exp2", elementwise, 1, 1, NULL, "math.exp2"},
+    {"log", elementwise, 1, 1, NULL, "math.log"},
+    {"log2", elementwise, 1, 1, NULL, "math.log2"},
+    {"sqrt", elementwise, 1, 1, NULL, "math.sqrt"},
+    {"tanh", elementwise, 1, 1, NULL, "math.tanh"},
+    {"eq", compare, 2, 2, .int_predicate = IR_EQ, .float_predicate = IR_F_OEQ},
+    {"ne", compare, 2, 2, .int_predicate = IR_NE, .float_predicate = IR_F_UNE},
+    {"lt", compare, 2, 2, .int_predicate = IR_SLT, .float_predicate = IR_F_OLT},
+    {"le", compare, 2, 2, .int_predicate = IR_SLE, .float_predicate = IR_F_OLE},
+    {"gt", compare, 2, 2, .int_predicate = IR_SGT, .float_predicate = IR_F_OGT},
+    {"ge", compare, 2, 2, .int_predicate = IR_SGE, .float_predicate = IR_F_OGE},
+    {"select", choose, 3, 3},
+    {"cast", cast, 2, 2},
+    {"sum_along", reduce, 2, 2, "arith.addi", "arith.addf"},
+    {"min_along", reduce, 2, 2, "arith.minsi", "arith.minnumf"},
+    {"max_along", reduce, 2, 2, "arith.maxsi", "arith.maxnumf"},
+    {"dot", dot, 2, 2},
+    {"dot_add", dot, 3, 3},
+    {0},
+};
