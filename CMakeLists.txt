@@ -18,6 +18,8 @@ add_subdirectory(dialect)
 add_subdirectory(lowering)
 add_subdirectory(td_kernels)
 add_subdirectory(sim)
+add_subdirectory(tools)
+add_subdirectory(examples)
 add_subdirectory(python)
 if(NOT SKBUILD)  # A wheel holds none of these.
   add_subdirectory(tools)

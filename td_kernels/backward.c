@@ -1,0 +1,145 @@
+// Attention, backward. With P the softmax and delta = rowsum(dO * O) - dLSE:
+//
+//   dS = P * (dO V' - delta)     dQ = scale dS K     dK = scale dS' Q     dV = P' dO
+//
+// One kernel owns blocks of queries, and a second blocks of keys. That computes S twice, but no
+// two programs add to one element, so every run gives the same bits.
+#include <math.h>
+
+#include "td_kernels/scores.h"
+
+// What the kernels need of a block of queries.
+typedef struct {
+  td_value_t q, d_out, delta;
+  td_value_t shift, factor;  // P = factor * power(S - shift); `factor` may not exist.
+} upstream_t;
+
+static upstream_t load_upstream(const queries_t *queries) {
+  const frame_t *f = queries->sequence->f;
+  upstream_t upstream = {0};
+  upstream.q = frame_factor(f, queries_load(queries, TENSOR_Q, CONSTANT_HEAD_SIZE), TENSOR_Q);
+  upstream.d_out = queries_load(queries, TENSOR_D_OUT, CONSTANT_VALUE_SIZE);
+  bool has_sum = frame_has(f, TENSOR_ROW_SUM);
+  td_value_t shift = queries_load_vector(queries, has_sum ? TENSOR_ROW_MAX : TENSOR_LSE);
+  // A query that saw no key must not compute -inf - -inf.
+  upstream.shift = td_select(td_eq(shift, -INFINITY), 0, td_mul(shift, base_unit(scores_base(f))));
+  if (has_sum) upstream.factor = softmax_reciprocal(queries_load_vector(queries, TENSOR_ROW_SUM));
+  return upstream;
+}
+
+typedef struct {
+  td_value_t weights;     // P, after dropout but for its scale.
+  td_value_t d_scores;    // dS
+  td_value_t d_products;  // dS, taken back through the soft cap.
+} tile_gradients_t;
+
+// `products` is Q K' and `d_weights` is dO V', or both are their transposes.
+static tile_gradients_t differentiate(const pairs_t *pairs, const upstream_t *upstream,
+                                      td_value_t products, td_value_t d_weights) {
+  const frame_t *f = pairs->queries->sequence->f;
+  scores_t scores = scores_from(pairs, products);
+  td_value_t p =
+      base_power(scores_base(f), td_sub(scores.values, pairs_per_query(pairs, upstream->shift)));
+  if (td_exists(upstream->factor)) p = td_mul(p, pairs_per_query(pairs, upstream->factor));
+  td_value_t keeps = dropout_keeps(pairs);
+  td_value_t d_p = dropout_rescale(f, dropout_apply(keeps, d_weights));
+  td_value_t d_scores = td_mul(p, td_sub(d_p, pairs_per_query(pairs, upstream->delta)));
+  td_value_t d_products = d_scores;
+  if (td_exists(scores.capped))
+    d_products = td_mul(d_scores, td_sub(1, td_mul(scores.capped, scores.capped)));
+  return (tile_gradients_t){dropout_apply(keeps, p), d_scores, d_products};
+}
+
+static td_value_t zero_gradient(const frame_t *f, int rows, constant_id_t size) {
+  return td_full(f->b, TD_DTYPE_F32, 0, rows, frame_features(f, size).block);
+}
+
+static td_value_t compute_delta(const queries_t *queries, td_value_t d_out) {
+  td_value_t out = td_cast(queries_load(queries, TENSOR_OUT, CONSTANT_VALUE_SIZE), TD_DTYPE_F32);
+  td_value_t delta = td_sum_along(td_mul(out, d_out), 1);
+  if (!frame_has(queries->sequence->f, TENSOR_D_LSE)) return delta;
+  return td_sub(delta, queries_load_vector(queries, TENSOR_D_LSE));
+}
+
+static void differentiate_queries(const queries_t *queries, td_value_t kv_head) {
+  const sequence_t *sequence = queries->sequence;
+  const frame_t *f = sequence->f;
+  upstream_t upstream = load_upstream(queries);
+  upstream.delta = compute_delta(queries, upstream.d_out);
+  queries_store_vector(queries, TENSOR_DELTA, upstream.delta);
+  td_value_t d_out = frame_factor(f, upstream.d_out, TENSOR_V);
+
+  // The gradient of the bias has to be written where it is zero, too.
+  bool has_d_bias = frame_has(f, TENSOR_D_BIAS);
+  range_t slots =
+      has_d_bias ? (range_t){TD_VALUE(0), sequence->keys} : visibility_key_slots(queries);
+  td_value_t d_q = zero_gradient(f, f->tiles.rows, CONSTANT_HEAD_SIZE);
+  TD_FOR(f->b, slot, slots.begin, slots.end, f->tiles.columns, &d_q) {
+    keys_t keys = keys_at(sequence, kv_head, slot);
+    pairs_t pairs = {queries, &keys};
+    td_value_t k = keys_load(&keys, TENSOR_K, CONSTANT_HEAD_SIZE);
+    td_value_t v = keys_load(&keys, TENSOR_V, CONSTANT_VALUE_SIZE);
+    td_value_t products = td_dot(upstream.q, td_transpose(k));
+    tile_gradients_t tile =
+        differentiate(&pairs, &upstream, products, td_dot(d_out, td_transpose(v)));
+    d_q = td_dot_add(frame_factor(f, tile.d_products, TENSOR_K), k, d_q);
+    if (has_d_bias)
+      view_store(queries_score_view(queries, TENSOR_D_BIAS), queries->span, pairs_key_span(&pairs),
+                 tile.d_scores);
+  }
+  queries_store(queries, TENSOR_D_Q, CONSTANT_HEAD_SIZE, td_mul(d_q, f->scalars[SCALAR_SCALE]));
+}
+
+// Grid: a block of queries, the costliest first; a head; a sequence. Also stores delta.
+void kernel_backward_queries(frame_t *f) {
+  td_value_t block = td_sub(td_sub(td_num_programs(f->b, 0), 1), td_program_id(f->b, 0));
+  td_value_t head = td_program_id(f->b, 1);
+  sequence_t sequence = sequence_at(f, td_program_id(f->b, 2));
+  queries_t queries = queries_of_head(&sequence, head, td_mul(block, f->tiles.rows));
+  TD_IF(td_lt(queries.token, sequence.queries)) {
+    differentiate_queries(&queries, td_div(head, f->scalars[SCALAR_GROUP]));
+  }
+}
+
+static void store_key_gradient(const keys_t *keys, tensor_id_t id, constant_id_t size,
+                               td_value_t gradient) {
+  span_t tokens = keys->span;
+  tokens.size = keys->sequence->key_room;
+  view_store(keys_view(keys, id), tokens, frame_features(keys->sequence->f, size), gradient);
+}
+
+// On transposed tiles, so that here too the rows are independent and no product is transposed.
+static void differentiate_keys(const keys_t *keys) {
+  const frame_t *f = keys->sequence->f;
+  td_value_t k = keys_load(keys, TENSOR_K, CONSTANT_HEAD_SIZE);
+  td_value_t v = keys_load(keys, TENSOR_V, CONSTANT_VALUE_SIZE);
+  td_value_t d_k = zero_gradient(f, f->tiles.columns, CONSTANT_HEAD_SIZE);
+  td_value_t d_v = zero_gradient(f, f->tiles.columns, CONSTANT_VALUE_SIZE);
+  range_t tokens = visibility_query_tokens(keys);
+  td_value_t group = f->scalars[SCALAR_GROUP];
+  TD_FOR(f->b, member, 0, group, 1, &d_k, &d_v) {
+    td_value_t head = td_add(td_mul(keys->head, group), member);
+    TD_FOR(f->b, token, tokens.begin, tokens.end, f->tiles.rows, &d_k, &d_v) {
+      queries_t queries = queries_of_head(keys->sequence, head, token);
+      pairs_t pairs = {&queries, keys, .keys_are_rows = true};
+      upstream_t upstream = load_upstream(&queries);
+      upstream.delta = queries_load_vector(&queries, TENSOR_DELTA);
+      td_value_t d_out = frame_factor(f, upstream.d_out, TENSOR_V);
+      td_value_t products = td_dot(k, td_transpose(upstream.q));
+      tile_gradients_t tile =
+          differentiate(&pairs, &upstream, products, td_dot(v, td_transpose(d_out)));
+      d_v = td_dot_add(frame_factor(f, tile.weights, TENSOR_V), d_out, d_v);
+      d_k = td_dot_add(frame_factor(f, tile.d_products, TENSOR_Q), upstream.q, d_k);
+    }
+  }
+  store_key_gradient(keys, TENSOR_D_K, CONSTANT_HEAD_SIZE, td_mul(d_k, f->scalars[SCALAR_SCALE]));
+  store_key_gradient(keys, TENSOR_D_V, CONSTANT_VALUE_SIZE, dropout_rescale(f, d_v));
+}
+
+// Grid: a block of keys; a KV head; a sequence.
+void kernel_backward_keys(frame_t *f) {
+  td_value_t first = td_mul(td_program_id(f->b, 0), f->tiles.columns);
+  sequence_t sequence = sequence_at(f, td_program_id(f->b, 2));
+  keys_t keys = keys_at(&sequence, td_program_id(f->b, 1), first);
+  TD_IF(td_lt(first, sequence.key_room)) { differentiate_keys(&keys); }
+}

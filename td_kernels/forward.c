@@ -1,0 +1,67 @@
+// Attention, forward: prefill and decode, dense, packed and paged.
+//
+// Grid: x is a block of queries (for decode, one query and a block of a group's heads) and a split
+// of the keys; y is a head (for decode, a KV head); z is a sequence.
+#include "td_kernels/scores.h"
+
+static void attend(const queries_t *queries, td_value_t kv_head, td_value_t split) {
+  const frame_t *f = queries->sequence->f;
+  range_t slots = visibility_key_slots(queries);
+  if (td_exists(split)) frame_split(f, split, f->tiles.columns, &slots.begin, &slots.end);
+
+  td_value_t q = frame_factor(f, queries_load(queries, TENSOR_Q, CONSTANT_HEAD_SIZE), TENSOR_Q);
+  softmax_t softmax = softmax_start(f->b, scores_base(f), f->tiles.rows,
+                                    frame_features(f, CONSTANT_VALUE_SIZE).block);
+  TD_FOR(f->b, slot, slots.begin, slots.end, f->tiles.columns, SOFTMAX_STATE(softmax)) {
+    keys_t keys = keys_at(queries->sequence, kv_head, slot);
+    pairs_t pairs = {queries, &keys};
+    td_value_t k = keys_load(&keys, TENSOR_K, CONSTANT_HEAD_SIZE);
+    td_value_t v = keys_load(&keys, TENSOR_V, CONSTANT_VALUE_SIZE);
+    scores_t scores = scores_from(&pairs, td_dot(q, td_transpose(k)));
+    td_value_t weights = softmax_weigh(&softmax, scores.values);
+    weights = dropout_apply(dropout_keeps(&pairs), weights);
+    softmax.sum = td_dot_add(frame_factor(f, weights, TENSOR_V), v, softmax.sum);
+  }
+
+  td_value_t out = dropout_rescale(f, softmax_mean(&softmax));
+  queries_store(queries, TENSOR_OUT, CONSTANT_VALUE_SIZE, out);
+  queries_store_vector(queries, TENSOR_LSE, softmax_log_sum_exp(&softmax));
+  queries_store_vector(queries, TENSOR_ROW_MAX, softmax_max(&softmax));
+  queries_store_vector(queries, TENSOR_ROW_SUM, softmax.total);
+}
+
+static queries_t decode_queries(const sequence_t *sequence, td_value_t block, td_value_t kv_head) {
+  const frame_t *f = sequence->f;
+  td_value_t group = f->scalars[SCALAR_GROUP];
+  td_value_t blocks_in_group = ceiling_quotient(group, TD_VALUE(f->tiles.rows));
+  td_value_t group_start = td_mul(kv_head, group);
+  td_value_t head = td_add(group_start, td_mul(td_rem(block, blocks_in_group), f->tiles.rows));
+  return queries_of_token(sequence, td_div(block, blocks_in_group), head,
+                          td_add(group_start, group));
+}
+
+// Each split has its own set of heads in the outputs, for the merge kernel to combine.
+static void select_split_outputs(frame_t *f, td_value_t split) {
+  td_value_t first_head = td_mul(split, f->scalars[SCALAR_HEADS]);
+  f->tensors[TENSOR_OUT] = view_from(f->tensors[TENSOR_OUT], AXIS_HEAD, first_head);
+  f->tensors[TENSOR_LSE] = view_from(f->tensors[TENSOR_LSE], AXIS_HEAD, first_head);
+}
+
+void kernel_forward(frame_t *f) {
+  // Late queries see the most keys, so they go first.
+  td_value_t block = td_sub(td_sub(td_num_programs(f->b, 0), 1), td_program_id(f->b, 0));
+  td_value_t split = {0};
+  if (td_exists(f->scalars[SCALAR_SPLITS])) {
+    split = td_rem(block, f->scalars[SCALAR_SPLITS]);
+    block = td_div(block, f->scalars[SCALAR_SPLITS]);
+    select_split_outputs(f, split);
+  }
+  td_value_t head = td_program_id(f->b, 1);
+  sequence_t sequence = sequence_at(f, td_program_id(f->b, 2));
+  bool is_decode = f->constants[CONSTANT_DECODE_ROWS];
+  queries_t queries = is_decode ? decode_queries(&sequence, block, head)
+                                : queries_of_head(&sequence, head, td_mul(block, f->tiles.rows));
+  TD_IF(td_lt(queries.token, sequence.queries)) {
+    attend(&queries, is_decode ? head : td_div(head, f->scalars[SCALAR_GROUP]), split);
+  }
+}

@@ -1,0 +1,33 @@
+// The inside of a td_library_t: from a variant to a loaded kernel, by way of memory, the disk or
+// the compiler.
+#ifndef TDKIT_TD_KERNELS_HOST_LIBRARY_H
+#define TDKIT_TD_KERNELS_HOST_LIBRARY_H
+
+#include <stdatomic.h>
+
+#include "support/text.h"
+#include "td_kernels/variant.h"
+
+typedef struct loaded_t {
+  struct loaded_t *next;
+  variant_t variant;
+  tiles_t tiles;
+  td_kernel_t *kernel;
+} loaded_t;
+
+struct td_library_t {
+  td_device_t *device;
+  const profile_t *profile;
+  const td_kernel_compiler_t *compiler;
+  text_t directory;  // Of stored kernels; empty for none.
+  bool is_bundle;
+  // Only ever grows, and takes no lock, so a fork cannot leave one held. Two threads may both load
+  // a kernel, which is harmless.
+  _Atomic(loaded_t *) loaded;
+  const tiles_t *trial_tiles[KERNEL_COUNT];  // For td-tune: exactly these, or a failure.
+};
+
+td_status_t library_get(td_library_t *library, const variant_t *variant,
+                        const loaded_t **out_loaded, td_error_t *error);
+
+#endif  // TDKIT_TD_KERNELS_HOST_LIBRARY_H

@@ -1,0 +1,94 @@
+#include "td_kernels/host/tiles.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/error.h"
+#include "support/numbers.h"
+#include "td_kernels/host/files.h"
+
+enum { MIN_SIDE = 16, MAX_SIDE = 1 << 14 };
+
+tiles_t tiles_default(const profile_t *profile, const variant_t *variant) {
+  tiles_t tiles = profile->tiles[variant->kernel];
+  if (variant->constants[CONSTANT_DECODE_ROWS]) tiles.columns = profile->decode_columns;
+  return tiles;
+}
+
+void tiles_tuned_path(const profile_t *profile, const variant_t *variant, text_t *path) {
+  const int32_t *constants = variant->constants;
+  const tensor_form_t *input = variant->tensors;
+  while (!input->rank) ++input;
+  path->failed |= !files_cache_root(path);
+  text_printf(path, "/tuned/%s/%s-%s", profile->target, variant_kernel_names[variant->kernel],
+              td_dtype_name((td_dtype_t)input->dtype));
+  if (constants[CONSTANT_HEAD_SIZE])
+    text_printf(path, "-%d-%d", constants[CONSTANT_HEAD_SIZE], constants[CONSTANT_VALUE_SIZE]);
+  if (constants[CONSTANT_DECODE_ROWS])
+    text_printf(path, "-decode%d", constants[CONSTANT_DECODE_ROWS]);
+  else if (constants[CONSTANT_CAUSAL])
+    text_printf(path, "-causal");
+}
+
+bool tiles_read_tuned(const profile_t *profile, const variant_t *variant, tiles_t *out_tiles) {
+  text_t path = {0};
+  text_t contents = {0};
+  tiles_tuned_path(profile, variant, &path);
+  bool found = files_read(&path, &contents) &&
+               tiles_parse(&(const char *){text_string(&contents)}, out_tiles);
+  text_free(&contents);
+  text_free(&path);
+  return found;
+}
+
+td_status_t tiles_write_tuned(const profile_t *profile, const variant_t *variant,
+                              const tiles_t *tiles, td_error_t *error) {
+  text_t path = {0};
+  text_t contents = {0};
+  tiles_tuned_path(profile, variant, &path);
+  tiles_append(&contents, tiles);
+  td_status_t status = path.failed ? error_set(error, TD_IO_ERROR, "set TDKIT_CACHE_DIR or HOME")
+                                   : files_write(&path, &contents, error);
+  text_free(&contents);
+  text_free(&path);
+  return status;
+}
+
+tiles_t tiles_fit(const profile_t *profile, const variant_t *variant, tiles_t tiles) {
+  int32_t decode_rows = variant->constants[CONSTANT_DECODE_ROWS];
+  int32_t page_size = variant->constants[CONSTANT_PAGE_SIZE];
+  if (decode_rows) tiles.rows = (int32_t)max64(decode_rows, profile->min_rows);
+  if (page_size) tiles.columns = (int32_t)min64(tiles.columns, profile_pad(profile, page_size));
+  return tiles;
+}
+
+bool tiles_shrink(tiles_t *tiles) {
+  int32_t *longest = &tiles->depth;
+  if (tiles->columns > *longest) longest = &tiles->columns;
+  if (tiles->rows > *longest) longest = &tiles->rows;
+  if (*longest <= MIN_SIDE) return false;
+  *longest = (int32_t)round_up(*longest / 2, MIN_SIDE);
+  return true;
+}
+
+void tiles_append(text_t *text, const tiles_t *tiles) {
+  text_printf(text, "%d %d %d %s\n", tiles->rows, tiles->columns, tiles->depth, tiles->settings);
+}
+
+bool tiles_parse(const char **line, tiles_t *out_tiles) {
+  tiles_t tiles = {0};
+  int32_t *sides[] = {&tiles.rows, &tiles.columns, &tiles.depth};
+  for (int i = 0; i < COUNT_OF(sides); ++i) {
+    char *end = NULL;
+    long side = strtol(*line, &end, 10);
+    if (*end != ' ' || side < 0 || side > MAX_SIDE) return false;
+    *sides[i] = (int32_t)side;
+    *line = end + 1;
+  }
+  size_t length = strcspn(*line, "\n");
+  if ((*line)[length] != '\n' || length >= sizeof tiles.settings) return false;
+  memcpy(tiles.settings, *line, length);
+  *line += length + 1;
+  *out_tiles = tiles;
+  return true;
+}

@@ -1,0 +1,56 @@
+#include "td_kernels/scores.h"
+
+#include <math.h>
+
+td_value_t pairs_per_query(const pairs_t *pairs, td_value_t vector) {
+  return pairs->keys_are_rows ? td_row(vector) : td_column(vector);
+}
+
+td_value_t pairs_keys(const pairs_t *pairs) {
+  const keys_t *keys = pairs->keys;
+  td_value_t positions = td_add(keys->first, td_range(keys->sequence->f->b, keys->span.block));
+  return pairs->keys_are_rows ? td_column(positions) : td_row(positions);
+}
+
+span_t pairs_key_span(const pairs_t *pairs) {
+  return (span_t){AXIS_LAST, pairs->keys->end, pairs->keys->first, pairs->keys->span.block};
+}
+
+td_value_t pairs_load(const pairs_t *pairs, tensor_id_t id) {
+  const queries_t *queries = pairs->queries;
+  td_value_t tile =
+      view_load(queries_score_view(queries, id), queries->span, pairs_key_span(pairs));
+  return pairs->keys_are_rows ? td_transpose(tile) : tile;
+}
+
+base_t scores_base(const frame_t *f) { return frame_has(f, TENSOR_BIAS) ? BASE_E : BASE_2; }
+
+static td_value_t alibi_penalty(const pairs_t *pairs, td_value_t tokens, td_value_t keys) {
+  const queries_t *queries = pairs->queries;
+  const sequence_t *sequence = queries->sequence;
+  view_t slopes = view_from(sequence->f->tensors[TENSOR_ALIBI_SLOPES], AXIS_BATCH, sequence->index);
+  td_value_t slope = queries->span.axis == AXIS_HEAD
+                         ? pairs_per_query(pairs, view_load_vector(slopes, queries->span))
+                         : view_first(view_from(slopes, AXIS_HEAD, queries->head));
+  td_value_t distance = td_cast(td_sub(visibility_position(sequence, tokens), keys), TD_DTYPE_F32);
+  return td_mul(td_mul(slope, base_unit(scores_base(sequence->f))), td_abs(distance));
+}
+
+scores_t scores_from(const pairs_t *pairs, td_value_t products) {
+  const frame_t *f = pairs->queries->sequence->f;
+  double unit = base_unit(scores_base(f));
+  td_value_t scale = f->scalars[SCALAR_SCALE];
+  td_value_t cap = f->scalars[SCALAR_SOFT_CAP];
+  td_value_t tokens = pairs_per_query(pairs, queries_indices(pairs->queries, AXIS_TOKEN));
+  td_value_t keys = pairs_keys(pairs);
+
+  td_value_t capped = {0};
+  if (td_exists(cap)) capped = td_tanh(td_mul(products, td_div(scale, cap)));
+  td_value_t s =
+      td_exists(cap) ? td_mul(capped, td_mul(cap, unit)) : td_mul(products, td_mul(scale, unit));
+  if (frame_has(f, TENSOR_ALIBI_SLOPES)) s = td_sub(s, alibi_penalty(pairs, tokens, keys));
+  if (frame_has(f, TENSOR_BIAS)) s = td_add(s, pairs_load(pairs, TENSOR_BIAS));
+  if (frame_has(f, TENSOR_MASK))
+    s = td_select(td_ne(pairs_load(pairs, TENSOR_MASK), 0), s, -INFINITY);
+  return (scores_t){td_select(visibility_mask(pairs, tokens, keys), s, -INFINITY), capped};
+}

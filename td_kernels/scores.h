@@ -1,0 +1,50 @@
+// Every option that acts on the scores, once, for the forward and the backward kernels.
+#ifndef TDKIT_TD_KERNELS_SCORES_H
+#define TDKIT_TD_KERNELS_SCORES_H
+
+#include "td_kernels/sequence.h"
+#include "td_kernels/softmax.h"
+
+// Where a block of queries meets a block of keys.
+typedef struct {
+  const queries_t *queries;
+  const keys_t *keys;
+  bool keys_are_rows;  // Its tiles are transposed.
+} pairs_t;
+
+// A vector with an element for each query, laid out to broadcast over the tile.
+td_value_t pairs_per_query(const pairs_t *pairs, td_value_t vector);
+span_t pairs_key_span(const pairs_t *pairs);  // In a tensor shaped like the scores.
+
+typedef struct {
+  td_value_t values;  // In scores_base(), and -inf where hidden.
+  td_value_t capped;  // With a soft cap, the hyperbolic tangent.
+} scores_t;
+
+base_t scores_base(const frame_t *f);
+scores_t scores_from(const pairs_t *pairs, td_value_t products);
+
+// visibility.c
+
+td_value_t visibility_position(const sequence_t *sequence, td_value_t token);
+td_value_t visibility_mask(const pairs_t *pairs, td_value_t tokens, td_value_t keys);
+
+// Outside these ranges causality and the window hide everything. Both begin on a whole block.
+typedef struct {
+  td_value_t begin, end;
+} range_t;
+range_t visibility_key_slots(const queries_t *queries);
+range_t visibility_query_tokens(const keys_t *keys);
+
+// dropout.c
+
+// Which weights survive; no value without dropout.
+td_value_t dropout_keeps(const pairs_t *pairs);
+td_value_t dropout_apply(td_value_t keeps, td_value_t x);
+td_value_t dropout_rescale(const frame_t *f, td_value_t x);
+
+// For the three files above.
+td_value_t pairs_keys(const pairs_t *pairs);  // Their positions, laid out to broadcast.
+td_value_t pairs_load(const pairs_t *pairs, tensor_id_t id);
+
+#endif  // TDKIT_TD_KERNELS_SCORES_H

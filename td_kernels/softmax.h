@@ -1,0 +1,36 @@
+// The online softmax: a weighted mean, for each row, of values that arrive a block at a time.
+#ifndef TDKIT_TD_KERNELS_SOFTMAX_H
+#define TDKIT_TD_KERNELS_SOFTMAX_H
+
+#include <tdkit/builder.h>
+
+// Scores in base 2 save a multiplication for each exponential. But that multiplication would
+// overflow scores that come from outside, such as a bias of -FLT_MAX, so those stay in base e.
+typedef enum { BASE_2, BASE_E } base_t;
+
+double base_unit(base_t base);  // Turns a natural logarithm into one in `base`.
+td_value_t base_power(base_t base, td_value_t x);
+
+typedef struct {
+  base_t base;
+  td_value_t peak;   // The largest score so far.
+  td_value_t total;  // The sum of the weights, relative to the peak.
+  td_value_t sum;    // The weighted sum of values, likewise.
+} softmax_t;
+
+#define SOFTMAX_STATE(softmax) &(softmax).peak, &(softmax).total, &(softmax).sum
+
+softmax_t softmax_start(td_builder_t *b, base_t base, int rows, int width);
+
+// Takes in a block of scores, -inf where hidden, and returns their weights. The caller then adds
+// the weighted values to `sum`.
+td_value_t softmax_weigh(softmax_t *softmax, td_value_t scores);
+
+// 1 / total, but 0 for a row without weight.
+td_value_t softmax_reciprocal(td_value_t total);
+
+td_value_t softmax_mean(const softmax_t *softmax);
+td_value_t softmax_max(const softmax_t *softmax);  // In base e, as is the next.
+td_value_t softmax_log_sum_exp(const softmax_t *softmax);
+
+#endif  // TDKIT_TD_KERNELS_SOFTMAX_H

@@ -1,0 +1,119 @@
+// The contract between the kernels and their host code. A variant says all that is compiled into a
+// kernel, so both sides derive the same parameters from it: each tensor that is present, as a
+// pointer and its run-time strides, then each scalar that is present.
+#ifndef TDKIT_TD_KERNELS_VARIANT_H
+#define TDKIT_TD_KERNELS_VARIANT_H
+
+#include <tdkit/kernels.h>
+
+// Stored kernels and tiles carry it. Raise it when a kernel's parameters or grid change meaning.
+enum { VARIANT_VERSION = 1 };
+
+// clang-format off
+#define VARIANT_KERNELS(X)                                                                     \
+  X(FORWARD, forward) X(BACKWARD_QUERIES, backward_queries) X(BACKWARD_KEYS, backward_keys)    \
+  X(APPEND, append) X(MERGE, merge) X(GEMM, gemm) X(CONVERT, convert)
+
+#define VARIANT_TENSORS(X)                                                                     \
+  X(Q, q) X(K, k) X(V, v) X(A, a) X(B, b) X(PARTS, parts) X(PART_LSES, part_lses)              \
+  X(OUT, out) X(LSE, lse) X(ROW_MAX, row_max) X(ROW_SUM, row_sum)                              \
+  X(QUERY_OFFSETS, query_offsets) X(KEY_OFFSETS, key_offsets) X(KEY_LENGTHS, key_lengths)      \
+  X(PAGE_TABLE, page_table) X(NEW_K, new_k) X(NEW_V, new_v) X(MASK, mask) X(BIAS, bias)        \
+  X(DROPOUT_MASK, dropout_mask) X(ALIBI_SLOPES, alibi_slopes) X(D_OUT, d_out) X(D_LSE, d_lse)  \
+  X(DELTA, delta) X(D_Q, d_q) X(D_K, d_k) X(D_V, d_v) X(D_BIAS, d_bias)
+
+// Run-time values. An option is on if its scalar is present. The integers come first.
+#define VARIANT_SCALARS(X)                                                                     \
+  X(QUERIES, queries) X(KEYS, keys) X(HEADS, heads) X(GROUP, group) X(SPLITS, splits)          \
+  X(ROWS, rows) X(COLUMNS, columns) X(DEPTH, depth) X(BEHIND, behind) X(AHEAD, ahead)          \
+  X(SEED_LOW, seed_low) X(SEED_HIGH, seed_high) X(KEEP_BELOW, keep_below)                      \
+  X(SCALE, scale) X(SOFT_CAP, soft_cap) X(KEEP_SCALE, keep_scale)
+
+// Compile-time values; 0 is "off". With DECODE_ROWS, the rows of a tile are that many heads of one
+// query rather than queries of one head. A page table without PAGE_SIZE has one page a sequence.
+#define VARIANT_CONSTANTS(X)                                                                   \
+  X(HEAD_SIZE, head_size) X(VALUE_SIZE, value_size) X(CAUSAL, causal)                          \
+  X(BOTTOM_RIGHT, bottom_right) X(WINDOW_BLOCK, window_block) X(PAGE_SIZE, page_size)          \
+  X(DECODE_ROWS, decode_rows)
+
+#define VARIANT_KERNEL(id, name) KERNEL_##id,
+#define VARIANT_TENSOR(id, name) TENSOR_##id,
+#define VARIANT_SCALAR(id, name) SCALAR_##id,
+#define VARIANT_CONSTANT(id, name) CONSTANT_##id,
+typedef enum { VARIANT_KERNELS(VARIANT_KERNEL) KERNEL_COUNT } kernel_id_t;
+typedef enum { VARIANT_TENSORS(VARIANT_TENSOR) TENSOR_COUNT } tensor_id_t;
+typedef enum { VARIANT_SCALARS(VARIANT_SCALAR) SCALAR_COUNT } scalar_id_t;
+typedef enum { VARIANT_CONSTANTS(VARIANT_CONSTANT) CONSTANT_COUNT } constant_id_t;
+// clang-format on
+
+extern const char *const variant_kernel_names[KERNEL_COUNT];
+extern const char *const variant_tensor_names[TENSOR_COUNT];
+extern const char *const variant_scalar_names[SCALAR_COUNT];
+
+static inline bool scalar_is_real(scalar_id_t scalar) { return scalar >= SCALAR_SCALE; }
+
+// The axes of attention's tensors.
+enum { AXIS_BATCH, AXIS_HEAD, AXIS_TOKEN, AXIS_LAST };
+
+enum { NO_AXIS = -1, ALIGNMENT_BYTES = 16, NZ_GROUP_BYTES = 32 };
+
+// A weight is kept if a random number of this many bits is less than KEEP_BELOW.
+enum { DROPOUT_BITS = 24 };
+
+// What a kernel knows of a tensor.
+typedef struct {
+  uint8_t rank;  // 0 if it is absent.
+  uint8_t dtype;
+  int8_t unit_axis;  // Whose stride is 1 and no parameter; or NO_AXIS.
+  bool is_aligned;   // The address and the other strides, to ALIGNMENT_BYTES.
+  bool is_nz;
+} tensor_form_t;
+
+// Start from all zeros.
+typedef struct {
+  int32_t kernel;
+  int32_t constants[CONSTANT_COUNT];
+  tensor_form_t tensors[TENSOR_COUNT];
+  bool has_scalar[SCALAR_COUNT];
+} variant_t;
+
+bool variant_equal(const variant_t *a, const variant_t *b);
+
+// One line that tells it from every other variant, for stored kernels and for messages.
+typedef struct {
+  char text[1280];
+} variant_text_t;
+variant_text_t variant_text(const variant_t *variant);
+
+// The sizes of a kernel's tiles. In attention, rows count queries and columns count keys.
+typedef struct {
+  int32_t rows, columns, depth;
+  char settings[116];  // For the target's compiler: "key=value", separated by spaces.
+} tiles_t;
+
+// What suits a target, whatever the kernel.
+typedef struct {
+  const char *target;
+  bool uses_alignment;
+  bool multiplies_in_f32;  // So narrowing an operand of a dot would only lose time and digits.
+  bool needs_powers_of_two;
+  int32_t min_rows;
+  tiles_t tiles[KERNEL_COUNT];
+  int32_t decode_columns;
+} profile_t;
+
+const profile_t *profile_find(const char *target);            // NULL if there is none.
+int32_t profile_pad(const profile_t *profile, int32_t size);  // The block that holds `size`.
+
+// How host code reaches the kernels' source and the compiler without linking either.
+struct td_kernel_compiler_t {
+  int32_t version;             // VARIANT_VERSION
+  uint64_t (*identity)(void);  // Differs between builds of the compiler; 0 if unknown.
+  // The caller frees what these two return.
+  td_status_t (*write_ir)(const profile_t *profile, const variant_t *variant, const tiles_t *tiles,
+                          void **out_ir, td_error_t *error);
+  td_status_t (*compile)(const char *ir, const char *target, tiles_t tiles, void **out_artifact,
+                         size_t *out_size, td_error_t *error);
+};
+
+#endif  // TDKIT_TD_KERNELS_VARIANT_H
