@@ -30,6 +30,8 @@ add_custom_target(tdkit_python)
 tdkit_add_extension(_runtime native/arguments.c native/runtime_module.c native/torch_threads.c)
 tdkit_add_extension(_compiler native/compiler_module.c)
 target_link_libraries(tdkit_python_compiler PRIVATE tdkit)
+tdkit_add_extension(_kernels native/kernels_module.c)
+target_link_libraries(tdkit_python_kernels PRIVATE tdkit_kernels tdkit)
 
 # Links rather than copies, so that an edit needs no build.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tdkit tdkit/*)

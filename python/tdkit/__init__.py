@@ -18,7 +18,18 @@ __version__ = _runtime.version()
 __all__ = ["Compilation", "Descriptor", "Device", "Error", "Kernel", "activate", "compile"]
 
 # Names whose modules import PyTorch, and those modules.
-_LAZY: dict[str, str] = {}
+_LAZY = dict.fromkeys(
+    (
+        "flash_attn_func",
+        "flash_attn_varlen_func",
+        "flash_attn_with_kvcache",
+        "merge_attention",
+        "register_transformers",
+        "scaled_dot_product_attention",
+        "simulated",
+    ),
+    "tdkit._attention",
+)
 
 
 def __getattr__(name: str) -> Any:

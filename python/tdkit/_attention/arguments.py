@@ -1,0 +1,55 @@
+"""What the public functions share in preparing the arguments of an op."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tdkit._attention import ops
+from tdkit._error import Error
+
+
+def require_rank(rank: int | tuple[int, ...], **tensors: Tensor | None) -> None:
+    ranks = rank if isinstance(rank, tuple) else (rank,)
+    for name, tensor in tensors.items():
+        if tensor is not None and not isinstance(tensor, Tensor):
+            raise TypeError(f"{name} must be a tensor, not {type(tensor).__name__}")
+        if tensor is not None and tensor.dim() not in ranks:
+            wanted = " or ".join(str(rank) for rank in ranks)
+            raise Error(f"{name} must have rank {wanted}, not shape {list(tensor.shape)}")
+
+
+def autocast(*tensors: Any) -> tuple[Any, ...]:
+    """Lowers floating-point tensors to the precision of autocast, as PyTorch's attention does."""
+    device = tensors[0].device.type
+    if device == "meta" or not torch.is_autocast_enabled(device):
+        return tensors
+    dtype = torch.get_autocast_dtype(device)
+    lowered = (torch.float32, torch.float16, torch.bfloat16)
+    return tuple(t.to(dtype) if t is not None and t.dtype in lowered else t for t in tensors)
+
+
+def mask_fields(
+    q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, bias: Tensor | None = None
+) -> dict[str, Any]:
+    """The fields for a boolean or an additive mask, and a bias."""
+    if mask is not None and mask.dtype != torch.bool:
+        mask, bias = None, mask if bias is None else mask + bias
+    if bias is None:
+        return {"mask": mask}
+    # A bias like finfo.min swamps the log-sum-exp, so gradients need the row's maximum and sum.
+    has_gradients = torch.is_grad_enabled() and any(t.requires_grad for t in (q, k, v, bias))
+    return {"mask": mask, "bias": bias, "keeps_rows": has_gradients}
+
+
+def pack(scale: float | None, dropout: float = 0.0, **fields: Any) -> list[Any]:
+    """The positional arguments of an attention op."""
+    fields["dropout"] = dropout
+    if scale is not None:
+        fields["scale"] = scale if scale != 0 else sys.float_info.min  # To C, 0 is the default.
+    if dropout > 0:
+        fields["seed"] = torch.randint(2**62, (), device="cpu")
+    return [fields.get(name, default) for name, default in ops.DEFAULTS.items()]

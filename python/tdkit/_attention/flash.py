@@ -1,0 +1,230 @@
+"""The interface of flash-attn 2.
+
+Tensors are [batch, tokens, heads, size]. Causality, windows and ALiBi align the last query with the
+last key. A query that sees no key gives zeros, and a log-sum-exp of -inf.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tdkit._attention import ops
+from tdkit._attention.arguments import pack, require_rank
+from tdkit._error import Error
+
+_NAMES = (
+    "dropout=dropout_p scale=softmax_scale soft_cap=softcap page_table=block_table"
+    " splits=num_splits query_offsets=cu_seqlens_q key_offsets=cu_seqlens_k"
+)
+_CACHE_NAMES = f"{_NAMES} k=k_cache v=v_cache new_k=k new_v=v key_lengths=cache_seqlens"
+_LONGEST_WINDOW = 2**30
+
+
+def _score_fields(
+    causal: bool, window_size: Sequence[int], softcap: float, alibi_slopes: Tensor | None
+) -> dict[str, Any]:
+    require_rank((1, 2), alibi_slopes=alibi_slopes)
+    if len(window_size) != 2:
+        raise Error(f"window_size must be (left, right), not {window_size}")
+    # Our windows count the query's own key, and 0 is no limit.
+    left, right = (min(max(side + 1, 0), _LONGEST_WINDOW) for side in window_size)
+    return {
+        "causal": causal,
+        "bottom_right": True,
+        "window_left": left,
+        "window_right": right,
+        "soft_cap": max(softcap, 0.0),
+        "alibi_slopes": None if alibi_slopes is None else torch.atleast_2d(alibi_slopes),
+        "token_major": True,
+    }
+
+
+def _refuse_dropout_mask(dropout_p: float, return_attn_probs: bool) -> None:
+    if return_attn_probs and dropout_p > 0:
+        raise Error("return_attn_probs is not supported with dropout_p > 0", "unsupported")
+
+
+def flash_attn_func(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    dropout_p: float = 0.0,
+    softmax_scale: float | None = None,
+    causal: bool = False,
+    window_size: Sequence[int] = (-1, -1),
+    softcap: float = 0.0,
+    alibi_slopes: Tensor | None = None,
+    deterministic: bool = False,
+    return_attn_probs: bool = False,
+) -> Any:
+    """Attention on a dense batch. The backward pass is always deterministic.
+
+    With `return_attn_probs` the result is (out, lse [batch, heads, tokens], None).
+    """
+    require_rank(4, q=q, k=k, v=v)
+    _refuse_dropout_mask(dropout_p, return_attn_probs)
+    fields = _score_fields(causal, window_size, softcap, alibi_slopes)
+    out, lse, _ = ops.attention(
+        *pack(softmax_scale, dropout_p, q=q, k=k, v=v, names=_NAMES, **fields)
+    )
+    return (out, lse, None) if return_attn_probs else out
+
+
+def flash_attn_varlen_func(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    cu_seqlens_q: Tensor,
+    cu_seqlens_k: Tensor,
+    max_seqlen_q: int,
+    max_seqlen_k: int,
+    dropout_p: float = 0.0,
+    softmax_scale: float | None = None,
+    causal: bool = False,
+    window_size: Sequence[int] = (-1, -1),
+    softcap: float = 0.0,
+    alibi_slopes: Tensor | None = None,
+    deterministic: bool = False,
+    return_attn_probs: bool = False,
+    block_table: Tensor | None = None,
+) -> Any:
+    """Attention on sequences packed as [tokens, heads, size].
+
+    With `block_table`, k and v are [pages, page size, heads, size], and there is no gradient.
+    The longest lengths are taken from the offsets, so `max_seqlen_q` and `max_seqlen_k` are unused.
+    With `return_attn_probs` the result is (out, lse [heads, tokens], None).
+    """
+    require_rank(3, q=q)
+    require_rank(3 if block_table is None else 4, k=k, v=v)
+    require_rank(1, cu_seqlens_q=cu_seqlens_q, cu_seqlens_k=cu_seqlens_k)
+    _refuse_dropout_mask(dropout_p, return_attn_probs)
+    fields = _score_fields(causal, window_size, softcap, alibi_slopes)
+    if block_table is None:
+        fields |= {"k": k[None], "v": v[None], "key_offsets": cu_seqlens_k}
+    else:
+        fields |= {"k": k, "v": v, "key_lengths": cu_seqlens_k.diff(), "page_table": block_table}
+    names = f"{_NAMES} key_lengths=cu_seqlens_k.diff()"
+    out, lse, _ = ops.attention(
+        *pack(
+            softmax_scale, dropout_p, q=q[None], query_offsets=cu_seqlens_q, names=names, **fields
+        )
+    )
+    return (out.squeeze(0), lse.squeeze(0), None) if return_attn_probs else out.squeeze(0)
+
+
+def flash_attn_with_kvcache(
+    q: Tensor,
+    k_cache: Tensor,
+    v_cache: Tensor,
+    k: Tensor | None = None,
+    v: Tensor | None = None,
+    rotary_cos: Tensor | None = None,
+    rotary_sin: Tensor | None = None,
+    cache_seqlens: int | Tensor | None = None,
+    cache_batch_idx: Tensor | None = None,
+    cache_leftpad: Tensor | None = None,
+    block_table: Tensor | None = None,
+    softmax_scale: float | None = None,
+    causal: bool = False,
+    window_size: Sequence[int] = (-1, -1),
+    softcap: float = 0.0,
+    rotary_interleaved: bool = True,
+    alibi_slopes: Tensor | None = None,
+    num_splits: int = 0,
+    return_softmax_lse: bool = False,
+) -> Any:
+    """Appends `k` and `v`, if given, to the cache at `cache_seqlens`, and attends to the cache.
+
+    The cache is [batch, tokens, heads, size], or with `block_table` [pages, page size, heads, size]
+    for any page size. There is no gradient. `cache_leftpad` is not supported.
+    """
+    require_rank(4, q=q, k_cache=k_cache, v_cache=v_cache, k=k, v=v)
+    if cache_leftpad is not None:
+        raise Error("cache_leftpad is not supported", "unsupported")
+    if (k is None) != (v is None) or (k is not None and cache_seqlens is None):
+        raise Error("k, v and cache_seqlens are all needed to append to the cache")
+    fields = _score_fields(causal, window_size, softcap, alibi_slopes)
+    fields |= _cache_fields(q, k_cache, v_cache, cache_seqlens, cache_batch_idx, block_table)
+    with torch.no_grad():
+        if rotary_cos is not None or rotary_sin is not None:
+            if k is None or rotary_cos is None or rotary_sin is None:
+                raise Error("rotary_cos, rotary_sin and k are all needed to rotate")
+            starts = fields["key_lengths"][:, None]
+            q_steps = q.shape[1] if causal or max(window_size) >= 0 else 1
+            q = _rotate(q, starts, q_steps, rotary_cos, rotary_sin, rotary_interleaved)
+            k = _rotate(k, starts, k.shape[1], rotary_cos, rotary_sin, rotary_interleaved)
+        fields |= {"q": q, "splits": num_splits}
+        if k is None:
+            out, lse, _ = ops.attention(*pack(softmax_scale, **fields))
+        else:
+            fields["key_lengths"] = fields["key_lengths"] + k.shape[1]
+            out, lse, _ = ops.append_and_attend(k, v, *pack(softmax_scale, **fields))
+    return (out, lse) if return_softmax_lse else out
+
+
+def _cache_fields(
+    q: Tensor,
+    k_cache: Tensor,
+    v_cache: Tensor,
+    lengths: int | Tensor | None,
+    rows: Tensor | None,
+    block_table: Tensor | None,
+) -> dict[str, Any]:
+    require_rank(1, cache_batch_idx=rows)
+    require_rank(2, block_table=block_table)
+    batch, names = q.shape[0], _CACHE_NAMES
+    if rows is not None and block_table is not None:
+        raise Error("cache_batch_idx cannot be used with block_table")
+    if rows is None and block_table is None and k_cache.shape[0] > batch:
+        rows = torch.arange(batch, dtype=torch.int32, device=q.device)
+    pages = 1 if block_table is None else block_table.shape[1]
+    if rows is not None:  # Each row of the cache is one large page.
+        block_table, names = rows[:, None], f"{names} page_table=cache_batch_idx"
+    if not isinstance(lengths, Tensor):
+        length = pages * k_cache.shape[1] if lengths is None else lengths
+        lengths = torch.full((batch,), length, dtype=torch.int32, device=q.device)
+    require_rank(1, cache_seqlens=lengths)
+    return {
+        "k": k_cache,
+        "v": v_cache,
+        "key_lengths": lengths,
+        "page_table": block_table,
+        "names": names,
+    }
+
+
+def _rotate(
+    x: Tensor, starts: Tensor, steps: int, cos: Tensor, sin: Tensor, interleaved: bool
+) -> Tensor:
+    """Rotary embedding of the tokens of `x` at starts + 0, 1, ..., or at `starts` for one step."""
+    require_rank(2, rotary_cos=cos, rotary_sin=sin)
+    width = 2 * cos.shape[1]
+    if cos.shape != sin.shape or width > x.shape[-1]:
+        raise Error(
+            f"rotary_cos and rotary_sin must both be [positions, at most {x.shape[-1] // 2}]"
+        )
+    positions = starts + torch.arange(steps, device=x.device)
+    try:
+        cos, sin = (torch.embedding(table, positions)[:, :, None].float() for table in (cos, sin))
+    except IndexError:
+        raise Error(f"cache_seqlens reaches outside the {len(cos)} rows of rotary_cos") from None
+    pairing = -1 if interleaved else -2
+    pairs = x[..., :width].unflatten(-1, (-1, 2) if interleaved else (2, -1))
+    first, second = pairs.unbind(pairing)
+    turned = torch.stack([first * cos - second * sin, first * sin + second * cos], pairing)
+    return torch.cat([turned.flatten(-2).to(x.dtype), x[..., width:]], -1)
+
+
+def merge_attention(outs: Tensor, lses: Tensor) -> tuple[Tensor, Tensor]:
+    """Attention over several sets of keys, as (out, lse), from the results over each.
+
+    `outs` is [parts, batch, tokens, heads, size] and `lses` is [parts, batch, heads, tokens].
+    """
+    require_rank(5, outs=outs)
+    require_rank(4, lses=lses)
+    out, lse = ops.merge(outs, lses)
+    return out, lse
