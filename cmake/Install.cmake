@@ -2,7 +2,7 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-set(libraries tdkit tdkit_runtime)
+set(libraries tdkit tdkit_kernels tdkit_runtime)
 set(simulators tdkit_sim_gfx942 tdkit_ascend_sim)  # The runtime looks for them beside itself.
 set(tools td-compile td-opt td-run)
 
@@ -10,6 +10,7 @@ set(tools td-compile td-opt td-run)
 set_target_properties(${libraries} PROPERTIES
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 set_target_properties(tdkit PROPERTIES EXPORT_NAME compiler)
+set_target_properties(tdkit_kernels PROPERTIES EXPORT_NAME kernels)
 set_target_properties(tdkit_runtime PROPERTIES EXPORT_NAME runtime)
 set_target_properties(${libraries} ${simulators} PROPERTIES
   INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
