@@ -6,6 +6,7 @@
 //           td.gather and td.scatter. All address arithmetic is 64-bit.
 #include "lowering/common/access.h"
 #include "lowering/common/passes.h"
+#include "lowering/common/remarks.h"
 
 typedef struct {
   MlirType block;
@@ -107,7 +108,7 @@ static bool lower_descriptors(pass_t *pass, MlirOperation function) {
     descriptor_t desc = descriptor_of(&b, ir_operand(op, 0));
     if (IR_IS_ANY(op, "td.load", "td.store")) {
       pass_remark(pass, op, "%s %s: already a descriptor", ir_is(op, "td.load") ? "load" : "store",
-                  ir_type_text(pass->arena, desc.block));
+                  remark_block(pass->arena, desc.block));
       lower_block(&b, op, &desc);
     } else {
       lower_rows(&b, op, &desc);

@@ -161,12 +161,12 @@ static const char *describe(arena_t *arena, const access_t *access, bool is_guar
   }
   return arena_format(arena, "converted, strides [%s]; %s%s%s", strides + 2,
                       bounds[0] ? "mask became " : "no bounds", bounds[0] ? bounds + 2 : "",
-                      is_guarded ? "; guarded against offsets that wrap" : "");
+                      is_guarded ? "; guarded" : "");
 }
 
 static bool try_raise(pass_t *pass, map_t *analyses, MlirOperation op) {
   original_t original = original_of(op);
-  const char *block = ir_type_text(pass->arena, original.block);
+  const char *block = remark_block(pass->arena, original.block);
   lanes_reader_t reader = lanes_reader_before(analyses, op);
   access_t access;
   const char *reason = ineligibility(&original);

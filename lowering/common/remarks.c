@@ -40,6 +40,14 @@ static const char *formula(arena_t *arena, MlirValue value, int depth) {
 
 const char *remark_formula(arena_t *arena, MlirValue value) { return formula(arena, value, 0); }
 
+const char *remark_block(arena_t *arena, MlirType type) {
+  const char *text = ir_type_text(arena, ir_element(type));
+  for (int axis = ir_rank(type) - 1; axis >= 0; --axis) {
+    text = arena_format(arena, "%" PRId64 "x%s", ir_size(type, axis), text);
+  }
+  return text;
+}
+
 // The least line of `ops` that is greater than `after`, or INT32_MAX.
 static int next_line(ir_ops_t ops, int after) {
   int next = INT32_MAX;

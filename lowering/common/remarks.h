@@ -7,6 +7,9 @@
 // A scalar as a short formula over the kernel's parameters, such as "2 * stride".
 const char *remark_formula(arena_t *arena, MlirValue value);
 
+// The type of a block or scalar, such as "64x32xf32".
+const char *remark_block(arena_t *arena, MlirType type);
+
 // The source lines of `ops` without repeats, such as "lines 40, 43".
 const char *remark_lines(arena_t *arena, ir_ops_t ops);
 

@@ -163,25 +163,30 @@ static void record_divisibility(const interior_t *interior) {
   if (divisor > 1) ir_set_attr(interior->loop, "td.divisibility", ir_i32_attr(&b, divisor));
 }
 
-static void explain(const splitter_t *splitter, const char *outcome, ir_ops_t ops) {
-  ir_ops_t lists[4] = {0};
-  static const char *const titles[] = {"in bounds", "still checked", "masks gone", "guards gone"};
+static const char *with_lines(arena_t *arena, const char *text, const char *title, ir_ops_t ops) {
+  if (ops.count == 0) return text;
+  return arena_format(arena, "%s; %s: %s", text, title, remark_lines(arena, ops));
+}
+
+static void explain(const splitter_t *splitter, const char *text, ir_ops_t body) {
   arena_t *arena = splitter->pass->arena;
-  for (int i = 0; i < ops.count; ++i) {
-    if (!is_access(ops.at[i])) continue;
-    access_t access = access_of(ops.at[i]);
-    VEC_PUSH(arena, &lists[!access_is_in_bounds(&access)], ops.at[i]);
+  ir_ops_t accesses[2] = {0};  // By whether they are in bounds.
+  for (int i = 0; i < body.count; ++i) {
+    if (!is_access(body.at[i])) continue;
+    access_t access = access_of(body.at[i]);
+    VEC_PUSH(arena, &accesses[access_is_in_bounds(&access)], body.at[i]);
   }
+  ir_ops_t goals[GOAL_GUARD + 1][2] = {0};  // By kind, and whether they are met.
   for (int i = 0; i < splitter->goals.count; ++i) {
     const goal_t *goal = &splitter->goals.at[i];
-    if (!goal->is_met || goal->kind == GOAL_BOUND) continue;
-    VEC_PUSH(arena, &lists[goal->kind == GOAL_MASK ? 2 : 3], goal->op);
+    VEC_PUSH(arena, &goals[goal->kind][goal->is_met], goal->op);
   }
-  for (int i = 0; i < COUNT_OF(lists); ++i) {
-    if (lists[i].count == 0) continue;
-    outcome = arena_format(arena, "%s; %s: %s", outcome, titles[i], remark_lines(arena, lists[i]));
-  }
-  pass_remark(splitter->pass, splitter->loop, "loop: %s", outcome);
+  text = with_lines(arena, text, "in bounds", accesses[true]);
+  text = with_lines(arena, text, "still checked", accesses[false]);
+  text = with_lines(arena, text, "masks gone", goals[GOAL_MASK][true]);
+  text = with_lines(arena, text, "guards gone", goals[GOAL_GUARD][true]);
+  text = with_lines(arena, text, "still guarded", goals[GOAL_GUARD][false]);
+  pass_remark(splitter->pass, splitter->loop, "loop: %s", text);
 }
 
 static bool runs_at_most_twice(splitter_t *splitter) {

@@ -18,6 +18,14 @@ def test_unoptimised_cpu(seed, tmp_path):
     assert outcome.verdict == "passed", outcome.report
 
 
+@pytest.mark.parametrize("target", ["gfx942"])
+def test_simulated_device(target, tmp_path):
+    outcomes = [run(tmp_path / str(seed), generate(seed), target) for seed in range(30)]
+    assert [outcome.report for outcome in outcomes if outcome.verdict == "failed"] == []
+    refusals = [outcome.report for outcome in outcomes if outcome.verdict == "refused"]
+    assert len(refusals) <= len(outcomes) // 10, refusals
+
+
 # Each edit makes the compiler produce what a faulty pass would have made of the real kernel.
 MISCOMPILES = {
     "a mask is off by one": (r"cmpi slt(.*tensor)", r"cmpi sle\1"),
