@@ -123,8 +123,8 @@ NPU_DEFINE(TMATMUL_ACC, (AnyTile &dst, AnyTile &a, AnyTile &b), NPU_MATMUL, NPU_
            &dst, &a, &b, nullptr, 0, 0, &dst)
 // clang-format on
 
-template <typename = void, typename = void, AtomicType Atomic = AtomicType::AtomicNone>
-void TSTORE(npu_view_t &view, AnyTile &src, npu_site_t at = npu::here()) {
+template <typename Source, typename View, AtomicType Atomic = AtomicType::AtomicNone>
+void TSTORE(View &view, Source &src, npu_site_t at = npu::here()) {
   issue({"TSTORE", at, NPU_STORE, npu_arith_t(Atomic), nullptr, &src, nullptr, nullptr, 0, 0,
          nullptr, &view});
 }
@@ -137,8 +137,8 @@ inline void TCVT(AnyTile &dst, AnyTile &src, RoundMode mode,
   issue(convert);
 }
 
-template <typename, typename T, int Descending>
-void TCI(AnyTile &dst, T start, npu_site_t at = npu::here()) {
+template <typename Row, typename T, int Descending>
+void TCI(Row &dst, T start, npu_site_t at = npu::here()) {
   issue({"TCI", at, NPU_IOTA, NPU_COPY, &dst, nullptr, nullptr, nullptr, double(start),
          Descending ? -1 : 1});
 }

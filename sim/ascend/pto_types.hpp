@@ -9,13 +9,12 @@
 
 #include "sim/ascend/instruction.h"
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the device compiler's own keywords.
+// The device compiler's own keywords.
 #define __ASCEND_SIM__ 1
 #define __global__
 #define __gm__
 #define __ubuf__
 #define AICORE
-// NOLINTEND(bugprone-reserved-identifier)
 
 namespace npu {
 
