@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "lowering/amd/passes.h"
+#include "lowering/ascend/passes.h"
 #include "lowering/common/passes.h"
 #include "lowering/cpu/passes.h"
 #include "lowering/import/passes.h"
@@ -14,6 +15,7 @@
 static const target_t *const targets[] = {
     &cpu_target,
     &amd_target,
+    &ascend_target,
     NULL,
 };
 

@@ -1,0 +1,13 @@
+target_sources(tdkit_lowering PRIVATE
+  aliasing.c assign_cores.c axis_classes.c bufferise.c build_rings.c coalesce.c cube_ops.c
+  cut_stages.c emit.c emit_body.c emit_scalars.c flow.c legalise.c loop_strips.c machine.c
+  order_memory.c place.c reductions.c rematerialise.c rotate.c scalar_loops.c separate_cores.c
+  skew.c split_dots.c split_rows.c synchronise.c target.c tiles.c vector_memory.c vector_ops.c
+  window.c)
+
+# Every emitted file begins with the prelude, which emit.c includes as a list of bytes.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS prelude.hpp.in)
+file(READ prelude.hpp.in prelude HEX)
+string(REGEX REPLACE "(..)" "0x\\1," prelude "${prelude}")
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/lowering/ascend/prelude.inc CONTENT "${prelude}\n")
+target_include_directories(tdkit_lowering SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)

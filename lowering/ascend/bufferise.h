@@ -1,0 +1,136 @@
+// What the files of ascend-bufferise share. New ops go before the tensor op that they stand for;
+// the tensors are deleted together at the end.
+#ifndef TDKIT_LOWERING_ASCEND_BUFFERISE_H
+#define TDKIT_LOWERING_ASCEND_BUFFERISE_H
+
+#include "lowering/ascend/machine.h"
+#include "lowering/ascend/window.h"
+
+typedef struct {
+  arena_t *arena;
+  ir_builder_t *b;
+  map_t buffers;           // From a tensor. One without is computed wherever it is needed.
+  map_t ranges;            // From the type of a td.range to the one buffer that holds it.
+  MlirOperation programs;  // The loop over programs.
+  MlirAttribute strips;    // The mark of the op in hand, which its buffers get.
+  bool on_cube;
+  map_t unstored;  // The ops whose results only scalar loops want.
+} bufferiser_t;
+
+// tiles.c: buffers, views and instructions.
+
+// A tensor in UB is a matrix. Its last axis longer than 1 runs along the rows, and all the others
+// count rows. So adding or dropping an axis of size 1 changes nothing, and a vector is one row.
+typedef struct {
+  MlirType element;  // As stored: an i1 is an f32 that is 0 or 1, and a pointer is an i64.
+  int64_t rows, columns;
+  int64_t pitch;  // The same for elements of 2 and 4 bytes, so that one mask suits both.
+} matrix_t;
+
+matrix_t matrix_of(MlirType tensor);
+static inline int64_t element_bytes(MlirType type) { return ir_bits(type) / 8; }
+static inline int64_t matrix_bytes(matrix_t m) {
+  return m.rows * m.pitch * element_bytes(m.element);
+}
+int last_long_axis(MlirType tensor, int before);  // -1 if there is none.
+
+// A tile's place and capacity. The valid region is given apart.
+typedef struct {
+  MlirValue buffer;
+  MlirValue offset;  // In bytes; null for 0.
+  const char *layout;
+  MlirType element;
+  int64_t rows, columns;
+} tile_t;
+
+MlirValue new_buffer(bufferiser_t *z, memory_t memory, int64_t bytes);
+MlirValue new_matrix(bufferiser_t *z, MlirType tensor);
+MlirValue view_part(ir_builder_t *b, tile_t tile, MlirValue rows, MlirValue columns);
+MlirValue view_whole(ir_builder_t *b, tile_t tile);
+MlirValue view_matrix(ir_builder_t *b, MlirValue buffer, matrix_t matrix);
+MlirValue view_flat(ir_builder_t *b, MlirValue buffer, MlirType element);  // All of it as one row.
+MlirValue view_column(ir_builder_t *b, MlirValue buffer, MlirType element, int64_t rows);
+MlirValue view_scratch(bufferiser_t *z, MlirType element, int64_t rows, int64_t columns);
+MlirValue view_global(ir_builder_t *b, MlirValue origin, MlirValue rows, MlirValue columns,
+                      MlirValue stride);
+
+void instruction(ir_builder_t *b, const char *name, const char *mode, ir_values_t arguments);
+#define PTO(b, name, ...) instruction(b, name, NULL, IR_VALUES(__VA_ARGS__))
+void copy_buffer(ir_builder_t *b, MlirValue to, MlirValue from);
+
+// Control flow that vanishes where its condition or its count is known:
+//
+//   for (branch_t branch = branch_on(x); branch_next(b, &branch);) if (branch.holds) ...
+typedef struct {
+  MlirValue condition;
+  MlirOperation op;
+  int arms;  // Begun so far.
+  bool holds;
+} branch_t;
+
+static inline branch_t branch_on(MlirValue condition) { return (branch_t){condition}; }
+bool branch_next(ir_builder_t *b, branch_t *branch);
+
+ir_loop_t count_begin(ir_builder_t *b, MlirValue first, MlirValue end);
+static inline ir_loop_t count_to(ir_builder_t *b, int64_t end) {
+  MlirValue zero = ir_i32(b, 0);
+  return count_begin(b, zero, ir_i32(b, end));
+}
+void count_end(ir_builder_t *b, ir_loop_t loop);
+
+// Loads or stores the real part of `window`, row by row if its stride is beyond one transfer.
+void move_real_part(ir_builder_t *b, const window_t *window, tile_t tile, int64_t row_bytes,
+                    bool loads, const char *mode);
+void move_whole(ir_builder_t *b, const window_t *window, MlirValue tile, int64_t rows,
+                int64_t columns, bool loads, const char *mode);
+
+// vector_ops.c: arithmetic on the vector unit.
+
+// The buffer of `tensor`, filled now if it has none.
+MlirValue buffer_of(bufferiser_t *z, MlirValue tensor);
+bool vector_unit_has(MlirOperation op);
+bool is_made_on_demand(MlirOperation op);
+MlirValue compute(bufferiser_t *z, MlirOperation op);
+bool can_transpose(matrix_t source);
+MlirValue transposed(bufferiser_t *z, MlirValue buffer, matrix_t source);
+void lower_scalar_math(bufferiser_t *z, MlirOperation op);
+
+// reductions.c
+
+void lower_reduce(bufferiser_t *z, MlirOperation reduce);
+
+// scalar_loops.c: anything at all, one element at a time.
+
+typedef struct {
+  MlirValue at[IR_MAX_RANK];  // i32
+} position_t;
+
+typedef struct {
+  position_t position;
+  ir_loop_t loops[IR_MAX_RANK];
+  int rank;
+} nest_t;
+
+nest_t nest_begin(ir_builder_t *b, MlirType tensor);
+void nest_end(ir_builder_t *b, const nest_t *nest);
+MlirValue get_element(ir_builder_t *b, MlirValue buffer, MlirType tensor,
+                      const position_t *position);
+void set_element(ir_builder_t *b, MlirValue buffer, MlirType tensor, const position_t *position,
+                 MlirValue scalar);
+MlirValue element_of(bufferiser_t *z, MlirValue value, const position_t *position);
+MlirValue first_element(bufferiser_t *z, MlirValue value);
+MlirValue compute_by_element(bufferiser_t *z, MlirValue result);
+ir_values_t fold_elements(bufferiser_t *z, MlirOperation op, position_t position);
+void lower_by_element(bufferiser_t *z, MlirOperation op);
+
+// vector_memory.c: between global memory and UB.
+
+void lower_read(bufferiser_t *z, MlirOperation read);
+void lower_write(bufferiser_t *z, MlirOperation write);
+void store_element(bufferiser_t *z, MlirValue pointer, MlirValue scalar, bool adds);
+
+// cube_ops.c
+
+void lower_on_cube(bufferiser_t *z, MlirOperation op);
+
+#endif

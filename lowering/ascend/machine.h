@@ -1,0 +1,118 @@
+// What is true of the Ascend 910B, and the attributes by which its passes talk to each other.
+#ifndef TDKIT_LOWERING_ASCEND_MACHINE_H
+#define TDKIT_LOWERING_ASCEND_MACHINE_H
+
+#include "dialect/ir_build.h"
+
+// On ops.
+#define ASCEND_CUBE "ascend.cube"            // Runs on the cube, not on the vector cores.
+#define ASCEND_RESIDENT "ascend.resident"    // Its result stays whole in L1 or L0C.
+#define ASCEND_STAGE "ascend.stage"          // Odd on the cube, even on the vector cores.
+#define ASCEND_LOOKAHEAD "ascend.lookahead"  // On a loop: how far each round trip runs ahead.
+#define ASCEND_STRIPS "ascend.strips"        // [axis class, count]: runs once for each strip.
+#define ASCEND_PARALLEL "ascend.parallel"    // On a loop: no trip depends on another's memory.
+#define ASCEND_PER_STRIP "ascend.per_strip"  // On a buffer that holds a copy for each strip.
+#define ASCEND_ADDRESS "ascend.address"
+#define ASCEND_SLOTS "ascend.slots"
+#define ASCEND_SLOT_BYTES "ascend.slot_bytes"
+
+// On functions, as is ASCEND_CUBE. Only kernels that use the cube have rings.
+#define ASCEND_RING_DEPTH "ascend.ring_depth"
+#define ASCEND_RING_BYTES "ascend.ring_bytes"  // Of one slot, for each ring.
+#define ASCEND_RELEASE_PERIOD "ascend.release_period"
+#define ASCEND_CRAMPED "ascend.cramped"  // UB has no room for rotating buffers.
+
+enum {
+  KIB = 1024,
+  ASCEND_VECTOR_CORES = 2,       // For each cube.
+  ASCEND_BLOCK_BYTES = 32,       // Addresses and rows of tiles are multiples of this.
+  ASCEND_REPEAT_BYTES = 256,     // What the vector unit handles in one step.
+  ASCEND_FRACTAL_ROWS = 16,      //
+  ASCEND_MAX_FLAG_COUNT = 15,    // Of a cross-core flag.
+  ASCEND_RINGS_EACH_WAY = 2,     // Each takes two of the eleven flags, as does the rendezvous.
+  ASCEND_RINGS = 4,              // Those to the vector cores come first.
+  ASCEND_QUEUE_EVENTS = 7,       // Of the eight for a pair of pipes; the last is for all else.
+  ASCEND_SLOT_LIMIT = 32 * KIB,  // The largest buffer that rotates in UB, L1, L0A or L0B.
+  ASCEND_DEFAULT_COPIES = 2,
+};
+
+static inline bool ascend_on_cube(MlirOperation op) { return ir_has_attr(op, ASCEND_CUBE); }
+static inline bool ascend_has_rings(MlirOperation function) {
+  return ir_has_attr(function, ASCEND_RING_DEPTH);
+}
+static inline bool ascend_is_ring_op(MlirOperation op) {
+  return IR_IS_ANY(op, "tile.reserve", "tile.send", "tile.receive", "tile.free");
+}
+
+// The ASCEND_STRIPS of what makes or feeds `value`; null if it is the same for all strips.
+MlirAttribute ascend_strips_of(arena_t *arena, MlirValue value);
+
+// Every side of a cube tile is a multiple of this, which suits both orientations.
+static inline int64_t ascend_granule(MlirType element) {
+  return ir_bits(element) == 8 ? ASCEND_BLOCK_BYTES : ASCEND_FRACTAL_ROWS;
+}
+
+// The room for `tensor` on the cube, padded to the granule of the dot's `operand` type.
+int64_t ascend_cube_bytes(MlirType tensor, MlirType operand);
+
+typedef enum { MEMORY_UB, MEMORY_L1, MEMORY_L0A, MEMORY_L0B, MEMORY_L0C, MEMORY_COUNT } memory_t;
+
+typedef struct {
+  const char *name;
+  int64_t bytes;
+  int64_t alignment;
+} memory_info_t;
+
+extern const memory_info_t ascend_memories[MEMORY_COUNT];
+
+typedef enum {
+  PIPE_S,
+  PIPE_V,
+  PIPE_M,
+  PIPE_MTE1,
+  PIPE_MTE2,
+  PIPE_MTE3,
+  PIPE_FIX,
+  PIPE_COUNT
+} pipe_t;
+
+extern const char *const ascend_pipe_names[PIPE_COUNT];
+
+// Rotating buffers that one pipe fills and another drains.
+typedef struct {
+  const char *name;
+  memory_t memory;
+  pipe_t producer, consumer;
+  int first_event, max_slots;  // L0A and L0B share the events of one pair of pipes.
+} queue_info_t;
+
+enum { ASCEND_QUEUE_COUNT = 6 };
+extern const queue_info_t ascend_queues[ASCEND_QUEUE_COUNT];
+
+// The queue of a tile.acquire; NULL for any other op.
+const queue_info_t *ascend_queue_of(MlirOperation acquire);
+
+// Buffers and tiles.
+
+MlirType ascend_buffer_type(const ir_builder_t *b, memory_t memory, int64_t bytes);
+memory_t ascend_memory_of(MlirValue buffer);
+int64_t ascend_buffer_bytes(MlirValue buffer);
+const char *ascend_layout_of(MlirValue tile);  // "" for a scalar.
+
+// One operand of an instruction or of a scalar access that lies in a buffer.
+typedef struct {
+  MlirValue buffer, tile;
+  bool reads, writes;
+  bool overwrites;  // Nothing that the buffer held before matters afterwards.
+} touch_t;
+
+typedef VEC(touch_t) touches_t;
+
+touches_t ascend_touches(arena_t *arena, MlirOperation op);
+pipe_t ascend_pipe_of(MlirOperation op);  // PIPE_S for all but tile.pto.
+bool ascend_is_instruction(MlirOperation op, const char *name);
+
+// Whether `op` may write its result over an operand of the same tile type.
+bool ascend_works_in_place(MlirOperation op);
+
+#endif

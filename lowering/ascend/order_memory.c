@@ -1,0 +1,118 @@
+// ascend-order-memory: one program runs on three cores, and on each in strips, so its accesses to
+// global memory do not happen in program order by themselves. This puts a barrier between any two
+// whose order may matter.
+//
+// Needs:    ascend-assign-cores.
+// Promises: between two barriers, accesses may be reordered as far as their operands allow. A
+//           read that may follow a write is marked volatile, since the scalar unit has a cache.
+#include "lowering/ascend/aliasing.h"
+#include "lowering/ascend/flow.h"
+#include "lowering/ascend/machine.h"
+#include "lowering/ascend/passes.h"
+#include "lowering/common/access.h"
+#include "lowering/common/axes.h"
+
+static bool follows_elementwise(MlirValue value, MlirOperation read, map_t *seen) {
+  MlirOperation producer = ir_producer(value);
+  if (IR_SAME(producer, read)) return true;
+  if (!axes_is_elementwise(producer) || map_get(seen, value.ptr)) return false;
+  ir_map(seen, value, value);
+  for (int i = 0; i < ir_operand_count(producer); ++i)
+    if (follows_elementwise(ir_operand(producer, i), read, seen)) return true;
+  return false;
+}
+
+// Each element is then written by the strip that read it, and after it.
+static bool updates_in_place(arena_t *arena, MlirOperation read, MlirOperation write) {
+  if (!ir_is(read, "tile.read") || !ir_is(write, "tile.write")) return false;
+  access_t from = access_of(read);
+  access_t to = access_of(write);
+  if (!IR_SAME(from.origin, to.origin) || !follows_elementwise(to.value, read, &(map_t){arena}))
+    return false;
+  for (int axis = 0; axis < from.rank; ++axis)
+    if (!IR_SAME(from.strides[axis], to.strides[axis])) return false;
+  return true;
+}
+
+static bool must_wait(arena_t *arena, sites_t pending, const site_t *site) {
+  for (int i = 0; i < pending.count; ++i) {
+    const site_t *earlier = &pending.at[i];
+    bool one_pipe = IR_SAME(earlier->op, site->op) && ascend_on_cube(site->op);
+    if (sites_conflict(earlier, site) && !one_pipe &&
+        !updates_in_place(arena, earlier->op, site->op))
+      return true;
+  }
+  return false;
+}
+
+static sites_t barrier_before(pass_t *pass, MlirOperation op, MlirOperation cause) {
+  ir_builder_t b = ir_builder_before(pass->arena, op);
+  IR_CREATE(&b, "td.barrier");
+  pass_remark(pass, cause, "waits for earlier accesses to the same tensor");
+  return (sites_t){0};
+}
+
+static sites_t joined(arena_t *arena, sites_t a, sites_t b) {
+  sites_t all = {0};
+  map_t seen = {arena};
+  for (int i = 0; i < a.count + b.count; ++i) {
+    site_t site = i < a.count ? a.at[i] : b.at[i - a.count];
+    if (!map_get(&seen, site.op.ptr)) VEC_PUSH(arena, &all, site);
+    map_set(&seen, site.op.ptr, site.op.ptr);
+  }
+  return all;
+}
+
+static sites_t order_block(pass_t *pass, sites_t all, MlirBlock block, sites_t pending);
+
+// The wait for an earlier trip goes at the end of the body, where it cuts no computation in two.
+static sites_t order_loop(pass_t *pass, sites_t all, MlirOperation loop, sites_t pending) {
+  sites_t inside = sites_in(pass->arena, loop);
+  for (int i = 0; i < inside.count; ++i)
+    if (must_wait(pass->arena, pending, &inside.at[i]))
+      pending = barrier_before(pass, loop, inside.at[i].op);
+  sites_t trip = {0};
+  for (int region = 0; region < ir_region_count(loop); ++region) {
+    trip = order_block(pass, all, ir_body(loop, region), trip);
+    pending = joined(pass->arena, pending, trip);
+  }
+  for (int i = 0; i < inside.count; ++i)
+    if (must_wait(pass->arena, trip, &inside.at[i]))
+      trip = barrier_before(pass, ir_terminator(loop, ir_region_count(loop) - 1), inside.at[i].op);
+  return pending;
+}
+
+// Takes and returns the accesses since the last barrier.
+static sites_t order_block(pass_t *pass, sites_t all, MlirBlock block, sites_t pending) {
+  if (!IR_EXISTS(block)) return pending;
+  IR_FOR_EACH_OP(op, block) {
+    if (ir_is(op, "td.barrier")) pending = (sites_t){0};
+    if (flow_is_loop(op)) pending = order_loop(pass, all, op, pending);
+    if (ir_is(op, "scf.if")) {
+      sites_t then = order_block(pass, all, ir_body(op, 0), pending);
+      pending = joined(pass->arena, then, order_block(pass, all, ir_body(op, 1), pending));
+    }
+    for (int i = 0; i < all.count; ++i) {
+      if (!IR_SAME(all.at[i].op, op)) continue;
+      if (must_wait(pass->arena, pending, &all.at[i])) pending = barrier_before(pass, op, op);
+      pending = joined(pass->arena, pending, (sites_t){&all.at[i], 1});
+    }
+  }
+  return pending;
+}
+
+static bool order_memory(pass_t *pass, MlirOperation function) {
+  sites_t sites = sites_in(pass->arena, function);
+  bool written = ir_collect(pass->arena, function, "td.barrier").count > 0;
+  for (int i = 0; i < sites.count; ++i) {
+    MlirOperation op = sites.at[i].op;
+    written |= sites.at[i].writes;
+    if (!sites.at[i].writes && (written || !site_is_independent(sites, op)))
+      ir_set_flag(op, "volatile");
+  }
+  order_block(pass, sites, ir_body(function, 0), (sites_t){0});
+  return true;
+}
+
+const pass_info_t pass_ascend_order_memory = {
+    "ascend-order-memory", "Put barriers between accesses that depend on each other", order_memory};

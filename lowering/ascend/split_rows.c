@@ -1,0 +1,281 @@
+// ascend-split-rows: cuts tensors into strips along an axis whose elements never meet, first so
+// that both vector cores of a block have work, then until everything fits UB. Types shrink to one
+// strip, and the code becomes that of any strip: ascend-loop-strips later adds the loops.
+//
+// Needs:    ascend-separate-cores.
+// Promises: an op that runs once for each of several strips is marked. Between two waits or
+//           signals, unmarked ops come first, and equally marked ones stand together. An effect
+//           that is not split happens on one vector core.
+#include "lowering/ascend/axis_classes.h"
+#include "lowering/ascend/flow.h"
+#include "lowering/ascend/machine.h"
+#include "lowering/ascend/passes.h"
+#include "lowering/ascend/window.h"
+
+enum { SMALLEST_STRIP_BYTES = 512 };
+
+typedef struct {
+  arena_t *arena;
+  axis_classes_t classes;
+  int64_t cores;  // That share a program.
+  int chosen;
+} splitter_t;
+
+// Choosing.
+
+static int64_t bytes_of(MlirValue tensor) {
+  return ir_element_count(ir_type(tensor)) * max64(ir_bits(ir_type(tensor)) / 8, 2);
+}
+
+// -1 if `value` is not cut.
+static int cut_axis(const splitter_t *s, MlirValue value) {
+  for (int axis = 0; axis < ir_rank(ir_type(value)); ++axis)
+    if (axis_class_of(&s->classes, value, axis)->parts) return axis;
+  return -1;
+}
+
+// No tensor may be cut along two axes: a strip must be all that one step needs.
+static bool can_cut(const splitter_t *s, const axis_class_t *class) {
+  for (int i = 0; i < s->classes.tensors.count && !class->is_whole; ++i) {
+    MlirValue tensor = s->classes.tensors.at[i];
+    int own = 0;
+    for (int axis = 0; axis < ir_rank(ir_type(tensor)); ++axis)
+      own += axis_class_of(&s->classes, tensor, axis) == class;
+    if (own > 1 || (own == 1 && cut_axis(s, tensor) >= 0)) return false;
+  }
+  return !class->is_whole;
+}
+
+// The fewest equal parts, shared evenly by the cores, that are at least `wanted`; failing that
+// the most. 0 if there are none.
+static int64_t parts_of(int64_t size, int64_t cores, int64_t wanted) {
+  int64_t best = 0;
+  for (int64_t parts = cores; parts <= size && best < wanted; parts += cores)
+    if (size % parts == 0) best = parts;
+  return best;
+}
+
+// Prefers outer axes, which leave rows whole.
+static void choose_axis(splitter_t *s, MlirValue tensor, int64_t strip_bytes) {
+  int64_t wanted = ceil_div(bytes_of(tensor), strip_bytes);
+  axis_class_t *best = NULL;
+  int64_t most = 1;
+  for (int axis = 0; axis < ir_rank(ir_type(tensor)) && (!best || most < wanted); ++axis) {
+    axis_class_t *class = axis_class_of(&s->classes, tensor, axis);
+    int64_t parts = parts_of(ir_size(ir_type(tensor), axis), s->cores, wanted);
+    if (parts <= most || !can_cut(s, class)) continue;
+    best = class;
+    most = parts;
+  }
+  if (best) *best = (axis_class_t){.id = ++s->chosen, .parts = most};
+}
+
+static void choose_axes(splitter_t *s, int64_t strip_bytes) {
+  ir_values_t tensors = s->classes.tensors;
+  for (int64_t bytes = INT64_MAX; bytes > 0;) {
+    int64_t next = 0;
+    for (int i = 0; i < tensors.count; ++i) {
+      int64_t own = bytes_of(tensors.at[i]);
+      if (own == bytes && cut_axis(s, tensors.at[i]) < 0)
+        choose_axis(s, tensors.at[i], strip_bytes);
+      if (own < bytes) next = max64(next, own);
+    }
+    bytes = next;
+  }
+}
+
+// Cutting.
+
+// A tensor of `op` that is cut, if it has one.
+static MlirValue cut_tensor_of(const splitter_t *s, MlirOperation op) {
+  for (int i = -ir_result_count(op); i < ir_operand_count(op); ++i) {
+    MlirValue value = i < 0 ? ir_result(op, -i - 1) : ir_operand(op, i);
+    if (cut_axis(s, value) >= 0) return value;
+  }
+  return IR_NO_VALUE;
+}
+
+static MlirValue place(ir_builder_t *b, const char *what) {
+  return IR_CREATE_VALUE(b, "tile.place", IR_NONE, IR_TYPES(ir_int_type(b, 32)),
+                         IR_ATTRS({"what", ir_text_attr(b, what)}));
+}
+
+static MlirValue strip_offset(const splitter_t *s, ir_builder_t *b, int64_t parts, int64_t size) {
+  int64_t strips = parts / s->cores;
+  MlirValue part = s->cores > 1 ? ir_mul_int(b, place(b, "core"), strips) : ir_i32(b, 0);
+  if (strips > 1) part = ir_add(b, part, place(b, "strip"));
+  return ir_mul_int(b, part, size);
+}
+
+static void cut_access(ir_builder_t *b, MlirOperation op, int axis, MlirValue offset,
+                       int64_t size) {
+  access_t access = access_of(op);
+  window_cut(b, &access, axis, offset, size);
+  mlirOperationSetOperand(op, 0, access.origin);
+  mlirOperationSetOperand(op, access_lower_operand(access.rank, axis), access.lower[axis]);
+  mlirOperationSetOperand(op, access_upper_operand(access.rank, axis), access.upper[axis]);
+}
+
+static MlirType strip_type(const splitter_t *s, MlirValue tensor) {
+  ir_shape_t shape = ir_shape(ir_type(tensor));
+  int axis = cut_axis(s, tensor);
+  shape.size[axis] /= axis_class_of(&s->classes, tensor, axis)->parts;
+  return ir_tensor_type(shape, ir_element(ir_type(tensor)));
+}
+
+static void shift_range(ir_builder_t *b, MlirOperation range, MlirType type, MlirValue offset) {
+  MlirValue shift = ir_splat(b, offset, type);
+  MlirValue indices = IR_CREATE_VALUE(b, "td.range", IR_NONE, IR_TYPES(type));
+  MlirValue shifted = ir_add(b, indices, shift);
+  MlirAttribute strips = ir_attr(range, ASCEND_STRIPS);
+  MlirValue made[] = {shift, indices, shifted};
+  for (int i = 0; i < COUNT_OF(made) && IR_EXISTS(strips); ++i)
+    ir_set_attr(ir_producer(made[i]), ASCEND_STRIPS, strips);
+  mlirValueReplaceAllUsesOfWith(ir_result(range, 0), shifted);
+}
+
+// Marks `op`, and adjusts it if it knows where its elements lie.
+static void cut_op(const splitter_t *s, MlirOperation op, MlirValue tensor) {
+  ir_builder_t b = ir_builder_before(s->arena, op);
+  int axis = cut_axis(s, tensor);
+  const axis_class_t *class = axis_class_of(&s->classes, tensor, axis);
+  int32_t mark[] = {class->id, (int32_t)(class->parts / s->cores)};
+  if (mark[1] > 1) ir_set_attr(op, ASCEND_STRIPS, ir_i32_array_attr(&b, 2, mark));
+  MlirType type = strip_type(s, tensor);
+  int64_t size = ir_size(type, axis);
+  if (is_access(op)) cut_access(&b, op, axis, strip_offset(s, &b, class->parts, size), size);
+  if (ir_is(op, "td.range")) shift_range(&b, op, type, strip_offset(s, &b, class->parts, size));
+  if (ir_is(op, "arith.constant"))
+    ir_set_attr(op, "value", mlirDenseElementsAttrSplatGet(type, ir_constant_of(tensor)));
+}
+
+static void leave_to_one_core(arena_t *arena, MlirOperation op) {
+  ir_builder_t b = ir_builder_before(arena, op);
+  MlirOperation branch = ir_if_begin(&b, ir_cmpi_int(&b, IR_EQ, place(&b, "core"), 0));
+  ir_insert(&b, op);
+  ir_if_end(&b, branch, IR_NONE);
+}
+
+static void cut_all(const splitter_t *s, MlirOperation function) {
+  ir_ops_t ops = ir_collect(s->arena, function, NULL);
+  ir_values_t tensors = {0};
+  for (int i = 0; i < ops.count; ++i) VEC_PUSH(s->arena, &tensors, cut_tensor_of(s, ops.at[i]));
+  for (int i = 0; i < ops.count; ++i) {
+    if (ir_name_starts(ops.at[i], "scf.")) continue;
+    if (IR_EXISTS(tensors.at[i])) {
+      cut_op(s, ops.at[i], tensors.at[i]);
+    } else if (s->cores > 1 && IR_IS_ANY(ops.at[i], "tile.write", "td.scatter", "td.atomic")) {
+      leave_to_one_core(s->arena, ops.at[i]);
+    }
+  }
+  for (int i = 0; i < s->classes.tensors.count; ++i) {
+    MlirValue tensor = s->classes.tensors.at[i];
+    if (cut_axis(s, tensor) >= 0) mlirValueSetType(tensor, strip_type(s, tensor));
+  }
+}
+
+// Grouping.
+
+static bool is_marked(MlirOperation op) { return ir_has_attr(op, ASCEND_STRIPS); }
+
+static bool is_wait_or_signal(MlirOperation op) {
+  return ascend_is_ring_op(op) || ir_is(op, "td.barrier");
+}
+
+// A control op that does nothing but work on one class of strips can run once for each, so that
+// what it carries need only exist for one.
+static void absorb(arena_t *arena, MlirOperation control) {
+  MlirAttribute mark = mlirAttributeGetNull();
+  ir_ops_t nested = ir_collect(arena, control, NULL);
+  for (int i = 0; i < nested.count; ++i) {
+    MlirOperation op = nested.at[i];
+    if (!is_marked(op) && flow_has_effect(op)) return;
+    if (!is_marked(op)) continue;
+    if (IR_EXISTS(mark) && !IR_SAME(mark, ir_attr(op, ASCEND_STRIPS))) return;
+    mark = ir_attr(op, ASCEND_STRIPS);
+  }
+  if (!IR_EXISTS(mark)) return;
+  ir_values_t values = flow_inputs(arena, control);
+  for (int i = 0; i < values.count; ++i) {
+    MlirAttribute own = ascend_strips_of(arena, values.at[i]);
+    if (IR_EXISTS(own) && !IR_SAME(own, mark)) return;
+  }
+  values = ir_results(arena, control);
+  for (int i = 0; i < values.count; ++i)
+    if (ir_use_count(values.at[i]) && !IR_SAME(ascend_strips_of(arena, values.at[i]), mark)) return;
+  for (int i = 0; i < nested.count; ++i) ir_remove_attr(nested.at[i], ASCEND_STRIPS);
+  ir_set_attr(control, ASCEND_STRIPS, mark);
+}
+
+static bool is_fence(arena_t *arena, MlirOperation op) {
+  if (is_marked(op)) return false;
+  if (flow_contains(arena, op, is_wait_or_signal) || flow_contains(arena, op, is_marked))
+    return true;
+  ir_values_t inputs = flow_inputs(arena, op);
+  for (int i = 0; i < inputs.count; ++i)
+    if (IR_EXISTS(ascend_strips_of(arena, inputs.at[i]))) return true;
+  return false;
+}
+
+static int64_t class_id(MlirOperation op) {
+  return is_marked(op) ? ir_array_at(ir_attr(op, ASCEND_STRIPS), 0) : 0;
+}
+
+static void group(arena_t *arena, MlirBlock block) {
+  if (!IR_EXISTS(block)) return;
+  IR_FOR_EACH_OP(op, block) {
+    if (!flow_is_control(op)) continue;
+    absorb(arena, op);
+    for (int region = 0; region < ir_region_count(op) && !is_marked(op); ++region)
+      group(arena, ir_body(op, region));
+  }
+  flow_segments_t segments = flow_segments(arena, block, is_fence);
+  for (int i = 0; i < segments.count; ++i) flow_sort(segments.at[i], class_id);
+}
+
+static void split(arena_t *arena, MlirOperation function, int64_t strip_bytes) {
+  splitter_t s = {arena, axis_classes_find(arena, function),
+                  ascend_has_rings(function) ? ASCEND_VECTOR_CORES : 1};
+  choose_axes(&s, strip_bytes);
+  cut_all(&s, function);
+  flow_prune(arena, function, flow_effects(arena, function));
+  group(arena, ir_body(function, 0));
+}
+
+// Fitting. What a size needs depends on all the later passes, so they are tried on a copy.
+
+static bool fits(const pass_t *pass, MlirOperation function, int64_t strip_bytes) {
+  static const pass_info_t *const later[] = {&pass_ascend_bufferise, &pass_ascend_coalesce,
+                                             &pass_ascend_loop_strips, &pass_ascend_rotate};
+  pass_settings_t quiet = *pass->settings;
+  quiet.report = NULL;
+  pass_t trial = {pass->arena, &quiet};
+  MlirOperation copy = mlirOperationClone(function);
+  split(pass->arena, copy, strip_bytes);
+  for (int i = 0; i < COUNT_OF(later); ++i) later[i]->on_function(&trial, copy);
+  bool result = ascend_buffers_fit(pass->arena, copy);
+  mlirOperationDestroy(copy);
+  return result;
+}
+
+// 0 if nothing fits.
+static int64_t largest_fit(const pass_t *pass, MlirOperation function) {
+  for (int64_t bytes = ASCEND_SLOT_LIMIT; bytes >= SMALLEST_STRIP_BYTES; bytes /= 2)
+    if (fits(pass, function, bytes)) return bytes;
+  return 0;
+}
+
+static bool split_rows(pass_t *pass, MlirOperation function) {
+  if (ascend_on_cube(function)) return true;
+  int64_t strip_bytes = pass_int_option(pass->settings, "strip-bytes", 0);
+  if (!strip_bytes) strip_bytes = largest_fit(pass, function);
+  if (!strip_bytes) {
+    ir_set_flag(function, ASCEND_CRAMPED);
+    strip_bytes = largest_fit(pass, function);
+  }
+  split(pass->arena, function, strip_bytes ? strip_bytes : SMALLEST_STRIP_BYTES);
+  return true;
+}
+
+const pass_info_t pass_ascend_split_rows = {
+    "ascend-split-rows", "Cut tensors into strips that fit the vector cores", split_rows};

@@ -1,0 +1,266 @@
+// ascend-synchronise: the pipes of a core run side by side, and even one pipe overlaps its
+// instructions. This finds each pair of accesses that overlap in an on-chip or in global memory
+// and are not ordered yet, and makes the later one's pipe wait for the earlier one's.
+//
+// Needs:    ascend-place.
+// Promises: the code means the same on the hardware as it does when read in order.
+#include <string.h>
+
+#include "lowering/ascend/bitset.h"
+#include "lowering/ascend/flow.h"
+#include "lowering/ascend/machine.h"
+#include "lowering/ascend/passes.h"
+
+// A product of fewer fractals may still be under way when the next one begins.
+enum { FRACTALS_IN_FLIGHT = 10, FRACTAL_ELEMENTS = 256 };
+
+typedef struct {
+  MlirOperation op;
+  pipe_t pipe;
+  MlirValue buffer;  // Null for the user's tensors in global memory.
+  bool writes;
+  bool is_flag;  // An acquire or a release, which its own pipe keeps in order.
+} access_t;
+
+// The accesses of an op and of those in it are numbered consecutively.
+typedef struct {
+  int first, end;
+  bool waits[PIPE_COUNT][PIPE_COUNT];  // [later][earlier]: what must stand before the op.
+  MlirValue slot[PIPE_COUNT][PIPE_COUNT];
+} node_t;
+
+// For each pipe, the accesses that may not be over when its next instruction begins.
+typedef struct {
+  bitset_t pending[PIPE_COUNT];
+} state_t;
+
+typedef struct {
+  arena_t *arena;
+  VEC(access_t) accesses;
+  map_t nodes;
+  bool has_barriers;  // Then ascend-order-memory has already ordered reads and writes of tensors.
+} analysis_t;
+
+// Accesses.
+
+static bool is_in_ring(MlirValue pointer) {
+  while (IR_IS_ANY(ir_producer(pointer), "td.add_ptr", "td.ptr_cast", "tile.global"))
+    pointer = ir_operand(ir_producer(pointer), 0);
+  return ascend_is_ring_op(ir_producer(pointer));
+}
+
+static void add_accesses(analysis_t *a, MlirOperation op) {
+  pipe_t pipe = ascend_pipe_of(op);
+  touches_t touches = ascend_touches(a->arena, op);
+  for (int i = 0; i < touches.count; ++i)
+    VEC_PUSH(a->arena, &a->accesses,
+             (access_t){op, pipe, touches.at[i].buffer, touches.at[i].writes});
+  for (int i = 0; i < ir_operand_count(op); ++i) {
+    bool is_global = strcmp(ascend_layout_of(ir_operand(op, i)), "global") == 0 ||
+                     (ir_is(op, "td.gather") && i == 0);
+    if (is_global && !is_in_ring(ir_operand(op, i)))
+      VEC_PUSH(a->arena, &a->accesses, (access_t){op, pipe, .writes = i == 0 && pipe != PIPE_S});
+  }
+  if (!IR_IS_ANY(op, "tile.acquire", "tile.release")) return;
+  bool acquires = ir_is(op, "tile.acquire");
+  MlirValue slot = acquires ? ir_result(op, 0) : ir_operand(op, 0);
+  const queue_info_t *queue = ascend_queue_of(ir_producer(slot));
+  VEC_PUSH(a->arena, &a->accesses,
+           (access_t){op, acquires ? queue->producer : queue->consumer, slot, true, true});
+}
+
+static void number(analysis_t *a, MlirOperation op) {
+  int first = a->accesses.count;
+  add_accesses(a, op);
+  for (int region = 0; region < ir_region_count(op); ++region) {
+    if (!IR_EXISTS(ir_body(op, region))) continue;
+    IR_FOR_EACH_OP(nested, ir_body(op, region)) { number(a, nested); }
+  }
+  if (a->accesses.count > first)
+    *MAP_RECORD(&a->nodes, op.ptr, node_t) = (node_t){first, a->accesses.count};
+}
+
+static bool is_slot(MlirValue buffer) { return ir_is(ir_producer(buffer), "tile.acquire"); }
+
+// Two slots meet only by way of their queue's own flags.
+static bool overlap(MlirValue x, MlirValue y) {
+  if (!IR_EXISTS(x) || !IR_EXISTS(y) || is_slot(x) || is_slot(y)) return IR_SAME(x, y);
+  int64_t x_start = ir_int_attr(ir_producer(x), ASCEND_ADDRESS, 0);
+  int64_t y_start = ir_int_attr(ir_producer(y), ASCEND_ADDRESS, 0);
+  return x_start < y_start + ascend_buffer_bytes(y) && y_start < x_start + ascend_buffer_bytes(x) &&
+         ascend_memory_of(x) == ascend_memory_of(y);
+}
+
+static bool pipe_keeps_order(const access_t *earlier, const access_t *later) {
+  if (earlier->is_flag || later->is_flag || later->pipe == PIPE_S || later->pipe == PIPE_MTE1)
+    return true;
+  if (later->pipe != PIPE_M) return false;
+  MlirType sum = ir_type(ir_operand(earlier->op, 0));
+  return mlirShapedTypeGetDimSize(sum, 0) * mlirShapedTypeGetDimSize(sum, 1) >=
+         (int64_t)FRACTALS_IN_FLIGHT * FRACTAL_ELEMENTS;
+}
+
+static bool depends(const analysis_t *a, const access_t *earlier, const access_t *later) {
+  if (!earlier->writes && !later->writes) return false;
+  if (!IR_EXISTS(later->buffer) && a->has_barriers && earlier->writes != later->writes)
+    return false;
+  if (earlier->pipe == later->pipe && pipe_keeps_order(earlier, later)) return false;
+  return overlap(earlier->buffer, later->buffer);
+}
+
+// States.
+
+static state_t copy_state(const analysis_t *a, const state_t *state) {
+  state_t copy;
+  for (int pipe = 0; pipe < PIPE_COUNT; ++pipe)
+    copy.pending[pipe] = bitset_copy(a->arena, state->pending[pipe]);
+  return copy;
+}
+
+static bool join_states(const state_t *state, const state_t *other) {
+  bool grew = false;
+  for (int pipe = 0; pipe < PIPE_COUNT; ++pipe)
+    grew |= bitset_join(state->pending[pipe], other->pending[pipe]);
+  return grew;
+}
+
+// `later` waits for `earlier`, and so for all that `earlier` has waited for.
+static void apply_wait(const analysis_t *a, const state_t *state, pipe_t earlier, pipe_t later) {
+  BITSET_FOR_EACH(i, state->pending[later]) {
+    if (a->accesses.at[i].pipe == earlier || !bitset_has(state->pending[earlier], i))
+      bitset_remove(state->pending[later], i);
+  }
+}
+
+static void forget(const state_t *state, int access) {
+  for (int pipe = 0; pipe < PIPE_COUNT; ++pipe) bitset_remove(state->pending[pipe], access);
+}
+
+// Waits for other pipes go first, as they may make a barrier needless.
+static void resolve(const analysis_t *a, const state_t *state, node_t *node,
+                    const access_t *later) {
+  for (int own_pipe = 0; own_pipe < 2; ++own_pipe) {
+    BITSET_FOR_EACH(i, state->pending[later->pipe]) {
+      const access_t *earlier = &a->accesses.at[i];
+      if ((earlier->pipe == later->pipe) != own_pipe || !depends(a, earlier, later)) continue;
+      node->waits[later->pipe][earlier->pipe] = true;
+      const queue_info_t *queue =
+          IR_EXISTS(later->buffer) ? ascend_queue_of(ir_producer(later->buffer)) : NULL;
+      if (queue && queue->producer == earlier->pipe && queue->consumer == later->pipe)
+        node->slot[later->pipe][earlier->pipe] = later->buffer;
+      // Only what this wait does by itself is certain, whatever its place among the op's others.
+      BITSET_FOR_EACH(j, state->pending[later->pipe]) {
+        if (a->accesses.at[j].pipe == earlier->pipe) bitset_remove(state->pending[later->pipe], j);
+      }
+    }
+  }
+}
+
+static void apply_waits(const analysis_t *a, const state_t *state, const node_t *node) {
+  for (int later = 0; later < PIPE_COUNT; ++later) {
+    for (int earlier = 0; earlier < PIPE_COUNT; ++earlier)
+      if (node->waits[later][earlier]) apply_wait(a, state, earlier, later);
+  }
+}
+
+static bool is_instruction(MlirOperation op) { return ir_is(op, "tile.pto"); }
+
+static bool is_conditional_in(MlirOperation op, MlirOperation loop) {
+  while (!IR_SAME(op, loop) && !ir_is(op, "scf.if")) op = ir_parent(op);
+  return !IR_SAME(op, loop);
+}
+
+// A loop waits once, up front, for what its body would wait for anyway.
+static void wait_before(const analysis_t *a, const state_t *state, MlirOperation op, node_t *node) {
+  state_t trial = copy_state(a, state);
+  apply_waits(a, &trial, node);
+  bool is_scalar = !flow_contains(a->arena, op, is_instruction);
+  for (int i = node->first; i < node->end; ++i) {
+    const access_t *access = &a->accesses.at[i];
+    bool is_new = IR_EXISTS(access->buffer) && is_slot(access->buffer) &&
+                  ir_is_inside(ir_producer(access->buffer), op);
+    if (!is_new && (is_scalar || !is_conditional_in(access->op, op)))
+      resolve(a, &trial, node, access);
+  }
+  apply_waits(a, state, node);
+}
+
+static void walk(const analysis_t *a, MlirBlock block, const state_t *state);
+
+static void walk_loop(const analysis_t *a, MlirOperation loop, const node_t *node,
+                      const state_t *state) {
+  state_t head = copy_state(a, state);
+  for (bool grew = true; grew;) {
+    state_t trip = copy_state(a, &head);
+    for (int region = 0; region < ir_region_count(loop); ++region) {
+      walk(a, ir_body(loop, region), &trip);
+      join_states(state, &trip);
+    }
+    for (int i = node->first; i < node->end && ir_has_attr(loop, ASCEND_PARALLEL); ++i)
+      if (!IR_EXISTS(a->accesses.at[i].buffer)) forget(&trip, i);
+    grew = join_states(&head, &trip);
+  }
+}
+
+static void issue(const analysis_t *a, const state_t *state, MlirOperation op, const node_t *node) {
+  if (ir_is(op, "tile.release")) {
+    for (int i = 0; i < a->accesses.count; ++i)
+      if (IR_SAME(a->accesses.at[i].buffer, ir_operand(op, 0))) forget(state, i);
+    return;
+  }
+  for (int i = node->first; i < node->end; ++i)
+    for (int pipe = 0; pipe < PIPE_COUNT; ++pipe) bitset_add(state->pending[pipe], i);
+}
+
+static void walk(const analysis_t *a, MlirBlock block, const state_t *state) {
+  if (!IR_EXISTS(block)) return;
+  IR_FOR_EACH_OP(op, block) {
+    for (int i = 0; ir_is(op, "td.barrier") && i < a->accesses.count; ++i) forget(state, i);
+    node_t *node = map_get(&a->nodes, op.ptr);
+    if (!node) continue;
+    if (ir_is(op, "scf.if")) {
+      state_t otherwise = copy_state(a, state);
+      walk(a, ir_body(op, 0), state);
+      walk(a, ir_body(op, 1), &otherwise);
+      join_states(state, &otherwise);
+      continue;
+    }
+    wait_before(a, state, op, node);
+    if (flow_is_loop(op)) {
+      walk_loop(a, op, node, state);
+    } else {
+      issue(a, state, op, node);
+    }
+  }
+}
+
+static void insert_waits(arena_t *arena, MlirOperation op, const node_t *node) {
+  ir_builder_t b = ir_builder_before(arena, op);
+  for (int later = 0; later < PIPE_COUNT; ++later) {
+    for (int earlier = 0; earlier < PIPE_COUNT; ++earlier) {
+      if (!node->waits[later][earlier]) continue;
+      MlirValue slot = node->slot[later][earlier];
+      IR_CREATE(&b, "tile.order", (ir_values_t){&slot, IR_EXISTS(slot)},
+                .attrs = IR_ATTRS({"first", ir_text_attr(&b, ascend_pipe_names[earlier])},
+                                  {"then", ir_text_attr(&b, ascend_pipe_names[later])}));
+    }
+  }
+}
+
+static bool synchronise(pass_t *pass, MlirOperation function) {
+  arena_t *arena = pass->arena;
+  analysis_t a = {arena, .nodes = {arena}, .has_barriers = ascend_has_rings(function)};
+  number(&a, function);
+  state_t state;
+  for (int pipe = 0; pipe < PIPE_COUNT; ++pipe)
+    state.pending[pipe] = bitset_new(arena, a.accesses.count);
+  walk(&a, ir_body(function, 0), &state);
+  ir_ops_t ops = ir_collect(arena, function, NULL);
+  for (int i = 0; i < ops.count; ++i)
+    if (map_get(&a.nodes, ops.at[i].ptr))
+      insert_waits(arena, ops.at[i], map_get(&a.nodes, ops.at[i].ptr));
+  return true;
+}
+
+const pass_info_t pass_ascend_synchronise = {
+    "ascend-synchronise", "Derive the flags between pipes from dependences", synchronise};

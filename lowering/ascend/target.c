@@ -1,0 +1,43 @@
+// The ascend910b target: from the middle layer to PTO-ISA C++ for one cube and two vector cores.
+#include "lowering/ascend/emit.h"
+#include "lowering/ascend/passes.h"
+
+static const pipeline_step_t pipeline[] = {
+    {&pass_ascend_legalise},
+    {&pass_ascend_split_dots},
+    {&pass_ascend_assign_cores},
+    {&pass_ascend_order_memory},
+    {&pass_ascend_rematerialise},
+    {&pass_ascend_cut_stages, .stage = "stages"},
+    {&pass_ascend_build_rings},
+    {&pass_ascend_skew, .is_optimisation = true},
+    {&pass_ascend_separate_cores},
+    {&pass_ascend_split_rows, .stage = "cores"},
+    {&pass_ascend_bufferise},
+    {&pass_ascend_coalesce},
+    {&pass_ascend_loop_strips},
+    {&pass_ascend_rotate},
+    {&pass_ascend_place},
+    {&pass_canonicalize},
+    {&pass_ascend_synchronise},
+    {&pass_cse},
+    {&pass_canonicalize, .stage = "buffers"},
+    {0},
+};
+
+static const option_info_t options[] = {
+    {"lookahead", "Trips by which a loop's early stages run ahead (default: up to 2)", 0, 7},
+    {"ring-depth", "Slots in each ring between cores (default: as needed, at least 4)", 1,
+     ASCEND_MAX_FLAG_COUNT},
+    {"release-period", "Ring slots that are freed with one signal (default: 1)", 1,
+     ASCEND_MAX_FLAG_COUNT},
+    {"copies", "On-chip copies of each buffer between two pipes, where they fit (default: 2)", 1,
+     ASCEND_QUEUE_EVENTS},
+    {"strip-bytes", "The size to cut tensors down to in UB (default: the largest that fits)", 32,
+     INT64_C(192) * KIB},
+    {0},
+};
+
+static const char *const formats[] = {"pto", NULL};
+
+const target_t ascend_target = {"ascend910b", options, pipeline, formats, ascend_emit};

@@ -1,0 +1,366 @@
+// Arithmetic on the vector unit. It has no integer comparison and cannot broadcast bits, so a
+// tensor of i1 is kept as f32 zeros and ones, and becomes bits only on its way into a select.
+#include <string.h>
+
+#include "lowering/ascend/bufferise.h"
+#include "lowering/common/axes.h"
+#include "lowering/common/narrow_floats.h"
+
+// Limits of the instructions that repeat one row over many.
+enum { MAX_REPEATS = 255, MAX_REPEAT_PITCH = 2040 };
+
+typedef struct {
+  const char *op;
+  const char *tile, *scalar, *row, *column;  // By what the second operand is; NULL for none.
+  bool commutes;
+} binary_t;
+
+static const binary_t binaries[] = {
+    {"arith.addf", "TADD", "TADDS", "TROWEXPANDADD", "TCOLEXPANDADD", true},
+    {"arith.addi", "TADD", "TADDS", "TROWEXPANDADD", "TCOLEXPANDADD", true},
+    {"arith.subf", "TSUB", NULL, "TROWEXPANDSUB", "TCOLEXPANDSUB", false},
+    {"arith.subi", "TSUB", NULL, "TROWEXPANDSUB", "TCOLEXPANDSUB", false},
+    {"arith.mulf", "TMUL", "TMULS", "TROWEXPANDMUL", "TCOLEXPANDMUL", true},
+    {"arith.muli", "TMUL", "TMULS", "TROWEXPANDMUL", "TCOLEXPANDMUL", true},
+    {"arith.divf", "TDIV", NULL, "TROWEXPANDDIV", "TCOLEXPANDDIV", false},
+    {"arith.maximumf", "TMAX", "TMAXS", NULL, NULL, true},
+    {"arith.maxsi", "TMAX", "TMAXS", NULL, NULL, true},
+    {"arith.minimumf", "TMIN", "TMINS", NULL, NULL, true},
+    {"arith.minsi", "TMIN", "TMINS", NULL, NULL, true},
+};
+
+typedef struct {
+  const char *op, *instruction, *mode;
+} unary_t;
+
+static const unary_t unaries[] = {
+    {"math.exp", "TEXP"},
+    {"math.log", "TLOG"},
+    {"math.sqrt", "TSQRT"},
+    {"math.absf", "TABS"},
+    {"math.floor", "TCVT", "RoundMode::CAST_FLOOR"},
+    {"math.ceil", "TCVT", "RoundMode::CAST_CEIL"},
+    {"math.trunc", "TCVT", "RoundMode::CAST_TRUNC"},
+    {"math.roundeven", "TCVT", "RoundMode::CAST_RINT"},
+    {"arith.extf", "TCVT", "RoundMode::CAST_NONE"},
+    {"arith.truncf", "TCVT", "RoundMode::CAST_RINT"},
+    {"arith.sitofp", "TCVT", "RoundMode::CAST_RINT"},
+    {"arith.fptosi", "TCVT", "RoundMode::CAST_TRUNC"},
+    {"arith.extui", "TCVT", "RoundMode::CAST_RINT"},
+};
+
+static const binary_t *find_binary(const char *name) {
+  for (int i = 0; i < COUNT_OF(binaries); ++i)
+    if (strcmp(binaries[i].op, name) == 0) return &binaries[i];
+  return NULL;
+}
+
+static const unary_t *find_unary(MlirOperation op) {
+  for (int i = 0; i < COUNT_OF(unaries); ++i)
+    if (ir_is(op, unaries[i].op)) return &unaries[i];
+  return NULL;
+}
+
+static bool fills_a_lane(MlirType element) {
+  return ir_bits(element) == 16 || ir_bits(element) == 32;
+}
+
+bool vector_unit_has(MlirOperation op) {
+  if (!axes_is_elementwise(op)) return false;
+  int from = ir_bits(ir_type(ir_operand(op, 0)));
+  int to = ir_bits(ir_type(ir_result(op, 0)));
+  if (ir_is(op, "arith.select")) return fills_a_lane(matrix_of(ir_type(ir_result(op, 0))).element);
+  if (IR_IS_ANY(op, "arith.cmpf", "arith.bitcast", "arith.extf", "arith.truncf")) return true;
+  if (ir_is(op, "arith.cmpi")) return from == 32 && ir_int_attr(op, "predicate", 0) <= IR_SGE;
+  if (IR_IS_ANY(op, "arith.andi", "arith.ori", "arith.xori", "arith.uitofp")) return from == 1;
+  if (ir_is(op, "arith.extui")) return from == 1 && to == 32;
+  return (find_binary(ir_name(op)) || find_unary(op)) && from == 32 && to == 32;
+}
+
+bool is_made_on_demand(MlirOperation op) {
+  return IR_IS_ANY(op, "arith.constant", "td.splat", "td.range", "td.broadcast", "td.reshape",
+                   "arith.cmpf");
+}
+
+// Operands.
+
+typedef enum { SPREAD_NONE, SPREAD_SCALAR, SPREAD_ROW, SPREAD_COLUMN } spread_t;
+
+// How `tensor` repeats a smaller value: one for all, one for each row or one for each column.
+static spread_t spread_of(MlirValue tensor) {
+  MlirOperation op = ir_producer(tensor);
+  if (IR_EXISTS(ir_constant_of(tensor)) || ir_is(op, "td.splat")) return SPREAD_SCALAR;
+  if (ir_is(op, "td.reshape") && spread_of(ir_operand(op, 0)) == SPREAD_SCALAR)
+    return SPREAD_SCALAR;
+  if (!ir_is(op, "td.broadcast")) return SPREAD_NONE;
+  MlirType source = ir_type(ir_operand(op, 0));
+  if (ir_element_count(source) == 1 || spread_of(ir_operand(op, 0)) == SPREAD_SCALAR)
+    return SPREAD_SCALAR;
+  matrix_t from = matrix_of(source);
+  matrix_t to = matrix_of(ir_type(tensor));
+  if (!fills_a_lane(to.element)) return SPREAD_NONE;
+  if (ir_size(source, last_long_axis(ir_type(tensor), ir_rank(source))) > 1)
+    return from.rows == 1 ? SPREAD_COLUMN : SPREAD_NONE;
+  bool is_dense = from.rows == 1 || from.columns == from.pitch;
+  return is_dense && ir_element_count(source) == to.rows ? SPREAD_ROW : SPREAD_NONE;
+}
+
+static MlirValue tile_of(bufferiser_t *z, MlirValue tensor) {
+  return view_matrix(z->b, buffer_of(z, tensor), matrix_of(ir_type(tensor)));
+}
+
+static MlirValue stored_scalar(bufferiser_t *z, MlirValue tensor) {
+  MlirValue scalar = first_element(z, tensor);
+  if (ir_bits(ir_type(scalar)) > 1) return scalar;
+  MlirValue one = ir_float(z->b, ir_f32_type(z->b), 1);
+  return ir_select(z->b, scalar, one, ir_zero(z->b, ir_type(one)));
+}
+
+// The values that a broadcast repeats along each row, as a column.
+static MlirValue column_of(bufferiser_t *z, MlirValue broadcast) {
+  matrix_t matrix = matrix_of(ir_type(broadcast));
+  MlirValue buffer = buffer_of(z, ir_operand(ir_producer(broadcast), 0));
+  return view_column(z->b, buffer, matrix.element, matrix.rows);
+}
+
+static MlirValue row_scratch(bufferiser_t *z, matrix_t matrix) {
+  return view_scratch(z, matrix.element, round_up(matrix.rows, 8), 8);
+}
+
+static MlirValue constant_matrix(bufferiser_t *z, matrix_t matrix, MlirValue scalar) {
+  MlirValue buffer = new_buffer(z, MEMORY_UB, matrix_bytes(matrix));
+  PTO(z->b, "TEXPANDS", view_flat(z->b, buffer, matrix.element), scalar);
+  return buffer;
+}
+
+static MlirValue number(ir_builder_t *b, MlirType element, int value) {
+  return ir_is_float(element) ? ir_float(b, element, value) : ir_int(b, element, value);
+}
+
+static MlirValue expand(bufferiser_t *z, MlirValue tensor, spread_t spread) {
+  matrix_t matrix = matrix_of(ir_type(tensor));
+  if (spread == SPREAD_SCALAR) return constant_matrix(z, matrix, stored_scalar(z, tensor));
+  MlirValue source =
+      spread == SPREAD_ROW ? column_of(z, tensor) : tile_of(z, ir_operand(ir_producer(tensor), 0));
+  // TROWEXPAND takes each row through the scalar unit; scaling a tile of ones does not.
+  bool scales = spread == SPREAD_ROW && ir_bits(matrix.element) == 32;
+  MlirValue buffer = scales ? constant_matrix(z, matrix, number(z->b, matrix.element, 1))
+                            : new_matrix(z, ir_type(tensor));
+  MlirValue tile = view_matrix(z->b, buffer, matrix);
+  if (scales) {
+    PTO(z->b, "TROWEXPANDMUL", tile, tile, source, row_scratch(z, matrix));
+  } else {
+    PTO(z->b, spread == SPREAD_ROW ? "TROWEXPAND" : "TCOLEXPAND", tile, source);
+  }
+  return buffer;
+}
+
+static MlirValue range_buffer(bufferiser_t *z, MlirValue range) {
+  MlirValue buffer = {map_get(&z->ranges, ir_type(range).ptr)};
+  if (IR_EXISTS(buffer)) return buffer;
+  ir_builder_t outside = ir_builder_before(z->arena, z->programs);
+  buffer = compute_by_element(&(bufferiser_t){z->arena, &outside, {z->arena}}, range);
+  map_set(&z->ranges, ir_type(range).ptr, buffer.ptr);
+  return buffer;
+}
+
+// Whether `op` leaves every element where it lies.
+static bool keeps_layout(MlirOperation op) {
+  if (ir_is(op, "arith.uitofp")) return vector_unit_has(op);
+  if (!IR_IS_ANY(op, "td.reshape", "td.broadcast", "arith.bitcast")) return false;
+  matrix_t from = matrix_of(ir_type(ir_operand(op, 0)));
+  matrix_t to = matrix_of(ir_type(ir_result(op, 0)));
+  if (from.rows * from.columns != to.rows * to.columns) return false;
+  return from.columns == to.columns || (from.columns == from.pitch && to.columns == to.pitch);
+}
+
+MlirValue buffer_of(bufferiser_t *z, MlirValue tensor) {
+  MlirValue buffer = ir_mapped(&z->buffers, tensor);
+  return IR_SAME(buffer, tensor) ? compute(z, ir_producer(tensor)) : buffer;
+}
+
+// Instructions. Each returns a new buffer.
+
+static MlirValue apply(bufferiser_t *z, matrix_t matrix, const char *name, const char *mode,
+                       ir_values_t sources) {
+  MlirValue buffer = new_buffer(z, MEMORY_UB, matrix_bytes(matrix));
+  ir_values_t arguments = IR_VALUES(view_matrix(z->b, buffer, matrix));
+  for (int i = 0; i < sources.count; ++i) VEC_PUSH(z->arena, &arguments, sources.at[i]);
+  instruction(z->b, name, mode, arguments);
+  return buffer;
+}
+
+static const char *spread_form(const binary_t *binary, MlirValue y) {
+  matrix_t matrix = matrix_of(ir_type(y));
+  spread_t spread = spread_of(y);
+  if (spread == SPREAD_COLUMN)
+    return matrix.rows <= MAX_REPEATS && matrix.pitch <= MAX_REPEAT_PITCH ? binary->column : NULL;
+  if (spread == SPREAD_ROW) return binary->row;
+  return spread == SPREAD_SCALAR ? binary->scalar : NULL;
+}
+
+static MlirValue combine(bufferiser_t *z, const binary_t *binary, MlirValue x, MlirValue y) {
+  const char *form = spread_form(binary, y);
+  if (!form && binary->commutes && spread_form(binary, x)) return combine(z, binary, y, x);
+  matrix_t matrix = matrix_of(ir_type(x));
+  MlirValue left = tile_of(z, x);
+  if (spread_of(y) == SPREAD_SCALAR && strcmp(binary->tile, "TSUB") == 0) {
+    MlirValue scalar = stored_scalar(z, y);
+    MlirValue negated = ir_mul(z->b, scalar, number(z->b, matrix.element, -1));
+    return apply(z, matrix, "TADDS", NULL, IR_VALUES(left, negated));
+  }
+  if (!form) return apply(z, matrix, binary->tile, NULL, IR_VALUES(left, tile_of(z, y)));
+  if (form == binary->row) {
+    MlirValue column = column_of(z, y);
+    return apply(z, matrix, form, NULL, IR_VALUES(left, column, row_scratch(z, matrix)));
+  }
+  MlirValue right =
+      form == binary->scalar ? stored_scalar(z, y) : tile_of(z, ir_operand(ir_producer(y), 0));
+  return apply(z, matrix, form, NULL, IR_VALUES(left, right));
+}
+
+static MlirValue combine_truths(bufferiser_t *z, MlirOperation op) {
+  const char *name = ir_is(op, "arith.andi") ? "arith.mulf" : "arith.maximumf";
+  if (ir_is(op, "arith.xori")) name = "arith.subf";
+  MlirValue buffer = combine(z, find_binary(name), ir_operand(op, 0), ir_operand(op, 1));
+  MlirValue tile = view_matrix(z->b, buffer, matrix_of(ir_type(ir_result(op, 0))));
+  if (ir_is(op, "arith.xori")) PTO(z->b, "TABS", tile, tile);
+  return buffer;
+}
+
+// x < y exactly if max(x, y) - x is not zero, which survives wrapping and the conversion to f32.
+static MlirValue compare_integers(bufferiser_t *z, MlirOperation op) {
+  ir_builder_t *b = z->b;
+  int64_t predicate = ir_int_attr(op, "predicate", 0);
+  bool swaps = predicate == IR_SGT || predicate == IR_SLE;
+  MlirValue x = ir_operand(op, swaps);
+  MlirValue y = ir_operand(op, !swaps);
+  matrix_t integers = matrix_of(ir_type(x));
+  MlirValue left = tile_of(z, x);
+  MlirValue right = tile_of(z, y);
+  if (predicate > IR_NE)
+    right = view_matrix(b, apply(z, integers, "TMAX", NULL, IR_VALUES(left, right)), integers);
+  MlirValue gap =
+      view_matrix(b, apply(z, integers, "TSUB", NULL, IR_VALUES(right, left)), integers);
+  matrix_t truths = matrix_of(ir_type(ir_result(op, 0)));
+  MlirValue buffer = apply(z, truths, "TCVT", "RoundMode::CAST_RINT", IR_VALUES(gap));
+  MlirValue tile = view_matrix(b, buffer, truths);
+  PTO(b, "TABS", tile, tile);
+  PTO(b, "TMINS", tile, tile, number(b, truths.element, 1));
+  if (predicate == IR_EQ || predicate == IR_SLE || predicate == IR_SGE) {
+    PTO(b, "TADDS", tile, tile, number(b, truths.element, -1));
+    PTO(b, "TABS", tile, tile);
+  }
+  return buffer;
+}
+
+// Comparisons and selects go row by row, so they are given a matrix as one row.
+static matrix_t flattened(matrix_t matrix) {
+  int64_t count = matrix.rows * matrix.pitch;
+  return (matrix_t){matrix.element, 1, count, count};
+}
+
+typedef struct {
+  MlirValue tile;
+  bool negated;
+} bits_t;
+
+static bits_t bits_of(bufferiser_t *z, MlirValue truths) {
+  static const char *const modes[] = {"CmpMode::EQ", "CmpMode::GT", "CmpMode::GE", "CmpMode::LT",
+                                      "CmpMode::LE"};
+  ir_builder_t *b = z->b;
+  matrix_t flat = flattened(matrix_of(ir_type(truths)));
+  MlirOperation compare = ir_producer_if(truths, "arith.cmpf");
+  int64_t predicate = ir_int_attr(compare, "predicate", IR_F_OGT);
+  bool negated = predicate > IR_F_ORD;
+  if (negated) predicate = IR_F_UNO - predicate;  // UNE is not OEQ, ULE is not OGT, and so on.
+  MlirValue x =
+      view_matrix(b, buffer_of(z, IR_EXISTS(compare) ? ir_operand(compare, 0) : truths), flat);
+  MlirValue y = ir_zero(b, flat.element);
+  bool by_scalar = !IR_EXISTS(compare) || spread_of(ir_operand(compare, 1)) == SPREAD_SCALAR;
+  if (IR_EXISTS(compare)) {
+    y = ir_operand(compare, 1);
+    y = by_scalar ? stored_scalar(z, y) : view_matrix(b, buffer_of(z, y), flat);
+  }
+  int64_t bytes = flat.columns / 8;
+  matrix_t packed = {ir_int_type(b, 8), 1, bytes, round_up(bytes, ASCEND_BLOCK_BYTES)};
+  MlirValue buffer =
+      apply(z, packed, by_scalar ? "TCMPS" : "TCMP", modes[predicate - IR_F_OEQ], IR_VALUES(x, y));
+  return (bits_t){view_matrix(b, buffer, packed), negated};
+}
+
+static MlirValue choose(bufferiser_t *z, MlirValue truths, matrix_t matrix, MlirValue then,
+                        MlirValue otherwise) {
+  matrix_t flat = flattened(matrix);
+  bits_t bits = bits_of(z, truths);
+  MlirValue set = view_matrix(z->b, bits.negated ? otherwise : then, flat);
+  MlirValue clear = view_matrix(z->b, bits.negated ? then : otherwise, flat);
+  MlirValue scratch = view_scratch(z, ir_int_type(z->b, 32), 1, 8);
+  return apply(z, flat, "TSEL", NULL, IR_VALUES(bits.tile, set, clear, scratch));
+}
+
+bool can_transpose(matrix_t source) {
+  return fills_a_lane(source.element) && source.rows % ASCEND_FRACTAL_ROWS == 0 &&
+         source.columns % ASCEND_FRACTAL_ROWS == 0;
+}
+
+MlirValue transposed(bufferiser_t *z, MlirValue buffer, matrix_t source) {
+  matrix_t result = {source.element, source.columns, source.rows, source.rows};
+  MlirValue scratch = view_scratch(z, result.element, result.rows, result.columns);
+  return apply(z, result, "TTRANS", NULL, IR_VALUES(view_matrix(z->b, buffer, source), scratch));
+}
+
+static bool transposes_matrix(MlirOperation op) {
+  if (!ir_is(op, "td.transpose")) return false;
+  MlirType source = ir_type(ir_operand(op, 0));
+  int columns = last_long_axis(source, ir_rank(source));
+  int rows = last_long_axis(source, columns);
+  return rows >= 0 && last_long_axis(source, rows) < 0 && can_transpose(matrix_of(source)) &&
+         axes_to_result(op, 0, rows) > axes_to_result(op, 0, columns);
+}
+
+static const char *rounding_of(MlirOperation op) {
+  bool truncates = ir_is(op, "arith.truncf") && narrow_rounds_toward_zero(op);
+  return truncates ? "RoundMode::CAST_TRUNC" : find_unary(op)->mode;
+}
+
+static MlirValue compute_elementwise(bufferiser_t *z, MlirOperation op) {
+  MlirValue x = ir_operand(op, 0);
+  MlirValue result = ir_result(op, 0);
+  matrix_t matrix = matrix_of(ir_type(result));
+  if (find_unary(op))
+    return apply(z, matrix, find_unary(op)->instruction, rounding_of(op), IR_VALUES(tile_of(z, x)));
+  if (find_binary(ir_name(op))) return combine(z, find_binary(ir_name(op)), x, ir_operand(op, 1));
+  if (ir_is(op, "arith.cmpi")) return compare_integers(z, op);
+  if (ir_is(op, "arith.cmpf")) {
+    MlirValue ones = constant_matrix(z, matrix, number(z->b, matrix.element, 1));
+    return choose(z, result, matrix, ones,
+                  constant_matrix(z, matrix, ir_zero(z->b, matrix.element)));
+  }
+  if (!ir_is(op, "arith.select")) return combine_truths(z, op);
+  MlirValue then = buffer_of(z, ir_operand(op, 1));
+  return choose(z, x, matrix, then, buffer_of(z, ir_operand(op, 2)));
+}
+
+MlirValue compute(bufferiser_t *z, MlirOperation op) {
+  MlirValue result = ir_result(op, 0);
+  spread_t spread = spread_of(result);
+  if (spread != SPREAD_NONE && fills_a_lane(matrix_of(ir_type(result)).element) &&
+      !keeps_layout(op))
+    return expand(z, result, spread);
+  if (ir_is(op, "td.range")) return range_buffer(z, result);
+  if (keeps_layout(op)) return buffer_of(z, ir_operand(op, 0));
+  if (transposes_matrix(op))
+    return transposed(z, buffer_of(z, ir_operand(op, 0)), matrix_of(ir_type(ir_operand(op, 0))));
+  return vector_unit_has(op) ? compute_elementwise(z, op) : compute_by_element(z, result);
+}
+
+void lower_scalar_math(bufferiser_t *z, MlirOperation op) {
+  if (!ir_name_starts(op, "math.") || !find_unary(op) || ir_is(op, "math.absf")) return;
+  MlirType type = ir_type(ir_result(op, 0));
+  matrix_t matrix = matrix_of(type);
+  MlirValue source = view_matrix(z->b, constant_matrix(z, matrix, ir_operand(op, 0)), matrix);
+  MlirValue buffer =
+      apply(z, matrix, find_unary(op)->instruction, rounding_of(op), IR_VALUES(source));
+  mlirValueReplaceAllUsesOfWith(ir_result(op, 0), get_element(z->b, buffer, type, NULL));
+}

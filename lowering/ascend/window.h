@@ -1,0 +1,44 @@
+// The part of a block access that is real, in the terms of a two-dimensional transfer. All of it
+// folds to constants where the bounds are known.
+#ifndef TDKIT_LOWERING_ASCEND_WINDOW_H
+#define TDKIT_LOWERING_ASCEND_WINDOW_H
+
+#include "lowering/common/access.h"
+
+// Narrows `axis` to `size` elements from the i32 `offset`, which stay inside the block.
+void window_cut(ir_builder_t *b, access_t *access, int axis, MlirValue offset, int64_t size);
+
+// Grows `axis` to `size` with elements that are not real.
+void window_grow(ir_builder_t *b, access_t *access, int axis, int64_t size);
+
+void window_swap(access_t *access, int a, int b);
+
+// Which of the last two axes is known to be contiguous; or -1.
+int window_matrix_columns(const access_t *access);
+
+bool window_pads_with_zero(const access_t *access);
+
+// The real elements of one axis, as i32.
+typedef struct {
+  MlirValue first, end;
+} extent_t;
+
+extent_t window_extent(ir_builder_t *b, const access_t *access, int axis);
+
+typedef struct {
+  MlirValue origin;
+  MlirValue stride;  // Between rows, as i64.
+  extent_t rows, columns;
+  MlirValue is_whole;    // Every element is real.
+  MlirValue has_any;     // Some element is.
+  MlirValue is_regular;  // One transfer can step from row to row.
+} window_t;
+
+// All axes but `rows` (-1 for none) and `columns` must have size 1.
+window_t window_of(ir_builder_t *b, const access_t *access, int rows, int columns,
+                   int64_t max_stride);
+
+// The signed x <= y.
+MlirValue window_at_most(ir_builder_t *b, MlirValue x, MlirValue y);
+
+#endif
