@@ -40,6 +40,7 @@ class Generator(Indexing):
         if depth > 0:
             makers = [self.combined, self.masked, self.multiplied, self.looped] * 4
             makers += [self.reduced, self.spread_out, self.transposed, self.converted] * 2
+            makers += [self.chained, self.chained, self.iterated]
             makers += [self.scanned, self.regrouped, self.branched, self.compared, self.loaded]
         value = None
         while not value:
@@ -124,12 +125,41 @@ class Generator(Indexing):
             self.binary("add", self.tile(shape, dtype, 0), product) if self.chance(0.4) else product
         )
 
+    def chained(self, shape, dtype, _):
+        """A masked product that goes into a second one, accumulated by a loop, as in attention."""
+        if len(shape) != 2 or dtype != "f32" or len(self.scopes) >= MAX_NESTING:
+            return None
+        rows, keys, inner = shape[0], self.pick(self.sizes), self.pick(self.sizes)
+        source = self.pick(["f32", "f32", "f16", "bf16"])
+        left, row_indices = self.tile((rows, inner), source, 0), self.line(rows)
+
+        def body(acc):
+            right = self.transpose(self.tile((keys, inner), source, 0), [1, 0])
+            weights = self.dot(left, right, self.constant(0, dtype, (rows, keys)))
+            if mask := self.mask(
+                [row_indices, self.line(keys)], weights.shape, diagonal_chance=0.6
+            ):
+                weights = self.select(
+                    mask, weights, self.constant(self.pick([0, 0, -2]), dtype, weights.shape)
+                )
+            if self.chance(0.5):
+                acc = self.binary("sub", acc, self.spread(self.reduce("max", weights, 1), 0, shape))
+            return [
+                self.dot(self.cast(weights, source), self.tile((keys, shape[1]), source, 0), acc)
+            ]
+
+        return self.repeat([self.constant(0, dtype, shape)], body)[0]
+
     def reduced(self, shape, dtype, depth):
         axis = self.random.randint(0, len(shape))
         source = (*shape[:axis], self.pick(self.sizes), *shape[axis:])
         if len(source) > 3 or math.prod(source) > MAX_ELEMENTS:
             return None
-        return self.reduce(self.pick(["add", "max", "min"]), self.tile(source, dtype, depth), axis)
+        x = self.tile(source, dtype, depth)
+        if self.chance(0.25):
+            positions = self.spread(self.range(source[axis]), axis, source)
+            return self.cast(self.argmax(x, positions, axis), dtype)
+        return self.reduce(self.pick(["add", "max", "min"]), x, axis)
 
     def spread_out(self, shape, dtype, depth):
         """A tile combined with its own reduction, as in a softmax."""
@@ -188,8 +218,22 @@ class Generator(Indexing):
         with self.scope(index=self.fresh(bounds[0].dtype), stride=stride) as loop:
             arguments = [self.like(value) for value in initial]
             loop.tiles += arguments
-            carried = list(zip(arguments, initial, body(*arguments), strict=True))
-        return self.loop(loop.index, bounds, loop.block, carried + loop.carried)[: len(initial)]
+            carried = list(zip(arguments, initial, body(*arguments)))
+        results = self.loop(loop.index, bounds, loop.block, carried + loop.carried)
+        self.scopes[-1].offsets += [value for value in results if value.type == "i32"]
+        return results[: len(initial)]
+
+    def iterated(self, shape, dtype, depth):
+        if len(self.scopes) >= MAX_NESTING:
+            return None
+        initial = [self.constant(0), self.tile(shape, dtype, 0)]
+        limit, (counter, total) = self.number(0, 3), map(self.like, initial)
+        with self.scope(tiles=[total], offsets=[counter]) as loop:
+            update = self.binary("add", total, self.tile(shape, dtype, depth))
+            following = [self.binary("add", counter, 1), update]
+        return self.while_loop(limit, loop.block, list(zip((counter, total), initial, following)))[
+            1
+        ]
 
     def looped(self, shape, dtype, depth):
         if len(self.scopes) >= MAX_NESTING:
@@ -228,6 +272,11 @@ class Generator(Indexing):
         buffer.tolerance = tolerance
         can_combine = value.dtype in ("f32", "i32") and not tolerance
         combine = self.pick(["add", "add", "max"]) if can_combine and self.chance(0.1) else None
+        if len(value.shape) == 2 and self.chance(0.05):
+            rows, width = value.shape
+            desc = self.descriptor(base, [1, width], True)
+            self.store_rows(desc, self.line(rows), self.offset(width), value)
+            return
         if self.chance(0.5):
             pointers, mask = self.masked_pointers(base, value.shape, True)
             self.scatter(pointers, value, mask, combine)

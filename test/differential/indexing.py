@@ -16,6 +16,7 @@ INT_MAX = 2**31 - 1
 class Scope:
     block: Block
     tiles: list = field(default_factory=list)
+    offsets: list = field(default_factory=list)  # Left over from loops that have ended.
     index: Value | None = None  # Of a loop, as are the next two.
     stride: int = 0  # What the index usually advances by.
     carried: list = field(default_factory=list)  # (argument, initial, next)
@@ -72,6 +73,11 @@ class Indexing(Operations):
 
     def offset(self, size):
         """Where a block of `size` starts."""
+        if self.scopes[-1].offsets and self.chance(0.5):
+            return self.pick(self.scopes[-1].offsets)
+        if self.chance(0.04):
+            table = self.buffer("i32", False)[0]
+            return self.gather(self.add_ptr(table, self.offset(1)))
         loops = [scope for scope in self.scopes if scope.index]
         if loops and self.chance(0.15):
             step = self.pick([size, size, 1, -2, loops[-1].stride])
@@ -140,7 +146,15 @@ class Indexing(Operations):
 
     def condition(self):
         size = self.pick(self.sizes)
-        return self.compare(self.pick(RELATIONS), self.offset(size), self.extent(size))
+        x, limit = self.offset(size), self.extent(size)
+        if self.chance(0.2):
+            x = self.binary("add", x, self.number(INT_MAX - 3 * size - 16, INT_MAX - 16))
+        elif self.chance(0.3):
+            x = self.binary(
+                self.pick(["div", "rem"]), self.binary("sub", x, limit), self.pick([2, 5])
+            )
+            limit = self.constant(self.pick([-1, 0, 1]))
+        return self.compare(self.pick(RELATIONS), x, limit)
 
     def mask(self, lines, shape, diagonal_chance):
         """A mask over the indices `lines`, or None."""
@@ -152,7 +166,7 @@ class Indexing(Operations):
         ]
         while len(shape) > 1 and self.chance(diagonal_chance):
             parts.append(self.diagonal(lines, shape))
-        if self.chance(0.1):
+        if self.chance(0.2):
             parts.append(self.splat(self.condition(), shape))
         if len(parts) > 1 and self.chance(0.05):
             parts.append(self.binary("or", parts.pop(), parts.pop()))

@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from differential.memory import UnsuitableError
-from differential.program import FLOATS, INTEGERS, LARGEST_EXACT, Program, names, types
+from differential.program import FLOATS, INTEGERS, LARGEST_EXACT, Block, Program, names, types
 
 
 def truncating_divide(x, y):
@@ -54,7 +54,7 @@ def window(descriptor, indices, unchecked):
     """The pointers and mask of the elements at `indices`, one broadcastable array an axis."""
     pointers, sizes, strides, _ = descriptor
     mask = True
-    for axis, (index, size, stride) in enumerate(zip(indices, sizes, strides, strict=True)):
+    for axis, (index, size, stride) in enumerate(zip(indices, sizes, strides)):
         pointers = pointers + index * stride
         mask = mask & ((index >= 0) | (axis in unchecked.get("lower", ())))
         mask = mask & ((index < size) | (axis in unchecked.get("upper", ())))
@@ -63,7 +63,7 @@ def window(descriptor, indices, unchecked):
 
 def block_indices(shape, offsets):
     grids = np.indices(shape, sparse=True)
-    return [grid + offset for grid, offset in zip(grids, offsets, strict=True)]
+    return [grid + offset for grid, offset in zip(grids, offsets)]
 
 
 def attributes(unchecked, combine=None):
@@ -159,7 +159,7 @@ class Operations(Program):
         )
 
     def slice(self, x, at, shape):
-        part = tuple(slice(start, start + size) for start, size in zip(at, shape, strict=True))
+        part = tuple(slice(start, start + size) for start, size in zip(at, shape))
         return self._rearrange("slice", x, shape, f" at {at}", lambda a: a[part])
 
     def spread(self, line, axis, shape):
@@ -211,6 +211,25 @@ class Operations(Program):
 
         head = f"td.scan {x} axis {axis}{' reverse' * is_reverse}"
         return self._combine(head, name, x, self.like(x), axis, apply)
+
+    def argmax(self, x, positions, axis):
+        """The least of `positions` at which `x` is greatest: a reduction of two operands."""
+        shape = x.shape[:axis] + x.shape[axis + 1 :]
+        pair = [self.fresh(x.dtype, shape), self.fresh("i32", shape)]
+        a, i, b, j = (self.fresh(dtype) for dtype in (x.dtype, "i32") * 2)
+        with self.inside(
+            Block([f"^bb0({a}: {a.type}, {i}: i32, {b}: {b.type}, {j}: i32):"])
+        ) as body:
+            tie = self.binary("and", self.compare("eq", a, b), self.compare("lt", i, j))
+            wins = self.binary("or", self.compare("gt", a, b), tie)
+            yielded = [self.select(wins, a, b), self.select(wins, i, j)]
+
+        def step(env):
+            is_greatest = env[x] == env[x].max(axis, keepdims=True)
+            env[pair[1]] = np.where(is_greatest, env[positions], 2**31).min(axis)
+
+        head = f"td.reduce {x}, {positions} axis {axis} : {types([x, positions])} -> {types(pair)}"
+        return self.append(pair, f"{head} {body.text(yielded, 'td.yield')}", step)[1]
 
     def all_of(self, masks):
         return reduce(lambda x, y: self.binary("and", x, y), masks) if masks else None
@@ -266,6 +285,13 @@ class Operations(Program):
         result = self.fresh(desc.dtype, [rows.shape[0], width])
         text = f"td.load_rows {desc}[{rows}, {column}] : {types([desc, rows])} -> {result.type}"
         return self.op(result, text, [desc, rows, column], meaning)
+
+    def store_rows(self, desc, rows, column, value):
+        def meaning(d, r, c, data):
+            self.memory.write(*window(d, [r[:, None], c + np.arange(desc.shape[1])], {}), data)
+
+        text = f"td.store_rows {desc}[{rows}, {column}], {value} : {types([desc, rows, value])}"
+        self.op(None, text, [desc, rows, column, value], meaning)
 
     def barrier(self):
         self.op(None, "td.barrier", [], lambda: None)

@@ -108,7 +108,7 @@ class Program:
     @contextmanager
     def inside(self, block):
         outer, self.block = self.block, block
-        yield
+        yield block
         self.block = outer
 
     def parameter(self, number, divisibility=1):
@@ -136,14 +136,14 @@ class Program:
     def program_id(self):
         return self.op(self.fresh("i32"), "td.program_id 0", [], lambda: self.memory.program)
 
-    def _structured(self, results, text, step):
+    def append(self, results, text, step):
         self.block.lines.append(f"{names(results)} = {text}" if results else text)
         self.block.steps.append(step)
         return results
 
     def loop(self, index, bounds, body, carried):
         """`carried` lists (argument, initial, next). Returns the final values."""
-        arguments, initial, following = zip(*carried, strict=True) if carried else ((), (), ())
+        arguments, initial, following = zip(*carried) if carried else ((), (), ())
         results = [self.like(argument) for argument in arguments]
 
         def step(env):
@@ -153,16 +153,38 @@ class Program:
                 raise UnsuitableError("a loop runs too long")
             state = [env[value] for value in initial]
             for i in indices:
-                env.update(zip(arguments, state, strict=True))
+                env.update(zip(arguments, state))
                 env[index] = np.int64(i)
                 body.run(env)
                 state = [env[value] for value in following]
-            env.update(zip(results, state, strict=True))
+            env.update(zip(results, state))
 
-        pairs = ", ".join(f"{a} = {b}" for a, b in zip(arguments, initial, strict=True))
+        pairs = ", ".join(f"{a} = {b}" for a, b in zip(arguments, initial))
         carries = f" iter_args({pairs}) -> ({types(results)})" if carried else ""
         header = f"scf.for {index} = {bounds[0]} to {bounds[1]} step {bounds[2]}{carries}"
-        return self._structured(results, f"{header} : {index.dtype} {body.text(following)}", step)
+        return self.append(results, f"{header} : {index.dtype} {body.text(following)}", step)
+
+    def while_loop(self, limit, body, carried):
+        """Like `loop`, but it runs while the first carried value is below `limit`."""
+        arguments, initial, following = zip(*carried)
+        results, tested = ([self.like(value) for value in arguments] for _ in range(2))
+
+        def step(env):
+            state = [env[value] for value in initial]
+            while state[0] < env[limit]:
+                env.update(zip(arguments, state))
+                body.run(env)
+                state = [env[value] for value in following]
+            env.update(zip(results, state))
+
+        more, signature = self.fresh("i1"), types(arguments)
+        pairs = ", ".join(f"{a} = {b}" for a, b in zip(tested, initial))
+        declared = ", ".join(f"{value}: {value.type}" for value in arguments)
+        test = Block([f"{more} = arith.cmpi slt, {tested[0]}, {limit} : i32"])
+        text = f"scf.while ({pairs}) : ({signature}) -> ({signature}) "
+        text += test.text(tested, f"scf.condition({more})")
+        text += " do " + Block([f"^bb0({declared}):", *body.lines]).text(following)
+        return self.append(results, text, step)
 
     def branch(self, condition, arms):
         """`arms` is two pairs of a block and the values it yields."""
@@ -171,11 +193,11 @@ class Program:
         def step(env):
             block, yielded = arms[0 if env[condition] else 1]
             block.run(env)
-            env.update(zip(results, [env[value] for value in yielded], strict=True))
+            env.update(zip(results, [env[value] for value in yielded]))
 
         gives = f" -> ({types(results)})" if results else ""
         then, otherwise = (block.text(yielded) for block, yielded in arms)
-        return self._structured(results, f"scf.if {condition}{gives} {then} else {otherwise}", step)
+        return self.append(results, f"scf.if {condition}{gives} {then} else {otherwise}", step)
 
     def evaluate(self):
         for program in range(self.grid):
