@@ -34,6 +34,20 @@ static size_t skip_free_text(const source_t *source, size_t position) {
   return position;
 }
 
+static size_t skip_spaces(const source_t *source, size_t position) {
+  while (position < source->size && strchr(" \t\r\n", source->bytes[position])) ++position;
+  return position;
+}
+
+// MLIR 22 crashes on array<index: ...>. Kernels need only these two kinds of array.
+static bool is_foreign_array(const source_t *source, size_t position) {
+  if (!has_at(source, position, "array")) return false;
+  position = skip_spaces(source, position + strlen("array"));
+  if (!has_at(source, position, "<")) return false;
+  position = skip_spaces(source, position + 1);
+  return !has_at(source, position, "i32") && !has_at(source, position, "i64");
+}
+
 static td_status_t screen_tokens(const source_t *source, td_error_t *error) {
   int line = 1;
   int depth = 0;
@@ -45,6 +59,9 @@ static td_status_t screen_tokens(const source_t *source, td_error_t *error) {
     if (strchr("([{<", c) && ++depth > LIMIT_NESTING)
       return error_set(error, TD_UNSUPPORTED, "%s:%d: brackets nest more than %d deep",
                        source->name, line, LIMIT_NESTING);
+    if (is_foreign_array(source, i))
+      return error_set(error, TD_INVALID_ARGUMENT, "%s:%d: an array<...> holds i32 or i64",
+                       source->name, line);
     if (has_at(source, i, "#ttg.") || has_at(source, i, "\"ttg.num-warps\"") ||
         has_at(source, i, "#triton_gpu."))
       return error_set(error, TD_INVALID_ARGUMENT,

@@ -85,7 +85,15 @@ static bool check_values(pass_t *pass, MlirOperation op, ir_values_t values) {
   return true;
 }
 
+static bool is_atomic_on_bits(MlirOperation op) {
+  bool is_atomic = ir_name_starts(op, "tt.atomic") || ir_name_starts(op, "td.atomic") ||
+                   ir_is(op, "tt.descriptor_reduce") ||
+                   (ir_is(op, "td.store") && ir_has_attr(op, "combine"));
+  return is_atomic && ir_bits(held_type(ir_element(ir_type(ir_operand(op, 0))))) == 1;
+}
+
 static const char *op_fault(MlirOperation op) {
+  if (is_atomic_on_bits(op)) return "atomics work on i8 and wider";
   if (ir_is(op, "tt.elementwise_inline_asm")) return "inline assembly is for one GPU alone";
   if (ir_is(op, "tt.dot_scaled")) return "scale the operands and use a plain dot";
   if (ir_has_attr(op, "unsignedCmp")) return "loop bounds are compared as signed";

@@ -58,6 +58,7 @@ REFUSALS = {
     "deep brackets": (b"#a = " + b"[" * 100_000, "nest more than 256"),
     "deep types": (b"!a = " + b"tuple<" * 100_000, "nest more than 256"),
     "deep branches": (early_returns(300), "nest more than 256"),
+    "array of index": (b"#a = array < index: 1>", "<string>:1: an array<...> holds i32 or i64"),
     "too large": (b" " * (65 << 20), "64 MiB"),
     "newer td": ("module attributes {td.version = 2} {}", "td.version 2 is newer"),
     "too many parameters": (

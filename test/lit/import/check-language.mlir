@@ -36,6 +36,14 @@ func.func @foreign_op(%x: i32) {
 
 // -----
 
+func.func @atomic_on_a_bit(%p: !td.ptr<i1>, %x: i1) {
+  // expected-error @+1 {{atomics work on i8 and wider}}
+  %old = td.atomic or relaxed %p, %x : !td.ptr<i1>
+  return
+}
+
+// -----
+
 func.func @huge_tile() {
   // expected-error @+1 {{a tensor has at most 4194304 elements}}
   %x = arith.constant dense<0.0> : tensor<65536x65536xf32>
