@@ -3,6 +3,8 @@
 import os
 import sys
 
+import pytest
+
 from harness.paths import BUILD
 
 sys.path.insert(0, str(BUILD / "python"))
@@ -10,3 +12,10 @@ os.environ["PYTHONPATH"] = os.pathsep.join(
     filter(None, [str(BUILD / "python"), os.environ.get("PYTHONPATH")])
 )
 os.environ["PATH"] = os.pathsep.join([str(BUILD / "bin"), os.environ["PATH"]])
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_caches(tmp_path_factory):
+    """No test reads or fills the user's caches."""
+    for variable in ("TDKIT_CACHE_DIR", "TRITON_CACHE_DIR"):
+        os.environ[variable] = str(tmp_path_factory.mktemp("cache"))

@@ -26,18 +26,20 @@ class Machine:
         return self.compile(source, *settings).load(simulate=self.target != "cpu")
 
     def run(self, source, grid, *args, settings=()):
-        """Launches a kernel on NumPy arrays, descriptors of them and numbers.
+        self.guarded(self.load(source, *settings)[grid], *args)
 
-        A simulator checks every access. On the CPU the kernel runs twice, with each array against
-        a guard page at one end and then at the other, and must give the same bytes both times.
+    def guarded(self, launch, *args):
+        """Calls `launch` on NumPy arrays, descriptors of them and numbers.
+
+        A simulator checks every access. On the CPU it is called twice, with each array against a
+        guard page at one end and then at the other, and must give the same bytes both times.
         """
-        kernel = self.load(source, *settings)
         if self.target != "cpu":
-            kernel.launch(grid, *args)
+            launch(*args)
             return
         placements = Guards(at_end=False), Guards(at_end=True)
         for guards in placements:
-            kernel.launch(grid, *(_place(guards, arg) for arg in args))
+            launch(*(_place(guards, arg) for arg in args))
         assert placements[0].contents() == placements[1].contents()
         placements[0].copy_back()
 

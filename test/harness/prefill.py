@@ -1,6 +1,7 @@
-"""Prefill attention in Triton IR, in two forms, and its answer in float64."""
+"""Prefill attention from the kernel library and from Triton IR, and its answer in float64."""
 
 import dataclasses
+import functools
 import re
 import string
 from pathlib import Path
@@ -47,14 +48,40 @@ class Prefill:
         return re.sub(r"(?m)^ *\[[a-z-]+\].*$", "", text.replace(f"  [{form}] ", "  "))
 
     def run(self, machine, form, q, k, v, starts=None, settings=()):
-        """The output and the log-sum-exp, as float64."""
+        """The output and the log-sum-exp, as float64, from a form of `source` or from "library"."""
         starts = np.array([0, len(q)] if starts is None else starts, np.int32)
         q, k, v = (x.astype(DTYPES[self.dtype]) for x in (q, k, v))
         out, lse = np.full_like(q, np.nan), np.full(q.shape[:2], np.nan, np.float32)
-        grid = -(-int(np.diff(starts).max()) // self.query_block), q.shape[1], len(starts) - 1
-        args = q, k, v, out, lse, starts, q.shape[1], k.shape[1], self.dim**-0.5
-        machine.run(self.source(form), grid, *args, settings=settings)
+        arrays = q, k, v, out, lse, starts
+        if form == "library":
+            machine.guarded(functools.partial(self._call_library, machine.target), *arrays)
+        else:
+            grid = -(-int(np.diff(starts).max()) // self.query_block), q.shape[1], len(starts) - 1
+            numbers = q.shape[1], k.shape[1], self.dim**-0.5
+            machine.run(self.source(form), grid, *arrays, *numbers, settings=settings)
         return out.astype(np.float64), lse.astype(np.float64)
+
+    def _call_library(self, target, q, k, v, out, lse, starts):
+        """The PyTorch functions allocate their own outputs, which would then have no guards."""
+        import torch
+
+        from tdkit import _kernels
+        from tdkit._attention import library
+
+        def as_batch_of_heads(array):
+            tensor = torch.from_numpy(array.view(np.uint8)).view(getattr(torch, array.dtype.name))
+            return tensor.transpose(0, 1)[None]
+
+        arrays = {"q": q, "k": k, "v": v, "out": out, "lse": lse}
+        with library.simulated(target):
+            library.call(
+                _kernels.attention,
+                **{name: as_batch_of_heads(array) for name, array in arrays.items()},
+                query_offsets=torch.from_numpy(starts),
+                key_offsets=torch.from_numpy(starts),
+                causal=self.causal,
+                window_left=self.window,
+            )
 
     def reference(self, q, k, v, starts=None):
         starts = [0, len(q)] if starts is None else starts

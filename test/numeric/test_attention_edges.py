@@ -5,7 +5,7 @@ import pytest
 
 from harness.prefill import Prefill
 
-FORMS = ["descriptor", "block-pointer"]
+FORMS = ["descriptor", "block-pointer", "library"]
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -15,9 +15,8 @@ VERSION = tuple(map(int, triton.__version__.split(".")[:2]))
 
 
 @pytest.fixture(params=[True, False], ids=["optimised", "O0"])
-def run(request, tmp_path, monkeypatch):
+def run(request):
     """Launches one program, or `grid`."""
-    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
     tdkit.activate()
 
     def launch(kernel, *args, grid=(1,), **options):

@@ -1,5 +1,6 @@
 """Prefill attention on descriptors against its twin on block pointers, and both against float64.
 
+The descriptor side is both the kernel library's and the twin's own text with descriptors in it.
 The twin is lowered to masked pointers and not raised again, so the two share no bounds logic.
 """
 
@@ -48,11 +49,12 @@ def test_both_forms_agree_with_float64(cpu, prefill):
     for group in (1, 2, 3):
         data = inputs(prefill, group)
         want = prefill.reference(*data)
-        descriptors = prefill.run(cpu, "descriptor", *data)
         pointers = prefill.run(cpu, "block-pointer", *data, settings=AS_MASKED_POINTERS)
-        assert_close(prefill, descriptors, want)
         assert_close(prefill, pointers, want)
-        assert_close(prefill, descriptors, pointers)
+        for form in ("library", "descriptor"):
+            descriptors = prefill.run(cpu, form, *data)
+            assert_close(prefill, descriptors, want)
+            assert_close(prefill, descriptors, pointers)
 
 
 @pytest.mark.parametrize("prefill", VARIANTS, ids=str)
