@@ -9,6 +9,8 @@ target_sources(tdkit_runtime PRIVATE hip/hip_device.c)
 find_package(Threads REQUIRED)
 target_link_libraries(tdkit_runtime PRIVATE tdkit_artifact Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(tdkit_runtime PRIVATE TDKIT_VERSION="${PROJECT_VERSION}")
+# Small enough to embed anywhere, even where files are padded to pages of 64 KiB.
+target_compile_options(tdkit_runtime PRIVATE $<$<CONFIG:Release>:-Os>)
 # Its threads and its fork handler must not outlive its code.
 target_link_options(tdkit_runtime PRIVATE LINKER:-z,nodelete)
 target_sources(tdkit_runtime PRIVATE ascend/build.c ascend/device.c)

@@ -147,6 +147,7 @@ static void transfer_artifact(cursor_t *cursor, artifact_t *artifact) {
   STRING(artifact->target);
   STRING(artifact->entry);
   NUMBER(artifact->cpu_features);
+  NUMBER(artifact->may_spin);
   NUMBER(artifact->scratch_bytes);
   NUMBER(artifact->workspace_bytes);
   LIST(artifact->params, artifact->param_count, transfer_param);

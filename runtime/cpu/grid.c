@@ -16,6 +16,9 @@
 // A claim takes this fraction of a thread's fair share of what is left.
 enum { CLAIMS_PER_SHARE = 16 };
 
+// Work shorter than this is done sooner by the caller alone than by sharing it out.
+enum { SHORT_NANOSECONDS = 10000 };
+
 typedef struct run_t {
   const cpu_t *cpu;
   const device_launch_t *launch;
@@ -81,6 +84,15 @@ static void run_programs(worker_t *worker, uint64_t first, uint64_t end) {
   }
 }
 
+// The first programs of a launch are timed, for the next launch to go by.
+static void run_and_time_programs(worker_t *worker, uint64_t count) {
+  loaded_code_t *code = worker->run->launch->code;
+  int64_t start = clock_now();
+  run_programs(worker, 0, count);
+  int64_t each = 1 + ((clock_now() - start) / (int64_t)count);
+  atomic_store_explicit(&code->program_nanoseconds, each, memory_order_relaxed);
+}
+
 // Claims some programs and runs them. Returns false if this thread can do no more.
 static bool run_one_claim(run_t *run) {
   uint64_t claimed = run->next;
@@ -98,7 +110,11 @@ static bool run_one_claim(run_t *run) {
                               .status = &run->status,
                               .host = &host,
                               .grid = {launch->grid[0], launch->grid[1], launch->grid[2]}}};
-  run_programs(&worker, first, first + count < run->programs ? first + count : run->programs);
+  if (first == 0 && run->threads > 1) {
+    run_and_time_programs(&worker, count);
+  } else {
+    run_programs(&worker, first, first + count < run->programs ? first + count : run->programs);
+  }
   scratch_give_back(scratch);
   return true;
 }
@@ -108,16 +124,29 @@ static void work(void *run) {
   }
 }
 
+static bool looks_short(const run_t *run) {
+  const loaded_code_t *code = run->launch->code;
+  uint64_t each = (uint64_t)code->program_nanoseconds;
+  return each && run->programs <= SHORT_NANOSECONDS / each && !run->launch->artifact->may_spin;
+}
+
+// Returns false, with programs left, if the launch was not so short after all.
+static bool finish_alone(run_t *run) {
+  int64_t deadline = clock_now() + (2 * SHORT_NANOSECONDS);
+  while (run_one_claim(run)) {
+    if (clock_now() > deadline) return run->next >= run->programs;
+  }
+  return true;
+}
+
 static void share_out(run_t *run) {
   const td_parallel_for_t *hook = run->cpu->parallel_for;
-  if (run->threads == 1) {
-    work(run);
-  } else if (hook && hook->run) {
+  if (hook && hook->run) {
     hook->run(hook->user, run->threads, work, run);
-  } else {
-    // While another launch has the pool, this one makes headway alone.
-    while (!pool_try_run(run->cpu->pool, run->threads, work, run) && run_one_claim(run)) {
-    }
+    return;
+  }
+  // While another launch has the pool, this one makes headway alone.
+  while (!pool_try_run(run->cpu->pool, run->threads, work, run) && run_one_claim(run)) {
   }
 }
 
@@ -138,7 +167,11 @@ td_status_t grid_run(const cpu_t *cpu, const device_launch_t *launch, void *work
                .print_mutex = PTHREAD_MUTEX_INITIALIZER};
   if ((uint64_t)run.threads > run.programs) run.threads = (int32_t)run.programs;
   int64_t start = cpu->trace ? clock_now() : 0;
-  share_out(&run);
+  if (run.threads == 1) {
+    work(&run);
+  } else if (!looks_short(&run) || !finish_alone(&run)) {
+    share_out(&run);
+  }
   if (cpu->trace) trace_span(cpu->trace, launch->artifact->entry, start, "grid", launch->grid);
   if (run.failed) return TD_KERNEL_FAILED;
   if (run.next >= run.programs) return TD_OK;

@@ -7,6 +7,7 @@
 typedef struct loaded_code_t {
   void *library;
   td_abi_cpu_entry_t entry;
+  _Atomic int64_t program_nanoseconds;  // What a program took in the latest launch; 0 before any.
 } loaded_code_t;
 
 // Refuses code that needs features which this CPU lacks.

@@ -36,6 +36,7 @@ artifact_t probe_artifact(void) {
   return (artifact_t){.target = "cpu",
                       .entry = "probe",
                       .cpu_features = cpu_features_of_host(),
+                      .may_spin = true,
                       .scratch_bytes = PROBE_SCRATCH_BYTES,
                       .params = params,
                       .param_count = COUNT_OF(params),

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <string.h>
 #include <tdkit/abi.h>
+#include <unistd.h>
 
 #include "runtime/clock.h"
 
@@ -42,6 +43,7 @@ __attribute__((visibility("default"))) void td_kernel_main(const td_abi_call_t *
       count(out);
       if (x == PROBE_FAILING_X) call->host->fail(call, "kernel.py", 12, "x must not be 5");
       break;
+    case PROBE_SLEEP: usleep(1000); break;
     case PROBE_PRINT: print(call); break;
     case PROBE_LIBM: reals[0] = call->host->libm[(int)reals[0]](reals[1], reals[2]); break;
     case PROBE_WORKSPACE: out[0] = (intptr_t)memset(call->workspace, 1, 1000); break;

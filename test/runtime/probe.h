@@ -12,6 +12,7 @@ typedef enum probe_action_t {
                      // programs that met the others and found their scratch untouched.
   PROBE_FAIL,        // Counts in out[0]; the program at PROBE_FAILING_X fails an assert.
   PROBE_PRINT,
+  PROBE_SLEEP,      // For a millisecond.
   PROBE_LIBM,       // With `out` as doubles: out[0] = libm[out[0]](out[1], out[2]).
   PROBE_WORKSPACE,  // out[0] = the workspace's address, after writing its first 1000 bytes.
 } probe_action_t;

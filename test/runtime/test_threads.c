@@ -132,6 +132,32 @@ TEST(the_host_may_bring_its_own_threads) {
   probe_close(probe);
 }
 
+// Whether any of many tiny launches is done without the host's threads.
+static bool ever_runs_alone(probe_t probe, int32_t *asked) {
+  for (int i = 0; i < 1000; ++i) {
+    *asked = 0;
+    check_each_program_runs_once(probe, (td_grid_t){2, 1, 1});
+    if (!*asked) return true;
+  }
+  return false;
+}
+
+TEST(only_short_launches_of_programs_that_cannot_wait_run_alone) {
+  int32_t asked = 0;
+  td_parallel_for_t hook = {sizeof hook, six_threads, run_here, &asked};
+  artifact_t artifact = probe_artifact();
+  for (int may_spin = 0; may_spin <= 1; ++may_spin) {
+    artifact.may_spin = may_spin;
+    probe_t probe = probe_open((td_device_options_t){0}, &artifact);
+    td_device_set_parallel_for(probe.device, &hook);
+    CHECK(ever_runs_alone(probe, &asked) == !may_spin);
+    asked = 0;
+    CHECK_OK(probe_launch(probe, (td_grid_t){3, 1, 1}, PROBE_SLEEP, NULL));
+    CHECK(asked == 3);
+    probe_close(probe);
+  }
+}
+
 TEST(the_environment_sets_the_thread_count) {
   td_device_t *device = NULL;
   setenv("TDKIT_NUM_THREADS", "many", 1);
