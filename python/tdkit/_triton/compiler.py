@@ -158,7 +158,7 @@ def _compile(module: Any, metadata: dict[str, Any], options: Options) -> bytes:
         raise
     metadata.update(
         name=name,
-        shared=0,
+        shared=1,  # Nominal, but programs divide by it to estimate occupancy.
         tdkit_report=compilation.report,
         tdkit_digest=hashlib.sha256(compilation.output).hexdigest(),
     )

@@ -23,6 +23,9 @@ _C_TYPES = {
     **dict.fromkeys(("fp16", "bf16", "fp32", "f32", "fp64"), "double"),
 }
 
+# Persistent kernels size their grid by dividing these, which gives a few programs to a processor.
+_NOMINAL_REGISTERS, _NOMINAL_REGISTER_FILE = 32, 65536
+
 # do_bench overwrites this many bytes before each run, to push the kernel's data out of the caches.
 _BENCHMARK_FLUSH_BYTES = 64 << 20
 
@@ -97,7 +100,7 @@ class Driver(DriverBase):  # type: ignore[misc]
     def load_binary(self, name: str, artifact: bytes, shared: int, device: object) -> Any:
         """The module, the function, registers, spills, and the most threads a program may have."""
         kernel = Kernel(artifact, self._device())
-        return kernel, kernel, 0, 0, sys.maxsize
+        return kernel, kernel, _NOMINAL_REGISTERS, 0, sys.maxsize
 
     def unload_module(self, module: object) -> None:
         """A kernel is unloaded when its last reference goes."""
@@ -107,8 +110,8 @@ class Driver(DriverBase):  # type: ignore[misc]
         return {
             "multiprocessor_count": self._device().concurrency,
             "warpSize": self.get_current_target().warp_size,
-            "max_shared_mem": 2**31 - 1,
-            "max_num_regs": 2**31 - 1,
+            "max_shared_mem": 1 << 16 if self._target == "gfx942" else 1 << 30,
+            "max_num_regs": _NOMINAL_REGISTER_FILE,
         }
 
     def _ordinal(self) -> int:
