@@ -7,6 +7,13 @@ find_package(tdkit 0.1 REQUIRED)
 add_executable(compile_and_launch compile_and_launch.c)
 target_link_libraries(compile_and_launch PRIVATE tdkit::compiler tdkit::runtime)
 
+add_executable(ahead_of_time_attention ahead_of_time_attention.c)
+target_link_libraries(ahead_of_time_attention PRIVATE tdkit::kernels)
+
+add_executable(make_attention_bundle ahead_of_time_attention.c)
+target_compile_definitions(make_attention_bundle PRIVATE WITH_COMPILER)
+target_link_libraries(make_attention_bundle PRIVATE tdkit::kernels tdkit::compiler)
+
 # The host and tdkit must share one libMLIR. Linking the MLIRCAPIIR target would bring in a second,
 # static one, so take only that target's own archive.
 find_package(MLIR CONFIG REQUIRED HINTS /usr/lib/llvm-22/lib/cmake/mlir)
