@@ -4,7 +4,7 @@ include(GNUInstallDirs)
 
 set(libraries tdkit tdkit_kernels tdkit_runtime)
 set(simulators tdkit_sim_gfx942 tdkit_ascend_sim)  # The runtime looks for them beside itself.
-set(tools td-compile td-opt td-run)
+set(tools td-compile td-opt td-run td-tune)
 
 # Until 1.0, each minor version may change the binary interface.
 set_target_properties(${libraries} PROPERTIES

@@ -5,7 +5,7 @@
 #include "td_kernels/variant.h"
 
 static const profile_t profiles[] = {
-    {"cpu", .multiplies_in_f32 = true, .min_rows = 1, .decode_columns = 64,
+    {"cpu", .multiplies_in_f32 = true, .min_rows = 1, .decode_tiles = {0, 64},
      .tiles = {[KERNEL_FORWARD] = {128, 64},
                [KERNEL_BACKWARD_QUERIES] = {128, 64},
                [KERNEL_BACKWARD_KEYS] = {64, 128},
@@ -14,7 +14,7 @@ static const profile_t profiles[] = {
                [KERNEL_GEMM] = {128, 128, 128},
                [KERNEL_CONVERT] = {64, 64}}},
     {"gfx942", .uses_alignment = true, .needs_powers_of_two = true, .min_rows = 16,
-     .decode_columns = 64,
+     .decode_tiles = {0, 64},
      .tiles = {[KERNEL_FORWARD] = {128, 64},
                [KERNEL_BACKWARD_QUERIES] = {128, 32},
                [KERNEL_BACKWARD_KEYS] = {32, 128},
@@ -22,7 +22,7 @@ static const profile_t profiles[] = {
                [KERNEL_MERGE] = {16, 64},
                [KERNEL_GEMM] = {128, 128, 64},
                [KERNEL_CONVERT] = {64, 64}}},
-    {"ascend910b", .uses_alignment = true, .min_rows = 16, .decode_columns = 256,
+    {"ascend910b", .uses_alignment = true, .min_rows = 16, .decode_tiles = {0, 256},
      .tiles = {[KERNEL_FORWARD] = {128, 256},
                [KERNEL_BACKWARD_QUERIES] = {128, 128},
                [KERNEL_BACKWARD_KEYS] = {128, 128},

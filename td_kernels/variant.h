@@ -99,7 +99,7 @@ typedef struct {
   bool needs_powers_of_two;
   int32_t min_rows;
   tiles_t tiles[KERNEL_COUNT];
-  int32_t decode_columns;
+  tiles_t decode_tiles;  // Its rows follow from the variant.
 } profile_t;
 
 const profile_t *profile_find(const char *target);            // NULL if there is none.

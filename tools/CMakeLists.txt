@@ -13,3 +13,6 @@ add_executable(td-run td-run.c
   run/array.c run/case.c run/case_flags.c run/compare.c run/fields.c run/guard.c run/npy.c
   run/trial.c)
 target_link_libraries(td-run PRIVATE tdkit_cli ${JANSSON_LIBRARY})
+
+add_executable(td-tune td-tune.c tune/search.c tune/workload.c)
+target_link_libraries(td-tune PRIVATE tdkit_cli tdkit_kernels_host)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "runtime/clock.h"
 #include "support/numbers.h"
 
 // Only the last two axes can lie along a tile, but for decode's heads.
@@ -64,8 +65,7 @@ void launch_cover(launch_t *launch, td_tensor_t out) {
   launch->extent = (td_grid_t){out.shape[2] && out.shape[3], out.shape[1], out.shape[0]};
 }
 
-static td_status_t launch_run(const launch_t *launch, const loaded_t *loaded, td_stream_t *stream,
-                              td_error_t *error) {
+static td_status_t launch_run(const plan_t *plan, const launch_t *launch, const loaded_t *loaded) {
   td_arg_t args[(TENSOR_COUNT * (1 + TD_MAX_RANK)) + SCALAR_COUNT];
   size_t count = 0;
   for (int i = 0; i < TENSOR_COUNT; ++i) {
@@ -77,8 +77,12 @@ static td_status_t launch_run(const launch_t *launch, const loaded_t *loaded, td
   }
   for (int i = 0; i < SCALAR_COUNT; ++i)
     if (launch->variant.has_scalar[i]) args[count++] = launch->scalars[i];
-  return td_kernel_launch(loaded->kernel, stream, launch->grid(launch, &loaded->tiles), args, count,
-                          error);
+  td_grid_t grid = launch->grid(launch, &loaded->tiles);
+  bool is_trial = library_is_on_trial(plan->library, &launch->variant);
+  int64_t start = is_trial ? clock_now() : 0;
+  RETURN_IF_ERROR(td_kernel_launch(loaded->kernel, plan->stream, grid, args, count, plan->error));
+  if (is_trial) plan->library->trial.report(plan->library->trial.user, clock_now() - start);
+  return TD_OK;
 }
 
 td_status_t plan_check_library(const td_library_t *library, td_error_t *error) {
@@ -118,8 +122,7 @@ static td_status_t run_launches(const plan_t *plan) {
       RETURN_IF_ERROR(library_get(plan->library, &launch->variant, &kernels[i], plan->error));
   }
   for (int i = 0; i < plan->launch_count; ++i)
-    if (kernels[i])
-      RETURN_IF_ERROR(launch_run(&plan->launches[i], kernels[i], plan->stream, plan->error));
+    if (kernels[i]) RETURN_IF_ERROR(launch_run(plan, &plan->launches[i], kernels[i]));
   return TD_OK;
 }
 

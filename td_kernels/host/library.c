@@ -73,10 +73,7 @@ static bool parse_header(const request_t *request, const char **cursor) {
   *cursor += length + 1;
   tiles_t asked;
   if (!tiles_parse(cursor, &asked) || !tiles_parse(cursor, &request->loaded->tiles)) return false;
-  bool is_current = asked.rows == request->asked.rows && asked.columns == request->asked.columns &&
-                    asked.depth == request->asked.depth &&
-                    strcmp(asked.settings, request->asked.settings) == 0;
-  return is_current || !request->library->compiler;
+  return tiles_equal(&asked, &request->asked) || !request->library->compiler;
 }
 
 static td_status_t load_record(const request_t *request, td_error_t *error) {
@@ -123,29 +120,30 @@ static td_status_t compile_record(request_t *request, const tiles_t *tiles, td_e
   return request->record.failed ? error_out_of_memory(error) : TD_OK;
 }
 
-static td_status_t compile_and_store(request_t *request, bool may_shrink, td_error_t *error) {
+static td_status_t compile_and_store(request_t *request, td_error_t *error) {
+  const td_library_t *library = request->library;
+  bool is_trial = library_is_on_trial(library, &request->loaded->variant);
   tiles_t tiles = request->asked;
   td_status_t status = compile_record(request, &tiles, error);
-  while (status == TD_UNSUPPORTED && may_shrink && tiles_shrink(&tiles))
+  while (status == TD_UNSUPPORTED && !is_trial && tiles_shrink(&tiles))
     status = compile_record(request, &tiles, error);
   if (status != TD_OK) return status;
-  if (request->library->directory.size) {
+  if (request->path.size) {
     status = files_write(&request->path, &request->record, error);
     // A cache that cannot be written only costs time.
-    if (status != TD_OK && request->library->is_bundle) return status;
+    if (status != TD_OK && library->is_bundle) return status;
   }
   return load_record(request, error);
 }
 
 static td_status_t load(const td_library_t *library, loaded_t *loaded, td_error_t *error) {
   const variant_t *variant = &loaded->variant;
-  const tiles_t *trial = library->trial_tiles[variant->kernel];
-  tiles_t tiles = trial ? *trial : tiles_default(library->profile, variant);
-  if (!trial) tiles_read_tuned(library->profile, variant, &tiles);
+  bool is_trial = library_is_on_trial(library, variant);
+  tiles_t tiles = is_trial ? *library->trial.tiles : tiles_choose(library->profile, variant);
   request_t request = {library, loaded, variant_text(variant),
                        tiles_fit(library->profile, variant, tiles)};
-  td_status_t status = load_stored(&request, error);
-  if (status != TD_OK && library->compiler) status = compile_and_store(&request, !trial, error);
+  td_status_t status = is_trial ? TD_UNAVAILABLE : load_stored(&request, error);
+  if (status != TD_OK && library->compiler) status = compile_and_store(&request, error);
   text_free(&request.path);
   text_free(&request.record);
   return status;

@@ -15,6 +15,14 @@ typedef struct loaded_t {
   td_kernel_t *kernel;
 } loaded_t;
 
+// For td-tune: `kernel` gets exactly these tiles and is not stored, and its launches are reported.
+typedef struct {
+  kernel_id_t kernel;
+  const tiles_t *tiles;  // NULL outside a trial.
+  void (*report)(void *user, int64_t nanoseconds);
+  void *user;
+} library_trial_t;
+
 struct td_library_t {
   td_device_t *device;
   const profile_t *profile;
@@ -24,8 +32,12 @@ struct td_library_t {
   // Only ever grows, and takes no lock, so a fork cannot leave one held. Two threads may both load
   // a kernel, which is harmless.
   _Atomic(loaded_t *) loaded;
-  const tiles_t *trial_tiles[KERNEL_COUNT];  // For td-tune: exactly these, or a failure.
+  library_trial_t trial;
 };
+
+static inline bool library_is_on_trial(const td_library_t *library, const variant_t *variant) {
+  return library->trial.tiles && (int32_t)library->trial.kernel == variant->kernel;
+}
 
 td_status_t library_get(td_library_t *library, const variant_t *variant,
                         const loaded_t **out_loaded, td_error_t *error);

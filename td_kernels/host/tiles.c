@@ -9,10 +9,9 @@
 
 enum { MIN_SIDE = 16, MAX_SIDE = 1 << 14 };
 
-tiles_t tiles_default(const profile_t *profile, const variant_t *variant) {
-  tiles_t tiles = profile->tiles[variant->kernel];
-  if (variant->constants[CONSTANT_DECODE_ROWS]) tiles.columns = profile->decode_columns;
-  return tiles;
+bool tiles_equal(const tiles_t *a, const tiles_t *b) {
+  return a->rows == b->rows && a->columns == b->columns && a->depth == b->depth &&
+         strcmp(a->settings, b->settings) == 0;
 }
 
 void tiles_tuned_path(const profile_t *profile, const variant_t *variant, text_t *path) {
@@ -30,15 +29,16 @@ void tiles_tuned_path(const profile_t *profile, const variant_t *variant, text_t
     text_printf(path, "-causal");
 }
 
-bool tiles_read_tuned(const profile_t *profile, const variant_t *variant, tiles_t *out_tiles) {
+tiles_t tiles_choose(const profile_t *profile, const variant_t *variant) {
+  bool is_decode = variant->constants[CONSTANT_DECODE_ROWS];
+  tiles_t tiles = is_decode ? profile->decode_tiles : profile->tiles[variant->kernel];
   text_t path = {0};
   text_t contents = {0};
   tiles_tuned_path(profile, variant, &path);
-  bool found = files_read(&path, &contents) &&
-               tiles_parse(&(const char *){text_string(&contents)}, out_tiles);
+  if (files_read(&path, &contents)) tiles_parse(&(const char *){text_string(&contents)}, &tiles);
   text_free(&contents);
   text_free(&path);
-  return found;
+  return tiles;
 }
 
 td_status_t tiles_write_tuned(const profile_t *profile, const variant_t *variant,

@@ -5,10 +5,10 @@
 #include "support/text.h"
 #include "td_kernels/variant.h"
 
-tiles_t tiles_default(const profile_t *profile, const variant_t *variant);
+tiles_t tiles_choose(const profile_t *profile, const variant_t *variant);
+bool tiles_equal(const tiles_t *a, const tiles_t *b);
 
 // Variants that differ only in layouts and minor options share their tuned tiles.
-bool tiles_read_tuned(const profile_t *profile, const variant_t *variant, tiles_t *out_tiles);
 td_status_t tiles_write_tuned(const profile_t *profile, const variant_t *variant,
                               const tiles_t *tiles, td_error_t *error);
 void tiles_tuned_path(const profile_t *profile, const variant_t *variant, text_t *path);
