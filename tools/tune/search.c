@@ -2,15 +2,15 @@
 // stop when a whole round has changed nothing.
 #include "tools/tune/search.h"
 
+#include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "support/numbers.h"
 #include "td_kernels/host/library.h"
 #include "td_kernels/host/tiles.h"
 
-enum { TIMED_ROUNDS = 7, MAX_SIDE = 1024 };
+enum { MIN_ROUNDS = 5, MAX_ROUNDS = 200, RACE_MILLISECONDS = 200, MAX_SIDE = 1024 };
 
 // A timed candidate has to win by this much, or noise would choose.
 static const double timed_margin = 0.98;
@@ -55,30 +55,27 @@ static td_status_t start_trial(trial_t *trial, td_error_t *error) {
   return workload_check(search->workload, trial->library, search->reference, error);
 }
 
-static int by_value(const void *a, const void *b) {
-  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-// The cost of `trial` over that of `best`. Timings alternate, so that both meet the same noise.
-static td_status_t cost_ratio(trial_t *trial, trial_t *best, double *out_ratio, td_error_t *error) {
-  double ratios[TIMED_ROUNDS] = {trial->cost / best->cost};
-  int rounds = trial->search->is_simulated ? 0 : TIMED_ROUNDS;
-  for (int i = 0; i < rounds; ++i) {
-    RETURN_IF_ERROR(workload_run(trial->search->workload, best->library, error));
+// Gives both their best time of several. Runs alternate, so that both meet the same noise.
+static td_status_t race(trial_t *trials[2], td_error_t *error) {
+  double best[] = {INFINITY, INFINITY};
+  double spent = 0;
+  for (int run = 0; run < 2 * MAX_ROUNDS && (run < 2 * MIN_ROUNDS || spent < RACE_MILLISECONDS);
+       ++run) {
+    trial_t *trial = trials[run % 2];
     RETURN_IF_ERROR(workload_run(trial->search->workload, trial->library, error));
-    ratios[i] = trial->cost / best->cost;
+    spent += trial->cost;
+    trial->cost = best[run % 2] = fmin(best[run % 2], trial->cost);
   }
-  qsort(ratios, (size_t)rounds, sizeof *ratios, by_value);
-  *out_ratio = ratios[rounds / 2];
   return TD_OK;
 }
 
 static void judge(climb_t *climb, trial_t *trial) {
   bool is_simulated = climb->search->is_simulated;
+  trial_t *rival = climb->best ? climb->best : trial;
   td_error_t error;
-  double ratio = 1;
   td_status_t status = start_trial(trial, &error);
-  if (status == TD_OK && climb->best) status = cost_ratio(trial, climb->best, &ratio, &error);
+  if (status == TD_OK && !is_simulated) status = race((trial_t *[]){trial, rival}, &error);
+  double ratio = trial->cost / rival->cost;
   bool wins = status == TD_OK && (!climb->best || ratio < (is_simulated ? 1 : timed_margin));
   climb->saw_wrong_result |= status == TD_INTERNAL;
   if (status != TD_OK)
