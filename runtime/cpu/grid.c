@@ -84,25 +84,12 @@ static void run_programs(worker_t *worker, uint64_t first, uint64_t end) {
   }
 }
 
-// The first programs of a launch are timed, for the next launch to go by.
-static void run_and_time_programs(worker_t *worker, uint64_t count) {
-  loaded_code_t *code = worker->run->launch->code;
-  int64_t start = clock_now();
-  run_programs(worker, 0, count);
-  int64_t each = 1 + ((clock_now() - start) / (int64_t)count);
-  atomic_store_explicit(&code->program_nanoseconds, each, memory_order_relaxed);
-}
-
-// Claims some programs and runs them. Returns false if this thread can do no more.
-static bool run_one_claim(run_t *run) {
-  uint64_t claimed = run->next;
-  if (claimed >= run->programs || run->failed) return false;
+// Claims up to `count` programs and runs them. Returns how many: 0 if this thread can do no more.
+static uint64_t run_claim(run_t *run, uint64_t count) {
+  if (run->next >= run->programs || run->failed) return 0;
   const device_launch_t *launch = run->launch;
   scratch_t *scratch = scratch_take(launch->artifact->scratch_bytes);
-  if (!scratch) return false;
-  uint64_t left = run->programs - claimed;
-  uint64_t count = run->threads == 1 ? left : 1 + (left / run->threads / CLAIMS_PER_SHARE);
-  uint64_t first = atomic_fetch_add(&run->next, count);
+  if (!scratch) return 0;
   worker_t worker = {.run = run,
                      .call = {.slots = launch->slots,
                               .scratch = scratch->bytes,
@@ -110,33 +97,32 @@ static bool run_one_claim(run_t *run) {
                               .status = &run->status,
                               .host = &host,
                               .grid = {launch->grid[0], launch->grid[1], launch->grid[2]}}};
-  if (first == 0 && run->threads > 1) {
-    run_and_time_programs(&worker, count);
-  } else {
-    run_programs(&worker, first, first + count < run->programs ? first + count : run->programs);
-  }
+  uint64_t first = atomic_fetch_add(&run->next, count);
+  uint64_t left = first < run->programs ? run->programs - first : 0;
+  if (count > left) count = left;
+  run_programs(&worker, first, first + count);
   scratch_give_back(scratch);
-  return true;
+  return count;
+}
+
+static uint64_t run_shared_claim(run_t *run) {
+  uint64_t claimed = run->next, left = claimed < run->programs ? run->programs - claimed : 0;
+  return run_claim(run, 1 + (left / run->threads / CLAIMS_PER_SHARE));
+}
+
+// Leaves a thread's time for each program, for the next launch to go by.
+static void note_pace(const run_t *run, int64_t nanoseconds, uint64_t programs) {
+  loaded_code_t *code = run->launch->code;
+  if (!programs) return;
+  atomic_store_explicit(&code->program_nanoseconds, 1 + (nanoseconds / (int64_t)programs),
+                        memory_order_relaxed);
 }
 
 static void work(void *run) {
-  while (run_one_claim(run)) {
-  }
-}
-
-static bool looks_short(const run_t *run) {
-  const loaded_code_t *code = run->launch->code;
-  uint64_t each = (uint64_t)code->program_nanoseconds;
-  return each && run->programs <= SHORT_NANOSECONDS / each && !run->launch->artifact->may_spin;
-}
-
-// Returns false, with programs left, if the launch was not so short after all.
-static bool finish_alone(run_t *run) {
-  int64_t deadline = clock_now() + (2 * SHORT_NANOSECONDS);
-  while (run_one_claim(run)) {
-    if (clock_now() > deadline) return run->next >= run->programs;
-  }
-  return true;
+  int64_t start = clock_now();
+  uint64_t done = 0;
+  for (uint64_t count = run_shared_claim(run); count; count = run_shared_claim(run)) done += count;
+  note_pace(run, clock_now() - start, done);
 }
 
 static void share_out(run_t *run) {
@@ -146,8 +132,26 @@ static void share_out(run_t *run) {
     return;
   }
   // While another launch has the pool, this one makes headway alone.
-  while (!pool_try_run(run->cpu->pool, run->threads, work, run) && run_one_claim(run)) {
+  while (!pool_try_run(run->cpu->pool, run->threads, work, run) && run_shared_claim(run)) {
   }
+}
+
+static bool looks_short(const run_t *run) {
+  const loaded_code_t *code = run->launch->code;
+  uint64_t each = (uint64_t)code->program_nanoseconds;
+  return each && run->programs <= SHORT_NANOSECONDS / each && !run->launch->artifact->may_spin;
+}
+
+// Takes ever larger claims, and shares out the rest if the launch is not so short after all.
+static void start_alone(run_t *run) {
+  int64_t start = clock_now(), elapsed = 0;
+  uint64_t done = 0;
+  while (elapsed < 2 * SHORT_NANOSECONDS && run_claim(run, 1 + (2 * done))) {
+    done = run->next < run->programs ? run->next : run->programs;
+    elapsed = clock_now() - start;
+  }
+  note_pace(run, elapsed, done);
+  if (done < run->programs && !run->failed) share_out(run);
 }
 
 int32_t grid_thread_count(const cpu_t *cpu) {
@@ -168,8 +172,10 @@ td_status_t grid_run(const cpu_t *cpu, const device_launch_t *launch, void *work
   if ((uint64_t)run.threads > run.programs) run.threads = (int32_t)run.programs;
   int64_t start = cpu->trace ? clock_now() : 0;
   if (run.threads == 1) {
-    work(&run);
-  } else if (!looks_short(&run) || !finish_alone(&run)) {
+    run_claim(&run, run.programs);
+  } else if (looks_short(&run)) {
+    start_alone(&run);
+  } else {
     share_out(&run);
   }
   if (cpu->trace) trace_span(cpu->trace, launch->artifact->entry, start, "grid", launch->grid);
