@@ -1,6 +1,7 @@
 target_sources(tdkit_lowering PRIVATE
   allocate_shared.c
   assign_layouts.c
+  check_spans.c
   chip.c
   distribute.c
   emit_access.c
@@ -20,7 +21,9 @@ target_sources(tdkit_lowering PRIVATE
   plan_accesses.c
   prefetch.c
   resources.c
+  schedule.c
   shared.c
+  skip_unit_scales.c
   swizzle.c
   target.c
   thread.c

@@ -12,6 +12,9 @@ enum {
   AMD_REGISTER_BYTES = 4,
 };
 
+// What one buffer may span. Offsets from here on are past the end of any.
+#define AMD_BUFFER_BYTES (INT64_C(1) << 31)
+
 // D += A B on a square of `size` rows and columns. A lane gives `depth` elements of one row of A
 // and of one column of B; lanes `size` apart give different steps of the sum. A lane gets runs of
 // four rows of one column of D, and lanes `size` apart get successive runs.

@@ -84,9 +84,15 @@ static bool emit_control_flow(amd_thread_t *t, MlirOperation op) {
   ir_values_t results = ir_results(arena, op);
   MlirOperation copy = IR_CREATE(t->b, ir_name(op), pack_all(t, ir_operands(arena, op)),
                                  packed_types(t, results), .regions = ir_region_count(op));
-  for (int i = 0; i < ir_region_count(op); ++i)
+  MlirValue id = t->id;
+  for (int i = 0; i < ir_region_count(op); ++i) {
     if (IR_EXISTS(ir_body(op, i)) && !emit_region(t, ir_body(op, i), copy, i)) return false;
+    t->id = id;
+  }
   *t->b = ir_builder_after(arena, copy);
+  // LLVM would share what is computed from the id before and after a loop, and hold it in registers
+  // that the loop needs.
+  if (!ir_is(op, "scf.if")) t->id = amd_opaque(t, id, false);
   unpack_all(t, results, ir_results(arena, copy));
   return true;
 }
@@ -120,6 +126,9 @@ static void emit_assert(amd_thread_t *t, MlirOperation op) {
     MlirValue is_real = amd_is_real(t, &layout, &point);
     fails = ir_or(t->b, fails, ir_and(t->b, is_real, ir_not(t->b, conditions.at[i])));
   }
+  // Where lanes may differ, the wave still has to end as one.
+  if (layout.shape.rank > 0 || IR_IS_ANY(ir_parent(op), "td.reduce", "td.scan"))
+    fails = amd_in_any_lane(t, fails);
   amd_fail_if(t, fails, ir_string_attr(op, "message"));
 }
 
@@ -145,7 +154,7 @@ static const struct {
     {"td.transpose", amd_emit_move},
     {"td.slice", amd_emit_move},
     {"td.concat", amd_emit_move},
-    {"tile.relayout", amd_emit_move},
+    {"tile.relayout", amd_begin_relayout},
     {"td.take", amd_emit_take},
     {"td.histogram", amd_emit_histogram},
     {"td.dot", amd_emit_dot},
@@ -177,9 +186,17 @@ static bool emit_op(amd_thread_t *t, MlirOperation op) {
   return pass_error(t->pass, op, "%s does not support %s", t->config.chip->name, ir_name(op));
 }
 
+// A prefetch goes into the middle of the relayout before it. The reads from LDS then stand next to
+// their users, among which LLVM can spread them.
 bool amd_emit_block(amd_thread_t *t, MlirBlock block) {
+  MlirOperation unfinished = IR_NO_OP;
   IR_FOR_EACH_OP(op, block) {
+    if (IR_EXISTS(unfinished) && !ir_has_attr(op, AMD_EARLY)) {
+      amd_end_relayout(t, unfinished);
+      unfinished = IR_NO_OP;
+    }
     if (!IR_SAME(op, mlirBlockGetTerminator(block)) && !emit_op(t, op)) return false;
+    if (ir_is(op, "tile.relayout")) unfinished = op;
   }
   return true;
 }
@@ -240,6 +257,8 @@ static bool distribute(pass_t *pass, MlirOperation function) {
   MlirOperation kernel = create_kernel(&t, function, ir_argument_count(body) + HIDDEN_SLOTS);
   read_slots(&t, body, ir_body(kernel, 0));
   t.id = amd_intrinsic(&b, "llvm.amdgcn.workitem.id.x", ir_int_type(&b, 32), IR_NONE);
+  t.one = amd_opaque(&t, ir_float(&b, ir_f32_type(&b), 1), true);
+  t.minus_zero = amd_opaque(&t, ir_float(&b, ir_f32_type(&b), -0.0), false);
   t.shared = IR_CREATE_VALUE(
       &b, "llvm.mlir.addressof", IR_NONE, IR_TYPES(amd_type(&t, "!llvm.ptr<3>")),
       IR_ATTRS({"global_name", mlirFlatSymbolRefAttrGet(b.context, ir_ref(LDS_SYMBOL))}));

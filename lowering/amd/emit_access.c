@@ -9,7 +9,6 @@
 #include "lowering/common/access.h"
 
 enum { RAW_BUFFER_FLAGS = 0x27000 };
-static const int64_t NOWHERE = INT64_C(1) << 31;
 
 // An access as one thread sees it.
 typedef struct {
@@ -130,25 +129,25 @@ static buffer_t make_buffer(const window_t *w) {
   ir_builder_t *b = t->b;
   MlirValue start = ir_i64(b, 0);
   MlirValue end = ir_i64(b, w->bytes);
-  bool is_known_to_fit = true;
+
   for (int axis = 0; axis < w->access.rank; ++axis) {
     if (w->access.shape[axis] == 1) continue;
-    is_known_to_fit &= IR_EXISTS(ir_constant_of(w->steps[axis]));
+
     MlirValue last = ir_resize_signed(b, ir_add_int(b, w->upper[axis], -1), 64);
     MlirValue back = negative_part(b, w->steps[axis]);
     start = ir_add(b, start, ir_mul(b, back, last));
     end = ir_add(b, end, ir_mul(b, ir_sub(b, w->steps[axis], back), last));
   }
   MlirValue span = ir_sub(b, end, start);
-  if (!is_known_to_fit)
-    amd_fail_if(t, ir_and(b, w->active, ir_cmpi_int(b, IR_UGE, span, NOWHERE)),
-                "this block spans 2 GiB or more of memory; compile with wide_offsets=1");
   MlirValue base = amd_global(t, ir_add(b, amd_scalar(t, w->access.origin), start));
   MlirValue resource = amd_intrinsic(
       t->b, "llvm.amdgcn.make.buffer.rsrc", amd_type(t, "!llvm.ptr<8>"),
       IR_VALUES(base, ir_int(b, ir_int_type(b, 16), 0), ir_select(b, w->active, span, ir_i64(b, 0)),
                 ir_i32(b, RAW_BUFFER_FLAGS)));
-  return (buffer_t){resource, ir_sub(b, thread_offset(w, 32), ir_resize_signed(b, start, 32))};
+  MlirValue offset = ir_sub(b, thread_offset(w, 32), ir_resize_signed(b, start, 32));
+  // The instructions can add constants to it. Hoisted out of a loop, each sum would take a
+  // register.
+  return (buffer_t){resource, amd_anchor(t, offset)};
 }
 
 // Buffer instructions move integers.
@@ -191,23 +190,36 @@ static void pad(const window_t *w, ir_values_t registers) {
   }
 }
 
-static void access_by_buffer(const window_t *w, int64_t width, ir_values_t registers) {
+static MlirValue offset_or_nowhere(const window_t *w, MlirValue own, const amd_point_t *point) {
   ir_builder_t *b = w->t->b;
+  MlirValue within = is_within(w, point, w->range_axis);
+  MlirValue nowhere = ir_i32(b, -AMD_BUFFER_BYTES);
+  MlirValue rest = register_offset(w, point, 32);
+  // Added last, a constant goes into the instruction, and registers of one row share the choice.
+  int64_t constant = 0;
+  if (ir_match_int(rest, &constant) && constant >= 0)
+    return ir_add(b, ir_select(b, within, own, nowhere), rest);
+  return ir_select(b, within, ir_add(b, own, rest), nowhere);
+}
+
+static void access_by_buffer(const window_t *w, int64_t width, ir_values_t registers) {
   buffer_t buffer = make_buffer(w);
   amd_vector_t run = amd_run_along(&w->layout, access_contiguous_axis(&w->access), width);
   int members[AMD_MAX_VECTOR];
   for (int i = 0; i < registers.count; ++i) {
     if (!amd_vector_from(&w->layout, &run, i, members)) continue;
     amd_point_t point = amd_register_point(&w->layout, i);
-    MlirValue offset = ir_add(b, buffer.offset, register_offset(w, &point, 32));
-    buffer_t at = {buffer.resource,
-                   ir_select(b, is_within(w, &point, w->range_axis), offset, ir_i32(b, -NOWHERE))};
+    buffer_t at = {buffer.resource, offset_or_nowhere(w, buffer.offset, &point)};
     if (IR_EXISTS(w->access.value))
       write_vector(w, at, amd_pack(w->t, registers, members, 1 << run.bits));
     else
       amd_unpack(w->t, read_vector(w, at, 1 << run.bits), registers, members);
   }
-  if (!IR_EXISTS(w->access.value)) pad(w, registers);
+  if (IR_EXISTS(w->access.value)) return;
+  // LLVM would put loads off until they are needed, and mix them with the next tile's. They finish
+  // in order, so the first tile would then wait for both.
+  amd_pin_loads(w->t);
+  pad(w, registers);
 }
 
 void amd_emit_access(amd_thread_t *t, MlirOperation op) {
@@ -218,4 +230,5 @@ void amd_emit_access(amd_thread_t *t, MlirOperation op) {
     access_by_buffer(&w, ir_int_attr(op, AMD_WIDTH, 1), registers);
   else
     access_by_pointers(&w, op, registers);
+  if (ir_has_attr(op, AMD_EARLY)) amd_issue_now(t);
 }

@@ -1,4 +1,7 @@
 // Ops that work register by register.
+#include <math.h>
+
+#include "lowering/amd/passes.h"
 #include "lowering/amd/thread.h"
 #include "lowering/common/narrow_floats.h"
 
@@ -56,11 +59,56 @@ static MlirValue convert_by_bits(amd_thread_t *t, MlirOperation op, MlirValue x)
   return amd_bitcast(t, narrow_encode(b, x, to, toward_zero), amd_register_type(t, to));
 }
 
+// Rounding x * y - 0 to f16 is one instruction, and can write either half of a register. A plain
+// conversion cannot, so each pair would take a third instruction to pack. LLVM finds this by itself
+// for a product, but adds +0, which loses the sign of a zero.
+static MlirValue round_to_f16(amd_thread_t *t, MlirValue x, MlirType half) {
+  MlirOperation product = t->config.contract ? ir_producer_if(x, "arith.mulf") : IR_NO_OP;
+  ir_values_t terms = IR_EXISTS(product)
+                          ? IR_VALUES(ir_operand(product, 0), ir_operand(product, 1), t->minus_zero)
+                          : IR_VALUES(x, t->one, t->minus_zero);
+  return ir_cast(t->b, "arith.truncf",
+                 IR_CREATE_VALUE(t->b, "math.fma", terms, IR_TYPES(ir_type(x))), half);
+}
+
+// Leaves the result in the high half until last, so that the instruction which packs a pair also
+// does the shifts.
+static MlirValue round_to_bf16(amd_thread_t *t, MlirValue x, MlirType bf16) {
+  ir_builder_t *b = t->b;
+  MlirValue bits = amd_bitcast(t, x, ir_int_type(b, 32));
+  MlirValue is_odd = ir_binary_int(b, "arith.andi", ir_binary_int(b, "arith.shrui", bits, 16), 1);
+  MlirValue rounded = amd_bitcast(t, ir_add_int(b, ir_add(b, bits, is_odd), 0x7fff), ir_type(x));
+  rounded = ir_select(b, ir_cmpf(b, IR_F_UNO, x, x), ir_float(b, ir_type(x), NAN), rounded);
+  MlirValue halves[2];
+  amd_unpack(t, amd_bitcast(t, rounded, ir_vector_type(2, bf16)), (ir_values_t){halves, 2},
+             (int[]){0, 1});
+  return halves[1];
+}
+
+// A thread's indices differ by constants. Adding those last shares the rest of the sum among the
+// registers, and leaves nothing for each that LLVM would hoist out of a loop.
+static MlirValue add_constants_last(ir_builder_t *b, MlirValue x, MlirValue y) {
+  MlirValue terms[2] = {x, y};
+  MlirValue constant = ir_zero(b, ir_type(x));
+  for (int i = 0; i < 2; ++i) {
+    MlirOperation sum = ir_producer_if(terms[i], "arith.addi");
+    if (!IR_EXISTS(sum) || !IR_EXISTS(ir_constant_of(ir_operand(sum, 1)))) continue;
+    terms[i] = ir_operand(sum, 0);
+    constant = ir_add(b, constant, ir_operand(sum, 1));
+  }
+  return ir_add(b, ir_add(b, terms[0], terms[1]), constant);
+}
+
 // Null if `op` needs no more than to be repeated on scalars.
 static MlirValue emit_special(amd_thread_t *t, MlirOperation op, ir_values_t x) {
   MlirType type = ir_element(ir_type(ir_result(op, 0)));
   if (IR_IS_ANY(op, "td.splat", "td.ptr_cast")) return x.at[0];
+  if (ir_is(op, "arith.truncf") && ir_bits(type) == 16 && ir_bits(ir_type(x.at[0])) == 32 &&
+      !narrow_rounds_toward_zero(op))
+    return (mlirTypeIsAF16(type) ? round_to_f16 : round_to_bf16)(t, x.at[0], type);
   if (IR_IS_ANY(op, "arith.extf", "arith.truncf")) return convert_by_bits(t, op, x.at[0]);
+  if (ir_is(op, "arith.addi") && ir_bits(type) >= 32)
+    return add_constants_last(t->b, x.at[0], x.at[1]);
   if (ir_is(op, "td.add_ptr")) {
     MlirValue offset = ir_resize_signed(t->b, x.at[1], 64);
     return ir_add(t->b, x.at[0], ir_mul_int(t->b, offset, amd_element_bytes(ir_pointee(type))));
@@ -89,7 +137,7 @@ static ir_values_t operands_at(amd_thread_t *t, MlirOperation op, int index) {
   return operands;
 }
 
-void amd_emit_elementwise(amd_thread_t *t, MlirOperation op) {
+static void emit_each(amd_thread_t *t, MlirOperation op) {
   ir_attrs_t attrs = scalar_attrs(t, op);
   ir_types_t types = {0};
   for (int i = 0; i < ir_result_count(op); ++i) {
@@ -105,4 +153,21 @@ void amd_emit_elementwise(amd_thread_t *t, MlirOperation op) {
     for (int i = 0; i < types.count; ++i)
       amd_get(t, ir_result(op, i)).at[index] = ir_result(scalar, i);
   }
+}
+
+static void multiply_unless_by_ones(amd_thread_t *t, MlirOperation op) {
+  ir_builder_t *b = t->b;
+  ir_values_t factors = amd_get(t, ir_operand(op, 1));
+  MlirValue one = ir_float(b, ir_type(factors.at[0]), 1);
+  MlirValue matters = ir_bool(b, false);
+  for (int i = 0; i < factors.count; ++i)
+    matters = ir_or(b, matters, ir_cmpf(b, IR_F_UNE, factors.at[i], one));
+  MlirOperation branch = ir_if_begin(b, amd_in_any_lane(t, matters));
+  emit_each(t, op);
+  ir_else(b, &branch, amd_get(t, ir_result(op, 0)));
+  amd_put(t, ir_result(op, 0), ir_if_end(b, branch, amd_get(t, ir_operand(op, 0))));
+}
+
+void amd_emit_elementwise(amd_thread_t *t, MlirOperation op) {
+  (ir_has_attr(op, AMD_OFTEN_ONE) ? multiply_unless_by_ones : emit_each)(t, op);
 }

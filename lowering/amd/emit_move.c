@@ -155,15 +155,28 @@ static void hand_over(amd_thread_t *t, const view_t *view) {
   read_view(t, view, amd_register_type(t, ir_type(view->value)));
 }
 
-static void relayout(amd_thread_t *t, MlirOperation op) {
-  view_t view = {ir_operand(op, 0), amd_buffer_of(t, op)};
-  amd_layout_t writer = amd_layout_of(view.value);
-  amd_layout_t reader = amd_layout_of(ir_result(op, 0));
-  amd_choose_swizzle(t->config.chip, &writer, &reader, amd_element_bytes(ir_type(view.value)),
-                     &view.swizzle);
+static void view_swizzled(amd_thread_t *t, MlirOperation relayout, MlirValue value,
+                          view_t *out_view) {
+  *out_view = (view_t){value, amd_buffer_of(t, relayout)};
+  amd_layout_t writer = amd_layout_of(ir_operand(relayout, 0));
+  amd_layout_t reader = amd_layout_of(ir_result(relayout, 0));
+  amd_choose_swizzle(t->config.chip, &writer, &reader, amd_element_bytes(ir_type(value)),
+                     &out_view->swizzle);
+}
+
+void amd_begin_relayout(amd_thread_t *t, MlirOperation op) {
+  view_t view;
+  view_swizzled(t, op, ir_operand(op, 0), &view);
+  // Done early, the write would wait for its load, and the barrier would keep earlier reads alive.
+  amd_issue_now(t);
   write_view(t, &view);
-  view.value = ir_result(op, 0);
-  hand_over(t, &view);
+  amd_barrier(t);
+}
+
+void amd_end_relayout(amd_thread_t *t, MlirOperation op) {
+  view_t view;
+  view_swizzled(t, op, ir_result(op, 0), &view);
+  read_view(t, &view, amd_register_type(t, ir_type(view.value)));
 }
 
 static void move_through_buffer(amd_thread_t *t, MlirOperation op) {
@@ -187,12 +200,10 @@ static void move_through_buffer(amd_thread_t *t, MlirOperation op) {
 }
 
 void amd_emit_move(amd_thread_t *t, MlirOperation op) {
-  if (!ir_has_attr(op, AMD_SHARED))
-    rename_registers(t, op);
-  else if (ir_is(op, "tile.relayout"))
-    relayout(t, op);
-  else
+  if (ir_has_attr(op, AMD_SHARED))
     move_through_buffer(t, op);
+  else
+    rename_registers(t, op);
 }
 
 void amd_share_first_copy(amd_thread_t *t, MlirOperation op, MlirValue value) {

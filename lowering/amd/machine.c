@@ -1,5 +1,5 @@
-// The instructions that no upstream dialect but llvm can spell. There is no inline assembly:
-// LLVM must see every instruction to put in the waits and hazard slots.
+// The instructions that no upstream dialect but llvm can spell. None is inline assembly: LLVM
+// must see every instruction to put in the waits and hazard slots.
 #include <string.h>
 
 #include "lowering/amd/passes.h"
@@ -22,7 +22,34 @@ static void fence(amd_thread_t *t, int ordering) {
                               {"syncscope", ir_text_attr(t->b, "workgroup")}));
 }
 
+static MlirValue empty_assembly(ir_builder_t *b, const char *constraints, ir_values_t operands) {
+  return IR_CREATE_VALUE(
+      b, "llvm.inline_asm", operands, ir_types_of(b->arena, operands),
+      IR_ATTRS({"asm_string", ir_text_attr(b, "")}, {"constraints", ir_text_attr(b, constraints)},
+               {"has_side_effects", mlirUnitAttrGet(b->context)}));
+}
+
+MlirValue amd_opaque(amd_thread_t *t, MlirValue value, bool is_uniform) {
+  return empty_assembly(t->b, is_uniform ? "=s,0" : "=v,0", IR_VALUES(value));
+}
+
+MlirValue amd_anchor(amd_thread_t *t, MlirValue integer) {
+  MlirValue none =
+      IR_CREATE_VALUE(t->b, "llvm.mlir.zero", IR_NONE, IR_TYPES(amd_type(t, "!llvm.ptr")));
+  return amd_intrinsic(t->b, "llvm.annotation", ir_type(integer),
+                       IR_VALUES(integer, none, none, ir_i32(t->b, 0)));
+}
+
+void amd_issue_now(amd_thread_t *t) {
+  amd_intrinsic(t->b, "llvm.amdgcn.sched.barrier", (MlirType){NULL}, IR_VALUES(ir_i32(t->b, 0)));
+}
+
+void amd_pin_loads(amd_thread_t *t) { empty_assembly(t->b, "~{memory}", IR_NONE); }
+
 void amd_barrier(amd_thread_t *t) {
+  // LLVM 22's machine-sink moves a load past fences and barriers into a later block, and stops only
+  // for what may store.
+  amd_pin_loads(t);
   fence(t, RELEASE);
   amd_intrinsic(t->b, "llvm.amdgcn.s.barrier", (MlirType){NULL}, IR_NONE);
   fence(t, ACQUIRE);
@@ -74,6 +101,12 @@ static MlirValue read_first_lane(amd_thread_t *t, MlirValue word, int unused) {
 
 MlirValue amd_uniform(amd_thread_t *t, MlirValue value) {
   return by_registers(t, value, 0, read_first_lane);
+}
+
+MlirValue amd_in_any_lane(amd_thread_t *t, MlirValue condition) {
+  MlirValue lanes =
+      amd_intrinsic(t->b, "llvm.amdgcn.ballot", ir_int_type(t->b, AMD_LANES), IR_VALUES(condition));
+  return ir_cmpi_int(t->b, IR_NE, lanes, 0);
 }
 
 // A boolean takes a byte in memory.
@@ -160,9 +193,7 @@ void amd_fail_if(amd_thread_t *t, MlirValue condition, const char *message) {
   MlirAttribute check[2] = {mlirLocationGetAttribute(b->location), ir_text_attr(b, message)};
   VEC_PUSH(b->arena, &t->checks, mlirArrayAttrGet(b->context, 2, check));
 
-  MlirValue lanes =
-      amd_intrinsic(t->b, "llvm.amdgcn.ballot", ir_int_type(b, AMD_LANES), IR_VALUES(condition));
-  MlirOperation branch = ir_if_begin(b, ir_cmpi_int(b, IR_NE, lanes, 0));
+  MlirOperation branch = ir_if_begin(b, condition);
   // A td_abi_status_t, in one store so that programs which fail at once do not mix their records.
   MlirValue record[4] = {ir_i32(b, t->checks.count)};
   for (int axis = 0; axis < 3; ++axis) record[1 + axis] = amd_program_id(t, axis);

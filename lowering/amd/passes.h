@@ -5,15 +5,19 @@
 #include "lowering/target.h"
 
 extern const pass_info_t pass_amd_legalize, pass_amd_expand_math, pass_amd_order_programs,
-    pass_amd_plan_accesses, pass_amd_prefetch, pass_amd_assign_layouts, pass_amd_place_prefetches,
-    pass_amd_allocate_shared, pass_amd_insert_barriers, pass_amd_distribute;
+    pass_amd_plan_accesses, pass_amd_prefetch, pass_amd_check_spans, pass_amd_assign_layouts,
+    pass_amd_schedule, pass_amd_skip_unit_scales, pass_amd_allocate_shared,
+    pass_amd_insert_barriers, pass_amd_distribute;
 
 extern const target_t amd_target;
 
-// On tile.read and tile.write.
+// On a tile.read or tile.write that buffer instructions can make.
 #define AMD_WIDTH "amd.width"            // Neighbours that are all real or all padding.
 #define AMD_RANGE_AXIS "amd.range_axis"  // The hardware checks this axis's upper bound.
-#define AMD_BY_POINTER "amd.by_pointer"  // No buffer instruction can do it.
+
+#define AMD_EARLY "amd.early"  // On a tile.read for a later iteration: issue it where it stands.
+
+#define AMD_OFTEN_ONE "amd.often_one"  // On arith.mulf: test the factors first.
 
 #define AMD_MFMA "amd.mfma"  // On td.dot: the instruction's size. Absent for plain arithmetic.
 

@@ -4,7 +4,7 @@
 // Needs:    the middle layer.
 // Promises: a run of amd.width elements, aligned to that in the block's contiguous axis, needs one
 //           check. The buffer's own range check is exactly the upper bound of amd.range_axis.
-//           Accesses that buffer instructions cannot make are marked amd.by_pointer.
+//           Accesses that buffer instructions cannot make get neither mark.
 #include <stdlib.h>
 
 #include "lowering/amd/layout.h"
@@ -12,8 +12,8 @@
 #include "lowering/common/access.h"
 #include "lowering/common/range.h"
 
-// Leaves room below 2^31 for the offsets of phantoms, which may be twice those of real elements.
-static const int64_t MAX_CONSTANT_SPAN = INT64_C(1) << 30;
+// Leaves room for the offsets of phantoms, which may be twice those of real elements.
+static const int64_t MAX_CONSTANT_SPAN = AMD_BUFFER_BYTES / 2;
 
 static int64_t factor_in(int64_t number) {
   return largest_power_of_two_in(number | AMD_MAX_VECTOR);
@@ -66,10 +66,8 @@ static int64_t width_of(ranges_t *ranges, const access_t *access, int checked_by
 static void plan(const amd_config_t *config, ranges_t *ranges, MlirOperation op) {
   access_t access = access_of(op);
   if (config->wide_offsets || IR_EXISTS(access.combine) ||
-      constant_reach(&access, -1) >= MAX_CONSTANT_SPAN / amd_element_bytes(access.element)) {
-    ir_set_flag(op, AMD_BY_POINTER);
+      constant_reach(&access, -1) >= MAX_CONSTANT_SPAN / amd_element_bytes(access.element))
     return;
-  }
   int axis = range_axis(&access);
   if (axis >= 0) ir_set_int_attr(op, AMD_RANGE_AXIS, axis);
   ir_set_int_attr(op, AMD_WIDTH, width_of(ranges, &access, axis));

@@ -1,8 +1,6 @@
 // amd-prefetch: marks the loads of a loop to be issued iterations ahead, for td-pipeline-loops.
-// amd-place-prefetches: then moves each to where the tile that it replaces has gone to LDS, so
-// that both can have the same registers.
 //
-// Needs:    the middle layer; for the second pass, layouts.
+// Needs:    the middle layer.
 // Promises: only innermost loops that write no memory are marked, and only loads whose addresses
 //           do not depend on the tiles that the loop computes.
 #include "lowering/amd/layout.h"
@@ -78,6 +76,7 @@ static void mark_stages(arena_t *arena, MlirOperation loop, const slice_t *slice
     bool is_early = map_get(&slice->members, op.ptr) != NULL;
     b.before = op;
     MlirOperation copy = is_early ? ir_clone(&b, op, &copies) : IR_NO_OP;
+    if (ir_is(copy, "tile.read")) ir_set_flag(copy, AMD_EARLY);
     if (is_early && !pipeline_is_harmless(op))
       ir_replace(op, ir_results(arena, copy));
     else
@@ -123,28 +122,5 @@ static bool prefetch(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-static void place_in(arena_t *arena, MlirOperation loop) {
-  if (!may_prefetch_in(arena, loop)) return;
-  MlirBlock body = ir_body(loop, 0);
-  for (int i = 0; i < ir_result_count(loop); ++i) {
-    MlirValue next = ir_operand(ir_terminator(loop, 0), i);
-    MlirOperation load = ir_producer(next);
-    MlirOperation consumer = ir_only_user(ir_argument(body, i + 1));
-    if (!reads_tile(load) || ir_result_count(load) != 1 || ir_use_count(next) != 1 ||
-        !ir_is(consumer, "tile.relayout") || !IR_SAME(ir_parent(load), loop))
-      continue;
-    consumer = ir_ancestor_in(body, consumer);
-    if (mlirOperationIsBeforeInBlock(load, consumer)) mlirOperationMoveAfter(load, consumer);
-  }
-}
-
-static bool place_prefetches(pass_t *pass, MlirOperation function) {
-  ir_ops_t loops = ir_collect(pass->arena, function, "scf.for");
-  for (int i = 0; i < loops.count; ++i) place_in(pass->arena, loops.at[i]);
-  return true;
-}
-
 const pass_info_t pass_amd_prefetch = {"amd-prefetch", "Mark loads to run ahead of their loop",
                                        prefetch};
-const pass_info_t pass_amd_place_prefetches = {
-    "amd-place-prefetches", "Issue each early load once its registers are free", place_prefetches};

@@ -8,13 +8,23 @@
 #include "lowering/llvm/to_llvm.h"
 
 static const pipeline_step_t PIPELINE[] = {
-    {&pass_amd_legalize},        {&pass_amd_order_programs, .is_optimisation = true},
-    {&pass_amd_plan_accesses},   {&pass_amd_prefetch, .is_optimisation = true},
-    {&pass_pipeline_loops},      {&pass_canonicalize},
-    {&pass_amd_assign_layouts},  {&pass_amd_place_prefetches, .is_optimisation = true},
-    {&pass_amd_allocate_shared}, {&pass_amd_insert_barriers, .stage = "layouts"},
-    {&pass_amd_distribute},      {&pass_amd_expand_math, .stage = "threads"},
-    {.list = to_llvm_pipeline},  {0},
+    {&pass_amd_legalize},
+    {&pass_amd_order_programs, .is_optimisation = true},
+    {&pass_amd_plan_accesses},
+    {&pass_amd_prefetch, .is_optimisation = true},
+    {&pass_pipeline_loops},
+    {&pass_amd_check_spans},
+    {&pass_canonicalize},
+    {&pass_cse},
+    {&pass_amd_assign_layouts},
+    {&pass_amd_schedule, .is_optimisation = true},
+    {&pass_amd_skip_unit_scales, .is_optimisation = true},
+    {&pass_amd_allocate_shared},
+    {&pass_amd_insert_barriers, .stage = "layouts"},
+    {&pass_amd_distribute},
+    {&pass_amd_expand_math, .stage = "threads"},
+    {.list = to_llvm_pipeline},
+    {0},
 };
 
 static const char *const FORMATS[] = {"llvm", "asm", "hsaco", NULL};

@@ -9,8 +9,9 @@ typedef struct {
   pass_t *pass;
   amd_config_t config;
   ir_builder_t *b;
-  map_t registers;  // From a value of the old function to its ir_values_t.
-  MlirValue id;     // In the workgroup, as i32.
+  map_t registers;            // From a value of the old function to its ir_values_t.
+  MlirValue id;               // In the workgroup, as i32.
+  MlirValue one, minus_zero;  // In f32, and hidden from LLVM's folding.
   MlirValue shared, status, grid[3];
   VEC(MlirAttribute) checks;
 } amd_thread_t;
@@ -55,7 +56,12 @@ MlirValue amd_has_first_copy(amd_thread_t *t, const amd_layout_t *layout);
 MlirValue amd_intrinsic(ir_builder_t *b, const char *name, MlirType result, ir_values_t operands);
 MlirValue amd_program_id(amd_thread_t *t, int axis);
 void amd_barrier(amd_thread_t *t);
+void amd_pin_loads(amd_thread_t *t);  // LLVM may move none past this point.
+MlirValue amd_opaque(amd_thread_t *t, MlirValue value, bool is_uniform);  // Hides it from LLVM.
+MlirValue amd_anchor(amd_thread_t *t, MlirValue integer);  // Hides it until instruction selection.
+void amd_issue_now(amd_thread_t *t);  // The scheduler may move nothing across this point.
 MlirValue amd_from_other_lane(amd_thread_t *t, MlirValue value, int lane_bit);
+MlirValue amd_in_any_lane(amd_thread_t *t, MlirValue condition);
 MlirValue amd_uniform(amd_thread_t *t, MlirValue value);  // Tells LLVM that all lanes agree.
 
 // `offset` counts elements of `element`.
@@ -74,7 +80,7 @@ MlirValue amd_compare_and_swap(amd_thread_t *t, const char *ordering, MlirValue 
 MlirOperation amd_if(amd_thread_t *t, MlirValue condition);
 MlirValue amd_end_if(amd_thread_t *t, MlirOperation branch, MlirValue value, MlirValue otherwise);
 
-// Where `condition` holds in any lane, fails the launch with `message` and ends the wave.
+// If `condition` holds, fails the launch with `message` and ends the wave.
 void amd_fail_if(amd_thread_t *t, MlirValue condition, const char *message);
 
 // Ops, each family in its own file.
@@ -88,6 +94,8 @@ void amd_emit_access(amd_thread_t *t, MlirOperation op);
 void amd_emit_pointer_access(amd_thread_t *t, MlirOperation op);
 void amd_emit_dot(amd_thread_t *t, MlirOperation op);
 void amd_emit_move(amd_thread_t *t, MlirOperation op);
+void amd_begin_relayout(amd_thread_t *t, MlirOperation op);  // Writes to LDS.
+void amd_end_relayout(amd_thread_t *t, MlirOperation op);    // Reads back.
 void amd_emit_take(amd_thread_t *t, MlirOperation op);
 void amd_emit_histogram(amd_thread_t *t, MlirOperation op);
 bool amd_emit_fold(amd_thread_t *t, MlirOperation op);

@@ -1,0 +1,60 @@
+// amd-check-spans: a buffer instruction reaches 2 GiB from the start of its block. Where strides
+// are known only at run time, this makes sure that the block fits.
+//
+// Needs:    amd-plan-accesses.
+// Promises: a td.assert fails before any such access would go wrong. It stands outside the loops
+//           that do not change the strides, where it takes the block to be whole.
+#include "lowering/amd/layout.h"
+#include "lowering/amd/passes.h"
+#include "lowering/common/access.h"
+
+static bool is_fixed_in(const access_t *access, MlirOperation loop) {
+  for (int axis = 0; axis < access->rank; ++axis)
+    if (ir_defined_inside(access->strides[axis], loop)) return false;
+  return true;
+}
+
+static bool has_constant_strides(const access_t *access) {
+  for (int axis = 0; axis < access->rank; ++axis)
+    if (access->shape[axis] > 1 && !IR_EXISTS(ir_constant_of(access->strides[axis]))) return false;
+  return true;
+}
+
+static void check_span(arena_t *arena, MlirOperation op) {
+  access_t access = access_of(op);
+  if (has_constant_strides(&access)) return;
+  MlirOperation place = op;
+  while (ir_is(ir_parent(place), "scf.for") && is_fixed_in(&access, ir_parent(place)))
+    place = ir_parent(place);
+  ir_builder_t b = ir_builder_before(arena, place);
+  b.location = mlirOperationGetLocation(op);
+
+  int64_t limit = AMD_BUFFER_BYTES / amd_element_bytes(access.element);
+  MlirValue reach = ir_i64(&b, 0);
+  for (int axis = 0; axis < access.rank; ++axis) {
+    MlirValue last = ir_i64(&b, access.shape[axis] - 1);
+    if (!ir_defined_inside(access.upper[axis], place))
+      last = ir_clamp(&b, ir_add_int(&b, access.upper[axis], -1), ir_i64(&b, 0), last);
+    // Limiting the stride keeps the product from wrapping.
+    MlirValue stride = ir_clamp(&b, access.strides[axis], ir_i64(&b, -limit), ir_i64(&b, limit));
+    if (!ir_equals_int(stride, 1)) stride = ir_unary(&b, "math.absi", stride);
+    reach = ir_add(&b, reach, ir_mul(&b, stride, last));
+  }
+  MlirValue fits = ir_cmpi_int(&b, IR_SLT, reach, limit - 1);
+  if (!ir_defined_inside(access.enabled, place) && !access_is_always_enabled(&access))
+    fits = ir_or(&b, fits, ir_not(&b, access.enabled));
+  const char *message = "this block spans 2 GiB or more of memory; compile with wide_offsets=1";
+  IR_CREATE(&b, "td.assert", IR_VALUES(fits),
+            .attrs = IR_ATTRS({"message", ir_text_attr(&b, message)}));
+}
+
+static bool check_spans(pass_t *pass, MlirOperation function) {
+  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  for (int i = 0; i < ops.count; ++i)
+    if (is_access(ops.at[i]) && ir_has_attr(ops.at[i], AMD_WIDTH))
+      check_span(pass->arena, ops.at[i]);
+  return true;
+}
+
+const pass_info_t pass_amd_check_spans = {"amd-check-spans", "Check that blocks fit 32-bit offsets",
+                                          check_spans};
