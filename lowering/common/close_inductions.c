@@ -20,8 +20,8 @@ typedef struct {
 typedef VEC(increment_t) increments_t;
 
 // Whether `value` can be the amount of an increment, rather than the value that grows.
-static bool is_amount(arena_t *arena, MlirOperation loop, MlirValue value) {
-  return loop_hoist(arena, loop, value) || IR_EXISTS(ir_producer_if(value, "td.splat"));
+static bool is_amount(MlirOperation loop, MlirValue value) {
+  return loop_is_invariant(loop, value) || IR_EXISTS(ir_producer_if(value, "td.splat"));
 }
 
 static bool find_increments(arena_t *arena, MlirOperation loop, MlirValue carried, MlirValue next,
@@ -30,8 +30,8 @@ static bool find_increments(arena_t *arena, MlirOperation loop, MlirValue carrie
     MlirOperation op = ir_producer(next);
     if (!IR_IS_ANY(op, "arith.addi", "arith.subi", "td.add_ptr")) return false;
     if (!ir_is_inside(op, loop)) return false;
-    int amount = ir_is(op, "arith.addi") && is_amount(arena, loop, ir_operand(op, 0)) ? 0 : 1;
-    if (!is_amount(arena, loop, ir_operand(op, amount))) return false;
+    int amount = ir_is(op, "arith.addi") && is_amount(loop, ir_operand(op, 0)) ? 0 : 1;
+    if (!is_amount(loop, ir_operand(op, amount))) return false;
     VEC_PUSH(arena, increments, (increment_t){ir_operand(op, amount), ir_is(op, "arith.subi")});
     next = ir_operand(op, 1 - amount);
   }
@@ -102,6 +102,7 @@ static void compute_from_index(arena_t *arena, MlirOperation loop, int position,
                                increments_t increments) {
   MlirValue carried = ir_argument(ir_body(loop, 0), 1 + position);
   MlirValue initial = ir_operand(loop, LOOP_FIRST_INITIAL + position);
+  for (int i = 0; i < increments.count; ++i) loop_hoist(arena, loop, increments.at[i].amount);
   ir_builder_t b = builder_inside(arena, loop);
   MlirValue current = advanced(&b, initial, increments, progress_inside(&b, loop));
   mlirValueReplaceAllUsesOfWith(carried, current);
@@ -149,7 +150,7 @@ static void close_induction(arena_t *arena, MlirOperation loop, int position) {
   if (!find_increments(arena, loop, carried, next, &increments)) return;
   bool is_steady = true;
   for (int i = 0; i < increments.count; ++i) {
-    is_steady &= !ir_defined_inside(increments.at[i].amount, loop);
+    is_steady &= loop_is_invariant(loop, increments.at[i].amount);
   }
   (is_steady ? compute_from_index : carry_distance)(arena, loop, position, increments);
 }

@@ -253,6 +253,23 @@ static bool read_pointer_sum(lanes_reader_t *reader, MlirOperation op, lanes_t *
   return true;
 }
 
+static int64_t pointee_bytes(MlirValue pointers) {
+  MlirType element = ir_element(ir_type(pointers));
+  return ir_is_ptr(element) ? ceil_div(ir_bits(ir_pointee(element)), 8) : 0;
+}
+
+// Triton reads booleans through such a cast. Steps count elements, so their size must not change.
+static bool read_pointer_cast(lanes_reader_t *reader, MlirOperation op, lanes_t *out_lanes) {
+  MlirValue value = ir_result(op, 0);
+  if (pointee_bytes(value) != pointee_bytes(ir_operand(op, 0))) {
+    return lanes_refuse(reader, value, "is cast to another size");
+  }
+  if (!lanes_read(reader, ir_operand(op, 0), out_lanes)) return false;
+  out_lanes->first =
+      ir_cast(&reader->b, "td.ptr_cast", out_lanes->first, ir_element(ir_type(value)));
+  return true;
+}
+
 // A scalar chooses between two regular tensors. A mask leaves one regular where it is all true, as
 // in all but the last block of `where(rows < m, rows, 0)`.
 static bool read_select(lanes_reader_t *reader, MlirOperation op, lanes_t *out_lanes) {
@@ -292,6 +309,7 @@ static bool read_op(lanes_reader_t *reader, MlirValue value, lanes_t *out_lanes)
                         ir_is(op, "arith.extui"), out_lanes);
   }
   if (ir_is(op, "td.add_ptr")) return read_pointer_sum(reader, op, out_lanes);
+  if (ir_is(op, "td.ptr_cast")) return read_pointer_cast(reader, op, out_lanes);
   if (ir_is(op, "arith.select")) return read_select(reader, op, out_lanes);
   if (ir_name_starts(op, "arith.") && ir_operand_count(op) == 2 && ir_result_count(op) == 1 &&
       !IR_IS_ANY(op, "arith.ceildivsi", "arith.ceildivui", "arith.floordivsi")) {

@@ -24,20 +24,26 @@ static bool is_safe_anywhere(MlirOperation op) {
                    "td.splat", "td.broadcast", "td.reshape", "td.transpose");
 }
 
-static bool hoist(arena_t *arena, MlirOperation loop, MlirValue value, int depth) {
+static bool is_invariant(MlirOperation loop, MlirValue value, int depth) {
   if (!ir_defined_inside(value, loop)) return true;
   MlirOperation op = ir_producer(value);
   if (depth == 0 || !is_safe_anywhere(op)) return false;
   for (int i = 0; i < ir_operand_count(op); ++i) {
-    if (!hoist(arena, loop, ir_operand(op, i), depth - 1)) return false;
+    if (!is_invariant(loop, ir_operand(op, i), depth - 1)) return false;
   }
-  ir_builder_t b = ir_builder_before(arena, loop);
-  ir_insert(&b, op);
   return true;
 }
 
-bool loop_hoist(arena_t *arena, MlirOperation loop, MlirValue value) {
-  return hoist(arena, loop, value, MAX_HOIST_DEPTH);
+bool loop_is_invariant(MlirOperation loop, MlirValue value) {
+  return is_invariant(loop, value, MAX_HOIST_DEPTH);
+}
+
+void loop_hoist(arena_t *arena, MlirOperation loop, MlirValue value) {
+  if (!ir_defined_inside(value, loop)) return;
+  MlirOperation op = ir_producer(value);
+  for (int i = 0; i < ir_operand_count(op); ++i) loop_hoist(arena, loop, ir_operand(op, i));
+  ir_builder_t b = ir_builder_before(arena, loop);
+  ir_insert(&b, op);
 }
 
 static bool is_scalar_code(MlirOperation op) {
@@ -48,6 +54,9 @@ static bool is_scalar_code(MlirOperation op) {
 void loop_hoist_scalars(arena_t *arena, MlirOperation loop) {
   ir_ops_t ops = ir_collect(arena, loop, NULL);
   for (int i = 0; i < ops.count; ++i) {
-    if (is_scalar_code(ops.at[i])) hoist(arena, loop, ir_result(ops.at[i], 0), 1);
+    if (!is_scalar_code(ops.at[i])) continue;
+    // In program order, its operands have had their turn.
+    MlirValue value = ir_result(ops.at[i], 0);
+    if (is_invariant(loop, value, 1)) loop_hoist(arena, loop, value);
   }
 }

@@ -11,9 +11,12 @@ static inline MlirValue loop_index(MlirOperation loop) { return ir_argument(ir_b
 // Whether `op` is an scf.for that counts with a signed i32 or i64, the kind we reason about.
 bool loop_is_counted(MlirOperation op);
 
-// Moves the computation of `value` in front of `loop`, if it is index arithmetic that is the same
-// in every iteration and safe to run when there is none. Returns whether `value` is now outside.
-bool loop_hoist(arena_t *arena, MlirOperation loop, MlirValue value);
+// Whether `value` is made outside `loop`, or could be: by index arithmetic that is the same in
+// every iteration and safe to run when there is none.
+bool loop_is_invariant(MlirOperation loop, MlirValue value);
+
+// Moves the computation of an invariant `value` in front of `loop`.
+void loop_hoist(arena_t *arena, MlirOperation loop, MlirValue value);
 
 // Does so for every scalar in `loop`. Tensors stay, since outside they would tie up storage.
 void loop_hoist_scalars(arena_t *arena, MlirOperation loop);

@@ -114,3 +114,18 @@ func.func @triangular_mask_is_left_alone(%p: !td.ptr<f32>) -> tensor<8x8xf32> {
   %0 = td.gather %pointers, %mask : tensor<8x8x!td.ptr<f32>>
   return %0 : tensor<8x8xf32>
 }
+
+// CHECK-LABEL: @casts_must_keep_the_element_size
+// CHECK: %[[BYTES:.*]] = td.ptr_cast %arg0 : !td.ptr<i1> -> !td.ptr<i8>
+// CHECK: tile.read %[[BYTES]]
+// CHECK: td.gather {{.*}} : tensor<8x!td.ptr<f32>>
+func.func @casts_must_keep_the_element_size(%p: !td.ptr<i1>) -> (tensor<8xi8>, !tile) {
+  %lanes = td.range : !indices
+  %base = td.splat %p : tensor<8x!td.ptr<i1>>
+  %flags = td.add_ptr %base, %lanes : tensor<8x!td.ptr<i1>>, !indices
+  %bytes = td.ptr_cast %flags : tensor<8x!td.ptr<i1>> -> tensor<8x!td.ptr<i8>>
+  %0 = td.gather %bytes : tensor<8x!td.ptr<i8>>
+  %floats = td.ptr_cast %flags : tensor<8x!td.ptr<i1>> -> !pointers
+  %1 = td.gather %floats : !pointers
+  return %0, %1 : tensor<8xi8>, !tile
+}
