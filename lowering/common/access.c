@@ -90,3 +90,8 @@ bool access_is_guard(MlirOperation op) {
   }
   return false;
 }
+
+bool access_is_in_fallback(MlirOperation op) {
+  MlirOperation parent = ir_parent(op);
+  return access_is_guard(parent) && IR_SAME(mlirOperationGetBlock(op), ir_body(parent, 1));
+}

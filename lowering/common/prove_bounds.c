@@ -7,17 +7,20 @@
 #include "lowering/common/lanes.h"
 #include "lowering/common/passes.h"
 
+static bool is_always(map_t *analyses, MlirOperation comparison, bool truth) {
+  MlirValue value = ir_result(comparison, 0);
+  ranges_t *ranges = ranges_in(analyses, mlirOperationGetBlock(comparison));
+  if (!ir_is_tensor(ir_type(value))) return ranges_prove_flag(ranges, value, truth);
+  lanes_reader_t reader = lanes_reader_before(analyses, comparison);
+  MlirValue all = lanes_all(&reader, value, truth);
+  return IR_EXISTS(all) && ranges_prove_flag(ranges, all, true);
+}
+
 static void prove_comparison(map_t *analyses, MlirOperation op) {
-  MlirValue value = ir_result(op, 0);
-  for (int truth = 1; truth >= 0; --truth) {
-    lanes_reader_t reader = lanes_reader_before(analyses, op);
-    MlirValue all = ir_rank(ir_type(value)) ? lanes_all(&reader, value, truth) : value;
-    bool wanted = IR_SAME(all, value) ? truth : true;
-    if (IR_EXISTS(all) && ranges_prove_flag(reader.ranges, all, wanted)) {
-      mlirValueReplaceAllUsesOfWith(value, ir_int(&reader.b, ir_type(value), truth));
-      return;
-    }
-  }
+  bool truth = is_always(analyses, op, true);
+  if (!truth && !is_always(analyses, op, false)) return;
+  ir_builder_t b = ir_builder_before(analyses->arena, op);
+  mlirValueReplaceAllUsesOfWith(ir_result(op, 0), ir_int(&b, ir_type(ir_result(op, 0)), truth));
 }
 
 static void prove_access(map_t *analyses, MlirOperation op) {
@@ -42,7 +45,9 @@ static bool prove_bounds(pass_t *pass, MlirOperation function) {
   map_t analyses = {pass->arena};
   ir_ops_t ops = ir_collect(pass->arena, function, NULL);
   for (int i = 0; i < ops.count; ++i) {
-    if (ir_is(ops.at[i], "arith.cmpi")) prove_comparison(&analyses, ops.at[i]);
+    if (ir_is(ops.at[i], "arith.cmpi") && !access_is_in_fallback(ops.at[i])) {
+      prove_comparison(&analyses, ops.at[i]);
+    }
     if (is_access(ops.at[i])) prove_access(&analyses, ops.at[i]);
   }
   return true;

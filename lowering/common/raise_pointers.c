@@ -21,25 +21,21 @@ typedef struct {
   MlirValue pointers, value, mask, other;  // The last three may be null.
 } original_t;
 
-static MlirValue optional_operand(MlirOperation op, int index) {
-  return index < ir_operand_count(op) ? ir_operand(op, index) : IR_NO_VALUE;
-}
-
 static original_t original_of(MlirOperation op) {
   if (ir_is(op, "td.gather")) {
     return (original_t){op,
                         "load",
                         ir_type(ir_result(op, 0)),
                         ir_operand(op, 0),
-                        .mask = optional_operand(op, 1),
-                        .other = optional_operand(op, 2)};
+                        .mask = ir_operand(op, 1),
+                        .other = ir_operand(op, 2)};
   }
   return (original_t){op,
                       ir_is(op, "td.scatter") ? "store" : "atomic",
                       ir_type(ir_operand(op, 1)),
                       ir_operand(op, 0),
                       ir_operand(op, 1),
-                      optional_operand(op, 2)};
+                      ir_operand(op, 2)};
 }
 
 // Why no block access can stand for `original` whatever its pointers are, or NULL.

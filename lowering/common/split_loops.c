@@ -88,17 +88,18 @@ static int filler_score(MlirValue value) {
 }
 
 static void add_goals(splitter_t *splitter, MlirOperation op) {
-  int mask = ir_is(op, "td.gather") ? 1 : 2;
   if (is_access(op)) {
     add_bounds(splitter, op);
   } else if (access_is_guard(op)) {
     add_goal(splitter, (goal_t){GOAL_GUARD, op, 0, 1, ir_operand(op, 0)});
-  } else if (ir_is(op, "arith.select") && ir_rank(ir_type(ir_result(op, 0))) > 0) {
-    add_mask(splitter, ir_operand(op, 0),
-             filler_score(ir_operand(op, 1)) <= filler_score(ir_operand(op, 2)));
-  } else if (IR_IS_ANY(op, "td.gather", "td.scatter", "td.atomic") && ir_operand_count(op) > mask &&
-             ir_rank(ir_type(ir_operand(op, 0))) > 0 && !ir_has_attr(op, "td.guarded")) {
-    add_mask(splitter, ir_operand(op, mask), true);
+  } else if (ir_is(op, "arith.select")) {
+    if (!ir_is_tensor(ir_type(ir_result(op, 0))) || access_is_in_fallback(op)) return;
+    bool keeps_first = filler_score(ir_operand(op, 1)) <= filler_score(ir_operand(op, 2));
+    add_mask(splitter, ir_operand(op, 0), keeps_first);
+  } else if (IR_IS_ANY(op, "td.gather", "td.scatter", "td.atomic")) {
+    MlirValue mask = ir_operand(op, ir_is(op, "td.gather") ? 1 : 2);
+    if (!IR_EXISTS(mask) || !ir_is_tensor(ir_type(mask)) || access_is_in_fallback(op)) return;
+    add_mask(splitter, mask, true);
   }
 }
 

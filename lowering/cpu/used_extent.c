@@ -25,10 +25,9 @@ static bool follow_use(search_t *search, MlirOperation user, int operand, int ax
     VEC_PUSH(search->arena, &search->bounds, access_of(user).upper[axis]);
     return true;
   }
-  MlirOperation guard = ir_parent(user);
-  if (ir_has_attr(user, "td.guarded") && ir_is(user, "td.scatter") && access_is_guard(guard) &&
-      IR_SAME(mlirOperationGetBlock(user), ir_body(guard, 1))) {
+  if (ir_is(user, "td.scatter") && access_is_in_fallback(user)) {
     // The fallback of a raised write needs nothing when it does not run.
+    MlirOperation guard = ir_parent(user);
     ir_builder_t b = ir_builder_before(search->arena, guard);
     MlirValue size = ir_i64(&b, ir_size(ir_type(ir_operand(user, operand)), axis));
     VEC_PUSH(search->arena, &search->bounds,

@@ -61,10 +61,10 @@ def execute(command):
 
 
 def is_refusal(folder, flags):
-    """A refusal is the compiler's own error at a line of the kernel: no crash, no invalid IR."""
+    """A refusal is the compiler's own error at a line of the kernel: no crash, no fault."""
     command = [BUILD / "bin" / "td-compile", folder / "kernel.mlir", "-o", folder / "artifact"]
     status, output = execute([*command, *flags])
-    return status == 1 and "kernel.mlir:" in output and "' op " not in output
+    return status == 1 and "kernel.mlir:" in output and "a fault in tdkit" not in output
 
 
 def run(folder: Path, kernel, target="cpu", flags=(), text=None):
