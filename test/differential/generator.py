@@ -8,11 +8,20 @@ from differential.memory import UnsuitableError
 from differential.program import FLOATS
 
 ELEMENT_TYPES = ("f32",) * 6 + ("f16", "f16", "bf16", "i32", "i32", "i8", "i16", "i64", "f64")
+TYPES_THE_HARDWARE_LACKS = {"ascend910b": ("f64",)}
 MAX_ELEMENTS = 4096
 MAX_NESTING = 3
 
 
 class Generator(Indexing):
+    def __init__(self, seed, target):
+        super().__init__(seed)
+        self.missing_types = TYPES_THE_HARDWARE_LACKS.get(target, ())
+
+    def element_type(self):
+        dtype = self.pick(ELEMENT_TYPES)
+        return "f32" if dtype in self.missing_types else dtype
+
     def shape(self):
         while True:
             shape = [self.pick(self.sizes) for _ in range(self.pick([1, 2, 2, 2, 2, 3]))]
@@ -176,7 +185,7 @@ class Generator(Indexing):
         return self.transpose(self.tile(source, dtype, self.pick([0, depth])), order)
 
     def converted(self, shape, dtype, depth):
-        return self.cast(self.tile(shape, self.pick(ELEMENT_TYPES), depth), dtype)
+        return self.cast(self.tile(shape, self.element_type(), depth), dtype)
 
     def scanned(self, shape, dtype, depth):
         x, axis = self.tile(shape, dtype, depth), self.random.randrange(len(shape))
@@ -306,7 +315,7 @@ class Generator(Indexing):
         self.output(old)
 
     def statement(self, depth):
-        shape, dtype = self.shape(), self.pick(ELEMENT_TYPES)
+        shape, dtype = self.shape(), self.element_type()
         if len(self.scopes) < MAX_NESTING and depth > 0 and self.chance(0.25):
             self.repeat([], lambda: self.statement(depth - 1) or [])
         elif depth > 0 and self.chance(0.07):
@@ -322,10 +331,10 @@ class Generator(Indexing):
                 self.barrier()  # A later iteration may store to the same place.
 
 
-def generate(seed):
+def generate(seed, target="cpu"):
     """The kernel of this seed, evaluated: the first of its candidates that stores something."""
     for attempt in count():
-        kernel = Generator(f"{seed}/{attempt}")
+        kernel = Generator(f"{seed}/{attempt}", target)
         for _ in range(kernel.pick([1, 1, 2])):
             kernel.statement(depth=kernel.pick([1, 2, 2, 3]))
         try:
