@@ -107,12 +107,14 @@ static amd_layout_t wanted_by(assigner_t *a, MlirOperation op, int index, bool i
 }
 
 static void settle_operands(assigner_t *a, MlirOperation op, bool is_copy) {
-  // From the last, as a dot's plan for its right operand looks at the original left one.
-  for (int i = ir_operand_count(op) - 1; i >= 0; --i) {
-    if (!ir_is_tensor(ir_type(ir_operand(op, i)))) continue;
+  // The groups know only the original operands, so keep those until all are settled.
+  ir_values_t operands = ir_operands(a->pass->arena, op);
+  for (int i = 0; i < operands.count; ++i) {
+    if (!ir_is_tensor(ir_type(operands.at[i]))) continue;
     amd_layout_t layout = wanted_by(a, op, i, is_copy);
-    mlirOperationSetOperand(op, i, in_layout(a, ir_operand(op, i), &layout, op));
+    operands.at[i] = in_layout(a, operands.at[i], &layout, op);
   }
+  if (operands.count) mlirOperationSetOperands(op, operands.count, operands.at);
 }
 
 // Makes `result` in layout `made`, and hands it to its users in the layout that they expect.

@@ -119,10 +119,13 @@ void amd_emit_dot(amd_thread_t *t, MlirOperation op) {
   }
   for (int side = 0; side < 2; ++side) zero_surplus(&operands, side, mfma->size);
   int columns = operands.rank - 1;
+  int64_t mfmas = 0;
   for (int first = 0, end = 1; first < sums.count; first = end++) {
     while (end < sums.count && amd_register_point(&layout, end).at[columns] % mfma->size != 0)
       ++end;
     multiply_square(&operands, mfma, amd_register_point(&layout, first), &sums.at[first],
                     end - first);
+    mfmas += ceil_div(operands.steps.count, mfma->depth);
   }
+  amd_interleave_reads(t, (int)mfmas);
 }

@@ -147,6 +147,7 @@ static void read_view(amd_thread_t *t, const view_t *view, MlirType element) {
     if (!amd_vector_from(&cursor.layout, vector, i, members)) continue;
     amd_point_t point = amd_register_point(&cursor.layout, i);
     amd_unpack(t, amd_load(t, address_of(t, view, &cursor, &point), type), registers, members);
+    ++t->lds_reads;
   }
 }
 

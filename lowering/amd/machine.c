@@ -44,6 +44,25 @@ void amd_issue_now(amd_thread_t *t) {
   amd_intrinsic(t->b, "llvm.amdgcn.sched.barrier", (MlirType){NULL}, IR_VALUES(ir_i32(t->b, 0)));
 }
 
+static void schedule_next(amd_thread_t *t, int kind, int count) {
+  amd_intrinsic(t->b, "llvm.amdgcn.sched.group.barrier", (MlirType){NULL},
+                IR_VALUES(ir_i32(t->b, kind), ir_i32(t->b, count), ir_i32(t->b, 0)));
+}
+
+// Left to itself, the scheduler either starts every read at once and runs out of registers, or
+// starts each when it is needed and waits for it.
+void amd_interleave_reads(amd_thread_t *t, int mfmas) {
+  enum { MFMA = 0x8, LDS_READ = 0x100, READS_AHEAD = 6, MOST_READS = 64 };
+  int reads = t->lds_reads;
+  t->lds_reads = 0;
+  if (reads <= READS_AHEAD || reads > MOST_READS || mfmas < reads) return;
+  schedule_next(t, LDS_READ, READS_AHEAD);
+  for (int i = READS_AHEAD; i < reads; i += 2) {
+    schedule_next(t, MFMA, 2 * mfmas / reads);
+    schedule_next(t, LDS_READ, 2);
+  }
+}
+
 void amd_pin_loads(amd_thread_t *t) { empty_assembly(t->b, "~{memory}", IR_NONE); }
 
 void amd_barrier(amd_thread_t *t) {
@@ -53,6 +72,7 @@ void amd_barrier(amd_thread_t *t) {
   fence(t, RELEASE);
   amd_intrinsic(t->b, "llvm.amdgcn.s.barrier", (MlirType){NULL}, IR_NONE);
   fence(t, ACQUIRE);
+  t->lds_reads = 0;
 }
 
 // Applies `move` to each 32 bits of `value`.

@@ -13,6 +13,7 @@ typedef struct {
   MlirValue id;               // In the workgroup, as i32.
   MlirValue one, minus_zero;  // In f32, and hidden from LLVM's folding.
   MlirValue shared, status, grid[3];
+  int lds_reads;  // Since the last barrier or dot.
   VEC(MlirAttribute) checks;
 } amd_thread_t;
 
@@ -63,6 +64,9 @@ void amd_issue_now(amd_thread_t *t);  // The scheduler may move nothing across t
 MlirValue amd_from_other_lane(amd_thread_t *t, MlirValue value, int lane_bit);
 MlirValue amd_in_any_lane(amd_thread_t *t, MlirValue condition);
 MlirValue amd_uniform(amd_thread_t *t, MlirValue value);  // Tells LLVM that all lanes agree.
+
+// Asks the scheduler to spread the latest reads from LDS among the latest `mfmas` MFMAs.
+void amd_interleave_reads(amd_thread_t *t, int mfmas);
 
 // `offset` counts elements of `element`.
 MlirValue amd_advance(amd_thread_t *t, MlirValue pointer, MlirValue offset, MlirType element);
