@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 
 # Debian's MLIR is built by Clang, and cmake/FindMlir.cmake says why our C++ must match.
-if(NOT CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX} AND NOT MLIR_DIR)
+# A wheel's build always has CXX set, to the compiler that built Python.
+if(NOT CMAKE_CXX_COMPILER AND (SKBUILD OR NOT DEFINED ENV{CXX}) AND NOT MLIR_DIR)
   find_program(TDKIT_CLANG clang++ PATHS /usr/lib/llvm-22/bin NO_DEFAULT_PATH)
   if(TDKIT_CLANG)
     set(CMAKE_CXX_COMPILER ${TDKIT_CLANG})
