@@ -130,8 +130,6 @@ static cli_exit_t read_request(cli_t *cli, request_t *request) {
     ++shape->call;
   if (shape->call > CALL_GEMM)
     return cli_bad_usage("name what to tune: attention, backward or gemm");
-  if (cli->entry || cli->unoptimized || cli->explain || cli->disabled.count)
-    return cli_bad_usage("--entry, -O0, --disable and --explain do not apply to tuning");
   if (!cli->target) cli->target = "cpu";
   if (!request->dtype) request->dtype = strcmp(cli->target, "cpu") == 0 ? "f32" : "f16";
   for (td_dtype_t dtype = TD_DTYPE_F16; dtype <= TD_DTYPE_F32; ++dtype)
@@ -196,5 +194,6 @@ int main(int argc, char **argv) {
       {"--print-ir", NULL, "print the td IR of the call's kernels instead", .is_set = &r.print_ir},
       {NULL},
   };
-  return cli_main(&(cli_tool_t){synopsis, epilogue, flags, run, &r}, argc, argv);
+  return cli_main(&(cli_tool_t){synopsis, epilogue, flags, run, &r, .reads_no_kernel = true}, argc,
+                  argv);
 }

@@ -38,10 +38,10 @@ static void print_help(arena_t *arena, const cli_tool_t *tool, const flags_t *fl
     const char *value = flag->value_name ? flag->value_name : "";
     printf("  %-18s %s\n", arena_format(arena, "%s %s", flag->name, value), flag->help);
   }
-  printf("\n%s\nTargets and their stages:\n", tool->epilogue);
+  printf("\n%s\nTargets%s:\n", tool->epilogue, tool->reads_no_kernel ? "" : " and their stages");
   for (size_t i = 0; td_target_name(i); ++i) {
     printf("  %-11s", td_target_name(i));
-    for (size_t j = 0; td_stage_name(td_target_name(i), j); ++j) {
+    for (size_t j = 0; !tool->reads_no_kernel && td_stage_name(td_target_name(i), j); ++j) {
       printf(" %s", td_stage_name(td_target_name(i), j));
     }
     printf("\n");
@@ -104,24 +104,32 @@ static bool is_target(const char *name) {
   return false;
 }
 
+static void add_flags(arena_t *arena, flags_t *flags, const cli_flag_t *more) {
+  for (; more->name; ++more) VEC_PUSH(arena, flags, *more);
+}
+
 static cli_exit_t parse_and_run(arena_t *arena, invocation_t *invocation) {
   cli_t cli = {.arena = arena};
   bool wants_help = false, wants_version = false;
-  const cli_flag_t shared[] = {
-      {"--target", "NAME", "the target, listed below (default: cpu)", .text = &cli.target},
+  const cli_flag_t for_a_kernel[] = {
       {"--entry", "NAME", "the function to compile, if there are several", .text = &cli.entry},
       {"-O0", NULL, "switch off every optimisation", .is_set = &cli.unoptimized},
       {"--disable", "PASS", "switch off one optimisation; may be repeated", .list = &cli.disabled},
-      {"--set", "KEY=VALUE", "a compiler setting; may be repeated", .list = &cli.settings},
       {"--explain", NULL, "say what was done to each access and loop", .is_set = &cli.explain},
+      {NULL},
+  };
+  const cli_flag_t for_all[] = {
+      {"--target", "NAME", "the target, listed below (default: cpu)", .text = &cli.target},
+      {"--set", "KEY=VALUE", "a compiler setting; may be repeated", .list = &cli.settings},
       {"--version", NULL, "print the version", .is_set = &wants_version},
       {"--help", NULL, "print this text", .is_set = &wants_help},
       {NULL},
   };
   const cli_tool_t *tool = invocation->tool;
   flags_t flags = {0};
-  for (const cli_flag_t *flag = tool->flags; flag->name; ++flag) VEC_PUSH(arena, &flags, *flag);
-  for (const cli_flag_t *flag = shared; flag->name; ++flag) VEC_PUSH(arena, &flags, *flag);
+  add_flags(arena, &flags, tool->flags);
+  if (!tool->reads_no_kernel) add_flags(arena, &flags, for_a_kernel);
+  add_flags(arena, &flags, for_all);
 
   cli_exit_t status = read_arguments(&cli, invocation, &flags);
   if (status != CLI_SUCCESS) return status;

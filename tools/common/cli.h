@@ -36,6 +36,7 @@ typedef struct cli_tool_t {
   const cli_flag_t *flags;          // Besides the shared ones; the last has no name.
   cli_exit_t (*run)(cli_t *cli, void *context);
   void *context;
+  bool reads_no_kernel;  // Leaves out the flags that steer one compilation.
 } cli_tool_t;
 
 // Parses the command line and runs the tool. Returns the exit status.
