@@ -12,10 +12,12 @@ typedef struct device_t {
 static const char device_tag[] = "tdkit.device", kernel_tag[] = "tdkit.kernel",
                   stream_tag[] = "tdkit.stream";
 
+static const td_error_t closed = {"the device is closed"};
+
 static device_t *open_device_in(PyObject *capsule) {
   device_t *device = PyCapsule_GetPointer(capsule, device_tag);
   if (device && !device->handle) {
-    binding_raise(TD_INVALID_ARGUMENT, &(td_error_t){"the device is closed"});
+    binding_raise(TD_INVALID_ARGUMENT, &closed);
     return NULL;
   }
   const td_parallel_for_t *hook = device && device->awaits_torch ? torch_threads() : NULL;
@@ -224,6 +226,7 @@ static PyObject *launch_kernel(PyObject *Py_UNUSED(module), PyObject *const *arg
                                Py_ssize_t count) {
   if (count < LEADING_ARGS)
     return PyErr_Format(PyExc_TypeError, "launch needs a kernel and a grid");
+  if (args[0] == Py_None) return binding_raise(TD_INVALID_ARGUMENT, &closed);
   launch_t launch = {.objects = args + LEADING_ARGS, .count = (size_t)(count - LEADING_ARGS)};
   launch.kernel = PyCapsule_GetPointer(args[0], kernel_tag);
   if (!launch.kernel) return NULL;

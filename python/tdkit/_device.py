@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import atexit
 import os
+import weakref
+from typing import Any
 
 from tdkit import _runtime
 
@@ -30,6 +32,7 @@ class Device:
         trace_path = os.fsencode(os.path.abspath(trace)) if trace else None
         self._native = _runtime.open_device(target, simulate, ordinal, threads or 0, trace_path)
         self._streams: dict[int, _runtime.StreamHandle] = {}
+        self._kernels: weakref.WeakSet[Any] = weakref.WeakSet()
 
     @property
     def concurrency(self) -> int:
@@ -48,6 +51,8 @@ class Device:
     def close(self) -> None:
         """Finishes the trace. The device's kernels cannot be launched afterwards."""
         self._streams.clear()
+        for kernel in self._kernels:  # The C runtime needs them unloaded first.
+            kernel._native = None
         _runtime.close_device(self._native)
 
     def __enter__(self) -> Device:

@@ -18,6 +18,7 @@ class Kernel:
     def __init__(self, artifact: bytes, device: Device | None = None) -> None:
         self.device = device or shared_device()
         self._native, self.name = _runtime.load_kernel(self.device._native, bytes(artifact))
+        self.device._kernels.add(self)
 
     def __getitem__(self, grid: Grid) -> Callable[..., None]:
         return functools.partial(self.launch, grid)

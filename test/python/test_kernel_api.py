@@ -1,9 +1,11 @@
 """Compiling and launching from Python, without Triton."""
 
 import functools
+import gc
 import json
 import pickle
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -91,6 +93,22 @@ def test_a_wrong_argument_is_named(place, value, message):
     np.testing.assert_array_equal(out, floats(4))
 
 
+@pytest.mark.parametrize("target", TARGETS[:2])
+def test_a_failed_assert_is_located_and_then_forgotten(target):
+    source = """
+    func.func @check(%bad: i32) {
+      %program = td.program_id 0
+      %fine = arith.cmpi ne, %program, %bad : i32
+      td.assert %fine, "not this one" : i1 loc("model.py":7:1)
+      return
+    }"""
+    kernel = tdkit.compile(source, target=target).load(simulate=target != "cpu")
+    with pytest.raises(tdkit.Error, match=r"model.py:7: .*\(2, 0, 0\).*not this one") as caught:
+        kernel[4](2)
+    assert caught.value.status == "kernel_failed"
+    kernel[4](-1)
+
+
 def test_a_wrong_count_or_grid_is_refused():
     with pytest.raises(tdkit.Error, match="takes 4 arguments, got 100"):
         kernel_for("cpu")[1](*range(100))
@@ -111,10 +129,13 @@ def test_an_error_names_the_file_and_survives_pickling(tmp_path):
 
 def test_closing_a_device_writes_its_trace_and_ends_its_kernels(tmp_path):
     args = tdkit.Descriptor(floats(4)), floats(4), 4, 0
+    gc.collect()
+    loaded = Path("/proc/self/maps").read_text().count("tdkit-kernel")
     with tdkit.Device(threads=3, trace=tmp_path / "trace.json") as device:
         kernel = tdkit.Kernel(tdkit.compile(SOURCE).output, device)
         kernel[5](*args)
         assert device.concurrency == 3
+    assert Path("/proc/self/maps").read_text().count("tdkit-kernel") == loaded
     events = json.loads((tmp_path / "trace.json").read_text())
     assert sum(event["name"] == "add" for event in events) == 6
     with pytest.raises(tdkit.Error, match="closed"):
