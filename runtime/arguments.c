@@ -92,6 +92,17 @@ static td_status_t flatten(const td_param_t *param, const td_arg_t *arg, td_abi_
   return flatten_address(param, arg->dtype, arg->as.pointer, slots, error);
 }
 
+static td_status_t flatten_buffer(const td_arg_t *arg, td_abi_slot_t *slots, td_error_t *error) {
+  const void *address = arg->kind == TD_KIND_POINTER ? arg->as.pointer : arg->as.descriptor->base;
+  if (address && !arg->buffer) {
+    return reject(
+        "the kernel is checked, so it needs the extent of the buffer, not just an address");
+  }
+  slots[0] = (uintptr_t)arg->buffer;
+  slots[1] = arg->buffer_bytes;
+  return TD_OK;
+}
+
 td_status_t arguments_flatten(const artifact_t *artifact, const td_arg_t *args, size_t arg_count,
                               td_abi_slot_t *slots, size_t *out_slot_count, td_error_t *error) {
   if (arg_count != artifact->param_count) {
@@ -103,6 +114,12 @@ td_status_t arguments_flatten(const artifact_t *artifact, const td_arg_t *args, 
     const td_param_t *param = &artifact->params[i];
     if (flatten(param, &args[i], slots + used, error) != TD_OK) return blame(artifact, i, error);
     used += artifact_param_slots(param);
+  }
+  bool is_checked = artifact_is_checked(artifact);
+  for (size_t i = 0; is_checked && i < arg_count; ++i) {
+    if (args[i].kind == TD_KIND_SCALAR) continue;
+    if (flatten_buffer(&args[i], slots + used, error) != TD_OK) return blame(artifact, i, error);
+    used += 2;
   }
   *out_slot_count = used;
   return TD_OK;

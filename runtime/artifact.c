@@ -171,16 +171,18 @@ static bool param_is_valid(const td_param_t *param) {
 // Launches rely on what this checks.
 static td_status_t check_signature(const artifact_t *artifact, td_status_t fault,
                                    td_error_t *error) {
-  size_t slots = 0;
+  size_t slots = 0, buffer_slots = 0;
   for (size_t i = 0; i < artifact->param_count; ++i) {
     if (!param_is_valid(&artifact->params[i])) {
       return error_set(error, fault, "parameter %zu of the kernel has no valid type", i);
     }
     slots += artifact_param_slots(&artifact->params[i]);
+    if (artifact->params[i].kind != TD_KIND_SCALAR) buffer_slots += 2;
   }
-  if (slots > TD_ABI_MAX_SLOTS) {
-    return error_set(error, fault, "the kernel's parameters take %zu slots; the limit is %d", slots,
-                     TD_ABI_MAX_SLOTS);
+  if (!artifact_is_checked(artifact)) buffer_slots = 0;
+  if (slots + buffer_slots > TD_ABI_MAX_SLOTS) {
+    return error_set(error, fault, "the kernel's parameters take %zu slots; the limit is %d",
+                     slots + buffer_slots, TD_ABI_MAX_SLOTS);
   }
   for (size_t i = 0; i < artifact->precondition_count; ++i) {
     if (artifact->preconditions[i].slot >= slots || artifact->preconditions[i].multiple_of < 0) {

@@ -67,6 +67,12 @@ bool artifact_has_magic(const void *bytes, size_t size);
 // The setting called `name`, or `absent`.
 int64_t artifact_setting(const artifact_t *artifact, const char *name, int64_t absent);
 
+// The setting of a kernel that takes the buffer of each pointer and descriptor: see abi.h.
+#define ARTIFACT_CHECKED "checked"
+static inline bool artifact_is_checked(const artifact_t *artifact) {
+  return artifact_setting(artifact, ARTIFACT_CHECKED, 0) != 0;
+}
+
 // How many argument slots `param` takes.
 static inline size_t artifact_param_slots(const td_param_t *param) {
   return param->kind == TD_KIND_DESCRIPTOR ? TD_ABI_DESCRIPTOR_SLOTS((size_t)param->rank) : 1;

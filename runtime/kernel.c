@@ -48,6 +48,10 @@ const td_param_t *td_kernel_param(const td_kernel_t *kernel, size_t index) {
   return index < kernel->artifact->param_count ? &kernel->artifact->params[index] : NULL;
 }
 
+bool td_kernel_is_checked(const td_kernel_t *kernel) {
+  return artifact_is_checked(kernel->artifact);
+}
+
 static bool fits_axis(int64_t programs) { return programs >= 0 && programs <= INT32_MAX; }
 
 static td_status_t count_programs(td_grid_t grid, int64_t *out_programs, td_error_t *error) {

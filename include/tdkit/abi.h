@@ -27,8 +27,9 @@ typedef enum td_dtype_t {
 
 // Arguments reach a kernel as 8-byte little-endian slots with the value in the low bytes. A scalar
 // or a pointer takes one. A descriptor takes its base, `rank` extents (i32), `rank` strides (i64,
-// in elements) and a flag that asks for NaN padding (i32). Device targets append two hidden
-// parameters: the address of the status record and that of the workspace.
+// in elements) and a flag that asks for NaN padding (i32). A checked kernel then takes two more
+// for each pointer and descriptor: the address of its buffer and the buffer's size in bytes. Device
+// targets append two hidden parameters: the address of the status record and that of the workspace.
 typedef uint64_t td_abi_slot_t;
 #define TD_ABI_DESCRIPTOR_SLOTS(rank) ((2 * (rank)) + 2)
 #define TD_ABI_MAX_SLOTS 512

@@ -169,6 +169,9 @@ TD_API const char *td_kernel_name(const td_kernel_t *kernel);
 TD_API size_t td_kernel_param_count(const td_kernel_t *kernel);
 TD_API const td_param_t *td_kernel_param(const td_kernel_t *kernel, size_t index);
 
+// Whether `kernel` was compiled with the setting "check=1", and so needs td_arg_within.
+TD_API bool td_kernel_is_checked(const td_kernel_t *kernel);
+
 // A tensor as a kernel's descriptor parameter sees it. The block shape is the kernel's.
 typedef struct td_descriptor_t {
   void *base;
@@ -188,31 +191,42 @@ typedef struct td_arg_t {
     const void *pointer;
     const td_descriptor_t *descriptor;
   } as;
+  const void *buffer;
+  size_t buffer_bytes;
 } td_arg_t;
 
 // For an integer parameter of any width that holds `value`, as signed or as unsigned.
 static inline td_arg_t td_arg_int(int64_t value) {
-  td_arg_t arg = {TD_KIND_SCALAR, TD_DTYPE_I64, {value}};
+  td_arg_t arg = {TD_KIND_SCALAR, TD_DTYPE_I64, {value}, NULL, 0};
   return arg;
 }
 
 // For a floating-point parameter of any width: `value` is rounded to it.
 static inline td_arg_t td_arg_float(double value) {
-  td_arg_t arg = {TD_KIND_SCALAR, TD_DTYPE_F64, {0}};
+  td_arg_t arg = {TD_KIND_SCALAR, TD_DTYPE_F64, {0}, NULL, 0};
   arg.as.real = value;
   return arg;
 }
 
 // A device address of `dtype` elements.
 static inline td_arg_t td_arg_pointer(const void *address, td_dtype_t dtype) {
-  td_arg_t arg = {TD_KIND_POINTER, dtype, {0}};
+  td_arg_t arg = {TD_KIND_POINTER, dtype, {0}, NULL, 0};
   arg.as.pointer = address;
   return arg;
 }
 
 static inline td_arg_t td_arg_descriptor(const td_descriptor_t *descriptor, td_dtype_t dtype) {
-  td_arg_t arg = {TD_KIND_DESCRIPTOR, dtype, {0}};
+  td_arg_t arg = {TD_KIND_DESCRIPTOR, dtype, {0}, NULL, 0};
   arg.as.descriptor = descriptor;
+  return arg;
+}
+
+// `arg`, a pointer or a descriptor, with the memory that may be reached through it. A checked
+// kernel needs this for each that is not NULL, and fails at an access outside. Other kernels ignore
+// it.
+static inline td_arg_t td_arg_within(td_arg_t arg, const void *buffer, size_t bytes) {
+  arg.buffer = buffer;
+  arg.buffer_bytes = bytes;
   return arg;
 }
 
@@ -226,7 +240,7 @@ typedef struct td_grid_t {
 // With a NULL `stream` the call returns when all programs are done. So does any launch on the CPU,
 // and any launch of a kernel that holds an assert; others may return once they are queued.
 // Returns TD_INVALID_ARGUMENT, having run nothing, if `args` does not fit the signature or a
-// precondition of the target, and TD_KERNEL_FAILED with the source line if an assert fails.
+// precondition of the target, and TD_KERNEL_FAILED with the source line if a check fails.
 TD_API td_status_t td_kernel_launch(const td_kernel_t *kernel, td_stream_t *stream, td_grid_t grid,
                                     const td_arg_t *args, size_t arg_count, td_error_t *error);
 

@@ -2,6 +2,7 @@ target_sources(tdkit_lowering PRIVATE
   access.c
   allocate.c
   axes.c
+  check_accesses.c
   close_inductions.c
   elementary.c
   expand_descriptors.c
@@ -19,6 +20,7 @@ target_sources(tdkit_lowering PRIVATE
   pipeline.c
   pipeline_loops.c
   prove_bounds.c
+  provenance.c
   raise_pointers.c
   range.c
   range_prove.c

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lowering/common/passes.h"
 #include "lowering/cpu/machine.h"
 #include "lowering/cpu/passes.h"
 #include "lowering/llvm/codegen.h"
@@ -9,6 +10,7 @@
 
 static const option_info_t OPTIONS[] = {
     {"cpu", "host (the default), avx512bf16, avx512, avx2, sse4, sse2 or neon"},
+    {"check", "Fail the launch at an access outside the buffers passed in", 0, 1},
     {"lanes", "f32 lanes in a vector, if not the CPU's own number", 2, 32},
     {"registers", "Vector registers, if not the CPU's own number", 8, 32},
     {"panel", "Rows that go through a chain of dots together", 1, 4096},
@@ -19,6 +21,7 @@ static const option_info_t OPTIONS[] = {
 };
 
 static const pipeline_step_t PIPELINE[] = {
+    {&pass_check_accesses},
     {&pass_cpu_widen_floats},
     {&pass_canonicalize},
     {&pass_cse},
@@ -55,6 +58,9 @@ static bool emit(pass_t *pass, MlirOperation module, const char *format, text_t 
   if (!llvm_compile(module, &llvm, output, &bytes)) return false;
   text_append(code, bytes.data, bytes.size);
   free(bytes.data);
+  static const artifact_setting_t checked = {ARTIFACT_CHECKED, 1};
+  artifact->settings = &checked;
+  artifact->setting_count = (size_t)pass_int_option(pass->settings, "check", 0);
   artifact->cpu_features = machine.features;
   artifact->scratch_bytes = (uint64_t)ir_int_attr(module, CPU_SCRATCH_BYTES, 0);
   return true;

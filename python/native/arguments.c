@@ -44,13 +44,18 @@ static const char *convert_tensor(PyObject *tensor, bool is_host, void **out_add
   return is_host ? "a tensor on the CPU" : "a tensor on the device";
 }
 
+// Adds to `arg` what `object` says of its elements and its buffer.
 static const char *convert_pointer(PyObject *object, bool is_host, void **out_address,
-                                   td_dtype_t *out_dtype) {
+                                   td_arg_t *arg) {
   *out_address = NULL;
-  *out_dtype = TD_DTYPE_ANY;
   if (object == Py_None) return NULL;
-  if (Py_IS_TYPE(object, &PyTuple_Type) && PyTuple_Size(object) == 2) {
-    *out_dtype = (td_dtype_t)PyLong_AsLong(PyTuple_GetItem(object, 1));
+  Py_ssize_t parts = Py_IS_TYPE(object, &PyTuple_Type) ? PyTuple_Size(object) : 0;
+  if (parts == 4) {
+    arg->buffer = PyLong_AsVoidPtr(PyTuple_GetItem(object, 2));
+    arg->buffer_bytes = PyLong_AsSize_t(PyTuple_GetItem(object, 3));
+  }
+  if (parts == 2 || parts == 4) {
+    arg->dtype = (td_dtype_t)PyLong_AsLong(PyTuple_GetItem(object, 1));
     object = PyTuple_GetItem(object, 0);
   }
   if (!PyLong_CheckExact(object)) return convert_tensor(object, is_host, out_address);
@@ -72,7 +77,7 @@ static int read_integers(PyObject *sequence, int64_t values[TD_MAX_RANK]) {
 }
 
 static const char *convert_descriptor(PyObject *object, bool is_host, td_descriptor_t *descriptor,
-                                      td_dtype_t *out_dtype) {
+                                      td_arg_t *arg) {
   if (!PyTuple_Check(object) || PyTuple_Size(object) != 4) return "a descriptor";
   descriptor->pad_with_nan = PyTuple_GetItem(object, 3) == Py_True;
   descriptor->rank = read_integers(PyTuple_GetItem(object, 1), descriptor->shape);
@@ -80,7 +85,7 @@ static const char *convert_descriptor(PyObject *object, bool is_host, td_descrip
       read_integers(PyTuple_GetItem(object, 2), descriptor->strides) != descriptor->rank) {
     return "a descriptor of at most 5 axes, with an integer extent and stride for each";
   }
-  return convert_pointer(PyTuple_GetItem(object, 0), is_host, &descriptor->base, out_dtype);
+  return convert_pointer(PyTuple_GetItem(object, 0), is_host, &descriptor->base, arg);
 }
 
 static const char *convert(const td_param_t *param, PyObject *object, bool is_host,
@@ -89,13 +94,14 @@ static const char *convert(const td_param_t *param, PyObject *object, bool is_ho
     bool is_buffer = Py_IS_TYPE(object, &PyTuple_Type);
     return is_buffer ? "a scalar" : convert_scalar(param->dtype, object, out_arg);
   }
-  *out_arg = td_arg_descriptor(storage, TD_DTYPE_ANY);
   if (param->kind == TD_KIND_DESCRIPTOR) {
-    return convert_descriptor(object, is_host, storage, &out_arg->dtype);
+    *out_arg = td_arg_descriptor(storage, TD_DTYPE_ANY);
+    return convert_descriptor(object, is_host, storage, out_arg);
   }
+  *out_arg = td_arg_pointer(NULL, TD_DTYPE_ANY);
   void *address = NULL;
-  const char *expected = convert_pointer(object, is_host, &address, &out_arg->dtype);
-  *out_arg = td_arg_pointer(address, out_arg->dtype);
+  const char *expected = convert_pointer(object, is_host, &address, out_arg);
+  out_arg->as.pointer = address;
   return expected;
 }
 

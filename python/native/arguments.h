@@ -1,7 +1,8 @@
 // Python objects as launch arguments. The kernel's signature says what each should be:
 //
 //   scalar       a number
-//   pointer      an object with data_ptr(), an address, None, or (address, td_dtype_t)
+//   pointer      an object with data_ptr(), an address, None, (address, td_dtype_t), or for a
+//                checked kernel (address, td_dtype_t, start of its buffer, bytes of its buffer)
 //   descriptor   (pointer, shape, strides, pad_with_nan)
 #ifndef TDKIT_PYTHON_NATIVE_ARGUMENTS_H
 #define TDKIT_PYTHON_NATIVE_ARGUMENTS_H

@@ -168,8 +168,9 @@ static PyObject *load_kernel(PyObject *Py_UNUSED(module), PyObject *args) {
   td_error_t error;
   td_status_t status = td_kernel_load(device, artifact, (size_t)size, &kernel, &error);
   if (status != TD_OK) return binding_raise(status, &error);
-  return Py_BuildValue("NN", wrap_child(kernel, kernel_tag, PyTuple_GetItem(args, 0)),
-                       binding_text(td_kernel_name(kernel)));
+  return Py_BuildValue("NNN", wrap_child(kernel, kernel_tag, PyTuple_GetItem(args, 0)),
+                       binding_text(td_kernel_name(kernel)),
+                       PyBool_FromLong(td_kernel_is_checked(kernel)));
 }
 
 // launch(kernel, stream, x, y, z, *args)

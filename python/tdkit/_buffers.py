@@ -20,6 +20,7 @@ _OUR_NAMES = {
     **{f"{sign}int{bits}": f"i{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)},
 }
 _DTYPES = {theirs: _runtime.dtype_names().index(ours) for theirs, ours in _OUR_NAMES.items()}
+ANY_DTYPE = 0
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,12 @@ def _allocation(buffer: Any) -> _Span:
         first + sum(reach for reach in reaches if reach > 0) + buffer.itemsize,
         buffer.flags.writeable,
     )
+
+
+def extent_of(buffer: Any) -> tuple[int, int]:
+    """The address and the bytes of the memory that a checked kernel may reach through `buffer`."""
+    span = _allocation(buffer)
+    return span.start, span.end - span.start
 
 
 def _merged(spans: Iterable[_Span]) -> list[_Span]:

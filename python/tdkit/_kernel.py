@@ -17,7 +17,8 @@ class Kernel:
 
     def __init__(self, artifact: bytes, device: Device | None = None) -> None:
         self.device = device or shared_device()
-        self._native, self.name = _runtime.load_kernel(self.device._native, bytes(artifact))
+        loaded = _runtime.load_kernel(self.device._native, bytes(artifact))
+        self._native, self.name, self._is_checked = loaded
         self.device._kernels.add(self)
 
     def __getitem__(self, grid: Grid) -> Callable[..., None]:
@@ -64,6 +65,8 @@ class Kernel:
             return self._convert_one(arg.base, address_of), shape, strides, arg.padding == "nan"
         if not _buffers.is_buffer(arg):
             return arg
+        if _is_on_host(arg) and self._is_checked:
+            return address_of(arg), _buffers.dtype_of(arg), *_buffers.extent_of(arg)
         if _is_on_host(arg):
             return address_of(arg), _buffers.dtype_of(arg)
         if self.device.target == "cpu" or self.device.simulate:

@@ -52,6 +52,23 @@ TEST(arguments_reach_their_slots) {
   CHECK(!memcmp(out, expected, sizeof expected));
 }
 
+TEST(a_checked_kernel_is_told_each_buffer) {
+  artifact_t artifact = probe_artifact();
+  artifact.settings = &(artifact_setting_t){ARTIFACT_CHECKED, 1};
+  artifact.setting_count = 1;
+  probe_t probe = probe_open((td_device_options_t){0}, &artifact);
+  CHECK(td_kernel_is_checked(probe.kernel));
+  const td_grid_t grid = {1, 1, 1};
+  td_arg_t args[] = {td_arg_int(PROBE_COPY_SLOTS), td_arg_pointer(out + 1, TD_DTYPE_I64)};
+  CHECK_FAILS(td_kernel_launch(probe.kernel, NULL, grid, args, 2, &error), TD_INVALID_ARGUMENT,
+              "needs the extent");
+  args[OUT] = td_arg_within(args[OUT], out, sizeof out);
+  out[1] = 2;
+  CHECK_OK(td_kernel_launch(probe.kernel, NULL, grid, args, 2, &error));
+  CHECK(out[1] == (intptr_t)out && out[2] == sizeof out);
+  probe_close(probe);
+}
+
 #define CHECK_REJECTED(index, arg, text) \
   CHECK_FAILS(launch_with(index, arg), TD_INVALID_ARGUMENT, text)
 

@@ -38,11 +38,13 @@ static td_status_t check_against_param(const case_arg_t *arg, const td_param_t *
 static td_arg_t launch_arg(const trial_t *trial, const case_arg_t *arg) {
   if (arg->kind == TD_KIND_SCALAR) return arg->scalar;
   void *address = trial->addresses[arg->tensor];
-  if (arg->kind == TD_KIND_POINTER) return td_arg_pointer(address, arg->dtype);
+  size_t bytes = trial->buffers[arg->tensor].bytes;
+  if (arg->kind == TD_KIND_POINTER)
+    return td_arg_within(td_arg_pointer(address, arg->dtype), address, bytes);
   td_descriptor_t *descriptor = ARENA_NEW(trial->arena, td_descriptor_t, 1);
   *descriptor = arg->descriptor;
   descriptor->base = address;
-  return td_arg_descriptor(descriptor, arg->dtype);
+  return td_arg_within(td_arg_descriptor(descriptor, arg->dtype), address, bytes);
 }
 
 td_status_t trial_prepare(trial_t *trial, guard_side_t side, td_error_t *error) {

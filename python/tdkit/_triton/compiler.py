@@ -121,8 +121,12 @@ Backend.__abstractmethods__ = frozenset()
 
 
 def _settings_for(options: Options, given: dict[str, Any]) -> tuple[str, ...]:
+    from triton.runtime import driver
+
     followed = _SETTINGS_FROM_OPTIONS.get(options.arch, {})
     settings = [f"{setting}={given[key]}" for key, setting in followed.items() if given.get(key)]
+    if options.arch == "cpu":
+        settings += getattr(driver._active, "tdkit_settings", ())
     own = options.tdkit_settings
     return (*settings, *([own] if isinstance(own, str) else own))
 

@@ -9,6 +9,7 @@ from triton.backends.driver import DriverBase
 
 from tdkit._activate import require_supported_triton
 from tdkit._device import Device, shared_device
+from tdkit._error import Error
 from tdkit._kernel import Kernel
 from tdkit._triton import NAME, timing
 from tdkit._triton.launcher import Launcher
@@ -33,15 +34,18 @@ _BENCHMARK_FLUSH_BYTES = 64 << 20
 class Driver(DriverBase):  # type: ignore[misc]
     launcher_cls = Launcher
 
-    def __init__(self, target: str = "cpu", simulate: bool = False) -> None:
+    def __init__(self, target: str = "cpu", simulate: bool = False, check: bool = False) -> None:
         require_supported_triton()
+        if check and target != "cpu":
+            raise Error(f"check=True is for the CPU; the {target} simulator always checks accesses")
         from tdkit._triton import cache
 
         shared_device(target, simulate)  # A missing device is an error now, not at a launch.
         self.utils = self
         self._target, self._simulate = target, simulate
         self._torch_type = "cpu" if simulate else _TORCH_DEVICE_TYPES.get(target, "cpu")
-        self._host_key = f"{target}:simulated" if simulate else target
+        self.tdkit_settings = ("check=1",) if check else ()
+        self._host_key = target + (":simulated" if simulate else "") + (":checked" if check else "")
         cache.check_entries()
 
     @classmethod
@@ -130,13 +134,13 @@ class Driver(DriverBase):  # type: ignore[misc]
 Driver.__abstractmethods__ = frozenset()
 
 
-def activate(target: str, simulate: bool) -> None:
+def activate(target: str, simulate: bool, check: bool) -> None:
     from triton.backends import Backend, backends
     from triton.runtime import driver
 
     from tdkit._triton import compiler
 
-    active = Driver(target, simulate)
+    active = Driver(target, simulate, check)
     # Triton has not discovered us if we run from a build folder, or if it was told not to look.
     backends.setdefault(NAME, Backend(compiler.Backend, Driver))
     driver.set_active(active)

@@ -36,6 +36,8 @@ class Launcher:
             natives: Iterable[Any] = itertools.compress(args, self._is_passed)
         else:
             natives = _flatten(self._types, args)
+        if kernel._is_checked:
+            natives = map(_with_extent, natives)
         device = kernel.device
         if device.simulate:
             _launch_simulated(kernel, x, y, z, list(natives))
@@ -63,6 +65,14 @@ def _flatten(types: Iterable[Any], args: Iterable[Any]) -> Iterator[Any]:
             yield from arg.strides
         elif kind != "constexpr":
             yield arg
+
+
+def _with_extent(native: Any) -> Any:
+    if isinstance(native, tuple):
+        return _with_extent(native[0]), *native[1:]
+    if not _buffers.is_buffer(native):
+        return native
+    return native, _buffers.ANY_DTYPE, *_buffers.extent_of(native)
 
 
 def _launch_simulated(kernel: Kernel, x: int, y: int, z: int, natives: list[Any]) -> None:
