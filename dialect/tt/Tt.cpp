@@ -127,13 +127,13 @@ Type DescriptorType::parse(AsmParser &parser) {
 
 void DescriptorType::print(AsmPrinter &printer) const { printer << '<' << getBlock() << '>'; }
 
-ParseResult FuncOp::parse(OpAsmParser &parser, OperationState &state) {
+ParseResult FuncOp::parse(OpAsmParser &parser, OperationState &result) {
   auto buildType = [](Builder &builder, ArrayRef<Type> inputs, ArrayRef<Type> results,
                       function_interface_impl::VariadicFlag /*variadic*/,
                       std::string & /*error*/) { return builder.getFunctionType(inputs, results); };
   return function_interface_impl::parseFunctionOp(
-      parser, state, /*allowVariadic=*/false, getFunctionTypeAttrName(state.name), buildType,
-      getArgAttrsAttrName(state.name), getResAttrsAttrName(state.name));
+      parser, result, /*allowVariadic=*/false, getFunctionTypeAttrName(result.name), buildType,
+      getArgAttrsAttrName(result.name), getResAttrsAttrName(result.name));
 }
 
 void FuncOp::print(OpAsmPrinter &printer) {
