@@ -1,20 +1,17 @@
-// td-flatten-scalar-regions: makes the bodies of td.reduce, td.scan and td.map straight-line code,
-// so that a target can run them on many lanes at once. Both arms of a branch are computed and one
-// is selected. A td.map then needs no region: its ops work on whole tensors.
+// td-flatten-scalar-regions: leaves targets only functions of scalars that are straight-line
+// arithmetic, which they can run on many lanes at once. In a combiner, branches become selects. A
+// td.map becomes ops on whole tensors, and so, in log n steps, does a reduce or a scan whose
+// combiner loops or reads memory.
 //
 // Needs:    td-import.
-// Promises: no td.map. A combiner holds elementwise scalar ops and td.assert only, or is an error.
+// Promises: no td.map. A combiner holds elementwise scalar ops and td.assert only.
 #include "lowering/import/passes.h"
+#include "lowering/import/tensors.h"
+#include "lowering/import/widen.h"
 
-static bool is_elementwise(MlirOperation op) {
-  return ir_name_starts(op, "arith.") || ir_name_starts(op, "math.") ||
-         IR_IS_ANY(op, "td.libm", "td.add_ptr", "td.ptr_cast", "td.assert");
-}
-
-static bool has_only_scalars(arena_t *arena, ir_values_t values) {
-  ir_types_t types = ir_types_of(arena, values);
-  for (int i = 0; i < types.count; ++i)
-    if (ir_is_tensor(types.at[i]) || ir_is_desc(types.at[i])) return false;
+static bool has_only_scalars(ir_values_t values) {
+  for (int i = 0; i < values.count; ++i)
+    if (ir_is_tensor(ir_type(values.at[i])) || ir_is_desc(ir_type(values.at[i]))) return false;
   return true;
 }
 
@@ -22,75 +19,89 @@ static bool check_body(pass_t *pass, MlirOperation owner) {
   ir_ops_t ops = ir_collect(pass->arena, owner, NULL);
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
-    if (!is_elementwise(op) && !IR_IS_ANY(op, "scf.if", "scf.yield", "td.yield"))
-      return pass_error(pass, op,
-                        "unsupported op '%s' in a function of elements, which may hold "
-                        "only arithmetic, branches and asserts",
-                        ir_name(op));
-    if (!has_only_scalars(pass->arena, ir_operands(pass->arena, op)) ||
-        !has_only_scalars(pass->arena, ir_results(pass->arena, op)))
+    if (!widen_accepts(op))
+      return pass_error(pass, op, "unsupported op '%s' in a function of elements", ir_name(op));
+    if (!has_only_scalars(ir_operands(pass->arena, op)) ||
+        !has_only_scalars(ir_results(pass->arena, op)))
       return pass_error(pass, op, "a function of elements cannot use tensors or descriptors");
   }
   return true;
 }
 
-// Moves the ops of an arm that has no branches left out in front of `branch`.
-static void speculate(ir_builder_t *b, MlirOperation branch, int arm) {
-  ir_ops_t ops = ir_block_ops(b->arena, ir_body(branch, arm));
-  for (int i = 0; i < ops.count - 1; ++i) {
-    if (ir_is(ops.at[i], "td.assert")) {
-      MlirValue condition = ir_operand(branch, 0);
-      MlirValue not_taken = arm == 0 ? ir_not(b, condition) : condition;
-      mlirOperationSetOperand(ops.at[i], 0, ir_or(b, not_taken, ir_operand(ops.at[i], 0)));
+static bool is_arithmetic(arena_t *arena, MlirOperation owner) {
+  ir_ops_t ops = ir_collect(arena, owner, NULL);
+  for (int i = 0; i < ops.count; ++i)
+    if (!widen_is_elementwise(ops.at[i]) &&
+        !IR_IS_ANY(ops.at[i], "td.assert", "td.yield", "scf.if", "scf.yield"))
+      return false;
+  return true;
+}
+
+static void remove_branches(arena_t *arena, MlirOperation owner) {
+  MlirBlock old = ir_body(owner, 0);
+  ir_builder_t b = ir_builder_before(arena, ir_terminator(owner, 0));
+  b = ir_builder_at_end(
+      arena, ir_add_block(&b, owner, 0, ir_types_of(arena, ir_arguments(arena, old))), b.location);
+  IR_CREATE(&b, "td.yield", widen_body(&b, old, ir_arguments(arena, b.block)));
+  mlirBlockDetach(old);
+  mlirBlockDestroy(old);
+}
+
+// Combines, in each of `tensors`, the `count` places from `lhs` on with those from `rhs` on.
+static ir_values_t combine(ir_builder_t *b, MlirOperation owner, ir_values_t tensors, int64_t lhs,
+                           int64_t rhs, int64_t count) {
+  int axis = (int)ir_int_attr(owner, "axis", 0);
+  ir_values_t arguments = {0};
+  for (int side = 0; side < 2; ++side)
+    for (int i = 0; i < tensors.count; ++i)
+      VEC_PUSH(b->arena, &arguments, import_slice(b, tensors.at[i], axis, side ? rhs : lhs, count));
+  return widen_body(b, ir_body(owner, 0), arguments);
+}
+
+// Each step folds the back half onto the front half. An odd one in the middle waits.
+static ir_values_t reduce_by_halves(ir_builder_t *b, MlirOperation reduce) {
+  int axis = (int)ir_int_attr(reduce, "axis", 0);
+  ir_values_t tensors = ir_operands(b->arena, reduce);
+  for (int64_t size = ir_size(ir_type(tensors.at[0]), axis); size > 1; size -= size / 2) {
+    int64_t half = size / 2;
+    ir_values_t folded = combine(b, reduce, tensors, 0, size - half, half);
+    for (int i = 0; i < tensors.count && size % 2; ++i)
+      folded.at[i] =
+          import_concat(b, folded.at[i], import_slice(b, tensors.at[i], axis, half, 1), axis);
+    tensors = folded;
+  }
+  for (int i = 0; i < tensors.count; ++i)
+    tensors.at[i] = import_reshape(b, tensors.at[i], ir_shape(ir_type(ir_result(reduce, i))));
+  return tensors;
+}
+
+// Each step doubles how many places the running totals span; the first `span` are then complete.
+static ir_values_t scan_by_doubling(ir_builder_t *b, MlirOperation scan) {
+  int axis = (int)ir_int_attr(scan, "axis", 0);
+  bool is_reverse = ir_has_attr(scan, "reverse");
+  ir_values_t tensors = ir_operands(b->arena, scan);
+  int64_t size = ir_size(ir_type(tensors.at[0]), axis);
+  for (int64_t span = 1; span < size; span *= 2) {
+    int64_t rest = size - span;
+    ir_values_t longer = is_reverse ? combine(b, scan, tensors, span, 0, rest)
+                                    : combine(b, scan, tensors, 0, span, rest);
+    for (int i = 0; i < tensors.count; ++i) {
+      MlirValue complete = import_slice(b, tensors.at[i], axis, is_reverse ? rest : 0, span);
+      tensors.at[i] = is_reverse ? import_concat(b, longer.at[i], complete, axis)
+                                 : import_concat(b, complete, longer.at[i], axis);
     }
-    ir_insert(b, ops.at[i]);
   }
+  return tensors;
 }
 
-static void replace_with_selects(arena_t *arena, MlirOperation branch) {
-  ir_builder_t b = ir_builder_before(arena, branch);
-  speculate(&b, branch, 0);
-  speculate(&b, branch, 1);
-  ir_values_t chosen = {0};
-  for (int i = 0; i < ir_result_count(branch); ++i)
-    VEC_PUSH(arena, &chosen,
-             ir_select(&b, ir_operand(branch, 0), ir_operand(ir_terminator(branch, 0), i),
-                       ir_operand(ir_terminator(branch, 1), i)));
-  ir_replace(branch, chosen);
-}
-
-// The tensors for the operands of `op`. Scalars from outside the map are splat.
-static ir_values_t wide_operands(ir_builder_t *b, const map_t *wide, MlirOperation op,
-                                 MlirType shape) {
-  ir_values_t operands = ir_operands(b->arena, op);
-  for (int i = 0; i < operands.count; ++i) {
-    MlirValue value = ir_mapped(wide, operands.at[i]);
-    operands.at[i] = ir_is_tensor(ir_type(value)) ? value : ir_splat(b, value, shape);
-  }
-  return operands;
-}
-
-static void widen_map(arena_t *arena, MlirOperation map) {
-  ir_builder_t b = ir_builder_before(arena, map);
-  MlirType shape = ir_type(ir_operand(map, 0));
-  MlirOperation terminator = ir_terminator(map, 0);
-  map_t wide = {arena};
-  ir_map_all(&wide, ir_arguments(arena, ir_body(map, 0)), ir_operands(arena, map));
-  IR_FOR_EACH_OP(op, ir_body(map, 0)) {
-    if (IR_SAME(op, terminator)) break;
-    if (ir_is(op, "arith.constant")) {
-      ir_clone(&b, op, &wide);
-      continue;
-    }
-    b.location = mlirOperationGetLocation(op);
-    ir_values_t results = ir_results(arena, op);
-    ir_types_t types = ir_types_of(arena, results);
-    for (int i = 0; i < types.count; ++i) types.at[i] = ir_with_element(shape, types.at[i]);
-    ir_values_t operands = wide_operands(&b, &wide, op, shape);
-    MlirOperation made = IR_CREATE(&b, ir_name(op), operands, types, ir_attrs_of(arena, op));
-    ir_map_all(&wide, results, ir_results(arena, made));
-  }
-  ir_replace(map, wide_operands(&b, &wide, terminator, shape));
+static void flatten_one(arena_t *arena, MlirOperation owner) {
+  ir_builder_t b = ir_builder_before(arena, owner);
+  if (ir_is(owner, "td.map"))
+    ir_replace(owner, widen_body(&b, ir_body(owner, 0), ir_operands(arena, owner)));
+  else if (!is_arithmetic(arena, owner))
+    ir_replace(owner, (ir_is(owner, "td.scan") ? scan_by_doubling : reduce_by_halves)(&b, owner));
+  else if (ir_collect(arena, owner, "scf.if").count)
+    remove_branches(arena, owner);
 }
 
 static bool flatten(pass_t *pass, MlirOperation function) {
@@ -101,14 +112,10 @@ static bool flatten(pass_t *pass, MlirOperation function) {
     if (!check_body(pass, ops.at[i])) return false;
     VEC_PUSH(pass->arena, &owners, ops.at[i]);
   }
-  for (int i = 0; i < owners.count; ++i) {
-    ir_ops_t branches = ir_collect_inner_first(pass->arena, owners.at[i], "scf.if");
-    for (int j = 0; j < branches.count; ++j) replace_with_selects(pass->arena, branches.at[j]);
-    if (ir_is(owners.at[i], "td.map")) widen_map(pass->arena, owners.at[i]);
-  }
+  for (int i = 0; i < owners.count; ++i) flatten_one(pass->arena, owners.at[i]);
   return true;
 }
 
 const pass_info_t pass_flatten_scalar_regions = {
-    "td-flatten-scalar-regions",
-    "Turn branches in combiners into selects, and maps into tensor ops", .on_function = flatten};
+    "td-flatten-scalar-regions", "Turn maps, and control flow in combiners, into selects and masks",
+    .on_function = flatten};

@@ -125,22 +125,11 @@ static bool drop(import_t *import, MlirOperation op) {
   return true;
 }
 
-static MlirValue zero_of(ir_builder_t *b, MlirType type) {
-  if (ir_is_ptr(ir_element(type)))
-    return ir_cast(b, "td.ptr_cast", ir_zero(b, ir_with_int_element(type, 64)), ir_element(type));
-  if (!ir_is_desc(type)) return ir_zero(b, type);
-  MlirType block = ir_desc_block(type);
-  ir_values_t operands = IR_VALUES(zero_of(b, ir_ptr_type(ir_element(block))));
-  for (int axis = 0; axis < ir_rank(block); ++axis) VEC_PUSH(b->arena, &operands, ir_i32(b, 0));
-  for (int axis = 0; axis < ir_rank(block); ++axis) VEC_PUSH(b->arena, &operands, ir_i64(b, 1));
-  return IR_CREATE_VALUE(b, "td.make_desc", operands, IR_TYPES(type));
-}
-
 static bool convert_poison(import_t *import, MlirOperation op) {
   ir_builder_t *b = &import->builder;
   ir_types_t types = new_types(b, ir_results(b->arena, op));
   ir_values_t zeros = {0};
-  for (int i = 0; i < types.count; ++i) VEC_PUSH(b->arena, &zeros, zero_of(b, types.at[i]));
+  for (int i = 0; i < types.count; ++i) VEC_PUSH(b->arena, &zeros, import_zero(b, types.at[i]));
   return import_define_all(import, ir_results(b->arena, op), zeros);
 }
 

@@ -3,6 +3,7 @@
 #ifndef TDKIT_LOWERING_IMPORT_IMPORT_H
 #define TDKIT_LOWERING_IMPORT_IMPORT_H
 
+#include "lowering/import/tensors.h"
 #include "lowering/pass.h"
 
 typedef struct {
@@ -49,7 +50,6 @@ static inline MlirAttribute import_flag(MlirOperation op, const char *name) {
                                   : mlirAttributeGetNull();
 }
 
-MlirValue import_reshape(ir_builder_t *b, MlirValue tensor, ir_shape_t shape);
 // The value that Triton's `padding` attribute on `op` asks for; null for zero.
 MlirValue import_padding(ir_builder_t *b, MlirOperation op, MlirType element);
 

@@ -77,19 +77,6 @@ static bool convert_atomic_store(import_t *import, MlirOperation op) {
   return true;
 }
 
-static MlirValue any_of(ir_builder_t *b, MlirValue bools) {
-  if (!ir_is_tensor(ir_type(bools))) return bools;
-  MlirType i1 = ir_int_type(b, 1);
-  MlirValue flat = import_reshape(b, bools, (ir_shape_t){1, {ir_element_count(ir_type(bools))}});
-  MlirOperation reduce = IR_CREATE(b, "td.reduce", IR_VALUES(flat), IR_TYPES(i1),
-                                   IR_ATTRS({"axis", ir_i32_attr(b, 0)}), .regions = 1);
-  MlirBlock body = ir_add_block(b, reduce, 0, IR_TYPES(i1, i1));
-  ir_builder_t inside = ir_builder_at_end(b->arena, body, b->location);
-  IR_CREATE(&inside, "td.yield",
-            IR_VALUES(ir_or(&inside, ir_argument(body, 0), ir_argument(body, 1))));
-  return ir_result(reduce, 0);
-}
-
 // Kernels have no clock, so a timeout is counted in rounds, of which each is taken to last 16 ns.
 static bool convert_atomic_poll(import_t *import, MlirOperation op) {
   enum { NANOSECONDS_PER_ROUND = 16 };
@@ -108,7 +95,7 @@ static bool convert_atomic_poll(import_t *import, MlirOperation op) {
   waiting = ir_and(&round, waiting, ir_cmpi(&round, IR_NE, seen, expected));
   MlirValue time_left = ir_add_int(&round, ir_argument(round.block, 1), -NANOSECONDS_PER_ROUND);
   MlirValue has_time = ir_cmpi_int(&round, IR_SGT, time_left, 0);
-  MlirValue goes_on = ir_and(&round, has_time, any_of(&round, waiting));
+  MlirValue goes_on = ir_and(&round, has_time, import_any(&round, waiting));
   IR_CREATE(&round, "scf.condition", IR_VALUES(goes_on, waiting, time_left));
 
   ir_builder_t back = ir_builder_at_end(b->arena, ir_add_block(b, loop, 1, types), b->location);

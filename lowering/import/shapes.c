@@ -1,13 +1,6 @@
 // td-import's rules for the ops that make, rearrange and fold tensors.
 #include "lowering/import/import.h"
 
-MlirValue import_reshape(ir_builder_t *b, MlirValue tensor, ir_shape_t shape) {
-  MlirType type = ir_tensor_type(shape, ir_element(ir_type(tensor)));
-  if (IR_SAME(type, ir_type(tensor))) return tensor;
-  return IR_CREATE_VALUE(b, shape.rank ? "td.reshape" : "td.item", IR_VALUES(tensor),
-                         IR_TYPES(type));
-}
-
 static bool convert_range(import_t *import, MlirOperation op) {
   ir_builder_t *b = &import->builder;
   MlirType type = import_result_type(op);
@@ -23,40 +16,29 @@ static bool convert_transpose(import_t *import, MlirOperation op) {
 }
 
 static bool convert_cat(import_t *import, MlirOperation op) {
-  return import_as(import, op, "td.concat", IR_ATTRS({"axis", ir_i32_attr(&import->builder, 0)}));
+  const MlirValue *parts = import_operands(import, op).at;
+  return import_define(import, op, import_concat(&import->builder, parts[0], parts[1], 0));
 }
 
-// Join and split work on a last axis of 2. This is the shape of one half, with that axis kept.
-static ir_shape_t half_shape(MlirType whole) {
-  ir_shape_t shape = ir_shape(whole);
-  shape.size[shape.rank - 1] = 1;
-  return shape;
-}
+// Join and split work on a last axis of size 2.
 
 static bool convert_join(import_t *import, MlirOperation op) {
   ir_builder_t *b = &import->builder;
-  MlirType type = import_result_type(op);
-  ir_values_t halves = import_operands(import, op);
-  for (int i = 0; i < 2; ++i) halves.at[i] = import_reshape(b, halves.at[i], half_shape(type));
-  return import_define(import, op,
-                       IR_CREATE_VALUE(b, "td.concat", halves, IR_TYPES(type),
-                                       IR_ATTRS({"axis", ir_i32_attr(b, ir_rank(type) - 1)})));
+  ir_shape_t column = ir_shape(import_result_type(op));
+  int axis = column.rank - 1;
+  column.size[axis] = 1;
+  MlirValue front = import_reshape(b, import_operand(import, op, 0), column);
+  MlirValue back = import_reshape(b, import_operand(import, op, 1), column);
+  return import_define(import, op, import_concat(b, front, back, axis));
 }
 
 static bool convert_split(import_t *import, MlirOperation op) {
   ir_builder_t *b = &import->builder;
   MlirValue whole = import_operand(import, op, 0);
-  ir_shape_t shape = half_shape(ir_type(whole));
-  MlirType type = ir_tensor_type(shape, ir_element(ir_type(whole)));
-  int32_t offsets[IR_MAX_RANK] = {0};
   MlirValue halves[2];
-  for (int i = 0; i < 2; ++i) {
-    offsets[shape.rank - 1] = i;
-    MlirValue half =
-        IR_CREATE_VALUE(b, "td.slice", IR_VALUES(whole), IR_TYPES(type),
-                        IR_ATTRS({"offsets", ir_i32_array_attr(b, shape.rank, offsets)}));
-    halves[i] = import_reshape(b, half, ir_shape(import_result_type(op)));
-  }
+  for (int i = 0; i < 2; ++i)
+    halves[i] = import_reshape(b, import_slice(b, whole, ir_rank(ir_type(whole)) - 1, i, 1),
+                               ir_shape(import_result_type(op)));
   return import_define_all(import, ir_results(b->arena, op), (ir_values_t){halves, 2});
 }
 

@@ -240,6 +240,65 @@ def test_a_division_in_an_arm_not_taken_does_not_trap(run):
     assert torch.equal(x, want)
 
 
+@triton.jit
+def gcd(a, b):
+    while b != 0:
+        a, b = b, a % b
+    return a
+
+
+@triton.jit
+def append_digits(value, length, other_value, other_length):
+    """Associative but not commutative."""
+    for _ in range(other_length):
+        value *= 3
+    return value + other_value, length + other_length
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_combiners_with_loops(run, reverse):
+    @triton.jit
+    def kernel(x, divisors, numbers, REVERSE: tl.constexpr):
+        places = tl.arange(0, 32).reshape(4, 8)
+        values = tl.load(x + places)
+        tl.store(divisors + tl.arange(0, 8), tl.reduce(values, 0, gcd))
+        digits = values % 3, tl.full([4, 8], 1, tl.int32)
+        tl.store(numbers + places, tl.associative_scan(digits, 1, append_digits, REVERSE)[0])
+
+    x, divisors, numbers = (
+        integers(4, 8, low=1) * torch.arange(1, 9).int(),
+        integers(8),
+        integers(4, 8),
+    )
+    run(kernel, x, divisors, numbers, reverse)
+    assert divisors.tolist() == np.gcd.reduce(x.numpy()).tolist()
+    order = slice(None, None, -1 if reverse else 1)
+    for row, got in zip((x % 3).tolist(), numbers.tolist()):
+        digits = "".join(map(str, row[order]))
+        assert got[order] == [int(digits[: n + 1], 3) for n in range(8)]
+
+
+@triton.jit
+def list_length(node, links):
+    length = 0
+    while node >= 0:
+        node = tl.load(links + node)
+        length += 1
+    return length
+
+
+def test_each_element_of_a_map_follows_its_own_path_through_memory(run):
+    @triton.jit
+    def kernel(heads, links):
+        lanes = tl.arange(0, 4)
+        tl.store(heads + lanes, tl.map_elementwise(list_length, tl.load(heads + lanes), links))
+
+    heads = torch.tensor([0, -(2**30), 5, 7], dtype=torch.int32)
+    links = torch.tensor([1, 2, 3, -1, -1, 4, 0, 6], dtype=torch.int32)
+    run(kernel, heads, links)
+    assert heads.tolist() == [4, 0, 2, 6]
+
+
 # Shapes, dots and memory
 
 
