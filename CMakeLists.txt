@@ -29,3 +29,6 @@ if(NOT SKBUILD)  # A wheel holds none of these.
 endif()
 
 include(cmake/Install.cmake)
+add_subdirectory(test/runtime)
+add_subdirectory(bench/ascend)
+add_subdirectory(bench/cpu)

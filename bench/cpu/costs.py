@@ -1,0 +1,76 @@
+"""Figures that have no peer to race: compile time, memory, accuracy, and the FMA loop's scaling."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+
+import library_races
+import peers
+import torch
+from method import BUILD, CPUS, fma_limit
+from prefill_races import KERNELS
+from shapes import SHAPES
+
+Figure = tuple[str, float, str]  # What, how much, and the unit.
+
+
+def compile_times(rounds: int) -> Iterator[Figure]:
+    """Each in a new process, from its start to the artifact on disk."""
+    with tempfile.TemporaryDirectory() as folder:
+        for kernel in sorted(KERNELS.glob("*.ttir")):
+            command = [BUILD / "bin/td-compile", kernel, "-o", f"{folder}/artifact"]
+            seconds = []
+            for _ in range(rounds):
+                began = time.perf_counter()
+                subprocess.run(command, check=True, capture_output=True)
+                seconds.append(time.perf_counter() - began)
+            yield kernel.stem, statistics.median(seconds), "s"
+
+
+# The short call compiles the kernel and gives each thread its scratch memory.
+MEMORY_PROBE = """
+import sys, torch, tdkit
+
+def resident(field):
+    status = dict(line.split(":") for line in open("/proc/self/status"))
+    return int(status[field].split()[0]) * 1024
+
+q, k, v = (torch.randn(1, 1, int(sys.argv[1]), 64) for _ in range(3))
+attention = tdkit.scaled_dot_product_attention
+attention(*(x[:, :, :512] for x in (q, k, v)), is_causal=True)
+open("/proc/self/clear_refs", "w").write("5")
+before = resident("VmRSS")
+out = attention(q, k, v, is_causal=True)
+print(resident("VmHWM") - before - out.nbytes)
+"""
+
+
+def memory(_rounds: int) -> Iterator[Figure]:
+    """The peak that one call adds to a process, beyond its output."""
+    for tokens in (8192, 131072):
+        probe = [sys.executable, "-c", MEMORY_PROBE, str(tokens)]
+        grown = int(subprocess.run(probe, check=True, capture_output=True).stdout)
+        yield f"growth at {tokens} tokens", max(grown, 0) / len(CPUS) / 2**20, "MiB a thread"
+
+
+def accuracy(_rounds: int) -> Iterator[Figure]:
+    """Our root-mean-square error against float64, over PyTorch's; the worst of the shapes."""
+    for dtype in (torch.float32, torch.bfloat16, torch.float16):
+        ratios = []
+        for shape in SHAPES.values():
+            inputs = shape.inputs(dtype)
+            exact = peers.pytorch(shape, *(x.double() for x in inputs)).run()
+            ours, theirs = (
+                (make(shape, *inputs).run() - exact).norm()
+                for make in (library_races.ours, peers.pytorch)
+            )
+            ratios.append(float(ours / theirs))
+        yield str(dtype).removeprefix("torch."), max(ratios), "x PyTorch's error"
+
+
+def fma_scaling(rounds: int) -> Iterator[Figure]:
+    ratios = [fma_limit(CPUS[:2]) / fma_limit(CPUS[:1]) for _ in range(rounds)]
+    yield "FMA loop, two threads", statistics.median(ratios), "x one thread"

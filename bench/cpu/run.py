@@ -1,0 +1,125 @@
+"""Compares tdkit with its peers on this CPU, and writes a table, JSON and a chart."""
+
+import argparse
+import dataclasses
+import importlib.metadata
+import json
+import os
+import platform
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+# Some systems pin OpenBLAS to older kernels, which would make it an unfair peer.
+for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+    os.environ.pop(variable, None)
+
+import costs
+import library_races
+import prefill_races
+import report
+import torch
+import triton_races
+from method import BUILD, CPUS, Outcome, Race, measure
+
+RACES: dict[str, tuple[str, Callable[[], Iterator[Race]]]] = {
+    "f32": ("Forward, f32", library_races.forward_f32),
+    "bf16": ("Forward, bf16", partial(library_races.forward_in, torch.bfloat16)),
+    "f16": ("Forward, f16", partial(library_races.forward_in, torch.float16)),
+    "backward": ("Backward, f32", library_races.backward),
+    "sparse": ("Windows and packed batches, counting visible work", library_races.sparse),
+    "decode": ("Paged decode, bf16, 8192 tokens", library_races.decode),
+    "ir": ("Prefill from Triton IR, f32", prefill_races.descriptor_ir),
+    "raising": ("Pointers against descriptors", prefill_races.raised_ir),
+    "plug-in": ("A user's Triton attention against our library", prefill_races.plug_in),
+    "matmul": ("Triton matmul, f32", triton_races.matmul),
+    "rows": ("Triton row kernels, 4096x4096", triton_races.rows),
+    "threads": ("Two threads against one", prefill_races.scaling),
+}
+FIGURES: dict[str, tuple[str, Callable[[int], Iterator[costs.Figure]]]] = {
+    "fma": ("The FMA loop's own scaling", costs.fma_scaling),
+    "compile": ("Cold compile", costs.compile_times),
+    "memory": ("Memory beyond inputs and outputs", costs.memory),
+    "accuracy": ("Error against float64", costs.accuracy),
+}
+
+
+def describe_machine() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    info = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
+    name = info.get("model name", platform.machine())
+    family = f" (family {info['cpu family']})" if "cpu family" in info else ""
+    return f"{name}{family}, {torch.backends.cpu.get_cpu_capability()}, {len(CPUS)} cores"
+
+
+def describe_peers() -> str:
+    packages = ("torch", "onnxruntime", "openvino", "numpy", "triton")
+    return ", ".join(f"{name} {importlib.metadata.version(name)}" for name in packages)
+
+
+class Results:
+    """Shows each line as it comes, and keeps the files up to date."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder
+        self.lines: list[str] = []
+        self.data: dict[str, object] = {"machine": describe_machine(), "peers": describe_peers()}
+        self.say(f"{self.data['machine']}; {self.data['peers']}")
+
+    def say(self, line: str) -> None:
+        print(line, flush=True)
+        self.lines.append(line)
+
+    def record(self, key: str, data: object) -> None:
+        self.data[key] = data
+        (self.folder / "results.md").write_text("\n".join(self.lines) + "\n")
+        (self.folder / "results.json").write_text(json.dumps(self.data, indent=1))
+
+
+def run_races(key: str, rounds: int, results: Results) -> None:
+    title, races = RACES[key]
+    results.say(f"\n### {title}\n\n{report.table_head(report.COLUMNS)}")
+    outcomes: list[Outcome] = []
+    for race in races():
+        outcomes.append(measure(race, rounds))
+        results.say(report.outcome_row(outcomes[-1]))
+    if len(outcomes) > 4:
+        results.say(report.mean_row(outcomes))
+    if key == "f32":
+        heading = f"Attention in f32: {describe_machine()}"
+        report.draw_chart(outcomes, heading, results.folder / "attention.svg")
+    results.record(key, [dataclasses.asdict(outcome) for outcome in outcomes])
+
+
+def run_figures(key: str, rounds: int, results: Results) -> None:
+    title, figures = FIGURES[key]
+    results.say(f"\n### {title}\n\n{report.table_head(['Case', 'Figure'])}")
+    found = []
+    for name, amount, unit in figures(rounds):
+        found.append({"name": name, "amount": amount, "unit": unit})
+        results.say(report.table_row([name, f"{amount:.2f} {unit}"]))
+    results.record(key, found)
+
+
+def main() -> None:
+    parts = [*RACES, *FIGURES]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)} (all)")
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--out", type=Path, default=BUILD / "bench", help="folder for the results")
+    options = parser.parse_args()
+    if unknown := [part for part in options.parts if part not in parts]:
+        parser.error(f"unknown part '{unknown[0]}'; the parts are {', '.join(parts)}")
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
+
+    torch.set_num_threads(len(CPUS))
+    results = Results(options.out)
+    for part in options.parts or parts:
+        (run_races if part in RACES else run_figures)(part, options.rounds, results)
+    print(f"\nThe results are in {options.out}.")
+
+
+if __name__ == "__main__":
+    main()
