@@ -1,0 +1,58 @@
+"""Every instruction set gives the right answers, keeps its inner loops in registers, and is
+refused by a CPU that lacks it."""
+
+import re
+import subprocess
+
+import pytest
+from instruction_sets import EMPTY_KERNEL, LEVELS, each_instruction_set, host_runs
+
+import tdkit
+from harness.paths import CORPUS
+from harness.prefill import Prefill
+
+# Between them: dots, masks, each float type, reductions, exp, log and fma.
+CASES = ["prefill_descriptor", "paged_decode", "causal_conv", "merge_states", "sampling_scan"]
+
+
+@each_instruction_set
+@pytest.mark.parametrize("case", CASES)
+def test_corpus_case(case, settings):
+    flags = [word for setting in settings for word in ("--set", setting)]
+    run = subprocess.run(["td-run", CORPUS / case / "case.json", *flags], capture_output=True)
+    assert run.returncode == 0, run.stdout + run.stderr
+
+
+def test_code_for_another_cpu_is_refused():
+    foreign = "sse2" if host_runs("neon") else "neon"
+    compiled = tdkit.compile(EMPTY_KERNEL, settings=[f"cpu={foreign}"])
+    with pytest.raises(tdkit.Error, match=r"x86_64|aarch64"):
+        compiled.load()
+
+
+def dot_loops(assembly):
+    """The bodies of the one-block loops that are mostly multiply-adds."""
+    for _, body in re.findall(r"(?ms)^(\.LBB\w+):((?:(?!^\.LBB).)*?)^\s+[jb][\w.]+\s[^\n]*\1$", assembly):
+        if len(re.findall(r"vfmadd231|vdpbf16|fmla", body)) >= 8 and "vscalef" not in body:
+            yield body
+
+
+def spills(body):
+    return re.findall(r"[xyz]mm.*\(%rsp\)|\(%rsp\).*[xyz]mm|\b[qv]\d+.*\[sp", body)
+
+
+@pytest.mark.parametrize("dtype", ["f32", "bf16"])
+@pytest.mark.parametrize("dim", [64, 128])
+@pytest.mark.parametrize("level", [level for level in LEVELS if not level.startswith("sse")])
+def test_dots_spill_no_vector(level, dim, dtype):
+    source = Prefill(dim, dtype, causal=True, query_block=128, key_block=64).source("descriptor")
+    assembly = tdkit.compile(source, stage="asm", settings=[f"cpu={level}"]).text
+    loops = list(dot_loops(assembly))
+    assert len(loops) >= 4
+    assert [spill for body in loops for spill in spills(body)] == []
+
+
+def test_spills_would_be_seen():
+    source = Prefill(128, query_block=128, key_block=64).source("descriptor")
+    assembly = tdkit.compile(source, stage="asm", settings=["cpu=avx2", "registers=32"]).text
+    assert any(spills(body) for body in dot_loops(assembly))

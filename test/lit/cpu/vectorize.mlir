@@ -1,0 +1,80 @@
+// RUN: td-opt %s --split-input-file --td-cpu-vectorize --set cpu=avx2 --canonicalize --cse \
+// RUN:   | FileCheck %s
+
+// An edge: the comparison of indices and the select are done in registers, eight lanes at a time.
+// CHECK-LABEL: @td_kernel_main
+// CHECK: %[[LANES:.*]] = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 7]> : vector<8xi32>
+// CHECK: scf.for %[[I:.*]] = %c0_i64 to %c64_i64 step %c8_i64
+// CHECK:   %[[FIRST:.*]] = arith.trunci %[[I]]
+// CHECK:   %[[SPLAT:.*]] = vector.broadcast %[[FIRST]]
+// CHECK:   %[[INDEX:.*]] = arith.addi %[[SPLAT]], %[[LANES]]
+// CHECK:   %[[VISIBLE:.*]] = arith.cmpi slt, %[[INDEX]]
+// CHECK:   %[[X:.*]] = arith.select %[[VISIBLE]], {{.*}} : vector<8xi1>, vector<8xf32>
+// CHECK:   llvm.store %[[X]]
+// CHECK-NOT: scf.for
+func.func @edge(%p: !td.ptr<f32>, %length: i32, %x: f32) {
+  %true = arith.constant true
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c64 = arith.constant 64 : i64
+  %hidden = arith.constant dense<0xFF800000> : tensor<64xf32>
+  %index = td.range : tensor<64xi32>
+  %limit = td.splat %length : tensor<64xi32>
+  %xs = td.splat %x : tensor<64xf32>
+  %visible = arith.cmpi slt, %index, %limit {cpu.fused} : tensor<64xi32>
+  %masked = arith.select %visible, %xs, %hidden {cpu.fused} : tensor<64xi1>, tensor<64xf32>
+  tile.write %p, %masked if %true strides [%c1] from [%c0] to [%c64] : tensor<64xf32>
+  return
+}
+
+// -----
+
+// Twelve accumulators, two vectors and a broadcast fill AVX2's sixteen registers.
+// CHECK-LABEL: @td_kernel_main
+// CHECK: %{{.*}}:12 = scf.for {{.*}} to %c511_i64
+// CHECK-COUNT-12: llvm.intr.fmuladd{{.*}}vector<8xf32>
+// CHECK-NEXT: scf.yield
+func.func @register_block(%p: !td.ptr<f32>, %s: i64, %on: i1, %pad: f32) {
+  %c1 = arith.constant 1 : i64
+  %zero = arith.constant dense<0.0> : tensor<600x16xf32>
+  %a = tile.read %p if %on strides [%s, %c1] from [%s, %s] to [%s, %s] pad %pad : tensor<600x511xf32>
+  %b = tile.read %p if %on strides [%s, %c1] from [%s, %s] to [%s, %s] pad %pad : tensor<511x16xf32>
+  %c = td.dot %a, %b, %zero : tensor<600x511xf32>, tensor<511x16xf32> -> tensor<600x16xf32>
+  tile.write %p, %c if %on strides [%s, %c1] from [%s, %s] to [%s, %s] : tensor<600x16xf32>
+  return
+}
+
+// -----
+
+// A loop with a dot fetches its next block ahead, and its accumulator is never copied.
+// CHECK-LABEL: @td_kernel_main
+// CHECK: tile.alloc 1024
+// CHECK: scf.for {{.*}} : i32 {
+// CHECK:   tile.alloc 1024
+// CHECK:   llvm.intr.prefetch
+// CHECK-NOT: tile.alloc
+func.func @accumulate(%p: !td.ptr<f32>, %from: i32, %n: i32, %s: i64, %on: i1, %pad: f32) {
+  %c1 = arith.constant 1 : i64
+  %zero = arith.constant dense<0.0> : tensor<16x16xf32>
+  %sum = scf.for %i = %from to %n step %n iter_args(%acc = %zero) -> tensor<16x16xf32> : i32 {
+    %at = td.add_ptr %p, %i : !td.ptr<f32>, i32
+    %a = tile.read %at if %on strides [%s, %c1] from [%s, %s] to [%s, %s] pad %pad : tensor<16x16xf32>
+    %next = td.dot %a, %a, %acc : tensor<16x16xf32>, tensor<16x16xf32> -> tensor<16x16xf32>
+    scf.yield %next : tensor<16x16xf32>
+  }
+  return
+}
+
+// -----
+
+// Scalar arithmetic stays as it is, and common functions call nothing.
+// CHECK-LABEL: @td_kernel_main
+// CHECK-NOT: vector
+// CHECK: arith.subf {{.*}} : f32
+// CHECK-NOT: {{math.exp|llvm.call|vector}}
+func.func @scalars(%p: !td.ptr<f32>, %x: f32, %y: f32) {
+  %difference = arith.subf %x, %y : f32
+  %e = math.exp %difference : f32
+  td.scatter %p, %e : !td.ptr<f32>
+  return
+}
