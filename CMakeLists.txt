@@ -25,10 +25,8 @@ if(NOT SKBUILD)  # A wheel holds none of these.
   add_subdirectory(examples)
   add_subdirectory(test/runtime)
   add_subdirectory(bench/ascend)
+  add_subdirectory(bench/cpu)
   add_subdirectory(bench/launch)
 endif()
 
 include(cmake/Install.cmake)
-add_subdirectory(test/runtime)
-add_subdirectory(bench/ascend)
-add_subdirectory(bench/cpu)

@@ -30,8 +30,8 @@ static double total_cycles(blocking_t block, int64_t rows, int64_t vectors) {
 blocking_t choose_blocking(int registers, int64_t rows, int64_t vectors) {
   blocking_t best = {1, 1};
   for (int width = 1; width <= min64(vectors, MAX_BLOCK_VECTORS); ++width) {
-    // Besides the accumulators, a step holds its vectors and one broadcast element.
-    int64_t most_rows = min64(registers - width - 1, MAX_BLOCK_VECTORS) / width;
+    // A step also holds its vectors and a broadcast element, and LLVM spills without a spare.
+    int64_t most_rows = min64(registers - width - 2, MAX_BLOCK_VECTORS) / width;
     for (int height = 1; height <= min64(rows, most_rows); ++height) {
       blocking_t block = {height, width};
       if (total_cycles(block, rows, vectors) < total_cycles(best, rows, vectors)) best = block;
