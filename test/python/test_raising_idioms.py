@@ -5,16 +5,12 @@ import torch
 import triton
 import triton.language as tl
 
-import tdkit
-
-pytestmark = pytest.mark.triton
+pytestmark = [pytest.mark.triton, pytest.mark.usefixtures("activate")]
 
 
 @pytest.fixture(autouse=True)
-def _on_the_cpu(tmp_path, monkeypatch):
-    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path / "cache"))
+def _seeded():
     torch.manual_seed(0)
-    tdkit.activate()
 
 
 def explained(kernel, *args):

@@ -6,19 +6,16 @@ import runpy
 import pytest
 import torch
 
-import tdkit
 from harness.paths import ROOT
 
-pytestmark = pytest.mark.triton
+pytestmark = [pytest.mark.triton, pytest.mark.usefixtures("activate")]
 
 PAGE = (ROOT / "docs" / "pointers-to-descriptors.md").read_text()
 KERNELS, REPORTS = (re.findall(f"(?s)```{kind}\n(.*?)```", PAGE) for kind in ("python", "text"))
 
 
 @pytest.mark.parametrize("form", [0, 1], ids=["before", "after"])
-def test_kernel_on_the_page(form, tmp_path, monkeypatch):
-    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path / "cache"))
-    tdkit.activate()
+def test_kernel_on_the_page(form, tmp_path):
     (tmp_path / "prefill.py").write_text(KERNELS[form])
     prefill = runpy.run_path(str(tmp_path / "prefill.py"))["prefill"]
 
