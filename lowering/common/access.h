@@ -50,7 +50,7 @@ int access_contiguous_axis(const access_t *access);
 
 // Whether `op` is an scf.if with raised accesses in its first arm and their fallbacks in the other.
 bool access_is_guard(MlirOperation op);
-// Whether `op` stands in that other arm, which hardly ever runs.
+// Whether `op` stands in that other arm, which seldom runs.
 bool access_is_in_fallback(MlirOperation op);
 
 #endif

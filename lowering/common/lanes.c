@@ -97,14 +97,12 @@ MlirValue lanes_reach(ir_builder_t *b, const lanes_t *lanes, bool upwards) {
   return reach;
 }
 
-// Assumes that every element of exact lanes lies in low..high.
-static bool assume_within(lanes_reader_t *reader, MlirValue value, const lanes_t *lanes,
-                          MlirValue low, MlirValue high) {
-  ir_builder_t *b = &reader->b;
-  MlirValue lowest_first = ir_sub(b, low, lanes_reach(b, lanes, false));
-  MlirValue highest_first = ir_sub(b, high, lanes_reach(b, lanes, true));
-  return lanes_assume(reader, value, ir_cmpi(b, IR_SGE, lanes->first, lowest_first)) &&
-         lanes_assume(reader, value, ir_cmpi(b, IR_SLE, lanes->first, highest_first));
+// Assumes something that ordinary kernels make false in their last blocks.
+static bool assume_away_from_edges(lanes_reader_t *reader, MlirValue value, MlirValue flag) {
+  MlirValue guard = reader->guard;
+  bool is_possible = lanes_assume(reader, value, flag);
+  reader->fails_at_edges |= !IR_SAME(guard, reader->guard);
+  return is_possible;
 }
 
 static bool has_small_steps(lanes_reader_t *reader, const lanes_t *lanes) {
@@ -127,8 +125,10 @@ bool lanes_read_exact(lanes_reader_t *reader, MlirValue value, bool is_unsigned,
     return lanes_refuse(reader, value, "has a step that may exceed 32 bits");
   }
   int64_t count = bits < 60 ? (int64_t)1 << (is_unsigned ? bits : bits - 1) : LARGEST_EXACT;
-  return assume_within(reader, value, out_lanes, ir_i64(b, is_unsigned ? 0 : -count),
-                       ir_i64(b, count - 1));
+  MlirValue low = ir_sub(b, ir_i64(b, is_unsigned ? 0 : -count), lanes_reach(b, out_lanes, false));
+  MlirValue high = ir_sub(b, ir_i64(b, count - 1), lanes_reach(b, out_lanes, true));
+  return lanes_assume(reader, value, ir_cmpi(b, IR_SGE, out_lanes->first, low)) &&
+         lanes_assume(reader, value, ir_cmpi(b, IR_SLE, out_lanes->first, high));
 }
 
 // Each new axis must subdivide an old one. Merging two would need their steps to line up.
@@ -187,7 +187,10 @@ static bool read_division(lanes_reader_t *reader, MlirOperation op, lanes_t *out
   MlirValue divisor = ir_resize_signed(b, y.first, bits);
   if (!ir_match_int(divisor, &known)) divisor = ir_binary_int(b, "arith.maxsi", divisor, 1);
   x.first = ir_resize_signed(b, ir_binary(b, "arith.remui", dividend, divisor), 64);
-  if (!assume_within(reader, value, &x, ir_i64(b, 0), ir_add_int(b, y.first, -1))) return false;
+  MlirValue least = ir_add(b, x.first, lanes_reach(b, &x, false));
+  MlirValue greatest = ir_add(b, x.first, lanes_reach(b, &x, true));
+  if (!assume_away_from_edges(reader, value, ir_cmpi_int(b, IR_SGE, least, 0))) return false;
+  if (!assume_away_from_edges(reader, value, ir_cmpi(b, IR_SLT, greatest, y.first))) return false;
   *out_lanes = IR_IS_ANY(op, "arith.remsi", "arith.remui")
                    ? resized(b, x, bits, false)
                    : filled_with(b, ir_binary(b, "arith.divui", dividend, divisor), ir_type(value));
@@ -206,7 +209,8 @@ static bool read_clamp(lanes_reader_t *reader, MlirOperation op, lanes_t *out_la
   bool is_minimum = ir_is(op, "arith.minsi");
   lanes_t excess = lanes_difference(b, &sides[kept], &sides[1 - kept]);
   MlirValue worst = ir_add(b, excess.first, lanes_reach(b, &excess, is_minimum));
-  return lanes_assume(reader, value, ir_cmpi_int(b, is_minimum ? IR_SLE : IR_SGE, worst, 0)) &&
+  return assume_away_from_edges(reader, value,
+                                ir_cmpi_int(b, is_minimum ? IR_SLE : IR_SGE, worst, 0)) &&
          lanes_read(reader, ir_operand(op, kept), out_lanes);
 }
 
@@ -278,7 +282,7 @@ static bool read_select(lanes_reader_t *reader, MlirOperation op, lanes_t *out_l
   if (!lanes_read(reader, ir_operand(op, 1), out_lanes)) return false;
   if (!IR_EXISTS(choice)) {
     MlirValue all = lanes_all(reader, ir_operand(op, 0), true);
-    return IR_EXISTS(all) && lanes_assume(reader, ir_result(op, 0), all);
+    return IR_EXISTS(all) && assume_away_from_edges(reader, ir_result(op, 0), all);
   }
   lanes_t other;
   if (!lanes_read(reader, ir_operand(op, 2), &other)) return false;

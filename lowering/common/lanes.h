@@ -32,6 +32,7 @@ typedef struct {
   ir_builder_t b;
   ranges_t *ranges;
   MlirValue guard;        // All that was read is right if this i1 is true.
+  bool fails_at_edges;    // The guard is about more than wrap-around, and false for some blocks.
   MlirValue obstacle;     // After a failure: the value that could not be read,
   const char *objection;  // and what is wrong with it.
   map_t known;

@@ -141,6 +141,7 @@ static ir_values_t build_guarded(lanes_reader_t *reader, const original_t *origi
   recompute(b, reader, original->mask, &map);
   MlirOperation fallback = ir_clone(b, original->op, &map);
   ir_set_flag(fallback, "td.guarded");
+  if (reader->fails_at_edges) ir_set_flag(fallback, "td.at_edges");
   ir_set_flag(branch, "td.guarded");
   return ir_if_end(b, branch, results.count ? ir_results(b->arena, fallback) : IR_NONE);
 }

@@ -16,6 +16,7 @@
 
 // Each goal costs a few proofs against all those before it.
 enum { MAX_GOALS = 96 };
+enum { MAX_MASK_OPS = 512 };  // Masks are followed recursively.
 
 typedef enum { GOAL_BOUND, GOAL_MASK, GOAL_GUARD } goal_kind_t;
 
@@ -68,10 +69,15 @@ static void add_mask(splitter_t *splitter, MlirValue mask, bool truth) {
     literal_t literal = literals.at[i];
     MlirOperation op = ir_producer(literal.value);
     if (!IR_EXISTS(op) || !ir_is_inside(op, splitter->loop)) continue;
-    if (map_get(&splitter->visited, op.ptr)) continue;
+    if (map_get(&splitter->visited, op.ptr) || splitter->visited.count == MAX_MASK_OPS) continue;
     map_set(&splitter->visited, op.ptr, op.ptr);
     if (IR_IS_ANY(op, "td.splat", "td.broadcast", "td.reshape", "td.transpose")) {
       add_mask(splitter, ir_operand(op, 0), literal.truth);
+    } else if (IR_IS_ANY(op, "arith.ori", "arith.andi")) {
+      // Either side would do, so ask for just one.
+      int count = splitter->goals.count;
+      add_mask(splitter, ir_operand(op, 0), literal.truth);
+      if (splitter->goals.count == count) add_mask(splitter, ir_operand(op, 1), literal.truth);
     } else if (ir_is(op, "arith.cmpi")) {
       lanes_reader_t reader = lanes_reader_before(&splitter->analyses, op);
       reader.b = ir_builder_after(splitter->pass->arena, op);

@@ -1,5 +1,4 @@
 // Gathers, scatters and atomics: accesses through a pointer for each element.
-#include "lowering/common/access.h"
 #include "lowering/cpu/emit/emitter.h"
 
 typedef struct {
@@ -79,10 +78,9 @@ static void access_vector(emitter_t *e, const pointer_access_t *a, const point_t
   ir_if_end(b, branch, IR_NONE);
 }
 
-// The fallback of a raised access hardly ever runs, so it should just be short.
+// A fallback that is only there for wrap-around hardly ever runs, so it should just be short.
 static bool is_worth_vectors(const emitter_t *e, MlirOperation op) {
-  for (MlirOperation outer = op; IR_EXISTS(outer); outer = ir_parent(outer))
-    if (access_is_guard(outer)) return false;
+  if (ir_has_attr(op, "td.guarded") && !ir_has_attr(op, "td.at_edges")) return false;
   return e->pass->settings->optimise && IR_IS_ANY(op, "td.gather", "td.scatter");
 }
 

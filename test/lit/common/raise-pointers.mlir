@@ -28,7 +28,7 @@ func.func @upper_bound_and_padding_only(%p: !td.ptr<f32>) -> !tile {
 // CHECK-NEXT: tile.write
 // CHECK-NEXT: else
 // CHECK: td.add_ptr {{.*}} : tensor<8x!td.ptr<f32>>
-// CHECK: td.scatter
+// CHECK: td.scatter {{.*}} {td.guarded}
 // CHECK-NEXT: } {td.guarded}
 func.func @offsets_that_may_wrap_are_guarded(%p: !td.ptr<f32>, %start: i32, %v: !tile) {
   %lanes = td.range : !indices
@@ -58,6 +58,7 @@ func.func @aligned_offsets_cannot_wrap(%p: !td.ptr<f32>, %start: i32 {td.divisib
 // CHECK-NEXT: tile.read {{.*}} strides [%c1_i64]
 // CHECK: else
 // CHECK: arith.remsi {{.*}} : tensor<8xi32>
+// CHECK: td.gather {{.*}} {td.at_edges, td.guarded}
 func.func @remainder_is_guarded(%p: !td.ptr<f32>, %n: i32) -> !tile {
   %lanes = td.range : !indices
   %size = td.splat %n : !indices

@@ -117,3 +117,25 @@ func.func @short_loop_is_left_alone(%p: !td.ptr<f32>, %first: i32, %n: i32, %s: 
   }
   return
 }
+
+// CHECK-LABEL: @one_side_of_an_or_is_enough
+// CHECK: scf.for
+// CHECK-NEXT: math.exp
+// CHECK-NEXT: scf.yield
+// CHECK-NEXT: td.interior
+func.func @one_side_of_an_or_is_enough(%n: i32, %always: tensor<16xi1>, %x: !tile, %hidden: !tile) -> !tile {
+  %c0 = arith.constant 0 : i32
+  %c16 = arith.constant 16 : i32
+  %lanes = td.range : tensor<16xi32>
+  %limit = td.splat %n : tensor<16xi32>
+  %r = scf.for %k = %c0 to %n step %c16 iter_args(%y = %x) -> !tile : i32 {
+    %start = td.splat %k : tensor<16xi32>
+    %columns = arith.addi %start, %lanes : tensor<16xi32>
+    %real = arith.cmpi slt, %columns, %limit : tensor<16xi32>
+    %visible = arith.ori %always, %real : tensor<16xi1>
+    %0 = arith.select %visible, %y, %hidden : tensor<16xi1>, !tile
+    %1 = math.exp %0 : !tile
+    scf.yield %1 : !tile
+  }
+  return %r : !tile
+}
