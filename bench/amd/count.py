@@ -15,9 +15,8 @@ from workloads import Workload, comparisons
 
 UNIT_FLOPS = 2**20
 MFMA_FLOPS_PER_CYCLE = 512
-COLUMNS = (
-    "overhead VALU LDS conflicts MFMA barriers/trip registers spilled LDS_KiB occupancy compile_s"
-)
+COLUMNS = ["Overhead", "VALU", " LDS", "Conflicts", "Barriers a trip"]
+COLUMNS += ["Registers", "Spilled B", "LDS KiB", "Occupancy", "Compile s"]
 
 
 @dataclass(frozen=True)
@@ -51,12 +50,12 @@ def count(workload: Workload, binary: Binary, length: int) -> Counts:
 
 
 def print_row(name: str, compiler: str, cells: list[str]) -> None:
-    padded = (cell.rjust(len(title)) for cell, title in zip(cells, COLUMNS.split(), strict=True))
-    print(f"{name:22}{compiler:20}", *padded, sep="  ", flush=True)
+    padded = (cell.rjust(len(title)) for cell, title in zip(cells, COLUMNS, strict=True))
+    print(f"| {name:20} | {compiler:19} | {' | '.join(padded)} |", flush=True)
 
 
 def cells_of(counts: Counts, binary: Binary) -> list[str]:
-    cycles = [counts.overhead, *map(counts.cycles, ("valu", "lds", "bank_conflict", "mfma"))]
+    cycles = [counts.overhead, *map(counts.cycles, ("valu", "lds", "bank_conflict"))]
     resources = [binary.registers, binary.scratch_bytes, binary.lds_bytes / 1024, binary.occupancy]
     return [
         *(f"{value:.0f}" for value in cycles),
@@ -88,7 +87,8 @@ def main() -> None:
         parser.error(f"no row is called {unknown.pop()!r}")
 
     print(f"Simulated, never run on a GPU. Triton {triton.__version__}, length {arguments.length}.")
-    print_row("", "", COLUMNS.split())
+    print_row("Kernel", "Compiler, source", COLUMNS)
+    print_row("-" * 20, "-" * 19, [":".rjust(len(title), "-") for title in COLUMNS])
     for name in arguments.rows or rows:
         descriptors, pointers = rows[name]
         binaries = {}

@@ -90,6 +90,16 @@ def build(tool, source, chip="gfx942"):
         return Path(folder, "k.hsaco").read_bytes()
 
 
+def inspect(hsaco, tool, *arguments):
+    with tempfile.NamedTemporaryFile() as file:
+        Path(file.name).write_bytes(hsaco)
+        return llvm(tool, *arguments, file.name)
+
+
+def disassemble(hsaco):
+    return re.findall(r"^\t([a-z].*?) *//", inspect(hsaco, "llvm-objdump", "-d"), re.M)
+
+
 def lines_of(body):
     return [line.strip() for line in re.split("[;\n]", body) if line.strip()]
 

@@ -2,8 +2,13 @@
 
 import functools
 
+import pytest
+import triton
 from compilers import compile_with_triton
 from workloads import TUNED, attention, matmul
+
+# The baseline is Triton 3.6, with which CI reruns the tests marked `triton`. Once is enough there.
+NEEDS_BASELINE = [pytest.mark.triton] + [pytest.mark.slow] * (triton.__version__ != "3.6.0")
 
 WORKLOADS = {}
 for form, descriptors in (("pointers", False), ("descriptors", True)):

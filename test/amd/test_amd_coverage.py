@@ -2,26 +2,12 @@
 
 import re
 
-import test_amd_alu
-import test_amd_findings
-import test_amd_lanes
-import test_amd_memory
-from amd_assembly import KERNEL, lines_of, vocabulary
+import pytest
+from amd_assembly import build
+from amd_directed import DIVISION_STEPS, directed, untested_in
 
-from harness.paths import ROOT
-
-# They mean something only as a sequence, which test_amd_expansions.py runs.
-DIVISION_STEPS = {
-    *(f"v_div_{step}_f{bits}" for step in ("scale", "fmas", "fixup") for bits in (32, 64)),
-    "v_div_fixup_f16",
-}
-
-
-def directed():
-    modules = (test_amd_alu, test_amd_lanes, test_amd_memory)
-    bodies = [KERNEL, *(body for module in modules for body in module.SNIPPETS.names)]
-    bodies += [body.replace("@", cure) for _, body, _, cure in test_amd_findings.FAULTS]
-    return vocabulary(line for body in bodies for line in lines_of(body))
+import tdkit
+from harness.paths import CORPUS, ROOT
 
 
 def test_every_row_of_the_simulator_has_a_directed_test():
@@ -31,3 +17,15 @@ def test_every_row_of_the_simulator_has_a_directed_test():
     tested = {re.sub(r"(_cmpk?)_(?!class)[a-z]+_", r"\1_", word) for word in directed()}
     assert len(rows) > 250
     assert rows - tested == DIVISION_STEPS
+
+
+@pytest.mark.parametrize(
+    "kernel", sorted(CORPUS.glob("*/kernel.ttir")), ids=lambda k: k.parent.name
+)
+def test_all_that_we_emit_has_a_directed_test(kernel):
+    assert not untested_in(tdkit.compile(kernel, target="gfx942", stage="hsaco").output)
+
+
+def test_what_has_no_test_is_noticed():
+    source = "v_cubeid_f32 v0, v1, v2, v3 mul:2\ns_endpgm"
+    assert untested_in(build("llvm-mc", source)) == {"v_cubeid_f32", "mul"}

@@ -4,10 +4,11 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import tdkit
-from harness.paths import BUILD
+from harness.paths import BUILD, CORPUS
 
 SIMULATOR = BUILD / "lib" / "libtdkit_sim_gfx942.so"
 OPEN = """
@@ -65,3 +66,41 @@ def test_missing_device_is_never_simulated():
         tdkit.Error, match="needs ROCm 6 or later and an MI300, or else the simulator"
     ):
         tdkit.Device("gfx942")
+
+
+def test_launch_without_simulate(hip_stand_in):
+    command = ["td-run", CORPUS / "splitk_matmul" / "case.json", "--target", "gfx942"]
+    run = subprocess.run(command, env=hip_stand_in, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
+
+
+STORE = """
+func.func @store(%out: !td.ptr<i32>, %at: i32) {
+  %zero = arith.constant 0 : i32
+  %ok = arith.cmpi sge, %at, %zero : i32
+  td.assert %ok, "negative index" : i1
+  %own = td.add_ptr %out, %at : !td.ptr<i32>, i32
+  td.scatter %own, %at : !td.ptr<i32>
+  return
+}"""
+
+
+@pytest.mark.parametrize(
+    ("grid", "at", "status", "message"),
+    [
+        (1, 4, "device_error", r"gfx942 simulator: stray address.* offset 16 .*\(16 bytes\)"),
+        (1, -1, "kernel_failed", ":5.*negative index"),
+        (2**24, 0, "unsupported", "with 256 threads each, the limit is 16777215"),
+    ],
+)
+def test_failed_launch_leaves_the_device_usable(grid, at, status, message):
+    kernel = tdkit.compile(STORE, target="gfx942", settings=["waves=4"]).load(simulate=True)
+    out = np.zeros(4, np.int32)
+    with pytest.raises(tdkit.Error, match=message) as raised:
+        kernel[grid](out, at)
+    assert raised.value.status == status
+    kernel[2](out, 3)
+    assert out.tolist() == [0, 0, 0, 3]
+    counters = kernel.device.counters()
+    assert counters["waves"] == 8
+    assert counters["cycles"] > 0

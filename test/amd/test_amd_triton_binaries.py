@@ -6,11 +6,11 @@ import struct
 import numpy as np
 import pytest
 import triton
-from amd_baseline import WORKLOADS, triton_binary
+from amd_baseline import NEEDS_BASELINE, WORKLOADS, triton_binary
 from count import Counts
 from hip_library import HipError, Simulator
 
-pytestmark = pytest.mark.triton
+pytestmark = NEEDS_BASELINE
 
 RAGGED_LENGTH = 333
 S_NOP = struct.pack("<I", 0xBF800000)

@@ -1,0 +1,120 @@
+"""Our code beside stock Triton's: the form of the code object, and the work of attention."""
+
+import dataclasses
+import functools
+import re
+import subprocess
+import sys
+
+import pytest
+from amd_assembly import inspect
+from amd_baseline import NEEDS_BASELINE, triton_binary
+from amd_directed import untested_in
+from compilers import compile_with_tdkit
+from count import Counts, count
+from hip_library import Simulator
+from workloads import comparisons
+
+from harness.paths import ROOT
+
+pytestmark = NEEDS_BASELINE
+
+ROWS = comparisons()
+
+
+@functools.cache
+def our_binary(row):
+    return compile_with_tdkit(ROWS[row][0])
+
+
+def both(*command):
+    binaries = our_binary("attention f16"), triton_binary("full-tuned-4")
+    return [inspect(binary.hsaco, *command) for binary in binaries]
+
+
+def differing(ours, theirs):
+    return {key for key in ours.keys() | theirs.keys() if ours.get(key) != theirs.get(key)}
+
+
+def test_elf_header():
+    ours, theirs = (
+        dict(re.findall(r"^  (.+?): +(.*)", text, re.M)) for text in both("llvm-readelf", "-h")
+    )
+    assert "gfx942" in ours["Flags"]
+    # Triton adds sections of debug information.
+    assert differing(ours, theirs) <= {
+        "Start of section headers",
+        "Number of section headers",
+        "Section header string table index",
+    }
+
+
+def test_segments():
+    pattern = r"^  (\w+) +(?:0x\w+ ){5}(.*)"
+    ours, theirs = (re.findall(pattern, text, re.M) for text in both("llvm-readelf", "-l"))
+    assert ("LOAD", "R E 0x1000") in ours
+    assert ours == theirs
+
+
+def test_exported_symbols():
+    pattern = r"(\w+) +GLOBAL +(\w+) +\d+ (\S+)"
+    ours, theirs = (
+        sorted(re.findall(pattern, text)) for text in both("llvm-readelf", "--dyn-syms")
+    )
+    assert [name for *_, name in ours] == ["attention", "attention.kd"]
+    assert ours == theirs
+
+
+def test_kernel_descriptor():
+    listings = both("llvm-objdump", "--disassemble-all", "--section=.rodata")
+    ours, theirs = (dict(re.findall(r"\.amdhsa_(\w+) (\d+)", text)) for text in listings)
+    assert ours["ieee_mode"] == "1"
+    sizes = {"next_free_vgpr", "next_free_sgpr", "accum_offset", "kernarg_size"}
+    sizes |= {"group_segment_fixed_size", "private_segment_fixed_size", "enable_private_segment"}
+    # Which values a kernel asks to find in its registers is its own choice.
+    assert not {
+        key for key in differing(ours, theirs) - sizes if not re.match("(user|system)_.gpr", key)
+    }
+
+
+def test_metadata_note():
+    notes = both("llvm-readelf", "--notes")
+    ours, theirs = (
+        dict(re.findall(r"^(?:  [ -] )?([a-z]*\.[\w.]+): *(.*)", text, re.M)) for text in notes
+    )
+    assert ours.keys() == theirs.keys()
+    assert ours["amdhsa.target"] == "amdgcn-amd-amdhsa--gfx942"
+    assert not {
+        key
+        for key in differing(ours, theirs)
+        if not key.endswith(("_count", "segment_size", "fixed_size"))
+    }
+    for pattern in (r"amdhsa.version:\s+- (\d)\s+- (\d)", r"\.value_kind: +(\w+)"):
+        assert set(re.findall(pattern, notes[0])) <= set(re.findall(pattern, notes[1]))
+
+
+@pytest.mark.parametrize("row", ROWS)
+def test_benchmark_kernel_is_right_and_free_of_conflicts(row):
+    assert count(ROWS[row][0], our_binary(row), 333).cycles("bank_conflict") == 0
+    assert not untested_in(our_binary(row).hsaco)
+
+
+def attention_counts(binary):
+    """At the benchmark's length. Its 16 workgroups all do the same work, so one is enough."""
+    workload = ROWS["attention f16"][0]
+    problem = workload.make_problem(2048, 1)
+    profile = Simulator().run(dataclasses.replace(binary.launch(problem), grid=(1, 1, 1)))
+    return Counts(profile, problem.flops // problem.grid[0], workload.trip_flops)
+
+
+def test_attention_keeps_two_waves_busy():
+    ours = our_binary("attention f16")
+    assert ours.occupancy == 2
+    assert attention_counts(ours).barriers_per_trip <= 2
+
+
+def test_the_command_for_a_device_owner(hip_stand_in):
+    sizes = ["--length=64", "--heads=1", "--rounds=1", "--repeats=1"]
+    command = [sys.executable, ROOT / "bench" / "amd" / "on_device.py", "--row=matmul f16", *sizes]
+    output = subprocess.check_output(command, env=hip_stand_in, text=True)
+    assert re.fullmatch(r"matmul f16 .*x \(.*\) Triton's pointers, .* descriptors\n", output)
