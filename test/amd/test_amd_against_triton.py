@@ -113,6 +113,13 @@ def test_attention_keeps_two_waves_busy():
     assert attention_counts(ours).barriers_per_trip <= 2
 
 
+def test_attention_takes_no_more_work_than_tuned_triton():
+    ours = our_binary("attention f16")
+    tuned = attention_counts(triton_binary("full-tuned-4")).overhead
+    assert attention_counts(ours).overhead <= min(tuned, 1710)
+    assert ours.scratch_bytes == 0
+
+
 def test_the_command_for_a_device_owner(hip_stand_in):
     sizes = ["--length=64", "--heads=1", "--rounds=1", "--repeats=1"]
     command = [sys.executable, ROOT / "bench" / "amd" / "on_device.py", "--row=matmul f16", *sizes]

@@ -48,6 +48,7 @@ class Machine:
 MACHINES = [
     Machine("cpu"),
     Machine("cpu", optimize=False),
+    Machine("gfx942"),
 ]
 
 
