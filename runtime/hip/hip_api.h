@@ -57,7 +57,7 @@ enum {
     unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z, unsigned lds_bytes, \
     void *stream, void **parameters, void **extra)
 
-// What the simulator adds, about its latest launch. A visitor must not call back into it.
+// What the simulator adds, about its latest launch.
 typedef void (*hip_instruction_visitor_t)(void *user, uint32_t address, const char *text,
                                           int64_t executions, int64_t cycles,
                                           int64_t conflict_cycles);

@@ -217,14 +217,21 @@ hip_result_t hipModuleLaunchKernel(void *function, unsigned grid_x, unsigned gri
   return leave(HIP_LAUNCH_FAILURE);
 }
 
+// Visitors see a copy and run unlocked: Python's garbage collector may unload a kernel inside one.
 void td_sim_visit_counters(td_counter_visitor_t visit, void *user) {
   enter();
-  if (device.latest) profile_visit_counters(device.latest, visit, user);
+  profile_counters_t counters = {0};
+  if (device.latest) counters = profile_counters(device.latest);
   leave(HIP_SUCCESS);
+  for (int i = 0; i < PROFILE_COUNTERS && counters.at[i].name; ++i)
+    visit(user, counters.at[i].name, counters.at[i].value);
 }
 
 void td_sim_visit_instructions(hip_instruction_visitor_t visit, void *user) {
   enter();
-  if (device.latest) profile_visit_instructions(device.latest, visit, user);
+  profile_row_t *rows = device.latest ? profile_rows(device.latest) : NULL;
   leave(HIP_SUCCESS);
+  for (const profile_row_t *row = rows; row && row->executions > 0; ++row)
+    visit(user, row->address, row->text, row->executions, row->cycles, row->conflict_cycles);
+  free(rows);
 }

@@ -1,5 +1,6 @@
 #include "sim/amd/profile.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "sim/amd/dispatch.h"
@@ -16,7 +17,7 @@ void profile_reset(kernel_t *kernel) {
   }
 }
 
-void profile_visit_counters(const kernel_t *kernel, td_counter_visitor_t visit, void *user) {
+profile_counters_t profile_counters(const kernel_t *kernel) {
   int64_t cycles[UNIT_CONTROL + 1] = {0};
   int64_t executions[UNIT_CONTROL + 1] = {0};
   int64_t conflict_cycles = 0;
@@ -34,23 +35,28 @@ void profile_visit_counters(const kernel_t *kernel, td_counter_visitor_t visit, 
   }
   // A crude time, good only for ranking: no overlap, no memory, an even spread over the SIMDs.
   int64_t work = cycles[UNIT_VALU] + cycles[UNIT_MFMA] + cycles[UNIT_LDS];
-  visit(user, "cycles", ceil_div(work, max64(1, min64(waves, COMPUTE_UNITS * SIMDS))));
-  visit(user, "waves", waves);
-  visit(user, "valu_cycles", cycles[UNIT_VALU]);
-  visit(user, "mfma_cycles", cycles[UNIT_MFMA]);
-  visit(user, "lds_cycles", cycles[UNIT_LDS]);
-  visit(user, "bank_conflict_cycles", conflict_cycles);
-  visit(user, "salu_instructions", executions[UNIT_SALU]);
-  visit(user, "memory_instructions", executions[UNIT_MEMORY]);
-  visit(user, "barriers", barriers);
+  return (profile_counters_t){{
+      {"cycles", ceil_div(work, max64(1, min64(waves, COMPUTE_UNITS * SIMDS)))},
+      {"waves", waves},
+      {"valu_cycles", cycles[UNIT_VALU]},
+      {"mfma_cycles", cycles[UNIT_MFMA]},
+      {"lds_cycles", cycles[UNIT_LDS]},
+      {"bank_conflict_cycles", conflict_cycles},
+      {"salu_instructions", executions[UNIT_SALU]},
+      {"memory_instructions", executions[UNIT_MEMORY]},
+      {"barriers", barriers},
+  }};
 }
 
-void profile_visit_instructions(const kernel_t *kernel, hip_instruction_visitor_t visit,
-                                void *user) {
-  for (size_t slot = 0; slot < decoder_slot_count(&kernel->decoder); ++slot) {
+profile_row_t *profile_rows(const kernel_t *kernel) {
+  profile_row_t *rows = calloc(decoder_slot_count(&kernel->decoder) + 1, sizeof *rows);
+  for (size_t slot = 0, count = 0; rows && slot < decoder_slot_count(&kernel->decoder); ++slot) {
     const instruction_t *instruction = kernel->decoder.decoded[slot];
     if (!instruction || instruction->counted.executions == 0) continue;
-    visit(user, instruction->address, instruction->text, (int64_t)instruction->counted.executions,
-          cycles_of(instruction), (int64_t)instruction->counted.conflict_cycles);
+    rows[count] =
+        (profile_row_t){instruction->address, "", (int64_t)instruction->counted.executions,
+                        cycles_of(instruction), (int64_t)instruction->counted.conflict_cycles};
+    memcpy(rows[count++].text, instruction->text, MAX_TEXT);
   }
+  return rows;
 }

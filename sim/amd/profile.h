@@ -2,12 +2,28 @@
 #ifndef TDKIT_SIM_AMD_PROFILE_H
 #define TDKIT_SIM_AMD_PROFILE_H
 
-#include "runtime/hip/hip_api.h"
 #include "sim/amd/code_object.h"
 
+enum { PROFILE_COUNTERS = 9 };
+
+typedef struct {
+  struct {
+    const char *name;
+    int64_t value;
+  } at[PROFILE_COUNTERS];
+} profile_counters_t;
+
+typedef struct {
+  uint32_t address;
+  char text[MAX_TEXT];
+  int64_t executions, cycles, conflict_cycles;
+} profile_row_t;
+
 void profile_reset(kernel_t *kernel);
-void profile_visit_counters(const kernel_t *kernel, td_counter_visitor_t visit, void *user);
-void profile_visit_instructions(const kernel_t *kernel, hip_instruction_visitor_t visit,
-                                void *user);
+profile_counters_t profile_counters(const kernel_t *kernel);
+
+// A row for each instruction that ran, then one of zeros. The caller frees them; NULL if memory
+// runs out.
+profile_row_t *profile_rows(const kernel_t *kernel);
 
 #endif

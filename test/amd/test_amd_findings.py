@@ -1,6 +1,8 @@
 """Each kind of fault is found in the smallest program that has it, and not in its nearest cure."""
 
+import ctypes
 import dataclasses
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -142,3 +144,13 @@ def test_bad_launch(change, message):
 def test_code_for_another_chip():
     with pytest.raises(HipError, match="not for gfx942"):
         Simulator().create("hipModuleLoadData", build("llvm-mc", "s_endpgm", chip="gfx90a"))
+
+
+@pytest.mark.parametrize("function", ["td_sim_visit_counters", "td_sim_visit_instructions"])
+def test_a_visitor_may_unload_the_kernel(function):
+    simulator, stack, visits = Simulator(), ExitStack(), []
+    launch = simulator.prepare(SNIPPETS.launch("", random_registers()), stack)
+    simulator.call("hipModuleLaunchKernel", *launch)
+    visitor = ctypes.CFUNCTYPE(None)(lambda: visits.append(stack.close()))
+    getattr(simulator.library, function)(visitor, None)
+    assert len(visits) > 5
