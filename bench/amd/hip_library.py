@@ -70,7 +70,7 @@ class Hip:
     def _upload(self, array: Array, stack: ExitStack) -> np.uint64:
         """Copies `array` to the device now, and back when `stack` closes."""
         assert array.flags.c_contiguous
-        size, host = ctypes.c_size_t(array.nbytes), ctypes.c_void_p(array.ctypes.data)
+        size, host = ctypes.c_size_t(array.nbytes), array.ctypes.data_as(ctypes.c_void_p)
         address = self.create("hipMalloc", size)
         stack.callback(self.call, "hipFree", address)
         self.call("hipMemcpy", address, host, size, HOST_TO_DEVICE)
