@@ -73,17 +73,19 @@ static void strips_end(bufferiser_t *z, MlirOperation first) {
 
 // Control flow. Each tensor variable has a buffer of its own.
 
-static void declare_variable(bufferiser_t *z, MlirValue variable) {
-  if (!ir_is_tensor(ir_type(variable))) return;
-  if (!IR_SAME(flow_variable(variable), variable)) {
-    ir_map(&z->buffers, variable, ir_mapped(&z->buffers, flow_variable(variable)));
-    return;
-  }
+static MlirValue new_variable(bufferiser_t *z, MlirValue variable) {
   MlirValue buffer = new_matrix(z, ir_type(variable));
   MlirAttribute mark = ascend_strips_of(z->arena, variable);
   if (!IR_EXISTS(z->strips) && IR_EXISTS(mark))
     ir_set_attr(ir_producer(buffer), ASCEND_STRIPS, mark);
-  ir_map(&z->buffers, variable, buffer);
+  return buffer;
+}
+
+static void declare_variable(bufferiser_t *z, MlirValue variable) {
+  if (!ir_is_tensor(ir_type(variable))) return;
+  MlirValue twin = flow_variable(variable);
+  ir_map(&z->buffers, variable,
+         IR_SAME(twin, variable) ? new_variable(z, variable) : ir_mapped(&z->buffers, twin));
 }
 
 static void declare_variables(bufferiser_t *z, MlirOperation control) {
@@ -94,23 +96,51 @@ static void declare_variables(bufferiser_t *z, MlirOperation control) {
   }
 }
 
-// Variables may be assigned to each other, so all are read before any is written.
+typedef struct {
+  MlirValue variable, to, from;
+} move_t;
+
+typedef VEC(move_t) moves_t;
+
+static void copy_for(bufferiser_t *z, MlirValue variable, MlirValue to, MlirValue from) {
+  MlirOperation first = strips_begin(z, ascend_strips_of(z->arena, variable));
+  copy_buffer(z->b, to, from);
+  strips_end(z, first);
+}
+
+// The first move that overwrites nothing which another has yet to read; -1 if each does.
+static int find_free_move(moves_t moves) {
+  for (int i = 0; i < moves.count; ++i) {
+    bool is_read = false;
+    for (int j = 0; j < moves.count; ++j)
+      is_read |= j != i && IR_SAME(moves.at[j].from, moves.at[i].to);
+    if (!is_read) return i;
+  }
+  return -1;
+}
+
+// The assignments happen at once, and variables may be assigned to each other.
 static void assign_variables(bufferiser_t *z, MlirOperation op) {
-  ir_values_t staged = ir_operands(z->arena, op);
-  for (int step = 0; step < 2 * staged.count; ++step) {
-    int i = step % staged.count;
-    MlirValue source = ir_operand(op, i);
-    if (!ir_is_tensor(ir_type(source))) continue;
+  moves_t moves = {0};
+  for (int i = 0; i < ir_operand_count(op); ++i) {
+    if (!ir_is_tensor(ir_type(ir_operand(op, i)))) continue;
     MlirValue variable = flow_destination(op, i);
     MlirOperation first = strips_begin(z, ascend_strips_of(z->arena, variable));
-    if (step < staged.count) {
-      MlirValue buffer = buffer_of(z, source);
-      staged.at[i] = new_matrix(z, ir_type(source));
-      copy_buffer(z->b, staged.at[i], buffer);
-    } else {
-      copy_buffer(z->b, ir_mapped(&z->buffers, variable), staged.at[i]);
-    }
+    VEC_PUSH(z->arena, &moves,
+             (move_t){variable, ir_mapped(&z->buffers, variable), buffer_of(z, ir_operand(op, i))});
     strips_end(z, first);
+  }
+  while (moves.count) {
+    int next = find_free_move(moves);
+    if (next >= 0) {
+      copy_for(z, moves.at[next].variable, moves.at[next].to, moves.at[next].from);
+      moves.at[next] = moves.at[--moves.count];
+      continue;
+    }
+    move_t *stuck = &moves.at[0];
+    MlirValue spare = new_variable(z, stuck->variable);
+    copy_for(z, stuck->variable, spare, stuck->from);
+    stuck->from = spare;
   }
 }
 

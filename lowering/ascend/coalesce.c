@@ -13,7 +13,7 @@ typedef struct {
   MlirValue value;
   int merged_into;   // Itself at first.
   bitset_t clashes;  // Those that are live when it is written.
-  bool is_transferred;
+  bool is_loaded, is_stored, is_copied;
 } buffer_t;
 
 typedef struct {
@@ -21,6 +21,7 @@ typedef struct {
   buffer_t *buffers;
   int count;
   map_t by_value;
+  thrift_t thrift;
 } graph_t;
 
 static int number_of(const graph_t *graph, MlirValue buffer) {
@@ -33,8 +34,12 @@ static void add_clash(const graph_t *graph, int a, int b) {
 }
 
 static bool may_share(MlirOperation op, const touch_t *result, const touch_t *operand) {
+  MlirType to = ir_type(result->tile);
+  MlirType from = ir_type(operand->tile);
   return ascend_works_in_place(op) && !operand->writes &&
-         IR_SAME(ir_type(result->tile), ir_type(operand->tile));
+         mlirShapedTypeGetDimSize(to, 0) == mlirShapedTypeGetDimSize(from, 0) &&
+         mlirShapedTypeGetDimSize(to, 1) == mlirShapedTypeGetDimSize(from, 1) &&
+         ir_bits(mlirShapedTypeGetElementType(to)) == ir_bits(mlirShapedTypeGetElementType(from));
 }
 
 static void step_back_over(const graph_t *graph, MlirOperation op, bitset_t live) {
@@ -98,8 +103,17 @@ static int representative(const graph_t *graph, MlirValue buffer) {
   return number;
 }
 
+// Whether computing in place would keep a buffer from taking turns in a queue, or hold it longer
+// than `thrift` allows.
+static bool hinders_transfers(const buffer_t *a, const buffer_t *b, thrift_t thrift) {
+  if (thrift == THRIFT_NO_QUEUES || ascend_buffer_bytes(a->value) > ASCEND_SLOT_LIMIT) return false;
+  if (a->is_stored || b->is_stored) return true;
+  if (!a->is_loaded && !b->is_loaded) return false;
+  return thrift == THRIFT_NONE || (a->is_loaded ? b->is_copied : a->is_copied);
+}
+
 // The earlier buffer stays: its definition dominates the other's.
-static void try_merge(const graph_t *graph, MlirValue x, MlirValue y, bool spare_transfers) {
+static void try_merge(const graph_t *graph, MlirValue x, MlirValue y, bool is_copy) {
   int first = (int)min64(representative(graph, x), representative(graph, y));
   int second = (int)max64(representative(graph, x), representative(graph, y));
   buffer_t *kept = &graph->buffers[first];
@@ -107,25 +121,30 @@ static void try_merge(const graph_t *graph, MlirValue x, MlirValue y, bool spare
   if (first == second || bitset_has(kept->clashes, second) || !IR_SAME(ir_type(x), ir_type(y)) ||
       !IR_SAME(ir_attr(ir_producer(x), ASCEND_STRIPS), ir_attr(ir_producer(y), ASCEND_STRIPS)))
     return;
-  if (spare_transfers && (kept->is_transferred || other->is_transferred) &&
-      ascend_buffer_bytes(x) <= ASCEND_SLOT_LIMIT)
-    return;
+  if (!is_copy && hinders_transfers(kept, other, graph->thrift)) return;
   other->merged_into = first;
-  kept->is_transferred |= other->is_transferred;
+  kept->is_loaded |= other->is_loaded;
+  kept->is_stored |= other->is_stored;
+  kept->is_copied |= other->is_copied || is_copy;
   BITSET_FOR_EACH(clash, other->clashes) { add_clash(graph, first, clash); }
 }
 
 static graph_t build_graph(arena_t *arena, MlirOperation function, ir_ops_t instructions) {
   ir_ops_t buffers = ir_collect(arena, function, "tile.buffer");
-  graph_t graph = {arena, ARENA_NEW(arena, buffer_t, buffers.count), buffers.count, {arena}};
+  graph_t graph = {arena,
+                   ARENA_NEW(arena, buffer_t, buffers.count),
+                   buffers.count,
+                   {arena},
+                   ascend_thrift(function)};
   for (int i = 0; i < buffers.count; ++i) {
     graph.buffers[i] = (buffer_t){ir_result(buffers.at[i], 0), i, bitset_new(arena, buffers.count)};
     map_set(&graph.by_value, graph.buffers[i].value.ptr, &graph.buffers[i]);
   }
   for (int i = 0; i < instructions.count; ++i) {
-    if (ascend_pipe_of(instructions.at[i]) == PIPE_V) continue;
     MlirValue buffer = ascend_touches(arena, instructions.at[i]).at[0].buffer;
-    graph.buffers[number_of(&graph, buffer)].is_transferred = true;
+    buffer_t *own = &graph.buffers[number_of(&graph, buffer)];
+    own->is_loaded |= ascend_pipe_of(instructions.at[i]) == PIPE_MTE2;
+    own->is_stored |= ascend_pipe_of(instructions.at[i]) == PIPE_MTE3;
   }
   walk_back(&graph, ir_body(function, 0), bitset_new(arena, buffers.count));
   return graph;
@@ -136,7 +155,7 @@ static bool coalesce(pass_t *pass, MlirOperation function) {
   arena_t *arena = pass->arena;
   ir_ops_t ops = ir_collect(arena, function, "tile.pto");
   graph_t graph = build_graph(arena, function, ops);
-  bool has_room = !ir_has_attr(function, ASCEND_CRAMPED);
+
   for (int step = 0; step < 2 * ops.count; ++step) {
     MlirOperation op = ops.at[step % ops.count];
     bool is_copy = ascend_is_instruction(op, "TMOV");
@@ -144,7 +163,7 @@ static bool coalesce(pass_t *pass, MlirOperation function) {
     touches_t touches = ascend_touches(arena, op);
     for (int i = 1; i < touches.count; ++i)
       if (may_share(op, &touches.at[0], &touches.at[i]))
-        try_merge(&graph, touches.at[0].buffer, touches.at[i].buffer, has_room && !is_copy);
+        try_merge(&graph, touches.at[0].buffer, touches.at[i].buffer, is_copy);
   }
   for (int i = 0; i < graph.count; ++i) {
     MlirValue buffer = graph.buffers[i].value;

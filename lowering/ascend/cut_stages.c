@@ -15,7 +15,7 @@
 #include "lowering/common/axes.h"
 
 enum {
-  DEFAULT_LOOKAHEAD = 2,
+  DEFAULT_LOOKAHEAD = 4,
   MAX_DELAYED_BYTES = 64 * KIB,  // Of the values that wait for a later stage, on both vector cores.
 };
 

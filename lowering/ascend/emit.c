@@ -19,10 +19,7 @@ static const char *identifier(const emitter_t *e, const char *prefix, const char
 }
 
 static const char *parameter_name(const emitter_t *e, int index) {
-  MlirAttribute all = ir_attr(e->function, "arg_attrs");
-  MlirAttribute name = IR_EXISTS(all) ? mlirDictionaryAttrGetElementByName(
-                                            mlirArrayAttrGetElement(all, index), ir_ref("td.name"))
-                                      : all;
+  MlirAttribute name = ascend_parameter_attr(e->function, index, "td.name");
   if (!IR_EXISTS(name)) return FORMAT(e, "a%d", index);
   return identifier(e, FORMAT(e, "a%d_", index), mlirStringAttrGetValue(name).data);
 }
@@ -66,21 +63,25 @@ static int64_t ring_start(MlirOperation function, int ring) {
 
 typedef VEC(const char *) names_t;
 
+static const char *ring_type(const emitter_t *e, int ring, bool sends) {
+  if (ring == ASCEND_MAILBOX) return "Mailbox";
+  const char *sizes =
+      FORMAT(e, "%d, %d, %" PRId64, (int)ir_int_attr(e->function, ASCEND_RING_DEPTH, 1),
+             (int)ir_int_attr(e->function, ASCEND_RELEASE_PERIOD, 1),
+             ir_array_at(ir_attr(e->function, ASCEND_RING_BYTES), ring));
+  if (!sends) return FORMAT(e, "Receiver<%d, %s>", ring, sizes);
+  return FORMAT(e, "Sender<%d, PIPE_%s, %s>", ring, ascend_on_cube(e->function) ? "FIX" : "MTE3",
+                sizes);
+}
+
 static void open_rings(emitter_t *e, names_t *to_close) {
-  MlirOperation function = e->function;
-  bool on_cube = ascend_on_cube(function);
   for (int ring = 0; ring < ASCEND_RINGS; ++ring) {
-    if (ring_start(function, ring + 1) == ring_start(function, ring)) continue;
-    bool sends = on_cube == (ring < ASCEND_RINGS_EACH_WAY);
-    const char *kind = sends ? FORMAT(e, "Sender<%d, PIPE_%s", ring, on_cube ? "FIX" : "MTE3")
-                             : FORMAT(e, "Receiver<%d", ring);
-    cxx_line(e,
-             "%s, %d, %d, %" PRId64 "> ring%d{workspace + get_block_idx() * int64_t{%" PRId64
-             "} + %" PRId64 "};",
-             kind, (int)ir_int_attr(function, ASCEND_RING_DEPTH, 1),
-             (int)ir_int_attr(function, ASCEND_RELEASE_PERIOD, 1),
-             ir_array_at(ir_attr(function, ASCEND_RING_BYTES), ring), ring,
-             ring_start(function, ASCEND_RINGS), ring_start(function, ring));
+    int64_t start = ring_start(e->function, ring);
+    if (ring_start(e->function, ring + 1) == start) continue;
+    bool sends =
+        ring != ASCEND_MAILBOX && ascend_on_cube(e->function) == (ring < ASCEND_RINGS_EACH_WAY);
+    cxx_line(e, "%s ring%d{workspace + get_block_idx() * int64_t{%" PRId64 "} + %" PRId64 "};",
+             ring_type(e, ring, sends), ring, ring_start(e->function, ASCEND_RINGS), start);
     if (sends) VEC_PUSH(e->pass->arena, to_close, FORMAT(e, "ring%d", ring));
   }
 }
@@ -167,6 +168,16 @@ static void describe(const emitter_t *e, artifact_t *artifact) {
   artifact->settings = setting;
   artifact->setting_count = 1;
   artifact->workspace_bytes = (uint64_t)ring_start(e->function, ASCEND_RINGS);
+  MlirAttribute slots = ir_attr(e->function, ASCEND_UNIT_STRIDES);
+  artifact_precondition_t *preconditions =
+      ARENA_NEW(e->pass->arena, artifact_precondition_t, ir_array_size(slots));
+  for (int i = 0; i < ir_array_size(slots); ++i)
+    preconditions[i] =
+        (artifact_precondition_t){(uint32_t)ir_array_at(slots, i), 1, 1, 0,
+                                  "the cube loads contiguous rows; for any other last stride, "
+                                  "compile with disable=ascend-assume-rows"};
+  artifact->preconditions = preconditions;
+  artifact->precondition_count = (size_t)ir_array_size(slots);
   artifact->checks = e->checks.at;
   artifact->check_count = (size_t)e->checks.count;
 }

@@ -17,6 +17,7 @@ typedef struct {
   map_t names;  // From a value to its C++ name or expression.
   int next_name;
   int depth;
+  const char *program;  // The name of the running program's number.
   bool can_fail;  // Then a core leaves the user's memory alone once an assert has failed.
   VEC(artifact_check_t) checks;
 } emitter_t;

@@ -8,6 +8,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "lowering/ascend/flow.h"
+#include "lowering/ascend/machine.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/common/axes.h"
 #include "lowering/common/narrow_floats.h"
@@ -87,18 +89,13 @@ static void widen_result(arena_t *arena, MlirOperation op) {
 // A reduction by one operation runs wholly in f32, where the vector unit can do it.
 static void widen_reduction(arena_t *arena, MlirOperation reduce) {
   MlirBlock body = ir_body(reduce, 0);
-  ir_ops_t ops = ir_block_ops(arena, body);
-  if (ir_operand_count(reduce) != 1 || !narrow_is(ir_type(ir_operand(reduce, 0))) ||
-      ops.count != 2 || ir_operand_count(ops.at[0]) != 2 ||
-      !IR_SAME(ir_only_user(ir_argument(body, 0)), ops.at[0]) ||
-      !IR_SAME(ir_only_user(ir_argument(body, 1)), ops.at[0]) ||
-      !IR_SAME(ir_producer(ir_operand(ops.at[1], 0)), ops.at[0]))
-    return;
+  MlirOperation step = ascend_combiner(reduce);
+  if (!IR_EXISTS(step) || !narrow_is(ir_type(ir_operand(reduce, 0)))) return;
   ir_builder_t b = ir_builder_before(arena, reduce);
   widen_operands(&b, reduce);
   retype_to_f32(&b, ir_argument(body, 0));
   retype_to_f32(&b, ir_argument(body, 1));
-  retype_to_f32(&b, ir_result(ops.at[0], 0));
+  retype_to_f32(&b, ir_result(step, 0));
   widen_result(arena, reduce);
 }
 
@@ -180,17 +177,45 @@ static MlirValue expand_function(ir_builder_t *b, MlirOperation op, MlirValue x)
   return IR_NO_VALUE;
 }
 
-static bool is_number(MlirValue x) {
+// Whether `x` is never NaN. A carried value is not if it starts so and stays so.
+static bool is_number(arena_t *arena, MlirValue x, map_t *assumed) {
   double number = 0;
-  return ir_match_float(x, &number) && !isnan(number);
+  if (ir_match_float(x, &number)) return !isnan(number);
+  MlirOperation op = ir_producer(x);
+  if (IR_IS_ANY(op, "arith.maxnumf", "arith.minnumf"))
+    return is_number(arena, ir_operand(op, 0), assumed) ||
+           is_number(arena, ir_operand(op, 1), assumed);
+  ir_values_t sources = flow_sources(arena, x);
+  bool *holds = map_get(assumed, flow_variable(x).ptr);
+  if (holds) return *holds;
+  holds = MAP_RECORD(assumed, flow_variable(x).ptr, bool);
+  *holds = sources.count > 0;
+  for (int i = 0; i < sources.count; ++i) *holds &= is_number(arena, sources.at[i], assumed);
+  return *holds;
 }
 
 // The hardware's maximum and minimum hand NaN on, where maxnumf and minnumf drop it.
-static MlirValue best_number(ir_builder_t *b, ir_float_predicate_t beats, MlirValue x,
-                             MlirValue y) {
-  if (is_number(x) && !is_number(y)) return best_number(b, beats, y, x);
-  MlirValue holder = is_number(y) ? y : ir_select(b, ir_cmpf(b, IR_F_OEQ, y, y), y, x);
-  return ir_select(b, ir_cmpf(b, beats, x, holder), x, holder);
+static void expand_best_numbers(arena_t *arena, MlirOperation function) {
+  ir_ops_t ops = ir_collect(arena, function, NULL);
+  ir_values_t olds = {0};
+  ir_values_t news = {0};
+  for (int i = 0; i < ops.count; ++i) {
+    MlirOperation op = ops.at[i];
+    if (!IR_IS_ANY(op, "arith.maxnumf", "arith.minnumf") ||
+        !ir_is_tensor(ir_type(ir_result(op, 0))))
+      continue;
+    ir_builder_t b = ir_builder_before(arena, op);
+    bool first_is_number = is_number(arena, ir_operand(op, 0), &(map_t){arena});
+    MlirValue rival = ir_operand(op, first_is_number);
+    MlirValue holder = ir_operand(op, !first_is_number);
+    if (!is_number(arena, holder, &(map_t){arena}))
+      holder = ir_select(&b, ir_cmpf(&b, IR_F_OEQ, holder, holder), holder, rival);
+    MlirValue beats = ir_cmpf(&b, ir_is(op, "arith.maxnumf") ? IR_F_OGT : IR_F_OLT, rival, holder);
+    VEC_PUSH(arena, &olds, ir_result(op, 0));
+    VEC_PUSH(arena, &news, ir_select(&b, beats, rival, holder));
+  }
+  // Only now, so that the proofs above saw them all.
+  for (int i = 0; i < olds.count; ++i) ir_replace_with(ir_producer(olds.at[i]), news.at[i]);
 }
 
 static MlirValue expand_comparison(ir_builder_t *b, int64_t predicate, MlirValue x, MlirValue y) {
@@ -215,8 +240,7 @@ static MlirValue expand_comparison(ir_builder_t *b, int64_t predicate, MlirValue
 static MlirValue expand_choice(ir_builder_t *b, MlirOperation op, MlirValue x, MlirValue y) {
   if (ir_is(op, "arith.cmpf")) return expand_comparison(b, ir_int_attr(op, "predicate", 0), x, y);
   if (!ir_is_tensor(ir_type(y))) return IR_NO_VALUE;
-  if (ir_is(op, "arith.maxnumf")) return best_number(b, IR_F_OGT, x, y);
-  if (ir_is(op, "arith.minnumf")) return best_number(b, IR_F_OLT, x, y);
+
   if (ir_is(op, "arith.select") && !ir_is_tensor(ir_type(x)))
     return ir_select(b, ir_splat(b, x, ir_type(y)), y, ir_operand(op, 2));
   return IR_NO_VALUE;
@@ -262,6 +286,7 @@ static bool legalise(pass_t *pass, MlirOperation function) {
   if (!check_each(pass, function, check)) return false;
   rewrite_each(pass->arena, function, "td.reduce", widen_reduction);
   rewrite_each(pass->arena, function, NULL, widen_arithmetic);
+  expand_best_numbers(pass->arena, function);
   rewrite_each(pass->arena, function, NULL, expand);
   return check_each(pass, function, check_function_is_known);
 }

@@ -6,8 +6,8 @@
 // Promises: no marks, and no op that asks for its strip.
 #include <string.h>
 
+#include "lowering/ascend/bufferise.h"
 #include "lowering/ascend/flow.h"
-#include "lowering/ascend/machine.h"
 #include "lowering/ascend/passes.h"
 
 typedef struct {
@@ -104,6 +104,37 @@ static void copy_for_each_strip(arena_t *arena, const map_t *strip_loops, MlirOp
   }
 }
 
+static bool only_copies_or_fills(arena_t *arena, MlirOperation loop) {
+  IR_FOR_EACH_OP(op, ir_body(loop, 0)) {
+    bool fills =
+        ascend_is_instruction(op, "TEXPANDS") && IR_EXISTS(ir_constant_of(ir_operand(op, 1)));
+    if (!fills && !ascend_is_instruction(op, "TMOV") && !only_defines(op) &&
+        !IR_IS_ANY(op, "tile.view", "scf.yield"))
+      return false;
+    touches_t touches = ascend_touches(arena, op);
+    for (int i = 0; i < touches.count; ++i)
+      if (!ir_has_attr(ir_producer(touches.at[i].buffer), ASCEND_PER_STRIP)) return false;
+  }
+  return true;
+}
+
+// The copies of a buffer lie side by side, so one instruction can copy or fill them all.
+static void do_all_at_once(arena_t *arena, MlirOperation loop) {
+  ir_ops_t ops = ir_collect(arena, loop, "tile.pto");
+  ir_builder_t b = ir_builder_before(arena, loop);
+  for (int i = 0; i < ops.count; ++i) {
+    touches_t touches = ascend_touches(arena, ops.at[i]);
+    for (int j = 0; j < touches.count; ++j) {
+      MlirType element = mlirShapedTypeGetElementType(ir_type(touches.at[j].tile));
+      mlirOperationSetOperand(ops.at[i], j, view_flat(&b, touches.at[j].buffer, element));
+    }
+    MlirValue last = ir_operand(ops.at[i], 1);
+    if (touches.count == 1)
+      mlirOperationSetOperand(ops.at[i], 1, ir_constant(&b, ir_type(last), ir_constant_of(last)));
+    ir_insert(&b, ops.at[i]);
+  }
+}
+
 static bool loop_strips(pass_t *pass, MlirOperation function) {
   arena_t *arena = pass->arena;
   map_t strip_loops = {arena};
@@ -114,6 +145,9 @@ static bool loop_strips(pass_t *pass, MlirOperation function) {
       copy_for_each_strip(arena, &strip_loops, ops.at[i]);
     ir_remove_attr(ops.at[i], ASCEND_STRIPS);
   }
+  for (int i = 0; i < ops.count; ++i)
+    if (map_get(&strip_loops, ops.at[i].ptr) && only_copies_or_fills(arena, ops.at[i]))
+      do_all_at_once(arena, ops.at[i]);
   flow_prune(arena, function, flow_effects(arena, function));
   return true;
 }

@@ -20,21 +20,30 @@
 #define ASCEND_RING_DEPTH "ascend.ring_depth"
 #define ASCEND_RING_BYTES "ascend.ring_bytes"  // Of one slot, for each ring.
 #define ASCEND_RELEASE_PERIOD "ascend.release_period"
-#define ASCEND_CRAMPED "ascend.cramped"  // UB has no room for rotating buffers.
+#define ASCEND_UNIT_STRIDES "ascend.unit_strides"  // The parameters that a launch must set to 1.
+#define ASCEND_THRIFT "ascend.thrift"              // A thrift_t.
 
 enum {
   KIB = 1024,
-  ASCEND_VECTOR_CORES = 2,       // For each cube.
-  ASCEND_BLOCK_BYTES = 32,       // Addresses and rows of tiles are multiples of this.
-  ASCEND_REPEAT_BYTES = 256,     // What the vector unit handles in one step.
-  ASCEND_FRACTAL_ROWS = 16,      //
-  ASCEND_MAX_FLAG_COUNT = 15,    // Of a cross-core flag.
-  ASCEND_RINGS_EACH_WAY = 2,     // Each takes two of the eleven flags, as does the rendezvous.
-  ASCEND_RINGS = 4,              // Those to the vector cores come first.
+  ASCEND_VECTOR_CORES = 2,     // For each cube.
+  ASCEND_BLOCK_BYTES = 32,     // Addresses and rows of tiles are multiples of this.
+  ASCEND_REPEAT_BYTES = 256,   // What the vector unit handles in one step.
+  ASCEND_FRACTAL_ROWS = 16,    // Of the cube's smallest tile.
+  ASCEND_MAX_FLAG_COUNT = 15,  // Of a cross-core flag.
+  ASCEND_RINGS_EACH_WAY = 2,   // Each takes two of the eleven flags, as does the rendezvous.
+  ASCEND_MAILBOX = 4,  // After the rings from and to the cube: one slot, guarded by barriers.
+  ASCEND_RINGS = 5,
   ASCEND_QUEUE_EVENTS = 7,       // Of the eight for a pair of pipes; the last is for all else.
   ASCEND_SLOT_LIMIT = 32 * KIB,  // The largest buffer that rotates in UB, L1, L0A or L0B.
   ASCEND_DEFAULT_COPIES = 2,
 };
+
+// How much overlap of transfers and arithmetic is given up to save UB.
+typedef enum { THRIFT_NONE, THRIFT_COMPUTE_IN_LOADS, THRIFT_NO_QUEUES } thrift_t;
+
+static inline thrift_t ascend_thrift(MlirOperation function) {
+  return (thrift_t)ir_int_attr(function, ASCEND_THRIFT, THRIFT_NONE);
+}
 
 static inline bool ascend_on_cube(MlirOperation op) { return ir_has_attr(op, ASCEND_CUBE); }
 static inline bool ascend_has_rings(MlirOperation function) {
@@ -43,6 +52,12 @@ static inline bool ascend_has_rings(MlirOperation function) {
 static inline bool ascend_is_ring_op(MlirOperation op) {
   return IR_IS_ANY(op, "tile.reserve", "tile.send", "tile.receive", "tile.free");
 }
+
+// An attribute of a function's parameter; null if absent.
+MlirAttribute ascend_parameter_attr(MlirOperation function, int index, const char *name);
+
+// The one binary op that a reduction applies; null if it does more.
+MlirOperation ascend_combiner(MlirOperation reduce);
 
 // The ASCEND_STRIPS of what makes or feeds `value`; null if it is the same for all strips.
 MlirAttribute ascend_strips_of(arena_t *arena, MlirValue value);

@@ -9,7 +9,7 @@
 #include "lowering/ascend/passes.h"
 #include "lowering/common/allocate.h"
 
-enum { BUFFERS_NAMED = 4 };
+enum { BUFFERS_NAMED = 4, SMALL_BYTES = KIB };
 
 typedef struct {
   ir_ops_t ops;  // The buffers, and one acquire for each queue.
@@ -29,7 +29,9 @@ static allocation_t buffer_allocation(arena_t *arena, const timeline_t *timeline
   return allocation;
 }
 
-static plan_t plan_memory(arena_t *arena, MlirOperation function, memory_t memory) {
+// Reusing an address costs a barrier, so with `spread` a small buffer keeps its own to the end of
+// its block.
+static plan_t try_plan(arena_t *arena, MlirOperation function, memory_t memory, bool spread) {
   plan_t plan = {0};
   timeline_t timeline = timeline_of(arena, function);
   map_t queues = {arena};
@@ -42,7 +44,11 @@ static plan_t plan_memory(arena_t *arena, MlirOperation function, memory_t memor
       int64_t bytes = ir_int_attr(op, ASCEND_SLOTS, 1) * ir_int_attr(op, ASCEND_SLOT_BYTES, 0);
       VEC_PUSH(arena, &plan.allocations, (allocation_t){bytes, {0, INT32_MAX}});
     } else if (ir_is(op, "tile.buffer") && ascend_memory_of(ir_result(op, 0)) == memory) {
-      VEC_PUSH(arena, &plan.allocations, buffer_allocation(arena, &timeline, op));
+      allocation_t allocation = buffer_allocation(arena, &timeline, op);
+      if (spread && allocation.bytes <= SMALL_BYTES)
+        timeline_extend(&timeline, &allocation.lifetime, op,
+                        mlirBlockGetTerminator(mlirOperationGetBlock(op)));
+      VEC_PUSH(arena, &plan.allocations, allocation);
     } else {
       continue;
     }
@@ -51,6 +57,12 @@ static plan_t plan_memory(arena_t *arena, MlirOperation function, memory_t memor
   plan.bytes = allocate_offsets(arena, plan.allocations.at, plan.allocations.count,
                                 ascend_memories[memory].alignment);
   return plan;
+}
+
+static plan_t plan_memory(arena_t *arena, MlirOperation function, memory_t memory) {
+  plan_t plan = try_plan(arena, function, memory, true);
+  return plan.bytes <= ascend_memories[memory].bytes ? plan
+                                                     : try_plan(arena, function, memory, false);
 }
 
 bool ascend_buffers_fit(arena_t *arena, MlirOperation function) {

@@ -15,12 +15,7 @@ static const reduction_t reductions[] = {
 };
 
 static const reduction_t *find_reduction(MlirOperation reduce) {
-  MlirBlock body = ir_body(reduce, 0);
-  MlirOperation step = ir_producer(ir_operand(ir_terminator(reduce, 0), 0));
-  if (ir_operand_count(reduce) != 1 || ir_bits(ir_type(ir_operand(reduce, 0))) != 32 ||
-      !IR_SAME(ir_only_user(ir_argument(body, 0)), step) ||
-      !IR_SAME(ir_only_user(ir_argument(body, 1)), step))
-    return NULL;
+  MlirOperation step = ascend_combiner(reduce);
   for (int i = 0; i < COUNT_OF(reductions); ++i)
     if (ir_is(step, reductions[i].op)) return &reductions[i];
   return NULL;

@@ -1,5 +1,6 @@
 // ascend-separate-cores: makes one function for the cube and one for the vector cores. Each keeps
-// its own effects and what they need, so scalar code and control flow end up in both.
+// its own effects and what they need, so scalar code and control flow end up in both. A scalar
+// that the cube needs but cannot compute, such as a loop bound from a reduction, is sent to it.
 //
 // Needs:    ascend-build-rings.
 // Promises: a kernel with dots is followed by a function marked for the cube, in which the only
@@ -15,12 +16,36 @@ static bool needs_vector_unit(MlirOperation op) {
          (ir_operand_count(op) && ir_is_tensor(ir_type(ir_operand(op, 0))));
 }
 
-// The last op that `roots` need but the cube cannot run; null if there is none.
+// The last scalar that `roots` need but the cube cannot compute; null if there is none.
 static MlirOperation find_obstacle(arena_t *arena, MlirOperation function, ir_ops_t roots) {
   ir_ops_t slice = flow_slice(arena, function, roots);
-  for (int i = slice.count - 1; i >= 0; --i)
-    if (needs_vector_unit(slice.at[i])) return slice.at[i];
+  for (int i = slice.count - 1; i >= 0; --i) {
+    MlirOperation op = slice.at[i];
+    if (needs_vector_unit(op) && ir_result_count(op) && !ir_is_tensor(ir_type(ir_result(op, 0))))
+      return op;
+  }
   return IR_NO_OP;
+}
+
+// One vector core leaves `scalar` in the mailbox, and all three cores read it from there.
+static void share(pass_t *pass, MlirOperation function, MlirValue scalar) {
+  ir_builder_t b = ir_builder_after(pass->arena, ir_producer(scalar));
+  MlirValue box =
+      IR_CREATE_VALUE(&b, "tile.reserve", IR_NONE, IR_TYPES(ir_ptr_type(ir_type(scalar))),
+                      IR_ATTRS({"ring", ir_i64_attr(&b, ASCEND_MAILBOX)}));
+  MlirOperation post = IR_CREATE(&b, "td.scatter", IR_VALUES(box, scalar));
+  IR_CREATE(&b, "td.barrier");
+  MlirOperation fetch = IR_CREATE(&b, "td.gather", IR_VALUES(box), IR_TYPES(ir_type(scalar)));
+  ir_set_flag(fetch, "volatile");
+  IR_CREATE(&b, "td.barrier");
+  mlirValueReplaceAllUsesOfWith(scalar, ir_result(fetch, 0));
+  mlirOperationSetOperand(post, 1, scalar);
+
+  int64_t bytes[ASCEND_RINGS] = {[ASCEND_MAILBOX] = ASCEND_REPEAT_BYTES};
+  for (int ring = 0; ring < ASCEND_MAILBOX; ++ring)
+    bytes[ring] = ir_array_at(ir_attr(function, ASCEND_RING_BYTES), ring);
+  ir_set_attr(function, ASCEND_RING_BYTES, ir_i64_array_attr(&b, ASCEND_RINGS, bytes));
+  pass_remark(pass, fetch, "the cube waits for this scalar, which only a vector core can compute");
 }
 
 static ir_ops_t effects_of(arena_t *arena, MlirOperation function, bool cube) {
@@ -30,9 +55,9 @@ static ir_ops_t effects_of(arena_t *arena, MlirOperation function, bool cube) {
     MlirOperation op = all.at[i];
     // An assert may guard the cube's addresses too.
     bool is_shared =
-        ir_is(op, "td.barrier") ||
-        (cube && ir_is(op, "td.assert") && !IR_IS_ANY(ir_parent(op), "td.reduce", "td.scan") &&
-         !IR_EXISTS(find_obstacle(arena, function, (ir_ops_t){&op, 1})));
+        ir_is(op, "td.barrier") || (cube && ir_is(op, "td.assert") && !needs_vector_unit(op) &&
+                                    !IR_IS_ANY(ir_parent(op), "td.reduce", "td.scan") &&
+                                    !IR_EXISTS(find_obstacle(arena, function, (ir_ops_t){&op, 1})));
     if (is_shared || ascend_on_cube(op) == cube) VEC_PUSH(arena, &own, op);
   }
   return own;
@@ -50,11 +75,9 @@ static void keep_only(arena_t *arena, MlirOperation function, bool cube) {
 static bool separate_cores(pass_t *pass, MlirOperation function) {
   arena_t *arena = pass->arena;
   if (!ascend_has_rings(function)) return true;
-  MlirOperation obstacle = find_obstacle(arena, function, effects_of(arena, function, true));
-  if (IR_EXISTS(obstacle))
-    return pass_error(pass, obstacle,
-                      "on ascend910b, the control flow and addresses around a dot cannot depend "
-                      "on this result, which only the vector cores can compute");
+  for (MlirOperation op;
+       IR_EXISTS(op = find_obstacle(arena, function, effects_of(arena, function, true)));)
+    for (int i = 0; i < ir_result_count(op); ++i) share(pass, function, ir_result(op, i));
   ir_builder_t b = ir_builder_after(arena, function);
   MlirOperation cube = ir_clone(&b, function, &(map_t){arena});
   const char *name = arena_format(arena, "%s.cube", ir_string_attr(function, "sym_name"));

@@ -245,8 +245,9 @@ static void split(arena_t *arena, MlirOperation function, int64_t strip_bytes) {
 // Fitting. What a size needs depends on all the later passes, so they are tried on a copy.
 
 static bool fits(const pass_t *pass, MlirOperation function, int64_t strip_bytes) {
-  static const pass_info_t *const later[] = {&pass_ascend_bufferise, &pass_ascend_coalesce,
-                                             &pass_ascend_loop_strips, &pass_ascend_rotate};
+  static const pass_info_t *const later[] = {&pass_ascend_interleave, &pass_ascend_bufferise,
+                                             &pass_ascend_coalesce, &pass_ascend_loop_strips,
+                                             &pass_ascend_rotate};
   pass_settings_t quiet = *pass->settings;
   quiet.report = NULL;
   pass_t trial = {pass->arena, &quiet};
@@ -258,22 +259,24 @@ static bool fits(const pass_t *pass, MlirOperation function, int64_t strip_bytes
   return result;
 }
 
-// 0 if nothing fits.
-static int64_t largest_fit(const pass_t *pass, MlirOperation function) {
-  for (int64_t bytes = ASCEND_SLOT_LIMIT; bytes >= SMALLEST_STRIP_BYTES; bytes /= 2)
-    if (fits(pass, function, bytes)) return bytes;
+// Returns the largest size that fits with a thrift from `least` to `most`, which it notes; or 0.
+static int64_t largest_fit(const pass_t *pass, MlirOperation function, thrift_t least,
+                           thrift_t most) {
+  for (int64_t bytes = ASCEND_SLOT_LIMIT; bytes >= SMALLEST_STRIP_BYTES; bytes /= 2) {
+    for (thrift_t thrift = least; thrift <= most; ++thrift) {
+      ir_set_int_attr(function, ASCEND_THRIFT, thrift);
+      if (fits(pass, function, bytes)) return bytes;
+    }
+  }
   return 0;
 }
 
 static bool split_rows(pass_t *pass, MlirOperation function) {
   if (ascend_on_cube(function)) return true;
-  int64_t strip_bytes = pass_int_option(pass->settings, "strip-bytes", 0);
-  if (!strip_bytes) strip_bytes = largest_fit(pass, function);
-  if (!strip_bytes) {
-    ir_set_flag(function, ASCEND_CRAMPED);
-    strip_bytes = largest_fit(pass, function);
-  }
-  split(pass->arena, function, strip_bytes ? strip_bytes : SMALLEST_STRIP_BYTES);
+  int64_t bytes = pass_int_option(pass->settings, "strip-bytes", 0);
+  if (!bytes) bytes = largest_fit(pass, function, THRIFT_NONE, THRIFT_COMPUTE_IN_LOADS);
+  if (!bytes) bytes = largest_fit(pass, function, THRIFT_NO_QUEUES, THRIFT_NO_QUEUES);
+  split(pass->arena, function, bytes ? bytes : SMALLEST_STRIP_BYTES);
   return true;
 }
 

@@ -27,6 +27,7 @@ typedef struct {
   int first, end;
   bool waits[PIPE_COUNT][PIPE_COUNT];  // [later][earlier]: what must stand before the op.
   MlirValue slot[PIPE_COUNT][PIPE_COUNT];
+  bool is_explored;
 } node_t;
 
 // For each pipe, the accesses that may not be over when its next instruction begins.
@@ -110,6 +111,13 @@ static bool depends(const analysis_t *a, const access_t *earlier, const access_t
 
 // States.
 
+static state_t new_state(const analysis_t *a) {
+  state_t state;
+  for (int pipe = 0; pipe < PIPE_COUNT; ++pipe)
+    state.pending[pipe] = bitset_new(a->arena, a->accesses.count);
+  return state;
+}
+
 static state_t copy_state(const analysis_t *a, const state_t *state) {
   state_t copy;
   for (int pipe = 0; pipe < PIPE_COUNT; ++pipe)
@@ -170,7 +178,7 @@ static bool is_conditional_in(MlirOperation op, MlirOperation loop) {
   return !IR_SAME(op, loop);
 }
 
-// A loop waits once, up front, for what its body would wait for anyway.
+// Notes what `op` must wait for; a loop, for the accesses that every trip makes.
 static void wait_before(const analysis_t *a, const state_t *state, MlirOperation op, node_t *node) {
   state_t trial = copy_state(a, state);
   apply_waits(a, &trial, node);
@@ -182,10 +190,15 @@ static void wait_before(const analysis_t *a, const state_t *state, MlirOperation
     if (!is_new && (is_scalar || !is_conditional_in(access->op, op)))
       resolve(a, &trial, node, access);
   }
-  apply_waits(a, state, node);
 }
 
 static void walk(const analysis_t *a, MlirBlock block, const state_t *state);
+
+static bool is_private_to_trip(const access_t *access, MlirOperation parallel_loop) {
+  return !IR_EXISTS(access->buffer) ||
+         (ir_has_attr(ir_producer(access->buffer), ASCEND_PER_STRIP) &&
+          !ir_defined_inside(access->buffer, parallel_loop));
+}
 
 static void walk_loop(const analysis_t *a, MlirOperation loop, const node_t *node,
                       const state_t *state) {
@@ -197,9 +210,27 @@ static void walk_loop(const analysis_t *a, MlirOperation loop, const node_t *nod
       join_states(state, &trip);
     }
     for (int i = node->first; i < node->end && ir_has_attr(loop, ASCEND_PARALLEL); ++i)
-      if (!IR_EXISTS(a->accesses.at[i].buffer)) forget(&trip, i);
+      if (is_private_to_trip(&a->accesses.at[i], loop)) forget(&trip, i);
     grew = join_states(&head, &trip);
   }
+}
+
+// A loop waits once, up front, for what came before it, unless every trip has such a wait anyway.
+static void enter_loop(const analysis_t *a, MlirOperation loop, node_t *node,
+                       const state_t *state) {
+  if (!node->is_explored) {
+    node->is_explored = true;
+    state_t fresh = new_state(a);
+    walk_loop(a, loop, node, &fresh);
+  }
+  wait_before(a, state, loop, node);
+  IR_FOR_EACH_OP(op, ir_body(loop, 0)) {
+    const node_t *inner = map_get(&a->nodes, op.ptr);
+    for (int i = 0; inner && i < PIPE_COUNT * PIPE_COUNT; ++i)
+      node->waits[i / PIPE_COUNT][i % PIPE_COUNT] &= !inner->waits[i / PIPE_COUNT][i % PIPE_COUNT];
+  }
+  apply_waits(a, state, node);
+  walk_loop(a, loop, node, state);
 }
 
 static void issue(const analysis_t *a, const state_t *state, MlirOperation op, const node_t *node) {
@@ -225,10 +256,11 @@ static void walk(const analysis_t *a, MlirBlock block, const state_t *state) {
       join_states(state, &otherwise);
       continue;
     }
-    wait_before(a, state, op, node);
     if (flow_is_loop(op)) {
-      walk_loop(a, op, node, state);
+      enter_loop(a, op, node, state);
     } else {
+      wait_before(a, state, op, node);
+      apply_waits(a, state, node);
       issue(a, state, op, node);
     }
   }
@@ -251,9 +283,7 @@ static bool synchronise(pass_t *pass, MlirOperation function) {
   arena_t *arena = pass->arena;
   analysis_t a = {arena, .nodes = {arena}, .has_barriers = ascend_has_rings(function)};
   number(&a, function);
-  state_t state;
-  for (int pipe = 0; pipe < PIPE_COUNT; ++pipe)
-    state.pending[pipe] = bitset_new(arena, a.accesses.count);
+  state_t state = new_state(&a);
   walk(&a, ir_body(function, 0), &state);
   ir_ops_t ops = ir_collect(arena, function, NULL);
   for (int i = 0; i < ops.count; ++i)

@@ -3,6 +3,8 @@
 #include "lowering/ascend/passes.h"
 
 static const pipeline_step_t pipeline[] = {
+    {&pass_ascend_assume_rows, .is_optimisation = true},
+    {&pass_ascend_batch_trips, .is_optimisation = true},
     {&pass_ascend_legalise},
     {&pass_ascend_split_dots},
     {&pass_ascend_assign_cores},
@@ -12,7 +14,8 @@ static const pipeline_step_t pipeline[] = {
     {&pass_ascend_build_rings},
     {&pass_ascend_skew, .is_optimisation = true},
     {&pass_ascend_separate_cores},
-    {&pass_ascend_split_rows, .stage = "cores"},
+    {&pass_ascend_split_rows},
+    {&pass_ascend_interleave, .stage = "cores"},
     {&pass_ascend_bufferise},
     {&pass_ascend_coalesce},
     {&pass_ascend_loop_strips},
@@ -26,7 +29,8 @@ static const pipeline_step_t pipeline[] = {
 };
 
 static const option_info_t options[] = {
-    {"lookahead", "Trips by which a loop's early stages run ahead (default: up to 2)", 0, 7},
+    {"batch", "Trips of a loop that run as one (default: enough for tiles 512 long)", 1, 64},
+    {"lookahead", "Trips by which a loop's early stages run ahead (default: up to 4)", 0, 7},
     {"ring-depth", "Slots in each ring between cores (default: as needed, at least 4)", 1,
      ASCEND_MAX_FLAG_COUNT},
     {"release-period", "Ring slots that are freed with one signal (default: 1)", 1,

@@ -23,10 +23,10 @@ static const binary_t binaries[] = {
     {"arith.mulf", "TMUL", "TMULS", "TROWEXPANDMUL", "TCOLEXPANDMUL", true},
     {"arith.muli", "TMUL", "TMULS", "TROWEXPANDMUL", "TCOLEXPANDMUL", true},
     {"arith.divf", "TDIV", NULL, "TROWEXPANDDIV", "TCOLEXPANDDIV", false},
-    {"arith.maximumf", "TMAX", "TMAXS", NULL, NULL, true},
-    {"arith.maxsi", "TMAX", "TMAXS", NULL, NULL, true},
-    {"arith.minimumf", "TMIN", "TMINS", NULL, NULL, true},
-    {"arith.minsi", "TMIN", "TMINS", NULL, NULL, true},
+    {"arith.maximumf", "TMAX", "TMAXS", "TROWEXPANDMAX", "TCOLEXPANDMAX", true},
+    {"arith.maxsi", "TMAX", "TMAXS", "TROWEXPANDMAX", "TCOLEXPANDMAX", true},
+    {"arith.minimumf", "TMIN", "TMINS", "TROWEXPANDMIN", "TCOLEXPANDMIN", true},
+    {"arith.minsi", "TMIN", "TMINS", "TROWEXPANDMIN", "TCOLEXPANDMIN", true},
 };
 
 typedef struct {
@@ -199,11 +199,11 @@ static const char *spread_form(const binary_t *binary, MlirValue y) {
   return spread == SPREAD_SCALAR ? binary->scalar : NULL;
 }
 
-static MlirValue combine(bufferiser_t *z, const binary_t *binary, MlirValue x, MlirValue y) {
+static MlirValue combine_into(bufferiser_t *z, const binary_t *binary, MlirValue buffer,
+                              MlirValue y) {
   const char *form = spread_form(binary, y);
-  if (!form && binary->commutes && spread_form(binary, x)) return combine(z, binary, y, x);
-  matrix_t matrix = matrix_of(ir_type(x));
-  MlirValue left = tile_of(z, x);
+  matrix_t matrix = matrix_of(ir_type(y));
+  MlirValue left = view_matrix(z->b, buffer, matrix);
   if (spread_of(y) == SPREAD_SCALAR && strcmp(binary->tile, "TSUB") == 0) {
     MlirValue scalar = stored_scalar(z, y);
     MlirValue negated = ir_mul(z->b, scalar, number(z->b, matrix.element, -1));
@@ -217,6 +217,11 @@ static MlirValue combine(bufferiser_t *z, const binary_t *binary, MlirValue x, M
   MlirValue right =
       form == binary->scalar ? stored_scalar(z, y) : tile_of(z, ir_operand(ir_producer(y), 0));
   return apply(z, matrix, form, NULL, IR_VALUES(left, right));
+}
+
+static MlirValue combine(bufferiser_t *z, const binary_t *binary, MlirValue x, MlirValue y) {
+  bool swaps = binary->commutes && !spread_form(binary, y) && spread_form(binary, x);
+  return combine_into(z, binary, buffer_of(z, swaps ? y : x), swaps ? x : y);
 }
 
 static MlirValue combine_truths(bufferiser_t *z, MlirOperation op) {
@@ -235,13 +240,10 @@ static MlirValue compare_integers(bufferiser_t *z, MlirOperation op) {
   bool swaps = predicate == IR_SGT || predicate == IR_SLE;
   MlirValue x = ir_operand(op, swaps);
   MlirValue y = ir_operand(op, !swaps);
-  matrix_t integers = matrix_of(ir_type(x));
-  MlirValue left = tile_of(z, x);
-  MlirValue right = tile_of(z, y);
-  if (predicate > IR_NE)
-    right = view_matrix(b, apply(z, integers, "TMAX", NULL, IR_VALUES(left, right)), integers);
+  MlirValue larger =
+      predicate > IR_NE ? combine(z, find_binary("arith.maxsi"), y, x) : buffer_of(z, y);
   MlirValue gap =
-      view_matrix(b, apply(z, integers, "TSUB", NULL, IR_VALUES(right, left)), integers);
+      view_matrix(b, combine_into(z, find_binary("arith.subi"), larger, x), matrix_of(ir_type(x)));
   matrix_t truths = matrix_of(ir_type(ir_result(op, 0)));
   MlirValue buffer = apply(z, truths, "TCVT", "RoundMode::CAST_RINT", IR_VALUES(gap));
   MlirValue tile = view_matrix(b, buffer, truths);
@@ -289,10 +291,10 @@ static bits_t bits_of(bufferiser_t *z, MlirValue truths) {
   return (bits_t){view_matrix(b, buffer, packed), negated};
 }
 
-static MlirValue choose(bufferiser_t *z, MlirValue truths, matrix_t matrix, MlirValue then,
+static MlirValue choose(bufferiser_t *z, bits_t bits, matrix_t matrix, MlirValue then,
                         MlirValue otherwise) {
   matrix_t flat = flattened(matrix);
-  bits_t bits = bits_of(z, truths);
+
   MlirValue set = view_matrix(z->b, bits.negated ? otherwise : then, flat);
   MlirValue clear = view_matrix(z->b, bits.negated ? then : otherwise, flat);
   MlirValue scratch = view_scratch(z, ir_int_type(z->b, 32), 1, 8);
@@ -333,13 +335,14 @@ static MlirValue compute_elementwise(bufferiser_t *z, MlirOperation op) {
   if (find_binary(ir_name(op))) return combine(z, find_binary(ir_name(op)), x, ir_operand(op, 1));
   if (ir_is(op, "arith.cmpi")) return compare_integers(z, op);
   if (ir_is(op, "arith.cmpf")) {
+    bits_t bits = bits_of(z, result);
     MlirValue ones = constant_matrix(z, matrix, number(z->b, matrix.element, 1));
-    return choose(z, result, matrix, ones,
-                  constant_matrix(z, matrix, ir_zero(z->b, matrix.element)));
+    return choose(z, bits, matrix, ones, constant_matrix(z, matrix, ir_zero(z->b, matrix.element)));
   }
   if (!ir_is(op, "arith.select")) return combine_truths(z, op);
+  bits_t bits = bits_of(z, x);
   MlirValue then = buffer_of(z, ir_operand(op, 1));
-  return choose(z, x, matrix, then, buffer_of(z, ir_operand(op, 2)));
+  return choose(z, bits, matrix, then, buffer_of(z, ir_operand(op, 2)));
 }
 
 MlirValue compute(bufferiser_t *z, MlirOperation op) {

@@ -6,6 +6,9 @@
 
 enum { ACCESS_MAX_RANK = 5 };
 
+// On the parameter that holds the last stride of a descriptor made on the host.
+#define ACCESS_LAST_STRIDE "tile.last_stride"
+
 // Element i lies at origin + sum(i[d] * strides[d]), counted in elements. It is real if `enabled`
 // and lower[d] <= i[d] < upper[d] in every axis. Strides and bounds are i64, and may be anything:
 // bounds are not clamped to the block, and strides may be zero or negative.

@@ -6,6 +6,7 @@
 //           parameter becomes its base, sizes, strides and pad-with-NaN flag, as in the kernel ABI.
 #include <math.h>
 
+#include "lowering/common/access.h"
 #include "lowering/common/passes.h"
 
 static MlirType element_of(MlirType desc) { return ir_element(ir_desc_block(desc)); }
@@ -129,12 +130,14 @@ static void expand_parameters(arena_t *arena, MlirOperation function) {
   MlirAttribute old_attrs = ir_attr(function, "arg_attrs");
   MlirAttribute none = mlirDictionaryAttrGet(b.context, 0, NULL);
   VEC(MlirAttribute) attrs = {0};
-  for (int i = 0; IR_EXISTS(old_attrs) && i < ir_argument_count(body); ++i) {
+  for (int i = 0; i < ir_argument_count(body); ++i) {
     MlirType type = ir_type(ir_argument(body, i));
     int count = ir_is_desc(type) ? field_types(&b, type).count : 1;
     for (int j = 0; j < count; ++j) {
-      VEC_PUSH(arena, &attrs, j == 0 ? mlirArrayAttrGetElement(old_attrs, i) : none);
+      VEC_PUSH(arena, &attrs,
+               j == 0 && IR_EXISTS(old_attrs) ? mlirArrayAttrGetElement(old_attrs, i) : none);
     }
+    if (ir_is_desc(type)) attrs.at[attrs.count - 2] = ir_parse_attr(&b, "{" ACCESS_LAST_STRIDE "}");
   }
   if (attrs.count) {
     ir_set_attr(function, "arg_attrs", mlirArrayAttrGet(b.context, attrs.count, attrs.at));

@@ -259,6 +259,7 @@ static void rebuild(pipeline_t *p) {
 
   MlirValue first = ir_int(b, counter, peeled);
   MlirValue end = ir_add_int(b, p->trips, p->last_stage);
+  if (!p->peel) end = ir_select(b, ir_cmpi_int(b, IR_EQ, p->trips, 0), first, end);
   ir_loop_t loop = ir_for_begin(b, first, end, ir_int(b, counter, 1), read_state(b->arena, state));
   write_state(state, loop.carried);
   run_step(p, loop.index, p->last_stage + 1);

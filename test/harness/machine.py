@@ -49,6 +49,7 @@ MACHINES = [
     Machine("cpu"),
     Machine("cpu", optimize=False),
     Machine("gfx942"),
+    Machine("ascend910b"),
 ]
 
 

@@ -1,7 +1,7 @@
 // RUN: td-opt %s --td-expand-descriptors --canonicalize | FileCheck %s
 
 // CHECK-LABEL: @parameter_follows_the_abi
-// CHECK-SAME: (%[[BASE:.*]]: !td.ptr<f32> {td.name = "d"}, %[[M:.*]]: i32, %[[N:.*]]: i32, %[[ROW:.*]]: i64, %[[COLUMN:.*]]: i64, %[[NAN:.*]]: i32, %{{.*}}: i32 {td.name = "i"})
+// CHECK-SAME: (%[[BASE:.*]]: !td.ptr<f32> {td.name = "d"}, %[[M:.*]]: i32, %[[N:.*]]: i32, %[[ROW:.*]]: i64, %[[COLUMN:.*]]: i64 {tile.last_stride}, %[[NAN:.*]]: i32, %{{.*}}: i32 {td.name = "i"})
 // CHECK: %[[FLAG:.*]] = arith.cmpi ne, %[[NAN]]
 // CHECK: %[[PAD:.*]] = arith.select %[[FLAG]]
 // CHECK: td.make_desc %[[BASE]], [%[[M]], %[[N]]], [%[[ROW]], %[[COLUMN]]] pad %[[PAD]]
