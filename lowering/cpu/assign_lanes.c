@@ -15,6 +15,7 @@
 typedef struct {
   int axis;
   int64_t weight;
+  bool is_wanted;  // It has no weight, but a user asked for `axis`.
 } leaning_t;
 
 typedef struct {
@@ -119,6 +120,23 @@ static void visit(chooser_t *c, MlirOperation op) {
   }
 }
 
+// A tile that any axis would do for, such as a mask, takes the one that its users want.
+static void follow_users(chooser_t *c, MlirOperation op) {
+  MlirValue result = ir_result(op, 0);
+  const leaning_t *own = IR_EXISTS(result) ? leaning_of(c, result) : NULL;
+  bool is_wanted = own && own->is_wanted;
+  if (is_wanted && axes_is_elementwise(op) && cpu_is_stored(result) &&
+      own->axis != cpu_lane_axis(result))
+    cpu_set_lane_axis(c->arena, result, own->axis);
+  if (cpu_is_fused(op) && !is_wanted && !own->weight) return;
+
+  for (int i = 0; i < ir_operand_count(op); ++i) {
+    int axis = cpu_is_fused(op) ? axes_to_operand(op, i, own->axis) : cpu_operand_lane_axis(op, i);
+    leaning_t *operand = leaning_of(c, ir_operand(op, i));
+    if (axis != NO_AXIS && !operand->weight) *operand = (leaning_t){axis, .is_wanted = true};
+  }
+}
+
 static bool assign_lanes(pass_t *pass, MlirOperation function) {
   chooser_t c = {.arena = pass->arena, .leanings = {pass->arena}};
   if (!cpu_machine_of(pass, function, &c.machine)) return false;
@@ -126,6 +144,7 @@ static bool assign_lanes(pass_t *pass, MlirOperation function) {
   // The second round knows what loops carry.
   for (int round = 0; round < 2; ++round)
     for (int i = 0; i < ops.count; ++i) visit(&c, ops.at[i]);
+  for (int i = ops.count - 1; i >= 0; --i) follow_users(&c, ops.at[i]);
   return true;
 }
 

@@ -15,7 +15,7 @@ static double step_cycles(int64_t rows, int64_t vectors) {
 }
 
 static double total_cycles(blocking_t block, int64_t rows, int64_t vectors) {
-  const double extra_kernel = 1.01;  // A kernel for the edge costs compile time.
+  const double extra_kernel = 1.025;  // A kernel for the edge costs compile time.
   int64_t down = rows / block.rows;
   int64_t across = vectors / block.vectors;
   int64_t spare_rows = rows % block.rows;

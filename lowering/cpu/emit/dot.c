@@ -5,12 +5,16 @@
 #include "lowering/cpu/emit/emitter.h"
 #include "lowering/cpu/emit/live_range.h"
 
+enum { UNROLL = 4 };
+
 typedef struct {
   MlirOperation op;
   const buffer_t *result;
   int lane_axis, row_axis, lanes;
   int vector_factor, element_factor;  // DOT_LHS and DOT_RHS, in some order.
   bool on_pairs;                      // Of bf16: each step takes two terms.
+  blocking_t block;                   // Those at the edges are smaller.
+  int64_t term_count, terms_per_trip;
   live_range_t terms;
   live_range_t wanted;  // Of the result, if its axis is not NO_AXIS.
 } dot_t;
@@ -60,13 +64,14 @@ static void emit_step(emitter_t *e, const dot_t *dot, const point_t *corner, blo
   }
 }
 
-// Unrolling gains a few percent and costs compile time, so the edges of a mask go without.
-static int steps_per_trip(const emitter_t *e, const dot_t *dot, int terms_per_step) {
-  enum { UNROLL = 4 };
-  if (!e->pass->settings->optimise || ir_is(dot->op, "tile.masked_dot")) return 1;
-  int64_t terms =
-      ir_size(ir_type(ir_operand(dot->op, DOT_LHS)), cpu_contracted_axis(dot->op, DOT_LHS));
-  return (int)min64(UNROLL, largest_power_of_two_in(terms / terms_per_step));
+// Prefetching keeps pace with the trips of all the dot's blocks, of which `done` are over.
+static void prefetch_in_trip(emitter_t *e, const dot_t *dot, MlirValue done, MlirValue term) {
+  if (!IR_EXISTS(done)) return;
+  int64_t blocks =
+      ir_element_count(dot->result->type) / dot->lanes / dot->block.rows / dot->block.vectors;
+  int64_t trips = dot->term_count / dot->terms_per_trip;
+  MlirValue trip = ir_binary_int(e->b, "arith.divui", term, dot->terms_per_trip);
+  prefetch_share(e, ir_add(e->b, ir_mul_int(e->b, done, trips), trip), blocks * trips);
 }
 
 static void emit_register_block(emitter_t *e, const dot_t *dot, const point_t *corner,
@@ -77,12 +82,12 @@ static void emit_register_block(emitter_t *e, const dot_t *dot, const point_t *c
     point_t at = accumulator_point(dot, corner, i / block.vectors, i % block.vectors);
     VEC_PUSH(e->b->arena, &sums, emit_value(e, ir_operand(dot->op, DOT_ACC), &at));
   }
-  int terms_per_step = dot->on_pairs ? 2 : 1;
-  int steps = steps_per_trip(e, dot, terms_per_step);
-  ir_loop_t loop = ir_for_begin(e->b, dot->terms.from, dot->terms.to,
-                                ir_i64(e->b, terms_per_step * steps), sums);
-  for (int step = 0; step < steps; ++step)
-    emit_step(e, dot, corner, block, (index_t){loop.index, step * terms_per_step}, loop.carried.at);
+  MlirValue done = prefetch_count_block(e);
+  ir_loop_t loop =
+      ir_for_begin(e->b, dot->terms.from, dot->terms.to, ir_i64(e->b, dot->terms_per_trip), sums);
+  prefetch_in_trip(e, dot, done, loop.index);
+  for (int term = 0; term < dot->terms_per_trip; term += dot->on_pairs ? 2 : 1)
+    emit_step(e, dot, corner, block, (index_t){loop.index, term}, loop.carried.at);
   sums = ir_for_end(e->b, loop, loop.carried);
   for (int i = 0; i < count; ++i) {
     point_t at = accumulator_point(dot, corner, i / block.vectors, i % block.vectors);
@@ -124,9 +129,7 @@ static run_t run_of(span_t span, int64_t block, int part) {
 static void emit_blocks(emitter_t *e, const dot_t *dot, const point_t *batch) {
   span_t rows = span_of(e, dot->result->type, dot->row_axis);
   span_t columns = span_of(e, dot->result->type, dot->lane_axis);
-  blocking_t best = choose_blocking(e->machine.registers, rows.count, columns.count / dot->lanes);
-
-  int64_t block_count = ir_element_count(dot->result->type) / best.rows / best.vectors / dot->lanes;
+  blocking_t best = dot->block;
 
   // The vectors are the larger share of the loads, so they stay in cache as the rows go by.
   for (int column_part = 0; column_part < 2; ++column_part) {
@@ -139,7 +142,6 @@ static void emit_blocks(emitter_t *e, const dot_t *dot, const point_t *batch) {
       if (down.span.count == 0) continue;
       nest_t inner = {.point = outer.point};
       nest_open(e, &inner, dot->row_axis, down.span, down.block);
-      prefetch_share(e, block_count);
       emit_block_if_wanted(e, dot, &inner.point,
                            (blocking_t){(int)down.block, (int)(across.block / dot->lanes)});
       nest_close(e, &inner);
@@ -156,7 +158,7 @@ static void narrow_by_mask(emitter_t *e, dot_t *dot) {
     return;
   }
   dot->terms = find_live_range(e, dot->op, cpu_contracted_axis(dot->op, masked));
-  if (dot->on_pairs) dot->terms.from = ir_binary_int(e->b, "arith.andi", dot->terms.from, -2);
+  dot->terms.from = ir_binary_int(e->b, "arith.andi", dot->terms.from, -dot->terms_per_trip);
 }
 
 void emit_dot(emitter_t *e, MlirOperation op) {
@@ -171,11 +173,17 @@ void emit_dot(emitter_t *e, MlirOperation op) {
                .vector_factor = along_rows ? DOT_LHS : DOT_RHS,
                .element_factor = along_rows ? DOT_RHS : DOT_LHS,
                .on_pairs = mlirTypeIsABF16(ir_element(lhs)),
+               .term_count = ir_size(lhs, columns),
                .terms = {.from = ir_i64(e->b, 0), .to = ir_i64(e->b, ir_size(lhs, columns))},
                .wanted = {.axis = NO_AXIS}};
   int register_lanes = e->machine.lanes / (ir_bits(result->type) == 64 ? 2 : 1);
   dot.lanes = (int)min64(register_lanes,
                          cpu_lanes_for(&e->machine, span_of(e, result->type, dot.lane_axis).count));
+  dot.block = choose_blocking(e->machine.registers, span_of(e, result->type, dot.row_axis).count,
+                              span_of(e, result->type, dot.lane_axis).count / dot.lanes);
+  int64_t unroll = e->pass->settings->optimise ? UNROLL : 1;
+  dot.terms_per_trip =
+      min64(unroll * (dot.on_pairs ? 2 : 1), largest_power_of_two_in(dot.term_count));
   if (ir_is(op, "tile.masked_dot")) narrow_by_mask(e, &dot);
 
   nest_t batches = nest_with(dot.lane_axis, dot.lanes);

@@ -36,8 +36,7 @@ typedef struct {
 // A block of memory that the next trip of the enclosing loop will read.
 typedef struct {
   MlirValue origin, stride_bytes;
-  MlirValue next_row;  // Points to the number of rows fetched so far.
-  int64_t rows, row_bytes;
+  int64_t rows, lines_in_row;
 } upcoming_t;
 
 typedef struct {
@@ -57,6 +56,7 @@ typedef struct {
     int axis;  // Of the result being computed; NO_AXIS outside tile.panels.
   } panel;
   VEC(upcoming_t) upcoming;
+  MlirValue blocks_done;  // Points to the count that paces the fetching of `upcoming`.
   bool failed;
 } emitter_t;
 
@@ -153,8 +153,10 @@ buffer_t *place_carried(emitter_t *e, MlirOperation loop, int index);
 
 // At the top of a loop's body: lists in `upcoming` what its next trip will read.
 void prefetch_plan(emitter_t *e, MlirOperation loop);
-// Fetches the next of `shares` equal parts of that.
-void prefetch_share(emitter_t *e, int64_t shares);
+// At the top of a block of a dot: returns how many came before it in this trip.
+MlirValue prefetch_count_block(emitter_t *e);
+// Fetches part number `share`, of `shares` equal parts of that.
+void prefetch_share(emitter_t *e, MlirValue share, int64_t shares);
 
 // atomics.c
 

@@ -28,9 +28,10 @@ static void expect_read(emitter_t *e, MlirOperation loop, MlirOperation read) {
   access_t a = access_of(read);
   if (a.rank != 2) return;
   int lane_axis = cpu_access_lane_axis(read);
+  int64_t row_bytes = a.shape[lane_axis] * element_bytes(a.element);
   upcoming_t block = {.rows = a.shape[1 - lane_axis],
-                      .row_bytes = a.shape[lane_axis] * element_bytes(a.element)};
-  if (block.rows * block.row_bytes > LARGEST_BLOCK_BYTES) return;
+                      .lines_in_row = ceil_div(row_bytes, CACHE_LINE)};
+  if (block.rows * row_bytes > LARGEST_BLOCK_BYTES) return;
 
   map_t known = {e->b->arena};
   MlirValue origin = in_next_trip(e, loop, a.origin, &known);
@@ -38,8 +39,6 @@ static void expect_read(emitter_t *e, MlirOperation loop, MlirOperation read) {
   if (!IR_EXISTS(origin) || !IR_EXISTS(stride)) return;
   block.origin = llvm_pointer_from(e->b, origin);
   block.stride_bytes = ir_mul_int(e->b, stride, element_bytes(a.element));
-  block.next_row = scratch_new(e, sizeof(int64_t));
-  llvm_store(e->b, block.next_row, ir_i64(e->b, 0));
   VEC_PUSH(e->b->arena, &e->upcoming, block);
 }
 
@@ -54,6 +53,16 @@ void prefetch_plan(emitter_t *e, MlirOperation loop) {
   }
   for (int i = 0; i < ops.count && has_dot; ++i)
     if (ir_is(ops.at[i], "tile.read")) expect_read(e, loop, ops.at[i]);
+  if (e->upcoming.count == 0) return;
+  e->blocks_done = scratch_new(e, sizeof(int64_t));
+  llvm_store(e->b, e->blocks_done, ir_i64(e->b, 0));
+}
+
+MlirValue prefetch_count_block(emitter_t *e) {
+  if (e->upcoming.count == 0) return IR_NO_VALUE;
+  MlirValue done = llvm_load(e->b, e->blocks_done, ir_int_type(e->b, 64));
+  llvm_store(e->b, e->blocks_done, ir_add_int(e->b, done, 1));
+  return done;
 }
 
 static void prefetch_line(ir_builder_t *b, MlirValue pointer) {
@@ -64,21 +73,22 @@ static void prefetch_line(ir_builder_t *b, MlirValue pointer) {
                               {"cache", ir_i32_attr(b, DATA)}));
 }
 
-void prefetch_share(emitter_t *e, int64_t shares) {
+// A burst of prefetches stalls the core as loads would, so a share is a few lines at most.
+void prefetch_share(emitter_t *e, MlirValue share, int64_t shares) {
+  enum { MOST_LINES = 4, FRACTION_BITS = 16 };
   ir_builder_t *b = e->b;
   for (int i = 0; i < e->upcoming.count; ++i) {
     const upcoming_t *block = &e->upcoming.at[i];
-    MlirValue from = llvm_load(b, block->next_row, ir_int_type(b, 64));
-    MlirValue to = ir_binary_int(b, "arith.minsi",
-                                 ir_add_int(b, from, ceil_div(block->rows, shares)), block->rows);
-    llvm_store(b, block->next_row, to);
-
-    nest_t nest = nest_with(NO_AXIS, 1);
-    nest_open_between(e, &nest, 0, from, to, 1);
-    MlirValue row =
-        llvm_advance(b, block->origin, ir_mul(b, nest.point.at[0].dynamic, block->stride_bytes));
-    nest_open(e, &nest, 1, (span_t){.count = round_up(block->row_bytes, CACHE_LINE)}, CACHE_LINE);
-    prefetch_line(b, llvm_advance(b, row, index_value(e, nest.point.at[1])));
-    nest_close(e, &nest);
+    int64_t lines = min64(block->rows * block->lines_in_row, shares * MOST_LINES);
+    int64_t pace = (lines << FRACTION_BITS) / shares;
+    MlirValue first = ir_binary_int(b, "arith.shrui", ir_mul_int(b, share, pace), FRACTION_BITS);
+    for (int64_t next = 0; next < ceil_div(lines, shares); ++next) {
+      MlirValue line = ir_add_int(b, first, next);
+      MlirValue row = ir_binary_int(b, "arith.divui", line, block->lines_in_row);
+      MlirValue column = ir_binary_int(b, "arith.remui", line, block->lines_in_row);
+      MlirValue offset =
+          ir_add(b, ir_mul(b, row, block->stride_bytes), ir_mul_int(b, column, CACHE_LINE));
+      prefetch_line(b, llvm_advance(b, block->origin, offset));
+    }
   }
 }
