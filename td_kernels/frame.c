@@ -37,7 +37,8 @@ frame_t frame_open(td_builder_t *b, const profile_t *profile, const variant_t *v
 }
 
 td_value_t frame_factor(const frame_t *f, td_value_t x, tensor_id_t like) {
-  return td_cast(x, f->profile->multiplies_in_f32 ? TD_DTYPE_F32 : f->tensors[like].form.dtype);
+  td_dtype_t dtype = f->tensors[like].form.dtype;
+  return td_cast(x, dtype == TD_DTYPE_F16 && f->profile->lacks_f16_dots ? TD_DTYPE_F32 : dtype);
 }
 
 view_t view_from(view_t view, int axis, td_value_t index) {

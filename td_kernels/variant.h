@@ -95,7 +95,7 @@ typedef struct {
 typedef struct {
   const char *target;
   bool uses_alignment;
-  bool multiplies_in_f32;  // So narrowing an operand of a dot would only lose time and digits.
+  bool lacks_f16_dots;  // So narrowing an operand of a dot would only lose time and digits.
   bool needs_powers_of_two;
   int32_t min_rows;
   tiles_t tiles[KERNEL_COUNT];
