@@ -5,7 +5,7 @@
 #include "td_kernels/variant.h"
 
 static const profile_t profiles[] = {
-    {"cpu", .lacks_f16_dots = true, .min_rows = 1, .decode_tiles = {0, 64},
+    {"cpu", .unmasked_rows = 256, .lacks_f16_dots = true, .min_rows = 1, .decode_tiles = {0, 64},
      .tiles = {[KERNEL_FORWARD] = {128, 64},
                [KERNEL_BACKWARD_QUERIES] = {128, 64},
                [KERNEL_BACKWARD_KEYS] = {64, 128},

@@ -98,6 +98,7 @@ typedef struct {
   bool lacks_f16_dots;  // So narrowing an operand of a dot would only lose time and digits.
   bool needs_powers_of_two;
   int32_t min_rows;
+  int32_t unmasked_rows;  // If not 0, the forward tile's rows when there is no diagonal to waste.
   tiles_t tiles[KERNEL_COUNT];
   tiles_t decode_tiles;  // Its rows follow from the variant.
 } profile_t;

@@ -101,21 +101,29 @@ def sparse() -> Iterator[Race]:
     yield packed()
 
 
-def decode() -> Iterator[Race]:
+def paged_decode(batch: int) -> Race:
     heads, kv_heads, context, page, dim = 32, 8, 8192, 256, 128
-    for batch in (1, 8):
-        q = torch.randn(batch, 1, heads, dim).bfloat16()
-        pages = batch * context // page
-        k, v = (torch.randn(pages, page, kv_heads, dim).bfloat16() for _ in range(2))
-        table = torch.randperm(pages, dtype=torch.int32).reshape(batch, -1)
-        lengths = torch.full((batch,), context, dtype=torch.int32)
-        dense = [x.swapaxes(1, 2).contiguous() for x in (q, *(x[table].flatten(1, 2) for x in (k, v)))]
+    pages = batch * context // page
+    q = torch.randn(batch, 1, heads, dim).bfloat16()
+    k, v = (torch.randn(pages, page, kv_heads, dim).bfloat16() for _ in range(2))
+    table = torch.randperm(pages, dtype=torch.int32).reshape(batch, -1)
+    lengths = torch.full((batch,), context, dtype=torch.int32)
+    dense = [x[table].flatten(1, 2).swapaxes(1, 2).contiguous() for x in (k, v)]
+    # A group's heads as the queries of one head: PyTorch then reads each key once.
+    groups = q.reshape(batch, kv_heads, heads // kv_heads, dim)
+    contenders = {
+        OURS: Contender(
+            lambda: tdkit.flash_attn_with_kvcache(q, k, v, cache_seqlens=lengths, block_table=table)
+        ),
+        "PyTorch": tokens_first(
+            lambda: pytorch_attention(q.swapaxes(1, 2), *dense, enable_gqa=True)
+        ),
+        "PyTorch, heads folded": Contender(
+            lambda: pytorch_attention(groups, *dense), lambda out: out.reshape(q.shape)
+        ),
+    }
+    return Race(f"batch of {batch}", contenders, 0, HALF_TOLERANCE)
 
-        def paged(q=q, k=k, v=v, lengths=lengths, table=table) -> torch.Tensor:
-            return tdkit.flash_attn_with_kvcache(q, k, v, cache_seqlens=lengths, block_table=table)
 
-        contenders = {
-            OURS: tokens_first(paged),
-            "PyTorch": Contender(lambda dense=dense: pytorch_attention(*dense, enable_gqa=True)),
-        }
-        yield Race(f"batch of {batch}", contenders, 0, HALF_TOLERANCE)
+def decode() -> Iterator[Race]:
+    yield from map(paged_decode, (1, 8))

@@ -46,7 +46,9 @@ def onnx_runtime(
 
     def answer(result: list[np.ndarray]) -> torch.Tensor:
         out = torch.from_numpy(result[0])
-        return out if out.ndim == 4 else out.unflatten(2, (attributes["num_heads"], -1)).swapaxes(1, 2)
+        return (
+            out if out.ndim == 4 else out.unflatten(2, (attributes["num_heads"], -1)).swapaxes(1, 2)
+        )
 
     return Contender(lambda: session.run(results[:1], feeds), answer)
 

@@ -4,15 +4,10 @@ import argparse
 import dataclasses
 import importlib.metadata
 import json
-import os
 import platform
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-
-# Some systems pin OpenBLAS to older kernels, which would make it an unfair peer.
-for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
-    os.environ.pop(variable, None)
 
 import costs
 import library_races

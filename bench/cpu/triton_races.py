@@ -1,6 +1,7 @@
 """Everyday Triton kernels, written with plain pointers, through the plug-in."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -77,14 +78,16 @@ def matmul() -> Iterator[Race]:
     yield from map(matmul_race, (1024, 2048))
 
 
-def row_race(name: str, kernel, function, *inputs: torch.Tensor) -> Race:
+def row_race(name: str, kernel: Any, function: Callable[..., Any], *inputs: torch.Tensor) -> Race:
     def ours() -> torch.Tensor:
         out = torch.empty(SIDE, SIDE)  # As torch.compile does.
         kernel[(SIDE,)](*inputs, out, SIDE, BLOCK=SIDE)
         return out
 
     compiled = torch.compile(function)
-    return Race(name, {OURS: Contender(ours), "torch.compile": Contender(lambda: compiled(*inputs))})
+    return Race(
+        name, {OURS: Contender(ours), "torch.compile": Contender(lambda: compiled(*inputs))}
+    )
 
 
 def rows() -> Iterator[Race]:

@@ -32,6 +32,9 @@ void tiles_tuned_path(const profile_t *profile, const variant_t *variant, text_t
 tiles_t tiles_choose(const profile_t *profile, const variant_t *variant) {
   bool is_decode = variant->constants[CONSTANT_DECODE_ROWS];
   tiles_t tiles = is_decode ? profile->decode_tiles : profile->tiles[variant->kernel];
+  if (variant->kernel == KERNEL_FORWARD && !variant->constants[CONSTANT_CAUSAL] &&
+      profile->unmasked_rows)
+    tiles.rows = profile->unmasked_rows;
   text_t path = {0};
   text_t contents = {0};
   tiles_tuned_path(profile, variant, &path);

@@ -32,7 +32,8 @@ def test_code_for_another_cpu_is_refused():
 
 def dot_loops(assembly):
     """The bodies of the one-block loops that are mostly multiply-adds."""
-    for _, body in re.findall(r"(?ms)^(\.LBB\w+):((?:(?!^\.LBB).)*?)^\s+[jb][\w.]+\s[^\n]*\1$", assembly):
+    one_block_loop = r"(?ms)^(\.LBB\w+):((?:(?!^\.LBB).)*?)^\s+[jb][\w.]+\s[^\n]*\1$"
+    for _, body in re.findall(one_block_loop, assembly):
         if len(re.findall(r"vfmadd231|vdpbf16|fmla", body)) >= 8 and "vscalef" not in body:
             yield body
 

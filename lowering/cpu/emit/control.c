@@ -125,6 +125,7 @@ void emit_panels(emitter_t *e, MlirOperation op) {
   ir_loop_t loop = ir_for_begin(e->b, ir_i64(e->b, 0), scalar_of(e, ir_operand(op, 0)),
                                 ir_i64(e->b, width), IR_NONE);
   e->panel.start = loop.index;
+  e->panel.limit = scalar_of(e, ir_operand(op, 0));
   e->panel.width = width;
   ir_for_end(e->b, loop, emit_region(e, op, 0));
 }

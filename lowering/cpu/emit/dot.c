@@ -95,19 +95,24 @@ static void emit_register_block(emitter_t *e, const dot_t *dot, const point_t *c
   }
 }
 
+static MlirValue is_wanted(emitter_t *e, const dot_t *dot, const point_t *corner, blocking_t block,
+                           int axis) {
+  ir_builder_t *b = e->b;
+  int64_t size = axis == dot->row_axis ? block.rows : block.vectors * dot->lanes;
+  MlirValue first = index_value(e, corner->at[axis]);
+  if (axis == dot->wanted.axis)
+    return ir_and(b, ir_cmpi(b, IR_SLT, first, dot->wanted.to),
+                  ir_cmpi(b, IR_SGT, ir_add_int(b, first, size), dot->wanted.from));
+  if (axis == e->panel.axis && size < e->panel.width)
+    return ir_cmpi(b, IR_SLT, first, e->panel.limit);
+  return ir_bool(b, true);
+}
+
 static void emit_block_if_wanted(emitter_t *e, const dot_t *dot, const point_t *corner,
                                  blocking_t block) {
-  int axis = dot->wanted.axis;
-  if (axis == NO_AXIS) {
-    emit_register_block(e, dot, corner, block);
-    return;
-  }
-  MlirValue first = index_value(e, corner->at[axis]);
-  MlirValue end =
-      ir_add_int(e->b, first, axis == dot->row_axis ? block.rows : block.vectors * dot->lanes);
-  MlirOperation branch =
-      ir_if_begin(e->b, ir_and(e->b, ir_cmpi(e->b, IR_SLT, first, dot->wanted.to),
-                               ir_cmpi(e->b, IR_SGT, end, dot->wanted.from)));
+  MlirValue wanted = is_wanted(e, dot, corner, block, dot->row_axis);
+  wanted = ir_and(e->b, wanted, is_wanted(e, dot, corner, block, dot->lane_axis));
+  MlirOperation branch = ir_if_begin(e->b, wanted);
   emit_register_block(e, dot, corner, block);
   ir_if_end(e->b, branch, IR_NONE);
 }

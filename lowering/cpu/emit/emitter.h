@@ -51,7 +51,7 @@ typedef struct {
   map_t recent;        // From a fused tile to its last evaluation.
   int evaluation;      // Counts calls of emit_value.
   struct {
-    MlirValue start;
+    MlirValue start, limit;
     int64_t width;
     int axis;  // Of the result being computed; NO_AXIS outside tile.panels.
   } panel;

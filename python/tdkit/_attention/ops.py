@@ -15,6 +15,7 @@ from torch import Tensor
 
 from tdkit import _kernels
 from tdkit._attention.library import Function, View, call
+from tdkit._attention.pages import prefer_huge_pages
 from tdkit._error import Error
 
 _TENSORS = (
@@ -114,6 +115,7 @@ def _row_fields(a: dict[str, Any], rows: Tensor) -> dict[str, Tensor]:
 
 def _attend(a: dict[str, Any], **new: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     out, lse, rows = _empty_results(a)
+    prefer_huge_pages(out)
     _run(_kernels.attention, a, out=out, lse=lse, **_row_fields(a, rows), **new)
     _clear_outside(a["query_offsets"], out, _token_axis(a))
     _clear_outside(a["query_offsets"], lse, 2, -torch.inf)
@@ -153,6 +155,8 @@ def _differentiate(
 ) -> tuple[Tensor, ...]:
     a = _named(arguments)
     d_q, d_k, d_v, d_bias = gradients = _empty_gradients(a, lse, wants_d_bias)
+    for gradient in gradients:
+        prefer_huge_pages(gradient)
     results = {"out": out, "lse": lse, **_row_fields(a, rows), "d_out": d_out, "d_lse": d_lse}
     outputs = {"d_q": d_q, "d_k": d_k, "d_v": d_v, "d_bias": d_bias if wants_d_bias else None}
     _run(_kernels.attention_backward, a, **results, **outputs)

@@ -31,3 +31,14 @@ func.func @row_major_matmul_stays(%p: !td.ptr<f32>, %s: i64, %on: i1, %pad: f32)
   %product = td.dot %a, %a, %a : !tile, !tile -> !tile
   return %product : !tile
 }
+
+// CHECK-LABEL: @a_mask_follows_its_user
+// CHECK: arith.cmpi {{.*}} {cpu.lanes = array<i32: 0>}
+func.func @a_mask_follows_its_user(%p: !td.ptr<f32>, %s: i64, %on: i1, %pad: f32) -> !tile {
+  %c1 = arith.constant 1 : i64
+  %x = tile.read %p if %on strides [%c1, %s] from [%s, %s] to [%s, %s] pad %pad : !tile
+  %index = td.splat %s : tensor<64x64xi64>
+  %mask = arith.cmpi slt, %index, %index : tensor<64x64xi64>
+  %masked = arith.select %mask, %x, %x : tensor<64x64xi1>, !tile
+  return %masked : !tile
+}
