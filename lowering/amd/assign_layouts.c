@@ -139,7 +139,7 @@ static void settle_access(assigner_t *a, MlirOperation op) {
   access_t access = access_of(op);
   MlirValue tile = IR_EXISTS(access.value) ? access.value : ir_result(op, 0);
   amd_layout_t layout = amd_layout_of(tile);
-  int axis = access_contiguous_axis(&access);
+  int axis = (int)ir_int_attr(op, AMD_AXIS, access_contiguous_axis(&access));
   int64_t bytes = ir_element_count(ir_type(tile)) * amd_element_bytes(ir_type(tile));
   if (axis < 0 || amd_thread_bit_for(&layout, amd_bit(axis, 0)) <= 0 ||
       amd_register_count(&layout) == 1 || bytes > a->config.chip->lds_bytes / 2)

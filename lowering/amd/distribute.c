@@ -28,30 +28,24 @@ static amd_vector_t packing_of(MlirValue value, const amd_layout_t *layout) {
   return run;
 }
 
-// Calls for a list of old values, and gives what stands for them at a region's edge.
-static ir_values_t pack_all(amd_thread_t *t, ir_values_t values) {
+// What stands for some values of the old function at the edge of a region.
+static ir_values_t pack_for_edge(amd_thread_t *t, ir_values_t values) {
   ir_values_t packed = {0};
-  int members[AMD_MAX_VECTOR];
   for (int i = 0; i < values.count; ++i) {
     amd_layout_t layout = amd_layout_of(values.at[i]);
     amd_vector_t run = packing_of(values.at[i], &layout);
-    ir_values_t registers = amd_get(t, values.at[i]);
-    for (int j = 0; j < registers.count; ++j)
-      if (amd_vector_from(&layout, &run, j, members))
-        VEC_PUSH(t->pass->arena, &packed, amd_pack(t, registers, members, 1 << run.bits));
+    ir_values_t vectors = amd_pack_all(t, &layout, &run, amd_get(t, values.at[i]));
+    for (int j = 0; j < vectors.count; ++j) VEC_PUSH(t->pass->arena, &packed, vectors.at[j]);
   }
   return packed;
 }
 
-static void unpack_all(amd_thread_t *t, ir_values_t values, ir_values_t packed) {
-  int members[AMD_MAX_VECTOR];
-  for (int i = 0, next = 0; i < values.count; ++i) {
+static void unpack_from_edge(amd_thread_t *t, ir_values_t values, ir_values_t packed) {
+  for (int i = 0; i < values.count; ++i) {
     amd_layout_t layout = amd_layout_of(values.at[i]);
     amd_vector_t run = packing_of(values.at[i], &layout);
-    ir_values_t registers = amd_define(t, values.at[i]);
-    for (int j = 0; j < registers.count; ++j)
-      if (amd_vector_from(&layout, &run, j, members))
-        amd_unpack(t, packed.at[next++], registers, members);
+    packed = ir_values_from(packed,
+                            amd_unpack_all(t, &layout, &run, packed, amd_define(t, values.at[i])));
   }
 }
 
@@ -72,17 +66,17 @@ static bool emit_region(amd_thread_t *t, MlirBlock old, MlirOperation owner, int
   ir_values_t arguments = ir_arguments(arena, old);
   MlirBlock block = ir_add_block(t->b, owner, region, packed_types(t, arguments));
   *t->b = ir_builder_at_end(arena, block, t->b->location);
-  unpack_all(t, arguments, ir_arguments(arena, block));
+  unpack_from_edge(t, arguments, ir_arguments(arena, block));
   if (!amd_emit_block(t, old)) return false;
   MlirOperation terminator = mlirBlockGetTerminator(old);
-  IR_CREATE(t->b, ir_name(terminator), pack_all(t, ir_operands(arena, terminator)));
+  IR_CREATE(t->b, ir_name(terminator), pack_for_edge(t, ir_operands(arena, terminator)));
   return true;
 }
 
 static bool emit_control_flow(amd_thread_t *t, MlirOperation op) {
   arena_t *arena = t->pass->arena;
   ir_values_t results = ir_results(arena, op);
-  MlirOperation copy = IR_CREATE(t->b, ir_name(op), pack_all(t, ir_operands(arena, op)),
+  MlirOperation copy = IR_CREATE(t->b, ir_name(op), pack_for_edge(t, ir_operands(arena, op)),
                                  packed_types(t, results), .regions = ir_region_count(op));
   MlirValue id = t->id;
   for (int i = 0; i < ir_region_count(op); ++i) {
@@ -93,7 +87,7 @@ static bool emit_control_flow(amd_thread_t *t, MlirOperation op) {
   // LLVM would share what is computed from the id before and after a loop, and hold it in registers
   // that the loop needs.
   if (!ir_is(op, "scf.if")) t->id = amd_opaque(t, id, false);
-  unpack_all(t, results, ir_results(arena, copy));
+  unpack_from_edge(t, results, ir_results(arena, copy));
   return true;
 }
 

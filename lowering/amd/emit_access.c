@@ -177,19 +177,6 @@ static MlirValue read_vector(const window_t *w, buffer_t at, int count) {
   return is_boolean ? ir_cmpi_int(b, IR_NE, vector, 0) : vector;
 }
 
-static void pad(const window_t *w, ir_values_t registers) {
-  ir_builder_t *b = w->t->b;
-  MlirValue padding = amd_scalar(w->t, w->access.padding);
-  if (access_is_in_bounds(&w->access) ||
-      IR_SAME(ir_constant_of(padding), ir_constant_of(ir_zero(b, w->element))))
-    return;
-  for (int i = 0; i < registers.count; ++i) {
-    amd_point_t point = amd_register_point(&w->layout, i);
-    registers.at[i] =
-        ir_select(b, ir_and(b, w->active, is_within(w, &point, -1)), registers.at[i], padding);
-  }
-}
-
 static MlirValue offset_or_nowhere(const window_t *w, MlirValue own, const amd_point_t *point) {
   ir_builder_t *b = w->t->b;
   MlirValue within = is_within(w, point, w->range_axis);
@@ -202,24 +189,91 @@ static MlirValue offset_or_nowhere(const window_t *w, MlirValue own, const amd_p
   return ir_select(b, within, ir_add(b, own, rest), nowhere);
 }
 
-static void access_by_buffer(const window_t *w, int64_t width, ir_values_t registers) {
+static void transfer(const window_t *w, const amd_vector_t *run, ir_values_t registers) {
   buffer_t buffer = make_buffer(w);
-  amd_vector_t run = amd_run_along(&w->layout, access_contiguous_axis(&w->access), width);
   int members[AMD_MAX_VECTOR];
   for (int i = 0; i < registers.count; ++i) {
-    if (!amd_vector_from(&w->layout, &run, i, members)) continue;
+    if (!amd_vector_from(&w->layout, run, i, members)) continue;
     amd_point_t point = amd_register_point(&w->layout, i);
     buffer_t at = {buffer.resource, offset_or_nowhere(w, buffer.offset, &point)};
     if (IR_EXISTS(w->access.value))
-      write_vector(w, at, amd_pack(w->t, registers, members, 1 << run.bits));
+      write_vector(w, at, amd_pack(w->t, registers, members, 1 << run->bits));
     else
-      amd_unpack(w->t, read_vector(w, at, 1 << run.bits), registers, members);
+      amd_unpack(w->t, read_vector(w, at, 1 << run->bits), registers, members);
   }
+}
+
+static void transfer_singly(const window_t *w, ir_values_t registers) {
+  transfer(w, &(amd_vector_t){0}, registers);
+}
+
+static void pad(const window_t *w, ir_values_t registers) {
+  ir_builder_t *b = w->t->b;
+  for (int i = 0; i < registers.count; ++i) {
+    amd_point_t point = amd_register_point(&w->layout, i);
+    MlirValue is_real = ir_and(b, w->active, is_within(w, &point, -1));
+    registers.at[i] = ir_select(b, is_real, registers.at[i], amd_scalar(w->t, w->access.padding));
+  }
+}
+
+// Does `work` if a rare condition holds. Otherwise loads stay as they are, perhaps still in flight.
+static void amend_if(const window_t *w, MlirValue condition, const amd_vector_t *run,
+                     void (*work)(const window_t *, ir_values_t), ir_values_t registers) {
+  amd_thread_t *t = w->t;
+  ir_values_t loaded = IR_EXISTS(w->access.value) ? IR_NONE : registers;
+  ir_values_t before = amd_pack_all(t, &w->layout, run, loaded);
+  MlirOperation branch = ir_if_begin(t->b, condition);
+  // Keeps the work, and all that it computes from the thread's id, inside the branch.
+  MlirValue id = t->id;
+  t->id = amd_opaque(t, id, false);
+  window_t rare = *w;
+  for (int axis = 0; axis < w->access.rank; ++axis)
+    rare.own[axis] = amd_thread_coordinate(t, &w->layout, axis);
+  work(&rare, registers);
+  t->id = id;
+  ir_else(t->b, &branch, amd_pack_all(t, &w->layout, run, loaded));
+  amd_unpack_all(t, &w->layout, run, ir_if_end(t->b, branch, before), loaded);
+}
+
+static void transfer_if_runs_are_whole(const window_t *w, const amd_vector_t *run,
+                                       ir_values_t registers) {
+  ir_builder_t *b = w->t->b;
+  int axis = run->of[0].axis;
+  window_t wide = *w;
+  wide.steps[axis] = ir_i64(b, w->bytes);
+  MlirValue cut = ir_binary_int(b, "arith.andi", ir_or(b, w->lower[axis], w->upper[axis]),
+                                (1 << run->bits) - 1);
+  MlirValue are_whole =
+      ir_and(b, ir_cmpi_int(b, IR_EQ, cut, 0), ir_cmpi(b, IR_EQ, w->steps[axis], wide.steps[axis]));
+  wide.active = ir_and(b, w->active, are_whole);
+  transfer(&wide, run, registers);
+  amend_if(w, ir_not(b, are_whole), run, transfer_singly, registers);
+}
+
+// The hardware pads with zeros.
+static void pad_unless_zero(const window_t *w, const amd_vector_t *run, ir_values_t registers) {
+  ir_builder_t *b = w->t->b;
+  MlirValue padding = amd_scalar(w->t, w->access.padding);
+  if (!IR_EXISTS(ir_constant_of(padding))) {
+    MlirValue bits = amd_bitcast(w->t, padding, ir_int_type(b, ir_bits(w->element)));
+    amend_if(w, ir_cmpi_int(b, IR_NE, bits, 0), run, pad, registers);
+  } else if (!IR_SAME(ir_constant_of(padding), ir_constant_of(ir_zero(b, w->element)))) {
+    pad(w, registers);
+  }
+}
+
+static void access_by_buffer(const window_t *w, MlirOperation op, ir_values_t registers) {
+  amd_vector_t run =
+      amd_run_along(&w->layout, (int)ir_int_attr(op, AMD_AXIS, -1), ir_int_attr(op, AMD_WIDTH, 1));
+  if (ir_has_attr(op, AMD_UNSURE) && run.bits)
+    transfer_if_runs_are_whole(w, &run, registers);
+  else
+    transfer(w, &run, registers);
   if (IR_EXISTS(w->access.value)) return;
   // LLVM would put loads off until they are needed, and mix them with the next tile's. They finish
   // in order, so the first tile would then wait for both.
   amd_pin_loads(w->t);
-  pad(w, registers);
+  if (!access_is_in_bounds(&w->access)) pad_unless_zero(w, &run, registers);
 }
 
 void amd_emit_access(amd_thread_t *t, MlirOperation op) {
@@ -227,7 +281,7 @@ void amd_emit_access(amd_thread_t *t, MlirOperation op) {
   ir_values_t registers =
       IR_EXISTS(w.access.value) ? amd_get(t, w.access.value) : amd_define(t, ir_result(op, 0));
   if (ir_has_attr(op, AMD_WIDTH))
-    access_by_buffer(&w, ir_int_attr(op, AMD_WIDTH, 1), registers);
+    access_by_buffer(&w, op, registers);
   else
     access_by_pointers(&w, op, registers);
   if (ir_has_attr(op, AMD_EARLY)) amd_issue_now(t);

@@ -228,7 +228,8 @@ static amd_traffic_t traffic_of(MlirType type, MlirOperation op) {
   amd_traffic_t traffic = {ir_rank(type) - 1, 1, amd_element_bytes(type)};
   if (!IR_EXISTS(op)) return traffic;
   access_t access = access_of(op);
-  if (access_contiguous_axis(&access) >= 0) traffic.axis = access_contiguous_axis(&access);
+  traffic.axis = (int)ir_int_attr(op, AMD_AXIS, access_contiguous_axis(&access));
+  if (traffic.axis < 0) traffic.axis = access.rank - 1;
   traffic.width = ir_int_attr(op, AMD_WIDTH, 1);
   traffic.element_bytes = amd_element_bytes(access.element);
   return traffic;

@@ -13,6 +13,8 @@ extern const target_t amd_target;
 
 // On a tile.read or tile.write that buffer instructions can make.
 #define AMD_WIDTH "amd.width"            // Neighbours that are all real or all padding.
+#define AMD_AXIS "amd.axis"              // Along which they lie; absent if no axis is contiguous.
+#define AMD_UNSURE "amd.unsure"          // Those two hold only if a test at run time says so.
 #define AMD_RANGE_AXIS "amd.range_axis"  // The hardware checks this axis's upper bound.
 
 #define AMD_EARLY "amd.early"  // On a tile.read for a later iteration: issue it where it stands.

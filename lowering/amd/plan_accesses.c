@@ -2,9 +2,10 @@
 // them is still plain to see.
 //
 // Needs:    the middle layer.
-// Promises: a run of amd.width elements, aligned to that in the block's contiguous axis, needs one
-//           check. The buffer's own range check is exactly the upper bound of amd.range_axis.
-//           Accesses that buffer instructions cannot make get neither mark.
+// Promises: an aligned run of amd.width elements along amd.axis is contiguous and needs one check;
+//           where that is only likely, the access is marked amd.unsure. The buffer's own range
+//           check is exactly the upper bound of amd.range_axis. Accesses that buffer instructions
+//           cannot make get no marks.
 #include <stdlib.h>
 
 #include "lowering/amd/layout.h"
@@ -49,17 +50,39 @@ static int range_axis(const access_t *access) {
   return found;
 }
 
-static int64_t width_of(ranges_t *ranges, const access_t *access, int checked_by_range) {
-  int axis = access_contiguous_axis(access);
-  if (axis < 0) return 1;
-  int bytes = amd_element_bytes(access->element);
-  int64_t width = min64(AMD_VECTOR_BYTES / bytes, factor_in(access->shape[axis]));
-  if (access_checks_lower(access, axis))
-    width = min64(width, known_factor(ranges, access->lower[axis]));
+// A descriptor from the host has its strides as i64 parameters, and the last is nearly always 1.
+static int likely_contiguous_axis(const access_t *access) {
+  int found = access_contiguous_axis(access);
+  if (found >= 0) return found;
+  for (int axis = 0; axis < access->rank; ++axis) {
+    MlirValue stride = access->strides[axis];
+    MlirOperation owner = mlirBlockGetParentOperation(ir_defining_block(stride));
+    if (IR_EXISTS(ir_producer(stride)) || !ir_is(owner, "func.func")) continue;
+    if (found < 0 || ir_position(stride) > ir_position(access->strides[found])) found = axis;
+  }
+  return found;
+}
+
+static bool keeps_runs_whole(ranges_t *ranges, const access_t *access, int axis, int64_t width,
+                             bool is_range_axis) {
   // The hardware judges each register of a wide access alone.
-  bool may_straddle = axis == checked_by_range && bytes >= AMD_REGISTER_BYTES;
-  if (access_checks_upper(access, axis) && !may_straddle)
-    width = min64(width, known_factor(ranges, access->upper[axis]));
+  bool may_straddle = is_range_axis && amd_element_bytes(access->element) >= AMD_REGISTER_BYTES;
+  return ir_equals_int(access->strides[axis], 1) &&
+         (!access_checks_lower(access, axis) ||
+          known_factor(ranges, access->lower[axis]) >= width) &&
+         (!access_checks_upper(access, axis) || may_straddle ||
+          known_factor(ranges, access->upper[axis]) >= width);
+}
+
+// A constant bound that cuts a run would do so every time.
+static int64_t width_along(const access_t *access, int axis) {
+  int64_t width =
+      min64(AMD_VECTOR_BYTES / amd_element_bytes(access->element), factor_in(access->shape[axis]));
+  int64_t bound = 0;
+  if (access_checks_lower(access, axis) && ir_match_int(access->lower[axis], &bound))
+    width = min64(width, factor_in(bound));
+  if (access_checks_upper(access, axis) && ir_match_int(access->upper[axis], &bound))
+    width = min64(width, factor_in(bound));
   return width;
 }
 
@@ -68,9 +91,14 @@ static void plan(const amd_config_t *config, ranges_t *ranges, MlirOperation op)
   if (config->wide_offsets || IR_EXISTS(access.combine) ||
       constant_reach(&access, -1) >= MAX_CONSTANT_SPAN / amd_element_bytes(access.element))
     return;
-  int axis = range_axis(&access);
-  if (axis >= 0) ir_set_int_attr(op, AMD_RANGE_AXIS, axis);
-  ir_set_int_attr(op, AMD_WIDTH, width_of(ranges, &access, axis));
+  int checked = range_axis(&access);
+  int axis = likely_contiguous_axis(&access);
+  int64_t width = axis < 0 ? 1 : width_along(&access, axis);
+  ir_set_int_attr(op, AMD_WIDTH, width);
+  if (checked >= 0) ir_set_int_attr(op, AMD_RANGE_AXIS, checked);
+  if (axis >= 0) ir_set_int_attr(op, AMD_AXIS, axis);
+  if (width > 1 && !keeps_runs_whole(ranges, &access, axis, width, axis == checked))
+    ir_set_flag(op, AMD_UNSURE);
 }
 
 static bool plan_accesses(pass_t *pass, MlirOperation function) {

@@ -54,6 +54,26 @@ void amd_unpack(amd_thread_t *t, MlirValue vector, ir_values_t registers, const 
   for (int i = 0; i < types.count; ++i) registers.at[members[i]] = ir_result(elements, i);
 }
 
+ir_values_t amd_pack_all(amd_thread_t *t, const amd_layout_t *layout, const amd_vector_t *vector,
+                         ir_values_t registers) {
+  ir_values_t vectors = {0};
+  int members[AMD_MAX_VECTOR];
+  for (int i = 0; i < registers.count; ++i)
+    if (amd_vector_from(layout, vector, i, members))
+      VEC_PUSH(t->pass->arena, &vectors, amd_pack(t, registers, members, 1 << vector->bits));
+  return vectors;
+}
+
+int amd_unpack_all(amd_thread_t *t, const amd_layout_t *layout, const amd_vector_t *vector,
+                   ir_values_t vectors, ir_values_t registers) {
+  int taken = 0;
+  int members[AMD_MAX_VECTOR];
+  for (int i = 0; i < registers.count; ++i)
+    if (amd_vector_from(layout, vector, i, members))
+      amd_unpack(t, vectors.at[taken++], registers, members);
+  return taken;
+}
+
 MlirValue amd_id_bits(amd_thread_t *t, int mask) {
   return ir_and(t->b, t->id, ir_i32(t->b, mask & ((1 << t->config.thread_bits) - 1)));
 }

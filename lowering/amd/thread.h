@@ -34,6 +34,12 @@ MlirValue amd_bitcast(amd_thread_t *t, MlirValue value, MlirType type);
 MlirValue amd_pack(amd_thread_t *t, ir_values_t registers, const int *members, int count);
 void amd_unpack(amd_thread_t *t, MlirValue vector, ir_values_t registers, const int *members);
 
+// All the registers of a layout as vectors, and back. The second returns how many it took.
+ir_values_t amd_pack_all(amd_thread_t *t, const amd_layout_t *layout, const amd_vector_t *vector,
+                         ir_values_t registers);
+int amd_unpack_all(amd_thread_t *t, const amd_layout_t *layout, const amd_vector_t *vector,
+                   ir_values_t vectors, ir_values_t registers);
+
 // Positions, all i32.
 
 // The sum of weights[i] over the set bits i of the thread's id; their XOR if `by_xor`.
