@@ -238,7 +238,7 @@ static void amend_if(const window_t *w, MlirValue condition, const amd_vector_t 
 static void transfer_if_runs_are_whole(const window_t *w, const amd_vector_t *run,
                                        ir_values_t registers) {
   ir_builder_t *b = w->t->b;
-  int axis = run->of[0].axis;
+  int axis = (uint8_t)run->of[0].axis;
   window_t wide = *w;
   wide.steps[axis] = ir_i64(b, w->bytes);
   MlirValue cut = ir_binary_int(b, "arith.andi", ir_or(b, w->lower[axis], w->upper[axis]),

@@ -14,7 +14,7 @@ enum { PREFETCH_REGISTERS = 64 };
 
 static bool reads_tile(MlirOperation op) {
   return (IR_IS_ANY(op, "tile.read", "td.gather") || access_is_guard(op)) &&
-         ir_is_tensor(ir_type(ir_result(op, 0)));
+         ir_result_count(op) > 0 && ir_is_tensor(ir_type(ir_result(op, 0)));
 }
 
 static bool may_prefetch_in(arena_t *arena, MlirOperation loop) {
@@ -68,23 +68,28 @@ static bool add_load(slice_t *slice, MlirOperation load) {
 // keep it in registers from one iteration to the next.
 static void mark_stages(arena_t *arena, MlirOperation loop, const slice_t *slice, int distance) {
   map_t copies = {arena};
-  ir_builder_t b = ir_builder_at_start(arena, slice->body, mlirOperationGetLocation(loop));
   MlirOperation yield = mlirBlockGetTerminator(slice->body);
   ir_ops_t ops = ir_block_ops(arena, slice->body);
+  ir_ops_t loads = {0};
   for (int i = 0; i < ops.count - 1; ++i) {
     MlirOperation op = ops.at[i];
-    bool is_early = map_get(&slice->members, op.ptr) != NULL;
-    b.before = op;
-    MlirOperation copy = is_early ? ir_clone(&b, op, &copies) : IR_NO_OP;
-    if (ir_is(copy, "tile.read")) ir_set_flag(copy, AMD_EARLY);
-    if (is_early && !pipeline_is_harmless(op))
-      ir_replace(op, ir_results(arena, copy));
-    else
-      ir_set_int_attr(op, PIPELINE_STAGE, distance);
+    if (map_get(&slice->members, op.ptr)) {
+      ir_builder_t b = ir_builder_before(arena, op);
+      MlirOperation copy = ir_clone(&b, op, &copies);
+      if (ir_is(copy, "tile.read")) ir_set_flag(copy, AMD_EARLY);
+      if (!pipeline_is_harmless(op)) VEC_PUSH(arena, &loads, op);
+    }
+    ir_set_int_attr(op, PIPELINE_STAGE, distance);
   }
   for (int i = 0; i < ir_operand_count(yield); ++i)
     if (map_get(&slice->members, ir_argument(slice->body, i + 1).ptr))
       mlirOperationSetOperand(yield, i, ir_mapped(&copies, ir_operand(yield, i)));
+  // Loads are not done twice. They go last, as the maps above know ops by their addresses.
+  for (int i = 0; i < loads.count; ++i) {
+    ir_values_t results = ir_results(arena, loads.at[i]);
+    for (int j = 0; j < results.count; ++j) results.at[j] = ir_mapped(&copies, results.at[j]);
+    ir_replace(loads.at[i], results);
+  }
   ir_set_flag(loop, PIPELINE_PEEL);
 }
 
@@ -97,8 +102,7 @@ static int64_t bytes_of_results(MlirOperation op) {
 }
 
 static void prefetch_in(pass_t *pass, const amd_config_t *config, MlirOperation loop) {
-  int64_t stages = ir_int_attr(loop, "td.num_stages", config->stages);
-  if (stages < 2 || !may_prefetch_in(pass->arena, loop)) return;
+  if (config->stages < 2 || !may_prefetch_in(pass->arena, loop)) return;
   const int64_t room = (int64_t)PREFETCH_REGISTERS * AMD_REGISTER_BYTES << config->thread_bits;
   int64_t bytes = 0;
   slice_t slice = {ir_body(loop, 0), {pass->arena}};
@@ -110,7 +114,7 @@ static void prefetch_in(pass_t *pass, const amd_config_t *config, MlirOperation 
   }
   if (bytes == 0) return;
   // A second tile in flight gains little, so it must leave half the room free.
-  int distance = (int)max64(1, min64(stages - 1, room / 2 / bytes));
+  int distance = (int)max64(1, min64(config->stages - 1, room / 2 / bytes));
   pass_remark(pass, loop, "loads are issued %d iteration(s) ahead", distance);
   mark_stages(pass->arena, loop, &slice, distance);
 }

@@ -2,13 +2,14 @@
 
 #include "lowering/amd/layout_groups.h"
 
-bool amd_stays_in_threads(MlirOperation op) {
+// Whether an op that changes shape leaves every element in its thread.
+static bool stays_in_threads(MlirOperation op) {
   amd_layout_t result = amd_layout_of(ir_result(op, 0));
   for (int i = 0; i < ir_operand_count(op); ++i) {
     amd_layout_t operand = amd_layout_of(ir_operand(op, i));
-    amd_layout_t wanted = result;
-    if (!ir_is(op, "tile.relayout") && !amd_layout_before(op, i, &result, &wanted)) return false;
-    if (!amd_same_spread(&operand, &wanted)) return false;
+    amd_layout_t wanted;
+    if (!amd_layout_before(op, i, &result, &wanted) || !amd_same_spread(&operand, &wanted))
+      return false;
   }
   return true;
 }
@@ -58,9 +59,10 @@ static int64_t bytes_of(MlirValue value) {
 }
 
 int64_t amd_shared_bytes(MlirOperation op) {
-  if (IR_IS_ANY(op, "tile.relayout", "td.reshape", "td.concat"))
-    return amd_stays_in_threads(op) ? 0 : bytes_of(ir_result(op, 0));
-  if (ir_is(op, "td.slice")) return amd_stays_in_threads(op) ? 0 : bytes_of(ir_operand(op, 0));
+  if (ir_is(op, "tile.relayout")) return bytes_of(ir_result(op, 0));
+  if (IR_IS_ANY(op, "td.reshape", "td.concat"))
+    return stays_in_threads(op) ? 0 : bytes_of(ir_result(op, 0));
+  if (ir_is(op, "td.slice")) return stays_in_threads(op) ? 0 : bytes_of(ir_operand(op, 0));
   if (ir_is(op, "td.take")) return bytes_of(ir_operand(op, 0));
   if (ir_is(op, "td.histogram"))
     return ir_element_count(ir_type(ir_result(op, 0))) * AMD_REGISTER_BYTES;

@@ -10,9 +10,6 @@
 // The size of `op`'s buffer, given the layouts; 0 if it needs none.
 int64_t amd_shared_bytes(MlirOperation op);
 
-// Whether an op that changes shape or layout leaves every element in its thread.
-bool amd_stays_in_threads(MlirOperation op);
-
 // Reductions and scans fold their axis one coordinate bit at a time, in this order.
 typedef struct {
   int bit;

@@ -45,7 +45,7 @@ static void place_vector(plan_t *plan, int limit) {
   amd_vector_t *vector = &plan->swizzle->vector;
   for (int i = 0; i < shape->rank; ++i) {
     int axis = (first + i) % shape->rank;
-    for (amd_bit_t bit = amd_bit(axis, 0); bit.bit < panel_bits(shape, axis); ++bit.bit)
+    for (amd_bit_t bit = amd_bit(axis, 0); is_unplaced(plan, bit); ++bit.bit)
       if (amd_thread_bit_for(plan->side[0], bit) < 0 &&
           amd_thread_bit_for(plan->side[1], bit) < 0 && place(plan, bit, limit))
         vector->of[vector->bits++] = bit;

@@ -7,6 +7,8 @@ import pytest
 from amd_kernels import GFX942
 
 import tdkit
+from differential.generator import generate
+from differential.trial import run
 
 # Sums rows `from`, `from + step`, ... through a pointer that the loop carries, and says where that
 # pointer ended. Rows past the last do not exist, so the simulator reports any load from them.
@@ -41,7 +43,15 @@ LARGEST = 2**31 - 1
 @pytest.mark.parametrize("stages", [1, 2, 4])
 @pytest.mark.parametrize(
     "bounds",
-    [(0, 0, 1), (5, -5, 1), (0, 1, 1), (-3, 1, 2), (0, 3, 1), (1, 20, 3), (LARGEST - 4, LARGEST, 2)],
+    [
+        (0, 0, 1),
+        (5, -5, 1),
+        (0, 1, 1),
+        (-3, 1, 2),
+        (0, 3, 1),
+        (1, 20, 3),
+        (LARGEST - 4, LARGEST, 2),
+    ],
 )
 def test_prefetching_holds_for_any_trip_count(bounds, stages):
     trips = len(range(*bounds))
@@ -50,6 +60,12 @@ def test_prefetching_holds_for_any_trip_count(bounds, stages):
     GFX942.run(SUM_ROWS, (1,), rows, out, end, *bounds, settings=(f"stages={stages}",))
     np.testing.assert_array_equal(out, 2.0 ** np.arange(trips)[::-1] @ rows[:trips])
     assert end[0] == 256 * trips
+
+
+@pytest.mark.parametrize("seed", [75, 149])
+def test_prefetching_several_guarded_loads(seed, tmp_path):
+    outcome = run(tmp_path, generate(seed, "gfx942"), "gfx942")
+    assert outcome.verdict == "passed", outcome.report
 
 
 TAKE_TURNS = """
@@ -141,7 +157,9 @@ func.func @copy(%source: !td.desc<8x16xf16>, %target: !td.desc<8x16xf16>, %colum
 
 
 @pytest.mark.parametrize("padding", ["zero", "nan"])
-@pytest.mark.parametrize(("columns", "column", "step"), [(16, 0, 1), (13, 0, 1), (16, -3, 1), (8, 0, 2)])
+@pytest.mark.parametrize(
+    ("columns", "column", "step"), [(16, 0, 1), (13, 0, 1), (16, -3, 1), (8, 0, 2)]
+)
 def test_a_wide_access_falls_back_where_its_guess_is_wrong(columns, column, step, padding):
     # One wave, so that each lane has a run of two.
     source = np.arange(1, 1 + 7 * 16, dtype="f2").reshape(7, 16)[:, : columns * step : step]

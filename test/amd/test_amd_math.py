@@ -7,17 +7,17 @@ import pytest
 from amd_kernels import BF16, evaluate, tensor
 
 SPECIAL = [0.0, -0.0, 1.0, -1.0, 2.0, -3.0, 0.5, np.inf, -np.inf, np.nan, 1e-30, -1e-40, 3e9, -1e12]
-UNARY = {
-    name: getattr(np, name.replace("a", "arc", 1) if name[0] == "a" else name)
-    for name in "exp expm1 log log2 log10 log1p cbrt sinh cosh tanh asinh acosh atanh "
-    "sin cos tan asin acos atan".split()
-}
+NAMES = ["exp", "expm1", "log", "log2", "log10", "log1p", "cbrt", "sinh", "cosh", "tanh"]
+NAMES += ["asinh", "acosh", "atanh", "sin", "cos", "tan", "asin", "acos", "atan"]
+UNARY = {name: getattr(np, "arc" + name[1:] if name[0] == "a" else name) for name in NAMES}
 UNARY |= {"erf": np.vectorize(math.erf), "exp2": np.exp2}
 
 
 def samples(dtype, seed):
     rng = np.random.default_rng(seed)
-    spread = rng.standard_normal(256 - len(SPECIAL)) * 10.0 ** rng.uniform(-2, 1.5, 256 - len(SPECIAL))
+    spread = rng.standard_normal(256 - len(SPECIAL)) * 10.0 ** rng.uniform(
+        -2, 1.5, 256 - len(SPECIAL)
+    )
     return np.concatenate([SPECIAL, spread]).astype(dtype)
 
 

@@ -1,0 +1,24 @@
+// RUN: td-opt %s --split-input-file --amd-expand-math --verify-diagnostics | FileCheck %s
+
+// CHECK-LABEL: @functions
+// CHECK-NEXT: math.sqrt %arg0
+// CHECK-NEXT: math.log %arg0
+// CHECK-NEXT: llvm.call_intrinsic "llvm.amdgcn.exp2"(%arg0)
+// CHECK-NEXT: arith.extf %arg0 : f32 to f64
+// CHECK-NOT: math.sin
+// CHECK: arith.truncf %{{.*}} : f64 to f32
+func.func @functions(%x: f32) {
+  %0 = math.sqrt %x : f32
+  %1 = math.log %x : f32
+  %2 = math.exp2 %x : f32
+  %3 = math.sin %x : f32
+  return
+}
+
+// -----
+
+func.func @no_formula(%x: f32) {
+  // expected-error @below {{gfx942 does not support the function j0}}
+  %0 = td.libm "j0"(%x) : f32 -> f32
+  return
+}

@@ -1,0 +1,36 @@
+// RUN: td-opt %s --split-input-file --amd-legalize --verify-diagnostics | FileCheck %s
+
+// CHECK-LABEL: @sums_are_f32_and_fp8_is_widened
+// CHECK-COUNT-2: arith.extf {{.*}} to tensor<16x16xf16>
+// CHECK: td.dot {{.*}} tensor<16x16xf16> -> tensor<16x16xf32>
+// CHECK: arith.truncf {{.*}} to tensor<16x16xf16>
+func.func @sums_are_f32_and_fp8_is_widened(%a: tensor<16x16xf8E5M2>, %c: tensor<16x16xf16>) {
+  %0 = td.dot %a, %a, %c : tensor<16x16xf8E5M2>, tensor<16x16xf8E5M2> -> tensor<16x16xf16>
+  return
+}
+
+// CHECK-LABEL: @math_is_f32
+// CHECK: math.exp %{{.*}} : f32
+// CHECK: arith.truncf %{{.*}} : f32 to bf16
+func.func @math_is_f32(%x: bf16) {
+  %0 = math.exp %x : bf16
+  return
+}
+
+// CHECK-LABEL: @what_the_chip_has_stays
+// CHECK-NOT: arith.extf
+// CHECK: td.dot %arg0, %arg0, %arg1
+// CHECK-NEXT: arith.addf %arg0, %arg0
+func.func @what_the_chip_has_stays(%a: tensor<16x16xbf16>, %c: tensor<16x16xf32>) {
+  %0 = td.dot %a, %a, %c : tensor<16x16xbf16>, tensor<16x16xbf16> -> tensor<16x16xf32>
+  %1 = arith.addf %a, %a : tensor<16x16xbf16>
+  return
+}
+
+// -----
+
+func.func @print() {
+  // expected-error @below {{gfx942 cannot print}}
+  td.print "hello" signed []
+  return
+}

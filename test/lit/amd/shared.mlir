@@ -1,0 +1,72 @@
+// RUN: td-opt %s --split-input-file --amd-allocate-shared --amd-insert-barriers \
+// RUN:   --verify-diagnostics | FileCheck %s
+!tile = tensor<64x64xf32>
+
+// Each buffer's own barrier frees the other.
+// CHECK-LABEL: @two_buffers_take_turns
+// CHECK-SAME: amd.shared = 32768
+// CHECK-NEXT: scf.for
+// CHECK-NEXT: tile.relayout {{.*}}amd.shared = 0
+// CHECK-NEXT: tile.relayout {{.*}}amd.shared = 16384
+// CHECK-NOT: td.barrier
+func.func @two_buffers_take_turns(%n: i32, %x: !tile) {
+  scf.for %i = %n to %n step %n : i32 {
+    %0 = tile.relayout %x : !tile
+    %1 = tile.relayout %x : !tile
+  }
+  return
+}
+
+// CHECK-LABEL: @one_buffer_waits_for_its_readers
+// CHECK-NEXT: scf.for
+// CHECK-NEXT: td.barrier
+// CHECK-NEXT: tile.relayout
+func.func @one_buffer_waits_for_its_readers(%n: i32, %x: !tile) {
+  scf.for %i = %n to %n step %n : i32 {
+    %0 = tile.relayout %x : !tile
+  }
+  return
+}
+
+// CHECK-LABEL: @a_barrier_before_the_loop_serves_every_trip
+// CHECK-NEXT: tile.relayout
+// CHECK-NEXT: td.barrier
+// CHECK-NEXT: scf.for
+// CHECK-NOT: td.barrier
+func.func @a_barrier_before_the_loop_serves_every_trip(%n: i32, %x: !tile) {
+  %0 = tile.relayout %x : !tile
+  scf.for %i = %n to %n step %n : i32 {
+    %1 = tile.relayout %x : !tile
+    %2 = tile.relayout %x : !tile
+  }
+  return
+}
+
+// CHECK-LABEL: @global_memory
+// CHECK-NEXT: td.scatter
+// CHECK-NEXT: td.gather %arg1
+// CHECK-NEXT: td.add_ptr
+// CHECK-NEXT: td.barrier
+// CHECK-NEXT: td.gather
+// CHECK-NEXT: td.atomic add relaxed
+// CHECK-NEXT: td.atomic add relaxed
+// CHECK-NEXT: td.barrier
+// CHECK-NEXT: td.atomic add release
+func.func @global_memory(%p: !td.ptr<i32>, %q: !td.ptr<i32>, %v: i32) {
+  td.scatter %p, %v : !td.ptr<i32>
+  %other = td.gather %q : !td.ptr<i32>
+  %near = td.add_ptr %p, %v : !td.ptr<i32>, i32
+  %same = td.gather %near : !td.ptr<i32>
+  %0 = td.atomic add relaxed %q, %v : !td.ptr<i32>
+  %1 = td.atomic add relaxed %q, %v : !td.ptr<i32>
+  %2 = td.atomic add release %q, %v : !td.ptr<i32>
+  return
+}
+
+// -----
+
+func.func @too_large(%x: tensor<256x128xf32>) {
+  // expected-error @below {{needs 131072 bytes of LDS to pass between threads, but 65536 are}}
+  %0 = tile.relayout %x : tensor<256x128xf32>
+  return
+}
