@@ -21,7 +21,7 @@ def compile_times(rounds: int) -> Iterator[Figure]:
     """Each in a new process, from its start to the artifact on disk."""
     with tempfile.TemporaryDirectory() as folder:
         for kernel in sorted(KERNELS.glob("*.ttir")):
-            command = [BUILD / "bin/td-compile", kernel, "-o", f"{folder}/artifact"]
+            command = [str(BUILD / "bin/td-compile"), str(kernel), "-o", f"{folder}/artifact"]
             seconds = []
             for _ in range(rounds):
                 began = time.perf_counter()

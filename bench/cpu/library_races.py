@@ -7,11 +7,11 @@ import peers
 import torch
 from method import OURS, Contender, Race
 from shapes import SHAPES, Shape
-from torch.nn.functional import scaled_dot_product_attention as pytorch_attention
 
 import tdkit
 
 HALF_TOLERANCE = 2e-2
+pytorch_attention = torch.nn.functional.scaled_dot_product_attention
 
 
 def ours(shape: Shape, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> Contender:

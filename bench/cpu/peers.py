@@ -57,7 +57,7 @@ def onnx_runtime_operators(
     shape: Shape, q: torch.Tensor, k: torch.Tensor, v: torch.Tensor
 ) -> dict[str, Contender]:
     def merged(x: torch.Tensor) -> np.ndarray:
-        return x.swapaxes(1, 2).flatten(2).contiguous().numpy()
+        return np.ascontiguousarray(x.swapaxes(1, 2).flatten(2).numpy())
 
     found = {
         "ORT Attention": onnx_runtime(

@@ -15,7 +15,17 @@ SIDE = 4096
 
 
 @triton.jit
-def matmul_kernel(a, b, c, m, n, k, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr):
+def matmul_kernel(
+    a: tl.tensor,
+    b: tl.tensor,
+    c: tl.tensor,
+    m: tl.tensor,
+    n: tl.tensor,
+    k: tl.tensor,
+    BM: tl.constexpr,
+    BN: tl.constexpr,
+    BK: tl.constexpr,
+) -> None:
     rows = tl.program_id(1) * BM + tl.arange(0, BM)[:, None]
     columns = tl.program_id(0) * BN + tl.arange(0, BN)[None, :]
     total = tl.zeros([BM, BN], tl.float32)
@@ -28,7 +38,7 @@ def matmul_kernel(a, b, c, m, n, k, BM: tl.constexpr, BN: tl.constexpr, BK: tl.c
 
 
 @triton.jit
-def softmax_kernel(x, y, width, BLOCK: tl.constexpr):
+def softmax_kernel(x: tl.tensor, y: tl.tensor, width: tl.tensor, BLOCK: tl.constexpr) -> None:
     columns = tl.arange(0, BLOCK)
     at = tl.program_id(0) * width + columns
     row = tl.load(x + at, columns < width, float("-inf"))
@@ -37,7 +47,9 @@ def softmax_kernel(x, y, width, BLOCK: tl.constexpr):
 
 
 @triton.jit
-def rms_norm_kernel(x, gain, y, width, BLOCK: tl.constexpr):
+def rms_norm_kernel(
+    x: tl.tensor, gain: tl.tensor, y: tl.tensor, width: tl.tensor, BLOCK: tl.constexpr
+) -> None:
     columns = tl.arange(0, BLOCK)
     at = tl.program_id(0) * width + columns
     row = tl.load(x + at, columns < width, 0.0)
@@ -46,7 +58,9 @@ def rms_norm_kernel(x, gain, y, width, BLOCK: tl.constexpr):
 
 
 @triton.jit
-def silu_and_mul_kernel(gates, values, y, width, BLOCK: tl.constexpr):
+def silu_and_mul_kernel(
+    gates: tl.tensor, values: tl.tensor, y: tl.tensor, width: tl.tensor, BLOCK: tl.constexpr
+) -> None:
     columns = tl.arange(0, BLOCK)
     at = tl.program_id(0) * width + columns
     gate = tl.load(gates + at, columns < width)
