@@ -52,6 +52,7 @@ typedef struct td_library_options_t {
   // Makes missing kernels. Without a bundle, they are cached on disk under TDKIT_CACHE_DIR.
   const td_kernel_compiler_t *compiler;
   // A directory of kernels compiled ahead of time. With a compiler, those made are added to it.
+  // Work is then split only where a call's `splits` asks for it.
   const char *bundle;
 } td_library_options_t;
 

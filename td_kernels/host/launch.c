@@ -141,6 +141,8 @@ td_status_t plan_run(plan_t *plan) {
 int64_t plan_splits(const plan_t *plan, int64_t asked, int64_t programs, int64_t length) {
   // Shorter shares would not pay for the second launch, and the shortest tile has 16 steps.
   enum { MIN_CHOSEN_SHARE = 1024, MIN_SHARE = 16, MAX_SPLITS = 128 };
+  // Which kernels a bundle needs must depend neither on the lengths nor on the machine.
+  if (plan->library->is_bundle) return max64(1, min64(asked, MAX_SPLITS));
   int64_t workers = td_device_concurrency(plan->library->device);
   if (programs == 0 || (!asked && programs >= 2 * workers)) return 1;
   // The fewest that give every worker the same amount.

@@ -46,18 +46,18 @@ def scaled_dot_product_attention(
     if attn_mask is not None and attn_mask.dim() > rank:
         raise Error(f"attn_mask must have rank {rank} or less, not shape {list(attn_mask.shape)}")
     tensors = autocast(query, key, value, attn_mask)
-    query, key, value, attn_mask = (_with_rank(tensor, max(rank, 4)) for tensor in tensors)
-    out = _attend_batches(*_broadcast(query, key, value, enable_gqa), attn_mask, settings)
+    query, key, value, attn_mask = (with_rank(tensor, max(rank, 4)) for tensor in tensors)
+    out = _attend_batches(*broadcast_batches(query, key, value, enable_gqa), attn_mask, settings)
     return out[(0,) * (4 - rank)] if rank < 4 else out
 
 
-def _with_rank(tensor: Any, rank: int) -> Any:
+def with_rank(tensor: Any, rank: int) -> Any:
     if tensor is None or tensor.dim() == rank:
         return tensor
     return tensor[(None,) * (rank - tensor.dim())]
 
 
-def _broadcast(q: Tensor, k: Tensor, v: Tensor, enable_gqa: bool) -> tuple[Tensor, Tensor, Tensor]:
+def broadcast_batches(q: Tensor, k: Tensor, v: Tensor, enable_gqa: bool) -> tuple[Tensor, Tensor, Tensor]:
     """Gives all three one batch shape, and keys and values one count of heads."""
     grouped = (enable_gqa and q.shape[-3] > 1) or k.shape[-3] in (1, q.shape[-3])
     if grouped and q.shape[:-3] == k.shape[:-3] and k.shape[:-2] == v.shape[:-2]:

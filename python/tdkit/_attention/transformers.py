@@ -9,6 +9,7 @@ from torch import Tensor
 
 from tdkit._attention import ops
 from tdkit._attention.arguments import autocast, mask_fields, pack
+from tdkit._attention.sdpa import broadcast_batches, with_rank
 from tdkit._error import Error
 
 
@@ -44,8 +45,9 @@ def _attend(
     causal = bool(is_causal and attention_mask is None and query.shape[2] > 1)
     if attention_mask is not None:
         attention_mask = attention_mask[..., : key.shape[2]]
-    query, key, value = autocast(query, key, value)
-    fields = mask_fields(query, key, value, attention_mask, position_bias)
+    query, key, value = broadcast_batches(*autocast(query, key, value), enable_gqa=True)
+    masks = (with_rank(mask, 4) for mask in (attention_mask, position_bias))
+    fields = mask_fields(query, key, value, *masks)
     fields |= {name: x.transpose(1, 2) for name, x in (("q", query), ("k", key), ("v", value))}
     out, lse, _ = ops.attention(
         *pack(scaling, dropout, causal=causal, soft_cap=softcap or 0.0, token_major=True, **fields)
