@@ -23,6 +23,7 @@ add_subdirectory(python)
 if(NOT SKBUILD)  # A wheel holds none of these.
   add_subdirectory(tools)
   add_subdirectory(examples)
+  add_subdirectory(test/kernels)
   add_subdirectory(test/runtime)
   add_subdirectory(bench/ascend)
   add_subdirectory(bench/cpu)

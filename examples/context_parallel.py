@@ -24,7 +24,10 @@ def ring_attention(q, k, v):
         # The next chunk travels while this one is used.
         arriving, transfers = torch.empty_like(chunk), []
         if step + 1 < size:
-            transfers = [dist.isend(chunk, (rank + 1) % size), dist.irecv(arriving, (rank - 1) % size)]
+            transfers = [
+                dist.isend(chunk, (rank + 1) % size),
+                dist.irecv(arriving, (rank - 1) % size),
+            ]
         if step <= rank:  # Later chunks are hidden from every query here.
             part = tdkit.flash_attn_func(q, *chunk, causal=step == 0, return_attn_probs=True)[:2]
             merged = tdkit.merge_attention(*map(torch.stack, zip(merged, part))) if merged else part

@@ -1,7 +1,7 @@
 // Attention, forward: prefill and decode, dense, packed and paged.
 //
-// Grid: x is a block of queries (for decode, one query and a block of a group's heads) and a split
-// of the keys; y is a head (for decode, a KV head); z is a sequence.
+// Grid: x is a block of queries and a split of the keys; y is a head; z is a sequence. With heads
+// as rows, the block is one query in some heads of a group, and y is a KV head.
 #include "td_kernels/scores.h"
 
 static void attend(const queries_t *queries, td_value_t kv_head, td_value_t split) {
@@ -30,7 +30,7 @@ static void attend(const queries_t *queries, td_value_t kv_head, td_value_t spli
   queries_store_vector(queries, TENSOR_ROW_SUM, softmax.total);
 }
 
-static queries_t decode_queries(const sequence_t *sequence, td_value_t block, td_value_t kv_head) {
+static queries_t group_of_token(const sequence_t *sequence, td_value_t block, td_value_t kv_head) {
   const frame_t *f = sequence->f;
   td_value_t group = f->scalars[SCALAR_GROUP];
   td_value_t blocks_in_group = ceiling_quotient(group, TD_VALUE(f->tiles.rows));
@@ -58,10 +58,11 @@ void kernel_forward(frame_t *f) {
   }
   td_value_t head = td_program_id(f->b, 1);
   sequence_t sequence = sequence_at(f, td_program_id(f->b, 2));
-  bool is_decode = f->constants[CONSTANT_DECODE_ROWS];
-  queries_t queries = is_decode ? decode_queries(&sequence, block, head)
-                                : queries_of_head(&sequence, head, td_mul(block, f->tiles.rows));
+  bool heads_as_rows = f->constants[CONSTANT_HEADS_AS_ROWS];
+  queries_t queries = heads_as_rows
+                          ? group_of_token(&sequence, block, head)
+                          : queries_of_head(&sequence, head, td_mul(block, f->tiles.rows));
   TD_IF(td_lt(queries.token, sequence.queries)) {
-    attend(&queries, is_decode ? head : td_div(head, f->scalars[SCALAR_GROUP]), split);
+    attend(&queries, heads_as_rows ? head : td_div(head, f->scalars[SCALAR_GROUP]), split);
   }
 }

@@ -29,12 +29,12 @@ enum { VARIANT_VERSION = 1 };
   X(SEED_LOW, seed_low) X(SEED_HIGH, seed_high) X(KEEP_BELOW, keep_below)                      \
   X(SCALE, scale) X(SOFT_CAP, soft_cap) X(KEEP_SCALE, keep_scale)
 
-// Compile-time values; 0 is "off". With DECODE_ROWS, the rows of a tile are that many heads of one
-// query rather than queries of one head. A page table without PAGE_SIZE has one page a sequence.
+// Compile-time values; 0 is "off". DECODE_ROWS gives a tile that many rows: queries of one head or,
+// with HEADS_AS_ROWS, heads of one query. A page table without PAGE_SIZE has one page a sequence.
 #define VARIANT_CONSTANTS(X)                                                                   \
   X(HEAD_SIZE, head_size) X(VALUE_SIZE, value_size) X(CAUSAL, causal)                          \
   X(BOTTOM_RIGHT, bottom_right) X(WINDOW_BLOCK, window_block) X(PAGE_SIZE, page_size)          \
-  X(DECODE_ROWS, decode_rows)
+  X(DECODE_ROWS, decode_rows) X(HEADS_AS_ROWS, heads_as_rows)
 
 #define VARIANT_KERNEL(id, name) KERNEL_##id,
 #define VARIANT_TENSOR(id, name) TENSOR_##id,

@@ -16,7 +16,7 @@ static const char synopsis[] =
 static const char epilogue[] =
     "A device's candidates are timed; a simulator's are ranked by its estimate of cycles. Each is\n"
     "first checked against the CPU's result. --set KEY=A,B gives a setting's values to try, in\n"
-    "place of the target's usual ones. Up to 8 queries are decode, which is tuned apart.\n"
+    "place of the target's usual ones. Up to 16 queries are decode, which is tuned apart.\n"
     "  td-tune attention --dtype bf16 --heads 32 --kv-heads 8 --causal\n"
     "  td-tune gemm --target gfx942 --simulate --m 256 --n 256 --k 512 --set waves=4,8\n";
 

@@ -4,8 +4,7 @@
 #include "support/numbers.h"
 #include "td_kernels/host/problem.h"
 
-// Up to this many queries, a tile is better filled with the heads of a group.
-enum { MAX_DECODE_QUERIES = 8, MAX_DECODE_ROWS = 64 };
+enum { MAX_DECODE_QUERIES = 16, MAX_DECODE_HEADS = 64 };
 
 static void bind_sequences(launch_t *launch, const problem_t *p, int64_t dense_queries) {
   const td_attention_t *a = p->attention;
@@ -98,7 +97,7 @@ static void add_append(plan_t *plan, const problem_t *p) {
 
 static td_grid_t query_grid(const launch_t *launch, const tiles_t *tiles) {
   td_grid_t grid = launch->extent;
-  if (launch->variant.constants[CONSTANT_DECODE_ROWS])
+  if (launch->variant.constants[CONSTANT_HEADS_AS_ROWS])
     grid.x *= ceil_div(launch_count(launch, SCALAR_GROUP), tiles->rows);
   else
     grid.x = ceil_div(grid.x, tiles->rows);
@@ -106,10 +105,17 @@ static td_grid_t query_grid(const launch_t *launch, const tiles_t *tiles) {
   return grid;
 }
 
-static int32_t decode_rows(int64_t group) {
+// Decode is bound by reading the keys, so its rows are whichever lets more of them share one read.
+static void choose_decode_rows(launch_t *launch, const problem_t *p) {
+  int32_t *constants = launch->variant.constants;
+  int64_t group = launch_count(launch, SCALAR_GROUP);
+  constants[CONSTANT_DECODE_ROWS] = MAX_DECODE_QUERIES;
+  if (p->queries > group) return;
   int32_t rows = 1;
-  while (rows < min64(group, MAX_DECODE_ROWS)) rows *= 2;
-  return rows;
+  while (rows < min64(group, MAX_DECODE_HEADS)) rows *= 2;
+  constants[CONSTANT_DECODE_ROWS] = rows;
+  constants[CONSTANT_HEADS_AS_ROWS] = true;
+  launch->extent.y = p->kv_heads;
 }
 
 static int64_t choose_splits(const plan_t *plan, const launch_t *launch, const problem_t *p) {
@@ -154,10 +160,7 @@ static void add_forward(plan_t *plan, const problem_t *p) {
   launch_tensor(launch, TENSOR_ROW_SUM, a->row_sum);
   launch->grid = query_grid;
   launch->extent = (td_grid_t){p->queries, p->heads, p->sequences};
-  if (p->queries <= MAX_DECODE_QUERIES && p->heads > 0) {
-    launch->variant.constants[CONSTANT_DECODE_ROWS] = decode_rows(p->heads / p->kv_heads);
-    launch->extent.y = p->kv_heads;
-  }
+  if (p->queries <= MAX_DECODE_QUERIES) choose_decode_rows(launch, p);
   int64_t splits = choose_splits(plan, launch, p);
   if (splits > 1) split_forward(plan, launch, p, splits);
 }

@@ -61,7 +61,7 @@ def random_case(seed):
     head_size = rng.choice([8, 16, 40, 64, 80, 96, 128, 256])
     dropout = sometimes(0.3, rng.choice([0.1, 0.5]))
     return Case(
-        queries=lengths(sometimes(0.3, [0, 1, 1, 3, 8], edges), packed),
+        queries=lengths(sometimes(0.3, [0, 1, 1, 3, 16], edges), packed),
         keys=lengths(edges, storage != "dense"),
         heads=kv_heads * rng.choice([1, 1, 2, 3, 7]),
         kv_heads=kv_heads,

@@ -1,4 +1,4 @@
-"""Small inputs that broke other attention kernels. With Q = 0, a row is the mean of what it sees."""
+"""Small inputs that broke other kernels. With Q = 0, a row is the mean of the values it sees."""
 
 import math
 

@@ -85,12 +85,14 @@ def call(function: Function, **fields: Any) -> None:
     views: dict[str, View] = {}
     numbers: dict[str, object] = {}
     for name, value in fields.items():
-        if isinstance(value, View):
-            views[name] = value
-        elif isinstance(value, Tensor):
-            views[name] = View(value, value.shape, value.stride())
-        elif value is not None:
+        if value is None:
+            continue
+        if isinstance(value, (int, float)):
             numbers[name] = value
+        elif isinstance(value, View):
+            views[name] = value
+        else:
+            views[name] = View(value, value.shape, value.stride())
 
     first = next(iter(views))
     place = views[first].tensor.device

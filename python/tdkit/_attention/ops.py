@@ -69,7 +69,7 @@ def _head_major(tensor: Tensor) -> View:
 
 
 def _run(function: Function, arguments: dict[str, Any], **more: Tensor | None) -> None:
-    fields = arguments | more
+    fields: dict[str, Any] = {**arguments, **more}
     names = fields.pop("names", "")
     fields.pop("keeps_rows", None)
     if fields.pop("token_major"):

@@ -57,7 +57,9 @@ def with_rank(tensor: Any, rank: int) -> Any:
     return tensor[(None,) * (rank - tensor.dim())]
 
 
-def broadcast_batches(q: Tensor, k: Tensor, v: Tensor, enable_gqa: bool) -> tuple[Tensor, Tensor, Tensor]:
+def broadcast_batches(
+    q: Tensor, k: Tensor, v: Tensor, enable_gqa: bool
+) -> tuple[Tensor, Tensor, Tensor]:
     """Gives all three one batch shape, and keys and values one count of heads."""
     grouped = (enable_gqa and q.shape[-3] > 1) or k.shape[-3] in (1, q.shape[-3])
     if grouped and q.shape[:-3] == k.shape[:-3] and k.shape[:-2] == v.shape[:-2]:

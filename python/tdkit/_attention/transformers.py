@@ -45,7 +45,8 @@ def _attend(
     causal = bool(is_causal and attention_mask is None and query.shape[2] > 1)
     if attention_mask is not None:
         attention_mask = attention_mask[..., : key.shape[2]]
-    query, key, value = broadcast_batches(*autocast(query, key, value), enable_gqa=True)
+    query, key, value = autocast(query, key, value)
+    query, key, value = broadcast_batches(query, key, value, enable_gqa=True)
     masks = (with_rank(mask, 4) for mask in (attention_mask, position_bias))
     fields = mask_fields(query, key, value, *masks)
     fields |= {name: x.transpose(1, 2) for name, x in (("q", query), ("k", key), ("v", value))}

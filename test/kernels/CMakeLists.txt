@@ -1,0 +1,7 @@
+find_package(Threads REQUIRED)
+
+add_executable(builder-tests builder_test.c)
+target_link_libraries(builder-tests PRIVATE tdkit)
+
+add_executable(library-tests library_test.c)
+target_link_libraries(library-tests PRIVATE tdkit_kernels tdkit Threads::Threads)
