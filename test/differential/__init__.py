@@ -1,1 +1,1 @@
-"""Random kernels, run on a target and compared with NumPy. See docs/differential-testing.md."""
+"""Random kernels, run on a target and compared with NumPy. See docs/testing.md."""
