@@ -36,17 +36,17 @@ static bool uses_chain(arena_t *arena, const chain_t *chain, MlirOperation op) {
 
 // The axis of `op`'s result on which the slices of its operands agree, or NO_AXIS.
 static int sliced_axis(const chain_t *chain, MlirOperation op) {
-  bool can_slice = axes_is_elementwise(op) || axes_is_view(op) || cpu_is_dot(op) ||
-                   IR_IS_ANY(op, "td.reduce", "tile.copy");
+  bool agrees = axes_is_elementwise(op) || axes_is_view(op) || cpu_is_dot(op) ||
+                IR_IS_ANY(op, "td.reduce", "tile.copy");
   int axis = INDEPENDENT;
-  for (int i = 0; i < ir_operand_count(op) && can_slice; ++i) {
+  for (int i = 0; i < ir_operand_count(op) && agrees; ++i) {
     int operand_axis = axis_in(chain, ir_producer(ir_operand(op, i)));
     if (operand_axis == INDEPENDENT) continue;
     int result_axis = axes_to_result(op, i, operand_axis);
-    can_slice = axis == INDEPENDENT || axis == result_axis;
+    agrees = axis == INDEPENDENT || axis == result_axis;
     axis = result_axis;
   }
-  return can_slice ? axis : NO_AXIS;
+  return agrees ? axis : NO_AXIS;
 }
 
 static void add(arena_t *arena, chain_t *chain, MlirOperation op, int axis) {
@@ -136,14 +136,30 @@ static bool is_better(const chain_t *a, const chain_t *b) {
   return a->dots != b->dots ? a->dots > b->dots : a->stored > b->stored;
 }
 
+static bool can_slice(MlirValue tile, int axis, int width) {
+  int64_t extent = ir_size(ir_type(tile), axis);
+  return ir_rank(ir_type(tile)) == 2 && extent > width && extent % width == 0;
+}
+
+// A transpose gains nothing from panels but that it can leave out the unused ones.
+static void limit_copy(arena_t *arena, MlirOperation copy, int width) {
+  MlirValue tile = ir_result(copy, 0);
+  int axis = cpu_lane_axis(tile);
+  if (!can_slice(tile, axis, width)) return;
+  ir_builder_t b = ir_builder_after(arena, copy);
+  MlirValue limit = cpu_used_extent(&b, tile, axis);
+  if (IR_EXISTS(ir_constant_of(limit))) return;
+  chain_t chain = {.axes = {arena}};
+  add(arena, &chain, copy, axis);
+  wrap_in_panels(&b, &chain, limit, width);
+}
+
 // Returns false if the dot is best left whole.
 static bool fuse_from(arena_t *arena, MlirOperation dot, int width) {
   MlirValue product = ir_result(dot, 0);
-  if (ir_rank(ir_type(product)) != 2) return false;
   chain_t best = {0};
   for (int axis = 0; axis < 2; ++axis) {
-    int64_t extent = ir_size(ir_type(product), axis);
-    if (extent <= width || extent % width) continue;
+    if (!can_slice(product, axis, width)) continue;
     chain_t chain = chain_from(arena, dot, axis);
     if (is_better(&chain, &best)) best = chain;
   }
@@ -166,6 +182,10 @@ static bool fuse_panels(pass_t *pass, MlirOperation function) {
     ops = ir_collect(pass->arena, function, NULL);
     --i;
   }
+  ops = ir_collect(pass->arena, function, "tile.copy");
+  for (int i = 0; i < ops.count; ++i)
+    if (!ir_is(ir_parent(ops.at[i]), "tile.panels"))
+      limit_copy(pass->arena, ops.at[i], machine.panel);
   return true;
 }
 

@@ -90,7 +90,9 @@ MlirValue cpu_used_extent(ir_builder_t *b, MlirValue tile, int axis) {
   MlirValue extent = IR_NO_VALUE;
   for (int i = 0; i < search.bounds.count; ++i) {
     MlirValue bound = recompute(b, search.bounds.at[i], outermost, &copies);
-    if (!IR_EXISTS(bound)) return size;
+    int64_t known = 0;
+    if (!IR_EXISTS(bound) || (ir_match_int(bound, &known) && known >= ir_size(ir_type(tile), axis)))
+      return size;
     extent = IR_EXISTS(extent) ? ir_binary(b, "arith.maxsi", extent, bound) : bound;
   }
   return ir_binary(b, "arith.minsi", extent, size);

@@ -12,10 +12,7 @@ static void emit_program_id(emitter_t *e, MlirOperation op) {
 }
 
 static void emit_num_programs(emitter_t *e, MlirOperation op) {
-  size_t offset =
-      offsetof(td_abi_call_t, grid) + ((size_t)ir_int_attr(op, "axis", 0) * sizeof(int32_t));
-  ir_map(&e->scalars, ir_result(op, 0),
-         llvm_load_field(e->b, e->call, offset, ir_int_type(e->b, 32)));
+  ir_map(&e->scalars, ir_result(op, 0), emit_grid_size(e, (int)ir_int_attr(op, "axis", 0)));
 }
 
 static void emit_item(emitter_t *e, MlirOperation op) {
@@ -155,6 +152,7 @@ static bool vectorize(pass_t *pass, MlirOperation kernel) {
                  .scalars = empty,
                  .buffers = empty,
                  .destinations = empty,
+                 .prefetches = empty,
                  .recent = empty,
                  .panel = {.axis = NO_AXIS}};
   if (!cpu_machine_of(pass, kernel, &e.machine)) return false;

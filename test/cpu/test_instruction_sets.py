@@ -31,11 +31,10 @@ def test_code_for_another_cpu_is_refused():
 
 
 def dot_loops(assembly):
-    """The bodies of the one-block loops that are mostly multiply-adds."""
-    one_block_loop = r"(?ms)^(\.LBB\w+):((?:(?!^\.LBB).)*?)^\s+[jb][\w.]+\s[^\n]*\1$"
-    for _, body in re.findall(one_block_loop, assembly):
-        if len(re.findall(r"vfmadd231|vdpbf16|fmla", body)) >= 8 and "vscalef" not in body:
-            yield body
+    """The basic blocks that hold the unrolled steps of a dot."""
+    for block in re.split(r"(?m)^(?:\.LBB\w+:|\s+(?:j\w+|b\.\w+|cbn?z|tbn?z)\s.*)$", assembly):
+        if len(re.findall(r"vfmadd231|vdpbf16|fmla", block)) >= 16:
+            yield block
 
 
 def spills(body):

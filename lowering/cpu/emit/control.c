@@ -1,5 +1,6 @@
 // Loops, branches and panels. Scalars pass through them in registers, and tiles in buffers.
 #include "lowering/cpu/emit/emitter.h"
+#include "lowering/cpu/emit/prefetch.h"
 
 static bool is_tile(MlirValue value) { return ir_is_tensor(ir_type(value)); }
 

@@ -4,6 +4,7 @@
 #include "lowering/cpu/emit/blocking.h"
 #include "lowering/cpu/emit/emitter.h"
 #include "lowering/cpu/emit/live_range.h"
+#include "lowering/cpu/emit/prefetch.h"
 
 enum { UNROLL = 4 };
 
@@ -71,7 +72,7 @@ static void prefetch_in_trip(emitter_t *e, const dot_t *dot, MlirValue done, Mli
       ir_element_count(dot->result->type) / dot->lanes / dot->block.rows / dot->block.vectors;
   int64_t trips = dot->term_count / dot->terms_per_trip;
   MlirValue trip = ir_binary_int(e->b, "arith.divui", term, dot->terms_per_trip);
-  prefetch_share(e, ir_add(e->b, ir_mul_int(e->b, done, trips), trip), blocks * trips);
+  prefetch_share(e, dot->op, ir_add(e->b, ir_mul_int(e->b, done, trips), trip), blocks * trips);
 }
 
 static void emit_register_block(emitter_t *e, const dot_t *dot, const point_t *corner,
@@ -82,7 +83,7 @@ static void emit_register_block(emitter_t *e, const dot_t *dot, const point_t *c
     point_t at = accumulator_point(dot, corner, i / block.vectors, i % block.vectors);
     VEC_PUSH(e->b->arena, &sums, emit_value(e, ir_operand(dot->op, DOT_ACC), &at));
   }
-  MlirValue done = prefetch_count_block(e);
+  MlirValue done = prefetch_count_block(e, dot->op);
   ir_loop_t loop =
       ir_for_begin(e->b, dot->terms.from, dot->terms.to, ir_i64(e->b, dot->terms_per_trip), sums);
   prefetch_in_trip(e, dot, done, loop.index);
@@ -195,5 +196,4 @@ void emit_dot(emitter_t *e, MlirOperation op) {
   nest_open_tile(e, &batches, result->type, (1U << dot.lane_axis) | (1U << dot.row_axis));
   emit_blocks(e, &dot, &batches.point);
   nest_close(e, &batches);
-  e->upcoming.count = 0;
 }

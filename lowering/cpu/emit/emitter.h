@@ -33,12 +33,6 @@ typedef struct {
   bool is_constant;
 } buffer_t;
 
-// A block of memory that the next trip of the enclosing loop will read.
-typedef struct {
-  MlirValue origin, stride_bytes;
-  int64_t rows, lines_in_row;
-} upcoming_t;
-
 typedef struct {
   pass_t *pass;
   ir_builder_t *b;
@@ -48,6 +42,7 @@ typedef struct {
   map_t scalars;       // From each scalar of the kernel to its register.
   map_t buffers;       // From each stored tile to its buffer_t.
   map_t destinations;  // From a tile to the buffer_t in which someone wants it.
+  map_t prefetches;    // From a dot to what it is to fetch.
   map_t recent;        // From a fused tile to its last evaluation.
   int evaluation;      // Counts calls of emit_value.
   struct {
@@ -55,8 +50,6 @@ typedef struct {
     int64_t width;
     int axis;  // Of the result being computed; NO_AXIS outside tile.panels.
   } panel;
-  VEC(upcoming_t) upcoming;
-  MlirValue blocks_done;  // Points to the count that paces the fetching of `upcoming`.
   bool failed;
 } emitter_t;
 
@@ -149,15 +142,6 @@ void place_yielded(emitter_t *e, MlirOperation terminator);
 // The buffer in which an scf.for carries its result `index`.
 buffer_t *place_carried(emitter_t *e, MlirOperation loop, int index);
 
-// prefetch.c
-
-// At the top of a loop's body: lists in `upcoming` what its next trip will read.
-void prefetch_plan(emitter_t *e, MlirOperation loop);
-// At the top of a block of a dot: returns how many came before it in this trip.
-MlirValue prefetch_count_block(emitter_t *e);
-// Fetches part number `share`, of `shares` equal parts of that.
-void prefetch_share(emitter_t *e, MlirValue share, int64_t shares);
-
 // atomics.c
 
 // Returns the old value. `kind` is td.atomic's.
@@ -168,6 +152,7 @@ MlirValue emit_compare_and_swap(emitter_t *e, MlirValue pointer, MlirValue expec
 
 // host.c
 
+MlirValue emit_grid_size(emitter_t *e, int axis);
 MlirValue host_function(emitter_t *e, size_t offset_in_table);
 
 // One for each kind of op, in the file of that name or of its family.

@@ -1,7 +1,12 @@
-// Asserts and prints, which the host carries out.
+// What a kernel asks of its host: the grid, asserts and prints.
 #include "lowering/cpu/emit/emitter.h"
 #include "lowering/cpu/passes.h"
 #include "lowering/signature.h"
+
+MlirValue emit_grid_size(emitter_t *e, int axis) {
+  size_t offset = offsetof(td_abi_call_t, grid) + ((size_t)axis * sizeof(int32_t));
+  return llvm_load_field(e->b, e->call, offset, ir_int_type(e->b, 32));
+}
 
 MlirValue host_function(emitter_t *e, size_t offset_in_table) {
   MlirType pointer = llvm_pointer_type(e->b);

@@ -1,94 +1,168 @@
-// Fetches the blocks of a loop's next trip into the second-level cache while a dot keeps the core
-// busy. The hardware cannot guess them: their rows are short and often pages apart.
+#include "lowering/cpu/emit/prefetch.h"
+
 #include "lowering/common/access.h"
-#include "lowering/cpu/emit/emitter.h"
 
-enum { CACHE_LINE = 64, LARGEST_BLOCK_BYTES = 256 * 1024 };
+enum { CACHE_LINE = 64, LARGEST_BLOCK_BYTES = 256 * 1024, MOST_BLOCKS = 4 };
 
-// What `scalar` will be in the next trip of `loop`, or null if that depends on memory.
-static MlirValue in_next_trip(emitter_t *e, MlirOperation loop, MlirValue scalar, map_t *known) {
-  if (!ir_defined_inside(scalar, loop)) return scalar_of(e, scalar);
-  if (map_get(known, scalar.ptr)) return ir_mapped(known, scalar);
-  if (IR_SAME(scalar, ir_argument(ir_body(loop, 0), 0)))
-    return ir_add(e->b, scalar_of(e, scalar), scalar_of(e, ir_operand(loop, 2)));
+typedef struct {
+  MlirValue origin, stride_bytes;
+  int64_t rows, lines_in_row;
+} block_t;
 
-  MlirOperation op = ir_producer(scalar);
-  if (ir_is(op, "arith.constant")) return emit_constant(e, ir_constant_of(scalar));
-  if (!axes_is_elementwise(op)) return IR_NO_VALUE;
-  ir_values_t operands = ir_operands(e->b->arena, op);
-  for (int i = 0; i < operands.count; ++i) {
-    operands.at[i] = in_next_trip(e, loop, operands.at[i], known);
-    if (!IR_EXISTS(operands.at[i])) return IR_NO_VALUE;
+typedef struct {
+  VEC(block_t) blocks;
+  MlirValue is_due;       // An i1.
+  int haste;              // The blocks are done after 1 / haste of the dot.
+  MlirValue blocks_done;  // Points to a count of register blocks.
+} plan_t;
+
+// Guesses scalars at another time. A wrong guess costs only time, so what cannot be computed again
+// is taken to stay as it is.
+typedef struct {
+  MlirOperation loop;
+  bool in_next_program;
+  map_t guesses;
+} oracle_t;
+
+// Programs are handed out in runs, with x varying fastest.
+static MlirValue next_program_id(emitter_t *e, int axis) {
+  MlirValue carry = ir_i32(e->b, 1);
+  MlirValue id = IR_NO_VALUE;
+  for (int i = 0; i <= axis; ++i) {
+    id = ir_add(e->b, e->program[i], carry);
+    MlirValue wraps = ir_cmpi(e->b, IR_EQ, id, emit_grid_size(e, i));
+    id = ir_select(e->b, wraps, ir_i32(e->b, 0), id);
+    carry = ir_resize_unsigned(e->b, wraps, 32);
   }
-  ir_map(known, scalar, emit_elementwise(e, op, operands).at[ir_position(scalar)]);
-  return ir_mapped(known, scalar);
+  return id;
 }
 
-static void expect_read(emitter_t *e, MlirOperation loop, MlirOperation read) {
-  access_t a = access_of(read);
-  if (a.rank != 2) return;
-  int lane_axis = cpu_access_lane_axis(read);
-  int64_t row_bytes = a.shape[lane_axis] * element_bytes(a.element);
-  upcoming_t block = {.rows = a.shape[1 - lane_axis],
-                      .lines_in_row = ceil_div(row_bytes, CACHE_LINE)};
-  if (block.rows * row_bytes > LARGEST_BLOCK_BYTES) return;
+static MlirValue guess(emitter_t *e, oracle_t *oracle, MlirValue scalar);
 
-  map_t known = {e->b->arena};
-  MlirValue origin = in_next_trip(e, loop, a.origin, &known);
-  MlirValue stride = in_next_trip(e, loop, a.strides[1 - lane_axis], &known);
+static MlirValue derive(emitter_t *e, oracle_t *oracle, MlirValue scalar) {
+  MlirOperation op = ir_producer(scalar);
+  bool is_known = map_get(&e->scalars, scalar.ptr) && !ir_defined_inside(scalar, oracle->loop) &&
+                  IR_EXISTS(ir_ancestor_in(ir_defining_block(scalar), oracle->loop));
+  if (oracle->in_next_program && ir_is(op, "td.program_id"))
+    return next_program_id(e, (int)ir_int_attr(op, "axis", 0));
+  if (is_known && !(oracle->in_next_program && axes_is_elementwise(op)))
+    return scalar_of(e, scalar);
+  if (ir_is(op, "arith.constant")) return emit_constant(e, ir_constant_of(scalar));
+  if (!axes_is_elementwise(op)) return IR_NO_VALUE;
+
+  ir_values_t operands = ir_operands(e->b->arena, op);
+  for (int i = 0; i < operands.count; ++i) {
+    operands.at[i] = guess(e, oracle, operands.at[i]);
+    if (!IR_EXISTS(operands.at[i])) return IR_NO_VALUE;
+  }
+  return emit_elementwise(e, op, operands).at[ir_position(scalar)];
+}
+
+// Null if there is no telling.
+static MlirValue guess(emitter_t *e, oracle_t *oracle, MlirValue scalar) {
+  if (!map_get(&oracle->guesses, scalar.ptr))
+    ir_map(&oracle->guesses, scalar, derive(e, oracle, scalar));
+  return (MlirValue){map_get(&oracle->guesses, scalar.ptr)};
+}
+
+static void expect(emitter_t *e, plan_t *plan, oracle_t *oracle, MlirOperation access) {
+  access_t a = access_of(access);
+  if (a.rank != 2 || plan->blocks.count == MOST_BLOCKS) return;
+  int lane_axis = cpu_access_lane_axis(access);
+  int64_t rows = a.shape[1 - lane_axis];
+  int64_t row_bytes = a.shape[lane_axis] * element_bytes(a.element);
+  if (rows * row_bytes > LARGEST_BLOCK_BYTES) return;
+
+  MlirValue origin = guess(e, oracle, a.origin);
+  MlirValue stride = guess(e, oracle, a.strides[1 - lane_axis]);
   if (!IR_EXISTS(origin) || !IR_EXISTS(stride)) return;
-  block.origin = llvm_pointer_from(e->b, origin);
+  block_t block = {.origin = llvm_pointer_from(e->b, origin),
+                   .rows = rows,
+                   .lines_in_row = ceil_div(row_bytes, CACHE_LINE)};
   block.stride_bytes = ir_mul_int(e->b, stride, element_bytes(a.element));
-  VEC_PUSH(e->b->arena, &e->upcoming, block);
+  VEC_PUSH(e->b->arena, &plan->blocks, block);
+}
+
+static void assign(emitter_t *e, MlirOperation dot, plan_t plan) {
+  if (plan.blocks.count == 0) return;
+  plan.blocks_done = scratch_new(e, sizeof(int64_t));
+  llvm_store(e->b, plan.blocks_done, ir_i64(e->b, 0));
+  *MAP_RECORD(&e->prefetches, dot.ptr, plan_t) = plan;
+}
+
+// With panels it hurries, as the later ones may be skipped.
+static void plan_next_trip(emitter_t *e, MlirOperation loop, MlirValue next, MlirOperation dot) {
+  plan_t plan = {.is_due = ir_bool(e->b, true), .haste = ir_has_attr(dot, CPU_PANEL_AXIS) ? 2 : 1};
+  oracle_t oracle = {loop, .guesses = {e->b->arena}};
+  ir_map(&oracle.guesses, ir_argument(ir_body(loop, 0), 0), next);
+  ir_ops_t reads = ir_collect(e->b->arena, loop, "tile.read");
+  for (int i = 0; i < reads.count; ++i) expect(e, &plan, &oracle, reads.at[i]);
+  assign(e, dot, plan);
+}
+
+static void plan_last_trip(emitter_t *e, MlirOperation loop, MlirValue next, MlirOperation dot) {
+  plan_t plan = {.is_due = ir_cmpi(e->b, IR_SGE, next, scalar_of(e, ir_operand(loop, 1))),
+                 .haste = 1};
+  oracle_t now = {loop, .guesses = {e->b->arena}};
+  oracle_t later = {loop, .in_next_program = true, .guesses = {e->b->arena}};
+  IR_FOR_EACH_OP(op, mlirOperationGetBlock(loop)) {
+    MlirOperation access = op;
+    if (access_is_guard(op)) access = mlirBlockGetFirstOperation(ir_body(op, 0));
+    if (is_access(access)) expect(e, &plan, ir_is(access, "tile.read") ? &later : &now, access);
+  }
+  assign(e, dot, plan);
 }
 
 void prefetch_plan(emitter_t *e, MlirOperation loop) {
-  e->upcoming.count = 0;
   if (!pass_int_option(e->pass->settings, "prefetch", e->pass->settings->optimise)) return;
   ir_ops_t ops = ir_collect(e->b->arena, loop, NULL);
-  bool has_dot = false;
+  ir_ops_t dots = {0};
   for (int i = 0; i < ops.count; ++i) {
     if (IR_IS_ANY(ops.at[i], "scf.for", "scf.while")) return;
-    has_dot |= cpu_is_dot(ops.at[i]);
+    if (cpu_is_dot(ops.at[i])) VEC_PUSH(e->b->arena, &dots, ops.at[i]);
   }
-  for (int i = 0; i < ops.count && has_dot; ++i)
-    if (ir_is(ops.at[i], "tile.read")) expect_read(e, loop, ops.at[i]);
-  if (e->upcoming.count == 0) return;
-  e->blocks_done = scratch_new(e, sizeof(int64_t));
-  llvm_store(e->b, e->blocks_done, ir_i64(e->b, 0));
+  if (dots.count == 0) return;
+  MlirValue index = scalar_of(e, ir_argument(ir_body(loop, 0), 0));
+  MlirValue next = ir_add(e->b, index, scalar_of(e, ir_operand(loop, 2)));
+  plan_next_trip(e, loop, next, dots.at[0]);
+  if (dots.count > 1) plan_last_trip(e, loop, next, dots.at[dots.count - 1]);
 }
 
-MlirValue prefetch_count_block(emitter_t *e) {
-  if (e->upcoming.count == 0) return IR_NO_VALUE;
-  MlirValue done = llvm_load(e->b, e->blocks_done, ir_int_type(e->b, 64));
-  llvm_store(e->b, e->blocks_done, ir_add_int(e->b, done, 1));
+MlirValue prefetch_count_block(emitter_t *e, MlirOperation dot) {
+  const plan_t *plan = map_get(&e->prefetches, dot.ptr);
+  if (!plan) return IR_NO_VALUE;
+  MlirValue done = llvm_load(e->b, plan->blocks_done, ir_int_type(e->b, 64));
+  llvm_store(e->b, plan->blocks_done, ir_add_int(e->b, done, 1));
   return done;
 }
 
-static void prefetch_line(ir_builder_t *b, MlirValue pointer) {
+static void prefetch_line(ir_builder_t *b, const block_t *block, MlirValue line) {
   enum { FOR_READING = 0, INTO_SECOND_LEVEL = 2, DATA = 1 };
-  IR_CREATE(b, "llvm.intr.prefetch", IR_VALUES(pointer),
+  MlirValue row = ir_binary_int(b, "arith.divui", line, block->lines_in_row);
+  MlirValue column = ir_binary_int(b, "arith.remui", line, block->lines_in_row);
+  MlirValue offset = ir_mul(b, row, block->stride_bytes);
+  offset = ir_add(b, offset, ir_mul_int(b, column, CACHE_LINE));
+  IR_CREATE(b, "llvm.intr.prefetch", IR_VALUES(llvm_advance(b, block->origin, offset)),
             .attrs = IR_ATTRS({"rw", ir_i32_attr(b, FOR_READING)},
                               {"hint", ir_i32_attr(b, INTO_SECOND_LEVEL)},
                               {"cache", ir_i32_attr(b, DATA)}));
 }
 
 // A burst of prefetches stalls the core as loads would, so a share is a few lines at most.
-void prefetch_share(emitter_t *e, MlirValue share, int64_t shares) {
+void prefetch_share(emitter_t *e, MlirOperation dot, MlirValue share, int64_t shares) {
   enum { MOST_LINES = 4, FRACTION_BITS = 16 };
   ir_builder_t *b = e->b;
-  for (int i = 0; i < e->upcoming.count; ++i) {
-    const upcoming_t *block = &e->upcoming.at[i];
+  const plan_t *plan = map_get(&e->prefetches, dot.ptr);
+  shares = ceil_div(shares, plan->haste);
+  MlirOperation branch =
+      ir_if_begin(b, ir_and(b, plan->is_due, ir_cmpi_int(b, IR_SLT, share, shares)));
+  for (int i = 0; i < plan->blocks.count; ++i) {
+    const block_t *block = &plan->blocks.at[i];
     int64_t lines = min64(block->rows * block->lines_in_row, shares * MOST_LINES);
-    int64_t pace = (lines << FRACTION_BITS) / shares;
-    MlirValue first = ir_binary_int(b, "arith.shrui", ir_mul_int(b, share, pace), FRACTION_BITS);
-    for (int64_t next = 0; next < ceil_div(lines, shares); ++next) {
-      MlirValue line = ir_add_int(b, first, next);
-      MlirValue row = ir_binary_int(b, "arith.divui", line, block->lines_in_row);
-      MlirValue column = ir_binary_int(b, "arith.remui", line, block->lines_in_row);
-      MlirValue offset =
-          ir_add(b, ir_mul(b, row, block->stride_bytes), ir_mul_int(b, column, CACHE_LINE));
-      prefetch_line(b, llvm_advance(b, block->origin, offset));
-    }
+    MlirValue progress = ir_mul_int(b, share, (lines << FRACTION_BITS) / shares);
+    MlirValue first = ir_binary_int(b, "arith.shrui", progress, FRACTION_BITS);
+    for (int64_t next = 0; next < ceil_div(lines, shares); ++next)
+      prefetch_line(b, block, ir_add_int(b, first, next));
   }
+  ir_if_end(b, branch, IR_NONE);
 }

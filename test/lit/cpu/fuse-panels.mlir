@@ -40,3 +40,12 @@ func.func @a_square_needs_rows_and_columns(%x: !tile) -> !tile {
   %square = td.dot %first, %first, %x : !tile, !tile -> !tile
   return %square : !tile
 }
+
+// CHECK-LABEL: @transpose_only_what_is_written
+// CHECK: tile.panels
+// CHECK-NEXT: tile.copy
+func.func @transpose_only_what_is_written(%x: !tile, %p: !td.ptr<f32>, %s: i64, %on: i1) {
+  %copy = tile.copy %x {cpu.lanes = array<i32: 0>} : !tile
+  tile.write %p, %copy if %on strides [%s, %s] from [%s, %s] to [%s, %s] : !tile
+  return
+}
