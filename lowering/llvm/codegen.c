@@ -2,8 +2,6 @@
 // know or has nowhere to send a diagnostic, so names are checked first and a handler is always set.
 #include "lowering/llvm/codegen.h"
 
-#include <errno.h>
-#include <limits.h>
 #include <llvm-c/Core.h>
 #include <llvm-c/Error.h>
 #include <llvm-c/Target.h>
@@ -16,9 +14,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "lowering/llvm/bridge.h"
+#include "lowering/llvm/link.h"
 
 typedef struct {
   MlirLocation location;
@@ -128,54 +126,29 @@ static void keep_buffer(job_t *job, LLVMMemoryBufferRef buffer) {
   LLVMDisposeMemoryBuffer(buffer);
 }
 
-static bool emit_assembly(job_t *job) {
+// To memory: LLVM ends the process when a write to a file fails.
+static LLVMMemoryBufferRef generate(job_t *job, LLVMCodeGenFileType type) {
   char *message = NULL;
   LLVMMemoryBufferRef buffer = NULL;
-  if (LLVMTargetMachineEmitToMemoryBuffer(job->machine, job->module, LLVMAssemblyFile, &message,
-                                          &buffer))
+  if (LLVMTargetMachineEmitToMemoryBuffer(job->machine, job->module, type, &message, &buffer))
     fail(job, "code generation failed: %s", message);
-  else
-    keep_buffer(job, buffer);
   LLVMDisposeMessage(message);
+  return buffer;
+}
+
+static bool emit_assembly(job_t *job) {
+  LLVMMemoryBufferRef text = generate(job, LLVMAssemblyFile);
+  if (text) keep_buffer(job, text);
   return !job->failed;
 }
 
-static void record_link_error(MlirStringRef message, void *job) {
-  fail(job, "linking failed: %.*s", (int)message.length, message.data);
-}
-
-static void link_through(job_t *job, const char *object, const char *linked) {
-  char *message = NULL;
-  LLVMMemoryBufferRef buffer = NULL;
-  if (LLVMTargetMachineEmitToFile(job->machine, job->module, object, LLVMObjectFile, &message))
-    fail(job, "cannot write %s: %s", object, message);
-  else if (job->failed || !bridge_link_shared(object, linked, record_link_error, job))
-    return;
-  else if (LLVMCreateMemoryBufferWithContentsOfFile(linked, &buffer, &message))
-    fail(job, "cannot read %s: %s", linked, message);
-  else
-    keep_buffer(job, buffer);
-  LLVMDisposeMessage(message);
-}
-
-// The linker works only on named files, so they get a private folder for the length of the call.
 static bool emit_shared_object(job_t *job) {
-  const char *parent = getenv("TMPDIR");
-  if (!parent || !*parent) parent = "/tmp";
-  char folder[PATH_MAX];
-  char object[PATH_MAX + 16];
-  char linked[PATH_MAX + 16];
-  (void)snprintf(folder, sizeof folder, "%s/tdkit-XXXXXX", parent);
-  if (!mkdtemp(folder))
-    return fail(job, "cannot create a folder in %s: %s", parent, strerror(errno));
-  (void)snprintf(object, sizeof object, "%s/kernel.o", folder);
-  (void)snprintf(linked, sizeof linked, "%s/kernel.so", folder);
-
-  link_through(job, object, linked);
-
-  unlink(object);
-  unlink(linked);
-  rmdir(folder);
+  LLVMMemoryBufferRef object = generate(job, LLVMObjectFile), linked = NULL;
+  td_error_t error;
+  if (!job->failed && link_shared_object(object, &linked, &error) != TD_OK)
+    fail(job, "%s", error.message);
+  if (linked) keep_buffer(job, linked);
+  if (object) LLVMDisposeMemoryBuffer(object);
   return !job->failed;
 }
 

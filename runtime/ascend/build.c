@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "runtime/error.h"
+#include "runtime/temporary.h"
 
 enum { PATH_BYTES = PATH_MAX + 32 };  // A longer path is cut, and then refused by the system.
 
@@ -30,11 +31,7 @@ const char *ascend_home(void) {
 }
 
 static td_status_t make_folder(files_t *files, td_error_t *error) {
-  const char *parent = setting("TMPDIR", "/tmp");
-  snprintf(files->folder, sizeof files->folder, "%s/tdkit-ascend-XXXXXX", parent);
-  if (!mkdtemp(files->folder)) {
-    return error_set(error, TD_IO_ERROR, "cannot make a folder in %s: %s", parent, strerror(errno));
-  }
+  RETURN_IF_ERROR(temporary_folder_create(files->folder, error));
   snprintf(files->source, PATH_BYTES, "%s/kernel.cpp", files->folder);
   snprintf(files->library, PATH_BYTES, "%s/kernel.so", files->folder);
   snprintf(files->log, PATH_BYTES, "%s/log", files->folder);
@@ -46,13 +43,6 @@ static void remove_folder(const files_t *files) {
   unlink(files->library);
   unlink(files->log);
   rmdir(files->folder);
-}
-
-static td_status_t write_source(const char *path, const char *source, td_error_t *error) {
-  FILE *file = fopen(path, "we");
-  bool ok = file && fputs(source, file) >= 0;
-  if (file && fclose(file) == 0 && ok) return TD_OK;
-  return error_set(error, TD_IO_ERROR, "cannot write %s: %s", path, strerror(errno));
 }
 
 static int start(const char *const *command, const char *log, pid_t *out_child) {
@@ -87,7 +77,7 @@ static td_status_t report_failure(const char *compiler, const char *log, td_erro
 
 static td_status_t build(const files_t *files, const char *source, const char *const *command,
                          const char *advice, void **out_library, td_error_t *error) {
-  RETURN_IF_ERROR(write_source(files->source, source, error));
+  RETURN_IF_ERROR(temporary_file_write(files->source, source, strlen(source), error));
   pid_t child = 0;
   int code = start(command, files->log, &child);
   if (code) {

@@ -1,0 +1,40 @@
+"""When a write fails half way, the old file stays whole and no draft is left behind."""
+
+import subprocess
+
+import pytest
+
+from harness.paths import CORPUS
+
+CASE = CORPUS / "softmax_nan_padding"
+RUN = ["td-run", CASE / "case.json"]
+WRITERS = {
+    "artifact": ["td-compile", CASE / "kernel.ttir", "-o", "kernel.tdk"],
+    "stage": ["td-compile", CASE / "kernel.ttir", "--emit", "asm", "-o", "kernel.s"],
+    "tensors": [*RUN, "--target", "gfx942", "--simulate", "--out", "."],
+    "timeline": [*RUN, "--target", "ascend910b", "--simulate", "--trace", "trace.json"],
+}
+
+
+def run_with_room(command, folder, room):
+    """As on a disk that is nearly full."""
+    limited = ["sh", "-c", 'trap "" XFSZ; exec "$@"', "sh", "prlimit", f"--fsize={room}", *command]
+    return subprocess.run(limited, cwd=folder, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_full_disk_leaves_the_old_output(name, tmp_path):
+    assert run_with_room(WRITERS[name], tmp_path, "unlimited").returncode == 0
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    done = run_with_room(WRITERS[name], tmp_path, max(map(len, before.values())) - 1)
+    assert done.returncode == 1
+    assert "cannot write" in done.stderr
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_full_temporary_folder_is_an_error_and_is_left_clean(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    done = run_with_room(["td-compile", CASE / "kernel.ttir", "-o", "/dev/null"], tmp_path, 100)
+    assert done.returncode == 1
+    assert f"in the temporary folder {tmp_path}" in done.stderr
+    assert not list(tmp_path.iterdir())
