@@ -9,6 +9,7 @@
 
 #include "lowering/amd/passes.h"
 #include "lowering/amd/thread.h"
+#include "runtime/hip/symbol.h"
 
 // After the launch's own slots come the status record, the workspace and the size of the grid.
 enum { STATUS_SLOT, WORKSPACE_SLOT, GRID_SLOT, HIDDEN_SLOTS = GRID_SLOT + 3 };
@@ -210,9 +211,10 @@ static MlirOperation create_kernel(amd_thread_t *t, MlirOperation function, int 
     VEC_PUSH(b->arena, &types, ir_int_type(b, 64));
   }
   MlirType type = amd_type(t, arena_format(b->arena, "!llvm.func<void (%s)>", parameters));
+  const char *symbol = hip_symbol(ir_string_attr(function, "sym_name"));
   MlirOperation kernel =
       IR_CREATE(b, "llvm.func",
-                .attrs = IR_ATTRS({"sym_name", ir_attr(function, "sym_name")},
+                .attrs = IR_ATTRS({"sym_name", ir_text_attr(b, symbol)},
                                   {"function_type", mlirTypeAttrGet(type)},
                                   {"CConv", ir_parse_attr(b, "#llvm.cconv<amdgpu_kernelcc>")}),
                 .regions = 1);

@@ -4,6 +4,7 @@
 
 #include "runtime/device.h"
 #include "runtime/hip/hip_api.h"
+#include "runtime/hip/symbol.h"
 #include "runtime/vendor.h"
 
 typedef struct {
@@ -180,7 +181,8 @@ static td_status_t load_module(const hip_t *hip, const artifact_t *artifact, hip
 
 static td_status_t find_function(const hip_t *hip, const artifact_t *artifact, hip_code_t *code,
                                  td_error_t *error) {
-  RETURN_CALL(hip, error, hipModuleGetFunction, &code->function, code->module, artifact->entry);
+  RETURN_CALL(hip, error, hipModuleGetFunction, &code->function, code->module,
+              hip_symbol(artifact->entry));
 }
 
 static void unload(void *state, void *loaded) {
