@@ -1,4 +1,4 @@
-add_library(tdkit_lowering OBJECT compile.c embed.c pass.c pipeline.c signature.c source.c)
+add_library(tdkit_lowering OBJECT compile.c embed.c pass.c pipeline.c screen.c signature.c source.c)
 target_link_libraries(tdkit_lowering PUBLIC tdkit_dialect tdkit_artifact tdkit_support tdkit_mlir)
 
 add_subdirectory(import)
@@ -12,4 +12,7 @@ add_subdirectory(ascend)
 add_library(tdkit SHARED)
 target_link_libraries(tdkit PRIVATE tdkit_lowering tdkit_dialect)
 target_link_options(tdkit PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--no-undefined)
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+if(NOT TDKIT_SANITIZE)  # A sanitizer's functions come from the program.
+  target_link_options(tdkit PRIVATE LINKER:--no-undefined)
+endif()

@@ -106,7 +106,7 @@ static MlirLogicalResult record_diagnostic(MlirDiagnostic diagnostic, void *data
 
 static double milliseconds(void) {
   struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
   return ((double)now.tv_sec * 1e3) + ((double)now.tv_nsec * 1e-6);
 }
 
@@ -181,7 +181,7 @@ static td_status_t compile(arena_t *arena, job_t *job) {
   RETURN_IF_ERROR(choose_target(job));
   RETURN_IF_ERROR(check_stage(job));
   RETURN_IF_ERROR(make_settings(arena, job));
-  RETURN_IF_ERROR(source_screen(&job->source, &job->error));
+  RETURN_IF_ERROR(source_screen(arena, &job->source, &job->error));
 
   pass_t pass = {arena, &job->settings};
   double start = milliseconds();

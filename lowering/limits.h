@@ -5,8 +5,11 @@
 
 enum {
   LIMIT_SOURCE_BYTES = 64 << 20,
-  LIMIT_NESTING = 256,  // Of brackets in the text, of regions, and of calls.
-  LIMIT_INLINED_OPS = 1 << 20,
+  LIMIT_NESTING = 256,           // Of brackets in the text, of regions, and of calls.
+  LIMIT_ALIAS_BYTES = 16 << 20,  // Of one alias, with those in it written out.
+  LIMIT_NUMBER_LENGTH = 4096,
+  LIMIT_RESULTS = 1 << 16,
+  LIMIT_INLINED_OPS = 1 << 18,
   LIMIT_TILE_ELEMENTS = 1 << 22,  // Triton's own limit is 1 << 20.
 };
 

@@ -29,7 +29,7 @@ static const option_info_t driver_options[] = {
     {"disable", "Leave out the optimisation pass of this name; may be given several times"},
     {"explain", "Report what the optimiser did, and why not", 0, 1},
     {"locations", "Print a stage with its source locations", 0, 1},
-    {"time-passes", "Report the time that each pass took", 0, 1},
+    {"time-passes", "Report the processor time that each pass took", 0, 1},
     {0},
 };
 

@@ -13,7 +13,7 @@ typedef struct {
 } source_t;
 
 // Refuses, by its cause, what MLIR's parser would misreport or crash on. Drops a byte-order mark.
-td_status_t source_screen(source_t *source, td_error_t *error);
+td_status_t source_screen(arena_t *arena, source_t *source, td_error_t *error);
 
 // Null after a diagnostic. Ops without a location of their own get their place in `source`.
 MlirModule source_parse(arena_t *arena, MlirContext context, source_t source);

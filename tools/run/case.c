@@ -34,9 +34,6 @@ static td_status_t read_file(const reader_t *reader, const json_t *json, const c
 }
 
 static td_status_t read_values(const json_t *values, array_t *array, td_error_t *error) {
-  if (!json_is_array(values) || json_array_size(values) != array_count(array)) {
-    return reject("\"values\" must be a flat list of %zu numbers", array_count(array));
-  }
   for (size_t i = 0; i < array_count(array); ++i) {
     td_arg_t value;
     RETURN_IF_ERROR(field_scalar(json_array_get(values, i), array->dtype, &value, error));
@@ -66,6 +63,9 @@ static td_status_t read_contents(const reader_t *reader, const json_t *json, arr
   }
   array_t like = *array;
   if (!values && !range) return read_file(reader, json, "file", &like, array, error);
+  if (values && (!json_is_array(values) || json_array_size(values) != array_count(array))) {
+    return reject("\"values\" must be a flat list of %zu numbers", array_count(array));
+  }
   array->data = ARENA_NEW(reader->arena, char, array_bytes(array) + 1);
   if (values) return read_values(values, array, error);
   return read_random(range, (uint64_t)reader->result->tensors.count, array, error);

@@ -1,0 +1,180 @@
+"""docs/limits.md: beyond a limit comes a quick refusal, and below it a compilation that ends.
+
+Each runs in a process with capped memory and processor time, so a runaway fails its test.
+"""
+
+import json
+import subprocess
+
+import pytest
+
+from harness.paths import CORPUS
+
+TARGETS = ["cpu", "gfx942", "ascend910b"]
+CAPS = ["prlimit", f"--as={2 << 30}", "--cpu=20", "--core=0"]
+
+
+def capped(*command, text=None):
+    return subprocess.run([*CAPS, *command], input=text, capture_output=True, text=True)
+
+
+def compile_capped(source, target="cpu"):
+    return capped("td-compile", "-", "--target", target, "-o", "/dev/null", text=source)
+
+
+def assert_refused(done, message):
+    assert done.returncode == 1, done.stderr[:2000]
+    assert message in done.stderr
+
+
+def aliases(sign, first, step, count):
+    """Each alias is made of the one before it."""
+    lines = [f"{sign}a{i + 1} = {step.replace('@', f'{sign}a{i}')}\n" for i in range(count)]
+    return f"{sign}a0 = {first}\n{''.join(lines)}"
+
+
+def copy(*shape, tiles=1):
+    """Loads `tiles` blocks, and stores them in the opposite order so that all are alive at once."""
+    desc = f"!td.desc<{'x'.join(map(str, shape))}xf32>"
+    places = [", ".join([f"%c{i}"] * len(shape)) for i in range(tiles)]
+    lines = [f"%c{i} = arith.constant {i} : i32" for i in range(tiles)]
+    lines += [f"%v{i} = td.load %d[{places[i]}] : {desc}" for i in range(tiles)]
+    lines += [f"td.store %d[{places[-1 - i]}], %v{i} : {desc}" for i in range(tiles)]
+    return "\n".join([f"func.func @k(%d: {desc}) {{", *lines, "return }"])
+
+
+def nested_loops(depth):
+    """Each level reads a block that its own counter may take out of bounds."""
+    line = "tensor<16xf32>"
+    opening = "".join(
+        f"""scf.for %i{i} = %c0 to %n step %c16 : i32 {{
+            %v{i} = td.load %d[%i{i}] : !td.desc<16xf32>
+            %s{i + 1} = arith.addf %s{i}, %v{i} : {line}\n"""
+        for i in range(depth)
+    )
+    return f"""func.func @k(%d: !td.desc<16xf32>, %n: i32) {{
+      %c0 = arith.constant 0 : i32
+      %c16 = arith.constant 16 : i32
+      %s0 = arith.constant dense<0.0> : {line}
+      {opening} td.store %d[%c0], %s{depth} : !td.desc<16xf32> {"}" * depth}
+      return }}"""
+
+
+def offsets_chain(op, count):
+    """Each offset uses the last twice: an analysis that forgets takes 2**count steps."""
+    ints, pointers = "tensor<16xi32>", "tensor<16x!td.ptr<i32>>"
+    steps = "".join(f"%x{i + 1} = {op} %x{i}, %x{i} : {ints}\n" for i in range(count))
+    return f"""func.func @k(%p: !td.ptr<i32>, %n: i32) {{
+      %range = td.range : {ints}
+      %ns = td.splat %n : {ints}
+      %x0 = arith.addi %range, %ns : {ints}
+      {steps}
+      %mask = arith.cmpi slt, %x{count}, %ns : {ints}
+      %base = td.splat %p : {pointers}
+      %at = td.add_ptr %base, %x{count} : {pointers}, {ints}
+      td.scatter %at, %range, %mask : {pointers}
+      return }}"""
+
+
+def calls(depth, each):
+    lines = ["func.func private @f0() {\n td.barrier\n return }"]
+    for level in range(1, depth + 1):
+        body = f"func.call @f{level - 1}() : () -> ()\n" * each
+        lines.append(f"func.func {'private' * (level < depth)} @f{level}() {{\n{body}return }}")
+    return "\n".join(lines)
+
+
+def located(alias):
+    return f"func.func @k(%x: i32) {{\n %y = llvm.add %x, %x : i32 loc({alias})\n return }}"
+
+
+def with_tensor(kind):
+    return f"func.func @k() {{\n %x = arith.constant dense<0> : {kind}\n return }}"
+
+
+BEYOND = {
+    "regions": (nested_loops(300), "nest more than 256"),
+    "a chain of type aliases": (
+        aliases("!", "i32", "tuple<@>", 200_000) + "func.func @k(%x: !a200000) { return }",
+        "nest more than 256",
+    ),
+    "type aliases that double": (
+        aliases("!", "i32", "tuple<@, @>", 60) + "func.func @k(%x: !a60) { return }",
+        "aliases expand to more than 16 MiB",
+    ),
+    "locations that double": (
+        aliases("#", "loc(unknown)", "loc(callsite(@ at @))", 60) + located("#a60"),
+        "aliases expand to more than 16 MiB",
+    ),
+    "a chain of signs": (f"#a = affine_map<(i) -> ({'- ' * 2_000_000}i)>", "affine"),
+    "a result number": (
+        "func.func @k(%x: i32) {\n %y = arith.addi %x#4000000000, %x : i32\n return }",
+        ":2: an op has at most 65536 results",
+    ),
+    "digits": (f"#a = {'9' * 3_000_000} : i64", "longer than 4096 characters"),
+    "call depth": (calls(300, 1), "calls nest more than 256"),
+    "call count": (calls(40, 2), "inlining copies more than"),
+    "tile size": (copy(2048, 2049), "at most 4194304 elements"),
+    "tile size that overflows": (with_tensor(f"tensor<{2**32}x{2**32}xi8>"), "4194304 elements"),
+    "tensor rank": (with_tensor(f"tensor<{'1x' * 25}i8>"), "1 to 24 axes"),
+    "descriptor rank": (copy(1, 1, 1, 1, 1, 1), "5"),
+    "scratch": (copy(2048, 2048, tiles=70), "scratch memory a thread; the limit is 1073741824"),
+}
+
+
+@pytest.mark.parametrize("name", BEYOND)
+def test_ir_beyond_a_limit_is_refused(name):
+    source, message = BEYOND[name]
+    assert_refused(compile_capped(source), message)
+
+
+# The CPU compiles all of these. A device may refuse one at its line.
+WITHIN = {
+    "the largest tile": copy(2048, 2048),
+    "the longest tile": copy(1 << 22),
+    "nested loops": nested_loops(10),
+    "sums of sums": offsets_chain("arith.addi", 200),
+    "products of products": offsets_chain("arith.muli", 200),
+    "deep calls": calls(250, 1),
+}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("name", WITHIN)
+def test_ir_within_the_limits_ends(name, target):
+    done = compile_capped(WITHIN[name], target)
+    if target == "cpu" or done.returncode == 0:
+        assert done.returncode == 0, done.stderr[:2000]
+    else:
+        assert_refused(done, "td-compile: -:")
+        assert "a fault in tdkit" not in done.stderr
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with open(tmp_path / "huge", "wb") as sparse:
+        sparse.truncate(100 << 30)
+    assert_refused(capped("td-compile", tmp_path / "huge", "-o", "/dev/null"), "the limit of")
+    assert_refused(capped("td-run", tmp_path / "huge"), "the limit of")
+
+
+def test_an_endless_file_is_refused():
+    assert_refused(capped("td-compile", "/dev/zero", "-o", "/dev/null"), "the limit of")
+
+
+@pytest.mark.parametrize(
+    ("case", "message"),
+    [
+        ("[" * 1_000_000, "depth"),
+        ({"dtype": "f32", "shape": [2**40, 2**40], "random": True}, "too large"),
+        ({"dtype": "f32", "shape": [2**36], "random": True}, "out of memory"),
+        ({"dtype": "f32", "shape": [2**36], "values": [1]}, "a flat list of 68719476736 numbers"),
+        ({"dtype": "f32", "shape": [1] * 9, "random": True}, "at most 8"),
+    ],
+    ids=["nesting", "bytes", "memory", "values", "rank"],
+)
+def test_a_case_beyond_a_limit_is_refused(tmp_path, case, message):
+    if isinstance(case, dict):
+        case = json.dumps({"grid": [1], "args": [], "tensors": {"x": case}})
+    (tmp_path / "case.json").write_text(case)
+    kernel = CORPUS / "vector_add" / "kernel.ttir"
+    assert_refused(capped("td-run", tmp_path / "case.json", "--kernel", kernel), message)
