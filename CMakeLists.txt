@@ -12,6 +12,7 @@ project(tdkit VERSION 0.1.0 LANGUAGES C CXX)
 
 include(cmake/Settings.cmake)
 include(cmake/FindMlir.cmake)
+include(cmake/Sanitize.cmake)
 
 add_subdirectory(support)
 add_subdirectory(runtime)
@@ -24,6 +25,8 @@ if(NOT SKBUILD)  # A wheel holds none of these.
   add_subdirectory(tools)
   add_subdirectory(examples)
   add_subdirectory(test/kernels)
+  add_subdirectory(test/fuzz)
+  add_subdirectory(test/lifetime)
   add_subdirectory(test/runtime)
   add_subdirectory(bench/ascend)
   add_subdirectory(bench/cpu)

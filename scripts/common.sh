@@ -10,8 +10,8 @@ oldest_triton=3.6
 build_packages=(build-essential ca-certificates clang-22 cmake libjansson-dev liblld-22-dev
   libmlir-22-dev libxxhash-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools
   ninja-build zlib1g-dev)
-test_packages=(clang-format-22 clang-tidy-22 git libc6-dev-arm64-cross libgcc-12-dev-arm64-cross
-  python3-dev python3-venv qemu-user)
+test_packages=(clang-format-22 clang-tidy-22 git libc6-dev-arm64-cross libclang-rt-22-dev
+  libgcc-12-dev-arm64-cross python3-dev python3-venv qemu-user)
 
 step() { printf '\n== %s (%d s)\n' "$*" "$SECONDS"; }
 
@@ -66,3 +66,30 @@ prepare_for_tests() {
   configure -DTDKIT_WERROR=ON -DPython_EXECUTABLE="$venv/bin/python"
   build
 }
+
+cache_entry() { sed -n "s/^$1:[A-Z]*=//p" "$TDKIT_BUILD_DIR/CMakeCache.txt"; }
+
+# Puts lit, FileCheck and clang of the build's LLVM within reach.
+find_llvm_tools() {
+  llvm_tools=$(realpath "$(cache_entry LLVM_DIR)" | sed 's|/lib[^/]*/cmake/llvm$|/bin|')
+  PATH=$PATH:$llvm_tools
+}
+
+# Usage: build_sanitized NAME SANITIZERS TARGET...
+# Builds in the folder NAME of the plain build, which must be up to date: it lends its C++ objects.
+# The time goes into compiling our C, not into running it, so nothing is optimised.
+build_sanitized() {
+  local plain=$TDKIT_BUILD_DIR mlir
+  mlir=$(cache_entry MLIR_DIR)
+  local TDKIT_BUILD_DIR=$plain/$1
+  configure -DTDKIT_SANITIZE="$2" -DTDKIT_BORROW_CXX="$plain" -DCMAKE_BUILD_TYPE=None \
+    -DCMAKE_C_COMPILER="$llvm_tools/clang" -DCMAKE_CXX_COMPILER="$llvm_tools/clang++" \
+    -DMLIR_DIR="$mlir" -DCMAKE_DISABLE_FIND_PACKAGE_Python=ON
+  build "${@:3}"
+}
+
+# A finding aborts, so that no test takes it for a refusal. MLIR is not instrumented: overwriting
+# freed memory is what exposes a handle to an erased op.
+export ASAN_OPTIONS=abort_on_error=1:max_free_fill_size=4096:allocator_may_return_null=1
+export UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1
+export TSAN_OPTIONS=halt_on_error=1:die_after_fork=0

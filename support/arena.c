@@ -8,7 +8,11 @@
 
 #include "support/numbers.h"
 
-enum { CHUNK_BYTES = 64 * 1024 };
+#ifdef TDKIT_ADDRESS_SANITIZER
+enum { CHUNK_BYTES = 0, GRAIN_BYTES = 1 };  // A chunk for each allocation, so that overruns show.
+#else
+enum { CHUNK_BYTES = 64 * 1024, GRAIN_BYTES = sizeof(max_align_t) };
+#endif
 
 typedef struct chunk {
   struct chunk *previous;
@@ -44,7 +48,7 @@ void *arena_alloc(arena_t *arena, size_t count, size_t size) {
   size_t bytes = 0;
   if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 4)
     longjmp(arena->exhausted, 1);
-  bytes = (size_t)round_up((int64_t)bytes, sizeof(max_align_t));
+  bytes = (size_t)round_up((int64_t)bytes, GRAIN_BYTES);
 
   chunk_t *chunk = arena->newest;
   if (!chunk || chunk->capacity - chunk->used < bytes) {

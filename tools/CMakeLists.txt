@@ -9,10 +9,11 @@ target_link_libraries(tdkit_cli PUBLIC tdkit tdkit_runtime tdkit_artifact tdkit_
 add_executable(td-compile td-compile.c)
 target_link_libraries(td-compile PRIVATE tdkit_cli)
 
-add_executable(td-run td-run.c
-  run/array.c run/case.c run/case_flags.c run/compare.c run/fields.c run/guard.c run/npy.c
-  run/trial.c)
-target_link_libraries(td-run PRIVATE tdkit_cli ${JANSSON_LIBRARY})
+add_library(tdkit_cases STATIC run/array.c run/case.c run/case_flags.c run/fields.c run/npy.c)
+target_link_libraries(tdkit_cases PUBLIC tdkit_cli ${JANSSON_LIBRARY})
+
+add_executable(td-run td-run.c run/compare.c run/guard.c run/trial.c)
+target_link_libraries(td-run PRIVATE tdkit_cases)
 
 add_executable(td-tune td-tune.c tune/search.c tune/workload.c)
 target_link_libraries(td-tune PRIVATE tdkit_cli tdkit_kernels_host)

@@ -1,0 +1,15 @@
+# libFuzzer programs, which scripts/fuzz runs. Other builds only compile their sources.
+function(tdkit_add_fuzzer name library)
+  if(TDKIT_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz-${name} ${ARGN})
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz-${name} OBJECT ${ARGN})
+  endif()
+  target_link_libraries(fuzz-${name} PRIVATE ${library})
+endfunction()
+
+tdkit_add_fuzzer(artifact tdkit_artifact artifact.c)
+tdkit_add_fuzzer(case tdkit_cases case.c words.c)
+tdkit_add_fuzzer(ir tdkit ir.c words.c)
+tdkit_add_fuzzer(npy tdkit_cases npy.c)
