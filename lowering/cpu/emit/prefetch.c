@@ -19,7 +19,7 @@ typedef struct {
 // Guesses scalars at another time. A wrong guess costs only time, so what cannot be computed again
 // is taken to stay as it is.
 typedef struct {
-  MlirOperation loop;
+  MlirOperation place;  // The guesses are made at its start.
   bool in_next_program;
   map_t guesses;
 } oracle_t;
@@ -41,8 +41,8 @@ static MlirValue guess(emitter_t *e, oracle_t *oracle, MlirValue scalar);
 
 static MlirValue derive(emitter_t *e, oracle_t *oracle, MlirValue scalar) {
   MlirOperation op = ir_producer(scalar);
-  bool is_known = map_get(&e->scalars, scalar.ptr) && !ir_defined_inside(scalar, oracle->loop) &&
-                  IR_EXISTS(ir_ancestor_in(ir_defining_block(scalar), oracle->loop));
+  bool is_known = map_get(&e->scalars, scalar.ptr) && !ir_defined_inside(scalar, oracle->place) &&
+                  IR_EXISTS(ir_ancestor_in(ir_defining_block(scalar), oracle->place));
   if (oracle->in_next_program && ir_is(op, "td.program_id"))
     return next_program_id(e, (int)ir_int_attr(op, "axis", 0));
   if (is_known && !(oracle->in_next_program && axes_is_elementwise(op)))
@@ -100,21 +100,36 @@ static void plan_next_trip(emitter_t *e, MlirOperation loop, MlirValue next, Mli
   assign(e, dot, plan);
 }
 
+// The accesses in the block of `op`, and under the guards there.
+static ir_ops_t accesses_beside(arena_t *arena, MlirOperation op) {
+  ir_ops_t accesses = {0};
+  IR_FOR_EACH_OP(sibling, mlirOperationGetBlock(op)) {
+    if (is_access(sibling)) VEC_PUSH(arena, &accesses, sibling);
+    if (!access_is_guard(sibling)) continue;
+    IR_FOR_EACH_OP(guarded, ir_body(sibling, 0)) {
+      if (is_access(guarded)) VEC_PUSH(arena, &accesses, guarded);
+    }
+  }
+  return accesses;
+}
+
+static bool is_enabled(const emitter_t *e) {
+  return pass_int_option(e->pass->settings, "prefetch", e->pass->settings->optimise);
+}
+
 static void plan_last_trip(emitter_t *e, MlirOperation loop, MlirValue next, MlirOperation dot) {
   plan_t plan = {.is_due = ir_cmpi(e->b, IR_SGE, next, scalar_of(e, ir_operand(loop, 1))),
                  .haste = 1};
   oracle_t now = {loop, .guesses = {e->b->arena}};
   oracle_t later = {loop, .in_next_program = true, .guesses = {e->b->arena}};
-  IR_FOR_EACH_OP(op, mlirOperationGetBlock(loop)) {
-    MlirOperation access = op;
-    if (access_is_guard(op)) access = mlirBlockGetFirstOperation(ir_body(op, 0));
-    if (is_access(access)) expect(e, &plan, ir_is(access, "tile.read") ? &later : &now, access);
-  }
+  ir_ops_t accesses = accesses_beside(e->b->arena, loop);
+  for (int i = 0; i < accesses.count; ++i)
+    expect(e, &plan, ir_is(accesses.at[i], "tile.read") ? &later : &now, accesses.at[i]);
   assign(e, dot, plan);
 }
 
 void prefetch_plan(emitter_t *e, MlirOperation loop) {
-  if (!pass_int_option(e->pass->settings, "prefetch", e->pass->settings->optimise)) return;
+  if (!is_enabled(e)) return;
   ir_ops_t ops = ir_collect(e->b->arena, loop, NULL);
   ir_ops_t dots = {0};
   for (int i = 0; i < ops.count; ++i) {
@@ -136,16 +151,20 @@ MlirValue prefetch_count_block(emitter_t *e, MlirOperation dot) {
   return done;
 }
 
-static void prefetch_line(ir_builder_t *b, const block_t *block, MlirValue line) {
+void prefetch_address(ir_builder_t *b, MlirValue pointer) {
   enum { FOR_READING = 0, INTO_SECOND_LEVEL = 2, DATA = 1 };
+  IR_CREATE(b, "llvm.intr.prefetch", IR_VALUES(pointer),
+            .attrs = IR_ATTRS({"rw", ir_i32_attr(b, FOR_READING)},
+                              {"hint", ir_i32_attr(b, INTO_SECOND_LEVEL)},
+                              {"cache", ir_i32_attr(b, DATA)}));
+}
+
+static void prefetch_line(ir_builder_t *b, const block_t *block, MlirValue line) {
   MlirValue row = ir_binary_int(b, "arith.divui", line, block->lines_in_row);
   MlirValue column = ir_binary_int(b, "arith.remui", line, block->lines_in_row);
   MlirValue offset = ir_mul(b, row, block->stride_bytes);
   offset = ir_add(b, offset, ir_mul_int(b, column, CACHE_LINE));
-  IR_CREATE(b, "llvm.intr.prefetch", IR_VALUES(llvm_advance(b, block->origin, offset)),
-            .attrs = IR_ATTRS({"rw", ir_i32_attr(b, FOR_READING)},
-                              {"hint", ir_i32_attr(b, INTO_SECOND_LEVEL)},
-                              {"cache", ir_i32_attr(b, DATA)}));
+  prefetch_address(b, llvm_advance(b, block->origin, offset));
 }
 
 // A burst of prefetches stalls the core as loads would, so a share is a few lines at most.
@@ -165,4 +184,21 @@ void prefetch_share(emitter_t *e, MlirOperation dot, MlirValue share, int64_t sh
       prefetch_line(b, block, ir_add_int(b, first, next));
   }
   ir_if_end(b, branch, IR_NONE);
+}
+
+ir_values_t prefetch_rows_of_next_program(emitter_t *e, MlirOperation write) {
+  ir_values_t origins = {0};
+  access_t out = access_of(write);
+  if (!is_enabled(e) || out.rank != 1) return origins;
+  MlirOperation place = access_is_guard(ir_parent(write)) ? ir_parent(write) : write;
+  oracle_t later = {place, .in_next_program = true, .guesses = {e->b->arena}};
+  ir_ops_t accesses = accesses_beside(e->b->arena, place);
+  for (int i = 0; i < accesses.count && origins.count < MOST_BLOCKS; ++i) {
+    access_t in = access_of(accesses.at[i]);
+    bool is_alike = in.rank == 1 && in.shape[0] == out.shape[0] &&
+                    access_contiguous_axis(&in) == 0 && ir_bits(in.element) == ir_bits(out.element);
+    MlirValue origin = is_alike && !IR_EXISTS(in.value) ? guess(e, &later, in.origin) : IR_NO_VALUE;
+    if (IR_EXISTS(origin)) VEC_PUSH(e->b->arena, &origins, llvm_pointer_from(e->b, origin));
+  }
+  return origins;
 }

@@ -2,6 +2,7 @@
 // address is ever touched.
 #include "lowering/common/access.h"
 #include "lowering/cpu/emit/emitter.h"
+#include "lowering/cpu/emit/prefetch.h"
 
 typedef struct window window_t;
 struct window {
@@ -10,6 +11,7 @@ struct window {
   MlirValue from[ACCESS_MAX_RANK], to[ACCESS_MAX_RANK];  // Inside the block, and in order.
   const buffer_t *buffer;                                // Of a read.
   const char *combine;                                   // Of a write; "" for none.
+  ir_values_t upcoming;                                  // Rows to prefetch alongside a write.
   void (*move)(emitter_t *e, const window_t *window, const point_t *point, MlirValue address);
 };
 
@@ -49,6 +51,8 @@ static void sweep_row(emitter_t *e, const window_t *w, point_t point, MlirValue 
   nest_open_between(e, &nest, w->lane_axis, from, to, point.lanes);
   MlirValue offset = ir_mul(e->b, nest.point.at[w->lane_axis].dynamic, stride);
   w->move(e, w, &nest.point, llvm_advance(e->b, row, offset));
+  for (int i = 0; i < w->upcoming.count && point.lanes > 1; ++i)
+    prefetch_address(e->b, llvm_advance(e->b, w->upcoming.at[i], offset));
   nest_close(e, &nest);
 }
 
@@ -131,6 +135,7 @@ static void move_out(emitter_t *e, const window_t *w, const point_t *point, Mlir
 void emit_write(emitter_t *e, MlirOperation op) {
   window_t w = window_of(e, op);
   w.combine = ir_string_attr(op, "combine");
+  w.upcoming = prefetch_rows_of_next_program(e, op);
   w.move = move_out;
   sweep(e, &w);
 }

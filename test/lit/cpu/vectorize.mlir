@@ -78,3 +78,20 @@ func.func @scalars(%p: !td.ptr<f32>, %x: f32, %y: f32) {
   td.scatter %p, %e : !td.ptr<f32>
   return
 }
+
+// -----
+
+// Writing a row fetches the row that the next program reads.
+// CHECK-LABEL: @td_kernel_main
+// CHECK: arith.addi %arg1, %c1_i32
+// CHECK: llvm.store
+// CHECK-NEXT: llvm.getelementptr
+// CHECK-NEXT: llvm.intr.prefetch
+func.func @rows(%from: !td.ptr<f32>, %to: !td.ptr<f32>, %s: i64, %on: i1, %pad: f32) {
+  %c1 = arith.constant 1 : i64
+  %program = td.program_id 0
+  %at = td.add_ptr %from, %program : !td.ptr<f32>, i32
+  %row = tile.read %at if %on strides [%c1] from [%s] to [%s] pad %pad : tensor<64xf32>
+  tile.write %to, %row if %on strides [%c1] from [%s] to [%s] : tensor<64xf32>
+  return
+}
