@@ -7,7 +7,7 @@
 
 typedef struct {
   MlirOperation op;
-  MlirValue root;  // The argument that its pointer derives from; null if unknown.
+  int parameter;  // That its pointer derives from, or PROVENANCE_UNKNOWN.
   bool writes;
   bool accumulates;  // Atomically, so that the order of two such writes is free.
 } site_t;

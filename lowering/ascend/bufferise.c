@@ -39,20 +39,20 @@ static map_t find_unstored(arena_t *arena, ir_ops_t ops) {
 static void lower_on_vector(bufferiser_t *z, MlirOperation op) {
   MlirValue result = ir_result_count(op) ? ir_result(op, 0) : IR_NO_VALUE;
   if (ir_is(op, "tile.read")) {
-    lower_read(z, op);
+    bufferise_read(z, op);
   } else if (ir_is(op, "tile.write")) {
-    lower_write(z, op);
+    bufferise_write(z, op);
   } else if (ir_is(op, "td.reduce")) {
-    lower_reduce(z, op);
+    bufferise_reduce(z, op);
   } else if (ir_is(op, "td.item")) {
-    mlirValueReplaceAllUsesOfWith(result, first_element(z, ir_operand(op, 0)));
+    mlirValueReplaceAllUsesOfWith(result, element_first(z, ir_operand(op, 0)));
   } else if (IR_IS_ANY(op, "td.scan", "td.histogram", "td.scatter", "td.atomic") ||
              (ir_is(op, "td.assert") && ir_is_tensor(ir_type(ir_operand(op, 0))))) {
-    lower_by_element(z, op);
-  } else if (IR_EXISTS(result) && ir_is_tensor(ir_type(result)) && !is_made_on_demand(op)) {
-    ir_map(&z->buffers, result, compute(z, op));
+    bufferise_by_element(z, op);
+  } else if (IR_EXISTS(result) && ir_is_tensor(ir_type(result)) && !vector_makes_on_demand(op)) {
+    ir_map(&z->buffers, result, vector_compute(z, op));
     for (int i = 1; i < ir_result_count(op); ++i)
-      ir_map(&z->buffers, ir_result(op, i), compute_by_element(z, ir_result(op, i)));
+      ir_map(&z->buffers, ir_result(op, i), element_compute_all(z, ir_result(op, i)));
   }
 }
 
@@ -74,7 +74,7 @@ static void strips_end(bufferiser_t *z, MlirOperation first) {
 // Control flow. Each tensor variable has a buffer of its own.
 
 static MlirValue new_variable(bufferiser_t *z, MlirValue variable) {
-  MlirValue buffer = new_matrix(z, ir_type(variable));
+  MlirValue buffer = pto_buffer_for(z, ir_type(variable));
   MlirAttribute mark = ascend_strips_of(z->arena, variable);
   if (!IR_EXISTS(z->strips) && IR_EXISTS(mark))
     ir_set_attr(ir_producer(buffer), ASCEND_STRIPS, mark);
@@ -104,7 +104,7 @@ typedef VEC(move_t) moves_t;
 
 static void copy_for(bufferiser_t *z, MlirValue variable, MlirValue to, MlirValue from) {
   MlirOperation first = strips_begin(z, ascend_strips_of(z->arena, variable));
-  copy_buffer(z->b, to, from);
+  pto_copy(z->b, to, from);
   strips_end(z, first);
 }
 
@@ -127,7 +127,8 @@ static void assign_variables(bufferiser_t *z, MlirOperation op) {
     MlirValue variable = flow_destination(op, i);
     MlirOperation first = strips_begin(z, ascend_strips_of(z->arena, variable));
     VEC_PUSH(z->arena, &moves,
-             (move_t){variable, ir_mapped(&z->buffers, variable), buffer_of(z, ir_operand(op, i))});
+             (move_t){variable, ir_mapped(&z->buffers, variable),
+                      vector_buffer_of(z, ir_operand(op, i))});
     strips_end(z, first);
   }
   while (moves.count) {
@@ -146,7 +147,7 @@ static void assign_variables(bufferiser_t *z, MlirOperation op) {
 
 static void lower_op(bufferiser_t *z, MlirOperation op) {
   if (z->on_cube) {
-    lower_on_cube(z, op);
+    bufferise_on_cube(z, op);
   } else if (ir_name_starts(op, "scf.")) {
     if (flow_is_control(op)) declare_variables(z, op);
     assign_variables(z, op);
@@ -236,7 +237,7 @@ static bool bufferise(pass_t *pass, MlirOperation function) {
   ir_ops_t ops = ir_collect(arena, function, NULL);
   for (int i = 0; i < ops.count; ++i) {
     b = ir_builder_before(arena, ops.at[i]);
-    lower_scalar_math(&z, ops.at[i]);
+    bufferise_scalar_math(&z, ops.at[i]);
   }
   delete_tensors(arena, function);
   return true;

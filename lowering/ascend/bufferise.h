@@ -32,7 +32,7 @@ static inline int64_t element_bytes(MlirType type) { return ir_bits(type) / 8; }
 static inline int64_t matrix_bytes(matrix_t m) {
   return m.rows * m.pitch * element_bytes(m.element);
 }
-int last_long_axis(MlirType tensor, int before);  // -1 if there is none.
+int matrix_long_axis(MlirType tensor, int before);  // -1 if there is none.
 
 // A tile's place and capacity. The valid region is given apart.
 typedef struct {
@@ -43,8 +43,8 @@ typedef struct {
   int64_t rows, columns;
 } tile_t;
 
-MlirValue new_buffer(bufferiser_t *z, memory_t memory, int64_t bytes);
-MlirValue new_matrix(bufferiser_t *z, MlirType tensor);
+MlirValue pto_buffer(bufferiser_t *z, memory_t memory, int64_t bytes);
+MlirValue pto_buffer_for(bufferiser_t *z, MlirType tensor);
 MlirValue view_part(ir_builder_t *b, tile_t tile, MlirValue rows, MlirValue columns);
 MlirValue view_whole(ir_builder_t *b, tile_t tile);
 MlirValue view_matrix(ir_builder_t *b, MlirValue buffer, matrix_t matrix);
@@ -54,9 +54,9 @@ MlirValue view_scratch(bufferiser_t *z, MlirType element, int64_t rows, int64_t 
 MlirValue view_global(ir_builder_t *b, MlirValue origin, MlirValue rows, MlirValue columns,
                       MlirValue stride);
 
-void instruction(ir_builder_t *b, const char *name, const char *mode, ir_values_t arguments);
-#define PTO(b, name, ...) instruction(b, name, NULL, IR_VALUES(__VA_ARGS__))
-void copy_buffer(ir_builder_t *b, MlirValue to, MlirValue from);
+void pto_build(ir_builder_t *b, const char *name, const char *mode, ir_values_t arguments);
+#define PTO(b, name, ...) pto_build(b, name, NULL, IR_VALUES(__VA_ARGS__))
+void pto_copy(ir_builder_t *b, MlirValue to, MlirValue from);
 
 // Control flow that vanishes where its condition or its count is known:
 //
@@ -87,17 +87,17 @@ void move_whole(ir_builder_t *b, const window_t *window, MlirValue tile, int64_t
 // vector_ops.c: arithmetic on the vector unit.
 
 // The buffer of `tensor`, filled now if it has none.
-MlirValue buffer_of(bufferiser_t *z, MlirValue tensor);
+MlirValue vector_buffer_of(bufferiser_t *z, MlirValue tensor);
 bool vector_unit_has(MlirOperation op);
-bool is_made_on_demand(MlirOperation op);
-MlirValue compute(bufferiser_t *z, MlirOperation op);
-bool can_transpose(matrix_t source);
-MlirValue transposed(bufferiser_t *z, MlirValue buffer, matrix_t source);
-void lower_scalar_math(bufferiser_t *z, MlirOperation op);
+bool vector_makes_on_demand(MlirOperation op);
+MlirValue vector_compute(bufferiser_t *z, MlirOperation op);
+bool vector_can_transpose(matrix_t source);
+MlirValue vector_transpose(bufferiser_t *z, MlirValue buffer, matrix_t source);
+void bufferise_scalar_math(bufferiser_t *z, MlirOperation op);
 
 // reductions.c
 
-void lower_reduce(bufferiser_t *z, MlirOperation reduce);
+void bufferise_reduce(bufferiser_t *z, MlirOperation reduce);
 
 // scalar_loops.c: anything at all, one element at a time.
 
@@ -113,24 +113,24 @@ typedef struct {
 
 nest_t nest_begin(ir_builder_t *b, MlirType tensor);
 void nest_end(ir_builder_t *b, const nest_t *nest);
-MlirValue get_element(ir_builder_t *b, MlirValue buffer, MlirType tensor,
+MlirValue element_get(ir_builder_t *b, MlirValue buffer, MlirType tensor,
                       const position_t *position);
-void set_element(ir_builder_t *b, MlirValue buffer, MlirType tensor, const position_t *position,
+void element_set(ir_builder_t *b, MlirValue buffer, MlirType tensor, const position_t *position,
                  MlirValue scalar);
 MlirValue element_of(bufferiser_t *z, MlirValue value, const position_t *position);
-MlirValue first_element(bufferiser_t *z, MlirValue value);
-MlirValue compute_by_element(bufferiser_t *z, MlirValue result);
-ir_values_t fold_elements(bufferiser_t *z, MlirOperation op, position_t position);
-void lower_by_element(bufferiser_t *z, MlirOperation op);
+MlirValue element_first(bufferiser_t *z, MlirValue value);
+MlirValue element_compute_all(bufferiser_t *z, MlirValue result);
+ir_values_t element_fold(bufferiser_t *z, MlirOperation op, position_t position);
+void bufferise_by_element(bufferiser_t *z, MlirOperation op);
 
 // vector_memory.c: between global memory and UB.
 
-void lower_read(bufferiser_t *z, MlirOperation read);
-void lower_write(bufferiser_t *z, MlirOperation write);
-void store_element(bufferiser_t *z, MlirValue pointer, MlirValue scalar, bool adds);
+void bufferise_read(bufferiser_t *z, MlirOperation read);
+void bufferise_write(bufferiser_t *z, MlirOperation write);
+void element_store(bufferiser_t *z, MlirValue pointer, MlirValue scalar, bool adds);
 
 // cube_ops.c
 
-void lower_on_cube(bufferiser_t *z, MlirOperation op);
+void bufferise_on_cube(bufferiser_t *z, MlirOperation op);
 
 #endif

@@ -80,12 +80,16 @@ static bool replace_transfers(rings_t *rings, ir_ops_t stretch) {
   int64_t lookahead = ir_int_attr(ir_parent(stretch.at[0]), ASCEND_LOOKAHEAD, 0);
   int sent[2] = {0, 0};
   int64_t in_flight[ASCEND_RINGS] = {0};
+  int64_t last_stage[ASCEND_RINGS] = {0};
   for (int i = 0; i < stretch.count; ++i) {
     MlirOperation op = stretch.at[i];
     if (!ir_is(op, "tile.transfer")) continue;
     int to_cube = stage_of(op) % 2 == 0;
     int ring = (to_cube * ASCEND_RINGS_EACH_WAY) + (sent[to_cube]++ % ASCEND_RINGS_EACH_WAY);
-    in_flight[ring] += 1 + (to_cube ? lookahead : 0);
+    int64_t lag = to_cube ? lookahead : 0;
+    if (lag == 0 && last_stage[ring] != stage_of(op)) in_flight[ring] = 0;
+    last_stage[ring] = stage_of(op);
+    in_flight[ring] += 1 + lag;
     if (!require_depth(rings, op, in_flight[ring], lookahead)) return false;
     replace_transfer(rings, op, ring);
   }
@@ -105,9 +109,8 @@ static int64_t place_in_stages(MlirOperation op) {
 static bool build_rings(pass_t *pass, MlirOperation function) {
   arena_t *arena = pass->arena;
   if (!flow_contains(arena, function, ascend_on_cube)) return true;
-  rings_t rings = {
-      pass, .period = pass_int_option(pass->settings, "release-period", 1),
-      .depth_limit = pass_int_option(pass->settings, "ring-depth", ASCEND_MAX_FLAG_COUNT)};
+  rings_t rings = {pass, .period = release_period(pass->settings),
+                   .depth_limit = ring_depth_limit(pass->settings)};
   flow_blocks_t blocks = flow_blocks(arena, function);
   for (int i = 0; i < blocks.count; ++i) {
     flow_segments_t stretches = flow_segments(arena, blocks.at[i], has_no_stage);

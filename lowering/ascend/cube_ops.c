@@ -147,12 +147,12 @@ static int64_t tile_bytes(tile_t tile) {
 static tile_t new_tile(bufferiser_t *z, memory_t memory, const char *layout, MlirType element,
                        const int64_t size[2]) {
   tile_t tile = {IR_NO_VALUE, IR_NO_VALUE, layout, element, size[0], size[1]};
-  tile.buffer = new_buffer(z, memory, tile_bytes(tile));
+  tile.buffer = pto_buffer(z, memory, tile_bytes(tile));
   return tile;
 }
 
 static MlirValue new_resident(bufferiser_t *z, memory_t memory, MlirType type, MlirType operand) {
-  MlirValue buffer = new_buffer(z, memory, ascend_cube_bytes(type, operand));
+  MlirValue buffer = pto_buffer(z, memory, ascend_cube_bytes(type, operand));
   ir_set_flag(ir_producer(buffer), ASCEND_RESIDENT);
   return buffer;
 }
@@ -298,8 +298,8 @@ static void store_piece(ir_builder_t *b, access_t access, piece_t piece, tile_t 
           "rows, and below 2^31");
     MlirValue stride = ir_select(b, window.is_regular, window.stride, ir_i64(b, sum.columns));
     MlirValue global = view_global(b, window.origin, window.rows.end, window.columns.end, stride);
-    instruction(b, "TSTORE", IR_EXISTS(access.combine) ? "AtomicType::AtomicAdd" : NULL,
-                IR_VALUES(global, view_part(b, sum, window.rows.end, window.columns.end)));
+    pto_build(b, "TSTORE", IR_EXISTS(access.combine) ? "AtomicType::AtomicAdd" : NULL,
+              IR_VALUES(global, view_part(b, sum, window.rows.end, window.columns.end)));
   }
 }
 
@@ -320,7 +320,7 @@ static void store_product(bufferiser_t *z, MlirOperation write) {
   tiles_end(z->b, &tiles);
 }
 
-void lower_on_cube(bufferiser_t *z, MlirOperation op) {
+void bufferise_on_cube(bufferiser_t *z, MlirOperation op) {
   if (ir_is(op, "tile.write")) store_product(z, op);
   if (ir_is(op, "tile.read") && ir_has_attr(op, ASCEND_RESIDENT)) load_resident(z, op);
   if (ir_is(op, "td.dot") && ir_has_attr(op, ASCEND_RESIDENT)) add_to_resident(z, op);

@@ -16,6 +16,7 @@
 
 enum {
   DEFAULT_LOOKAHEAD = 4,
+  MAX_TRANSFERS = 12,            // In one stretch: the rings must hold all those of a stage.
   MAX_DELAYED_BYTES = 64 * KIB,  // Of the values that wait for a later stage, on both vector cores.
 };
 
@@ -49,13 +50,15 @@ typedef struct {
   ir_ops_t ops;
   MlirOperation loop;  // Null unless `ops` are its whole body.
   map_t members;
+  int64_t first_stage;
 } stretch_t;
 
 // The first stage that can use `value`.
 static int64_t ready_in(const stretch_t *stretch, MlirValue value) {
   MlirOperation producer = ir_producer(value);
   if (IR_EXISTS(stretch->loop)) producer = stage_maker(stretch->loop, value);
-  if (!IR_EXISTS(producer) || !map_get(&stretch->members, producer.ptr)) return 0;
+  if (!IR_EXISTS(producer) || !map_get(&stretch->members, producer.ptr))
+    return stretch->first_stage;
   return stage_of(producer) + ir_is(producer, "tile.transfer");
 }
 
@@ -65,7 +68,7 @@ static bool push_later(const stretch_t *stretch) {
   for (int i = 0; i < stretch->ops.count; ++i) {
     MlirOperation op = stretch->ops.at[i];
     ir_values_t inputs = flow_inputs(stretch->arena, op);
-    int64_t stage = 0;
+    int64_t stage = stretch->first_stage;
     for (int j = 0; j < inputs.count; ++j) stage = max64(stage, ready_in(stretch, inputs.at[j]));
     stage += !fits(op, stage);
     moved |= stage != stage_of(op);
@@ -105,7 +108,7 @@ static void schedule_late(const stretch_t *stretch) {
     bool feeds_cube = ascend_on_cube(op) ? IR_IS_ANY(op, "tile.read", "arith.constant")
                                          : ir_is(op, "tile.transfer") && fits(op, 0);
     if (flow_contains(stretch->arena, op, flow_has_effect)) continue;
-    if (stage_of(op) == 0 || feeds_cube || axes_is_view(op))
+    if (stage_of(op) == stretch->first_stage || feeds_cube || axes_is_view(op))
       ir_set_int_attr(op, ASCEND_STAGE, max64(stage_of(op), needed_by(stretch, op)));
   }
 }
@@ -131,31 +134,27 @@ static int64_t delayed_bytes(const stretch_t *stretch) {
   return bytes;
 }
 
-static bool has_round_trip(const stretch_t *stretch) {
-  bool sends[2] = {false, false};
-  for (int i = 0; i < stretch->ops.count; ++i)
-    if (ir_is(stretch->ops.at[i], "tile.transfer")) sends[stage_of(stretch->ops.at[i]) % 2] = true;
-  return sends[0] && sends[1];
-}
-
+// As far as the rings and UB allow, unless the user says how far.
 static void choose_lookahead(pass_t *pass, const stretch_t *stretch) {
+  int64_t sent[2] = {0, 0};  // By the vector cores, and by the cube.
+  for (int i = 0; i < stretch->ops.count; ++i)
+    sent[stage_of(stretch->ops.at[i]) % 2] += ir_is(stretch->ops.at[i], "tile.transfer");
   int64_t bytes = delayed_bytes(stretch);
-  int64_t suggested = min64(DEFAULT_LOOKAHEAD, MAX_DELAYED_BYTES / max64(bytes, 1));
+  if (!sent[0] || !sent[1] || bytes == INT32_MAX) return;
+  int64_t slots = ring_depth_limit(pass->settings) - release_period(pass->settings) + 1;
   int64_t lookahead =
-      pass_int_option(pass->settings, "lookahead", pass->settings->optimise ? suggested : 0);
-  if (lookahead == 0 || bytes == INT32_MAX) return;
+      min64(DEFAULT_LOOKAHEAD, (slots / ceil_div(sent[0], ASCEND_RINGS_EACH_WAY)) - 1);
+  lookahead = pass->settings->optimise ? min64(lookahead, MAX_DELAYED_BYTES / max64(bytes, 1)) : 0;
+  lookahead = pass_int_option(pass->settings, "lookahead", lookahead);
+  if (lookahead <= 0) return;
   ir_set_int_attr(stretch->loop, ASCEND_LOOKAHEAD, lookahead);
   pass_remark(pass, stretch->loop, "the early stages run %d trips ahead", (int)lookahead);
 }
 
-static void cut(pass_t *pass, ir_ops_t ops) {
-  stretch_t stretch = {pass->arena, ops, .members = {pass->arena}};
-  bool uses_cube = false;
-  for (int i = 0; i < ops.count; ++i) {
-    uses_cube |= involves_cube(ops.at[i]);
-    map_set(&stretch.members, ops.at[i].ptr, ops.at[i].ptr);
-  }
-  if (!uses_cube) return;
+// Returns the first even stage after those of `ops`.
+static int64_t schedule(pass_t *pass, ir_ops_t ops, int64_t first_stage) {
+  stretch_t stretch = {pass->arena, ops, .members = {pass->arena}, .first_stage = first_stage};
+  for (int i = 0; i < ops.count; ++i) map_set(&stretch.members, ops.at[i].ptr, ops.at[i].ptr);
   MlirOperation parent = ir_parent(ops.at[0]);
   if (ir_is(parent, "scf.for") &&
       ir_block_ops(pass->arena, ir_body(parent, 0)).count == ops.count + 1)
@@ -163,7 +162,29 @@ static void cut(pass_t *pass, ir_ops_t ops) {
   schedule_early(&stretch);
   schedule_late(&stretch);
   flow_sort(ops, stage_of);
-  if (IR_EXISTS(stretch.loop) && has_round_trip(&stretch)) choose_lookahead(pass, &stretch);
+  if (IR_EXISTS(stretch.loop)) choose_lookahead(pass, &stretch);
+  int64_t last = first_stage;
+  for (int i = 0; i < ops.count; ++i)
+    last = max64(last, stage_of(ops.at[i]) + ir_is(ops.at[i], "tile.transfer"));
+  return round_up(last + 1, 2);
+}
+
+// No operand or product of a dot is under way after such an op.
+static bool ends_dot(MlirOperation op) {
+  if (ir_is(op, "td.dot")) return ir_has_attr(op, ASCEND_RESIDENT);
+  return IR_IS_ANY(op, "tile.transfer", "tile.write") && fits(op, 1);
+}
+
+static void cut(pass_t *pass, ir_ops_t ops) {
+  bool uses_cube = false;
+  for (int i = 0; i < ops.count; ++i) uses_cube |= involves_cube(ops.at[i]);
+  int64_t stage = 0;
+  for (int first = 0, end = 0; uses_cube && first < ops.count; first = end) {
+    for (int transfers = 0;
+         end < ops.count && (transfers < MAX_TRANSFERS || !ends_dot(ops.at[end - 1]));)
+      transfers += ir_is(ops.at[end++], "tile.transfer");
+    stage = schedule(pass, (ir_ops_t){ops.at + first, end - first}, stage);
+  }
 }
 
 static bool cut_stages(pass_t *pass, MlirOperation function) {

@@ -30,13 +30,13 @@ static MlirValue reduce_matrix(bufferiser_t *z, MlirOperation reduce,
   matrix_t from = matrix_of(type);
   matrix_t to = matrix_of(ir_type(ir_result(reduce, 0)));
   bool along_rows =
-      axis == last_long_axis(type, ir_rank(type)) && (to.rows == 1 || to.columns == to.pitch);
+      axis == matrix_long_axis(type, ir_rank(type)) && (to.rows == 1 || to.columns == to.pitch);
   bool along_columns = to.rows == 1 && to.columns == from.columns &&
                        ir_size(type, axis) == from.rows &&
-                       axis != last_long_axis(type, ir_rank(type));
+                       axis != matrix_long_axis(type, ir_rank(type));
   if (!along_rows && !along_columns) return IR_NO_VALUE;
-  MlirValue tile = view_matrix(z->b, buffer_of(z, source), from);
-  MlirValue buffer = new_buffer(z, MEMORY_UB, matrix_bytes(to));
+  MlirValue tile = view_matrix(z->b, vector_buffer_of(z, source), from);
+  MlirValue buffer = pto_buffer(z, MEMORY_UB, matrix_bytes(to));
   if (along_columns) {
     PTO(z->b, reduction->columns, view_matrix(z->b, buffer, to), tile);
     return buffer;
@@ -54,18 +54,18 @@ static void redo_where_nan(bufferiser_t *z, MlirOperation reduce, MlirValue buff
   ir_builder_t *b = z->b;
   MlirType type = ir_type(ir_result(reduce, 0));
   nest_t nest = nest_begin(b, type);
-  MlirValue found = get_element(b, buffer, type, &nest.position);
+  MlirValue found = element_get(b, buffer, type, &nest.position);
   MlirOperation branch = ir_if_begin(b, ir_cmpf(b, IR_F_UNE, found, found));
-  set_element(b, buffer, type, &nest.position, fold_elements(z, reduce, nest.position).at[0]);
+  element_set(b, buffer, type, &nest.position, element_fold(z, reduce, nest.position).at[0]);
   ir_if_end(b, branch, IR_NONE);
   nest_end(b, &nest);
 }
 
-void lower_reduce(bufferiser_t *z, MlirOperation reduce) {
+void bufferise_reduce(bufferiser_t *z, MlirOperation reduce) {
   const reduction_t *reduction = find_reduction(reduce);
   MlirValue buffer = reduction ? reduce_matrix(z, reduce, reduction) : IR_NO_VALUE;
   if (!reduction || !IR_EXISTS(buffer)) {
-    lower_by_element(z, reduce);
+    bufferise_by_element(z, reduce);
     return;
   }
   if (reduction->drops_nan) redo_where_nan(z, reduce, buffer);
@@ -73,6 +73,6 @@ void lower_reduce(bufferiser_t *z, MlirOperation reduce) {
   if (ir_is_tensor(ir_type(result))) {
     ir_map(&z->buffers, result, buffer);
   } else {
-    mlirValueReplaceAllUsesOfWith(result, get_element(z->b, buffer, ir_type(result), NULL));
+    mlirValueReplaceAllUsesOfWith(result, element_get(z->b, buffer, ir_type(result), NULL));
   }
 }

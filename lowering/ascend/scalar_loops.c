@@ -19,7 +19,7 @@ void nest_end(ir_builder_t *b, const nest_t *nest) {
 // The index in row-major order, with rows of `pitch` elements.
 static MlirValue linear_index(ir_builder_t *b, MlirType tensor, const position_t *position,
                               int64_t pitch) {
-  int columns = last_long_axis(tensor, ir_rank(tensor));
+  int columns = matrix_long_axis(tensor, ir_rank(tensor));
   MlirValue index = ir_i32(b, 0);
   for (int axis = 0; axis <= columns; ++axis) {
     if (ir_size(tensor, axis) == 1) continue;
@@ -29,7 +29,7 @@ static MlirValue linear_index(ir_builder_t *b, MlirType tensor, const position_t
   return index;
 }
 
-MlirValue get_element(ir_builder_t *b, MlirValue buffer, MlirType tensor,
+MlirValue element_get(ir_builder_t *b, MlirValue buffer, MlirType tensor,
                       const position_t *position) {
   matrix_t matrix = matrix_of(tensor);
   MlirValue tile = view_matrix(b, buffer, matrix);
@@ -40,7 +40,7 @@ MlirValue get_element(ir_builder_t *b, MlirValue buffer, MlirType tensor,
   return ir_cast(b, "td.ptr_cast", stored, ir_element(tensor));
 }
 
-void set_element(ir_builder_t *b, MlirValue buffer, MlirType tensor, const position_t *position,
+void element_set(ir_builder_t *b, MlirValue buffer, MlirType tensor, const position_t *position,
                  MlirValue scalar) {
   matrix_t matrix = matrix_of(tensor);
   scalar =
@@ -151,7 +151,7 @@ static MlirValue evaluate(bufferiser_t *z, MlirValue value, const position_t *po
   if (!ir_is_tensor(ir_type(value)) || map_get(known, value.ptr)) return ir_mapped(known, value);
   MlirValue element =
       map_get(&z->buffers, value.ptr)
-          ? get_element(z->b, ir_mapped(&z->buffers, value), ir_type(value), position)
+          ? element_get(z->b, ir_mapped(&z->buffers, value), ir_type(value), position)
           : make_element(z, value, position, known);
   ir_map(known, value, element);
   return element;
@@ -161,16 +161,16 @@ MlirValue element_of(bufferiser_t *z, MlirValue value, const position_t *positio
   return evaluate(z, value, position, &(map_t){z->arena});
 }
 
-MlirValue first_element(bufferiser_t *z, MlirValue value) {
+MlirValue element_first(bufferiser_t *z, MlirValue value) {
   position_t origin;
   for (int axis = 0; axis < ir_rank(ir_type(value)); ++axis) origin.at[axis] = ir_i32(z->b, 0);
   return element_of(z, value, &origin);
 }
 
-MlirValue compute_by_element(bufferiser_t *z, MlirValue result) {
-  MlirValue buffer = new_matrix(z, ir_type(result));
+MlirValue element_compute_all(bufferiser_t *z, MlirValue result) {
+  MlirValue buffer = pto_buffer_for(z, ir_type(result));
   nest_t nest = nest_begin(z->b, ir_type(result));
-  set_element(z->b, buffer, ir_type(result), &nest.position, element_of(z, result, &nest.position));
+  element_set(z->b, buffer, ir_type(result), &nest.position, element_of(z, result, &nest.position));
   nest_end(z->b, &nest);
   return buffer;
 }
@@ -190,7 +190,7 @@ static void set_results(bufferiser_t *z, MlirOperation op, const position_t *pos
   for (int i = 0; i < elements.count; ++i) {
     MlirValue result = ir_result(op, i);
     if (ir_is_tensor(ir_type(result))) {
-      set_element(z->b, ir_mapped(&z->buffers, result), ir_type(result), position, elements.at[i]);
+      element_set(z->b, ir_mapped(&z->buffers, result), ir_type(result), position, elements.at[i]);
     } else {
       mlirValueReplaceAllUsesOfWith(result, elements.at[i]);
     }
@@ -198,7 +198,7 @@ static void set_results(bufferiser_t *z, MlirOperation op, const position_t *pos
 }
 
 // Folds the line through `position`, which lacks the op's axis. A scan keeps every step.
-ir_values_t fold_elements(bufferiser_t *z, MlirOperation op, position_t position) {
+ir_values_t element_fold(bufferiser_t *z, MlirOperation op, position_t position) {
   ir_builder_t *b = z->b;
   MlirType type = ir_type(ir_operand(op, 0));
   int axis = (int)ir_int_attr(op, "axis", 0);
@@ -225,14 +225,15 @@ ir_values_t fold_elements(bufferiser_t *z, MlirOperation op, position_t position
 static void fold_lines(bufferiser_t *z, MlirOperation op) {
   for (int i = 0; i < ir_result_count(op); ++i) {
     MlirValue result = ir_result(op, i);
-    if (ir_is_tensor(ir_type(result))) ir_map(&z->buffers, result, new_matrix(z, ir_type(result)));
+    if (ir_is_tensor(ir_type(result)))
+      ir_map(&z->buffers, result, pto_buffer_for(z, ir_type(result)));
   }
   ir_shape_t lines = ir_shape(ir_type(ir_operand(op, 0)));
   --lines.rank;
   for (int axis = (int)ir_int_attr(op, "axis", 0); axis < lines.rank; ++axis)
     lines.size[axis] = lines.size[axis + 1];
   nest_t nest = nest_begin(z->b, ir_tensor_type(lines, ir_f32_type(z->b)));
-  ir_values_t totals = fold_elements(z, op, nest.position);
+  ir_values_t totals = element_fold(z, op, nest.position);
   if (ir_is(op, "td.reduce")) set_results(z, op, &nest.position, totals);
   nest_end(z->b, &nest);
 }
@@ -243,7 +244,7 @@ static void count_into(ir_builder_t *b, MlirValue bins, MlirType type, MlirValue
   MlirValue wide = ir_resize_unsigned(b, bin, 64);
   MlirOperation branch = ir_if_begin(b, ir_cmpi_int(b, IR_ULT, wide, ir_element_count(type)));
   position_t position = {{ir_resize_unsigned(b, bin, 32)}};
-  set_element(b, bins, type, &position, ir_add_int(b, get_element(b, bins, type, &position), 1));
+  element_set(b, bins, type, &position, ir_add_int(b, element_get(b, bins, type, &position), 1));
   ir_if_end(b, branch, IR_NONE);
 }
 
@@ -261,19 +262,19 @@ static void act_on_element(bufferiser_t *z, MlirOperation op, ir_values_t elemen
       MlirValue bins = ir_result(op, 0);
       count_into(b, ir_mapped(&z->buffers, bins), ir_type(bins), elements.at[0]);
     } else {
-      store_element(z, elements.at[0], elements.at[1], ir_is(op, "td.atomic"));
+      element_store(z, elements.at[0], elements.at[1], ir_is(op, "td.atomic"));
     }
   }
 }
 
-void lower_by_element(bufferiser_t *z, MlirOperation op) {
+void bufferise_by_element(bufferiser_t *z, MlirOperation op) {
   if (IR_IS_ANY(op, "td.reduce", "td.scan")) {
     fold_lines(z, op);
     return;
   }
   if (ir_is(op, "td.histogram")) {
     MlirValue bins = ir_result(op, 0);
-    ir_map(&z->buffers, bins, buffer_of(z, ir_zero(z->b, ir_type(bins))));
+    ir_map(&z->buffers, bins, vector_buffer_of(z, ir_zero(z->b, ir_type(bins))));
   }
   nest_t nest = nest_begin(z->b, ir_type(ir_operand(op, 0)));
   act_on_element(z, op, operand_elements(z, op, &nest.position));

@@ -156,10 +156,7 @@ static void resolve(const analysis_t *a, const state_t *state, node_t *node,
           IR_EXISTS(later->buffer) ? ascend_queue_of(ir_producer(later->buffer)) : NULL;
       if (queue && queue->producer == earlier->pipe && queue->consumer == later->pipe)
         node->slot[later->pipe][earlier->pipe] = later->buffer;
-      // Only what this wait does by itself is certain, whatever its place among the op's others.
-      BITSET_FOR_EACH(j, state->pending[later->pipe]) {
-        if (a->accesses.at[j].pipe == earlier->pipe) bitset_remove(state->pending[later->pipe], j);
-      }
+      apply_wait(a, state, earlier->pipe, later->pipe);
     }
   }
 }

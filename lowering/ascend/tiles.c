@@ -1,6 +1,6 @@
 #include "lowering/ascend/bufferise.h"
 
-int last_long_axis(MlirType tensor, int before) {
+int matrix_long_axis(MlirType tensor, int before) {
   int axis = before - 1;
   while (axis >= 0 && ir_size(tensor, axis) == 1) --axis;
   return axis < 0 ? -1 : axis;
@@ -11,20 +11,20 @@ matrix_t matrix_of(MlirType tensor) {
   MlirType element = ir_element(tensor);
   if (ir_is_ptr(element)) element = mlirIntegerTypeGet(context, 64);
   if (ir_bits(element) == 1) element = mlirF32TypeGet(context);
-  int64_t columns = ir_size(tensor, last_long_axis(tensor, ir_rank(tensor)));
+  int64_t columns = ir_size(tensor, matrix_long_axis(tensor, ir_rank(tensor)));
   int64_t pitch = round_up(columns, ASCEND_BLOCK_BYTES / min64(element_bytes(element), 2));
   return (matrix_t){element, ir_element_count(tensor) / columns, columns, pitch};
 }
 
-MlirValue new_buffer(bufferiser_t *z, memory_t memory, int64_t bytes) {
+MlirValue pto_buffer(bufferiser_t *z, memory_t memory, int64_t bytes) {
   // A comparison reads whole repeats, also past the end of its operands.
   MlirType type = ascend_buffer_type(z->b, memory, round_up(bytes, ASCEND_REPEAT_BYTES));
   return IR_CREATE_VALUE(z->b, "tile.buffer", IR_NONE, IR_TYPES(type),
                          IR_ATTRS({ASCEND_STRIPS, z->strips}));
 }
 
-MlirValue new_matrix(bufferiser_t *z, MlirType tensor) {
-  return new_buffer(z, MEMORY_UB, matrix_bytes(matrix_of(tensor)));
+MlirValue pto_buffer_for(bufferiser_t *z, MlirType tensor) {
+  return pto_buffer(z, MEMORY_UB, matrix_bytes(matrix_of(tensor)));
 }
 
 static MlirType tile_type(const ir_builder_t *b, const char *layout, MlirType element, int64_t rows,
@@ -65,7 +65,7 @@ MlirValue view_column(ir_builder_t *b, MlirValue buffer, MlirType element, int64
 }
 
 MlirValue view_scratch(bufferiser_t *z, MlirType element, int64_t rows, int64_t columns) {
-  MlirValue buffer = new_buffer(z, MEMORY_UB, rows * columns * element_bytes(element));
+  MlirValue buffer = pto_buffer(z, MEMORY_UB, rows * columns * element_bytes(element));
   return view_whole(z->b, (tile_t){buffer, IR_NO_VALUE, "scratch", element, rows, columns});
 }
 
@@ -78,13 +78,13 @@ MlirValue view_global(ir_builder_t *b, MlirValue origin, MlirValue rows, MlirVal
                          IR_TYPES(type));
 }
 
-void instruction(ir_builder_t *b, const char *name, const char *mode, ir_values_t arguments) {
+void pto_build(ir_builder_t *b, const char *name, const char *mode, ir_values_t arguments) {
   IR_CREATE(b, "tile.pto", arguments,
             .attrs = IR_ATTRS({"instruction", ir_text_attr(b, name)},
                               {"mode", mode ? ir_text_attr(b, mode) : mlirAttributeGetNull()}));
 }
 
-void copy_buffer(ir_builder_t *b, MlirValue to, MlirValue from) {
+void pto_copy(ir_builder_t *b, MlirValue to, MlirValue from) {
   MlirValue source = view_flat(b, from, ir_f32_type(b));
   PTO(b, "TMOV", view_flat(b, to, ir_f32_type(b)), source);
 }
@@ -115,8 +115,8 @@ void count_end(ir_builder_t *b, ir_loop_t loop) {
 }
 
 static void move(ir_builder_t *b, MlirValue tile, MlirValue global, bool loads, const char *mode) {
-  instruction(b, loads ? "TLOAD" : "TSTORE", mode,
-              IR_VALUES(loads ? tile : global, loads ? global : tile));
+  pto_build(b, loads ? "TLOAD" : "TSTORE", mode,
+            IR_VALUES(loads ? tile : global, loads ? global : tile));
 }
 
 void move_whole(ir_builder_t *b, const window_t *window, MlirValue tile, int64_t rows,

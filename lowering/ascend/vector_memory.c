@@ -18,14 +18,14 @@ typedef struct {
 
 static const char *store_mode(bool adds) { return adds ? "AtomicType::AtomicAdd" : NULL; }
 
-void store_element(bufferiser_t *z, MlirValue pointer, MlirValue scalar, bool adds) {
+void element_store(bufferiser_t *z, MlirValue pointer, MlirValue scalar, bool adds) {
   ir_builder_t *b = z->b;
   // A scalar store would write back a whole cache line, and other cores' elements with it.
   if (ir_bits(ir_type(scalar)) == 1) scalar = ir_resize_unsigned(b, scalar, 8);
   matrix_t matrix = matrix_of(ir_type(scalar));
   pointer = ir_cast(b, "td.ptr_cast", pointer, ir_ptr_type(matrix.element));
-  MlirValue buffer = new_matrix(z, ir_type(scalar));
-  set_element(b, buffer, ir_type(scalar), NULL, scalar);
+  MlirValue buffer = pto_buffer_for(z, ir_type(scalar));
+  element_set(b, buffer, ir_type(scalar), NULL, scalar);
   window_t window = {pointer, ir_i64(b, 1)};
   move_whole(b, &window, view_matrix(b, buffer, matrix), 1, 1, false, store_mode(adds));
 }
@@ -43,7 +43,7 @@ static void for_each_element(bufferiser_t *z, plane_t *plane, extent_t rows, ext
 }
 
 static void pad_element(bufferiser_t *z, const plane_t *plane) {
-  set_element(z->b, plane->tile.buffer, plane->block, &plane->position, plane->access.padding);
+  element_set(z->b, plane->tile.buffer, plane->block, &plane->position, plane->access.padding);
 }
 
 static void move_element(bufferiser_t *z, const plane_t *plane) {
@@ -54,14 +54,14 @@ static void move_element(bufferiser_t *z, const plane_t *plane) {
     pointer = access_advance(b, pointer, ir_mul(b, index, plane->access.strides[axis]));
   }
   if (ir_is(plane->op, "tile.write")) {
-    store_element(z, pointer, get_element(b, plane->tile.buffer, plane->block, &plane->position),
+    element_store(z, pointer, element_get(b, plane->tile.buffer, plane->block, &plane->position),
                   IR_EXISTS(plane->access.combine));
     return;
   }
   MlirValue element =
       IR_CREATE_VALUE(b, "td.gather", IR_VALUES(pointer), IR_TYPES(plane->access.element),
                       IR_ATTRS({"volatile", ir_attr(plane->op, "volatile")}));
-  set_element(b, plane->tile.buffer, plane->block, &plane->position, element);
+  element_set(b, plane->tile.buffer, plane->block, &plane->position, element);
 }
 
 static void fill_with_padding(bufferiser_t *z, plane_t *plane) {
@@ -144,8 +144,8 @@ static void move_block(bufferiser_t *z, MlirOperation op, const access_t *access
                        MlirValue buffer) {
   ir_builder_t *b = z->b;
   plane_t plane = {op, *access, block_of(access)};
-  plane.columns = (int)max64(last_long_axis(plane.block, access->rank), 0);
-  plane.rows = last_long_axis(plane.block, plane.columns);
+  plane.columns = (int)max64(matrix_long_axis(plane.block, access->rank), 0);
+  plane.rows = matrix_long_axis(plane.block, plane.columns);
   matrix_t matrix = matrix_of(plane.block);
   plane.tile = (tile_t){
       buffer, ir_i32(b, 0), "rows", matrix.element, ir_size(plane.block, plane.rows), matrix.pitch};
@@ -167,27 +167,27 @@ static void move_block(bufferiser_t *z, MlirOperation op, const access_t *access
 // Swaps the axes of a matrix that is contiguous down its columns, if TTRANS can swap them back.
 static bool turn(access_t *access) {
   MlirType block = block_of(access);
-  int columns = last_long_axis(block, access->rank);
-  int rows = last_long_axis(block, columns);
-  if (rows < 0 || last_long_axis(block, rows) >= 0 || access_contiguous_axis(access) != rows ||
-      !can_transpose(matrix_of(block)))
+  int columns = matrix_long_axis(block, access->rank);
+  int rows = matrix_long_axis(block, columns);
+  if (rows < 0 || matrix_long_axis(block, rows) >= 0 || access_contiguous_axis(access) != rows ||
+      !vector_can_transpose(matrix_of(block)))
     return false;
   window_swap(access, rows, columns);
   return true;
 }
 
-void lower_read(bufferiser_t *z, MlirOperation read) {
+void bufferise_read(bufferiser_t *z, MlirOperation read) {
   access_t access = access_of(read);
   bool turned = turn(&access);
-  MlirValue buffer = new_matrix(z, block_of(&access));
+  MlirValue buffer = pto_buffer_for(z, block_of(&access));
   move_block(z, read, &access, buffer);
-  if (turned) buffer = transposed(z, buffer, matrix_of(block_of(&access)));
+  if (turned) buffer = vector_transpose(z, buffer, matrix_of(block_of(&access)));
   ir_map(&z->buffers, ir_result(read, 0), buffer);
 }
 
-void lower_write(bufferiser_t *z, MlirOperation write) {
+void bufferise_write(bufferiser_t *z, MlirOperation write) {
   access_t access = access_of(write);
-  MlirValue buffer = buffer_of(z, access.value);
-  if (turn(&access)) buffer = transposed(z, buffer, matrix_of(ir_type(access.value)));
+  MlirValue buffer = vector_buffer_of(z, access.value);
+  if (turn(&access)) buffer = vector_transpose(z, buffer, matrix_of(ir_type(access.value)));
   move_block(z, write, &access, buffer);
 }

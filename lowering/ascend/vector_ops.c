@@ -77,7 +77,7 @@ bool vector_unit_has(MlirOperation op) {
   return (find_binary(ir_name(op)) || find_unary(op)) && from == 32 && to == 32;
 }
 
-bool is_made_on_demand(MlirOperation op) {
+bool vector_makes_on_demand(MlirOperation op) {
   return IR_IS_ANY(op, "arith.constant", "td.splat", "td.range", "td.broadcast", "td.reshape",
                    "arith.cmpf");
 }
@@ -99,18 +99,18 @@ static spread_t spread_of(MlirValue tensor) {
   matrix_t from = matrix_of(source);
   matrix_t to = matrix_of(ir_type(tensor));
   if (!fills_a_lane(to.element)) return SPREAD_NONE;
-  if (ir_size(source, last_long_axis(ir_type(tensor), ir_rank(source))) > 1)
+  if (ir_size(source, matrix_long_axis(ir_type(tensor), ir_rank(source))) > 1)
     return from.rows == 1 ? SPREAD_COLUMN : SPREAD_NONE;
   bool is_dense = from.rows == 1 || from.columns == from.pitch;
   return is_dense && ir_element_count(source) == to.rows ? SPREAD_ROW : SPREAD_NONE;
 }
 
 static MlirValue tile_of(bufferiser_t *z, MlirValue tensor) {
-  return view_matrix(z->b, buffer_of(z, tensor), matrix_of(ir_type(tensor)));
+  return view_matrix(z->b, vector_buffer_of(z, tensor), matrix_of(ir_type(tensor)));
 }
 
 static MlirValue stored_scalar(bufferiser_t *z, MlirValue tensor) {
-  MlirValue scalar = first_element(z, tensor);
+  MlirValue scalar = element_first(z, tensor);
   if (ir_bits(ir_type(scalar)) > 1) return scalar;
   MlirValue one = ir_float(z->b, ir_f32_type(z->b), 1);
   return ir_select(z->b, scalar, one, ir_zero(z->b, ir_type(one)));
@@ -119,7 +119,7 @@ static MlirValue stored_scalar(bufferiser_t *z, MlirValue tensor) {
 // The values that a broadcast repeats along each row, as a column.
 static MlirValue column_of(bufferiser_t *z, MlirValue broadcast) {
   matrix_t matrix = matrix_of(ir_type(broadcast));
-  MlirValue buffer = buffer_of(z, ir_operand(ir_producer(broadcast), 0));
+  MlirValue buffer = vector_buffer_of(z, ir_operand(ir_producer(broadcast), 0));
   return view_column(z->b, buffer, matrix.element, matrix.rows);
 }
 
@@ -128,7 +128,7 @@ static MlirValue row_scratch(bufferiser_t *z, matrix_t matrix) {
 }
 
 static MlirValue constant_matrix(bufferiser_t *z, matrix_t matrix, MlirValue scalar) {
-  MlirValue buffer = new_buffer(z, MEMORY_UB, matrix_bytes(matrix));
+  MlirValue buffer = pto_buffer(z, MEMORY_UB, matrix_bytes(matrix));
   PTO(z->b, "TEXPANDS", view_flat(z->b, buffer, matrix.element), scalar);
   return buffer;
 }
@@ -145,7 +145,7 @@ static MlirValue expand(bufferiser_t *z, MlirValue tensor, spread_t spread) {
   // TROWEXPAND takes each row through the scalar unit; scaling a tile of ones does not.
   bool scales = spread == SPREAD_ROW && ir_bits(matrix.element) == 32;
   MlirValue buffer = scales ? constant_matrix(z, matrix, number(z->b, matrix.element, 1))
-                            : new_matrix(z, ir_type(tensor));
+                            : pto_buffer_for(z, ir_type(tensor));
   MlirValue tile = view_matrix(z->b, buffer, matrix);
   if (scales) {
     PTO(z->b, "TROWEXPANDMUL", tile, tile, source, row_scratch(z, matrix));
@@ -159,7 +159,7 @@ static MlirValue range_buffer(bufferiser_t *z, MlirValue range) {
   MlirValue buffer = {map_get(&z->ranges, ir_type(range).ptr)};
   if (IR_EXISTS(buffer)) return buffer;
   ir_builder_t outside = ir_builder_before(z->arena, z->programs);
-  buffer = compute_by_element(&(bufferiser_t){z->arena, &outside, {z->arena}}, range);
+  buffer = element_compute_all(&(bufferiser_t){z->arena, &outside, {z->arena}}, range);
   map_set(&z->ranges, ir_type(range).ptr, buffer.ptr);
   return buffer;
 }
@@ -174,19 +174,19 @@ static bool keeps_layout(MlirOperation op) {
   return from.columns == to.columns || (from.columns == from.pitch && to.columns == to.pitch);
 }
 
-MlirValue buffer_of(bufferiser_t *z, MlirValue tensor) {
+MlirValue vector_buffer_of(bufferiser_t *z, MlirValue tensor) {
   MlirValue buffer = ir_mapped(&z->buffers, tensor);
-  return IR_SAME(buffer, tensor) ? compute(z, ir_producer(tensor)) : buffer;
+  return IR_SAME(buffer, tensor) ? vector_compute(z, ir_producer(tensor)) : buffer;
 }
 
 // Instructions. Each returns a new buffer.
 
 static MlirValue apply(bufferiser_t *z, matrix_t matrix, const char *name, const char *mode,
                        ir_values_t sources) {
-  MlirValue buffer = new_buffer(z, MEMORY_UB, matrix_bytes(matrix));
+  MlirValue buffer = pto_buffer(z, MEMORY_UB, matrix_bytes(matrix));
   ir_values_t arguments = IR_VALUES(view_matrix(z->b, buffer, matrix));
   for (int i = 0; i < sources.count; ++i) VEC_PUSH(z->arena, &arguments, sources.at[i]);
-  instruction(z->b, name, mode, arguments);
+  pto_build(z->b, name, mode, arguments);
   return buffer;
 }
 
@@ -221,7 +221,7 @@ static MlirValue combine_into(bufferiser_t *z, const binary_t *binary, MlirValue
 
 static MlirValue combine(bufferiser_t *z, const binary_t *binary, MlirValue x, MlirValue y) {
   bool swaps = binary->commutes && !spread_form(binary, y) && spread_form(binary, x);
-  return combine_into(z, binary, buffer_of(z, swaps ? y : x), swaps ? x : y);
+  return combine_into(z, binary, vector_buffer_of(z, swaps ? y : x), swaps ? x : y);
 }
 
 static MlirValue combine_truths(bufferiser_t *z, MlirOperation op) {
@@ -241,7 +241,7 @@ static MlirValue compare_integers(bufferiser_t *z, MlirOperation op) {
   MlirValue x = ir_operand(op, swaps);
   MlirValue y = ir_operand(op, !swaps);
   MlirValue larger =
-      predicate > IR_NE ? combine(z, find_binary("arith.maxsi"), y, x) : buffer_of(z, y);
+      predicate > IR_NE ? combine(z, find_binary("arith.maxsi"), y, x) : vector_buffer_of(z, y);
   MlirValue gap =
       view_matrix(b, combine_into(z, find_binary("arith.subi"), larger, x), matrix_of(ir_type(x)));
   matrix_t truths = matrix_of(ir_type(ir_result(op, 0)));
@@ -276,13 +276,13 @@ static bits_t bits_of(bufferiser_t *z, MlirValue truths) {
   int64_t predicate = ir_int_attr(compare, "predicate", IR_F_OGT);
   bool negated = predicate > IR_F_ORD;
   if (negated) predicate = IR_F_UNO - predicate;  // UNE is not OEQ, ULE is not OGT, and so on.
-  MlirValue x =
-      view_matrix(b, buffer_of(z, IR_EXISTS(compare) ? ir_operand(compare, 0) : truths), flat);
+  MlirValue x = view_matrix(
+      b, vector_buffer_of(z, IR_EXISTS(compare) ? ir_operand(compare, 0) : truths), flat);
   MlirValue y = ir_zero(b, flat.element);
   bool by_scalar = !IR_EXISTS(compare) || spread_of(ir_operand(compare, 1)) == SPREAD_SCALAR;
   if (IR_EXISTS(compare)) {
     y = ir_operand(compare, 1);
-    y = by_scalar ? stored_scalar(z, y) : view_matrix(b, buffer_of(z, y), flat);
+    y = by_scalar ? stored_scalar(z, y) : view_matrix(b, vector_buffer_of(z, y), flat);
   }
   int64_t bytes = flat.columns / 8;
   matrix_t packed = {ir_int_type(b, 8), 1, bytes, round_up(bytes, ASCEND_BLOCK_BYTES)};
@@ -301,12 +301,12 @@ static MlirValue choose(bufferiser_t *z, bits_t bits, matrix_t matrix, MlirValue
   return apply(z, flat, "TSEL", NULL, IR_VALUES(bits.tile, set, clear, scratch));
 }
 
-bool can_transpose(matrix_t source) {
+bool vector_can_transpose(matrix_t source) {
   return fills_a_lane(source.element) && source.rows % ASCEND_FRACTAL_ROWS == 0 &&
          source.columns % ASCEND_FRACTAL_ROWS == 0;
 }
 
-MlirValue transposed(bufferiser_t *z, MlirValue buffer, matrix_t source) {
+MlirValue vector_transpose(bufferiser_t *z, MlirValue buffer, matrix_t source) {
   matrix_t result = {source.element, source.columns, source.rows, source.rows};
   MlirValue scratch = view_scratch(z, result.element, result.rows, result.columns);
   return apply(z, result, "TTRANS", NULL, IR_VALUES(view_matrix(z->b, buffer, source), scratch));
@@ -315,9 +315,10 @@ MlirValue transposed(bufferiser_t *z, MlirValue buffer, matrix_t source) {
 static bool transposes_matrix(MlirOperation op) {
   if (!ir_is(op, "td.transpose")) return false;
   MlirType source = ir_type(ir_operand(op, 0));
-  int columns = last_long_axis(source, ir_rank(source));
-  int rows = last_long_axis(source, columns);
-  return rows >= 0 && last_long_axis(source, rows) < 0 && can_transpose(matrix_of(source)) &&
+  int columns = matrix_long_axis(source, ir_rank(source));
+  int rows = matrix_long_axis(source, columns);
+  return rows >= 0 && matrix_long_axis(source, rows) < 0 &&
+         vector_can_transpose(matrix_of(source)) &&
          axes_to_result(op, 0, rows) > axes_to_result(op, 0, columns);
 }
 
@@ -341,29 +342,30 @@ static MlirValue compute_elementwise(bufferiser_t *z, MlirOperation op) {
   }
   if (!ir_is(op, "arith.select")) return combine_truths(z, op);
   bits_t bits = bits_of(z, x);
-  MlirValue then = buffer_of(z, ir_operand(op, 1));
-  return choose(z, bits, matrix, then, buffer_of(z, ir_operand(op, 2)));
+  MlirValue then = vector_buffer_of(z, ir_operand(op, 1));
+  return choose(z, bits, matrix, then, vector_buffer_of(z, ir_operand(op, 2)));
 }
 
-MlirValue compute(bufferiser_t *z, MlirOperation op) {
+MlirValue vector_compute(bufferiser_t *z, MlirOperation op) {
   MlirValue result = ir_result(op, 0);
   spread_t spread = spread_of(result);
   if (spread != SPREAD_NONE && fills_a_lane(matrix_of(ir_type(result)).element) &&
       !keeps_layout(op))
     return expand(z, result, spread);
   if (ir_is(op, "td.range")) return range_buffer(z, result);
-  if (keeps_layout(op)) return buffer_of(z, ir_operand(op, 0));
+  if (keeps_layout(op)) return vector_buffer_of(z, ir_operand(op, 0));
   if (transposes_matrix(op))
-    return transposed(z, buffer_of(z, ir_operand(op, 0)), matrix_of(ir_type(ir_operand(op, 0))));
-  return vector_unit_has(op) ? compute_elementwise(z, op) : compute_by_element(z, result);
+    return vector_transpose(z, vector_buffer_of(z, ir_operand(op, 0)),
+                            matrix_of(ir_type(ir_operand(op, 0))));
+  return vector_unit_has(op) ? compute_elementwise(z, op) : element_compute_all(z, result);
 }
 
-void lower_scalar_math(bufferiser_t *z, MlirOperation op) {
+void bufferise_scalar_math(bufferiser_t *z, MlirOperation op) {
   if (!ir_name_starts(op, "math.") || !find_unary(op) || ir_is(op, "math.absf")) return;
   MlirType type = ir_type(ir_result(op, 0));
   matrix_t matrix = matrix_of(type);
   MlirValue source = view_matrix(z->b, constant_matrix(z, matrix, ir_operand(op, 0)), matrix);
   MlirValue buffer =
       apply(z, matrix, find_unary(op)->instruction, rounding_of(op), IR_VALUES(source));
-  mlirValueReplaceAllUsesOfWith(ir_result(op, 0), get_element(z->b, buffer, type, NULL));
+  mlirValueReplaceAllUsesOfWith(ir_result(op, 0), element_get(z->b, buffer, type, NULL));
 }

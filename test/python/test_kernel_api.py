@@ -93,7 +93,7 @@ def test_a_wrong_argument_is_named(place, value, message):
     np.testing.assert_array_equal(out, floats(4))
 
 
-@pytest.mark.parametrize("target", TARGETS[:2])
+@pytest.mark.parametrize("target", TARGETS)
 def test_a_failed_assert_is_located_and_then_forgotten(target):
     source = """
     func.func @check(%bad: i32) {

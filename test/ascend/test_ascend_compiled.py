@@ -1,0 +1,115 @@
+"""Compiled kernels on the simulator. The edge cases that all targets share are in test/numeric."""
+
+import re
+import runpy
+import subprocess
+
+import numpy as np
+import pytest
+
+import tdkit
+from harness.machine import Machine
+from harness.paths import BUILD, CORPUS, ROOT
+from harness.prefill import TOLERANCES, Prefill
+
+ASCEND = Machine("ascend910b")
+CASES = sorted(path.parent.name for path in CORPUS.glob("*/case.json"))
+AS_MASKED_POINTERS = ("block-pointers=masked", "disable=td-raise-pointers")
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_corpus_case(name):
+    command = ["td-run", CORPUS / name / "case.json", "--target", ASCEND.target, "--simulate"]
+    run = subprocess.run(command, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
+
+
+def batch(prefill, lengths):
+    starts = np.cumsum([0, *lengths])
+    generator = np.random.default_rng(prefill.dim)
+    shapes = [(starts[-1], heads, prefill.dim) for heads in (2, 1, 1)]
+    return *map(generator.standard_normal, shapes), starts
+
+
+def assert_close(prefill, got, want):
+    tolerance = TOLERANCES[prefill.dtype]
+    np.testing.assert_allclose(got[0], want[0], rtol=tolerance, atol=tolerance, equal_nan=False)
+    np.testing.assert_allclose(got[1], want[1], rtol=1e-5, atol=1e-5, equal_nan=False)
+
+
+@pytest.mark.parametrize(
+    "prefill",
+    [
+        Prefill(16, "f32", causal=True, query_block=16, key_block=16),
+        Prefill(64, "bf16", query_block=32, key_block=16),
+        Prefill(80, "f16", causal=True, window=24, query_block=16, key_block=32),
+        Prefill(128, "f16", window=40, query_block=64, key_block=32),
+    ],
+    ids=str,
+)
+def test_descriptors_agree_with_block_pointers_and_float64(prefill):
+    edge = prefill.key_block
+    data = batch(prefill, [edge + 1, 0, 1, edge, edge - 1, 2 * edge + 1])
+    want = prefill.reference(*data)
+    descriptors = prefill.run(ASCEND, "descriptor", *data)
+    pointers = prefill.run(ASCEND, "block-pointer", *data, settings=AS_MASKED_POINTERS)
+    assert_close(prefill, descriptors, want)
+    assert_close(prefill, pointers, want)
+    assert_close(prefill, descriptors, pointers)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        ("batch=1",),
+        ("batch=4", "lookahead=1", "ring-depth=2", "copies=1"),
+        ("batch=1", "lookahead=7", "ring-depth=11", "release-period=4", "copies=3"),
+    ],
+    ids=" ".join,
+)
+def test_every_trip_count_up_to_twice_round_a_ring(settings):
+    prefill = Prefill(16, "f16", query_block=64, key_block=16)
+    data = batch(prefill, [16 * steps for steps in (*range(10), 23)])
+    got = prefill.run(ASCEND, "descriptor", *data, settings=settings)
+    assert_close(prefill, got, prefill.reference(*data))
+
+
+def test_a_tile_larger_than_the_vector_buffer_is_split():
+    source = """
+    func.func @square(%d: !td.desc<256x256xf32>) {
+      %zero = arith.constant 0 : i32
+      %x = td.load %d[%zero, %zero] : !td.desc<256x256xf32>
+      %y = arith.mulf %x, %x : tensor<256x256xf32>
+      td.store %d[%zero, %zero], %y : !td.desc<256x256xf32>
+      return
+    }"""
+    data = np.random.default_rng(18).standard_normal((256, 256), np.float32)
+    want = data * data
+    ASCEND.run(source, 1, tdkit.Descriptor(data))
+    np.testing.assert_array_equal(data, want)
+
+
+def test_what_cannot_be_split_is_refused_with_its_line_and_sizes():
+    """Any element of the result may be any element of the source, so all must be on chip."""
+    source = """
+    func.func @shuffle(%d: !td.desc<65536xi32>) {
+      %zero = arith.constant 0 : i32
+      %x = td.load %d[%zero] : !td.desc<65536xi32>
+      %y = "td.take"(%x, %x) {axis = 0 : i32}
+          : (tensor<65536xi32>, tensor<65536xi32>) -> tensor<65536xi32>
+      td.store %d[%zero], %y : !td.desc<65536xi32>
+      return
+    }"""
+    with pytest.raises(tdkit.Error, match=r":[4-7]:") as caught:
+        ASCEND.compile(source)
+    sizes = set(map(int, re.findall(r"\d{6,}", str(caught.value))))
+    assert 192 << 10 in sizes
+    assert max(sizes) >= 256 << 10
+
+
+@pytest.mark.parametrize("keys", [8192, 32768])
+def test_the_derived_schedule_needs_no_more_cycles_than_the_one_by_hand(keys, tmp_path):
+    bench = runpy.run_path(str(ROOT / "bench/ascend/attention.py"))["Bench"](
+        BUILD / "bin", tmp_path
+    )
+    assert bench.cycles_per_block(64, keys) <= bench.cycles_per_block(None, keys)
