@@ -15,6 +15,8 @@ from workloads import Workload, comparisons
 
 UNIT_FLOPS = 2**20
 MFMA_FLOPS_PER_CYCLE = 512
+# A wave skips scaling its accumulator when every factor is 1, which depends on the data.
+DATA_INDEPENDENT = ("disable=amd-skip-unit-scales",)
 COLUMNS = ["Overhead", "VALU", " LDS", "Conflicts", "Barriers a trip"]
 COLUMNS += ["Registers", "Spilled B", "LDS KiB", "Occupancy", "Compile s"]
 
@@ -96,7 +98,11 @@ def main() -> None:
             binaries["Triton, pointers"] = compile_with_triton(pointers)
             binaries["Triton, descriptors"] = compile_with_triton(descriptors)
         if arguments.only != "triton":
-            binaries["tdkit, descriptors"] = compile_with_tdkit(descriptors, tuple(arguments.set))
+            ours = compile_with_tdkit(descriptors, tuple(arguments.set))
+            unskipped = compile_with_tdkit(descriptors, (*arguments.set, *DATA_INDEPENDENT))
+            if unskipped.hsaco != ours.hsaco and not arguments.listing:
+                binaries["tdkit, no skipping"] = unskipped
+            binaries["tdkit, descriptors"] = ours
         for compiler, binary in binaries.items():
             counts = count(descriptors, binary, arguments.length)
             print_row(name, compiler, cells_of(counts, binary))

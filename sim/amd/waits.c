@@ -39,7 +39,10 @@ void waits_retire(waits_t *waits, queue_id_t id, uint64_t remaining) {
 }
 
 void waits_issue(waits_t *waits, const instruction_t *instruction) {
-  waits_retire(waits, instruction->queue, QUEUE_LENGTH - 1);
+  // A wave whose counter is full stalls until the oldest operation is done, and LLVM relies on it.
+  static const int limits[] = {
+      [QUEUE_VECTOR] = 63, [QUEUE_LDS] = 15, [QUEUE_SCALAR] = QUEUE_LENGTH};
+  waits_retire(waits, instruction->queue, limits[instruction->queue] - 1);
   queue_t *queue = &waits->queues[instruction->queue];
   queue->entries[queue->issued++ % QUEUE_LENGTH] = instruction;
   regset_unite(&queue->pending, &instruction->writes);

@@ -8,8 +8,7 @@
 #include "sim/amd/instruction.h"
 #include "sim/amd/races.h"
 
-// No hardware counter goes this high: a wave stalls until an older operation is done.
-enum { QUEUE_LENGTH = 64 };
+enum { QUEUE_LENGTH = 64 };  // No hardware counter goes this high.
 
 typedef struct {
   const instruction_t *entries[QUEUE_LENGTH];

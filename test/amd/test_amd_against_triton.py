@@ -11,7 +11,7 @@ from amd_assembly import inspect
 from amd_baseline import NEEDS_BASELINE, triton_binary
 from amd_directed import untested_in
 from compilers import compile_with_tdkit
-from count import Counts, count
+from count import DATA_INDEPENDENT, Counts, count
 from hip_library import Simulator
 from workloads import comparisons
 
@@ -23,8 +23,8 @@ ROWS = comparisons()
 
 
 @functools.cache
-def our_binary(row):
-    return compile_with_tdkit(ROWS[row][0])
+def our_binary(row, *settings):
+    return compile_with_tdkit(ROWS[row][0], settings)
 
 
 def both(*command):
@@ -113,8 +113,9 @@ def test_attention_keeps_two_waves_busy():
     assert attention_counts(ours).barriers_per_trip <= 2
 
 
-def test_attention_takes_no_more_work_than_tuned_triton():
-    ours = our_binary("attention f16")
+@pytest.mark.parametrize("settings", [(), DATA_INDEPENDENT], ids=["default", "data-independent"])
+def test_attention_takes_no_more_work_than_tuned_triton(settings):
+    ours = our_binary("attention f16", *settings)
     tuned = attention_counts(triton_binary("full-tuned-4")).overhead
     assert attention_counts(ours).overhead <= min(tuned, 1710)
     assert ours.scratch_bytes == 0

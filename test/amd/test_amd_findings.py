@@ -17,6 +17,7 @@ SCALAR_LOADS = "s_load_dword s20, s[8:9], 0; s_load_dword s21, s[8:9], 0;"
 LDS = "v_lshlrev_b32 v2, 2, v0; v_xor_b32 v3, 256, v2; ds_write_b32 v2, v4;"
 WAIT = "s_waitcnt lgkmcnt(0);"
 SYNC = WAIT + "s_barrier;"
+FILL_COUNTER = ".rept @; {}; .endr; v_mov_b32 v13, v11"
 SHARED = "v_mov_b32 v2, 0;"
 BUFFER = "s_mov_b64 s[12:13], s[8:9]; s_mov_b32 s14, 16; s_mov_b32 s15, 0x27000; v_mov_b32 v2, 12;"
 
@@ -27,6 +28,13 @@ FAULTS = [
     ("missing wait", SCALAR_LOADS + "s_waitcnt lgkmcnt(@); v_mov_b32 v10, s20", "1", "0"),
     ("missing wait", LDS + "ds_read_b32 v10, v2; @; v_mov_b32 v11, v10", "", WAIT),
     ("LDS race", LDS + SYNC + "ds_write_b32 v2, v5; @ ds_read_b32 v10, v3", WAIT, SYNC),
+    ("missing wait", LOAD + FILL_COUNTER.format("global_load_dword v12, v2, s[8:9]"), "62", "63"),
+    (
+        "missing wait",
+        LDS + "ds_read_b32 v11, v2;" + FILL_COUNTER.format("ds_read_b32 v12, v2"),
+        "14",
+        "15",
+    ),
     (
         "LDS race",
         LDS + SYNC + "ds_write_b32 v2, v5; @ ds_read_b32 v10, v3",
