@@ -2,7 +2,7 @@
 // makes the choices; this writes them down and settles the places where two of them meet.
 //
 // Needs:    amd-legalize, and amd-plan-accesses for wide accesses.
-// Promises: every tensor has a layout that fits the register file. Elements change threads only in
+// Promises: every tensor has a layout, and fits the register file. Elements change threads only in
 //           tile.relayout, reshape, slice, concat, take, histogram, reduce and scan. Index
 //           arithmetic never does: it is repeated for each layout that needs it.
 #include <inttypes.h>
@@ -14,6 +14,8 @@
 // A loop-invariant tensor changes layout before the loop if it then takes at most this many
 // registers in a lane. A larger one is cheaper to fetch again than to keep.
 enum { HOISTED_REGISTERS = 64 };
+
+enum { SPILL_FACTOR = 4 };
 
 typedef struct {
   pass_t *pass;
@@ -159,7 +161,9 @@ static bool check_fit(assigner_t *a, MlirOperation op) {
     MlirType type = ir_type(ir_result(op, i));
     amd_layout_t layout = amd_layout_of(ir_result(op, i));
     int64_t needed = register_bytes(&layout, type);
-    if (needed > available)
+    // A tile that would fit but for its copies may spill, as long as the code stays of a sane size.
+    int64_t copies = INT64_C(1) << __builtin_popcount((unsigned)amd_copy_mask(&layout));
+    if (needed > available * min64(copies, SPILL_FACTOR))
       return pass_error(a->pass, op,
                         "a %s needs %" PRId64 " bytes of registers in each thread, but %" PRId64
                         " are available; use a smaller tile",
