@@ -47,7 +47,7 @@ static inline int bitset_next(bitset_t set, int n) {
   return -1;
 }
 
-#define BITSET_FOR_EACH(n, set) \
-  for (int n = bitset_next(set, 0); (n) >= 0; (n) = bitset_next(set, (n) + 1))
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `n` is being declared.
+#define BITSET_FOR_EACH(n, set) for (int n = -1; ((n) = bitset_next(set, (n) + 1)) >= 0;)
 
 #endif

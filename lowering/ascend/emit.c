@@ -39,15 +39,15 @@ static const char *parameter(const emitter_t *e, int index, list_t list, bool as
 }
 
 static void emit_list(emitter_t *e, const char *head, list_t list, bool as_bits, const char *tail) {
-  static const char *const fixed[] = {
-      [DECLARE] =
-          "Pointer<uint8_t> workspace, Pointer<uint32_t> status, int32_t grid_x, int32_t grid_y, "
-          "int32_t grid_z",
-      [FORWARD] = "workspace, status, grid_x, grid_y, grid_z",
-      [UNPACK] =
-          "(Pointer<uint8_t>)workspace, (Pointer<uint32_t>)status, grid[0], grid[1], grid[2]"};
+  static const char *const addresses[] = {
+      [DECLARE] = "Pointer<uint8_t> workspace, Pointer<uint32_t> status",
+      [FORWARD] = "workspace, status",
+      [UNPACK] = "(Pointer<uint8_t>)workspace, (Pointer<uint32_t>)status"};
+  static const char *const grid[] = {[DECLARE] = "int32_t grid_x, int32_t grid_y, int32_t grid_z",
+                                     [FORWARD] = "grid_x, grid_y, grid_z",
+                                     [UNPACK] = "grid[0], grid[1], grid[2]"};
   enum { PER_LINE = 4 };
-  text_printf(e->out, "%s\n      %s", head, fixed[list]);
+  text_printf(e->out, "%s\n      %s,\n      %s", head, addresses[list], grid[list]);
   for (int i = 0; i < ir_argument_count(ir_body(e->function, 0)); ++i)
     text_printf(e->out, ",%s%s", i % PER_LINE ? " " : "\n      ", parameter(e, i, list, as_bits));
   text_printf(e->out, "%s\n", tail);
