@@ -20,6 +20,10 @@ typedef struct {
   MlirValue buffer;  // Null for the user's tensors in global memory.
   bool writes;
   bool is_flag;  // An acquire or a release, which its own pipe keeps in order.
+  // Where the buffer lies, if that is fixed. Looked up once, since accesses are compared in pairs.
+  bool is_placed;
+  int memory;
+  int64_t start, end;
 } access_t;
 
 // The accesses of an op and of those in it are numbered consecutively.
@@ -83,13 +87,18 @@ static void number(analysis_t *a, MlirOperation op) {
 
 static bool is_slot(MlirValue buffer) { return ir_is(ir_producer(buffer), "tile.acquire"); }
 
+static void locate(access_t *access) {
+  access->is_placed = IR_EXISTS(access->buffer) && !is_slot(access->buffer);
+  if (!access->is_placed) return;
+  access->memory = (int)ascend_memory_of(access->buffer);
+  access->start = ir_int_attr(ir_producer(access->buffer), ASCEND_ADDRESS, 0);
+  access->end = access->start + ascend_buffer_bytes(access->buffer);
+}
+
 // Two slots meet only by way of their queue's own flags.
-static bool overlap(MlirValue x, MlirValue y) {
-  if (!IR_EXISTS(x) || !IR_EXISTS(y) || is_slot(x) || is_slot(y)) return IR_SAME(x, y);
-  int64_t x_start = ir_int_attr(ir_producer(x), ASCEND_ADDRESS, 0);
-  int64_t y_start = ir_int_attr(ir_producer(y), ASCEND_ADDRESS, 0);
-  return x_start < y_start + ascend_buffer_bytes(y) && y_start < x_start + ascend_buffer_bytes(x) &&
-         ascend_memory_of(x) == ascend_memory_of(y);
+static bool overlap(const access_t *x, const access_t *y) {
+  if (!x->is_placed || !y->is_placed) return IR_SAME(x->buffer, y->buffer);
+  return x->memory == y->memory && x->start < y->end && y->start < x->end;
 }
 
 static bool pipe_keeps_order(const access_t *earlier, const access_t *later) {
@@ -106,7 +115,7 @@ static bool depends(const analysis_t *a, const access_t *earlier, const access_t
   if (!IR_EXISTS(later->buffer) && a->has_barriers && earlier->writes != later->writes)
     return false;
   if (earlier->pipe == later->pipe && pipe_keeps_order(earlier, later)) return false;
-  return overlap(earlier->buffer, later->buffer);
+  return overlap(earlier, later);
 }
 
 // States.
@@ -280,6 +289,7 @@ static bool synchronise(pass_t *pass, MlirOperation function) {
   arena_t *arena = pass->arena;
   analysis_t a = {arena, .nodes = {arena}, .has_barriers = ascend_has_rings(function)};
   number(&a, function);
+  for (int i = 0; i < a.accesses.count; ++i) locate(&a.accesses.at[i]);
   state_t state = new_state(&a);
   walk(&a, ir_body(function, 0), &state);
   ir_ops_t ops = ir_collect(arena, function, NULL);
