@@ -21,6 +21,3 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:C>:-fsanitize=${TDKIT_SANITIZE};-fno-sanitize-recover=all>"
   "$<$<COMPILE_LANGUAGE:C>:-fno-omit-frame-pointer;-gline-tables-only>")
 add_link_options(-fsanitize=${TDKIT_SANITIZE})
-if(TDKIT_SANITIZE MATCHES address)
-  add_compile_definitions(TDKIT_ADDRESS_SANITIZER)
-endif()

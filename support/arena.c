@@ -8,7 +8,7 @@
 
 #include "support/numbers.h"
 
-#ifdef TDKIT_ADDRESS_SANITIZER
+#ifdef __SANITIZE_ADDRESS__
 enum { CHUNK_BYTES = 0, GRAIN_BYTES = 1 };  // A chunk for each allocation, so that overruns show.
 #else
 enum { CHUNK_BYTES = 64 * 1024, GRAIN_BYTES = sizeof(max_align_t) };

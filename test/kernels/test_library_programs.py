@@ -46,6 +46,17 @@ def test_eight_processes_share_a_cache_and_damage_is_repaired(cache):
         assert entry.read_bytes() == intact
 
 
+def test_an_intact_entry_of_another_kernel_is_rebuilt(tmp_path, cache):
+    run("example-prefill", "20")
+    run("example-bundle-make", tmp_path / "bundle")
+    (entry,), (foreign,) = files_in(cache), files_in(tmp_path / "bundle")
+    intact = entry.read_bytes()
+    assert foreign.read_bytes() != intact
+    entry.write_bytes(foreign.read_bytes())
+    assert "passed" in run("example-prefill", "20")
+    assert entry.read_bytes() == intact
+
+
 def test_cache_that_cannot_be_written(cache):
     cache.write_text("a file, where the folder would be")
     assert "passed" in run("example-prefill", "20")
