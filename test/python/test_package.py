@@ -1,0 +1,159 @@
+"""The package as pip installs it, beside a stock Triton."""
+
+import hashlib
+import importlib.util
+import os
+import re
+import site
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+
+from harness.paths import BUILD, ROOT
+
+pytestmark = pytest.mark.triton
+
+TRITON = Path(importlib.util.find_spec("triton").origin).parent
+
+
+class Environment:
+    """A virtual environment that sees the test's packages, but neither the build nor the source."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        venv.create(folder, symlinks=True)
+        (self.packages,) = folder.glob("lib/python*/site-packages")
+        (self.packages / "outer.pth").write_text(
+            "\n".join([str(TRITON.parent), *site.getsitepackages()])
+        )
+
+    def python(self, *args, **variables):
+        inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+        result = subprocess.run(
+            [self.folder / "bin" / "python", *map(str, args)],
+            env={**inherited, "TRITON_CACHE_DIR": str(self.folder / "cache"), **variables},
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    def install(self, *args):
+        self.python("-m", "pip", "install", "--no-deps", "--no-build-isolation", *args)
+
+    def install_this_build(self):
+        """What a wheel holds, without compiling it all again."""
+        self.install(
+            "--config-settings=wheel.cmake=false", "--config-settings=wheel.platlib=true", ROOT
+        )
+        command = ["cmake", "--install", BUILD, "--component", "python", "--prefix", self.packages]
+        subprocess.run(command, check=True, capture_output=True)
+
+    def run_readme_example(self):
+        blocks = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+        (self.folder / "example.py").write_text(next(b for b in blocks if "activate" in b))
+        self.python("example.py")
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    environment = Environment(tmp_path_factory.mktemp("with tdkit"))
+    environment.install_this_build()
+    return environment
+
+
+def test_the_readme_example_runs_from_any_folder(installed):
+    installed.run_readme_example()
+
+
+def test_the_wheel_and_the_library_have_one_version(installed):
+    check = "import importlib.metadata as m, tdkit; print(m.version('tdkit') == tdkit.__version__)"
+    assert installed.python("-c", check) == "True\n"
+
+
+@pytest.mark.parametrize("first", ["triton", "tdkit", "tdkit._triton.driver"])
+def test_installed_but_not_chosen_it_leaves_the_other_driver_active(installed, first):
+    script = f"""
+import {first}, sys, triton
+from triton.backends import Backend, backends
+
+class Other:
+    is_active = staticmethod(lambda: True)
+
+for name in backends.keys() - {{"tdkit"}}:  # Asking the GPU drivers would import PyTorch.
+    del backends[name]
+backends["other"] = Backend(None, Other)
+print(sorted(backends), type(triton.runtime.driver.active).__name__)
+print(triton.knobs.cache.manager_class, "tdkit._compiler" in sys.modules)
+"""
+    assert installed.python("-c", script) == "['other', 'tdkit'] Other\nNone False\n"
+
+
+def test_the_environment_can_choose_it(installed):
+    script = """
+import triton
+for name in triton.backends.backends.keys() - {"tdkit"}:
+    del triton.backends.backends[name]
+print(triton.runtime.driver.active.get_current_target().arch)
+"""
+    assert installed.python("-c", script, TRITON_DEFAULT_BACKEND="tdkit") == "cpu\n"
+
+
+@pytest.mark.parametrize("version", ["3.5.1", "4.0.0"])
+def test_an_unsupported_triton_is_told_the_supported_ones(monkeypatch, version):
+    import tdkit
+
+    monkeypatch.setattr("triton.__version__", version)
+    with pytest.raises(tdkit.Error, match=rf"Triton 3\.6 to 3\.9, but this is Triton {version}"):
+        tdkit.activate()
+
+
+def test_a_missing_triton_is_named(monkeypatch):
+    import tdkit
+
+    monkeypatch.setitem(sys.modules, "triton", None)
+    with pytest.raises(tdkit.Error, match="not installed"):
+        tdkit.activate()
+
+
+def test_installing_and_uninstalling_leaves_triton_alone(tmp_path):
+    def triton_files():
+        files = (path for path in TRITON.rglob("*.py"))
+        return {path: hashlib.sha256(path.read_bytes()).digest() for path in files}
+
+    before = triton_files()
+    environment = Environment(tmp_path)
+    backends = "import triton.backends as b; print('tdkit' in b.backends, 'nvidia' in b.backends)"
+    environment.install_this_build()
+    assert environment.python("-c", backends) == "True True\n"
+    assert not (environment.packages / "triton").exists()
+    environment.python("-m", "pip", "uninstall", "--yes", "tdkit")
+    assert environment.python("-c", backends) == "False True\n"
+    assert triton_files() == before
+
+
+@pytest.mark.slow
+def test_install_from_a_git_url(tmp_path):
+    environment = Environment(tmp_path)
+    environment.install(f"git+{ROOT.as_uri()}")
+    environment.run_readme_example()
+
+
+@pytest.mark.slow
+def test_the_self_contained_wheel_uses_no_installed_llvm(tmp_path):
+    subprocess.run([ROOT / "scripts" / "build-wheel", tmp_path / "dist"], check=True)
+    environment = Environment(tmp_path / "environment")
+    environment.install(*(tmp_path / "dist").glob("*.whl"))
+    environment.run_readme_example()
+    script = """
+import tdkit._compiler
+tdkit.Device("gfx942", simulate=True)
+print(open("/proc/self/maps").read())
+"""
+    llvm = re.findall(r"/.*lib(?:LLVM|MLIR).*", environment.python("-c", script))
+    assert llvm
+    assert all(path.startswith(str(environment.packages)) for path in llvm)
