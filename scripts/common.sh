@@ -11,7 +11,7 @@ build_packages=(build-essential ca-certificates clang-22 cmake libjansson-dev li
   libmlir-22-dev libxxhash-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools
   ninja-build zlib1g-dev)
 test_packages=(clang-format-22 clang-tidy-22 git libc6-dev-arm64-cross libclang-rt-22-dev
-  libgcc-12-dev-arm64-cross python3-dev python3-venv qemu-user)
+  libgcc-12-dev-arm64-cross pkgconf python3-dev python3-venv qemu-user)
 
 step() { printf '\n== %s (%d s)\n' "$*" "$SECONDS"; }
 
