@@ -1,9 +1,9 @@
 # What the compiler and the tools share with the runtime.
-add_library(tdkit_artifact STATIC artifact.c cpu_features.c dtype.c error.c temporary.c)
+add_library(tdkit_artifact STATIC artifact.c cpu_features.c dtype.c error.c)
 target_link_libraries(tdkit_artifact PUBLIC m)
 
 add_library(tdkit_runtime SHARED
-  arguments.c device.c kernel.c memory.c stream.c vendor.c version.c
+  arguments.c device.c kernel.c memory.c stream.c temporary.c vendor.c version.c
   cpu/device.c cpu/grid.c cpu/libm.c cpu/loader.c cpu/pool.c cpu/print.c cpu/scratch.c cpu/trace.c)
 target_sources(tdkit_runtime PRIVATE hip/hip_device.c)
 find_package(Threads REQUIRED)

@@ -142,12 +142,20 @@ static bool emit_assembly(job_t *job) {
   return !job->failed;
 }
 
-static bool emit_shared_object(job_t *job) {
-  LLVMMemoryBufferRef object = generate(job, LLVMObjectFile), linked = NULL;
+static void link_object(job_t *job, LLVMMemoryBufferRef object) {
+  text_t linked = {0};
   td_error_t error;
-  if (!job->failed && link_shared_object(object, &linked, &error) != TD_OK)
+  if (link_shared_object(LLVMGetBufferStart(object), LLVMGetBufferSize(object), &linked, &error) ==
+      TD_OK)
+    keep(job, text_string(&linked), linked.size);
+  else
     fail(job, "%s", error.message);
-  if (linked) keep_buffer(job, linked);
+  text_free(&linked);
+}
+
+static bool emit_shared_object(job_t *job) {
+  LLVMMemoryBufferRef object = generate(job, LLVMObjectFile);
+  if (!job->failed) link_object(job, object);
   if (object) LLVMDisposeMemoryBuffer(object);
   return !job->failed;
 }

@@ -1,81 +1,83 @@
-// LLD is written to be a program: it works on named files, and takes over the process's signals.
+// LLD works only on named files, so it gets names from /proc. It writes to a pipe: to write a real
+// file it would take over the host's signal handlers, and keep a record of that file for ever.
 #include "lowering/llvm/link.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <llvm-c/Core.h>
+#include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "lowering/llvm/bridge.h"
 #include "runtime/error.h"
-#include "runtime/temporary.h"
 
 typedef struct {
-  struct sigaction actions[NSIG];
-  stack_t stack;
-} signals_t;
+  int object;
+  int pipe[2];
+  int is_done;  // An event. The pipe's end of file would wait for any child that the host forks.
+  text_t *linked;
+} channels_t;
 
-static void save_signals(signals_t *saved) {
-  for (int i = 1; i < NSIG; ++i) sigaction(i, NULL, &saved->actions[i]);
-  sigaltstack(NULL, &saved->stack);
+static void *collect_output(void *data) {
+  const channels_t *channels = data;
+  struct pollfd sources[] = {{channels->pipe[0], POLLIN}, {channels->is_done, POLLIN}};
+  for (bool is_done = false; !is_done;) {
+    is_done = poll(sources, 2, -1) > 0 && sources[1].revents;
+    char chunk[4096];
+    for (ssize_t size = 0; (size = read(channels->pipe[0], chunk, sizeof chunk)) > 0;)
+      text_append(channels->linked, chunk, (size_t)size);
+  }
+  return NULL;
 }
 
-static void restore_signals(const signals_t *saved) {
-  for (int i = 1; i < NSIG; ++i) {
-    struct sigaction now;
-    if (sigaction(i, NULL, &now) == 0 && now.sa_handler != saved->actions[i].sa_handler)
-      sigaction(i, &saved->actions[i], NULL);
+static td_status_t cannot(const char *action, int cause, td_error_t *error) {
+  return error_set(error, TD_IO_ERROR, "cannot %s for the linker: %s", action, strerror(cause));
+}
+
+static td_status_t write_object(int file, const char *bytes, size_t size, td_error_t *error) {
+  for (size_t done = 0; done < size;) {
+    ssize_t written = write(file, bytes + done, size - done);
+    if (written < 0) return cannot("write the code", errno, error);
+    done += (size_t)written;
   }
-  sigaltstack(&saved->stack, NULL);
+  return TD_OK;
 }
 
 static void record_complaint(MlirStringRef message, void *error) {
   error_format(error, "linking failed: %.*s", (int)message.length, message.data);
 }
 
-// LLVM installs its handlers once in a process, so the first link is the only one to undo.
-static bool run_linker(const char *input, const char *output, td_error_t *error) {
-  static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-  static bool has_linked;
-  signals_t hosts;
-  pthread_mutex_lock(&mutex);
-  bool is_first = !has_linked;
-  if (is_first) save_signals(&hosts);
+static td_status_t run_linker(channels_t *channels, td_error_t *error) {
+  char input[32], output[32];
+  (void)snprintf(input, sizeof input, "/proc/self/fd/%d", channels->object);
+  (void)snprintf(output, sizeof output, "/proc/self/fd/%d", channels->pipe[1]);
+  pthread_t collector;
+  int cause = pthread_create(&collector, NULL, collect_output, channels);
+  if (cause) return cannot("start a thread", cause, error);
   bool succeeded = bridge_link_shared(input, output, record_complaint, error);
-  if (is_first) restore_signals(&hosts);
-  has_linked |= succeeded;
-  pthread_mutex_unlock(&mutex);
-  return succeeded;
+  eventfd_write(channels->is_done, 1);
+  pthread_join(collector, NULL);
+  if (!succeeded) return TD_IO_ERROR;
+  return channels->linked->failed ? error_out_of_memory(error) : TD_OK;
 }
 
-static td_status_t link_through(LLVMMemoryBufferRef object, const char *input, const char *output,
-                                LLVMMemoryBufferRef *out_linked, td_error_t *error) {
-  RETURN_IF_ERROR(
-      temporary_file_write(input, LLVMGetBufferStart(object), LLVMGetBufferSize(object), error));
-  if (!run_linker(input, output, error)) return TD_IO_ERROR;
-  char *message = NULL;
-  if (!LLVMCreateMemoryBufferWithContentsOfFile(output, out_linked, &message)) return TD_OK;
-  error_format(error, "cannot read %s: %s", output, message);
-  LLVMDisposeMessage(message);
-  return TD_IO_ERROR;
-}
-
-td_status_t link_shared_object(LLVMMemoryBufferRef object, LLVMMemoryBufferRef *out_linked,
-                               td_error_t *error) {
-  char folder[PATH_MAX], input[64], output[64];
-  RETURN_IF_ERROR(temporary_folder_create(folder, error));
-  // LLD would take a % in the folder's own path for a pattern.
-  int handle = open(folder, O_PATH | O_CLOEXEC);
-  (void)snprintf(input, sizeof input, "/proc/self/fd/%d/kernel.o", handle);
-  (void)snprintf(output, sizeof output, "/proc/self/fd/%d/kernel.so", handle);
-  td_status_t status = link_through(object, input, output, out_linked, error);
-  if (status != TD_OK)
-    error_format(error, "in the temporary folder %s: %s", folder, error->message);
-  unlink(input);
-  unlink(output);
-  if (handle >= 0) close(handle);
-  rmdir(folder);
+td_status_t link_shared_object(const void *object, size_t size, text_t *linked, td_error_t *error) {
+  channels_t channels = {.object = memfd_create("tdkit-object", MFD_CLOEXEC),
+                         .pipe = {-1, -1},
+                         .is_done = eventfd(0, EFD_CLOEXEC),
+                         .linked = linked};
+  // LLD opens the pipe anew, so its own writes do block.
+  bool is_open = channels.object >= 0 && channels.is_done >= 0 &&
+                 pipe2(channels.pipe, O_CLOEXEC | O_NONBLOCK) == 0;
+  td_status_t status = is_open ? write_object(channels.object, object, size, error)
+                               : cannot("open files", errno, error);
+  if (status == TD_OK) status = run_linker(&channels, error);
+  const int files[] = {channels.object, channels.pipe[0], channels.pipe[1], channels.is_done};
+  for (size_t i = 0; i < sizeof files / sizeof *files; ++i)
+    if (files[i] >= 0) close(files[i]);
   return status;
 }

@@ -2,11 +2,11 @@
 #ifndef TDKIT_LOWERING_LLVM_LINK_H
 #define TDKIT_LOWERING_LLVM_LINK_H
 
-#include <llvm-c/Types.h>
 #include <tdkit/runtime.h>
 
-// The caller disposes of `*out_linked`. `error` is not NULL.
-td_status_t link_shared_object(LLVMMemoryBufferRef object, LLVMMemoryBufferRef *out_linked,
-                               td_error_t *error);
+#include "support/text.h"
+
+// Appends the shared object to `linked`.
+td_status_t link_shared_object(const void *object, size_t size, text_t *linked, td_error_t *error);
 
 #endif

@@ -32,9 +32,7 @@ def test_a_full_disk_leaves_the_old_output(name, tmp_path):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-def test_a_full_temporary_folder_is_an_error_and_is_left_clean(tmp_path, monkeypatch):
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
+def test_no_room_for_the_linker_is_an_error_and_no_exit(tmp_path):
     done = run_with_room(["td-compile", CASE / "kernel.ttir", "-o", "/dev/null"], tmp_path, 100)
     assert done.returncode == 1
-    assert f"in the temporary folder {tmp_path}" in done.stderr
-    assert not list(tmp_path.iterdir())
+    assert "cannot write the code for the linker" in done.stderr

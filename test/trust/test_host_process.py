@@ -3,6 +3,10 @@
 import subprocess
 import sys
 
+import numpy as np
+
+import tdkit
+
 SCRIPT = """
 import pathlib, signal, tdkit
 
@@ -23,3 +27,17 @@ print(dispositions() == before)
 def test_compiling_keeps_the_host_s_signal_handlers():
     done = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("handled\nhandled\nTrue\n", "")
+
+
+def test_code_larger_than_a_pipe_links_without_a_temporary_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "missing"))
+    table = np.arange(1 << 16, dtype="<i4")
+    source = f"""func.func @k(%out: !td.desc<65536xi32>) {{
+      %c0 = arith.constant 0 : i32
+      %table = arith.constant dense<"0x{table.tobytes().hex()}"> : tensor<65536xi32>
+      td.store %out[%c0], %table : !td.desc<65536xi32>
+      return
+    }}"""
+    out = np.zeros_like(table)
+    tdkit.compile(source).load()[1](tdkit.Descriptor(out))
+    assert (out == table).all()
