@@ -1,5 +1,6 @@
 """The schedule's short cuts change no result: skipped terms, panels and reused buffers."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -106,3 +107,52 @@ def test_carried_tiles_are_not_overwritten_early(name):
     for _ in range(3):
         x, y = function(x, y)
     np.testing.assert_array_equal(run(LOOP.format(step=step + " : !tile, !tile")), x + 2 * y)
+
+
+WIDENED_DOT = """
+!narrow = tensor<64x64xf8E4M3FN>
+!factor = tensor<64x64xbf16>
+!tile = tensor<64x64xf32>
+!in = !td.desc<64x64xf8E4M3FN>
+!out = !td.desc<64x64xf32>
+func.func @kernel(%pa: !td.ptr<f8E4M3FN>, %pb: !td.ptr<f8E4M3FN>, %out: !td.ptr<f32>) {
+  %c0 = arith.constant 0 : i32
+  %n = arith.constant 64 : i32
+  %wide = arith.constant 64 : i64
+  %unit = arith.constant 1 : i64
+  %zero = arith.constant dense<0.0> : !tile
+  %da = td.make_desc %pa, [%n, %n], [%wide, %unit] : !in
+  %db = td.make_desc %pb, [%n, %n], [%wide, %unit] : !in
+  %do = td.make_desc %out, [%n, %n], [%wide, %unit] : !out
+  %a = td.load %da[%c0, %c0] : !in
+  %b = td.load %db[%c0, %c0] : !in
+  %lhs = arith.extf %a : !narrow to !factor
+  %rhs = arith.extf %b : !narrow to !factor
+  %result = td.dot %lhs, %rhs, %zero : !factor, !factor -> !tile
+  td.store %do[%c0, %c0], %result : !out
+  return
+}"""
+
+
+def test_a_block_widened_to_bf16_can_be_paired():
+    a, b = (x.astype(ml_dtypes.float8_e4m3fn) for x in (A, B))
+    out = np.zeros_like(A)
+    Machine().run(WIDENED_DOT, (1,), a, b, out)
+    np.testing.assert_array_equal(out, A @ B)
+
+
+def test_the_users_of_a_product_agree_on_it_behind_a_view():
+    body = """
+  %product = arith.mulf %b, %b : !tile
+  %view = td.reshape %product : !tile -> tensor<1x64x64xf32>
+  %top = td.reduce %view axis 2 : tensor<1x64x64xf32> -> tensor<1x64xf32> {
+  ^bb0(%x: f32, %y: f32):
+    %larger = arith.maxnumf %x, %y : f32
+    td.yield %larger : f32
+  }
+  %thin = td.reshape %top : tensor<1x64xf32> -> tensor<1x64x1xf32>
+  %tops = td.broadcast %thin : tensor<1x64x1xf32> -> tensor<1x64x64xf32>
+  %below = arith.subf %view, %tops : tensor<1x64x64xf32>
+  %result = td.reshape %below : tensor<1x64x64xf32> -> !tile"""
+    b = np.random.default_rng(1).standard_normal((SIZE, SIZE), np.float32)
+    assert not run(body, b=b).max(axis=1).any()

@@ -55,12 +55,13 @@ static MlirValue harmless_divisor(emitter_t *e, MlirOperation op, MlirValue x, M
   return ir_select(e->b, traps, ir_int(e->b, ir_type(divisor), 1), divisor);
 }
 
-// A product with several users is not contracted: they would disagree about its value, and
-// x - max(x) could be positive.
+static bool is_sum(MlirOperation op) { return IR_IS_ANY(op, "arith.addf", "arith.subf"); }
+
+// A product is contracted only into its one user. Several, also behind a view or a cast that
+// vanishes, would disagree about its value, and x - max(x) could be positive.
 static bool may_contract(const emitter_t *e, MlirOperation op) {
   if (!pass_int_option(e->pass->settings, "contract", e->pass->settings->optimise)) return false;
-  return IR_IS_ANY(op, "arith.addf", "arith.subf") ||
-         (ir_is(op, "arith.mulf") && ir_use_count(ir_result(op, 0)) == 1);
+  return is_sum(op) || (ir_is(op, "arith.mulf") && is_sum(ir_only_user(ir_result(op, 0))));
 }
 
 static ir_values_t same_op_on(emitter_t *e, MlirOperation op, ir_values_t operands) {

@@ -101,14 +101,15 @@ static void move_in(emitter_t *e, const window_t *w, const point_t *point, MlirV
   buffer_store(e, w->buffer, point, as_stored(e, w, x));
 }
 
-// A block that is only read to be widened and stored is widened on its way in.
+// A block that is only read to be widened and stored is widened on its way in, unless it is stored
+// in pairs: those take two rows at once.
 static MlirValue tile_to_fill(const emitter_t *e, MlirValue block) {
   MlirOperation user = ir_only_user(block);
   if (!ir_is(user, "arith.extf")) return block;
   MlirValue wide = ir_result(user, 0);
   bool can_widen = cpu_is_stored(wide) && cpu_lane_axis(wide) == cpu_lane_axis(block) &&
                    IR_SAME(ir_defining_block(wide), ir_defining_block(block)) &&
-                   !map_get(&e->destinations, wide.ptr);
+                   !ir_has_attr(user, CPU_PAIRS) && !map_get(&e->destinations, wide.ptr);
   return can_widen ? wide : block;
 }
 
