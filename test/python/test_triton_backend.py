@@ -41,6 +41,18 @@ def test_gpu_options_and_empty_grids():
         fill[(2,)](out, 2.0, 8, BLOCK=4, num_wraps=8)
 
 
+def test_fusion_can_be_turned_off():
+    @triton.jit
+    def kernel(x, y, z):
+        index = tl.arange(0, 16)
+        tl.store(z + index, tl.load(x + index) * tl.load(y + index) - tl.load(z + index))
+
+    x, y = torch.randn(2, 16)
+    z = x * y
+    kernel[(1,)](x, y, z, enable_fp_fusion=False)
+    assert not z.any()
+
+
 def test_our_own_options_and_report():
     options = {"tdkit_settings": ("time-passes=1",), "tdkit_optimize": False}
     compiled = fill[(1,)](torch.zeros(4), 1.0, 4, BLOCK=4, **options)

@@ -17,7 +17,6 @@ _FOREIGN_OPTIONS = (
     "allow_flush_denorm",
     "clc",
     "cluster_dims",
-    "enable_fp_fusion",
     "enable_reflect_ftz",
     "extern_libs",
     "fpsan_homomorphic_casts",
@@ -48,6 +47,8 @@ _SETTINGS_FROM_OPTIONS: dict[str, dict[str, str]] = {
     },
 }
 
+_TARGETS_THAT_CONTRACT = ("cpu", "gfx942")
+
 
 @dataclasses.dataclass
 class Options:
@@ -59,6 +60,7 @@ class Options:
     tdkit_optimize: bool = True
     num_warps: int = 4
     num_stages: int = 2
+    enable_fp_fusion: bool = True
     debug: bool = False
     sanitize_overflow: bool = True
     ir_override: str | None = None
@@ -125,6 +127,8 @@ def _settings_for(options: Options, given: dict[str, Any]) -> tuple[str, ...]:
 
     followed = _SETTINGS_FROM_OPTIONS.get(options.arch, {})
     settings = [f"{setting}={given[key]}" for key, setting in followed.items() if given.get(key)]
+    if not options.enable_fp_fusion and options.arch in _TARGETS_THAT_CONTRACT:
+        settings.append("contract=0")
     if options.arch == "cpu":
         settings += getattr(driver._active, "tdkit_settings", ())
     own = options.tdkit_settings
