@@ -35,8 +35,6 @@ COVERING = {
 
 @pytest.mark.parametrize("name", COVERING)
 def test_options(name, target):
-    if target == "gfx942" and name in ("scores", "blocks"):
-        pytest.xfail("the simulator reports a missing wait and an LDS race")
     COVERING[name].check()
 
 
