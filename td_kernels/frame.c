@@ -96,7 +96,7 @@ void view_store(view_t view, span_t rows, span_t columns, td_value_t tile) {
 
 span_t frame_features(const frame_t *f, constant_id_t size) {
   return (span_t){AXIS_LAST, td_full(f->b, TD_DTYPE_I32, f->constants[size]),
-                  td_full(f->b, TD_DTYPE_I32, 0), profile_pad(f->profile, f->constants[size])};
+                  td_full(f->b, TD_DTYPE_I32, 0), tile_side(f->constants[size])};
 }
 
 void frame_locate_block(const frame_t *f, td_value_t program, span_t *rows, span_t *columns) {

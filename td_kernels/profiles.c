@@ -13,8 +13,7 @@ static const profile_t profiles[] = {
                [KERNEL_MERGE] = {16, 64},
                [KERNEL_GEMM] = {128, 128, 128},
                [KERNEL_CONVERT] = {64, 64}}},
-    {"gfx942", .uses_alignment = true, .needs_powers_of_two = true, .min_rows = 16,
-     .decode_tiles = {0, 64},
+    {"gfx942", .uses_alignment = true, .min_rows = 16, .decode_tiles = {0, 64},
      .tiles = {[KERNEL_FORWARD] = {128, 64},
                [KERNEL_BACKWARD_QUERIES] = {128, 32},
                [KERNEL_BACKWARD_KEYS] = {32, 128},
@@ -36,10 +35,4 @@ const profile_t *profile_find(const char *target) {
   for (int i = 0; i < COUNT_OF(profiles); ++i)
     if (strcmp(profiles[i].target, target) == 0) return &profiles[i];
   return NULL;
-}
-
-int32_t profile_pad(const profile_t *profile, int32_t size) {
-  int64_t block = round_up(size, 16);
-  if (profile->needs_powers_of_two && !is_power_of_two(block)) block = 2 << floor_log2(block);
-  return (int32_t)block;
 }

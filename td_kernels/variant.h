@@ -6,7 +6,7 @@
 
 #include <tdkit/kernels.h>
 
-// Stored kernels and tiles carry it. Raise it when a kernel's parameters or grid change meaning.
+// Stored kernels carry it. Raise it when a kernel's parameters or grid change meaning.
 enum { VARIANT_VERSION = 1 };
 
 // clang-format off
@@ -96,15 +96,16 @@ typedef struct {
   const char *target;
   bool uses_alignment;
   bool lacks_f16_dots;  // So narrowing an operand of a dot would only lose time and digits.
-  bool needs_powers_of_two;
   int32_t min_rows;
   int32_t unmasked_rows;  // If not 0, the forward tile's rows when there is no diagonal to waste.
   tiles_t tiles[KERNEL_COUNT];
   tiles_t decode_tiles;  // Its rows follow from the variant.
 } profile_t;
 
-const profile_t *profile_find(const char *target);            // NULL if there is none.
-int32_t profile_pad(const profile_t *profile, int32_t size);  // The block that holds `size`.
+const profile_t *profile_find(const char *target);  // NULL if there is none.
+
+// The side of a tile that holds `size`. Every target is at its best on multiples of 16.
+static inline int32_t tile_side(int32_t size) { return (size + 15) / 16 * 16; }
 
 // How host code reaches the kernels' source and the compiler without linking either.
 struct td_kernel_compiler_t {

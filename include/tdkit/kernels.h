@@ -116,7 +116,7 @@ typedef struct td_gradients_t {
   td_tensor_t d_out;
   td_tensor_t d_lse;          // Optional.
   td_tensor_t d_q, d_k, d_v;  // Outputs.
-  td_tensor_t d_bias;         // An optional output, without broadcasting.
+  td_tensor_t d_bias;         // Optional; never broadcast, and written within the lengths.
 } td_gradients_t;
 
 // The same bits on every run. `attention` is as td_attention() left it, with `lse` or with both

@@ -13,7 +13,6 @@
 #include <xxhash.h>
 
 #include "runtime/error.h"
-#include "td_kernels/variant.h"
 
 uint64_t files_hash(const void *bytes, size_t size) { return XXH64(bytes, size, 0); }
 
@@ -33,14 +32,14 @@ typedef struct {
   char text[64];
 } header_t;
 
-static header_t header_for(const text_t *contents) {
+static header_t header_for(file_format_t format, const text_t *contents) {
   header_t header;
-  (void)snprintf(header.text, sizeof header.text, "tdkit kernel library %d %016" PRIx64 "\n",
-                 VARIANT_VERSION, files_hash(text_string(contents), contents->size));
+  (void)snprintf(header.text, sizeof header.text, "tdkit %s %d %016" PRIx64 "\n", format.name,
+                 format.version, files_hash(text_string(contents), contents->size));
   return header;
 }
 
-bool files_read(const text_t *path, text_t *contents) {
+bool files_read(file_format_t format, const text_t *path, text_t *contents) {
   FILE *file = path->failed ? NULL : fopen(path->data, "rbe");
   if (!file) return false;
   header_t header;
@@ -49,7 +48,8 @@ bool files_read(const text_t *path, text_t *contents) {
   while (has_header && !feof(file) && !ferror(file) && !contents->failed)
     text_append(contents, chunk, fread(chunk, 1, sizeof chunk, file));
   (void)fclose(file);
-  return has_header && !contents->failed && strcmp(header.text, header_for(contents).text) == 0;
+  return has_header && !contents->failed &&
+         strcmp(header.text, header_for(format, contents).text) == 0;
 }
 
 // Failures show when the file is opened.
@@ -61,15 +61,16 @@ static void make_parents(char *path) {
   }
 }
 
-static bool write_record(const char *path, const text_t *contents) {
+static bool write_record(file_format_t format, const char *path, const text_t *contents) {
   FILE *file = fopen(path, "wbe");
   if (!file) return false;
-  bool written = fputs(header_for(contents).text, file) >= 0 &&
+  bool written = fputs(header_for(format, contents).text, file) >= 0 &&
                  fwrite(contents->data, 1, contents->size, file) == contents->size;
   return fclose(file) == 0 && written;
 }
 
-td_status_t files_write(const text_t *path, const text_t *contents, td_error_t *error) {
+td_status_t files_write(file_format_t format, const text_t *path, const text_t *contents,
+                        td_error_t *error) {
   // Machines that share a directory could pick one draft name; the checksum then catches the mix.
   text_t draft = {0};
   text_printf(&draft, "%s.%d.draft", text_string(path), gettid());
@@ -78,7 +79,7 @@ td_status_t files_write(const text_t *path, const text_t *contents, td_error_t *
     status = error_out_of_memory(error);
   } else {
     make_parents(draft.data);
-    if (!write_record(draft.data, contents) || rename(draft.data, path->data) != 0) {
+    if (!write_record(format, draft.data, contents) || rename(draft.data, path->data) != 0) {
       status = error_set(error, TD_IO_ERROR, "cannot write %s: %s", path->data, strerror(errno));
       unlink(draft.data);
     }

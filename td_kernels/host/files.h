@@ -6,15 +6,22 @@
 
 #include "support/text.h"
 
+// A record's first line is "tdkit NAME VERSION CHECKSUM".
+typedef struct {
+  const char *name;
+  int version;
+} file_format_t;
+
 // Appends TDKIT_CACHE_DIR or its default. Returns false if there is neither.
 bool files_cache_root(text_t *path);
 
 // Appends the contents of the record at `path`, followed by a NUL. Returns false if it is missing,
-// damaged or of another version.
-bool files_read(const text_t *path, text_t *contents);
+// damaged or of another format.
+bool files_read(file_format_t format, const text_t *path, text_t *contents);
 
 // Makes the directories that it needs.
-td_status_t files_write(const text_t *path, const text_t *contents, td_error_t *error);
+td_status_t files_write(file_format_t format, const text_t *path, const text_t *contents,
+                        td_error_t *error);
 
 uint64_t files_hash(const void *bytes, size_t size);
 

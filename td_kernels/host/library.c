@@ -11,6 +11,8 @@
 #include "td_kernels/host/tensor.h"
 #include "td_kernels/host/tiles.h"
 
+static const file_format_t format = {"kernel", VARIANT_VERSION};
+
 // One directory for each build of the compiler and kind of CPU, so that no entry is ever stale.
 static void choose_cache(td_library_t *library) {
   uint64_t identity[] = {library->compiler->identity(), cpu_features_of_host()};
@@ -93,7 +95,7 @@ static td_status_t load_stored(request_t *request, td_error_t *error) {
   text_printf(&request->path, "%s/%s/%s-%016" PRIx64, library->directory.data,
               library->profile->target, variant_kernel_names[request->loaded->variant.kernel],
               files_hash(request->name.text, strlen(request->name.text)));
-  if (files_read(&request->path, &request->record)) return load_record(request, error);
+  if (files_read(format, &request->path, &request->record)) return load_record(request, error);
   return error_set(error, TD_UNAVAILABLE,
                    "%s is missing or damaged; to add it to the bundle, make this call once in a "
                    "library that has a compiler too. The kernel is: %s",
@@ -129,7 +131,7 @@ static td_status_t compile_and_store(request_t *request, td_error_t *error) {
     status = compile_record(request, &tiles, error);
   if (status != TD_OK) return status;
   if (request->path.size) {
-    status = files_write(&request->path, &request->record, error);
+    status = files_write(format, &request->path, &request->record, error);
     // A cache that cannot be written only costs time.
     if (status != TD_OK && library->is_bundle) return status;
   }

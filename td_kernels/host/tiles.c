@@ -9,6 +9,8 @@
 
 enum { MIN_SIDE = 16, MAX_SIDE = 1 << 14 };
 
+static const file_format_t format = {"tiles", 1};
+
 bool tiles_equal(const tiles_t *a, const tiles_t *b) {
   return a->rows == b->rows && a->columns == b->columns && a->depth == b->depth &&
          strcmp(a->settings, b->settings) == 0;
@@ -38,7 +40,8 @@ tiles_t tiles_choose(const profile_t *profile, const variant_t *variant) {
   text_t path = {0};
   text_t contents = {0};
   tiles_tuned_path(profile, variant, &path);
-  if (files_read(&path, &contents)) tiles_parse(&(const char *){text_string(&contents)}, &tiles);
+  if (files_read(format, &path, &contents))
+    tiles_parse(&(const char *){text_string(&contents)}, &tiles);
   text_free(&contents);
   text_free(&path);
   return tiles;
@@ -51,7 +54,7 @@ td_status_t tiles_write_tuned(const profile_t *profile, const variant_t *variant
   tiles_tuned_path(profile, variant, &path);
   tiles_append(&contents, tiles);
   td_status_t status = path.failed ? error_set(error, TD_IO_ERROR, "set TDKIT_CACHE_DIR or HOME")
-                                   : files_write(&path, &contents, error);
+                                   : files_write(format, &path, &contents, error);
   text_free(&contents);
   text_free(&path);
   return status;
@@ -61,7 +64,7 @@ tiles_t tiles_fit(const profile_t *profile, const variant_t *variant, tiles_t ti
   int32_t decode_rows = variant->constants[CONSTANT_DECODE_ROWS];
   int32_t page_size = variant->constants[CONSTANT_PAGE_SIZE];
   if (decode_rows) tiles.rows = (int32_t)max64(decode_rows, profile->min_rows);
-  if (page_size) tiles.columns = (int32_t)min64(tiles.columns, profile_pad(profile, page_size));
+  if (page_size) tiles.columns = (int32_t)min64(tiles.columns, tile_side(page_size));
   return tiles;
 }
 
@@ -70,7 +73,7 @@ bool tiles_shrink(tiles_t *tiles) {
   if (tiles->columns > *longest) longest = &tiles->columns;
   if (tiles->rows > *longest) longest = &tiles->rows;
   if (*longest <= MIN_SIDE) return false;
-  *longest = (int32_t)round_up(*longest / 2, MIN_SIDE);
+  *longest = tile_side(*longest / 2);
   return true;
 }
 

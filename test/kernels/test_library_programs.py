@@ -10,6 +10,7 @@ import pytest
 
 from harness.paths import BUILD, ROOT
 
+TUNE_GEMM = ["td-tune", "gemm", "--target=gfx942", "--simulate", "--m=32", "--n=32", "--k=64"]
 SMALL_PREFILL = ["--causal", "--heads", "1", "--keys", "96"]
 
 
@@ -78,25 +79,24 @@ def test_bundle_runs_without_the_compiler(tmp_path, cache):
 
 
 def test_tuned_tiles_reach_the_library(cache):
-    simulated = [
-        "td-tune",
-        "gemm",
-        "--target",
-        "gfx942",
-        "--simulate",
-        "--m=32",
-        "--n=32",
-        "--k=64",
-    ]
-    before = run(*simulated, "--print-ir")
-    output = run(*simulated, "--trials", "3")
+    before = run(*TUNE_GEMM, "--print-ir")
+    output = run(*TUNE_GEMM, "--trials", "3")
     candidates = re.findall(r"rows (\d+), columns (\d+).* (\d+) cycles, estimated", output)
     assert len(candidates) == 3
     rows, columns, _ = min(candidates, key=lambda candidate: int(candidate[2]))
     accumulator = f"dense<0.000000e+00> : tensor<{rows}x{columns}xf32>"
     assert f"best: rows {rows}, columns {columns}" in output
     assert accumulator not in before
-    assert accumulator in run(*simulated, "--print-ir")
+    assert accumulator in run(*TUNE_GEMM, "--print-ir")
+
+
+def test_version_1_tiles_still_load_and_damaged_ones_are_ignored(cache):
+    stored = (ROOT / "test/embedding/formats/v1/gemm-f16.tiles").read_text()
+    tuned = cache / "tuned/gfx942/gemm-f16"
+    tuned.parent.mkdir(parents=True)
+    for text, accumulator in (stored, "64x128"), (stored.replace("\n64", "\n32"), "128x128"):
+        tuned.write_text(text)
+        assert f"tensor<{accumulator}xf32>" in run(*TUNE_GEMM, "--print-ir")
 
 
 def test_tuning_by_time(cache):

@@ -181,6 +181,17 @@ def test_kvcache_appends_rotates_and_attends(causal, interleaved):
     assert lengths.tolist() == [70, 0]
 
 
+def test_autograd_notices_that_a_cache_changed():
+    x, cache = torch.ones(1, 1, 1, SIZE), torch.zeros(1, 4, 1, SIZE)
+    product = (random(1) * cache).sum()
+    tdkit.flash_attn_with_kvcache(x, cache, cache.clone(), x, x, cache_seqlens=0)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        product.backward()
+    with torch.inference_mode():
+        out = tdkit.flash_attn_with_kvcache(x, cache.clone(), cache.clone(), x, x, cache_seqlens=1)
+    torch.testing.assert_close(out, x)
+
+
 def test_merged_parts_equal_the_whole():
     def in_parts(q, k, v):
         results = [

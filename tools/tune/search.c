@@ -112,11 +112,10 @@ static tiles_t best_tiles(const climb_t *climb) {
 static void vary_side(climb_t *climb, int index) {
   static const int halves[] = {4, 1, 3};  // Twice, half, and one and a half times the side.
   tiles_t centre = best_tiles(climb);
-  const profile_t *profile = profile_find(td_device_target(climb->search->workload->device));
   for (int i = 0; i < COUNT_OF(halves); ++i) {
     tiles_t tiles = centre;
     int32_t *side = (int32_t *[]){&tiles.rows, &tiles.columns, &tiles.depth}[index];
-    if (*side) *side = profile_pad(profile, *side * halves[i] / 2);
+    if (*side) *side = tile_side(*side * halves[i] / 2);
     if (*side <= MAX_SIDE) try_tiles(climb, tiles);
   }
 }

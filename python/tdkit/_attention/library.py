@@ -51,8 +51,8 @@ def _device_for(place: torch.device) -> Device:
 
 
 @functools.cache
-def _library_on(device: Device) -> _kernels.LibraryHandle:
-    return _kernels.open_library(device.handle)
+def _library_on(device: int) -> _kernels.LibraryHandle:
+    return _kernels.open_library(device)
 
 
 _DTYPES: dict[torch.dtype, int] = {}
@@ -103,8 +103,9 @@ def call(function: Function, **fields: Any) -> None:
             raise Error(f"{name} must have at least one axis")
 
     device = _device_for(place)
+    library = _library_on(device.handle)
     if not device.simulate:
-        function(_library_on(device), numbers | _describe(views, Tensor.data_ptr))
+        function(library, numbers | _describe(views, Tensor.data_ptr))
         return
     with _buffers.mapped(device, [view.tensor for view in views.values()]) as address:
-        function(_library_on(device), numbers | _describe(views, address))
+        function(library, numbers | _describe(views, address))

@@ -128,9 +128,17 @@ attention = _define(
     lambda *arguments: _empty_results(_named(arguments)),
 )
 
+
+def _append_and_attend(new_k: Tensor, new_v: Tensor, *arguments: Any) -> tuple[Tensor, ...]:
+    a = _named(arguments)
+    results = _attend(a, new_k=new_k, new_v=new_v)
+    torch.autograd.graph.increment_version([a["k"], a["v"]])
+    return results
+
+
 append_and_attend = _define(
     "append_and_attend(Tensor new_k, Tensor new_v, {}) -> (Tensor out, Tensor lse, Tensor rows)",
-    lambda new_k, new_v, *arguments: _attend(_named(arguments), new_k=new_k, new_v=new_v),
+    _append_and_attend,
     lambda _new_k, _new_v, *arguments: _empty_results(_named(arguments)),
     cache="({}!)",
 )
