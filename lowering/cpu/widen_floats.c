@@ -1,6 +1,7 @@
 // td-cpu-widen-floats: CPUs compute in f32, so arithmetic on narrower floats is done there and
 // rounded back, which gives the same result. Dots get operands of their accumulator's type, so
-// that a tile is widened once and not in the inner loop.
+// that a tile is widened once and not in the inner loop. Sums and products along an axis are
+// rounded only at the end: we take their terms in a row, and 256 + 1 is 256 in bf16.
 //
 // Needs:    the middle layer.
 // Promises: f16, bf16 and fp8 values are only moved, selected, bit-cast or converted.
@@ -45,6 +46,25 @@ static void widen_arithmetic(arena_t *arena, MlirOperation op) {
   if (narrow_is(ir_type(ir_result(op, 0)))) compute_result_in(arena, op, wide);
 }
 
+// The combiner's one op, if it just adds or multiplies its two narrow arguments.
+static MlirOperation narrow_accumulation(MlirOperation op) {
+  if (ir_operand_count(op) != 1 || !narrow_is(ir_type(ir_operand(op, 0)))) return IR_NO_OP;
+  MlirOperation step = ir_only_user(ir_argument(ir_body(op, 0), 0));
+  bool is_plain = IR_IS_ANY(step, "arith.addf", "arith.mulf") &&
+                  IR_SAME(ir_only_user(ir_argument(ir_body(op, 0), 1)), step) &&
+                  IR_SAME(ir_only_user(ir_result(step, 0)), ir_terminator(op, 0));
+  return is_plain ? step : IR_NO_OP;
+}
+
+static void widen_accumulation(arena_t *arena, MlirOperation op) {
+  MlirOperation step = narrow_accumulation(op);
+  if (!IR_EXISTS(step)) return;
+  widen_arithmetic(arena, op);
+  MlirType wide = ir_element(ir_type(ir_operand(op, 0)));
+  for (int i = 0; i < 2; ++i) mlirValueSetType(ir_operand(step, i), wide);
+  mlirValueSetType(ir_result(step, 0), wide);
+}
+
 static bool runs_on_bf16_pairs(const cpu_machine_t *machine, MlirOperation dot) {
   MlirType lhs = ir_type(ir_operand(dot, DOT_LHS));
   MlirType rhs = ir_type(ir_operand(dot, DOT_RHS));
@@ -54,7 +74,7 @@ static bool runs_on_bf16_pairs(const cpu_machine_t *machine, MlirOperation dot) 
   return machine->has_bf16_dot && mlirTypeIsABF16(ir_element(lhs)) &&
          mlirTypeIsABF16(ir_element(rhs)) && mlirTypeIsAF32(ir_element(result)) &&
          ir_size(lhs, rank - 1) % 2 == 0 && ir_size(result, rank - 1) % FEWEST_LANES == 0 &&
-         ir_size(result, rank - 2) % FEWEST_LANES == 0;
+         ir_size(result, rank - 2) % FEWEST_LANES == 0 && machine->panel % FEWEST_LANES == 0;
 }
 
 static void widen_dot(arena_t *arena, MlirOperation dot) {
@@ -76,6 +96,7 @@ static bool widen_floats(pass_t *pass, MlirOperation function) {
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
     if (ir_is(op, "td.dot") && !runs_on_bf16_pairs(&machine, op)) widen_dot(pass->arena, op);
+    if (IR_IS_ANY(op, "td.reduce", "td.scan")) widen_accumulation(pass->arena, op);
     if (axes_is_elementwise(op) && !IR_IS_ANY(op, "arith.select", "arith.bitcast", "arith.extf",
                                               "arith.truncf", "arith.sitofp", "arith.uitofp"))
       widen_arithmetic(pass->arena, op);

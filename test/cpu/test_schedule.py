@@ -156,3 +156,17 @@ def test_the_users_of_a_product_agree_on_it_behind_a_view():
   %result = td.reshape %below : tensor<1x64x64xf32> -> !tile"""
     b = np.random.default_rng(1).standard_normal((SIZE, SIZE), np.float32)
     assert not run(body, b=b).max(axis=1).any()
+
+
+@pytest.mark.parametrize("narrow", ["bf16", "f8E4M3FN"])
+def test_narrow_sums_do_not_stall(narrow):
+    body = f"""
+  %narrow = arith.truncf %b : !tile to tensor<64x64x{narrow}>
+  %sums = td.scan %narrow axis 0 : tensor<64x64x{narrow}> -> tensor<64x64x{narrow}> {{
+  ^bb0(%x: {narrow}, %y: {narrow}):
+    %sum = arith.addf %x, %y : {narrow}
+    td.yield %sum : {narrow}
+  }}
+  %result = arith.extf %sums : tensor<64x64x{narrow}> to !tile"""
+    b = np.where(ROW == 0, 256, 1).astype(np.float32)
+    assert (run(body, b=b)[32] == 288).all()

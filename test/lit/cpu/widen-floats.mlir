@@ -1,5 +1,6 @@
 // RUN: td-opt %s --td-cpu-widen-floats --set cpu=avx2 | FileCheck %s --check-prefixes=CHECK,PLAIN
 // RUN: td-opt %s --td-cpu-widen-floats --set cpu=avx512bf16 | FileCheck %s --check-prefixes=CHECK,PAIRS
+// RUN: td-opt %s --td-cpu-widen-floats --set cpu=avx512bf16 --set panel=2 | FileCheck %s --check-prefixes=CHECK,PLAIN
 
 // CHECK-LABEL: @arithmetic_is_rounded_back
 // CHECK: %[[SUM:.*]] = arith.addf {{.*}} : tensor<8xf32>
@@ -24,4 +25,18 @@ func.func @bf16_dot(%a: tensor<4x4xbf16>, %c: tensor<4x4xf32>) -> tensor<4x4xf32
 func.func @moves_keep_their_bits(%c: i1, %x: tensor<8xf16>, %y: tensor<8xf16>) -> tensor<8xf16> {
   %z = arith.select %c, %x, %y : tensor<8xf16>
   return %z : tensor<8xf16>
+}
+
+// CHECK-LABEL: @a_sum_is_rounded_once
+// CHECK: %[[SUM:.*]] = td.reduce {{.*}} : tensor<8xf32> -> f32
+// CHECK-NOT: arith.truncf
+// CHECK: td.yield
+// CHECK: arith.truncf %[[SUM]] : f32 to bf16
+func.func @a_sum_is_rounded_once(%x: tensor<8xbf16>) -> bf16 {
+  %total = td.reduce %x axis 0 : tensor<8xbf16> -> bf16 {
+  ^bb0(%a: bf16, %b: bf16):
+    %sum = arith.addf %a, %b : bf16
+    td.yield %sum : bf16
+  }
+  return %total : bf16
 }
