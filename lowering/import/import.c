@@ -241,6 +241,10 @@ static bool import_function(import_t *import, MlirOperation function) {
   ir_set_attr(made, "function_type", mlirTypeAttrGet(type));
   if (ir_is(function, "tt.func")) ir_set_attr(made, "arg_attrs", parameter_attrs(b, function));
   if (!import_region(import, function, made, 0)) return false;
+  if (ir_is(function, "tt.func")) {
+    ir_ops_t loops = ir_collect(b->arena, made, "scf.for");
+    for (int i = 0; i < loops.count; ++i) import_orient_loop(b->arena, loops.at[i]);
+  }
   mlirOperationDestroy(function);
   return true;
 }

@@ -55,6 +55,9 @@ MlirValue import_padding(ir_builder_t *b, MlirOperation op, MlirType element);
 
 bool import_extern_function(import_t *import, MlirOperation op);
 
+// Makes a new scf.for count down if its step turns out to be negative.
+void import_orient_loop(arena_t *arena, MlirOperation loop);
+
 bool import_is_block_pointer(MlirType type);
 ir_types_t import_block_pointer_types(ir_builder_t *b, MlirType type);
 bool import_make_block_pointer(import_t *import, MlirOperation op);

@@ -86,6 +86,22 @@ def test_loops_of_any_step(run, start, stop, step):
     assert out.tolist() == [want, want]
 
 
+@pytest.mark.parametrize(("start", "stop", "step"), [(2, 30, 7), (29, -3, -4), (2, 10, -3)])
+def test_the_sign_of_a_step_is_found_at_run_time(run, start, stop, step):
+    @triton.jit
+    def kernel(x, out, start, stop, step):
+        lanes = tl.arange(0, 4)
+        for i in range(start, stop, step):
+            tl.store(out + lanes, tl.load(x + i + lanes, i + lanes < 31, 0))
+            out += 4
+
+    x = torch.arange(1, 41)
+    out = torch.full((9, 4), -1)
+    run(kernel, x, out, start, stop, step)
+    rows = [[n + 1 if n < 31 else 0 for n in range(i, i + 4)] for i in range(start, stop, step)]
+    assert out.tolist() == rows + [[-1] * 4] * (9 - len(rows))
+
+
 def test_a_while_loop_swaps_its_tiles(run):
     @triton.jit
     def kernel(x, y):

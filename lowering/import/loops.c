@@ -1,0 +1,37 @@
+// Python's range counts down when its step is negative, but scf.for only counts up, and Triton
+// turns a loop around only if it knows the step. We do it for the others when the kernel runs.
+#include "lowering/import/import.h"
+
+enum { FROM, TO, STEP };
+
+// The usual steps, whose loops stay as plain as they are for the optimiser.
+static bool is_positive(MlirValue step, int depth) {
+  int64_t known = 0;
+  if (ir_match_int(step, &known)) return known > 0;
+  MlirOperation op = ir_producer(step);
+  if (ir_is(op, "td.num_programs")) return true;
+  if (depth == 0 || !IR_IS_ANY(op, "arith.muli", "arith.extsi", "arith.bitcast")) return false;
+  for (int i = 0; i < ir_operand_count(op); ++i)
+    if (!is_positive(ir_operand(op, i), depth - 1)) return false;
+  return true;
+}
+
+// Flipping every bit reverses the order of integers, and unlike negation it cannot overflow.
+void import_orient_loop(arena_t *arena, MlirOperation loop) {
+  enum { SEARCH_DEPTH = 4 };
+  MlirValue step = ir_operand(loop, STEP);
+  if (ir_has_attr(loop, "unsignedCmp") || is_positive(step, SEARCH_DEPTH)) return;
+
+  ir_builder_t b = ir_builder_before(arena, loop);
+  MlirValue flip = ir_binary_int(&b, "arith.shrsi", step, ir_bits(ir_type(step)) - 1);
+  for (int i = FROM; i <= STEP; ++i)
+    mlirOperationSetOperand(loop, i, ir_binary(&b, "arith.xori", ir_operand(loop, i), flip));
+  mlirOperationSetOperand(loop, STEP, ir_sub(&b, ir_operand(loop, STEP), flip));
+
+  b = ir_builder_at_start(arena, ir_body(loop, 0), b.location);
+  MlirValue rising = ir_argument(ir_body(loop, 0), 0);
+  MlirValue index = ir_binary(&b, "arith.xori", rising, flip);
+  if (IR_SAME(index, rising)) return;
+  MlirOperation flipping = ir_producer(index);
+  mlirValueReplaceAllUsesExcept(rising, index, 1, &flipping);
+}
