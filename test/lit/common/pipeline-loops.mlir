@@ -3,7 +3,9 @@
 // A value that crosses two stages waits in two iter_args.
 // CHECK-LABEL: @guarded
 // CHECK: %[[TRIPS:.*]] = arith.select
-// CHECK: %[[END:.*]] = arith.addi %[[TRIPS]], %c2_i32
+// CHECK: %[[DRAINED:.*]] = arith.addi %[[TRIPS]], %c2_i32
+// CHECK: %[[IS_EMPTY:.*]] = arith.cmpi eq, %[[TRIPS]], %c0_i32
+// CHECK: %[[END:.*]] = arith.select %[[IS_EMPTY]], %c0_i32{{.*}}, %[[DRAINED]]
 // CHECK: scf.for %[[T:.*]] = %c0_i32{{.*}} to %[[END]] {{.*}} iter_args(%[[YOUNG:[^ ]*]] = {{.*}}, %[[OLD:[^ ]*]] =
 // CHECK: %[[LIVE:.*]] = arith.cmpi ult, %[[T]], %[[TRIPS]]
 // CHECK: %[[NEW:.*]] = scf.if %[[LIVE]]
