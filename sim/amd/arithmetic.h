@@ -76,11 +76,6 @@ static inline int64_t dot_fields(int64_t a, int64_t b, int width, bool is_signed
   return sum;
 }
 
-static inline double dot_halves(int64_t a, int64_t b) {
-  return ((double)f16_from_bits(a) * f16_from_bits(b)) +
-         ((double)f16_from_bits(a >> 16) * f16_from_bits(b >> 16));
-}
-
 static inline int64_t to_integer(double number, double low, double high) {
   return isnan(number) ? 0 : (int64_t)fmin(fmax(number, low), high);
 }
@@ -106,9 +101,19 @@ static inline float median_f32(float a, float b, float c) {
   return max_f32(min_f32(a, b), min_f32(max_f32(a, b), c));
 }
 
-// The f32 transcendental unit takes and gives no denormals, whatever the mode.
+// The f32 transcendental unit and the dot products take and give no denormals, whatever the mode.
 static inline float flush(double number) {
   return fabsf((float)number) < FLT_MIN ? copysignf(0, (float)number) : (float)number;
+}
+
+static inline double flushed_half(uint64_t bits) {
+  enum { EXPONENT = 0x7c00, SIGN = 0x8000 };
+  return f16_from_bits(bits & EXPONENT ? bits : bits & SIGN);
+}
+
+static inline float dot_halves(int64_t a, int64_t b, float c) {
+  return flush((flushed_half(a) * flushed_half(b)) +
+               (flushed_half(a >> 16) * flushed_half(b >> 16)) + flush(c));
 }
 
 static inline double fraction(double a, double below_one) {

@@ -1,5 +1,7 @@
 """What each ALU opcode must compute in one lane, stated apart from the simulator's own table.
 
+The rules follow chapters 6 and 12 of AMD's "AMD Instinct MI300" Instruction Set Architecture guide.
+
 A case is (instruction, types, rule). The types are those of the result and then of the sources A, B
 and C, which follow the mnemonic unless the instruction spells its operands out. A rule's parameters
 name what it reads: a, b, c, the destination's old value d, and the flag f (VCC's bit, or SCC). It
@@ -25,6 +27,7 @@ from amd_alu_rules import (
     fmedian,
     fmin,
     fraction,
+    half_dot,
     half_toward_zero,
     halves,
     nonzero,
@@ -87,6 +90,7 @@ def scalar_cases():
     yield from scalar_cases_of_width(64)
     u, i = "u32 u32 u32", "i32 i32 i32"
     yield "s_mov_b64 D, 0xffff0000", "u64", lambda: 0xFFFF0000
+    yield "s_ashr_i64 D, 0xffff0000, 4", "i64", lambda: (-0x1000, True)
     yield "s_mov_b64 D, -2", "u64", lambda: -2
     yield "s_mov_b64 D, 2.0", "f64", lambda: 2.0
     yield "s_movk_i32 D, 0xff00", "i32", lambda: -256
@@ -112,7 +116,7 @@ def scalar_cases():
     for t, immediate in (("u32", 0xFFFF), ("i32", -1)):
         yield f"s_mul_hi_{t}", f"{t} {t} {t}", lambda a, b: a * b // 2**32
         yield f"s_min_{t}", f"{t} {t} {t}", lambda a, b: (min(a, b), a < b)
-        yield f"s_max_{t}", f"{t} {t} {t}", lambda a, b: (max(a, b), a > b)
+        yield f"s_max_{t}", f"{t} {t} {t}", lambda a, b: (max(a, b), a >= b)
         for name, holds in ORDERINGS.items():
             suffix = f"{name.replace('ne', 'lg')}_{t}"
             yield f"s_cmp_{suffix} A, B", f"u32 {t} {t}", lambda a, b, d, h=holds: (d, h(a, b))
@@ -179,6 +183,7 @@ def vector_integer_cases():
     yield "v_sad_u32", u4, lambda a, b, c: abs(a - b) + c
     yield "v_lshl_add_u32", u4, lambda a, b, c: a * 2 ** (b % 32) + c
     yield "v_lshl_add_u64 D, A, 3, B", "u64 u64 u64", lambda a, b: a * 8 + b
+    yield "v_lshl_add_u64 D, A, 5, B", "u64 u64 u64", lambda a, b: a + b  # Over 4 counts as 0.
     yield "v_add_lshl_u32", u4, lambda a, b, c: (a + b) * 2 ** (c % 32)
     yield "v_mul_lo_u32", u3, lambda a, b: a * b
     yield "v_mul_lo_u16", "u16 u16 u16", lambda a, b: a * b
@@ -338,8 +343,8 @@ def vector_float_cases():
     yield "v_fma_legacy_f16", "f16 f16 f16 f16", fma
     yield "v_pack_b32_f16 D, A, B op_sel:[1,0,0]", "u32 u32 u32", lambda a, b: pack(a >> 16, b)
     yield "v_pack_b32_f16 D, 1.0, -A", "u32 u32", lambda a: pack(0x3C00, a ^ 0x8000)
-    yield "v_dot2_f32_f16", "f32~ u32 u32 f32", lambda a, b, c: (halves(a) * halves(b)).sum() + c
-    yield "v_dot2c_f32_f16", "f32~ u32 u32", lambda a, b, d: (halves(a) * halves(b)).sum() + d
+    yield "v_dot2_f32_f16", "f32~ u32 u32 f32", half_dot
+    yield "v_dot2c_f32_f16", "f32~ u32 u32", lambda a, b, d: half_dot(a, b, d)
     mixed = "D, A, -B, C op_sel:[0,1,0] op_sel_hi:[1,1,0]"
     for name, result in (("mix_f32", "f32"), ("mixlo_f16", "f16+"), ("mixhi_f16", "f16^")):
         yield (

@@ -98,6 +98,12 @@ def halves(word):
     return np.array([word], "u4").view("f2").astype("f8")
 
 
+def half_dot(a, b, c):
+    """Denormals count as 0 on the way in and out, whatever the mode."""
+    a, b = (x * ~(abs(x) < np.finfo("f2").tiny) for x in (halves(a), halves(b)))
+    return flushed((a * b).sum() + flushed(c))
+
+
 def float_class(x, dtype):
     if np.isnan(x):
         return 1
