@@ -27,6 +27,7 @@ if(NOT SKBUILD)  # A wheel holds none of these.
   add_subdirectory(test/kernels)
   add_subdirectory(test/fuzz)
   add_subdirectory(test/lifetime)
+  add_subdirectory(test/llvm)
   add_subdirectory(test/runtime)
   add_subdirectory(bench/ascend)
   add_subdirectory(bench/cpu)
