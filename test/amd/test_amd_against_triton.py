@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import re
+import shutil
 import subprocess
 import sys
 
@@ -126,3 +127,16 @@ def test_the_command_for_a_device_owner(hip_stand_in):
     command = [sys.executable, ROOT / "bench" / "amd" / "on_device.py", "--row=matmul f16", *sizes]
     output = subprocess.check_output(command, env=hip_stand_in, text=True)
     assert re.fullmatch(r"matmul f16 .*x \(.*\) Triton's pointers, .* descriptors\n", output)
+
+
+def test_device_owner_is_told_which_corpus_case_fails(hip_stand_in, tmp_path, monkeypatch, capsys):
+    import on_device
+
+    for name in "intact", "wrong":
+        shutil.copytree(on_device.CORPUS / "splitk_matmul", tmp_path / name)
+    kernel = tmp_path / "wrong" / "kernel.ttir"
+    kernel.write_text(kernel.read_text().replace("dense<0.000000e+00>", "dense<1.000000e+00>"))
+    monkeypatch.setenv("LD_LIBRARY_PATH", hip_stand_in["LD_LIBRARY_PATH"])
+    monkeypatch.setattr(on_device, "CORPUS", tmp_path)
+    assert not on_device.run_corpus()
+    assert re.match(r"intact +passed\nwrong +FAILED\n.", capsys.readouterr().out)

@@ -1,0 +1,69 @@
+"""What reaches HIP when tensors are ROCm PyTorch's: which device, which stream, and which waits."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness.paths import BUILD
+
+SIMULATOR = BUILD / "lib" / "libtdkit_sim_gfx942.so"
+
+# Two devices and any stream, in front of the simulator. Streams that tdkit creates are number 99.
+REPORTING_HIP = r"""
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdio.h>
+
+static int device, is_launching;
+
+int hipGetDeviceCount(int *count) { return *count = 2, 0; }
+int hipGetDevice(int *ordinal) { return *ordinal = device, 0; }
+int hipSetDevice(int ordinal) { return device = ordinal, 0; }
+int hipDeviceGetAttribute(int *value, int attribute, int ordinal) { return *value = 1, 0; }
+int hipStreamCreateWithFlags(long *stream, unsigned flags) { return *stream = 99, 0; }
+int hipStreamDestroy(long stream) { return 0; }
+
+int hipStreamSynchronize(long stream) {
+  if (!is_launching) dprintf(1, "wait %d:%ld\n", device, stream);
+  return 0;
+}
+
+typedef unsigned u;
+int hipModuleLaunchKernel(void *f, u x, u y, u z, u i, u j, u k, u lds, long stream,
+                          void *p, void *e) {
+  __typeof__(hipModuleLaunchKernel) *simulate = dlsym(RTLD_NEXT, "hipModuleLaunchKernel");
+  dprintf(1, "launch %d:%ld\n", device, stream);
+  is_launching = 1;
+  int result = simulate(f, x, y, z, i, j, k, lds, 0, p, e);
+  return is_launching = 0, result;
+}
+"""
+
+
+def events_of(use, folder):
+    command = ["cc", "-shared", "-fPIC", "-o", folder / "libamdhip64.so", "-Wl,--no-as-needed"]
+    subprocess.run([*command, SIMULATOR, "-xc", "-"], input=REPORTING_HIP, text=True, check=True)
+    environment = os.environ | {
+        "LD_LIBRARY_PATH": f"{folder}:{SIMULATOR.parent}",
+        "TRITON_CACHE_DIR": str(folder),
+        "TDKIT_CACHE_DIR": str(folder),
+    }
+    command = [sys.executable, Path(__file__).with_name("rocm_user.py"), use]
+    lines = subprocess.check_output(command, env=environment, text=True).splitlines()
+    return lines[: lines.index("done on device 0")]
+
+
+@pytest.mark.triton
+def test_triton_launches_are_queued_on_the_current_stream(tmp_path):
+    assert events_of("triton", tmp_path) == [
+        *("launch 0:0", "launch 0:7", "launch 1:8", "launch 0:7"),
+        *("launch 0:7", "wait 0:7", "kernel_failed"),  # Only an assert makes the host wait.
+        "invalid_argument",  # A tensor on the CPU.
+    ]
+
+
+def test_attention_waits_for_pytorch_and_then_for_itself(tmp_path):
+    assert events_of("attention", tmp_path) == ["finish cuda:1", "launch 1:99", "wait 1:99"]
