@@ -7,19 +7,46 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd.forward_ad import unpack_dual
 
 from tdkit._attention import ops
 from tdkit._error import Error
 
 
-def require_rank(rank: int | tuple[int, ...], **tensors: Tensor | None) -> None:
+def require_tensor(name: str, tensor: object) -> None:
+    if not isinstance(tensor, Tensor):
+        raise TypeError(f"{name} must be a tensor, not {type(tensor).__name__}")
+    if tensor.is_nested:
+        raise Error(f"{name} is a nested tensor: use flash_attn_varlen_func", "unsupported")
+    if tensor.layout != torch.strided:
+        raise Error(f"{name} must be dense, not {tensor.layout}", "unsupported")
+    # PyTorch would give the result of a custom op a tangent of zero.
+    if unpack_dual(tensor).tangent is not None:
+        raise Error(f"{name} has a tangent, but tdkit has no forward-mode AD", "unsupported")
+
+
+def require_rank(rank: int | tuple[int, ...], **tensors: Tensor) -> None:
     ranks = rank if isinstance(rank, tuple) else (rank,)
     for name, tensor in tensors.items():
-        if tensor is not None and not isinstance(tensor, Tensor):
-            raise TypeError(f"{name} must be a tensor, not {type(tensor).__name__}")
-        if tensor is not None and tensor.dim() not in ranks:
+        require_tensor(name, tensor)
+        if tensor.dim() not in ranks:
             wanted = " or ".join(str(rank) for rank in ranks)
             raise Error(f"{name} must have rank {wanted}, not shape {list(tensor.shape)}")
+
+
+def require_rank_if_given(rank: int | tuple[int, ...], **tensors: Tensor | None) -> None:
+    require_rank(rank, **{name: t for name, t in tensors.items() if t is not None})
+
+
+def require_integer(name: str, value: object) -> None:
+    if not isinstance(value, (int, torch.SymInt)) and not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
+
+
+def require_numbers(**values: object) -> None:
+    for name, value in values.items():
+        if not isinstance(value, (int, float, torch.SymFloat)) and not hasattr(value, "__float__"):
+            raise TypeError(f"{name} must be a number, not {type(value).__name__}")
 
 
 def autocast(*tensors: Any) -> tuple[Any, ...]:
@@ -47,6 +74,7 @@ def mask_fields(
 
 def pack(scale: float | None, dropout: float = 0.0, **fields: Any) -> list[Any]:
     """The positional arguments of an attention op."""
+    require_numbers(dropout_p=dropout)
     fields["dropout"] = dropout
     if scale is not None:
         fields["scale"] = scale if scale != 0 else sys.float_info.min  # To C, 0 is the default.

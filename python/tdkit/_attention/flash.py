@@ -13,7 +13,13 @@ import torch
 from torch import Tensor
 
 from tdkit._attention import ops
-from tdkit._attention.arguments import pack, require_rank
+from tdkit._attention.arguments import (
+    pack,
+    require_integer,
+    require_numbers,
+    require_rank,
+    require_rank_if_given,
+)
 from tdkit._error import Error
 
 _NAMES = (
@@ -27,9 +33,12 @@ _LONGEST_WINDOW = 2**30
 def _score_fields(
     causal: bool, window_size: Sequence[int], softcap: float, alibi_slopes: Tensor | None
 ) -> dict[str, Any]:
-    require_rank((1, 2), alibi_slopes=alibi_slopes)
-    if len(window_size) != 2:
+    require_rank_if_given((1, 2), alibi_slopes=alibi_slopes)
+    require_numbers(softcap=softcap)
+    if not hasattr(window_size, "__len__") or len(window_size) != 2:
         raise Error(f"window_size must be (left, right), not {window_size}")
+    for side in window_size:
+        require_integer("each side of window_size", side)
     # Our windows count the query's own key, and 0 is no limit.
     left, right = (min(max(side + 1, 0), _LONGEST_WINDOW) for side in window_size)
     return {
@@ -101,6 +110,7 @@ def flash_attn_varlen_func(
     require_rank(3, q=q)
     require_rank(3 if block_table is None else 4, k=k, v=v)
     require_rank(1, cu_seqlens_q=cu_seqlens_q, cu_seqlens_k=cu_seqlens_k)
+    require_rank_if_given(2, block_table=block_table)
     _refuse_dropout_mask(dropout_p, return_attn_probs)
     fields = _score_fields(causal, window_size, softcap, alibi_slopes)
     if block_table is None:
@@ -142,7 +152,9 @@ def flash_attn_with_kvcache(
     The cache is [batch, tokens, heads, size], or with `block_table` [pages, page size, heads, size]
     for any page size. There is no gradient. `cache_leftpad` is not supported.
     """
-    require_rank(4, q=q, k_cache=k_cache, v_cache=v_cache, k=k, v=v)
+    require_rank(4, q=q, k_cache=k_cache, v_cache=v_cache)
+    require_rank_if_given(4, k=k, v=v)
+    require_integer("num_splits", num_splits)
     if cache_leftpad is not None:
         raise Error("cache_leftpad is not supported", "unsupported")
     if (k is None) != (v is None) or (k is not None and cache_seqlens is None):
@@ -162,6 +174,7 @@ def flash_attn_with_kvcache(
             out, lse, _ = ops.attention(*pack(softmax_scale, **fields))
         else:
             fields["key_lengths"] = fields["key_lengths"] + k.shape[1]
+            fields["names"] += " key_lengths=(cache_seqlens+k.shape[1])"
             out, lse, _ = ops.append_and_attend(k, v, *pack(softmax_scale, **fields))
     return (out, lse) if return_softmax_lse else out
 
@@ -174,8 +187,8 @@ def _cache_fields(
     rows: Tensor | None,
     block_table: Tensor | None,
 ) -> dict[str, Any]:
-    require_rank(1, cache_batch_idx=rows)
-    require_rank(2, block_table=block_table)
+    require_rank_if_given(1, cache_batch_idx=rows)
+    require_rank_if_given(2, block_table=block_table)
     batch, names = q.shape[0], _CACHE_NAMES
     if rows is not None and block_table is not None:
         raise Error("cache_batch_idx cannot be used with block_table")
@@ -186,8 +199,13 @@ def _cache_fields(
         block_table, names = rows[:, None], f"{names} page_table=cache_batch_idx"
     if not isinstance(lengths, Tensor):
         length = pages * k_cache.shape[1] if lengths is None else lengths
+        require_integer("cache_seqlens", length)
         lengths = torch.full((batch,), length, dtype=torch.int32, device=q.device)
     require_rank(1, cache_seqlens=lengths)
+    if lengths.dtype != torch.int32:
+        raise Error(f"cache_seqlens must have dtype torch.int32, not {lengths.dtype}")
+    if lengths.shape[0] != batch:
+        raise Error(f"cache_seqlens must have length {batch}, not {lengths.shape[0]}")
     return {
         "k": k_cache,
         "v": v_cache,

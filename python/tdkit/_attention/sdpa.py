@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from tdkit._attention import ops
-from tdkit._attention.arguments import autocast, mask_fields, pack
+from tdkit._attention.arguments import autocast, mask_fields, pack, require_tensor
 from tdkit._error import Error
 
 _NAMES = "q=query k=key v=value mask=attn_mask bias=attn_mask dropout=dropout_p"
@@ -30,10 +30,7 @@ def scaled_dot_product_attention(
     `is_causal` aligns the first query with the first key. A query that sees no key gives zeros.
     """
     for name, tensor in ("query", query), ("key", key), ("value", value):
-        if not isinstance(tensor, Tensor):
-            raise TypeError(f"{name} must be a tensor, not {type(tensor).__name__}")
-        if tensor.is_nested:
-            raise Error(f"{name} is a nested tensor: use flash_attn_varlen_func", "unsupported")
+        require_tensor(name, tensor)
         if tensor.dim() < 2:
             raise Error(f"{name} must have rank 2 or more, not shape {list(tensor.shape)}")
     settings = {"scale": scale, "dropout": dropout_p, "causal": is_causal}
@@ -41,6 +38,8 @@ def scaled_dot_product_attention(
     if attn_mask is not None and type(attn_mask).__name__ == "CausalBias":
         settings |= {"causal": True, "bottom_right": attn_mask.variant.name == "LOWER_RIGHT"}
         attn_mask = None
+    if attn_mask is not None:
+        require_tensor("attn_mask", attn_mask)
 
     rank = max(query.dim(), key.dim(), value.dim())
     if attn_mask is not None and attn_mask.dim() > rank:
