@@ -62,7 +62,7 @@ static void tie_op(const axis_classes_t *classes, MlirOperation op) {
   if (IR_IS_ANY(op, "td.scatter", "td.atomic")) {
     for (int i = 1; i < ir_operand_count(op); ++i)
       tie_all(classes, ir_operand(op, i), ir_operand(op, 0));
- if (ir_result_count(op)) tie_all(classes, ir_result(op, 0), ir_operand(op, 0));
+    if (ir_result_count(op)) tie_all(classes, ir_result(op, 0), ir_operand(op, 0));
   } else if (ir_name_starts(op, "scf.")) {
     for (int i = 0; i < ir_operand_count(op); ++i)
       if (IR_EXISTS(flow_destination(op, i)))

@@ -18,7 +18,7 @@ typedef struct {
   int next_name;
   int depth;
   const char *program;  // The name of the running program's number.
-  bool can_fail;  // Then a core leaves the user's memory alone once an assert has failed.
+  bool can_fail;        // Then a core leaves the user's memory alone once an assert has failed.
   VEC(artifact_check_t) checks;
 } emitter_t;
 

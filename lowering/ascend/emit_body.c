@@ -86,7 +86,7 @@ static void open_for(emitter_t *e, MlirOperation op) {
   const char *type = cxx_type(e, ir_type(index));
   const char *name = new_name(e, index, "i");
   if (ir_is(ir_parent(op), "func.func")) e->program = name;
-name_arguments(e, ir_body(op, 0), 1);
+  name_arguments(e, ir_body(op, 0), 1);
   const char *test =
       FORMAT(e, ir_has_attr(op, "unsignedCmp") ? "as_unsigned(%s) < as_unsigned(%s)" : "%s < %s",
              name, operand(e, op, 1));
@@ -213,7 +213,8 @@ static void emit_assert(emitter_t *e, MlirOperation op) {
   ir_source_t source = ir_source(mlirOperationGetLocation(op));
   VEC_PUSH(e->pass->arena, &e->checks,
            (artifact_check_t){source.file, source.line, ir_string_attr(op, "message")});
-  cxx_line(e, "if (ok && !%s) ok = fail(status, %d, %s, grid_x, grid_y);", operand(e, op, 0), e->checks.count, e->program);
+  cxx_line(e, "if (ok && !%s) ok = fail(status, %d, %s, grid_x, grid_y);", operand(e, op, 0),
+           e->checks.count, e->program);
 }
 
 static void emit_ring_op(emitter_t *e, MlirOperation op) {
