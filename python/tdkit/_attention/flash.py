@@ -197,22 +197,27 @@ def _cache_fields(
     pages = 1 if block_table is None else block_table.shape[1]
     if rows is not None:  # Each row of the cache is one large page.
         block_table, names = rows[:, None], f"{names} page_table=cache_batch_idx"
+    return {
+        "k": k_cache,
+        "v": v_cache,
+        "key_lengths": _cache_lengths(q, pages * k_cache.shape[1] if lengths is None else lengths),
+        "page_table": block_table,
+        "names": names,
+    }
+
+
+def _cache_lengths(q: Tensor, lengths: Any) -> Tensor:
+    """Checked here, since rotating and appending compute with them before the op sees them."""
+    batch = q.shape[0]
     if not isinstance(lengths, Tensor):
-        length = pages * k_cache.shape[1] if lengths is None else lengths
-        require_integer("cache_seqlens", length)
-        lengths = torch.full((batch,), length, dtype=torch.int32, device=q.device)
+        require_integer("cache_seqlens", lengths)
+        return torch.full((batch,), lengths, dtype=torch.int32, device=q.device)
     require_rank(1, cache_seqlens=lengths)
     if lengths.dtype != torch.int32:
         raise Error(f"cache_seqlens must have dtype torch.int32, not {lengths.dtype}")
     if lengths.shape[0] != batch:
         raise Error(f"cache_seqlens must have length {batch}, not {lengths.shape[0]}")
-    return {
-        "k": k_cache,
-        "v": v_cache,
-        "key_lengths": lengths,
-        "page_table": block_table,
-        "names": names,
-    }
+    return lengths
 
 
 def _rotate(
