@@ -123,6 +123,17 @@ static void complete_shape(workload_shape_t *s, bool is_simulated) {
   default_to(&s->k, length / 2);
 }
 
+static bool has_sizes_of_another_call(const workload_shape_t *s) {
+  if (s->call != CALL_GEMM) return s->m || s->n || s->k;
+  return s->heads || s->kv_heads || s->keys || s->queries || s->head_size || s->value_size ||
+         s->page_size || s->causal;
+}
+
+static bool is_choice(const char *setting) {
+  const char *equals = strchr(setting, '=');
+  return equals && equals[1] && !strchr(setting, ' ');
+}
+
 static cli_exit_t read_request(cli_t *cli, request_t *request) {
   workload_shape_t *shape = &request->shape;
   while (shape->call <= CALL_GEMM &&
@@ -130,6 +141,8 @@ static cli_exit_t read_request(cli_t *cli, request_t *request) {
     ++shape->call;
   if (shape->call > CALL_GEMM)
     return cli_bad_usage("name what to tune: attention, backward or gemm");
+  if (has_sizes_of_another_call(shape))
+    return cli_bad_usage("gemm's shape is --batch, --m, --n and --k; the rest is attention's");
   if (!cli->target) cli->target = "cpu";
   if (!request->dtype) request->dtype = strcmp(cli->target, "cpu") == 0 ? "f32" : "f16";
   for (td_dtype_t dtype = TD_DTYPE_F16; dtype <= TD_DTYPE_F32; ++dtype)
@@ -138,7 +151,7 @@ static cli_exit_t read_request(cli_t *cli, request_t *request) {
   complete_shape(shape, request->simulate);
 
   for (int i = 0; i < cli->settings.count; ++i)
-    if (!strchr(cli->settings.at[i], '=') || strchr(cli->settings.at[i], ' '))
+    if (!is_choice(cli->settings.at[i]))
       return cli_bad_usage("--set needs KEY=VALUE[,VALUE...], not '%s'", cli->settings.at[i]);
   if (cli->settings.count) return CLI_SUCCESS;
   for (int i = 0; i < COUNT_OF(usual_settings); ++i)

@@ -111,6 +111,10 @@ def test_tuning_by_time(cache):
         ([], 2, "name what to tune"),
         (["gemm", "--dtype", "i8"], 2, "--dtype is f32, f16 or bf16"),
         (["gemm", "--set", "waves"], 2, "--set needs KEY=VALUE"),
+        (["gemm", "--set", "waves="], 2, "--set needs KEY=VALUE"),
+        (["gemm", "--causal"], 2, "gemm's shape is"),
+        (["attention", "--m=16"], 2, "gemm's shape is"),
+        (["gemm", "--m=1", "--n=1", "--k=1", "--set", "lane=4"], 1, "td-tune: unknown option"),
         (["attention", *SMALL_PREFILL, "--kv-heads", "2"], 1, "not a multiple of the 2 heads"),
     ],
 )
