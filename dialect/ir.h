@@ -49,7 +49,8 @@ typedef struct {
 bool ir_is_tensor(MlirType type);
 bool ir_is_float(MlirType type);  // Looks at the element, as do the next two.
 bool ir_is_int(MlirType type);
-int ir_bits(MlirType type);  // 64 for pointers.
+int ir_bits(MlirType type);           // 64 for pointers.
+int ir_element_bytes(MlirType type);  // In memory, where a boolean takes one.
 MlirType ir_element(MlirType type);
 int ir_rank(MlirType type);
 int64_t ir_size(MlirType type, int axis);
@@ -110,6 +111,7 @@ MlirOperation ir_ancestor_in(MlirBlock block, MlirOperation op);
 // Attributes, inherent or discardable.
 
 MlirAttribute ir_attr(MlirOperation op, const char *name);
+MlirAttribute ir_parameter_attr(MlirOperation function, int index, const char *name);
 bool ir_has_attr(MlirOperation op, const char *name);
 int64_t ir_int_attr(MlirOperation op, const char *name, int64_t fallback);
 const char *ir_string_attr(MlirOperation op, const char *name);  // "" if absent.

@@ -54,6 +54,29 @@ MlirValue ir_resize_unsigned(ir_builder_t *b, MlirValue x, int bits) {
   return resize(b, "arith.extui", x, bits);
 }
 
+MlirValue ir_convert(ir_builder_t *b, MlirValue x, MlirType element) {
+  MlirType from = ir_element(ir_type(x));
+  if (IR_SAME(from, element)) return x;
+  if (!ir_is_float(from))
+    return ir_is_float(element) ? ir_cast(b, "arith.sitofp", x, element)
+                                : ir_resize_signed(b, x, ir_bits(element));
+  if (!ir_is_float(element)) return ir_cast(b, "arith.fptosi", x, element);
+  // No op goes between two floats of one width.
+  if (ir_bits(from) == ir_bits(element)) x = ir_cast(b, "arith.extf", x, ir_f32_type(b));
+  bool widens = ir_bits(ir_type(x)) < ir_bits(element);
+  return ir_cast(b, widens ? "arith.extf" : "arith.truncf", x, element);
+}
+
+MlirValue ir_bitcast(ir_builder_t *b, MlirValue x, MlirType element) {
+  return ir_cast(b, "arith.bitcast", x, element);
+}
+
+MlirValue ir_as_f32(ir_builder_t *b, MlirValue bits) { return ir_bitcast(b, bits, ir_f32_type(b)); }
+
+MlirValue ir_as_int(ir_builder_t *b, MlirValue x) {
+  return ir_bitcast(b, x, ir_int_type(b, ir_bits(ir_type(x))));
+}
+
 // Unsigned, so that folding wraps as the ops do.
 static bool match_both(MlirValue x, MlirValue y, uint64_t out_numbers[2]) {
   int64_t left = 0;

@@ -80,6 +80,10 @@ MlirValue ir_binary_int(ir_builder_t *b, const char *name, MlirValue x, int64_t 
 MlirValue ir_cast(ir_builder_t *b, const char *name, MlirValue x, MlirType element);
 MlirValue ir_resize_signed(ir_builder_t *b, MlirValue x, int bits);
 MlirValue ir_resize_unsigned(ir_builder_t *b, MlirValue x, int bits);
+MlirValue ir_convert(ir_builder_t *b, MlirValue x, MlirType element);  // By value; signed.
+MlirValue ir_bitcast(ir_builder_t *b, MlirValue x, MlirType element);
+MlirValue ir_as_int(ir_builder_t *b, MlirValue x);  // The same bits, as is the next.
+MlirValue ir_as_f32(ir_builder_t *b, MlirValue bits);
 
 // These take integers or floats, and fold integer constants and identities.
 MlirValue ir_add(ir_builder_t *b, MlirValue x, MlirValue y);

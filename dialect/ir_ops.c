@@ -93,6 +93,12 @@ MlirAttribute ir_attr(MlirOperation op, const char *name) {
   return IR_EXISTS(op) ? mlirOperationGetAttributeByName(op, ir_ref(name)) : mlirAttributeGetNull();
 }
 
+MlirAttribute ir_parameter_attr(MlirOperation function, int index, const char *name) {
+  MlirAttribute all = ir_attr(function, "arg_attrs");
+  if (!IR_EXISTS(all)) return all;
+  return mlirDictionaryAttrGetElementByName(mlirArrayAttrGetElement(all, index), ir_ref(name));
+}
+
 bool ir_has_attr(MlirOperation op, const char *name) { return IR_EXISTS(ir_attr(op, name)); }
 
 int64_t ir_int_attr(MlirOperation op, const char *name, int64_t fallback) {

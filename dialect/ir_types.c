@@ -13,6 +13,8 @@ int ir_bits(MlirType type) {
   return ir_is_float(type) ? (int)mlirFloatTypeGetWidth(ir_element(type)) : 64;
 }
 
+int ir_element_bytes(MlirType type) { return (ir_bits(type) + 7) / 8; }
+
 MlirType ir_element(MlirType type) {
   return is_shaped(type) ? mlirShapedTypeGetElementType(type) : type;
 }

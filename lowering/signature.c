@@ -18,14 +18,8 @@ td_dtype_t signature_dtype(MlirType type) {
   }
 }
 
-MlirAttribute signature_attr(MlirOperation function, int index, const char *name) {
-  MlirAttribute all = ir_attr(function, "arg_attrs");
-  if (!IR_EXISTS(all)) return all;
-  return mlirDictionaryAttrGetElementByName(mlirArrayAttrGetElement(all, index), ir_ref(name));
-}
-
 static const char *read_name(arena_t *arena, MlirOperation function, int index) {
-  MlirAttribute name = signature_attr(function, index, "td.name");
+  MlirAttribute name = ir_parameter_attr(function, index, "td.name");
   if (!IR_EXISTS(name)) return arena_format(arena, "arg%d", index);
   MlirStringRef text = mlirStringAttrGetValue(name);
   return arena_format(arena, "%.*s", (int)text.length, text.length ? text.data : "");
@@ -33,7 +27,7 @@ static const char *read_name(arena_t *arena, MlirOperation function, int index) 
 
 static td_param_t read_param(arena_t *arena, MlirOperation function, int index) {
   MlirType type = ir_type(ir_argument(ir_body(function, 0), index));
-  MlirAttribute divisibility = signature_attr(function, index, "td.divisibility");
+  MlirAttribute divisibility = ir_parameter_attr(function, index, "td.divisibility");
   td_param_t param = {read_name(arena, function, index), TD_KIND_SCALAR};
   if (IR_EXISTS(divisibility))
     param.divisibility = (int32_t)mlirIntegerAttrGetValueInt(divisibility);

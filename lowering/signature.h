@@ -11,7 +11,4 @@ td_dtype_t signature_dtype(MlirType type);
 // Sets the entry and the parameters of `artifact` from an imported `function`.
 bool signature_read(pass_t *pass, MlirOperation function, artifact_t *artifact);
 
-// The attribute `name` of parameter number `index`, or null.
-MlirAttribute signature_attr(MlirOperation function, int index, const char *name);
-
 #endif

@@ -138,12 +138,6 @@ static MlirValue broadcast(const call_t *call, MlirValue x, ir_shape_t shape) {
   return rearrange(call->ir, "td.broadcast", rearrange(call->ir, "td.reshape", x, aligned), shape);
 }
 
-static MlirValue convert_float(ir_builder_t *b, MlirValue x, MlirType element) {
-  if (ir_bits(ir_type(x)) == ir_bits(element)) x = ir_cast(b, "arith.extf", x, ir_f32_type(b));
-  bool narrows = ir_bits(element) < ir_bits(ir_type(x));
-  return ir_cast(b, narrows ? "arith.truncf" : "arith.extf", x, element);
-}
-
 static MlirValue convert(const call_t *call, MlirValue x, MlirType element) {
   ir_builder_t *b = call->ir;
   MlirType from = ir_type(x);
@@ -153,14 +147,9 @@ static MlirValue convert(const call_t *call, MlirValue x, MlirType element) {
     MlirValue zero = ir_zero(b, from);
     return ir_is_float(from) ? ir_cmpf(b, IR_F_UNE, x, zero) : ir_cmpi(b, IR_NE, x, zero);
   }
-  if (ir_is_float(from))
-    return ir_is_float(element) ? convert_float(b, x, element)
-                                : ir_cast(b, "arith.fptosi", x, element);
-  bool is_truth = ir_bits(from) == 1;
-  if (ir_is_float(element))
-    return ir_cast(b, is_truth ? "arith.uitofp" : "arith.sitofp", x, element);
-  return is_truth ? ir_resize_unsigned(b, x, ir_bits(element))
-                  : ir_resize_signed(b, x, ir_bits(element));
+  if (ir_bits(from) > 1) return ir_convert(b, x, element);
+  return ir_is_float(element) ? ir_cast(b, "arith.uitofp", x, element)
+                              : ir_resize_unsigned(b, x, ir_bits(element));
 }
 
 MlirValue builder_value_as(const call_t *call, int index, ir_shape_t shape, MlirType element) {

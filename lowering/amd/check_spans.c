@@ -29,7 +29,7 @@ static void check_span(arena_t *arena, MlirOperation op) {
   ir_builder_t b = ir_builder_before(arena, place);
   b.location = mlirOperationGetLocation(op);
 
-  int64_t limit = AMD_BUFFER_BYTES / amd_element_bytes(access.element);
+  int64_t limit = AMD_BUFFER_BYTES / ir_element_bytes(access.element);
   MlirValue reach = ir_i64(&b, 0);
   for (int axis = 0; axis < access.rank; ++axis) {
     MlirValue last = ir_i64(&b, access.shape[axis] - 1);

@@ -37,7 +37,7 @@ static window_t window_of(amd_thread_t *t, MlirOperation op) {
   bool is_write = IR_EXISTS(access->value);
   w.layout = amd_layout_of(is_write ? access->value : ir_result(op, 0));
   w.element = amd_register_type(t, access->element);
-  w.bytes = amd_element_bytes(access->element);
+  w.bytes = ir_element_bytes(access->element);
   w.active = amd_scalar(t, access->enabled);
   w.takes_part = is_write ? amd_has_first_copy(t, &w.layout) : ir_bool(b, true);
   for (int axis = 0; axis < access->rank; ++axis) {

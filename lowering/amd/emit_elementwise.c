@@ -42,18 +42,16 @@ void amd_emit_constant(amd_thread_t *t, MlirOperation op) {
   }
 }
 
-static bool is_kept_as_bits(MlirType type) { return ir_is_float(type) && ir_bits(type) == 8; }
-
 // The float conversions that LLVM lacks. Null for the others.
 static MlirValue convert_by_bits(amd_thread_t *t, MlirOperation op, MlirValue x) {
   ir_builder_t *b = t->b;
   MlirType from = ir_element(ir_type(ir_operand(op, 0)));
   MlirType to = ir_element(ir_type(ir_result(op, 0)));
   bool toward_zero = narrow_rounds_toward_zero(op);
-  if (is_kept_as_bits(from))
+  if (narrow_is_fp8(from))
     return ir_cast(b, ir_bits(to) < 32 ? "arith.truncf" : "arith.extf", narrow_decode(b, x, from),
                    to);
-  if (!is_kept_as_bits(to) && !toward_zero) return IR_NO_VALUE;
+  if (!narrow_is_fp8(to) && !toward_zero) return IR_NO_VALUE;
   if (!narrow_is(to)) return narrow_f64_toward_zero(b, x);
   if (narrow_is(from)) x = ir_cast(b, "arith.extf", x, ir_f32_type(b));
   return amd_bitcast(t, narrow_encode(b, x, to, toward_zero), amd_register_type(t, to));
@@ -111,7 +109,7 @@ static MlirValue emit_special(amd_thread_t *t, MlirOperation op, ir_values_t x) 
     return add_constants_last(t->b, x.at[0], x.at[1]);
   if (ir_is(op, "td.add_ptr")) {
     MlirValue offset = ir_resize_signed(t->b, x.at[1], 64);
-    return ir_add(t->b, x.at[0], ir_mul_int(t->b, offset, amd_element_bytes(ir_pointee(type))));
+    return ir_add(t->b, x.at[0], ir_mul_int(t->b, offset, ir_element_bytes(ir_pointee(type))));
   }
   return IR_NO_VALUE;
 }

@@ -94,7 +94,7 @@ static tuple_t *from_other_wave(fold_t *f, const amd_fold_step_t *step) {
       VEC_PUSH(t->pass->arena, &others[i], amd_advance(t, row, other, type));
       used += slots;
     }
-    int64_t bytes = round_up(used * amd_element_bytes(type), AMD_VECTOR_BYTES);
+    int64_t bytes = round_up(used * ir_element_bytes(type), AMD_VECTOR_BYTES);
     f->buffer = amd_advance(t, f->buffer, ir_i32(t->b, bytes), ir_int_type(t->b, 8));
   }
   amd_barrier(t);

@@ -161,7 +161,7 @@ static void view_swizzled(amd_thread_t *t, MlirOperation relayout, MlirValue val
   *out_view = (view_t){value, amd_buffer_of(t, relayout)};
   amd_layout_t writer = amd_layout_of(ir_operand(relayout, 0));
   amd_layout_t reader = amd_layout_of(ir_result(relayout, 0));
-  amd_choose_swizzle(t->config.chip, &writer, &reader, amd_element_bytes(ir_type(value)),
+  amd_choose_swizzle(t->config.chip, &writer, &reader, ir_element_bytes(ir_type(value)),
                      &out_view->swizzle);
 }
 

@@ -80,8 +80,6 @@ bool amd_vector_from(const amd_layout_t *layout, const amd_vector_t *vector, int
 
 // The IR.
 
-static inline int amd_element_bytes(MlirType type) { return (ir_bits(type) + 7) / 8; }
-
 // A scalar has rank 0, and so one register that every thread has a copy of.
 amd_layout_t amd_layout_of(MlirValue value);
 bool amd_has_layout(MlirValue value);

@@ -225,13 +225,13 @@ const amd_mfma_t *amd_plan_dot(amd_groups_t *groups, MlirOperation dot,
 }
 
 static amd_traffic_t traffic_of(MlirType type, MlirOperation op) {
-  amd_traffic_t traffic = {ir_rank(type) - 1, 1, amd_element_bytes(type)};
+  amd_traffic_t traffic = {ir_rank(type) - 1, 1, ir_element_bytes(type)};
   if (!IR_EXISTS(op)) return traffic;
   access_t access = access_of(op);
   traffic.axis = (int)ir_int_attr(op, AMD_AXIS, access_contiguous_axis(&access));
   if (traffic.axis < 0) traffic.axis = access.rank - 1;
   traffic.width = ir_int_attr(op, AMD_WIDTH, 1);
-  traffic.element_bytes = amd_element_bytes(access.element);
+  traffic.element_bytes = ir_element_bytes(access.element);
   return traffic;
 }
 
@@ -260,7 +260,7 @@ static void choose_for_operand(amd_groups_t *groups, MlirOperation dot, int side
   bool is_streamed = IR_EXISTS(loop) && ir_is_inside(group->access, loop);
   if (is_streamed || traffic.axis != k || amd_copy_mask(&layout) >= AMD_LANES) {
     traffic.for_lds =
-        amd_operand_vector(&layout, k, amd_element_bytes(ir_type(ir_operand(dot, side))));
+        amd_operand_vector(&layout, k, ir_element_bytes(ir_type(ir_operand(dot, side))));
     layout = amd_coalesced_layout(groups->config, layout.shape, &traffic);
   }
   set_layout(group, &layout);

@@ -8,19 +8,6 @@
 #include "lowering/amd/passes.h"
 #include "lowering/common/narrow_floats.h"
 
-static bool is_fp8(MlirType type) { return ir_is_float(type) && ir_bits(type) == 8; }
-
-static MlirValue convert(ir_builder_t *b, MlirValue x, MlirType element) {
-  MlirType type = ir_type(x);
-  if (IR_SAME(ir_element(type), element)) return x;
-  if (!ir_is_float(type))
-    return ir_is_float(element) ? ir_cast(b, "arith.sitofp", x, element)
-                                : ir_resize_signed(b, x, ir_bits(element));
-  if (ir_bits(type) == ir_bits(element)) x = ir_cast(b, "arith.extf", x, ir_f32_type(b));
-  return ir_cast(b, ir_bits(ir_type(x)) < ir_bits(element) ? "arith.extf" : "arith.truncf", x,
-                 element);
-}
-
 static void legalize_dot(pass_t *pass, const amd_chip_t *chip, MlirOperation dot) {
   ir_builder_t b = ir_builder_before(pass->arena, dot);
   MlirType result = ir_element(ir_type(ir_result(dot, 0)));
@@ -29,22 +16,22 @@ static void legalize_dot(pass_t *pass, const amd_chip_t *chip, MlirOperation dot
   for (int i = 0; i < 2; ++i) {
     inputs[i] = ir_element(ir_type(ir_operand(dot, i)));
     // This chip's own 8-bit floats have another bias than ours.
-    if (is_fp8(inputs[i])) inputs[i] = mlirF16TypeGet(b.context);
+    if (narrow_is_fp8(inputs[i])) inputs[i] = mlirF16TypeGet(b.context);
   }
   bool is_native =
       IR_SAME(inputs[0], inputs[1]) && amd_find_mfma(chip, b.arena, inputs[0], sum, 16);
   MlirType input = is_native ? inputs[0] : sum;
-  MlirValue left = convert(&b, ir_operand(dot, 0), input);
-  MlirValue right = convert(&b, ir_operand(dot, 1), input);
-  MlirValue start = convert(&b, ir_operand(dot, 2), sum);
+  MlirValue left = ir_convert(&b, ir_operand(dot, 0), input);
+  MlirValue right = ir_convert(&b, ir_operand(dot, 1), input);
+  MlirValue start = ir_convert(&b, ir_operand(dot, 2), sum);
   MlirValue product =
       IR_CREATE_VALUE(&b, "td.dot", IR_VALUES(left, right, start), IR_TYPES(ir_type(start)));
-  ir_replace_with(dot, convert(&b, product, result));
+  ir_replace_with(dot, ir_convert(&b, product, result));
 }
 
 static bool must_widen(MlirOperation op, MlirType type) {
   if (ir_name_starts(op, "math.") || IR_IS_ANY(op, "td.libm", "arith.remf")) return narrow_is(type);
-  return is_fp8(type) && ir_name_starts(op, "arith.") &&
+  return narrow_is_fp8(type) && ir_name_starts(op, "arith.") &&
          !IR_IS_ANY(op, "arith.constant", "arith.select", "arith.bitcast", "arith.extf",
                     "arith.truncf");
 }
@@ -53,13 +40,13 @@ static void compute_in_f32(pass_t *pass, MlirOperation op) {
   ir_builder_t b = ir_builder_before(pass->arena, op);
   for (int i = 0; i < ir_operand_count(op); ++i)
     if (must_widen(op, ir_type(ir_operand(op, i))))
-      mlirOperationSetOperand(op, i, convert(&b, ir_operand(op, i), ir_f32_type(&b)));
+      mlirOperationSetOperand(op, i, ir_convert(&b, ir_operand(op, i), ir_f32_type(&b)));
   if (ir_result_count(op) != 1 || !must_widen(op, ir_type(ir_result(op, 0)))) return;
   MlirType type = ir_type(ir_result(op, 0));
   MlirValue wide =
       IR_CREATE_VALUE(&b, ir_name(op), ir_operands(b.arena, op),
                       IR_TYPES(ir_with_element(type, ir_f32_type(&b))), ir_attrs_of(b.arena, op));
-  ir_replace_with(op, convert(&b, wide, ir_element(type)));
+  ir_replace_with(op, ir_convert(&b, wide, ir_element(type)));
 }
 
 static bool check_op(pass_t *pass, const amd_chip_t *chip, MlirOperation op) {
@@ -71,7 +58,7 @@ static bool check_op(pass_t *pass, const amd_chip_t *chip, MlirOperation op) {
   if (!IR_IS_ANY(op, "td.atomic", "td.atomic_cas") && !(is_write && ir_has_attr(op, "combine")))
     return true;
   MlirType type = ir_element(ir_type(ir_operand(op, is_write ? 2 : 1)));
-  if (ir_bits(type) > 1 && !is_fp8(type)) return true;
+  if (ir_bits(type) > 1 && !narrow_is_fp8(type)) return true;
   return pass_error(pass, op, "%s has no atomic operations on %s", chip->name,
                     ir_type_text(pass->arena, type));
 }

@@ -66,7 +66,7 @@ static int likely_contiguous_axis(const access_t *access) {
 static bool keeps_runs_whole(ranges_t *ranges, const access_t *access, int axis, int64_t width,
                              bool is_range_axis) {
   // The hardware judges each register of a wide access alone.
-  bool may_straddle = is_range_axis && amd_element_bytes(access->element) >= AMD_REGISTER_BYTES;
+  bool may_straddle = is_range_axis && ir_element_bytes(access->element) >= AMD_REGISTER_BYTES;
   return ir_equals_int(access->strides[axis], 1) &&
          (!access_checks_lower(access, axis) ||
           known_factor(ranges, access->lower[axis]) >= width) &&
@@ -77,7 +77,7 @@ static bool keeps_runs_whole(ranges_t *ranges, const access_t *access, int axis,
 // A constant bound that cuts a run would do so every time.
 static int64_t width_along(const access_t *access, int axis) {
   int64_t width =
-      min64(AMD_VECTOR_BYTES / amd_element_bytes(access->element), factor_in(access->shape[axis]));
+      min64(AMD_VECTOR_BYTES / ir_element_bytes(access->element), factor_in(access->shape[axis]));
   int64_t bound = 0;
   if (access_checks_lower(access, axis) && ir_match_int(access->lower[axis], &bound))
     width = min64(width, factor_in(bound));
@@ -89,7 +89,7 @@ static int64_t width_along(const access_t *access, int axis) {
 static void plan(const amd_config_t *config, ranges_t *ranges, MlirOperation op) {
   access_t access = access_of(op);
   if (config->wide_offsets || IR_EXISTS(access.combine) ||
-      constant_reach(&access, -1) >= MAX_CONSTANT_SPAN / amd_element_bytes(access.element))
+      constant_reach(&access, -1) >= MAX_CONSTANT_SPAN / ir_element_bytes(access.element))
     return;
   int checked = range_axis(&access);
   int axis = likely_contiguous_axis(&access);

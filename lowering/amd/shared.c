@@ -27,8 +27,7 @@ static void measure_exchange(MlirOperation op, const amd_layout_t *layout, int a
     partials += !(amd_register_point(layout, i).at[axis] & step->done);
   int64_t slots = partials << __builtin_popcount((unsigned)step->slot_mask);
   for (int i = 0; i < ir_operand_count(op); ++i)
-    step->bytes +=
-        round_up(slots * amd_element_bytes(ir_type(ir_operand(op, i))), AMD_VECTOR_BYTES);
+    step->bytes += round_up(slots * ir_element_bytes(ir_type(ir_operand(op, i))), AMD_VECTOR_BYTES);
 }
 
 int amd_fold_steps(MlirOperation op, amd_fold_step_t out_steps[AMD_MAX_FOLD_STEPS]) {
@@ -55,7 +54,7 @@ int amd_fold_steps(MlirOperation op, amd_fold_step_t out_steps[AMD_MAX_FOLD_STEP
 }
 
 static int64_t bytes_of(MlirValue value) {
-  return ir_element_count(ir_type(value)) * amd_element_bytes(ir_type(value));
+  return ir_element_count(ir_type(value)) * ir_element_bytes(ir_type(value));
 }
 
 int64_t amd_shared_bytes(MlirOperation op) {

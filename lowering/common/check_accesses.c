@@ -9,7 +9,6 @@
 #include "lowering/common/access.h"
 #include "lowering/common/passes.h"
 #include "lowering/common/provenance.h"
-#include "lowering/signature.h"
 
 typedef struct {
   int parameter;
@@ -30,7 +29,7 @@ typedef struct {
 #define MAX_REACH_ELEMENTS ((int64_t)1 << 56)
 
 static int64_t pointee_bytes(MlirValue pointer) {
-  return (ir_bits(ir_pointee(ir_element(ir_type(pointer)))) + 7) / 8;
+  return ir_element_bytes(ir_pointee(ir_element(ir_type(pointer))));
 }
 
 static MlirValue address_of(ir_builder_t *b, MlirValue pointer) {
@@ -109,7 +108,7 @@ static void check_access(ir_builder_t *b, MlirOperation op, buffers_t buffers, i
 }
 
 static const char *describe_buffer(arena_t *arena, MlirOperation function, int parameter) {
-  MlirAttribute name = signature_attr(function, parameter, "td.name");
+  MlirAttribute name = ir_parameter_attr(function, parameter, "td.name");
   if (!IR_EXISTS(name)) return "its argument's buffer";
   MlirStringRef text = mlirStringAttrGetValue(name);
   return arena_format(arena, "the buffer of '%.*s'", (int)text.length,

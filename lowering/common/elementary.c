@@ -28,14 +28,6 @@ static MlirValue like(ir_builder_t *b, MlirValue x, double number) {
   return ir_float(b, ir_type(x), number);
 }
 
-static MlirValue bits_of(ir_builder_t *b, MlirValue x) {
-  return ir_cast(b, "arith.bitcast", x, ir_int_type(b, 32));
-}
-
-static MlirValue float_of(ir_builder_t *b, MlirValue bits) {
-  return ir_cast(b, "arith.bitcast", bits, ir_f32_type(b));
-}
-
 MlirValue elementary_mul_add(ir_builder_t *b, MlirValue x, MlirValue y, MlirValue z) {
   return IR_CREATE_VALUE(b, "llvm.intr.fmuladd", IR_VALUES(x, y, z), IR_TYPES(ir_type(x)));
 }
@@ -63,7 +55,7 @@ static exponent_t nearest_whole(ir_builder_t *b, MlirValue x, elementary_scale_t
   if (scale) return (exponent_t){ir_unary(b, "math.roundeven", x)};
   MlirValue anchor = like(b, x, 0x1.8p23 + (2 * BIAS));  // Its last place is 1.
   MlirValue sum = ir_add(b, x, anchor);
-  return (exponent_t){ir_sub(b, sum, anchor), bits_of(b, sum)};
+  return (exponent_t){ir_sub(b, sum, anchor), ir_as_int(b, sum)};
 }
 
 static MlirValue scaled(ir_builder_t *b, MlirValue x, exponent_t n, elementary_scale_t scale) {
@@ -71,8 +63,8 @@ static MlirValue scaled(ir_builder_t *b, MlirValue x, exponent_t n, elementary_s
   // In two halves, as 2^n itself may be out of range when the result is not.
   MlirValue half = ir_binary_int(b, "arith.shrui", n.biased, 1);
   MlirValue rest = ir_sub(b, n.biased, half);
-  x = ir_mul(b, x, float_of(b, ir_binary_int(b, "arith.shli", half, MANTISSA_BITS)));
-  return ir_mul(b, x, float_of(b, ir_binary_int(b, "arith.shli", rest, MANTISSA_BITS)));
+  x = ir_mul(b, x, ir_as_f32(b, ir_binary_int(b, "arith.shli", half, MANTISSA_BITS)));
+  return ir_mul(b, x, ir_as_f32(b, ir_binary_int(b, "arith.shli", rest, MANTISSA_BITS)));
 }
 
 MlirValue elementary_exp2(ir_builder_t *b, MlirValue x, elementary_scale_t scale) {
@@ -109,11 +101,11 @@ typedef struct {
 static logarithm_t split_logarithm(ir_builder_t *b, MlirValue x) {
   enum { SQRT_HALF_BITS = 0x3f3504f3 };
   MlirValue is_subnormal = ir_cmpf(b, IR_F_OLT, x, like(b, x, FLT_MIN));
-  MlirValue bits = bits_of(b, ir_select(b, is_subnormal, ir_mul(b, x, like(b, x, 0x1p23)), x));
+  MlirValue bits = ir_as_int(b, ir_select(b, is_subnormal, ir_mul(b, x, like(b, x, 0x1p23)), x));
   MlirValue exponent =
       ir_binary_int(b, "arith.shrsi", ir_add_int(b, bits, -SQRT_HALF_BITS), MANTISSA_BITS);
   MlirValue m =
-      float_of(b, ir_sub(b, bits, ir_binary_int(b, "arith.shli", exponent, MANTISSA_BITS)));
+      ir_as_f32(b, ir_sub(b, bits, ir_binary_int(b, "arith.shli", exponent, MANTISSA_BITS)));
   exponent = ir_select(b, is_subnormal, ir_add_int(b, exponent, -MANTISSA_BITS), exponent);
 
   MlirValue f = ir_sub(b, m, like(b, x, 1));

@@ -27,7 +27,8 @@ bool lanes_refuse(lanes_reader_t *reader, MlirValue value, const char *objection
   return false;
 }
 
-bool lanes_assume(lanes_reader_t *reader, MlirValue value, MlirValue flag) {
+// Adds `flag` to the guard. Fails, blaming `value`, if it is never true.
+static bool assume(lanes_reader_t *reader, MlirValue value, MlirValue flag) {
   if (ranges_prove_flag(reader->ranges, flag, true)) return true;
   if (ranges_prove_flag(reader->ranges, flag, false)) {
     return lanes_refuse(reader, value, "is never regular across a whole block");
@@ -100,7 +101,7 @@ MlirValue lanes_reach(ir_builder_t *b, const lanes_t *lanes, bool upwards) {
 // Assumes something that ordinary kernels make false in their last blocks.
 static bool assume_away_from_edges(lanes_reader_t *reader, MlirValue value, MlirValue flag) {
   MlirValue guard = reader->guard;
-  bool is_possible = lanes_assume(reader, value, flag);
+  bool is_possible = assume(reader, value, flag);
   reader->fails_at_edges |= !IR_SAME(guard, reader->guard);
   return is_possible;
 }
@@ -127,8 +128,8 @@ bool lanes_read_exact(lanes_reader_t *reader, MlirValue value, bool is_unsigned,
   int64_t count = bits < 60 ? (int64_t)1 << (is_unsigned ? bits : bits - 1) : LARGEST_EXACT;
   MlirValue low = ir_sub(b, ir_i64(b, is_unsigned ? 0 : -count), lanes_reach(b, out_lanes, false));
   MlirValue high = ir_sub(b, ir_i64(b, count - 1), lanes_reach(b, out_lanes, true));
-  return lanes_assume(reader, value, ir_cmpi(b, IR_SGE, out_lanes->first, low)) &&
-         lanes_assume(reader, value, ir_cmpi(b, IR_SLE, out_lanes->first, high));
+  return assume(reader, value, ir_cmpi(b, IR_SGE, out_lanes->first, low)) &&
+         assume(reader, value, ir_cmpi(b, IR_SLE, out_lanes->first, high));
 }
 
 // Each new axis must subdivide an old one. Merging two would need their steps to line up.
@@ -179,8 +180,8 @@ static bool read_division(lanes_reader_t *reader, MlirOperation op, lanes_t *out
   if (!lanes_read_exact(reader, ir_operand(op, 0), false, &x)) return false;
   if (!lanes_read_exact(reader, ir_operand(op, 1), false, &y)) return false;
   if (!lanes_is_uniform(&y)) return lanes_refuse(reader, value, "divides by a varying tensor");
-  if (!lanes_assume(reader, value, ir_cmpi_int(b, IR_SGE, x.first, 0))) return false;
-  if (!lanes_assume(reader, value, ir_cmpi_int(b, IR_SGT, y.first, 0))) return false;
+  if (!assume(reader, value, ir_cmpi_int(b, IR_SGE, x.first, 0))) return false;
+  if (!assume(reader, value, ir_cmpi_int(b, IR_SGT, y.first, 0))) return false;
   int bits = ir_bits(ir_type(value));
   int64_t known = 0;
   MlirValue dividend = ir_resize_signed(b, x.first, bits);
@@ -259,7 +260,7 @@ static bool read_pointer_sum(lanes_reader_t *reader, MlirOperation op, lanes_t *
 
 static int64_t pointee_bytes(MlirValue pointers) {
   MlirType element = ir_element(ir_type(pointers));
-  return ir_is_ptr(element) ? ceil_div(ir_bits(ir_pointee(element)), 8) : 0;
+  return ir_is_ptr(element) ? ir_element_bytes(ir_pointee(element)) : 0;
 }
 
 // Triton reads booleans through such a cast. Steps count elements, so their size must not change.

@@ -55,8 +55,6 @@ MlirValue lanes_all(lanes_reader_t *reader, MlirValue value, bool truth);
 
 // Records why `value` cannot be read, unless a deeper cause is known. Always returns false.
 bool lanes_refuse(lanes_reader_t *reader, MlirValue value, const char *objection);
-// Adds `flag` to the guard. Fails, blaming `value`, if it is never true.
-bool lanes_assume(lanes_reader_t *reader, MlirValue value, MlirValue flag);
 // Reads `value` as exact i64 numbers that are small enough to subtract.
 bool lanes_read_exact(lanes_reader_t *reader, MlirValue value, bool is_unsigned,
                       lanes_t *out_lanes);

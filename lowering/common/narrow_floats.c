@@ -28,21 +28,13 @@ int64_t narrow_constant_bits(MlirAttribute constant) {
   return bits;
 }
 
-static MlirValue bits_of(ir_builder_t *b, MlirValue x) {
-  return ir_cast(b, "arith.bitcast", x, ir_int_type(b, 32));
-}
-
-static MlirValue float_of(ir_builder_t *b, MlirValue bits) {
-  return ir_cast(b, "arith.bitcast", bits, ir_f32_type(b));
-}
-
 static MlirValue times_power_of_two(ir_builder_t *b, MlirValue x, int exponent) {
   return ir_mul(b, x, ir_float(b, ir_type(x), ldexp(1, exponent)));
 }
 
 MlirValue narrow_decode(ir_builder_t *b, MlirValue bits, MlirType format) {
   MlirValue word = ir_resize_unsigned(b, bits, 32);
-  if (mlirTypeIsABF16(format)) return float_of(b, ir_binary_int(b, "arith.shli", word, 16));
+  if (mlirTypeIsABF16(format)) return ir_as_f32(b, ir_binary_int(b, "arith.shli", word, 16));
 
   format_t f = format_of(format);
   MlirValue code = ir_binary_int(b, "arith.andi", word, (1 << (f.bits - 1)) - 1);
@@ -54,9 +46,9 @@ MlirValue narrow_decode(ir_builder_t *b, MlirValue bits, MlirType format) {
                                            1 - f.bias - f.mantissa);
   MlirValue special = ir_binary_int(b, "arith.ori", aligned, F32_INFINITY);
   MlirValue magnitude =
-      ir_select(b, ir_cmpi_int(b, IR_SLT, code, 1 << f.mantissa), bits_of(b, subnormal), normal);
+      ir_select(b, ir_cmpi_int(b, IR_SLT, code, 1 << f.mantissa), ir_as_int(b, subnormal), normal);
   magnitude = ir_select(b, ir_cmpi_int(b, IR_SGT, code, f.largest), special, magnitude);
-  return float_of(b, ir_or(b, magnitude, sign));
+  return ir_as_f32(b, ir_or(b, magnitude, sign));
 }
 
 static MlirValue drop_bits(ir_builder_t *b, MlirValue word, int count, bool toward_zero) {
@@ -69,7 +61,7 @@ static MlirValue drop_bits(ir_builder_t *b, MlirValue word, int count, bool towa
 }
 
 static MlirValue encode_bf16(ir_builder_t *b, MlirValue x, bool toward_zero) {
-  MlirValue code = drop_bits(b, bits_of(b, x), 16, toward_zero);
+  MlirValue code = drop_bits(b, ir_as_int(b, x), 16, toward_zero);
   return ir_select(b, ir_cmpf(b, IR_F_UNO, x, x), ir_int(b, ir_type(code), 0x7fc0), code);
 }
 
@@ -80,11 +72,11 @@ static MlirValue encode_subnormal(ir_builder_t *b, MlirValue magnitude, format_t
     return ir_cast(b, "arith.fptosi", times_power_of_two(b, magnitude, -unit), ir_int_type(b, 32));
   // Adding a number whose last place is the unit makes the hardware do the rounding.
   MlirValue anchor = ir_float(b, ir_type(magnitude), ldexp(1, unit + F32_MANTISSA));
-  return ir_sub(b, bits_of(b, ir_add(b, magnitude, anchor)), bits_of(b, anchor));
+  return ir_sub(b, ir_as_int(b, ir_add(b, magnitude, anchor)), ir_as_int(b, anchor));
 }
 
 static MlirValue encode(ir_builder_t *b, MlirValue x, format_t f, bool toward_zero) {
-  MlirValue word = bits_of(b, x);
+  MlirValue word = ir_as_int(b, x);
   MlirType words = ir_type(word);
   MlirValue magnitude = ir_binary_int(b, "arith.andi", word, F32_MAGNITUDE);
   MlirValue sign = ir_binary_int(b, "arith.shrui", ir_sub(b, word, magnitude), 32 - f.bits);
@@ -93,7 +85,7 @@ static MlirValue encode(ir_builder_t *b, MlirValue x, format_t f, bool toward_ze
   MlirValue code =
       drop_bits(b, ir_add_int(b, magnitude, -rebias), F32_MANTISSA - f.mantissa, toward_zero);
   code = ir_select(b, ir_cmpi_int(b, IR_SLT, magnitude, rebias + (1 << F32_MANTISSA)),
-                   encode_subnormal(b, float_of(b, magnitude), f, toward_zero), code);
+                   encode_subnormal(b, ir_as_f32(b, magnitude), f, toward_zero), code);
 
   bool saturates = f.bits == 8;
   code = ir_binary_int(b, "arith.minsi", code, saturates || toward_zero ? f.largest : f.infinity);
@@ -112,14 +104,14 @@ MlirValue narrow_f64_toward_zero(ir_builder_t *b, MlirValue wide) {
   MlirValue nearest = ir_cast(b, "arith.truncf", wide, ir_f32_type(b));
   MlirValue grew = ir_cmpf(b, IR_F_OGT, ir_unary(b, "math.absf", widen_like(b, nearest, wide)),
                            ir_unary(b, "math.absf", wide));
-  return float_of(b, ir_sub(b, bits_of(b, nearest), ir_resize_unsigned(b, grew, 32)));
+  return ir_as_f32(b, ir_sub(b, ir_as_int(b, nearest), ir_resize_unsigned(b, grew, 32)));
 }
 
 // Marks an inexact result in its last bit, so that rounding it again is like rounding only once.
 static MlirValue f64_to_odd(ir_builder_t *b, MlirValue wide) {
   MlirValue cut = narrow_f64_toward_zero(b, wide);
   MlirValue inexact = ir_cmpf(b, IR_F_ONE, widen_like(b, cut, wide), wide);
-  return float_of(b, ir_or(b, bits_of(b, cut), ir_resize_unsigned(b, inexact, 32)));
+  return ir_as_f32(b, ir_or(b, ir_as_int(b, cut), ir_resize_unsigned(b, inexact, 32)));
 }
 
 MlirValue narrow_encode(ir_builder_t *b, MlirValue wide, MlirType format, bool toward_zero) {

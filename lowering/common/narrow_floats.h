@@ -7,6 +7,7 @@
 
 // Whether the element is f16, bf16, f8E4M3FN or f8E5M2.
 static inline bool narrow_is(MlirType type) { return ir_is_float(type) && ir_bits(type) < 32; }
+static inline bool narrow_is_fp8(MlirType type) { return ir_is_float(type) && ir_bits(type) == 8; }
 
 // The bits of a float attribute of any width.
 int64_t narrow_constant_bits(MlirAttribute constant);

@@ -1,11 +1,9 @@
 #include "lowering/common/scalars.h"
 
 MlirAttribute scalar_parameter_attr(MlirValue value, const char *name) {
+  if (IR_EXISTS(ir_producer(value))) return mlirAttributeGetNull();
   MlirOperation owner = mlirBlockGetParentOperation(ir_defining_block(value));
-  MlirAttribute all = ir_attr(owner, "arg_attrs");
-  if (IR_EXISTS(ir_producer(value)) || !IR_EXISTS(all)) return mlirAttributeGetNull();
-  return mlirDictionaryAttrGetElementByName(mlirArrayAttrGetElement(all, ir_position(value)),
-                                            ir_ref(name));
+  return ir_parameter_attr(owner, ir_position(value), name);
 }
 
 MlirValue scalar_floor_divide(ir_builder_t *b, MlirValue x, int64_t divisor) {

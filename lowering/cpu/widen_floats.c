@@ -11,19 +11,12 @@
 #include "lowering/cpu/passes.h"
 #include "lowering/cpu/schedule.h"
 
-static MlirValue extend(ir_builder_t *b, MlirValue x, MlirType element) {
-  bool is_float = ir_is_float(element);
-  if (ir_bits(ir_type(x)) > ir_bits(element))
-    return ir_cast(b, is_float ? "arith.truncf" : "arith.trunci", x, element);
-  return ir_cast(b, is_float ? "arith.extf" : "arith.extsi", x, element);
-}
-
 // Just after `x` is made, which may be outside the loop that uses it.
 static MlirValue extend_early(arena_t *arena, MlirOperation user, MlirValue x, MlirType element) {
   MlirOperation producer = ir_producer(x);
   ir_builder_t b =
       IR_EXISTS(producer) ? ir_builder_after(arena, producer) : ir_builder_before(arena, user);
-  return extend(&b, x, element);
+  return ir_convert(&b, x, element);
 }
 
 static void compute_result_in(arena_t *arena, MlirOperation op, MlirType element) {
@@ -41,7 +34,7 @@ static void widen_arithmetic(arena_t *arena, MlirOperation op) {
   MlirType wide = ir_f32_type(&b);
   for (int i = 0; i < ir_operand_count(op); ++i)
     if (narrow_is(ir_type(ir_operand(op, i))))
-      mlirOperationSetOperand(op, i, extend(&b, ir_operand(op, i), wide));
+      mlirOperationSetOperand(op, i, ir_convert(&b, ir_operand(op, i), wide));
 
   if (narrow_is(ir_type(ir_result(op, 0)))) compute_result_in(arena, op, wide);
 }
@@ -82,7 +75,7 @@ static void widen_dot(arena_t *arena, MlirOperation dot) {
   if (narrow_is(element)) {
     ir_builder_t b = ir_builder_before(arena, dot);
     element = ir_f32_type(&b);
-    mlirOperationSetOperand(dot, DOT_ACC, extend(&b, ir_operand(dot, DOT_ACC), element));
+    mlirOperationSetOperand(dot, DOT_ACC, ir_convert(&b, ir_operand(dot, DOT_ACC), element));
     compute_result_in(arena, dot, element);
   }
   for (int i = DOT_LHS; i <= DOT_RHS; ++i)

@@ -24,7 +24,7 @@ static MlirValue is_finite(ir_builder_t *b, MlirValue x) {
 }
 
 static MlirValue sign_bit(ir_builder_t *b, MlirValue x) {
-  MlirValue bits = ir_cast(b, "arith.bitcast", x, ir_int_type(b, ir_bits(ir_type(x))));
+  MlirValue bits = ir_as_int(b, x);
   return ir_cmpi_int(b, IR_SLT, bits, 0);
 }
 

@@ -216,7 +216,7 @@ static MlirAttribute parameter_attrs(ir_builder_t *b, MlirOperation function) {
   const char **names = parameter_names(b->arena, parameters);
   MlirAttribute *all = ARENA_NEW(b->arena, MlirAttribute, parameters.count);
   for (int i = 0; i < parameters.count; ++i) {
-    MlirAttribute divisibility = signature_attr(function, i, "tt.divisibility");
+    MlirAttribute divisibility = ir_parameter_attr(function, i, "tt.divisibility");
     MlirNamedAttribute attrs[2];
     int count = 0;
     if (IR_EXISTS(divisibility))

@@ -11,28 +11,20 @@ enum { SEQUENTIALLY_CONSISTENT = 7 };
 static const char *const INTEGER_KINDS[] = {"xchg", "add", "sub", "and",  "nand", "or",
                                             "xor",  "max", "min", "umax", "umin"};
 
-static MlirValue as_integer(ir_builder_t *b, MlirValue x) {
-  return ir_cast(b, "arith.bitcast", x, ir_int_type(b, ir_bits(ir_type(x))));
-}
-
-static MlirValue as_type_of(ir_builder_t *b, MlirValue bits, MlirValue like) {
-  return ir_cast(b, "arith.bitcast", bits, ir_type(like));
-}
-
 MlirValue emit_compare_and_swap(emitter_t *e, MlirValue pointer, MlirValue expected,
                                 MlirValue value) {
   ir_builder_t *b = e->b;
-  MlirValue bits = as_integer(b, value);
+  MlirValue bits = ir_as_int(b, value);
   MlirType fields[] = {ir_type(bits), ir_int_type(b, 1)};
   MlirAttribute ordering = ir_i64_attr(b, SEQUENTIALLY_CONSISTENT);
   MlirValue outcome =
-      IR_CREATE_VALUE(b, "llvm.cmpxchg", IR_VALUES(pointer, as_integer(b, expected), bits),
+      IR_CREATE_VALUE(b, "llvm.cmpxchg", IR_VALUES(pointer, ir_as_int(b, expected), bits),
                       IR_TYPES(mlirLLVMStructTypeLiteralGet(b->context, 2, fields, false)),
                       IR_ATTRS({"success_ordering", ordering}, {"failure_ordering", ordering}));
   const int64_t old_field = 0;
   MlirValue old = IR_CREATE_VALUE(b, "llvm.extractvalue", IR_VALUES(outcome), IR_TYPES(fields[0]),
                                   IR_ATTRS({"position", ir_i64_array_attr(b, 1, &old_field)}));
-  return as_type_of(b, old, value);
+  return ir_bitcast(b, old, ir_type(value));
 }
 
 static MlirValue combine_floats(emitter_t *e, const char *kind, MlirType type, MlirValue x,
@@ -57,7 +49,7 @@ static MlirValue update_float(emitter_t *e, const char *kind, MlirType type, Mli
   MlirValue guess = ir_argument(b->block, 0);
   MlirValue found =
       emit_compare_and_swap(e, pointer, guess, combine_floats(e, kind, type, guess, value));
-  MlirValue lost = ir_cmpi(b, IR_NE, as_integer(b, found), as_integer(b, guess));
+  MlirValue lost = ir_cmpi(b, IR_NE, ir_as_int(b, found), ir_as_int(b, guess));
   IR_CREATE(b, "scf.condition", IR_VALUES(lost, found));
 
   *b = ir_builder_at_end(b->arena, ir_add_block(b, loop, 1, types), b->location);
@@ -75,11 +67,11 @@ MlirValue emit_atomic_update(emitter_t *e, const char *kind, MlirType type, Mlir
   int operation = 0;
   while (operation < COUNT_OF(INTEGER_KINDS) - 1 && strcmp(kind, INTEGER_KINDS[operation]) != 0)
     ++operation;
-  MlirValue bits = as_integer(b, value);
+  MlirValue bits = ir_as_int(b, value);
   MlirValue byte_sized = ir_resize_unsigned(b, bits, (int)element_bytes(type) * 8);
   MlirValue old = IR_CREATE_VALUE(b, "llvm.atomicrmw", IR_VALUES(pointer, byte_sized),
                                   IR_TYPES(ir_type(byte_sized)),
                                   IR_ATTRS({"bin_op", ir_i64_attr(b, operation)},
                                            {"ordering", ir_i64_attr(b, SEQUENTIALLY_CONSISTENT)}));
-  return as_type_of(b, ir_resize_unsigned(b, old, ir_bits(type)), value);
+  return ir_bitcast(b, ir_resize_unsigned(b, old, ir_bits(type)), ir_type(value));
 }

@@ -5,9 +5,7 @@ static MlirValue is_live(emitter_t *e, MlirOperation dot, const point_t *point) 
   int masked = cpu_masked_operand(dot);
   if (masked == DOT_ACC) return live;
   // Without its sign, a float is zero if its bits are.
-  MlirValue weights = emit_value(e, ir_operand(dot, masked), point);
-  MlirValue bits =
-      ir_cast(e->b, "arith.bitcast", weights, ir_int_type(e->b, ir_bits(ir_type(weights))));
+  MlirValue bits = ir_as_int(e->b, emit_value(e, ir_operand(dot, masked), point));
   return ir_or(e->b, live, ir_cmpi_int(e->b, IR_NE, ir_binary_int(e->b, "arith.shli", bits, 1), 0));
 }
 

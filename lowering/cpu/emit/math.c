@@ -22,12 +22,6 @@ static MlirValue inline_function(emitter_t *e, MlirOperation op, MlirValue x) {
   return ir_is(op, "math.log2") ? elementary_log2(e->b, x) : IR_NO_VALUE;
 }
 
-static MlirValue convert(ir_builder_t *b, MlirValue x, MlirType to) {
-  if (!ir_is_float(ir_type(x))) return ir_cast(b, "arith.sitofp", x, to);
-  if (!ir_is_float(to)) return ir_cast(b, "arith.fptosi", x, to);
-  return ir_cast(b, ir_bits(to) > ir_bits(ir_type(x)) ? "arith.extf" : "arith.truncf", x, to);
-}
-
 // Calls the host's function at `offset`, which has `arity` parameters, all of type `wide`.
 static MlirValue call_for_each_lane(emitter_t *e, size_t offset, MlirType wide, int arity,
                                     ir_values_t operands, MlirType result) {
@@ -42,9 +36,9 @@ static MlirValue call_for_each_lane(emitter_t *e, size_t offset, MlirType wide, 
   ir_values_t call = IR_VALUES(function);
   for (int i = 0; i < arity; ++i) {
     MlirValue operand = operands.at[min64(i, operands.count - 1)];
-    VEC_PUSH(b->arena, &call, convert(b, llvm_lane(b, operand, lane), wide));
+    VEC_PUSH(b->arena, &call, ir_convert(b, llvm_lane(b, operand, lane), wide));
   }
-  MlirValue answer = convert(b, ir_result(llvm_call(b, call, IR_TYPES(wide)), 0), result);
+  MlirValue answer = ir_convert(b, ir_result(llvm_call(b, call, IR_TYPES(wide)), 0), result);
   nest.carried.at[0] = llvm_with_lane(b, nest.carried.at[0], lane, answer);
   nest_close(e, &nest);
   return nest.carried.at[0];
