@@ -2,6 +2,7 @@
 // rows and columns, so this is a plain triple loop whose innermost step may be an MFMA.
 #include "lowering/amd/passes.h"
 #include "lowering/amd/thread.h"
+#include "lowering/common/dot.h"
 
 typedef struct {
   amd_thread_t *t;
@@ -108,10 +109,11 @@ void amd_emit_dot(amd_thread_t *t, MlirOperation op) {
   operands_t operands = operands_of(t, op);
   MlirValue result = ir_result(op, 0);
   amd_layout_t layout = amd_layout_of(result);
-  amd_put(t, result, amd_get(t, ir_operand(op, 2)));
+  amd_put(t, result, amd_get(t, ir_operand(op, DOT_ACC)));
   ir_values_t sums = amd_get(t, result);
-  const amd_mfma_t *mfma = amd_find_mfma(t->config.chip, t->pass->arena, ir_type(ir_operand(op, 0)),
-                                         ir_type(result), (int)ir_int_attr(op, AMD_MFMA, 0));
+  const amd_mfma_t *mfma =
+      amd_find_mfma(t->config.chip, t->pass->arena, ir_type(ir_operand(op, DOT_LHS)),
+                    ir_type(result), (int)ir_int_attr(op, AMD_MFMA, 0));
   if (!mfma) {
     for (int i = 0; i < sums.count; ++i)
       sums.at[i] = multiply_element(&operands, amd_register_point(&layout, i), sums.at[i]);

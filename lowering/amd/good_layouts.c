@@ -1,5 +1,7 @@
 #include "lowering/amd/good_layouts.h"
 
+#include "lowering/common/dot.h"
+
 enum { LARGE_MFMA = 32, SMALL_MFMA = 16 };
 
 static int64_t element_count(const ir_shape_t *shape) {
@@ -83,7 +85,7 @@ void amd_dot_operand_layouts(const amd_config_t *config, MlirOperation dot, cons
   amd_layout_t *right = &out_operands[1];
   int size_bits = floor_log2(mfma->size);
   int first = first_lane_bit_of_k(config, mfma, left->shape.size[rank - 1],
-                                  ir_element_bytes(ir_type(ir_operand(dot, 0))));
+                                  ir_element_bytes(ir_type(ir_operand(dot, DOT_LHS))));
   for (int t = size_bits; t < AMD_LANE_BITS; ++t)
     amd_layout_set(left, t, amd_bit(rank - 1, first + t - size_bits));
   if (left_now && keeps_lanes_of_k(left_now, *left, size_bits)) *left = *left_now;

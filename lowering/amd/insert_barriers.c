@@ -9,6 +9,7 @@
 
 #include "lowering/amd/passes.h"
 #include "lowering/amd/shared.h"
+#include "lowering/common/loop.h"
 
 typedef struct {
   int64_t begin, end;  // Of LDS; empty if equal.
@@ -39,7 +40,7 @@ static uint64_t parameters_behind(MlirValue pointer) {
     if (!ir_is(loop, "scf.for") || index < 0) return ANY_PARAMETER;
     MlirValue next = strip_arithmetic(ir_operand(ir_terminator(loop, 0), index));
     if (!IR_SAME(next, ir_argument(ir_body(loop, 0), index + 1))) return ANY_PARAMETER;
-    pointer = ir_operand(loop, index + 3);
+    pointer = ir_operand(loop, LOOP_FIRST_INITIAL + index);
   }
 }
 

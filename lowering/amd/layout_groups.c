@@ -2,6 +2,9 @@
 
 #include "lowering/amd/passes.h"
 #include "lowering/common/access.h"
+#include "lowering/common/axes.h"
+#include "lowering/common/dot.h"
+#include "lowering/common/loop.h"
 
 // A node of a union-find forest: a tensor, or an op that works element by element. Only a root's
 // other fields count.
@@ -22,10 +25,6 @@ struct amd_groups {
   map_t nodes, computable;
   VEC(group_t *) all;
 };
-
-static bool changes_shape(MlirOperation op) {
-  return IR_IS_ANY(op, "td.broadcast", "td.reshape", "td.transpose", "td.slice", "td.concat");
-}
 
 // Axis maps of td.transpose and td.reduce, from the operand to the result.
 static void result_axes(MlirOperation op, int axis_to[IR_MAX_RANK]) {
@@ -111,7 +110,7 @@ static void join(group_t *a, group_t *b) {
 // The value that operand `index` of a control flow op becomes.
 static MlirValue successor_of(MlirOperation op, int index) {
   MlirOperation parent = ir_parent(op);
-  if (ir_is(op, "scf.for")) return ir_result(op, index - 3);
+  if (ir_is(op, "scf.for")) return ir_result(op, index - LOOP_FIRST_INITIAL);
   if (ir_is(op, "scf.while")) return ir_argument(ir_body(op, 0), index);
   if (ir_is(op, "scf.condition")) return ir_result(parent, index - 1);
   return ir_is(parent, "scf.while") ? ir_argument(ir_body(parent, 0), index)
@@ -120,15 +119,15 @@ static MlirValue successor_of(MlirOperation op, int index) {
 
 static group_t *taker_of(amd_groups_t *groups, MlirOperation op, int index) {
   MlirType type = ir_type(ir_operand(op, index));
-  if (!ir_is_tensor(type) || changes_shape(op) || (ir_is(op, "td.dot") && index < 2) ||
-      (ir_is(op, "td.take") && index == 0))
+  if (!ir_is_tensor(type) || axes_is_rearrangement(op) ||
+      (ir_is(op, "td.dot") && index != DOT_ACC) || (ir_is(op, "td.take") && index == 0))
     return NULL;
   if (ir_name_starts(op, "scf.")) return group_of(groups, successor_of(op, index));
   return group_at(groups, op.ptr, type);
 }
 
 static bool note_if_computable(amd_groups_t *groups, MlirOperation op) {
-  if (!ir_name_starts(op, "arith.") && !ir_name_starts(op, "math.") && !changes_shape(op) &&
+  if (!ir_name_starts(op, "arith.") && !ir_name_starts(op, "math.") && !axes_is_rearrangement(op) &&
       !IR_IS_ANY(op, "td.range", "td.splat", "td.add_ptr", "td.ptr_cast"))
     return false;
   for (int i = 0; i < ir_operand_count(op); ++i)
@@ -143,7 +142,7 @@ static bool note_if_computable(amd_groups_t *groups, MlirOperation op) {
 static group_t *twin_of(amd_groups_t *groups, MlirOperation op, int index) {
   if (ir_is(op, "scf.for")) return group_of(groups, ir_argument(ir_body(op, 0), index + 1));
   if (ir_is(op, "scf.while")) return group_of(groups, ir_argument(ir_body(op, 1), index));
-  if (changes_shape(op) || ir_is(op, "td.histogram") || ir_is(op, "scf.if")) return NULL;
+  if (axes_is_rearrangement(op) || ir_is(op, "td.histogram") || ir_is(op, "scf.if")) return NULL;
   if (ir_is(op, "td.reduce")) return group_of(groups, ir_result(op, 0));
   return group_at(groups, op.ptr, ir_type(ir_result(op, index)));
 }
@@ -156,7 +155,8 @@ static void group_around(amd_groups_t *groups, MlirOperation op) {
     group_t *result = group_of(groups, ir_result(op, i));
     if (result) join(twin_of(groups, op, i), result);
   }
-  if (changes_shape(op) || ir_is(op, "td.reduce")) VEC_PUSH(groups->arena, &groups->shape_ops, op);
+  if (axes_is_rearrangement(op) || ir_is(op, "td.reduce"))
+    VEC_PUSH(groups->arena, &groups->shape_ops, op);
 }
 
 static void note_role(amd_groups_t *groups, MlirOperation op) {
@@ -204,7 +204,7 @@ static void spread(amd_groups_t *groups) {
 static void choose_for_result(amd_groups_t *groups, MlirOperation dot) {
   group_t *result = group_of(groups, ir_result(dot, 0));
   if (result->is_chosen) return;
-  const group_t *left = group_of(groups, ir_operand(dot, 0));
+  const group_t *left = group_of(groups, ir_operand(dot, DOT_LHS));
   amd_dot_role_t role = {left && left->has_dot, result->needs_whole_rows};
   ir_shape_t shape = ir_shape(result->type);
   result->mfma_size = amd_mfma_size(groups->config, shape, role);
@@ -215,9 +215,9 @@ static void choose_for_result(amd_groups_t *groups, MlirOperation dot) {
 const amd_mfma_t *amd_plan_dot(amd_groups_t *groups, MlirOperation dot,
                                amd_layout_t out_operands[2]) {
   const group_t *result = group_of(groups, ir_result(dot, 0));
-  const group_t *left = group_of(groups, ir_operand(dot, 0));
+  const group_t *left = group_of(groups, ir_operand(dot, DOT_LHS));
   const amd_mfma_t *mfma =
-      amd_find_mfma(groups->config->chip, groups->arena, ir_type(ir_operand(dot, 0)),
+      amd_find_mfma(groups->config->chip, groups->arena, ir_type(ir_operand(dot, DOT_LHS)),
                     ir_type(ir_result(dot, 0)), result->mfma_size);
   amd_dot_operand_layouts(groups->config, dot, mfma, &result->layout,
                           left && left->has_dot ? &left->layout : NULL, out_operands);

@@ -6,6 +6,7 @@
 //           8-bit floats are only moved and converted. math ops work on f32 or f64.
 #include "lowering/amd/chip.h"
 #include "lowering/amd/passes.h"
+#include "lowering/common/dot.h"
 #include "lowering/common/narrow_floats.h"
 
 static void legalize_dot(pass_t *pass, const amd_chip_t *chip, MlirOperation dot) {
@@ -21,9 +22,9 @@ static void legalize_dot(pass_t *pass, const amd_chip_t *chip, MlirOperation dot
   bool is_native =
       IR_SAME(inputs[0], inputs[1]) && amd_find_mfma(chip, b.arena, inputs[0], sum, 16);
   MlirType input = is_native ? inputs[0] : sum;
-  MlirValue left = ir_convert(&b, ir_operand(dot, 0), input);
-  MlirValue right = ir_convert(&b, ir_operand(dot, 1), input);
-  MlirValue start = ir_convert(&b, ir_operand(dot, 2), sum);
+  MlirValue left = ir_convert(&b, ir_operand(dot, DOT_LHS), input);
+  MlirValue right = ir_convert(&b, ir_operand(dot, DOT_RHS), input);
+  MlirValue start = ir_convert(&b, ir_operand(dot, DOT_ACC), sum);
   MlirValue product =
       IR_CREATE_VALUE(&b, "td.dot", IR_VALUES(left, right, start), IR_TYPES(ir_type(start)));
   ir_replace_with(dot, ir_convert(&b, product, result));

@@ -1,6 +1,6 @@
 #include "lowering/common/axes.h"
 
-#include <string.h>
+#include "lowering/common/dot.h"
 
 bool axes_is_elementwise(MlirOperation op) {
   if (ir_is(op, "arith.constant")) return false;
@@ -20,14 +20,9 @@ static int axis_after_reshape(MlirType from, int axis, MlirType to) {
   return NO_AXIS;
 }
 
-static int axis_after_dot(MlirOperation dot, int operand, int axis, int rank) {
-  if (operand == 3) {  // A mask is shaped like what it masks.
-    const char *masks = ir_string_attr(dot, "masks");
-    operand = strcmp(masks, "rhs") == 0 ? 1 : 2;
-    if (strcmp(masks, "lhs") == 0) operand = 0;
-  }
-  bool contracted = (operand == 0 && axis == rank - 1) || (operand == 1 && axis == rank - 2);
-  return contracted ? NO_AXIS : axis;
+static int axis_after_dot(MlirOperation dot, int operand, int axis) {
+  if (operand == DOT_MASK) operand = dot_masked_operand(dot);
+  return operand != DOT_ACC && axis == dot_contracted_axis(dot, operand) ? NO_AXIS : axis;
 }
 
 static int axis_after_transpose(MlirOperation transpose, int axis) {
@@ -47,8 +42,7 @@ int axes_to_result(MlirOperation op, int operand, int axis) {
   if (ir_is(op, "td.transpose")) return axis_after_transpose(op, axis);
   if (ir_is(op, "td.reshape")) return axis_after_reshape(from, axis, to);
   if (ir_is(op, "td.slice")) return ir_size(from, axis) == ir_size(to, axis) ? axis : NO_AXIS;
-  if (IR_IS_ANY(op, "td.dot", "tile.masked_dot"))
-    return axis_after_dot(op, operand, axis, ir_rank(from));
+  if (dot_is(op)) return axis_after_dot(op, operand, axis);
   if (ir_is(op, "td.take") && operand == 1) return axis;
 
   int64_t own_axis = ir_int_attr(op, "axis", NO_AXIS);
@@ -70,4 +64,8 @@ bool axes_is_view(MlirOperation op) {
   for (int axis = 0; axis < ir_rank(source); ++axis)
     if (ir_size(source, axis) > 1 && axes_to_result(op, 0, axis) == NO_AXIS) return false;
   return true;
+}
+
+bool axes_is_rearrangement(MlirOperation op) {
+  return IR_IS_ANY(op, "td.broadcast", "td.reshape", "td.transpose", "td.slice", "td.concat");
 }

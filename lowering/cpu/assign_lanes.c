@@ -62,7 +62,7 @@ static double dot_cycles(chooser_t *c, MlirOperation dot, int operand, int axis)
   int64_t extent = ir_size(ir_type(result), axis);
   double lanes = cpu_lanes_for(&c->machine, extent);
   double outputs = (double)ir_element_count(ir_type(result));
-  double depth = (double)ir_size(ir_type(factor), cpu_contracted_axis(dot, operand));
+  double depth = (double)ir_size(ir_type(factor), dot_contracted_axis(dot, operand));
 
   double cycles = outputs * depth / lanes / 2;
   const leaning_t *leaning = leaning_of(c, factor);
@@ -92,7 +92,7 @@ static leaning_t carried_leaning(chooser_t *c, MlirOperation op, int result) {
 
 static leaning_t choose(chooser_t *c, MlirOperation op, int result) {
   MlirValue tile = ir_result(op, result);
-  if (cpu_is_dot(op)) return dot_leaning(c, op);
+  if (dot_is(op)) return dot_leaning(c, op);
   if (IR_IS_ANY(op, "scf.for", "scf.if")) return carried_leaning(c, op, result);
   if (axes_is_elementwise(op) || cpu_is_fused(op) || IR_IS_ANY(op, "td.reduce", "td.scan"))
     return inherited_leaning(c, op);

@@ -56,8 +56,8 @@ static usage_t usage_by(map_t *usages, MlirOperation user, MlirValue tile) {
     ++usage.depth;
     return usage;
   }
-  bool is_factor = cpu_is_dot(user) && (IR_SAME(ir_operand(user, DOT_LHS), tile) ||
-                                        IR_SAME(ir_operand(user, DOT_RHS), tile));
+  bool is_factor = dot_is(user) && (IR_SAME(ir_operand(user, DOT_LHS), tile) ||
+                                    IR_SAME(ir_operand(user, DOT_RHS), tile));
   // A stored value can be computed straight into the place that carries it.
   bool is_carried = ir_is(user, "scf.yield") && ir_is(ir_parent(user), "scf.for");
   return (usage_t){.consumer = user, .needs_storage = is_factor || is_carried};

@@ -36,7 +36,7 @@ static bool uses_chain(arena_t *arena, const chain_t *chain, MlirOperation op) {
 
 // The axis of `op`'s result on which the slices of its operands agree, or NO_AXIS.
 static int sliced_axis(const chain_t *chain, MlirOperation op) {
-  bool agrees = axes_is_elementwise(op) || axes_is_view(op) || cpu_is_dot(op) ||
+  bool agrees = axes_is_elementwise(op) || axes_is_view(op) || dot_is(op) ||
                 IR_IS_ANY(op, "td.reduce", "tile.copy");
   int axis = INDEPENDENT;
   for (int i = 0; i < ir_operand_count(op) && agrees; ++i) {
@@ -53,7 +53,7 @@ static void add(arena_t *arena, chain_t *chain, MlirOperation op, int axis) {
   VEC_PUSH(arena, &chain->ops, op);
   *MAP_RECORD(&chain->axes, op.ptr, int) = axis;
   chain->stored += !cpu_is_fused(op);
-  chain->dots += cpu_is_dot(op);
+  chain->dots += dot_is(op);
 }
 
 static chain_t chain_from(arena_t *arena, MlirOperation dot, int axis) {
@@ -176,7 +176,7 @@ static bool fuse_panels(pass_t *pass, MlirOperation function) {
   ir_ops_t ops = ir_collect(pass->arena, function, NULL);
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
-    if (!cpu_is_dot(op) || ir_is(ir_parent(op), "tile.panels")) continue;
+    if (!dot_is(op) || ir_is(ir_parent(op), "tile.panels")) continue;
     if (!fuse_from(pass->arena, op, machine.panel)) continue;
     // Ops were replaced. Those before the dot keep their places in the list.
     ops = ir_collect(pass->arena, function, NULL);

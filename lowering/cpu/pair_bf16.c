@@ -9,7 +9,7 @@
 
 static void pair_factor(arena_t *arena, MlirOperation dot, int operand) {
   MlirValue factor = ir_operand(dot, operand);
-  int contracted = cpu_contracted_axis(dot, operand);
+  int contracted = dot_contracted_axis(dot, operand);
   int lane_axis = cpu_operand_lane_axis(dot, operand);
   if (lane_axis == NO_AXIS && cpu_is_stored(factor) && cpu_lane_axis(factor) == contracted) return;
   if (lane_axis == NO_AXIS) lane_axis = operand == DOT_LHS ? contracted - 1 : contracted + 1;
@@ -25,7 +25,7 @@ static bool pair_bf16(pass_t *pass, MlirOperation function) {
   ir_ops_t ops = ir_collect(pass->arena, function, NULL);
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
-    if (!cpu_is_dot(op) || !mlirTypeIsABF16(ir_element(ir_type(ir_operand(op, DOT_LHS))))) continue;
+    if (!dot_is(op) || !mlirTypeIsABF16(ir_element(ir_type(ir_operand(op, DOT_LHS))))) continue;
     pair_factor(pass->arena, op, DOT_LHS);
     pair_factor(pass->arena, op, DOT_RHS);
   }

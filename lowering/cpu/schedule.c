@@ -1,20 +1,7 @@
 #include "lowering/cpu/schedule.h"
 
-#include <string.h>
-
 #include "lowering/common/access.h"
-
-enum { FOR_BOUNDS = 3 };
-
-int cpu_masked_operand(MlirOperation dot) {
-  const char *masks = ir_string_attr(dot, "masks");
-  if (strcmp(masks, "lhs") == 0) return DOT_LHS;
-  return strcmp(masks, "rhs") == 0 ? DOT_RHS : DOT_ACC;
-}
-
-int cpu_contracted_axis(MlirOperation dot, int operand) {
-  return ir_rank(ir_type(ir_result(dot, 0))) - (operand == DOT_LHS ? 1 : 2);
-}
+#include "lowering/common/loop.h"
 
 bool cpu_is_fused(MlirOperation op) {
   if (ir_is(op, "arith.constant"))
@@ -83,8 +70,9 @@ void cpu_set_lane_axis(arena_t *arena, MlirValue result, int axis) {
 
 MlirValue cpu_receiver(MlirOperation op, int operand) {
   if (ir_is(op, "scf.for"))
-    return operand < FOR_BOUNDS ? IR_NO_VALUE
-                                : ir_argument(ir_body(op, 0), operand - FOR_BOUNDS + 1);
+    return operand < LOOP_FIRST_INITIAL
+               ? IR_NO_VALUE
+               : ir_argument(ir_body(op, 0), operand - LOOP_FIRST_INITIAL + 1);
   if (ir_is(op, "scf.while")) return ir_argument(ir_body(op, 0), operand);
 
   MlirOperation parent = ir_parent(op);
@@ -104,7 +92,7 @@ static int reduction_lane_axis(MlirOperation reduce) {
 
 // A mask is looked at together with what it masks.
 static int mask_lane_axis(MlirOperation dot) {
-  int masked = cpu_masked_operand(dot);
+  int masked = dot_masked_operand(dot);
   MlirValue tile = masked == DOT_ACC ? ir_result(dot, 0) : ir_operand(dot, masked);
   return cpu_lane_axis(tile);
 }

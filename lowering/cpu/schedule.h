@@ -5,24 +5,13 @@
 
 #include "dialect/ir_build.h"
 #include "lowering/common/axes.h"
+#include "lowering/common/dot.h"
 
 #define CPU_FUSED "cpu.fused"    // An elementwise op is computed wherever it is used.
 #define CPU_LANES "cpu.lanes"    // For each result, the axis that vectors run along.
 #define CPU_ACROSS "cpu.across"  // Whether a reduction's vectors run along the reduced axis.
 #define CPU_PAIRS "cpu.pairs"    // Neighbours along this axis share 32 bits of a lane.
 #define CPU_PANEL_AXIS "cpu.panel_axis"  // The axis that the enclosing tile.panels slices.
-
-enum { DOT_LHS, DOT_RHS, DOT_ACC, DOT_MASK };
-
-static inline bool cpu_is_dot(MlirOperation op) {
-  return IR_IS_ANY(op, "td.dot", "tile.masked_dot");
-}
-
-// The operand of a tile.masked_dot that has its mask's shape. DOT_ACC stands for the result.
-int cpu_masked_operand(MlirOperation dot);
-
-// The contracted axis of operand DOT_LHS or DOT_RHS.
-int cpu_contracted_axis(MlirOperation dot, int operand);
 
 // Whether `op` makes a tile that has no storage: a view, a range, a uniform constant or fused.
 bool cpu_is_fused(MlirOperation op);

@@ -1,5 +1,6 @@
 #include "lowering/import/widen.h"
 
+#include "lowering/common/loop.h"
 #include "lowering/import/tensors.h"
 
 typedef struct {
@@ -97,15 +98,17 @@ static ir_values_t widen_for(widener_t *w, MlirOperation op, MlirValue active) {
   ir_builder_t *b = w->b;
   ir_values_t operands = wide_operands(w, op);
   MlirOperation loop;
-  ir_values_t state = begin_loop(
-      b, joined(b->arena, IR_VALUES(active, operands.at[0]), ir_values_from(operands, 3)), &loop);
-  state.at[0] = ir_and(b, state.at[0], ir_cmpi(b, IR_SLT, state.at[1], operands.at[1]));
+  ir_values_t state = begin_loop(b,
+                                 joined(b->arena, IR_VALUES(active, operands.at[LOOP_FROM]),
+                                        ir_values_from(operands, LOOP_FIRST_INITIAL)),
+                                 &loop);
+  state.at[0] = ir_and(b, state.at[0], ir_cmpi(b, IR_SLT, state.at[1], operands.at[LOOP_TO]));
   state = continue_if_any(b, loop, state);
 
   active = state.at[0];
   ir_values_t next = widen_block(w, ir_body(op, 0), ir_values_from(state, 1), active);
   next = select_each(b, active, next, ir_values_from(state, 2));
-  MlirValue index = ir_add(b, state.at[1], operands.at[2]);
+  MlirValue index = ir_add(b, state.at[1], operands.at[LOOP_STEP]);
   return ir_values_from(end_loop(b, loop, joined(b->arena, IR_VALUES(active, index), next)), 2);
 }
 

@@ -24,7 +24,7 @@ static MlirValue load_factor(emitter_t *e, const dot_t *dot, int operand, const 
                              index_t term) {
   MlirValue factor = ir_operand(dot->op, operand);
   point_t point = point_in_operand(dot->op, operand, at);
-  point.at[cpu_contracted_axis(dot->op, operand)] = term;
+  point.at[dot_contracted_axis(dot->op, operand)] = term;
   if (!dot->on_pairs) return emit_splat(e, emit_value(e, factor, &point), dot->lanes);
 
   MlirValue address = buffer_address(e, buffer_of(e, factor), &point);
@@ -157,13 +157,13 @@ static void emit_blocks(emitter_t *e, const dot_t *dot, const point_t *batch) {
 }
 
 static void narrow_by_mask(emitter_t *e, dot_t *dot) {
-  int masked = cpu_masked_operand(dot->op);
+  int masked = dot_masked_operand(dot->op);
   if (masked == DOT_ACC) {
     int axis = e->panel.axis == dot->row_axis ? dot->lane_axis : dot->row_axis;
     dot->wanted = find_live_range(e, dot->op, axis);
     return;
   }
-  dot->terms = find_live_range(e, dot->op, cpu_contracted_axis(dot->op, masked));
+  dot->terms = find_live_range(e, dot->op, dot_contracted_axis(dot->op, masked));
   dot->terms.from = ir_binary_int(e->b, "arith.andi", dot->terms.from, -dot->terms_per_trip);
 }
 

@@ -2,7 +2,7 @@
 
 static MlirValue is_live(emitter_t *e, MlirOperation dot, const point_t *point) {
   MlirValue live = emit_value(e, ir_operand(dot, DOT_MASK), point);
-  int masked = cpu_masked_operand(dot);
+  int masked = dot_masked_operand(dot);
   if (masked == DOT_ACC) return live;
   // Without its sign, a float is zero if its bits are.
   MlirValue bits = ir_as_int(e->b, emit_value(e, ir_operand(dot, masked), point));

@@ -1,12 +1,11 @@
 // Avoids copies at the ends of loops and branches, by computing tiles where they have to end up.
+#include "lowering/common/loop.h"
 #include "lowering/cpu/emit/emitter.h"
-
-enum { FOR_BOUNDS = 3 };
 
 // Whether `op` reads each element of the operand only to compute the same element of `result`.
 static bool updates_in_place(MlirOperation op, int operand, MlirValue result) {
-  if (ir_is(op, "scf.for")) return operand - FOR_BOUNDS == ir_position(result);
-  if (cpu_is_dot(op)) return operand == DOT_ACC;
+  if (ir_is(op, "scf.for")) return operand - LOOP_FIRST_INITIAL == ir_position(result);
+  if (dot_is(op)) return operand == DOT_ACC;
   return axes_is_elementwise(op) && ir_result_count(op) == 1;
 }
 
@@ -63,7 +62,7 @@ void place_yielded(emitter_t *e, MlirOperation terminator) {
 }
 
 buffer_t *place_carried(emitter_t *e, MlirOperation loop, int index) {
-  MlirValue initial = ir_operand(loop, FOR_BOUNDS + index);
+  MlirValue initial = ir_operand(loop, LOOP_FIRST_INITIAL + index);
   MlirValue result = ir_result(loop, index);
   bool can_adopt = is_made_in_block_of(initial, loop) && ir_use_count(initial) == 1 &&
                    buffer_suits(buffer_of(e, initial), result);

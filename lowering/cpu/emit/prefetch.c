@@ -1,6 +1,7 @@
 #include "lowering/cpu/emit/prefetch.h"
 
 #include "lowering/common/access.h"
+#include "lowering/common/loop.h"
 
 enum { CACHE_LINE = 64, LARGEST_BLOCK_BYTES = 256 * 1024, MOST_BLOCKS = 4 };
 
@@ -94,7 +95,7 @@ static void assign(emitter_t *e, MlirOperation dot, plan_t plan) {
 static void plan_next_trip(emitter_t *e, MlirOperation loop, MlirValue next, MlirOperation dot) {
   plan_t plan = {.is_due = ir_bool(e->b, true), .haste = ir_has_attr(dot, CPU_PANEL_AXIS) ? 2 : 1};
   oracle_t oracle = {loop, .guesses = {e->b->arena}};
-  ir_map(&oracle.guesses, ir_argument(ir_body(loop, 0), 0), next);
+  ir_map(&oracle.guesses, loop_index(loop), next);
   ir_ops_t reads = ir_collect(e->b->arena, loop, "tile.read");
   for (int i = 0; i < reads.count; ++i) expect(e, &plan, &oracle, reads.at[i]);
   assign(e, dot, plan);
@@ -118,7 +119,7 @@ static bool is_enabled(const emitter_t *e) {
 }
 
 static void plan_last_trip(emitter_t *e, MlirOperation loop, MlirValue next, MlirOperation dot) {
-  plan_t plan = {.is_due = ir_cmpi(e->b, IR_SGE, next, scalar_of(e, ir_operand(loop, 1))),
+  plan_t plan = {.is_due = ir_cmpi(e->b, IR_SGE, next, scalar_of(e, ir_operand(loop, LOOP_TO))),
                  .haste = 1};
   oracle_t now = {loop, .guesses = {e->b->arena}};
   oracle_t later = {loop, .in_next_program = true, .guesses = {e->b->arena}};
@@ -134,11 +135,11 @@ void prefetch_plan(emitter_t *e, MlirOperation loop) {
   ir_ops_t dots = {0};
   for (int i = 0; i < ops.count; ++i) {
     if (IR_IS_ANY(ops.at[i], "scf.for", "scf.while")) return;
-    if (cpu_is_dot(ops.at[i])) VEC_PUSH(e->b->arena, &dots, ops.at[i]);
+    if (dot_is(ops.at[i])) VEC_PUSH(e->b->arena, &dots, ops.at[i]);
   }
   if (dots.count == 0) return;
-  MlirValue index = scalar_of(e, ir_argument(ir_body(loop, 0), 0));
-  MlirValue next = ir_add(e->b, index, scalar_of(e, ir_operand(loop, 2)));
+  MlirValue index = scalar_of(e, loop_index(loop));
+  MlirValue next = ir_add(e->b, index, scalar_of(e, ir_operand(loop, LOOP_STEP)));
   plan_next_trip(e, loop, next, dots.at[0]);
   if (dots.count > 1) plan_last_trip(e, loop, next, dots.at[dots.count - 1]);
 }
