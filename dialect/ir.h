@@ -21,6 +21,7 @@
 #define IR_SAME(a, b) ((a).ptr == (b).ptr)
 
 #define IR_NO_VALUE ((MlirValue){NULL})
+#define IR_NO_TYPE ((MlirType){NULL})
 #define IR_NO_OP ((MlirOperation){NULL})
 
 typedef VEC(MlirValue) ir_values_t;

@@ -17,6 +17,7 @@ target_sources(tdkit_lowering PRIVATE
   layout_groups.c
   legalize.c
   machine.c
+  memory.c
   order_programs.c
   plan_accesses.c
   prefetch.c

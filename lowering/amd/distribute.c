@@ -252,7 +252,7 @@ static bool distribute(pass_t *pass, MlirOperation function) {
                 "500 : i32>]");
   MlirOperation kernel = create_kernel(&t, function, ir_argument_count(body) + HIDDEN_SLOTS);
   read_slots(&t, body, ir_body(kernel, 0));
-  t.id = amd_intrinsic(&b, "llvm.amdgcn.workitem.id.x", ir_int_type(&b, 32), IR_NONE);
+  t.id = llvm_intrinsic(&b, "llvm.amdgcn.workitem.id.x", IR_NONE, ir_int_type(&b, 32));
   t.one = amd_opaque(&t, ir_float(&b, ir_f32_type(&b), 1), true);
   t.minus_zero = amd_opaque(&t, ir_float(&b, ir_f32_type(&b), -0.0), false);
   t.shared = IR_CREATE_VALUE(

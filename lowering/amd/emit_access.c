@@ -140,10 +140,11 @@ static buffer_t make_buffer(const window_t *w) {
   }
   MlirValue span = ir_sub(b, end, start);
   MlirValue base = amd_global(t, ir_add(b, amd_scalar(t, w->access.origin), start));
-  MlirValue resource = amd_intrinsic(
-      t->b, "llvm.amdgcn.make.buffer.rsrc", amd_type(t, "!llvm.ptr<8>"),
+  MlirValue resource = llvm_intrinsic(
+      t->b, "llvm.amdgcn.make.buffer.rsrc",
       IR_VALUES(base, ir_int(b, ir_int_type(b, 16), 0), ir_select(b, w->active, span, ir_i64(b, 0)),
-                ir_i32(b, RAW_BUFFER_FLAGS)));
+                ir_i32(b, RAW_BUFFER_FLAGS)),
+      amd_type(t, "!llvm.ptr<8>"));
   MlirValue offset = ir_sub(b, thread_offset(w, 32), ir_resize_signed(b, start, 32));
   // The instructions can add constants to it. Hoisted out of a loop, each sum would take a
   // register.
@@ -161,16 +162,17 @@ static void write_vector(const window_t *w, buffer_t at, MlirValue vector) {
   if (ir_bits(w->element) == 1) vector = ir_resize_unsigned(b, vector, 8);
   MlirType type = transfer_type(b, (int)ir_element_count(ir_type(vector)) * w->bytes);
   MlirValue zero = ir_i32(b, 0);
-  amd_intrinsic(b, "llvm.amdgcn.raw.ptr.buffer.store", (MlirType){NULL},
-                IR_VALUES(amd_bitcast(w->t, vector, type), at.resource, at.offset, zero, zero));
+  llvm_intrinsic(b, "llvm.amdgcn.raw.ptr.buffer.store",
+                 IR_VALUES(amd_bitcast(w->t, vector, type), at.resource, at.offset, zero, zero),
+                 IR_NO_TYPE);
 }
 
 static MlirValue read_vector(const window_t *w, buffer_t at, int count) {
   ir_builder_t *b = w->t->b;
   MlirValue zero = ir_i32(b, 0);
-  MlirValue raw =
-      amd_intrinsic(b, "llvm.amdgcn.raw.ptr.buffer.load", transfer_type(b, count * w->bytes),
-                    IR_VALUES(at.resource, at.offset, zero, zero));
+  MlirValue raw = llvm_intrinsic(b, "llvm.amdgcn.raw.ptr.buffer.load",
+                                 IR_VALUES(at.resource, at.offset, zero, zero),
+                                 transfer_type(b, count * w->bytes));
   bool is_boolean = ir_bits(w->element) == 1;
   MlirType element = is_boolean ? ir_int_type(b, 8) : w->element;
   MlirValue vector = amd_bitcast(w->t, raw, count > 1 ? ir_vector_type(count, element) : element);

@@ -70,8 +70,8 @@ static void multiply_square(const operands_t *operands, const amd_mfma_t *mfma, 
     MlirValue left = amd_bitcast(t, fragment(operands, mfma, 0, corner, step), operand_type);
     MlirValue right = amd_bitcast(t, fragment(operands, mfma, 1, corner, step), operand_type);
     // Swapping the operands transposes the result.
-    square = amd_intrinsic(t->b, mfma->intrinsic, ir_type(square),
-                           IR_VALUES(right, left, square, plain, plain, plain));
+    square = llvm_intrinsic(t->b, mfma->intrinsic,
+                            IR_VALUES(right, left, square, plain, plain, plain), ir_type(square));
   }
   MlirValue elements[AMD_MAX_VECTOR];
   int members[AMD_MAX_VECTOR];

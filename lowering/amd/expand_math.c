@@ -75,7 +75,7 @@ static real_t scaled(math_t *m, real_t x, real_t whole) {
   MlirValue exponent =
       ir_cast(m->b, "arith.fptosi", where(m, whole, IR_F_UNO, 0, number(m, 0), whole),
               ir_int_type(m->b, 32));
-  return amd_intrinsic(m->b, "llvm.ldexp", ir_type(x), IR_VALUES(x, exponent));
+  return llvm_intrinsic(m->b, "llvm.ldexp", IR_VALUES(x, exponent), ir_type(x));
 }
 
 // e^x 2^shift
@@ -100,8 +100,8 @@ static real_t expm1_of(math_t *m, real_t x) {
 
 // exponent_weight e + mantissa_weight ln f, where x = 2^e f and f is near 1.
 static real_t logarithm(math_t *m, real_t x, double exponent_weight, double mantissa_weight) {
-  real_t f = amd_intrinsic(m->b, "llvm.amdgcn.frexp.mant", ir_type(x), IR_VALUES(x));
-  real_t e = amd_intrinsic(m->b, "llvm.amdgcn.frexp.exp", ir_int_type(m->b, 32), IR_VALUES(x));
+  real_t f = llvm_intrinsic(m->b, "llvm.amdgcn.frexp.mant", IR_VALUES(x), ir_type(x));
+  real_t e = llvm_intrinsic(m->b, "llvm.amdgcn.frexp.exp", IR_VALUES(x), ir_int_type(m->b, 32));
   e = ir_cast(m->b, "arith.sitofp", e, ir_type(x));
   e = where(m, f, IR_F_OLT, M_SQRT1_2, plus(m, e, -1), e);
   f = where(m, f, IR_F_OLT, M_SQRT1_2, add(m, f, f), f);
@@ -281,7 +281,7 @@ static MlirValue expand(math_t *m, MlirOperation op, const char *name) {
   MlirValue x = ir_operand(op, 0);
   // LLVM's own takes five instructions, to get the results below 2^-126 that this one gives as 0.
   if (m->is_single && ir_is(op, "math.exp2"))
-    return amd_intrinsic(m->b, "llvm.amdgcn.exp2", ir_type(x), IR_VALUES(x));
+    return llvm_intrinsic(m->b, "llvm.amdgcn.exp2", IR_VALUES(x), ir_type(x));
   if (m->is_single && ir_is(op, "math.tanh")) return elementary_tanh(m->b, x, NULL);
   MlirType wide = mlirF64TypeGet(m->b->context);
   for (int i = 0; i < COUNT_OF(functions); ++i) {

@@ -1,22 +1,9 @@
 // The instructions that no upstream dialect but llvm can spell. None is inline assembly: LLVM
 // must see every instruction to put in the waits and hazard slots.
-#include <string.h>
-
 #include "lowering/amd/passes.h"
 #include "lowering/amd/thread.h"
 
-// LLVM's numbers for orderings.
-enum { MONOTONIC = 2, ACQUIRE = 4, RELEASE = 5, ACQUIRE_RELEASE = 6 };
-
-MlirValue amd_intrinsic(ir_builder_t *b, const char *name, MlirType result, ir_values_t operands) {
-  return IR_CREATE_VALUE(
-      b, "llvm.call_intrinsic", operands, {&result, IR_EXISTS(result)},
-      IR_ATTRS({"intrin", ir_text_attr(b, name)},
-               {"op_bundle_sizes", ir_i32_array_attr(b, 0, NULL)},
-               {"operandSegmentSizes", ir_i32_array_attr(b, 2, (int32_t[]){operands.count, 0})}));
-}
-
-static void fence(amd_thread_t *t, int ordering) {
+static void fence(amd_thread_t *t, llvm_order_t ordering) {
   IR_CREATE(t->b, "llvm.fence",
             .attrs = IR_ATTRS({"ordering", ir_i64_attr(t->b, ordering)},
                               {"syncscope", ir_text_attr(t->b, "workgroup")}));
@@ -35,18 +22,18 @@ MlirValue amd_opaque(amd_thread_t *t, MlirValue value, bool is_uniform) {
 
 MlirValue amd_anchor(amd_thread_t *t, MlirValue integer) {
   MlirValue none =
-      IR_CREATE_VALUE(t->b, "llvm.mlir.zero", IR_NONE, IR_TYPES(amd_type(t, "!llvm.ptr")));
-  return amd_intrinsic(t->b, "llvm.annotation", ir_type(integer),
-                       IR_VALUES(integer, none, none, ir_i32(t->b, 0)));
+      IR_CREATE_VALUE(t->b, "llvm.mlir.zero", IR_NONE, IR_TYPES(llvm_pointer_type(t->b)));
+  return llvm_intrinsic(t->b, "llvm.annotation", IR_VALUES(integer, none, none, ir_i32(t->b, 0)),
+                        ir_type(integer));
 }
 
 void amd_issue_now(amd_thread_t *t) {
-  amd_intrinsic(t->b, "llvm.amdgcn.sched.barrier", (MlirType){NULL}, IR_VALUES(ir_i32(t->b, 0)));
+  llvm_intrinsic(t->b, "llvm.amdgcn.sched.barrier", IR_VALUES(ir_i32(t->b, 0)), IR_NO_TYPE);
 }
 
 static void schedule_next(amd_thread_t *t, int kind, int count) {
-  amd_intrinsic(t->b, "llvm.amdgcn.sched.group.barrier", (MlirType){NULL},
-                IR_VALUES(ir_i32(t->b, kind), ir_i32(t->b, count), ir_i32(t->b, 0)));
+  llvm_intrinsic(t->b, "llvm.amdgcn.sched.group.barrier",
+                 IR_VALUES(ir_i32(t->b, kind), ir_i32(t->b, count), ir_i32(t->b, 0)), IR_NO_TYPE);
 }
 
 // Left to itself, the scheduler either starts every read at once and runs out of registers, or
@@ -69,9 +56,9 @@ void amd_barrier(amd_thread_t *t) {
   // LLVM 22's machine-sink moves a load past fences and barriers into a later block, and stops only
   // for what may store.
   amd_pin_loads(t);
-  fence(t, RELEASE);
-  amd_intrinsic(t->b, "llvm.amdgcn.s.barrier", (MlirType){NULL}, IR_NONE);
-  fence(t, ACQUIRE);
+  fence(t, ORDER_RELEASE);
+  llvm_intrinsic(t->b, "llvm.amdgcn.s.barrier", IR_NONE, IR_NO_TYPE);
+  fence(t, ORDER_ACQUIRE);
   t->lds_reads = 0;
 }
 
@@ -98,16 +85,17 @@ static MlirValue swap_lanes(amd_thread_t *t, MlirValue word, int lane_bit) {
   ir_builder_t *b = t->b;
   MlirType i32 = ir_type(word);
   if (dpp_control[lane_bit])
-    return amd_intrinsic(t->b, "llvm.amdgcn.update.dpp", i32,
-                         IR_VALUES(ir_i32(b, 0), word, ir_i32(b, dpp_control[lane_bit]),
-                                   ir_i32(b, ALL_ROWS), ir_i32(b, ALL_BANKS), ir_bool(b, true)));
+    return llvm_intrinsic(t->b, "llvm.amdgcn.update.dpp",
+                          IR_VALUES(ir_i32(b, 0), word, ir_i32(b, dpp_control[lane_bit]),
+                                    ir_i32(b, ALL_ROWS), ir_i32(b, ALL_BANKS), ir_bool(b, true)),
+                          i32);
   if (lane_bit < AMD_LANE_BITS - 1)
-    return amd_intrinsic(
-        t->b, "llvm.amdgcn.ds.swizzle", i32,
-        IR_VALUES(word, ir_i32(b, SWIZZLE_KEEP_ALL | (1 << (SWIZZLE_XOR_SHIFT + lane_bit)))));
+    return llvm_intrinsic(
+        t->b, "llvm.amdgcn.ds.swizzle",
+        IR_VALUES(word, ir_i32(b, SWIZZLE_KEEP_ALL | (1 << (SWIZZLE_XOR_SHIFT + lane_bit)))), i32);
   MlirValue lane = ir_binary_int(b, "arith.xori", amd_id_bits(t, AMD_LANES - 1), 1 << lane_bit);
-  return amd_intrinsic(t->b, "llvm.amdgcn.ds.bpermute", i32,
-                       IR_VALUES(ir_mul_int(b, lane, AMD_REGISTER_BYTES), word));
+  return llvm_intrinsic(t->b, "llvm.amdgcn.ds.bpermute",
+                        IR_VALUES(ir_mul_int(b, lane, AMD_REGISTER_BYTES), word), i32);
 }
 
 MlirValue amd_from_other_lane(amd_thread_t *t, MlirValue value, int lane_bit) {
@@ -116,7 +104,7 @@ MlirValue amd_from_other_lane(amd_thread_t *t, MlirValue value, int lane_bit) {
 
 static MlirValue read_first_lane(amd_thread_t *t, MlirValue word, int unused) {
   (void)unused;
-  return amd_intrinsic(t->b, "llvm.amdgcn.readfirstlane", ir_type(word), IR_VALUES(word));
+  return llvm_intrinsic(t->b, "llvm.amdgcn.readfirstlane", IR_VALUES(word), ir_type(word));
 }
 
 MlirValue amd_uniform(amd_thread_t *t, MlirValue value) {
@@ -124,87 +112,9 @@ MlirValue amd_uniform(amd_thread_t *t, MlirValue value) {
 }
 
 MlirValue amd_in_any_lane(amd_thread_t *t, MlirValue condition) {
-  MlirValue lanes =
-      amd_intrinsic(t->b, "llvm.amdgcn.ballot", ir_int_type(t->b, AMD_LANES), IR_VALUES(condition));
+  MlirValue lanes = llvm_intrinsic(t->b, "llvm.amdgcn.ballot", IR_VALUES(condition),
+                                   ir_int_type(t->b, AMD_LANES));
   return ir_cmpi_int(t->b, IR_NE, lanes, 0);
-}
-
-// A boolean takes a byte in memory.
-static MlirType stored_type(MlirType type) {
-  return ir_bits(type) == 1 ? ir_with_int_element(type, 8) : type;
-}
-
-MlirValue amd_advance(amd_thread_t *t, MlirValue pointer, MlirValue offset, MlirType element) {
-  if (ir_equals_int(offset, 0)) return pointer;
-  const int32_t dynamic_index = INT32_MIN;
-  return IR_CREATE_VALUE(
-      t->b, "llvm.getelementptr", IR_VALUES(pointer, offset), IR_TYPES(ir_type(pointer)),
-      IR_ATTRS({"rawConstantIndices", ir_i32_array_attr(t->b, 1, &dynamic_index)},
-               {"elem_type", mlirTypeAttrGet(stored_type(element))}));
-}
-
-MlirValue amd_buffer_of(amd_thread_t *t, MlirOperation op) {
-  return amd_advance(t, t->shared, ir_i32(t->b, ir_int_attr(op, AMD_SHARED, 0)),
-                     ir_int_type(t->b, 8));
-}
-
-MlirValue amd_global(amd_thread_t *t, MlirValue address) {
-  return IR_CREATE_VALUE(t->b, "llvm.inttoptr", IR_VALUES(address), IR_TYPES(ir_type(t->status)));
-}
-
-MlirValue amd_load(amd_thread_t *t, MlirValue pointer, MlirType type) {
-  MlirValue value =
-      IR_CREATE_VALUE(t->b, "llvm.load", IR_VALUES(pointer), IR_TYPES(stored_type(type)));
-  return ir_bits(type) == 1 ? ir_cmpi_int(t->b, IR_NE, value, 0) : value;
-}
-
-void amd_store(amd_thread_t *t, MlirValue pointer, MlirValue value) {
-  if (ir_bits(ir_type(value)) == 1) value = ir_resize_unsigned(t->b, value, 8);
-  IR_CREATE(t->b, "llvm.store", IR_VALUES(value, pointer));
-}
-
-static int ordering_number(const char *ordering) {
-  if (strcmp(ordering, "acquire") == 0) return ACQUIRE;
-  if (strcmp(ordering, "release") == 0) return RELEASE;
-  return strcmp(ordering, "acq_rel") == 0 ? ACQUIRE_RELEASE : MONOTONIC;
-}
-
-MlirValue amd_atomic(amd_thread_t *t, const char *kind, const char *ordering, const char *scope,
-                     MlirValue pointer, MlirValue value) {
-  // LLVM's numbers for the operations.
-  static const struct {
-    const char *kind;
-    int on_integers, on_floats;
-  } operations[] = {{"xchg", 0, 0}, {"add", 1, 11}, {"and", 3},  {"or", 5},   {"xor", 6},
-                    {"max", 7, 13}, {"min", 8, 14}, {"umax", 9}, {"umin", 10}};
-  int number = 0;
-  for (int i = 0; i < COUNT_OF(operations); ++i)
-    if (strcmp(kind, operations[i].kind) == 0)
-      number = ir_is_float(ir_type(value)) ? operations[i].on_floats : operations[i].on_integers;
-  return IR_CREATE_VALUE(t->b, "llvm.atomicrmw", IR_VALUES(pointer, value),
-                         IR_TYPES(ir_type(value)),
-                         IR_ATTRS({"bin_op", ir_i64_attr(t->b, number)},
-                                  {"ordering", ir_i64_attr(t->b, ordering_number(ordering))},
-                                  {"syncscope", ir_text_attr(t->b, scope)}));
-}
-
-MlirValue amd_compare_and_swap(amd_thread_t *t, const char *ordering, MlirValue pointer,
-                               MlirValue expected, MlirValue value) {
-  ir_builder_t *b = t->b;
-  int bits = ir_bits(ir_type(value));
-  MlirType word = ir_int_type(b, bits);
-  expected = amd_bitcast(t, expected, word);
-  int success = ordering_number(ordering);
-  int failure = success == ACQUIRE || success == ACQUIRE_RELEASE ? ACQUIRE : MONOTONIC;
-  MlirValue pair = IR_CREATE_VALUE(
-      b, "llvm.cmpxchg", IR_VALUES(pointer, expected, amd_bitcast(t, value, word)),
-      IR_TYPES(amd_type(t, arena_format(b->arena, "!llvm.struct<(i%d, i1)>", bits))),
-      IR_ATTRS({"success_ordering", ir_i64_attr(b, success)},
-               {"failure_ordering", ir_i64_attr(b, failure)},
-               {"syncscope", ir_text_attr(b, "agent")}));
-  MlirValue old = IR_CREATE_VALUE(b, "llvm.extractvalue", IR_VALUES(pair), IR_TYPES(word),
-                                  IR_ATTRS({"position", ir_i64_array_attr(b, 1, (int64_t[]){0})}));
-  return amd_bitcast(t, old, ir_type(value));
 }
 
 void amd_fail_if(amd_thread_t *t, MlirValue condition, const char *message) {
@@ -221,11 +131,11 @@ void amd_fail_if(amd_thread_t *t, MlirValue condition, const char *message) {
       b, "llvm.store",
       IR_VALUES(amd_pack(t, (ir_values_t){record, 4}, (int[]){0, 1, 2, 3}, 4), t->status));
   ir_set_int_attr(store, "alignment", AMD_REGISTER_BYTES);
-  amd_intrinsic(t->b, "llvm.amdgcn.endpgm", (MlirType){NULL}, IR_NONE);
+  llvm_intrinsic(t->b, "llvm.amdgcn.endpgm", IR_NONE, IR_NO_TYPE);
   ir_if_end(b, branch, IR_NONE);
 }
 
 MlirValue amd_program_id(amd_thread_t *t, int axis) {
   const char *name = arena_format(t->b->arena, "llvm.amdgcn.workgroup.id.%c", 'x' + axis);
-  return amd_intrinsic(t->b, name, ir_int_type(t->b, 32), IR_NONE);
+  return llvm_intrinsic(t->b, name, IR_NONE, ir_int_type(t->b, 32));
 }

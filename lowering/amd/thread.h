@@ -4,6 +4,7 @@
 #define TDKIT_LOWERING_AMD_THREAD_H
 
 #include "lowering/amd/layout.h"
+#include "lowering/llvm/ops.h"
 
 typedef struct {
   pass_t *pass;
@@ -59,8 +60,6 @@ MlirValue amd_has_first_copy(amd_thread_t *t, const amd_layout_t *layout);
 
 // The machine.
 
-// `result` is the null type if there is none.
-MlirValue amd_intrinsic(ir_builder_t *b, const char *name, MlirType result, ir_values_t operands);
 MlirValue amd_program_id(amd_thread_t *t, int axis);
 void amd_barrier(amd_thread_t *t);
 void amd_pin_loads(amd_thread_t *t);  // LLVM may move none past this point.
@@ -73,6 +72,8 @@ MlirValue amd_uniform(amd_thread_t *t, MlirValue value);  // Tells LLVM that all
 
 // Asks the scheduler to spread the latest reads from LDS among the latest `mfmas` MFMAs.
 void amd_interleave_reads(amd_thread_t *t, int mfmas);
+
+// Memory.
 
 // `offset` counts elements of `element`.
 MlirValue amd_advance(amd_thread_t *t, MlirValue pointer, MlirValue offset, MlirType element);

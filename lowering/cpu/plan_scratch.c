@@ -6,8 +6,8 @@
 #include <inttypes.h>
 
 #include "lowering/common/allocate.h"
-#include "lowering/cpu/emit/llvm_ops.h"
 #include "lowering/cpu/passes.h"
+#include "lowering/llvm/ops.h"
 
 enum { CACHE_LINE = 64, MAX_SCRATCH_BYTES = 1 << 30 };
 

@@ -1,4 +1,4 @@
-target_sources(tdkit_lowering PRIVATE Bridge.cpp codegen.c link.c)
+target_sources(tdkit_lowering PRIVATE Bridge.cpp codegen.c link.c ops.c to_llvm.c)
 
 # LLD comes as archives. Its CMake package would also require those of zlib and zstd.
 find_package(ZLIB REQUIRED)
@@ -7,4 +7,3 @@ find_library(TDKIT_LLD_ELF lldELF HINTS ${LLVM_LIBRARY_DIRS} REQUIRED)
 find_library(TDKIT_LLD_COMMON lldCommon HINTS ${LLVM_LIBRARY_DIRS} REQUIRED)
 target_link_libraries(tdkit_mlir INTERFACE
   ${TDKIT_LLD_ELF} ${TDKIT_LLD_COMMON} LLVM ${ZLIB_LIBRARIES} ${TDKIT_ZSTD})
-target_sources(tdkit_lowering PRIVATE to_llvm.c)

@@ -1,30 +1,15 @@
 // Atomic updates of one element. All are sequentially consistent, which satisfies any ordering
 // that a kernel asks for and costs no more on x86.
-#include <mlir-c/Dialect/LLVM.h>
 #include <string.h>
 
 #include "lowering/common/narrow_floats.h"
 #include "lowering/cpu/emit/emitter.h"
 
-// As the llvm dialect numbers them.
-enum { SEQUENTIALLY_CONSISTENT = 7 };
-static const char *const INTEGER_KINDS[] = {"xchg", "add", "sub", "and",  "nand", "or",
-                                            "xor",  "max", "min", "umax", "umin"};
+static const llvm_sync_t SEQUENTIAL = {ORDER_SEQUENTIAL};
 
 MlirValue emit_compare_and_swap(emitter_t *e, MlirValue pointer, MlirValue expected,
                                 MlirValue value) {
-  ir_builder_t *b = e->b;
-  MlirValue bits = ir_as_int(b, value);
-  MlirType fields[] = {ir_type(bits), ir_int_type(b, 1)};
-  MlirAttribute ordering = ir_i64_attr(b, SEQUENTIALLY_CONSISTENT);
-  MlirValue outcome =
-      IR_CREATE_VALUE(b, "llvm.cmpxchg", IR_VALUES(pointer, ir_as_int(b, expected), bits),
-                      IR_TYPES(mlirLLVMStructTypeLiteralGet(b->context, 2, fields, false)),
-                      IR_ATTRS({"success_ordering", ordering}, {"failure_ordering", ordering}));
-  const int64_t old_field = 0;
-  MlirValue old = IR_CREATE_VALUE(b, "llvm.extractvalue", IR_VALUES(outcome), IR_TYPES(fields[0]),
-                                  IR_ATTRS({"position", ir_i64_array_attr(b, 1, &old_field)}));
-  return ir_bitcast(b, old, ir_type(value));
+  return llvm_compare_and_swap(e->b, SEQUENTIAL, pointer, expected, value);
 }
 
 static MlirValue combine_floats(emitter_t *e, const char *kind, MlirType type, MlirValue x,
@@ -64,14 +49,8 @@ MlirValue emit_atomic_update(emitter_t *e, const char *kind, MlirType type, Mlir
     return update_float(e, kind, type, pointer, value);
 
   ir_builder_t *b = e->b;
-  int operation = 0;
-  while (operation < COUNT_OF(INTEGER_KINDS) - 1 && strcmp(kind, INTEGER_KINDS[operation]) != 0)
-    ++operation;
   MlirValue bits = ir_as_int(b, value);
   MlirValue byte_sized = ir_resize_unsigned(b, bits, (int)element_bytes(type) * 8);
-  MlirValue old = IR_CREATE_VALUE(b, "llvm.atomicrmw", IR_VALUES(pointer, byte_sized),
-                                  IR_TYPES(ir_type(byte_sized)),
-                                  IR_ATTRS({"bin_op", ir_i64_attr(b, operation)},
-                                           {"ordering", ir_i64_attr(b, SEQUENTIALLY_CONSISTENT)}));
+  MlirValue old = llvm_atomic(b, kind, SEQUENTIAL, pointer, byte_sized);
   return ir_bitcast(b, ir_resize_unsigned(b, old, ir_bits(type)), ir_type(value));
 }

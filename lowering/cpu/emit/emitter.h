@@ -6,9 +6,9 @@
 #ifndef TDKIT_LOWERING_CPU_EMIT_EMITTER_H
 #define TDKIT_LOWERING_CPU_EMIT_EMITTER_H
 
-#include "lowering/cpu/emit/llvm_ops.h"
 #include "lowering/cpu/machine.h"
 #include "lowering/cpu/schedule.h"
+#include "lowering/llvm/ops.h"
 
 enum { MAX_LANES = 32 };
 

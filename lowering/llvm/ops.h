@@ -1,6 +1,6 @@
-// The ops of the llvm dialect that the CPU target needs: memory, constants and calls.
-#ifndef TDKIT_LOWERING_CPU_EMIT_LLVM_OPS_H
-#define TDKIT_LOWERING_CPU_EMIT_LLVM_OPS_H
+// The ops of the llvm dialect that targets make themselves: memory, atomics, constants and calls.
+#ifndef TDKIT_LOWERING_LLVM_OPS_H
+#define TDKIT_LOWERING_LLVM_OPS_H
 
 #include <stddef.h>
 #include <tdkit/abi.h>
@@ -11,11 +11,32 @@ MlirType llvm_pointer_type(const ir_builder_t *b);
 MlirValue llvm_pointer_from(ir_builder_t *b, MlirValue address);  // An i64.
 MlirValue llvm_offset(ir_builder_t *b, MlirValue pointer, int64_t bytes);
 MlirValue llvm_advance(ir_builder_t *b, MlirValue pointer, MlirValue bytes);
+MlirValue llvm_element_at(ir_builder_t *b, MlirValue pointer, MlirValue index, MlirType element);
 
 // These assume no alignment.
 MlirValue llvm_load(ir_builder_t *b, MlirValue pointer, MlirType type);
 MlirValue llvm_load_field(ir_builder_t *b, MlirValue record, size_t offset, MlirType type);
 void llvm_store(ir_builder_t *b, MlirValue pointer, MlirValue value);
+
+// Numbered as in the llvm dialect.
+typedef enum {
+  ORDER_MONOTONIC = 2,
+  ORDER_ACQUIRE = 4,
+  ORDER_RELEASE,
+  ORDER_ACQUIRE_RELEASE,
+  ORDER_SEQUENTIAL
+} llvm_order_t;
+
+typedef struct {
+  llvm_order_t order;
+  const char *scope;  // Among which threads; NULL for all.
+} llvm_sync_t;
+
+// Both return the old contents. `kind` is that of a td.atomic, and a comparison is of bits.
+MlirValue llvm_atomic(ir_builder_t *b, const char *kind, llvm_sync_t sync, MlirValue pointer,
+                      MlirValue value);
+MlirValue llvm_compare_and_swap(ir_builder_t *b, llvm_sync_t sync, MlirValue pointer,
+                                MlirValue expected, MlirValue value);
 
 // Single lanes. A scalar is its own only lane.
 MlirValue llvm_lane(ir_builder_t *b, MlirValue vector, MlirValue lane);
@@ -33,6 +54,7 @@ MlirValue llvm_constant_string(ir_builder_t *b, const char *text);
 
 // The first operand is the function pointer.
 MlirOperation llvm_call(ir_builder_t *b, ir_values_t operands, ir_types_t results);
+// `result` is IR_NO_TYPE if there is none.
 MlirValue llvm_intrinsic(ir_builder_t *b, const char *name, ir_values_t operands, MlirType result);
 
 #endif

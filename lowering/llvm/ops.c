@@ -1,4 +1,4 @@
-#include "lowering/cpu/emit/llvm_ops.h"
+#include "lowering/llvm/ops.h"
 
 #include <mlir-c/Dialect/LLVM.h>
 #include <string.h>
@@ -9,13 +9,17 @@ MlirValue llvm_pointer_from(ir_builder_t *b, MlirValue address) {
   return IR_CREATE_VALUE(b, "llvm.inttoptr", IR_VALUES(address), IR_TYPES(llvm_pointer_type(b)));
 }
 
-MlirValue llvm_advance(ir_builder_t *b, MlirValue pointer, MlirValue bytes) {
-  if (ir_equals_int(bytes, 0)) return pointer;
+MlirValue llvm_element_at(ir_builder_t *b, MlirValue pointer, MlirValue index, MlirType element) {
+  if (ir_equals_int(index, 0)) return pointer;
   const int32_t is_operand = INT32_MIN;
-  return IR_CREATE_VALUE(b, "llvm.getelementptr", IR_VALUES(pointer, bytes),
+  return IR_CREATE_VALUE(b, "llvm.getelementptr", IR_VALUES(pointer, index),
                          IR_TYPES(ir_type(pointer)),
                          IR_ATTRS({"rawConstantIndices", ir_i32_array_attr(b, 1, &is_operand)},
-                                  {"elem_type", mlirTypeAttrGet(ir_int_type(b, 8))}));
+                                  {"elem_type", mlirTypeAttrGet(element)}));
+}
+
+MlirValue llvm_advance(ir_builder_t *b, MlirValue pointer, MlirValue bytes) {
+  return llvm_element_at(b, pointer, bytes, ir_int_type(b, 8));
 }
 
 MlirValue llvm_offset(ir_builder_t *b, MlirValue pointer, int64_t bytes) {
@@ -34,6 +38,50 @@ MlirValue llvm_load_field(ir_builder_t *b, MlirValue record, size_t offset, Mlir
 void llvm_store(ir_builder_t *b, MlirValue pointer, MlirValue value) {
   IR_CREATE(b, "llvm.store", IR_VALUES(value, pointer),
             .attrs = IR_ATTRS({"alignment", ir_i64_attr(b, 1)}));
+}
+
+static MlirAttribute scope_attr(ir_builder_t *b, llvm_sync_t sync) {
+  return sync.scope ? ir_text_attr(b, sync.scope) : mlirAttributeGetNull();
+}
+
+MlirValue llvm_atomic(ir_builder_t *b, const char *kind, llvm_sync_t sync, MlirValue pointer,
+                      MlirValue value) {
+  // LLVM's numbers for the operations.
+  static const struct {
+    const char *kind;
+    int on_integers, on_floats;
+  } operations[] = {{"xchg", 0, 0}, {"add", 1, 11}, {"and", 3},  {"or", 5},   {"xor", 6},
+                    {"max", 7, 13}, {"min", 8, 14}, {"umax", 9}, {"umin", 10}};
+  int number = 0;
+  for (int i = 0; i < COUNT_OF(operations); ++i)
+    if (strcmp(kind, operations[i].kind) == 0)
+      number = ir_is_float(ir_type(value)) ? operations[i].on_floats : operations[i].on_integers;
+  return IR_CREATE_VALUE(
+      b, "llvm.atomicrmw", IR_VALUES(pointer, value), IR_TYPES(ir_type(value)),
+      IR_ATTRS({"bin_op", ir_i64_attr(b, number)}, {"ordering", ir_i64_attr(b, sync.order)},
+               {"syncscope", scope_attr(b, sync)}));
+}
+
+// A comparison that fails writes nothing, and so has nothing to release.
+static llvm_order_t order_on_failure(llvm_order_t order) {
+  if (order == ORDER_RELEASE) return ORDER_MONOTONIC;
+  return order == ORDER_ACQUIRE_RELEASE ? ORDER_ACQUIRE : order;
+}
+
+MlirValue llvm_compare_and_swap(ir_builder_t *b, llvm_sync_t sync, MlirValue pointer,
+                                MlirValue expected, MlirValue value) {
+  MlirValue bits = ir_as_int(b, value);
+  MlirType fields[] = {ir_type(bits), ir_int_type(b, 1)};
+  MlirValue outcome =
+      IR_CREATE_VALUE(b, "llvm.cmpxchg", IR_VALUES(pointer, ir_as_int(b, expected), bits),
+                      IR_TYPES(mlirLLVMStructTypeLiteralGet(b->context, 2, fields, false)),
+                      IR_ATTRS({"success_ordering", ir_i64_attr(b, sync.order)},
+                               {"failure_ordering", ir_i64_attr(b, order_on_failure(sync.order))},
+                               {"syncscope", scope_attr(b, sync)}));
+  const int64_t old_field = 0;
+  MlirValue old = IR_CREATE_VALUE(b, "llvm.extractvalue", IR_VALUES(outcome), IR_TYPES(fields[0]),
+                                  IR_ATTRS({"position", ir_i64_array_attr(b, 1, &old_field)}));
+  return ir_bitcast(b, old, ir_type(value));
 }
 
 MlirValue llvm_lane(ir_builder_t *b, MlirValue vector, MlirValue lane) {
@@ -102,6 +150,7 @@ MlirOperation llvm_call(ir_builder_t *b, ir_values_t operands, ir_types_t result
 }
 
 MlirValue llvm_intrinsic(ir_builder_t *b, const char *name, ir_values_t operands, MlirType result) {
-  return ir_result(
-      create_call(b, "llvm.call_intrinsic", ir_text_attr(b, name), operands, IR_TYPES(result)), 0);
+  ir_types_t results = {&result, IR_EXISTS(result)};
+  return ir_result(create_call(b, "llvm.call_intrinsic", ir_text_attr(b, name), operands, results),
+                   0);
 }
