@@ -4,6 +4,7 @@
 #include "lowering/amd/passes.h"
 #include "lowering/amd/thread.h"
 #include "lowering/common/narrow_floats.h"
+#include "lowering/common/scalars.h"
 
 static MlirValue scalar_constant(amd_thread_t *t, MlirAttribute constant, MlirType type) {
   MlirType kept = amd_register_type(t, type);
@@ -107,10 +108,7 @@ static MlirValue emit_special(amd_thread_t *t, MlirOperation op, ir_values_t x) 
   if (IR_IS_ANY(op, "arith.extf", "arith.truncf")) return convert_by_bits(t, op, x.at[0]);
   if (ir_is(op, "arith.addi") && ir_bits(type) >= 32)
     return add_constants_last(t->b, x.at[0], x.at[1]);
-  if (ir_is(op, "td.add_ptr")) {
-    MlirValue offset = ir_resize_signed(t->b, x.at[1], 64);
-    return ir_add(t->b, x.at[0], ir_mul_int(t->b, offset, ir_element_bytes(ir_pointee(type))));
-  }
+  if (ir_is(op, "td.add_ptr")) return scalar_add_to_address(t->b, x.at[0], x.at[1], type);
   return IR_NO_VALUE;
 }
 

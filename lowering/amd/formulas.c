@@ -193,8 +193,7 @@ static real_t turned_sin(math_t *m, real_t x, int quarters) {
   real_t rest = x;
   for (int i = 0; i < COUNT_OF(half_pi); ++i) rest = fused(m, whole, number(m, -half_pi[i]), rest);
   rest = where(m, whole, IR_F_OEQ, 0, x, rest);
-  MlirValue turns =
-      ir_add_int(b, ir_cast(b, "arith.bitcast", anchored, ir_int_type(b, 64)), quarters);
+  MlirValue turns = ir_add_int(b, ir_bitcast(b, anchored, ir_int_type(b, 64)), quarters);
   real_t square = mul(m, rest, rest);
   int terms = m->is_single ? 6 : 10;
   real_t sine = mul(m, rest, series(m, square, terms, sin_ratio));

@@ -1,5 +1,7 @@
 #include "lowering/common/loop.h"
 
+#include "lowering/common/scalars.h"
+
 enum { MAX_HOIST_DEPTH = 8 };
 
 bool loop_is_counted(MlirOperation op) {
@@ -15,10 +17,7 @@ static bool is_positive(MlirValue value) {
 }
 
 static bool is_safe_anywhere(MlirOperation op) {
-  if (IR_IS_ANY(op, "arith.divsi", "arith.divui", "arith.remsi", "arith.remui", "arith.ceildivsi",
-                "arith.ceildivui", "arith.floordivsi")) {
-    return is_positive(ir_operand(op, 1));
-  }
+  if (scalar_is_division(op)) return is_positive(ir_operand(op, 1));
   return ir_name_starts(op, "arith.") ||
          IR_IS_ANY(op, "td.program_id", "td.num_programs", "td.add_ptr", "td.ptr_cast", "td.range",
                    "td.splat", "td.broadcast", "td.reshape", "td.transpose");

@@ -13,6 +13,12 @@ MlirValue scalar_floor_divide(ir_builder_t *b, MlirValue x, int64_t divisor) {
   return ir_binary_int(b, "arith.divsi", lowered, divisor);
 }
 
+MlirValue scalar_add_to_address(ir_builder_t *b, MlirValue address, MlirValue elements,
+                                MlirType pointer) {
+  elements = ir_resize_signed(b, elements, 64);
+  return ir_add(b, address, ir_mul_int(b, elements, ir_element_bytes(ir_pointee(pointer))));
+}
+
 MlirValue scalar_filling(ir_builder_t *b, MlirValue value) {
   MlirAttribute constant = ir_constant_of(value);
   if (ir_rank(ir_type(value)) > 0 && IR_EXISTS(constant)) {

@@ -50,7 +50,7 @@ MlirValue emit_atomic_update(emitter_t *e, const char *kind, MlirType type, Mlir
 
   ir_builder_t *b = e->b;
   MlirValue bits = ir_as_int(b, value);
-  MlirValue byte_sized = ir_resize_unsigned(b, bits, (int)element_bytes(type) * 8);
+  MlirValue byte_sized = ir_resize_unsigned(b, bits, ir_element_bytes(type) * 8);
   MlirValue old = llvm_atomic(b, kind, SEQUENTIAL, pointer, byte_sized);
   return ir_bitcast(b, ir_resize_unsigned(b, old, ir_bits(type)), ir_type(value));
 }

@@ -12,8 +12,6 @@ MlirType register_type(const emitter_t *e, MlirType type, int lanes) {
   return lanes > 1 ? ir_vector_type(lanes, element) : element;
 }
 
-int64_t element_bytes(MlirType type) { return ceil_div(ir_bits(type), 8); }
-
 MlirValue memory_load(emitter_t *e, MlirValue pointer, MlirType type, int lanes) {
   if (ir_bits(type) > 1) return llvm_load(e->b, pointer, register_type(e, type, lanes));
   return ir_cmpi_int(e->b, IR_NE, memory_load(e, pointer, ir_int_type(e->b, 8), lanes), 0);
@@ -39,7 +37,8 @@ static int pair_axis_of(MlirValue tile) {
 // Sets the strides and returns the size. Rows that would all fall into the same few cache sets
 // are spaced out by a line.
 static int64_t lay_out(const emitter_t *e, buffer_t *buffer) {
-  int64_t lane_bytes = element_bytes(buffer->type) * (buffer->pair_axis == NO_AXIS ? 1 : 2);
+  int64_t lane_bytes =
+      (int64_t)ir_element_bytes(buffer->type) * (buffer->pair_axis == NO_AXIS ? 1 : 2);
   buffer->strides[buffer->lane_axis] = lane_bytes;
   int64_t bytes = lane_bytes * span_of(e, buffer->type, buffer->lane_axis).count;
   for (int axis = ir_rank(buffer->type) - 1; axis >= 0; --axis) {

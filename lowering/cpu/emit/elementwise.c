@@ -1,5 +1,6 @@
 // One elementwise op on registers.
 #include "lowering/common/narrow_floats.h"
+#include "lowering/common/scalars.h"
 #include "lowering/cpu/emit/emitter.h"
 
 static bool converts_in_hardware(const emitter_t *e, MlirType narrow) {
@@ -13,7 +14,7 @@ static MlirValue fenced(emitter_t *e, MlirValue x) {
 
 static MlirValue decode(emitter_t *e, MlirValue bits, MlirType narrow) {
   if (!converts_in_hardware(e, narrow)) return narrow_decode(e->b, bits, narrow);
-  MlirValue half = ir_cast(e->b, "arith.bitcast", bits, narrow);
+  MlirValue half = ir_bitcast(e->b, bits, narrow);
   return fenced(e, ir_cast(e->b, "arith.extf", half, ir_f32_type(e->b)));
 }
 
@@ -21,7 +22,7 @@ static MlirValue encode(emitter_t *e, MlirValue x, MlirType narrow, bool toward_
   if (!converts_in_hardware(e, narrow) || toward_zero || ir_bits(ir_type(x)) != 32)
     return narrow_encode(e->b, x, narrow, toward_zero);
   MlirValue half = ir_cast(e->b, "arith.truncf", fenced(e, x), narrow);
-  return ir_cast(e->b, "arith.bitcast", half, ir_int_type(e->b, 16));
+  return ir_bitcast(e->b, half, ir_int_type(e->b, 16));
 }
 
 MlirValue emit_float_conversion(emitter_t *e, MlirValue x, MlirType from, MlirType to,
@@ -81,11 +82,8 @@ static MlirValue emit_special(emitter_t *e, MlirOperation op, ir_values_t operan
   MlirType to = ir_element(ir_type(ir_result(op, 0)));
   MlirValue x = operands.at[0];
   if (ir_is(op, "td.ptr_cast")) return x;
-  if (ir_is(op, "td.add_ptr")) {
-    MlirValue elements = ir_resize_signed(e->b, operands.at[1], 64);
-    return ir_add(e->b, x, ir_mul_int(e->b, elements, element_bytes(ir_pointee(to))));
-  }
-  if (ir_is(op, "arith.bitcast")) return ir_cast(e->b, "arith.bitcast", x, register_type(e, to, 1));
+  if (ir_is(op, "td.add_ptr")) return scalar_add_to_address(e->b, x, operands.at[1], to);
+  if (ir_is(op, "arith.bitcast")) return ir_bitcast(e->b, x, register_type(e, to, 1));
   if (IR_IS_ANY(op, "arith.extf", "arith.truncf"))
     return emit_float_conversion(e, x, from, to, narrow_rounds_toward_zero(op));
   if (IR_IS_ANY(op, "arith.sitofp", "arith.uitofp") && narrow_is(to))
@@ -105,8 +103,7 @@ ir_values_t emit_elementwise(emitter_t *e, MlirOperation op, ir_values_t operand
     VEC_PUSH(e->b->arena, &results, special);
     return results;
   }
-  if (IR_IS_ANY(op, "arith.divsi", "arith.divui", "arith.remsi", "arith.remui", "arith.ceildivsi",
-                "arith.ceildivui", "arith.floordivsi"))
+  if (scalar_is_division(op))
     operands.at[1] = harmless_divisor(e, op, operands.at[0], operands.at[1]);
   return same_op_on(e, op, operands);
 }

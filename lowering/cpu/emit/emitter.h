@@ -94,7 +94,6 @@ void nest_close(emitter_t *e, nest_t *nest);
 // buffers.c
 
 MlirType register_type(const emitter_t *e, MlirType type, int lanes);
-int64_t element_bytes(MlirType type);
 MlirValue memory_load(emitter_t *e, MlirValue pointer, MlirType type, int lanes);
 void memory_store(emitter_t *e, MlirValue pointer, MlirValue value);
 

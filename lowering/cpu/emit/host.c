@@ -58,7 +58,7 @@ static void print_operand(emitter_t *e, MlirOperation op, int operand, MlirValue
     llvm_store(b, llvm_offset(b, indices, axis * (int64_t)sizeof(int32_t)), index);
   }
   MlirValue x = emit_value(e, ir_operand(op, operand), &nest.point);
-  MlirValue bits = ir_cast(b, "arith.bitcast", x, ir_int_type(b, ir_bits(type)));
+  MlirValue bits = ir_bitcast(b, x, ir_int_type(b, ir_bits(type)));
   print_element(e, prefix, indices, ir_rank(type), format, ir_resize_unsigned(b, bits, 64));
   nest_close(e, &nest);
 }

@@ -62,8 +62,9 @@ static void access_vector(emitter_t *e, const pointer_access_t *a, const point_t
   ir_builder_t *b = e->b;
   MlirValue addresses = emit_value(e, a->pointers, point);
   MlirValue first = llvm_lane(b, addresses, ir_i32(b, 0));
-  MlirValue neighbours = ir_add(b, emit_splat(e, first, point->lanes),
-                                emit_lane_numbers(e, 64, point->lanes, element_bytes(a->element)));
+  MlirValue neighbours =
+      ir_add(b, emit_splat(e, first, point->lanes),
+             emit_lane_numbers(e, 64, point->lanes, ir_element_bytes(a->element)));
   MlirValue is_plain = ir_cmpi(b, IR_EQ, addresses, neighbours);
   if (IR_EXISTS(a->mask)) is_plain = ir_and(b, is_plain, emit_value(e, a->mask, point));
 

@@ -71,7 +71,7 @@ static void expect(emitter_t *e, plan_t *plan, oracle_t *oracle, MlirOperation a
   if (a.rank != 2 || plan->blocks.count == MOST_BLOCKS) return;
   int lane_axis = cpu_access_lane_axis(access);
   int64_t rows = a.shape[1 - lane_axis];
-  int64_t row_bytes = a.shape[lane_axis] * element_bytes(a.element);
+  int64_t row_bytes = a.shape[lane_axis] * ir_element_bytes(a.element);
   if (rows * row_bytes > LARGEST_BLOCK_BYTES) return;
 
   MlirValue origin = guess(e, oracle, a.origin);
@@ -80,7 +80,7 @@ static void expect(emitter_t *e, plan_t *plan, oracle_t *oracle, MlirOperation a
   block_t block = {.origin = llvm_pointer_from(e->b, origin),
                    .rows = rows,
                    .lines_in_row = ceil_div(row_bytes, CACHE_LINE)};
-  block.stride_bytes = ir_mul_int(e->b, stride, element_bytes(a.element));
+  block.stride_bytes = ir_mul_int(e->b, stride, ir_element_bytes(a.element));
   VEC_PUSH(e->b->arena, &plan->blocks, block);
 }
 

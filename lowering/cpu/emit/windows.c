@@ -46,7 +46,7 @@ static void sweep_row(emitter_t *e, const window_t *w, point_t point, MlirValue 
   if (ir_equals_int(ir_sub(e->b, to, from), 0) || IR_SAME(from, to)) return;
   MlirValue stride =
       point.lanes > 1 ? ir_i64(e->b, 1) : scalar_of(e, w->access.strides[w->lane_axis]);
-  stride = ir_mul_int(e->b, stride, element_bytes(w->access.element));
+  stride = ir_mul_int(e->b, stride, ir_element_bytes(w->access.element));
   nest_t nest = {.point = point};
   nest_open_between(e, &nest, w->lane_axis, from, to, point.lanes);
   MlirValue offset = ir_mul(e->b, nest.point.at[w->lane_axis].dynamic, stride);
@@ -81,7 +81,8 @@ static void sweep(emitter_t *e, const window_t *w) {
   nest_t nest = nest_with(w->lane_axis, lanes);
   for (int axis = 0; axis < a->rank; ++axis) {
     if (axis == w->lane_axis) continue;
-    MlirValue stride = ir_mul_int(e->b, scalar_of(e, a->strides[axis]), element_bytes(a->element));
+    MlirValue stride =
+        ir_mul_int(e->b, scalar_of(e, a->strides[axis]), ir_element_bytes(a->element));
     nest_open_between(e, &nest, axis, w->from[axis], w->to[axis], 1);
     row = llvm_advance(e->b, row, ir_mul(e->b, nest.point.at[axis].dynamic, stride));
   }
