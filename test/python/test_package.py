@@ -5,6 +5,7 @@ import importlib.util
 import os
 import re
 import site
+import shutil
 import subprocess
 import sys
 import venv
@@ -157,3 +158,20 @@ print(open("/proc/self/maps").read())
     llvm = re.findall(r"/.*lib(?:LLVM|MLIR).*", environment.python("-c", script))
     assert llvm
     assert all(path.startswith(str(environment.packages)) for path in llvm)
+    assert list(environment.packages.glob("tdkit-*/licenses/bundled/libllvm22.copyright"))
+
+
+@pytest.mark.skipif(not shutil.which("dpkg-query"), reason="licences come from Debian's packages")
+def test_bundled_libraries_bring_their_licences(tmp_path):
+    command = [ROOT / "scripts" / "add-licences", tmp_path, "libxxhash-dev"]
+    for folder in "tdkit.libs", "tdkit-0.dist-info":
+        (tmp_path / folder).mkdir()
+    (tmp_path / "tdkit.libs/libzstd-0123abcd.so.1").touch()
+    subprocess.run(command, check=True)
+    names = {path.name for path in tmp_path.glob("*/licenses/bundled/*")}
+    assert {"libzstd1.copyright", "libxxhash-dev.copyright", "GPL-2"} <= names
+
+    (tmp_path / "tdkit.libs/libstray-0123abcd.so.1").touch()
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "holds libstray.so.1" in result.stderr
