@@ -31,3 +31,10 @@ def test_an_artifact_for_another_cpu_is_refused():
     result = td_run(VERSIONS[0], f"{OTHER_MACHINE}.tdk")
     assert result.returncode == 1
     assert f"features that this CPU lacks: {OTHER_MACHINE}" in result.stderr
+
+
+@pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
+def test_a_stored_bundle_still_runs(folder):
+    command = ["stored-bundle-test", folder / "bundle"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.stdout.split() == list("142536"), result.stderr
