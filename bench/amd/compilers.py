@@ -17,8 +17,8 @@ TYPE_NAMES = {"float16": "fp16", "bfloat16": "bf16", "float32": "fp32", "int32":
 SETTINGS = {
     "num_warps": "waves",
     "num_stages": "stages",
-    "kpack": "k_pack",
-    "waves_per_eu": "waves_per_eu",
+    "kpack": "k-pack",
+    "waves_per_eu": "waves-per-eu",
 }
 
 

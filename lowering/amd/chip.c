@@ -31,11 +31,11 @@ static const amd_chip_t gfx942 = {
 const option_info_t amd_options[] = {
     {"waves", "Waves in a workgroup, a power of two (Triton's num_warps; default 4)", 1, 16},
     {"stages", "1 loads tiles when needed, 2 an iteration ahead (num_stages; default 2)", 0, 16},
-    {"k_pack", "MFMAs fed by one LDS read (default: as many as 16 bytes feed)", 1, 4},
-    {"waves_per_eu", "Waves that must fit one SIMD (default: 2, or 1 to avoid spills)", 0, 8},
-    {"chiplet_order", "1 gives neighbouring programs to the same chiplet's cache", 0, 1},
+    {"k-pack", "MFMAs fed by one LDS read (default: as many as 16 bytes feed)", 1, 4},
+    {"waves-per-eu", "Waves that must fit one SIMD (default: 2, or 1 to avoid spills)", 0, 8},
+    {"chiplet-order", "1 gives neighbouring programs to the same chiplet's cache", 0, 1},
     {"panel", "Run programs in panels this many wide along x (default: whole rows)", 0, 65535},
-    {"wide_offsets", "1 allows blocks that span 2 GiB or more, at the cost of speed", 0, 1},
+    {"wide-offsets", "1 allows blocks that span 2 GiB or more, at the cost of speed", 0, 1},
     {"contract", "Whether a product and a sum may become one FMA", 0, 1},
     {0},
 };
@@ -48,11 +48,11 @@ amd_config_t amd_config(const pass_t *pass) {
       .waves = waves,
       .thread_bits = AMD_LANE_BITS + floor_log2(waves),
       .stages = (int)pass_int_option(settings, "stages", 2),
-      .k_pack = (int)max64(pass_int_option(settings, "k_pack", 4), 1),
-      .waves_per_simd = (int)pass_int_option(settings, "waves_per_eu", 0),
+      .k_pack = (int)max64(pass_int_option(settings, "k-pack", 4), 1),
+      .waves_per_simd = (int)pass_int_option(settings, "waves-per-eu", 0),
       .panel = (int)pass_int_option(settings, "panel", 0),
-      .by_chiplet = pass_int_option(settings, "chiplet_order", 0) != 0,
-      .wide_offsets = pass_int_option(settings, "wide_offsets", 0) != 0,
+      .by_chiplet = pass_int_option(settings, "chiplet-order", 0) != 0,
+      .wide_offsets = pass_int_option(settings, "wide-offsets", 0) != 0,
       .contract = pass_int_option(settings, "contract", 1) != 0,
   };
 }

@@ -99,12 +99,12 @@ def turns_of(grid, *settings):
 
 @pytest.mark.parametrize("grid", [(1, 1, 1), (5, 1, 1), (7, 5, 3)])
 def test_reordered_programs_all_run_once(grid):
-    turns = turns_of(grid, "chiplet_order=1", "panel=3")
+    turns = turns_of(grid, "chiplet-order=1", "panel=3")
     assert sorted(turns.ravel()) == list(range(turns.size))
 
 
 def test_neighbours_share_a_chiplet():
-    assert (turns_of((24, 1, 1), "chiplet_order=1") % 8).ravel().tolist() == sorted([*range(8)] * 3)
+    assert (turns_of((24, 1, 1), "chiplet-order=1") % 8).ravel().tolist() == sorted([*range(8)] * 3)
 
 
 def test_a_panel_runs_through_every_row():
@@ -141,8 +141,8 @@ def test_a_block_that_spans_more_than_a_buffer_can():
     sparse = np.frombuffer(mmap.mmap(-1, 4 * stride + 16), "i4")
     sparse[::stride] = 5, 6
     assert copy_rows(sparse, 1, stride) == [5, 0, 0, 0]
-    assert copy_rows(sparse, 2, stride, "wide_offsets=1") == [5, 6, 0, 0]
-    with pytest.raises(tdkit.Error, match=r":9.*spans 2 GiB.*wide_offsets=1"):
+    assert copy_rows(sparse, 2, stride, "wide-offsets=1") == [5, 6, 0, 0]
+    with pytest.raises(tdkit.Error, match=r":9.*spans 2 GiB.*wide-offsets=1"):
         copy_rows(sparse, 2, stride)
 
 

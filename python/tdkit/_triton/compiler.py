@@ -42,8 +42,8 @@ _SETTINGS_FROM_OPTIONS: dict[str, dict[str, str]] = {
     "gfx942": {
         "num_warps": "waves",
         "num_stages": "stages",
-        "kpack": "k_pack",
-        "waves_per_eu": "waves_per_eu",
+        "kpack": "k-pack",
+        "waves_per_eu": "waves-per-eu",
     },
 }
 

@@ -1,4 +1,4 @@
-// RUN: td-opt %s --amd-order-programs --set chiplet_order=1 | FileCheck %s
+// RUN: td-opt %s --amd-order-programs --set chiplet-order=1 | FileCheck %s
 // RUN: td-opt %s --amd-order-programs | FileCheck %s --check-prefix=OFF
 
 // CHECK: td.num_programs 2
