@@ -12,7 +12,7 @@
 #include "lowering/source.h"
 #include "runtime/error.h"
 
-struct td_compilation {
+struct td_compilation_t {
   text_t output, report;
 };
 

@@ -16,16 +16,6 @@ static MlirType dtype_type(const ir_builder_t *b, td_dtype_t dtype) {
   }
 }
 
-td_dtype_t td_dtype_of(td_value_t x) {
-  if (x.kind != TD_VALUE_BUILT || !x.as.built) return TD_DTYPE_ANY;
-  MlirType type = ir_type((MlirValue){x.as.built});
-  type = ir_element(ir_is_desc(type) ? ir_desc_block(type) : type);
-  if (ir_is_ptr(type)) type = ir_pointee(type);
-  for (td_dtype_t dtype = TD_DTYPE_I1; dtype <= TD_DTYPE_F64; ++dtype)
-    if (IR_SAME(type, dtype_type(&x.builder->ir, dtype))) return dtype;
-  return TD_DTYPE_ANY;
-}
-
 static bool is_number(MlirType type) { return ir_is_int(type) || ir_is_float(type); }
 
 static bool fits(int64_t number, int bits) {

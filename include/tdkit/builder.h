@@ -39,9 +39,6 @@ TD_API void td_builder_destroy(td_builder_t *builder);
 
 static inline bool td_exists(td_value_t x) { return x.kind != TD_VALUE_NONE; }
 
-// The type of the elements of `x`, or of those it points to; TD_DTYPE_ANY for a C number.
-TD_API td_dtype_t td_dtype_of(td_value_t x);
-
 // ---- Parameters, in the order of the calls. `multiple` promises divisibility; 1 for none. ----
 
 #define td_scalar_param(b, name, dtype, multiple) TD_OP_IN(b, "scalar_param", name, dtype, multiple)

@@ -11,20 +11,22 @@
 extern "C" {
 #endif
 
-typedef enum td_optimization {
+typedef enum td_optimization_t {
   TD_OPTIMIZE_FULL = 0,
   TD_OPTIMIZE_NONE = 1,  // -O0: only the passes that a right result needs.
 } td_optimization_t;
 
 // Start from `{.size = sizeof(td_compile_options_t)}`: a field left zero takes its default.
 // The strings are borrowed for the call.
-typedef struct td_compile_options {
+typedef struct td_compile_options_t {
   size_t size;
   const char *target;  // One of td_target_name(). Default "cpu".
   td_optimization_t optimization;
   const char *entry;        // The function to compile. Default: the only public one.
   const char *source_name;  // Stands for the text in messages, where the IR has no locations.
-  const char *stage;        // One of td_stage_name(): stop there. Default: make an artifact.
+  // Where to stop: one of td_stage_name(), or a pass. Default: make an artifact. Only the IR of
+  // "td" is stable; other stages and the names of passes may change between releases.
+  const char *stage;
   // "key=value" strings, such as "disable=PASS", "explain=1" or "cpu=NAME". A key that neither
   // the common passes nor the target know is an error.
   const char *const *settings;
@@ -32,7 +34,7 @@ typedef struct td_compile_options {
 } td_compile_options_t;
 
 // What one call of td_compile() made.
-typedef struct td_compilation td_compilation_t;
+typedef struct td_compilation_t td_compilation_t;
 
 // Compiles `source_size` bytes of IR, which need no terminating NUL. `options` may be NULL.
 // On success the caller owns `*out_compilation`. On failure it is NULL and `error`, unless NULL,
