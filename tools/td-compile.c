@@ -40,18 +40,24 @@ static td_status_t compile(const cli_t *cli, const request_t *request, td_error_
   return TD_OK;
 }
 
-static bool is_stage(const char *target, const char *name) {
+// The library does not list its passes, so it is asked to stop an empty kernel there.
+static bool can_stop_at(const char *target, const char *name) {
   for (size_t i = 0; td_stage_name(target, i); ++i) {
     if (!strcmp(td_stage_name(target, i), name)) return true;
   }
-  return false;
+  static const char empty[] = "func.func @empty() { return }";
+  td_compile_options_t options = {.size = sizeof options, .target = target, .stage = name};
+  td_compilation_t *compilation = NULL;
+  td_status_t status = td_compile(empty, strlen(empty), &options, &compilation, NULL);
+  td_compilation_destroy(compilation);
+  return status != TD_INVALID_ARGUMENT;
 }
 
 static cli_exit_t run(cli_t *cli, void *context) {
   request_t *request = context;
   const char *target = cli->target ? cli->target : "cpu";
   if (!cli->operand) return cli_bad_usage("name a kernel file");
-  if (request->stage && !is_stage(target, request->stage)) {
+  if (request->stage && !can_stop_at(target, request->stage)) {
     return cli_bad_usage("target %s has no stage '%s'", target, request->stage);
   }
   if (request->stage && !request->output) request->output = "-";
@@ -64,7 +70,8 @@ int main(int argc, char **argv) {
   request_t request = {0};
   const cli_flag_t flags[] = {
       {"-o", "FILE", "where to write ('-' for standard output)", .text = &request.output},
-      {"--emit", "STAGE", "stop at a stage, listed below, and print it", .text = &request.stage},
+      {"--emit", "STAGE", "print a stage, listed below, or the IR after a pass",
+       .text = &request.stage},
       {NULL},
   };
   return cli_main(&(cli_tool_t){synopsis, epilogue, flags, run, &request}, argc, argv);

@@ -216,6 +216,11 @@ def test_emit_prints_a_stage():
     assert "func.func @scale" in run("td-compile", "-", "--emit", "td", input=KERNEL)
 
 
+def test_emit_stops_after_a_pass():
+    assert "tt.load" in run("td-compile", "-", "--emit", "td-inline", input=KERNEL)
+    assert "tile.write" in run("td-compile", "-", "--emit", "td-cpu-widen-floats", input=KERNEL)
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -228,6 +233,7 @@ def test_emit_prints_a_stage():
         ("td-run a.json --grid 1", "states its own grid"),
         ("td-compile k.ttir", "give -o, --emit or --explain"),
         ("td-compile k.ttir --emit hsaco", "target cpu has no stage 'hsaco'"),
+        ("td-compile k.ttir --emit amd-legalize", "target cpu has no stage 'amd-legalize'"),
     ],
 )
 def test_bad_usage(command, message):
