@@ -8,6 +8,7 @@
 
 #include "lowering/amd/passes.h"
 #include "lowering/amd/shared.h"
+#include "lowering/common/flow.h"
 
 // Two waves on each SIMD hide most latency.
 static int64_t ring_bytes(const amd_config_t *config) {
@@ -35,7 +36,7 @@ static bool allocate_shared(pass_t *pass, MlirOperation function) {
   int64_t next = 0;
   int64_t total = 0;
   for (int i = 0; i < ops.count; ++i) {
-    if (IR_IS_ANY(ops.at[i], "scf.for", "scf.while") || next + bytes[i] > ring) next = 0;
+    if (flow_is_loop(ops.at[i]) || next + bytes[i] > ring) next = 0;
     if (bytes[i] == 0) continue;
     ir_set_int_attr(ops.at[i], AMD_SHARED, next);
     next += round_up(bytes[i], config.chip->lds_row_bytes);

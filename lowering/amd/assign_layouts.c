@@ -10,6 +10,7 @@
 #include "lowering/amd/layout_groups.h"
 #include "lowering/amd/passes.h"
 #include "lowering/common/access.h"
+#include "lowering/common/flow.h"
 
 // A loop-invariant tensor changes layout before the loop if it then takes at most this many
 // registers in a lane. A larger one is cheaper to fetch again than to keep.
@@ -52,7 +53,7 @@ static MlirOperation place_for_relayout(MlirValue value, MlirOperation user,
     return user;
   MlirOperation place = user;
   for (MlirOperation op = ir_parent(user); !ir_defined_inside(value, op); op = ir_parent(op))
-    if (IR_IS_ANY(op, "scf.for", "scf.while")) place = op;
+    if (flow_is_loop(op)) place = op;
   return place;
 }
 

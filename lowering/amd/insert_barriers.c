@@ -9,6 +9,7 @@
 
 #include "lowering/amd/passes.h"
 #include "lowering/amd/shared.h"
+#include "lowering/common/flow.h"
 #include "lowering/common/loop.h"
 
 typedef struct {
@@ -120,7 +121,7 @@ static accesses_t visit_loop(arena_t *arena, MlirOperation loop, accesses_t pend
 
 static accesses_t visit_op(arena_t *arena, MlirOperation op, accesses_t pending) {
   if (ir_is(op, "td.barrier")) return (accesses_t){0};
-  if (IR_IS_ANY(op, "scf.for", "scf.while")) return visit_loop(arena, op, pending);
+  if (flow_is_loop(op)) return visit_loop(arena, op, pending);
   if (ir_is(op, "scf.if"))
     return both(visit_block(arena, ir_body(op, 0), pending),
                 visit_block(arena, ir_body(op, 1), pending));

@@ -4,7 +4,7 @@
 #include "lowering/common/access.h"
 #include "lowering/common/axes.h"
 #include "lowering/common/dot.h"
-#include "lowering/common/loop.h"
+#include "lowering/common/flow.h"
 
 // A node of a union-find forest: a tensor, or an op that works element by element. Only a root's
 // other fields count.
@@ -107,22 +107,12 @@ static void join(group_t *a, group_t *b) {
   if (a && b) b->parent = a;
 }
 
-// The value that operand `index` of a control flow op becomes.
-static MlirValue successor_of(MlirOperation op, int index) {
-  MlirOperation parent = ir_parent(op);
-  if (ir_is(op, "scf.for")) return ir_result(op, index - LOOP_FIRST_INITIAL);
-  if (ir_is(op, "scf.while")) return ir_argument(ir_body(op, 0), index);
-  if (ir_is(op, "scf.condition")) return ir_result(parent, index - 1);
-  return ir_is(parent, "scf.while") ? ir_argument(ir_body(parent, 0), index)
-                                    : ir_result(parent, index);
-}
-
 static group_t *taker_of(amd_groups_t *groups, MlirOperation op, int index) {
   MlirType type = ir_type(ir_operand(op, index));
   if (!ir_is_tensor(type) || axes_is_rearrangement(op) ||
       (ir_is(op, "td.dot") && index != DOT_ACC) || (ir_is(op, "td.take") && index == 0))
     return NULL;
-  if (ir_name_starts(op, "scf.")) return group_of(groups, successor_of(op, index));
+  if (ir_name_starts(op, "scf.")) return group_of(groups, flow_destination(op, index));
   return group_at(groups, op.ptr, type);
 }
 
@@ -242,7 +232,7 @@ amd_layout_t amd_access_layout(const amd_config_t *config, MlirType type, MlirOp
 
 static MlirOperation loop_around(MlirOperation op) {
   do op = ir_parent(op);
-  while (IR_EXISTS(op) && !IR_IS_ANY(op, "scf.for", "scf.while"));
+  while (IR_EXISTS(op) && !flow_is_loop(op));
   return op;
 }
 

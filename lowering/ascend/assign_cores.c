@@ -10,6 +10,7 @@
 #include "lowering/ascend/flow.h"
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/passes.h"
+#include "lowering/ascend/slice.h"
 #include "lowering/ascend/window.h"
 #include "lowering/common/narrow_floats.h"
 
@@ -136,7 +137,7 @@ static bool assign_cores(pass_t *pass, MlirOperation function) {
     for (int side = 0; side < 2; ++side)
       mlirOperationSetOperand(dot, side, operand_on_cube(&assigner, ir_operand(dot, side), dot));
   }
-  flow_prune(arena, function, flow_effects(arena, function));
+  slice_keep_only(arena, function, flow_effects(arena, function));
   return true;
 }
 

@@ -17,7 +17,7 @@ static void assume_for(pass_t *pass, MlirOperation function, MlirValue operand, 
     MlirValue stride = access.strides[axis];
     if (IR_EXISTS(ir_producer(stride)) ||
         !IR_SAME(ir_defining_block(stride), ir_body(function, 0)) ||
-        !IR_EXISTS(ascend_parameter_attr(function, ir_position(stride), ACCESS_LAST_STRIDE)))
+        !IR_EXISTS(ir_parameter_attr(function, ir_position(stride), ACCESS_LAST_STRIDE)))
       continue;
     ir_builder_t b =
         ir_builder_at_start(pass->arena, ir_body(function, 0), mlirOperationGetLocation(function));

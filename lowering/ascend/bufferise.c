@@ -9,18 +9,15 @@
 
 #include "lowering/ascend/flow.h"
 #include "lowering/ascend/passes.h"
+#include "lowering/ascend/slice.h"
 #include "lowering/common/axes.h"
-
-static bool is_rearrangement(MlirOperation op) {
-  return IR_IS_ANY(op, "td.broadcast", "td.reshape", "td.transpose", "td.slice", "td.concat");
-}
 
 // Integers that only scalar loops use, addresses above all, never need a buffer.
 static map_t find_unstored(arena_t *arena, ir_ops_t ops) {
   map_t unstored = {arena};
   for (int i = ops.count - 1; i >= 0; --i) {
     MlirOperation op = ops.at[i];
-    bool skips = (axes_is_elementwise(op) || is_rearrangement(op)) &&
+    bool skips = (axes_is_elementwise(op) || axes_is_rearrangement(op)) &&
                  !ir_is_float(ir_type(ir_result(op, 0)));
     for (int result = 0; result < ir_result_count(op) && skips; ++result) {
       ir_ops_t users = ir_users(arena, ir_result(op, result));
@@ -217,7 +214,7 @@ static void delete_tensors(arena_t *arena, MlirOperation function) {
   ir_ops_t kept = {0};
   for (int i = 0; i < effects.count; ++i)
     if (!is_replaced(effects.at[i])) VEC_PUSH(arena, &kept, effects.at[i]);
-  flow_prune(arena, function, kept);
+  slice_keep_only(arena, function, kept);
 }
 
 static bool bufferise(pass_t *pass, MlirOperation function) {

@@ -8,6 +8,7 @@
 #include "lowering/ascend/flow.h"
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/passes.h"
+#include "lowering/ascend/slice.h"
 
 typedef struct {
   MlirValue value;
@@ -176,7 +177,7 @@ static bool coalesce(pass_t *pass, MlirOperation function) {
         IR_SAME(touches.at[0].buffer, touches.at[1].buffer))
       mlirOperationDestroy(ops.at[i]);
   }
-  flow_prune(arena, function, flow_effects(arena, function));
+  slice_keep_only(arena, function, flow_effects(arena, function));
   return true;
 }
 

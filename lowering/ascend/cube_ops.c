@@ -6,6 +6,7 @@
 // transpose, and the move to L0 takes either.
 #include "lowering/ascend/bufferise.h"
 #include "lowering/ascend/flow.h"
+#include "lowering/common/dot.h"
 
 enum { MAX_TILE_SIDE = 128, MAX_TILE_DEPTH = 256, MAX_L1_STRIDE = 65535 };
 
@@ -30,7 +31,9 @@ static MlirOperation dot_of(arena_t *arena, MlirValue sum) {
   return ir_producer(sum);
 }
 
-static MlirType operand_type(MlirOperation dot) { return ir_element(ir_type(ir_operand(dot, 0))); }
+static MlirType operand_type(MlirOperation dot) {
+  return ir_element(ir_type(ir_operand(dot, DOT_LHS)));
+}
 
 static grid_t product_grid(MlirOperation dot) {
   MlirType type = ir_type(ir_result(dot, 0));
@@ -215,7 +218,7 @@ static MlirValue stage_operand(bufferiser_t *z, MlirOperation dot, int side, pie
 
 static void multiply(bufferiser_t *z, MlirOperation dot, piece_t piece, tile_t sum) {
   ir_builder_t *b = z->b;
-  MlirType left_type = ir_type(ir_operand(dot, 0));
+  MlirType left_type = ir_type(ir_operand(dot, DOT_LHS));
   int64_t granule = ascend_granule(left_type);
   int64_t depth = round_up(ir_size(left_type, ir_rank(left_type) - 1), granule);
   int64_t room = ASCEND_SLOT_LIMIT / element_bytes(left_type) / max64(piece.size[0], piece.size[1]);
@@ -227,7 +230,7 @@ static void multiply(bufferiser_t *z, MlirOperation dot, piece_t piece, tile_t s
   MlirValue right =
       stage_operand(z, dot, 1, (piece_t){piece.batch, {k, piece.start[1]}, {step, piece.size[1]}});
   MlirValue view = view_whole(b, sum);
-  bool is_fresh = ir_is(ir_producer(ir_operand(dot, 2)), "arith.constant");
+  bool is_fresh = ir_is(ir_producer(ir_operand(dot, DOT_ACC)), "arith.constant");
   MlirValue starts = is_fresh ? window_at_most(b, k, ir_i32(b, 0)) : ir_bool(b, false);
   for (branch_t first = branch_on(starts); branch_next(b, &first);) {
     if (first.holds) PTO(b, "TMATMUL", view, left, right);
@@ -256,7 +259,7 @@ static MlirValue resident_sum(bufferiser_t *z, MlirValue sum) {
 }
 
 static void add_to_resident(bufferiser_t *z, MlirOperation dot) {
-  MlirValue before = ir_operand(dot, 2);
+  MlirValue before = ir_operand(dot, DOT_ACC);
   MlirValue buffer =
       ir_is(ir_producer(before), "arith.constant") ? new_sum(z, dot) : resident_sum(z, before);
   ir_map(&z->buffers, ir_result(dot, 0), buffer);

@@ -19,7 +19,7 @@ static const char *identifier(const emitter_t *e, const char *prefix, const char
 }
 
 static const char *parameter_name(const emitter_t *e, int index) {
-  MlirAttribute name = ascend_parameter_attr(e->function, index, "td.name");
+  MlirAttribute name = ir_parameter_attr(e->function, index, "td.name");
   if (!IR_EXISTS(name)) return FORMAT(e, "a%d", index);
   return identifier(e, FORMAT(e, "a%d_", index), mlirStringAttrGetValue(name).data);
 }

@@ -4,6 +4,7 @@
 
 #include "lowering/ascend/emit.h"
 #include "lowering/ascend/flow.h"
+#include "lowering/common/loop.h"
 
 enum { MAX_INLINE_LENGTH = 44 };
 
@@ -82,7 +83,7 @@ static void name_arguments(emitter_t *e, MlirBlock body, int first) {
 }
 
 static void open_for(emitter_t *e, MlirOperation op) {
-  MlirValue index = ir_argument(ir_body(op, 0), 0);
+  MlirValue index = loop_index(op);
   const char *type = cxx_type(e, ir_type(index));
   const char *name = new_name(e, index, "i");
   if (ir_is(ir_parent(op), "func.func")) e->program = name;
@@ -92,7 +93,7 @@ static void open_for(emitter_t *e, MlirOperation op) {
              name, operand(e, op, 1));
   // A longer step could overflow past the end.
   const char *step =
-      ir_equals_int(ir_operand(op, 2), 1)
+      ir_equals_int(ir_operand(op, LOOP_STEP), 1)
           ? FORMAT(e, "++%s", name)
           : FORMAT(e, "step(%s, %s, %s)", name, operand(e, op, 2), operand(e, op, 1));
   cxx_line(e, "for (%s %s = %s; %s; %s) {", type, name, operand(e, op, 0), test, step);

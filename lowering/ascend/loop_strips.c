@@ -9,6 +9,7 @@
 #include "lowering/ascend/bufferise.h"
 #include "lowering/ascend/flow.h"
 #include "lowering/ascend/passes.h"
+#include "lowering/ascend/slice.h"
 
 typedef struct {
   ir_builder_t entry;  // At the start of the loop's body.
@@ -148,7 +149,7 @@ static bool loop_strips(pass_t *pass, MlirOperation function) {
   for (int i = 0; i < ops.count; ++i)
     if (map_get(&strip_loops, ops.at[i].ptr) && only_copies_or_fills(arena, ops.at[i]))
       do_all_at_once(arena, ops.at[i]);
-  flow_prune(arena, function, flow_effects(arena, function));
+  slice_keep_only(arena, function, flow_effects(arena, function));
   return true;
 }
 

@@ -31,12 +31,6 @@ const queue_info_t *ascend_queue_of(MlirOperation acquire) {
   return NULL;
 }
 
-MlirAttribute ascend_parameter_attr(MlirOperation function, int index, const char *name) {
-  MlirAttribute all = ir_attr(function, "arg_attrs");
-  if (!IR_EXISTS(all)) return all;
-  return mlirDictionaryAttrGetElementByName(mlirArrayAttrGetElement(all, index), ir_ref(name));
-}
-
 MlirOperation ascend_combiner(MlirOperation reduce) {
   MlirBlock body = ir_body(reduce, 0);
   MlirOperation step = ir_producer(ir_operand(ir_terminator(reduce, 0), 0));

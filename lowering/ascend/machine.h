@@ -53,9 +53,6 @@ static inline bool ascend_is_ring_op(MlirOperation op) {
   return IR_IS_ANY(op, "tile.reserve", "tile.send", "tile.receive", "tile.free");
 }
 
-// An attribute of a function's parameter; null if absent.
-MlirAttribute ascend_parameter_attr(MlirOperation function, int index, const char *name);
-
 // The one binary op that a reduction applies; null if it does more.
 MlirOperation ascend_combiner(MlirOperation reduce);
 

@@ -8,6 +8,7 @@
 #include "lowering/ascend/flow.h"
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/passes.h"
+#include "lowering/ascend/slice.h"
 
 static bool needs_vector_unit(MlirOperation op) {
   if (ascend_on_cube(op) || flow_is_control(op)) return false;
@@ -18,7 +19,7 @@ static bool needs_vector_unit(MlirOperation op) {
 
 // The last scalar that `roots` need but the cube cannot compute; null if there is none.
 static MlirOperation find_obstacle(arena_t *arena, MlirOperation function, ir_ops_t roots) {
-  ir_ops_t slice = flow_slice(arena, function, roots);
+  ir_ops_t slice = slice_of(arena, function, roots);
   for (int i = slice.count - 1; i >= 0; --i) {
     MlirOperation op = slice.at[i];
     if (needs_vector_unit(op) && ir_result_count(op) && !ir_is_tensor(ir_type(ir_result(op, 0))))
@@ -64,7 +65,7 @@ static ir_ops_t effects_of(arena_t *arena, MlirOperation function, bool cube) {
 }
 
 static void keep_only(arena_t *arena, MlirOperation function, bool cube) {
-  flow_prune(arena, function, effects_of(arena, function, cube));
+  slice_keep_only(arena, function, effects_of(arena, function, cube));
   ir_ops_t ops = ir_collect(arena, function, NULL);
   for (int i = 0; i < ops.count; ++i) {
     ir_remove_attr(ops.at[i], ASCEND_CUBE);

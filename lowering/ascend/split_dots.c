@@ -10,6 +10,7 @@
 #include "lowering/ascend/flow.h"
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/passes.h"
+#include "lowering/common/dot.h"
 
 enum { ACCUMULATOR = 2 };
 
@@ -89,7 +90,7 @@ static bool make_resident(splitter_t *splitter, const chain_t *chain) {
   int64_t bytes = 0;
   for (int i = 0; i < chain->dots.count; ++i) {
     MlirOperation dot = chain->dots.at[i];
-    int64_t own = ascend_cube_bytes(ir_type(ir_result(dot, 0)), ir_type(ir_operand(dot, 0)));
+    int64_t own = ascend_cube_bytes(ir_type(ir_result(dot, 0)), ir_type(ir_operand(dot, DOT_LHS)));
     bytes = max64(bytes, own);
   }
   int64_t room = ascend_memories[MEMORY_L0C].bytes;

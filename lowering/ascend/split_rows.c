@@ -10,6 +10,7 @@
 #include "lowering/ascend/flow.h"
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/passes.h"
+#include "lowering/ascend/slice.h"
 #include "lowering/ascend/window.h"
 
 enum { SMALLEST_STRIP_BYTES = 512 };
@@ -238,7 +239,7 @@ static void split(arena_t *arena, MlirOperation function, int64_t strip_bytes) {
                   ascend_has_rings(function) ? ASCEND_VECTOR_CORES : 1};
   choose_axes(&s, strip_bytes);
   cut_all(&s, function);
-  flow_prune(arena, function, flow_effects(arena, function));
+  slice_keep_only(arena, function, flow_effects(arena, function));
   group(arena, ir_body(function, 0));
 }
 

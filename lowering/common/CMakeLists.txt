@@ -6,6 +6,7 @@ target_sources(tdkit_lowering PRIVATE
   close_inductions.c
   elementary.c
   expand_descriptors.c
+  flow.c
   fold_accumulators.c
   fold_views.c
   hoist_scalars.c

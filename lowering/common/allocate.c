@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "lowering/common/flow.h"
+
 timeline_t timeline_of(arena_t *arena, MlirOperation function) {
   timeline_t timeline = {{arena}};
   ir_ops_t ops = ir_collect(arena, function, NULL);
@@ -22,7 +24,7 @@ void timeline_extend(const timeline_t *timeline, lifetime_t *lifetime, MlirOpera
                      MlirOperation use) {
   MlirOperation outermost = use;
   for (MlirOperation op = use; IR_EXISTS(op) && !ir_is_inside(birth, op); op = ir_parent(op))
-    if (IR_IS_ANY(op, "scf.for", "scf.while")) outermost = op;
+    if (flow_is_loop(op)) outermost = op;
   lifetime->last = (int)max64(lifetime->last, timeline_span(timeline, outermost).last);
 }
 

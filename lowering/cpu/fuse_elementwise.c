@@ -3,6 +3,7 @@
 //
 // Needs:    the middle layer.
 // Promises: an op marked cpu.fused is computed once for each element, or is cheap.
+#include "lowering/common/flow.h"
 #include "lowering/cpu/passes.h"
 #include "lowering/cpu/schedule.h"
 
@@ -44,7 +45,7 @@ static void find_cost(map_t *usages, MlirOperation op) {
 
 static bool is_in_later_loop(MlirOperation user, MlirOperation op) {
   for (user = ir_parent(user); !ir_is_inside(op, user); user = ir_parent(user))
-    if (IR_IS_ANY(user, "scf.for", "scf.while")) return true;
+    if (flow_is_loop(user)) return true;
   return false;
 }
 

@@ -1,6 +1,7 @@
 #include "lowering/cpu/used_extent.h"
 
 #include "lowering/common/access.h"
+#include "lowering/common/flow.h"
 #include "lowering/cpu/schedule.h"
 
 typedef struct {
@@ -84,7 +85,7 @@ MlirValue cpu_used_extent(ir_builder_t *b, MlirValue tile, int axis) {
 
   MlirOperation outermost = ir_producer(size);
   for (MlirOperation op = outermost; IR_EXISTS(op); op = ir_parent(op))
-    if (IR_IS_ANY(op, "scf.for", "scf.while")) outermost = op;
+    if (flow_is_loop(op)) outermost = op;
 
   map_t copies = {b->arena};
   MlirValue extent = IR_NO_VALUE;

@@ -1,6 +1,7 @@
 #include "lowering/cpu/emit/prefetch.h"
 
 #include "lowering/common/access.h"
+#include "lowering/common/flow.h"
 #include "lowering/common/loop.h"
 
 enum { CACHE_LINE = 64, LARGEST_BLOCK_BYTES = 256 * 1024, MOST_BLOCKS = 4 };
@@ -134,7 +135,7 @@ void prefetch_plan(emitter_t *e, MlirOperation loop) {
   ir_ops_t ops = ir_collect(e->b->arena, loop, NULL);
   ir_ops_t dots = {0};
   for (int i = 0; i < ops.count; ++i) {
-    if (IR_IS_ANY(ops.at[i], "scf.for", "scf.while")) return;
+    if (flow_is_loop(ops.at[i])) return;
     if (dot_is(ops.at[i])) VEC_PUSH(e->b->arena, &dots, ops.at[i]);
   }
   if (dots.count == 0) return;
