@@ -7,6 +7,7 @@
 #include "lowering/amd/chip.h"
 #include "lowering/amd/passes.h"
 #include "lowering/common/dot.h"
+#include "lowering/common/in_f32.h"
 #include "lowering/common/narrow_floats.h"
 
 static void legalize_dot(pass_t *pass, const amd_chip_t *chip, MlirOperation dot) {
@@ -38,16 +39,10 @@ static bool must_widen(MlirOperation op, MlirType type) {
 }
 
 static void compute_in_f32(pass_t *pass, MlirOperation op) {
-  ir_builder_t b = ir_builder_before(pass->arena, op);
   for (int i = 0; i < ir_operand_count(op); ++i)
-    if (must_widen(op, ir_type(ir_operand(op, i))))
-      mlirOperationSetOperand(op, i, ir_convert(&b, ir_operand(op, i), ir_f32_type(&b)));
-  if (ir_result_count(op) != 1 || !must_widen(op, ir_type(ir_result(op, 0)))) return;
-  MlirType type = ir_type(ir_result(op, 0));
-  MlirValue wide =
-      IR_CREATE_VALUE(&b, ir_name(op), ir_operands(b.arena, op),
-                      IR_TYPES(ir_with_element(type, ir_f32_type(&b))), ir_attrs_of(b.arena, op));
-  ir_replace_with(op, ir_convert(&b, wide, ir_element(type)));
+    if (must_widen(op, ir_type(ir_operand(op, i)))) in_f32_operand(pass->arena, op, i);
+  if (ir_result_count(op) == 1 && must_widen(op, ir_type(ir_result(op, 0))))
+    in_f32_result(pass->arena, op);
 }
 
 static bool check_op(pass_t *pass, const amd_chip_t *chip, MlirOperation op) {

@@ -12,7 +12,8 @@
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/common/axes.h"
-#include "lowering/common/narrow_floats.h"
+#include "lowering/common/dot.h"
+#include "lowering/common/in_f32.h"
 
 // Refusals.
 
@@ -62,54 +63,21 @@ static bool check_function_is_known(pass_t *pass, MlirOperation op) {
 
 // Narrow floats.
 
-static MlirValue widen(ir_builder_t *b, MlirValue x) {
-  return narrow_is(ir_type(x)) ? ir_cast(b, "arith.extf", x, ir_f32_type(b)) : x;
-}
-
-static void widen_operands(ir_builder_t *b, MlirOperation op) {
-  for (int i = 0; i < ir_operand_count(op); ++i)
-    mlirOperationSetOperand(op, i, widen(b, ir_operand(op, i)));
-}
-
-static void retype_to_f32(const ir_builder_t *b, MlirValue value) {
-  mlirValueSetType(value, ir_with_element(ir_type(value), ir_f32_type(b)));
-}
-
-static void widen_result(arena_t *arena, MlirOperation op) {
-  MlirValue result = ir_result(op, 0);
-  MlirType narrow = ir_type(result);
-  if (!narrow_is(narrow)) return;
-  ir_builder_t b = ir_builder_after(arena, op);
-  retype_to_f32(&b, result);
-  MlirValue rounded = ir_cast(&b, "arith.truncf", result, ir_element(narrow));
-  mlirValueReplaceAllUsesOfWith(result, rounded);
-  mlirOperationSetOperand(ir_producer(rounded), 0, result);
-}
-
 // A reduction by one operation runs wholly in f32, where the vector unit can do it.
 static void widen_reduction(arena_t *arena, MlirOperation reduce) {
-  MlirBlock body = ir_body(reduce, 0);
   MlirOperation step = ascend_combiner(reduce);
-  if (!IR_EXISTS(step) || !narrow_is(ir_type(ir_operand(reduce, 0)))) return;
-  ir_builder_t b = ir_builder_before(arena, reduce);
-  widen_operands(&b, reduce);
-  retype_to_f32(&b, ir_argument(body, 0));
-  retype_to_f32(&b, ir_argument(body, 1));
-  retype_to_f32(&b, ir_result(step, 0));
-  widen_result(arena, reduce);
+  if (IR_EXISTS(step)) in_f32_fold(arena, reduce, step);
 }
 
 static void widen_arithmetic(arena_t *arena, MlirOperation op) {
-  ir_builder_t b = ir_builder_before(arena, op);
   if (ir_is(op, "td.dot")) {
-    if (!IR_SAME(ir_element(ir_type(ir_operand(op, 0))), ir_element(ir_type(ir_operand(op, 1)))))
-      widen_operands(&b, op);
-    mlirOperationSetOperand(op, 2, widen(&b, ir_operand(op, 2)));
-    widen_result(arena, op);
+    MlirType left = ir_element(ir_type(ir_operand(op, DOT_LHS)));
+    if (!IR_SAME(left, ir_element(ir_type(ir_operand(op, DOT_RHS))))) in_f32_operands(arena, op);
+    in_f32_operand(arena, op, DOT_ACC);
+    in_f32_result(arena, op);
   } else if (axes_is_elementwise(op) &&
              !IR_IS_ANY(op, "arith.extf", "arith.truncf", "arith.bitcast", "arith.select")) {
-    widen_operands(&b, op);
-    widen_result(arena, op);
+    in_f32(arena, op);
   }
 }
 

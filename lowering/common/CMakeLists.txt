@@ -10,6 +10,7 @@ target_sources(tdkit_lowering PRIVATE
   fold_accumulators.c
   fold_views.c
   hoist_scalars.c
+  in_f32.c
   interior.c
   lanes.c
   lanes_mask.c

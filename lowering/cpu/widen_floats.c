@@ -6,6 +6,7 @@
 // Needs:    the middle layer.
 // Promises: f16, bf16 and fp8 values are only moved, selected, bit-cast or converted.
 //           The exception is the operands of a bf16 dot, if the machine has an instruction for it.
+#include "lowering/common/in_f32.h"
 #include "lowering/common/narrow_floats.h"
 #include "lowering/cpu/machine.h"
 #include "lowering/cpu/passes.h"
@@ -17,26 +18,6 @@ static MlirValue extend_early(arena_t *arena, MlirOperation user, MlirValue x, M
   ir_builder_t b =
       IR_EXISTS(producer) ? ir_builder_after(arena, producer) : ir_builder_before(arena, user);
   return ir_convert(&b, x, element);
-}
-
-static void compute_result_in(arena_t *arena, MlirOperation op, MlirType element) {
-  MlirValue result = ir_result(op, 0);
-  MlirType narrow = ir_element(ir_type(result));
-  mlirValueSetType(result, ir_with_element(ir_type(result), element));
-  ir_builder_t b = ir_builder_after(arena, op);
-  MlirValue rounded = ir_cast(&b, "arith.truncf", result, narrow);
-  MlirOperation rounding = ir_producer(rounded);
-  mlirValueReplaceAllUsesExcept(result, rounded, 1, &rounding);
-}
-
-static void widen_arithmetic(arena_t *arena, MlirOperation op) {
-  ir_builder_t b = ir_builder_before(arena, op);
-  MlirType wide = ir_f32_type(&b);
-  for (int i = 0; i < ir_operand_count(op); ++i)
-    if (narrow_is(ir_type(ir_operand(op, i))))
-      mlirOperationSetOperand(op, i, ir_convert(&b, ir_operand(op, i), wide));
-
-  if (narrow_is(ir_type(ir_result(op, 0)))) compute_result_in(arena, op, wide);
 }
 
 // The combiner's one op, if it just adds or multiplies its two narrow arguments.
@@ -51,11 +32,7 @@ static MlirOperation narrow_accumulation(MlirOperation op) {
 
 static void widen_accumulation(arena_t *arena, MlirOperation op) {
   MlirOperation step = narrow_accumulation(op);
-  if (!IR_EXISTS(step)) return;
-  widen_arithmetic(arena, op);
-  MlirType wide = ir_element(ir_type(ir_operand(op, 0)));
-  for (int i = 0; i < 2; ++i) mlirValueSetType(ir_operand(step, i), wide);
-  mlirValueSetType(ir_result(step, 0), wide);
+  if (IR_EXISTS(step)) in_f32_fold(arena, op, step);
 }
 
 static bool runs_on_bf16_pairs(const cpu_machine_t *machine, MlirOperation dot) {
@@ -71,13 +48,9 @@ static bool runs_on_bf16_pairs(const cpu_machine_t *machine, MlirOperation dot) 
 }
 
 static void widen_dot(arena_t *arena, MlirOperation dot) {
+  in_f32_operand(arena, dot, DOT_ACC);
+  in_f32_result(arena, dot);
   MlirType element = ir_element(ir_type(ir_result(dot, 0)));
-  if (narrow_is(element)) {
-    ir_builder_t b = ir_builder_before(arena, dot);
-    element = ir_f32_type(&b);
-    mlirOperationSetOperand(dot, DOT_ACC, ir_convert(&b, ir_operand(dot, DOT_ACC), element));
-    compute_result_in(arena, dot, element);
-  }
   for (int i = DOT_LHS; i <= DOT_RHS; ++i)
     mlirOperationSetOperand(dot, i, extend_early(arena, dot, ir_operand(dot, i), element));
 }
@@ -92,7 +65,7 @@ static bool widen_floats(pass_t *pass, MlirOperation function) {
     if (IR_IS_ANY(op, "td.reduce", "td.scan")) widen_accumulation(pass->arena, op);
     if (axes_is_elementwise(op) && !IR_IS_ANY(op, "arith.select", "arith.bitcast", "arith.extf",
                                               "arith.truncf", "arith.sitofp", "arith.uitofp"))
-      widen_arithmetic(pass->arena, op);
+      in_f32(pass->arena, op);
   }
   return true;
 }
