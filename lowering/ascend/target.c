@@ -29,7 +29,7 @@ static const pipeline_step_t pipeline[] = {
 };
 
 static const option_info_t options[] = {
-    {"batch", "Trips of a loop that run as one (default: enough for tiles 512 long)", 1, 64},
+    {"batch", "Trips of a loop that run as one (default: 1)", 1, 64},
     {"lookahead", "Trips by which a loop's early stages run ahead (default: up to 4)", 0, 7},
     {"ring-depth", "Slots in each ring between cores (default: as needed, at least 4)", 1,
      ASCEND_MAX_FLAG_COUNT},

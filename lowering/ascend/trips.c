@@ -93,29 +93,23 @@ bool trips_walk(trips_t *trips, MlirValue value, int axis) {
   return *known >> axis & 1;
 }
 
-typedef struct {
-  const trips_t *trips;
-  ir_builder_t *b;
-  map_t *made;  // For each axis, and before those for none.
-  int count;
-} merger_t;
-
-static int operand_axis(const merger_t *merger, MlirOperation op, int operand, int axis) {
-  if (axis != NO_AXIS) return axes_to_operand(op, operand, axis);
-  if (!map_get(&merger->trips->folds, op.ptr)) return NO_AXIS;
-  if (ir_is(op, "td.reduce")) return (int)ir_int_attr(op, "axis", 0);
-  return operand == 2 ? NO_AXIS : ir_rank(ir_type(ir_result(op, 0))) - 1 - operand;
+trips_batch_t trips_batch(trips_t *trips, ir_builder_t *b, MlirValue index, int count) {
+  trips_batch_t batch = {trips, b, count};
+  for (int i = 0; i < COUNT_OF(batch.made); ++i) batch.made[i] = (map_t){b->arena};
+  ir_map(&batch.made[0], loop_index(trips->loop), index);
+  return batch;
 }
 
-static MlirValue merged(const merger_t *merger, MlirValue value, int axis) {
-  ir_builder_t *b = merger->b;
-  map_t *made = &merger->made[axis];
+// With NO_AXIS, this is the value in the batch's first trip.
+MlirValue trips_join(trips_batch_t *batch, MlirValue value, int axis) {
+  ir_builder_t *b = batch->b;
+  map_t *made = &batch->made[axis - NO_AXIS];
   MlirOperation op = ir_producer(value);
   if (map_get(made, value.ptr) ||
-      (axis == NO_AXIS && !ir_defined_inside(value, merger->trips->loop)))
+      (axis == NO_AXIS && !ir_defined_inside(value, batch->trips->loop)))
     return ir_mapped(made, value);
   ir_shape_t shape = ir_shape(ir_type(value));
-  if (axis != NO_AXIS) shape.size[axis] *= merger->count;
+  if (axis != NO_AXIS) shape.size[axis] *= batch->count;
   MlirType type = ir_tensor_type(shape, ir_element(ir_type(value)));
   if (ir_is(op, "arith.constant") && axis != NO_AXIS)
     return ir_constant(b, type, ir_constant_of(value));
@@ -124,8 +118,8 @@ static MlirValue merged(const merger_t *merger, MlirValue value, int axis) {
   map_t captured = {b->arena};
   for (int i = 0; i < inputs.count; ++i) {
     bool is_operand = i < ir_operand_count(op);
-    MlirValue input =
-        merged(merger, inputs.at[i], is_operand ? operand_axis(merger, op, i, axis) : NO_AXIS);
+    int own = is_operand && axis != NO_AXIS ? axes_to_operand(op, i, axis) : NO_AXIS;
+    MlirValue input = trips_join(batch, inputs.at[i], own);
     if (!is_operand) ir_map(&captured, inputs.at[i], input);
     inputs.at[i] = input;
   }
@@ -136,20 +130,4 @@ static MlirValue merged(const merger_t *merger, MlirValue value, int axis) {
   mlirValueSetType(ir_result(copy, ir_position(value)), type);
   ir_map_all(made, ir_results(b->arena, op), ir_results(b->arena, copy));
   return ir_mapped(made, value);
-}
-
-ir_values_t trips_merge(const trips_t *trips, ir_builder_t *b, int count) {
-  map_t made[1 + IR_MAX_RANK];
-  for (int i = 0; i < COUNT_OF(made); ++i) made[i] = (map_t){b->arena};
-  merger_t merger = {trips, b, made - NO_AXIS, count};
-  ir_map_all(&merger.made[NO_AXIS], ir_arguments(b->arena, ir_body(trips->loop, 0)),
-             ir_arguments(b->arena, b->block));
-  ir_values_t next = ir_operands(b->arena, ir_terminator(trips->loop, 0));
-  for (int i = 0; i < next.count; ++i) next.at[i] = merged(&merger, next.at[i], NO_AXIS);
-  IR_FOR_EACH_OP(op, ir_body(trips->loop, 0)) {  // Back into the author's order.
-    for (int i = 0; i < COUNT_OF(made) && ir_result_count(op); ++i)
-      if (map_get(&made[i], ir_result(op, 0).ptr))
-        ir_insert(b, ir_producer(ir_mapped(&made[i], ir_result(op, 0))));
-  }
-  return next;
 }

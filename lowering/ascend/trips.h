@@ -10,7 +10,6 @@ typedef struct {
   MlirOperation loop;  // An scf.for with a constant step and no effects.
   map_t varies;        // What is known so far, by value.
   map_t walks;
-  map_t folds;  // The reductions and dots that fold the walked axis away.
 } trips_t;
 
 // Whether `value` is the same in every trip.
@@ -19,8 +18,17 @@ bool trips_agree(trips_t *trips, MlirValue value);
 // Whether `value` walks along `axis`, and so depends on no carried value.
 bool trips_walk(trips_t *trips, MlirValue value, int axis);
 
-// Builds, in the body of a loop like the old one, a trip that does the work of `count`. Returns
-// what it yields.
-ir_values_t trips_merge(const trips_t *trips, ir_builder_t *b, int count);
+// The body of a new loop, one trip of which stands for `count` old ones.
+typedef struct {
+  trips_t *trips;
+  ir_builder_t *b;
+  int count;
+  map_t made[1 + IR_MAX_RANK];  // Along no axis, then along each.
+} trips_batch_t;
+
+trips_batch_t trips_batch(trips_t *trips, ir_builder_t *b, MlirValue index, int count);
+
+// The values that `value` has in the trips of a batch, side by side. It must walk along `axis`.
+MlirValue trips_join(trips_batch_t *batch, MlirValue value, int axis);
 
 #endif

@@ -61,9 +61,10 @@ def test_descriptors_agree_with_block_pointers_and_float64(prefill):
 @pytest.mark.parametrize(
     "settings",
     [
-        ("batch=1",),
-        ("batch=4", "lookahead=1", "ring-depth=2", "copies=1"),
-        ("batch=1", "lookahead=7", "ring-depth=11", "release-period=4", "copies=3"),
+        ("lookahead=4",),
+        ("batch=3",),
+        ("batch=2", "lookahead=1", "ring-depth=2", "copies=1"),
+        ("lookahead=7", "ring-depth=11", "release-period=4", "copies=3"),
     ],
     ids=" ".join,
 )
@@ -72,6 +73,15 @@ def test_every_trip_count_up_to_twice_round_a_ring(settings):
     data = batch(prefill, [16 * steps for steps in (*range(10), 23)])
     got = prefill.run(ASCEND, "descriptor", *data, settings=settings)
     assert_close(prefill, got, prefill.reference(*data))
+
+
+def test_batching_changes_no_bit_of_an_online_softmax():
+    prefill = Prefill(16, "f16", query_block=64, key_block=16)
+    data = batch(prefill, [16 * 9 + 3])
+    plain = prefill.run(ASCEND, "descriptor", *data, settings=("batch=1",))
+    batched = prefill.run(ASCEND, "descriptor", *data, settings=("batch=4",))
+    for got, want in zip(batched, plain, strict=True):
+        np.testing.assert_array_equal(got, want)
 
 
 def test_a_tile_larger_than_the_vector_buffer_is_split():
@@ -112,4 +122,4 @@ def test_the_derived_schedule_needs_no_more_cycles_than_the_one_by_hand(keys, tm
     bench = runpy.run_path(str(ROOT / "bench/ascend/attention.py"))["Bench"](
         BUILD / "bin", tmp_path
     )
-    assert bench.cycles_per_block(64, keys) <= bench.cycles_per_block(None, keys)
+    assert bench.cycles_per_block(512, keys) <= bench.cycles_per_block(None, keys)

@@ -55,6 +55,15 @@ def test_a_carried_sum_of_any_size_and_trip_count(element, result, dtypes, block
         np.testing.assert_array_equal(c, want)
 
 
+def test_a_batched_sum_takes_the_trips_left_over():
+    kernel = ASCEND.load(matmul("f16", "f32", 16, 16, 16), "batch=3")
+    a, b = small_integers((16, 115), np.float16), small_integers((115, 16), np.float16)
+    for depth in (0, 32, 48, 80, 115):
+        c = np.zeros((16, 16), np.float32)
+        kernel.launch(1, *map(tdkit.Descriptor, (a, b, c)), depth)
+        np.testing.assert_array_equal(c, a[:, :depth].astype(np.float64) @ b[:depth])
+
+
 def test_strides_that_one_load_to_l1_cannot_take():
     source = matmul("f16", "f32", 16, 16, 16)
     kernel = ASCEND.load(source)

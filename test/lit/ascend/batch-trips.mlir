@@ -1,12 +1,13 @@
-// RUN: td-opt %s --ascend-batch-trips | FileCheck %s
-// RUN: td-opt %s --ascend-batch-trips --set batch=1 | FileCheck %s --check-prefix=ALONE
+// RUN: td-opt %s --ascend-batch-trips --set batch=2 | FileCheck %s
+// RUN: td-opt %s --ascend-batch-trips | FileCheck %s --check-prefix=ALONE
 
-// Each of these edits breaks the algebra, or the walk along the axis.
-// DEFINE: %{is_left_alone} = td-opt --ascend-batch-trips | FileCheck %s --check-prefix=ALONE
-// RUN: sed 's/math.exp %%drop/math.exp2 %%drop/' %s | %{is_left_alone}
-// RUN: sed 's/arith.subf %%peak, %%higher/arith.subf %%higher, %%peak/' %s | %{is_left_alone}
-// RUN: sed 's/arith.maxnumf %%peak, %%best/arith.minnumf %%peak, %%best/' %s | %{is_left_alone}
-// RUN: sed 's/math.exp %%gap/math.sqrt %%gap/' %s | %{is_left_alone}
+// Without the rescaling the second dot is a plain sum, but its weights still depend on the peak.
+// DEFINE: %{batch} = td-opt --ascend-batch-trips --set batch=2
+// RUN: sed 's/%%k, %%faded/%%k, %%acc/; /%%faded =/d' %s | %{batch} | FileCheck %s --check-prefix=STEPS
+// RUN: sed 's/%%weights, %%k, %%faded/%%x, %%k, %%acc/; /%%faded =/d' %s | %{batch} | FileCheck %s --check-prefix=SUM
+
+// Each of these edits breaks the walk along the axis.
+// DEFINE: %{is_left_alone} = %{batch} | FileCheck %s --check-prefix=ALONE
 // RUN: sed 's/%%step = arith.constant 64/%%step = arith.constant 32/' %s | %{is_left_alone}
 // RUN: sed 's/to \[%%c64, %%c16\]/to [%%row, %%c16]/' %s | %{is_left_alone}
 // RUN: sed 's/td.dot %%q, %%kt/td.dot %%acc, %%kt/' %s | %{is_left_alone}
@@ -14,11 +15,31 @@
 // ALONE: scf.for
 // ALONE-NOT: scf.for
 
-// CHECK: %[[STEP:.*]] = arith.constant 512 : i32
-// CHECK: %[[STATE:.*]]:2 = scf.for {{.*}} to %[[END:.*]] step %[[STEP]]
-// CHECK: tile.read {{.*}} : tensor<512x16xf32>
-// CHECK: td.dot {{.*}} -> tensor<16x512xf32>
-// CHECK: td.dot {{.*}} : tensor<16x512xf32>, tensor<512x16xf32> -> tensor<16x16xf32>
+// STEPS-COUNT-2: td.dot {{.*}} : tensor<16x64xf32>, tensor<64x16xf32>
+// STEPS: scf.for
+
+// SUM: %[[X:.*]] = td.dot {{.*}} -> tensor<16x128xf32>
+// SUM: %[[SUM:.*]] = td.dot %[[X]], {{.*}} : tensor<16x128xf32>, tensor<128x16xf32>
+// SUM-NOT: td.dot
+// SUM: scf.yield %{{.*}}, %[[SUM]]
+// SUM: scf.for
+
+// CHECK: %[[STEP:.*]] = arith.constant 128 : i32
+// CHECK: %[[STATE:.*]]:2 = scf.for {{.*}} to %[[END:.*]] step %[[STEP]] iter_args(%[[PEAK0:[^ ]*]] =
+// CHECK: tile.read {{.*}} : tensor<128x16xf32>
+// CHECK: %[[X:.*]] = td.dot {{.*}} -> tensor<16x128xf32>
+// CHECK: %[[X1:.*]] = td.slice %[[X]] at [0, 0]
+// CHECK: %[[BEST1:.*]] = td.reduce %[[X1]]
+// CHECK: %[[PEAK1:.*]] = arith.maxnumf %[[PEAK0]], %[[BEST1]]
+// CHECK: math.exp {{.*}} : tensor<16x64xf32>
+// CHECK: %[[SUM1:.*]] = td.dot {{.*}} : tensor<16x64xf32>, tensor<64x16xf32>
+// CHECK: %[[X2:.*]] = td.slice %[[X]] at [0, 64]
+// CHECK: %[[BEST2:.*]] = td.reduce %[[X2]]
+// CHECK: %[[PEAK2:.*]] = arith.maxnumf %[[PEAK1]], %[[BEST2]]
+// CHECK: math.exp {{.*}} : tensor<16x64xf32>
+// CHECK: arith.mulf %[[SUM1]]
+// CHECK: %[[SUM2:.*]] = td.dot {{.*}} : tensor<16x64xf32>, tensor<64x16xf32>
+// CHECK: scf.yield %[[PEAK2]], %[[SUM2]]
 // CHECK: scf.for %{{.*}} = %[[END]] to {{.*}} = %[[STATE]]#0, {{.*}} = %[[STATE]]#1)
 // CHECK: tile.read {{.*}} : tensor<64x16xf32>
 !rows = tensor<16xf32>
