@@ -4,8 +4,8 @@ import hashlib
 import importlib.util
 import os
 import re
-import site
 import shutil
+import site
 import subprocess
 import sys
 import venv
