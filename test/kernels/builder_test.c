@@ -51,6 +51,16 @@ static void promotion(td_builder_t *b) {
   td_cast(half, TD_DTYPE_I1);
 }
 
+// CHECK-LABEL: @bits_and_functions
+// CHECK: %[[SHIFTED:.*]] = arith.shli %arg0, %
+// CHECK: arith.ori %[[SHIFTED]], %
+// CHECK: %[[ROOT:.*]] = math.sqrt %arg1
+// CHECK: math.log2 %[[ROOT]]
+static void bits_and_functions(td_builder_t *b) {
+  td_or(td_shift_left(count(b), 3), 1);
+  td_log2(td_sqrt(td_scalar_param(b, "x", TD_DTYPE_F32, 1)));
+}
+
 // CHECK-LABEL: @control_flow
 // CHECK: %[[SUM:.*]] = scf.for %[[I:.*]] = {{.*}} iter_args(%[[OLD:.*]] = %
 // CHECK:   %[[NEXT:.*]] = scf.if
@@ -169,6 +179,7 @@ int main(void) {
   SHOW(parameters);
   SHOW(broadcasting);
   SHOW(promotion);
+  SHOW(bits_and_functions);
   SHOW(control_flow);
   SHOW(pointers);
   SHOW(clashing_shapes);
