@@ -13,6 +13,7 @@
 #include "lowering/common/axes.h"
 #include "lowering/common/dot.h"
 #include "lowering/common/in_f32.h"
+#include "lowering/common/scalars.h"
 
 // Refusals.
 
@@ -64,7 +65,7 @@ static bool check_function_is_known(pass_t *pass, MlirOperation op) {
 
 // A reduction by one operation runs wholly in f32, where the vector unit can do it.
 static void widen_reduction(arena_t *arena, MlirOperation reduce) {
-  MlirOperation step = ascend_combiner(reduce);
+  MlirOperation step = scalar_combiner(reduce);
   if (IR_EXISTS(step)) in_f32_fold(arena, reduce, step);
 }
 

@@ -31,16 +31,6 @@ const queue_info_t *ascend_queue_of(MlirOperation acquire) {
   return NULL;
 }
 
-MlirOperation ascend_combiner(MlirOperation reduce) {
-  MlirBlock body = ir_body(reduce, 0);
-  MlirOperation step = ir_producer(ir_operand(ir_terminator(reduce, 0), 0));
-  bool is_plain = IR_EXISTS(step) && ir_operand_count(reduce) == 1 && ir_operand_count(step) == 2 &&
-                  IR_SAME(ir_only_user(ir_argument(body, 0)), step) &&
-                  IR_SAME(ir_only_user(ir_argument(body, 1)), step) &&
-                  ir_use_count(ir_result(step, 0)) == 1;
-  return is_plain ? step : IR_NO_OP;
-}
-
 MlirAttribute ascend_strips_of(arena_t *arena, MlirValue value) {
   for (;;) {
     MlirAttribute mark = ir_attr(ir_producer(value), ASCEND_STRIPS);

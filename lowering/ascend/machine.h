@@ -53,9 +53,6 @@ static inline bool ascend_is_ring_op(MlirOperation op) {
   return IR_IS_ANY(op, "tile.reserve", "tile.send", "tile.receive", "tile.free");
 }
 
-// The one binary op that a reduction applies; null if it does more.
-MlirOperation ascend_combiner(MlirOperation reduce);
-
 // The ASCEND_STRIPS of what makes or feeds `value`; null if it is the same for all strips.
 MlirAttribute ascend_strips_of(arena_t *arena, MlirValue value);
 

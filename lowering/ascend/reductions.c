@@ -1,5 +1,6 @@
 // Sums, maxima and minima of f32 along rows or columns, on the vector unit.
 #include "lowering/ascend/bufferise.h"
+#include "lowering/common/scalars.h"
 
 typedef struct {
   const char *op, *rows, *columns;
@@ -15,7 +16,7 @@ static const reduction_t reductions[] = {
 };
 
 static const reduction_t *find_reduction(MlirOperation reduce) {
-  MlirOperation step = ascend_combiner(reduce);
+  MlirOperation step = scalar_combiner(reduce);
   for (int i = 0; i < COUNT_OF(reductions); ++i)
     if (ir_is(step, reductions[i].op)) return &reductions[i];
   return NULL;

@@ -34,3 +34,13 @@ bool scalar_is_zero(MlirValue value) {
   double number = 1;
   return ir_equals_int(value, 0) || (ir_match_float(value, &number) && number == 0);
 }
+
+MlirOperation scalar_combiner(MlirOperation fold) {
+  MlirBlock body = ir_body(fold, 0);
+  MlirOperation step = ir_producer(ir_operand(ir_terminator(fold, 0), 0));
+  bool is_plain = IR_EXISTS(step) && ir_operand_count(fold) == 1 && ir_operand_count(step) == 2 &&
+                  IR_SAME(ir_only_user(ir_argument(body, 0)), step) &&
+                  IR_SAME(ir_only_user(ir_argument(body, 1)), step) &&
+                  ir_use_count(ir_result(step, 0)) == 1;
+  return is_plain ? step : IR_NO_OP;
+}

@@ -26,4 +26,7 @@ MlirValue scalar_filling(ir_builder_t *b, MlirValue value);
 // Whether `value` is the constant zero, or a tensor of it, of any number type.
 bool scalar_is_zero(MlirValue value);
 
+// The one binary op that a reduction or a scan applies; null if it does more.
+MlirOperation scalar_combiner(MlirOperation fold);
+
 #endif

@@ -8,6 +8,7 @@
 //           The exception is the operands of a bf16 dot, if the machine has an instruction for it.
 #include "lowering/common/in_f32.h"
 #include "lowering/common/narrow_floats.h"
+#include "lowering/common/scalars.h"
 #include "lowering/cpu/machine.h"
 #include "lowering/cpu/passes.h"
 #include "lowering/cpu/schedule.h"
@@ -20,19 +21,9 @@ static MlirValue extend_early(arena_t *arena, MlirOperation user, MlirValue x, M
   return ir_convert(&b, x, element);
 }
 
-// The combiner's one op, if it just adds or multiplies its two narrow arguments.
-static MlirOperation narrow_accumulation(MlirOperation op) {
-  if (ir_operand_count(op) != 1 || !narrow_is(ir_type(ir_operand(op, 0)))) return IR_NO_OP;
-  MlirOperation step = ir_only_user(ir_argument(ir_body(op, 0), 0));
-  bool is_plain = IR_IS_ANY(step, "arith.addf", "arith.mulf") &&
-                  IR_SAME(ir_only_user(ir_argument(ir_body(op, 0), 1)), step) &&
-                  IR_SAME(ir_only_user(ir_result(step, 0)), ir_terminator(op, 0));
-  return is_plain ? step : IR_NO_OP;
-}
-
 static void widen_accumulation(arena_t *arena, MlirOperation op) {
-  MlirOperation step = narrow_accumulation(op);
-  if (IR_EXISTS(step)) in_f32_fold(arena, op, step);
+  MlirOperation step = scalar_combiner(op);
+  if (IR_IS_ANY(step, "arith.addf", "arith.mulf")) in_f32_fold(arena, op, step);
 }
 
 static bool runs_on_bf16_pairs(const cpu_machine_t *machine, MlirOperation dot) {
