@@ -2,11 +2,21 @@
 
 #include <math.h>
 
+static MlirValue clamp_bound(ir_builder_t *b, MlirValue bound, int64_t size) {
+  MlirValue zero = ir_i64(b, 0);
+  return ir_resize_signed(b, ir_clamp(b, bound, zero, ir_i64(b, size)), 32);
+}
+
+static extent_t real_extent(ir_builder_t *b, const access_t *access, int axis) {
+  MlirValue first = clamp_bound(b, access->lower[axis], access->shape[axis]);
+  return (extent_t){first, clamp_bound(b, access->upper[axis], access->shape[axis])};
+}
+
 void window_cut(ir_builder_t *b, access_t *access, int axis, MlirValue offset, int64_t size) {
   MlirValue skipped = ir_resize_signed(b, offset, 64);
   access->origin = access_advance(b, access->origin, ir_mul(b, skipped, access->strides[axis]));
   // Clamping first keeps far bounds from wrapping.
-  extent_t real = window_extent(b, access, axis);
+  extent_t real = real_extent(b, access, axis);
   bool checks_lower = access_checks_lower(access, axis);
   bool checks_upper = access_checks_upper(access, axis);
   access->lower[axis] =
@@ -18,7 +28,7 @@ void window_cut(ir_builder_t *b, access_t *access, int axis, MlirValue offset, i
 
 void window_grow(ir_builder_t *b, access_t *access, int axis, int64_t size) {
   if (size == access->shape[axis]) return;
-  access->upper[axis] = ir_resize_signed(b, window_extent(b, access, axis).end, 64);
+  access->upper[axis] = ir_resize_signed(b, real_extent(b, access, axis).end, 64);
   access->shape[axis] = size;
 }
 
@@ -46,16 +56,6 @@ bool window_pads_with_zero(const access_t *access) {
          (ir_match_float(access->padding, &number) && number == 0 && !signbit(number));
 }
 
-static MlirValue clamp_bound(ir_builder_t *b, MlirValue bound, int64_t size) {
-  MlirValue zero = ir_i64(b, 0);
-  return ir_resize_signed(b, ir_clamp(b, bound, zero, ir_i64(b, size)), 32);
-}
-
-extent_t window_extent(ir_builder_t *b, const access_t *access, int axis) {
-  MlirValue first = clamp_bound(b, access->lower[axis], access->shape[axis]);
-  return (extent_t){first, clamp_bound(b, access->upper[axis], access->shape[axis])};
-}
-
 MlirValue window_at_most(ir_builder_t *b, MlirValue x, MlirValue y) {
   int64_t left = 0;
   int64_t right = 0;
@@ -73,7 +73,7 @@ window_t window_of(ir_builder_t *b, const access_t *access, int rows, int column
                      .has_any = access->enabled,
                      .is_regular = ir_bool(b, true)};
   for (int axis = 0; axis < access->rank; ++axis) {
-    extent_t real = window_extent(b, access, axis);
+    extent_t real = real_extent(b, access, axis);
     if (axis == rows) window.rows = real;
     if (axis == columns) window.columns = real;
     window.is_whole = ir_and(b, window.is_whole, window_at_most(b, real.first, zero));

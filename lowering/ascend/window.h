@@ -23,8 +23,6 @@ typedef struct {
   MlirValue first, end;
 } extent_t;
 
-extent_t window_extent(ir_builder_t *b, const access_t *access, int axis);
-
 typedef struct {
   MlirValue origin;
   MlirValue stride;  // Between rows, as i64.
