@@ -54,22 +54,26 @@ static MlirOperation build_side(arena_t *arena, MlirOperation transfer, int ring
   return move;
 }
 
+// Whether `user` runs while the slot of `read` is still held.
+static bool shares_stage(MlirOperation read, MlirOperation user) {
+  MlirOperation op = read;
+  while (IR_EXISTS(op) && !IR_SAME(op, user) && ir_has_attr(op, ASCEND_STAGE))
+    op = mlirOperationGetNextInBlock(op);
+  return IR_SAME(op, user) && stage_of(user) == stage_of(read);
+}
+
 // A slice costs nothing when it is read from the slot, and the whole need not fit on chip. What
 // this leaves unused goes when the cores are separated.
-static void read_slices_alone(arena_t *arena, MlirOperation read) {
-  ir_ops_t users = ir_users(arena, ir_result(read, 0));
-  for (int i = 0; i < users.count; ++i) {
-    if (!ir_is(users.at[i], "td.slice")) continue;
-    ir_builder_t b = ir_builder_after(arena, read);
-    access_t part = access_of(read);
-    for (int axis = 0; axis < part.rank; ++axis)
-      window_cut(&b, &part, axis, ir_i32(&b, ir_array_at(ir_attr(users.at[i], "offsets"), axis)),
-                 ir_size(ir_type(ir_result(users.at[i], 0)), axis));
-    MlirValue slice = ir_result(access_build(&b, &part), 0);
-    for (MlirOperation op = read; !IR_SAME(op, b.before); op = mlirOperationGetNextInBlock(op))
-      ir_set_int_attr(op, ASCEND_STAGE, stage_of(read));
-    mlirValueReplaceAllUsesOfWith(ir_result(users.at[i], 0), slice);
-  }
+static void read_slice_alone(arena_t *arena, MlirOperation read, MlirOperation slice) {
+  MlirOperation place = shares_stage(read, slice) ? slice : read;
+  ir_builder_t b = ir_builder_after(arena, place);
+  access_t part = access_of(read);
+  for (int axis = 0; axis < part.rank; ++axis)
+    window_cut(&b, &part, axis, ir_i32(&b, ir_array_at(ir_attr(slice, "offsets"), axis)),
+               ir_size(ir_type(ir_result(slice, 0)), axis));
+  mlirValueReplaceAllUsesOfWith(ir_result(slice, 0), ir_result(access_build(&b, &part), 0));
+  for (MlirOperation op = place; !IR_SAME(op, b.before); op = mlirOperationGetNextInBlock(op))
+    ir_set_int_attr(op, ASCEND_STAGE, stage_of(read));
 }
 
 static void replace_transfer(rings_t *rings, MlirOperation transfer, int ring) {
@@ -80,7 +84,9 @@ static void replace_transfer(rings_t *rings, MlirOperation transfer, int ring) {
   MlirOperation read = build_side(rings->pass->arena, transfer, ring, false);
   if (ir_has_attr(transfer, ASCEND_RESIDENT)) ir_set_flag(read, ASCEND_RESIDENT);
   ir_replace_with(transfer, ir_result(read, 0));
-  read_slices_alone(rings->pass->arena, read);
+  ir_ops_t users = ir_users(rings->pass->arena, ir_result(read, 0));
+  for (int i = 0; i < users.count; ++i)
+    if (ir_is(users.at[i], "td.slice")) read_slice_alone(rings->pass->arena, read, users.at[i]);
 }
 
 // A sender learns of free slots only once a period, so that many more must exist.

@@ -104,6 +104,9 @@ static void fill_queue(pass_t *pass, MlirOperation function, const queue_info_t 
   int64_t copies = pass_int_option(pass->settings, "copies", ASCEND_DEFAULT_COPIES);
   if (queue->memory == MEMORY_L1) copies *= L1_OPERANDS;
   int64_t slots = min64(min64(copies, queue->max_slots), room / slot_bytes);
+  if (tenants.count && slots < copies && pass_int_option(pass->settings, "copies", 0))
+    pass_remark(pass, tenants.at[0].buffer, "queue \"%s\" has room for %d of %d slots", queue->name,
+                (int)slots, (int)copies);
   tenants_t admitted = {0};
   for (int i = 0; i < tenants.count; ++i)
     if (!is_overtaken(&timeline, &tenants.at[i], tenants, slots))

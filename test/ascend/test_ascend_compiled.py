@@ -84,6 +84,13 @@ def test_batching_changes_no_bit_of_an_online_softmax():
         np.testing.assert_array_equal(got, want)
 
 
+def test_copies_that_do_not_fit_are_explained(tmp_path):
+    command = ["td-compile", ROOT / "bench/ascend/plain_loop.ttir", "--target", ASCEND.target]
+    command += ["--set", "copies=4", "--explain", "-o", tmp_path / "kernel"]
+    report = subprocess.check_output(command, stderr=subprocess.STDOUT, text=True)
+    assert re.search(r'ttir:\d+: queue "products" has room for 2 of 4 slots', report)
+
+
 def test_a_tile_larger_than_the_vector_buffer_is_split():
     source = """
     func.func @square(%d: !td.desc<256x256xf32>) {
