@@ -1,0 +1,117 @@
+"""The C and MLIR on the pages about the builder, the kernel library and the dialect."""
+
+import re
+import subprocess
+
+import numpy as np
+import pytest
+
+import tdkit
+from harness.paths import BUILD, ROOT
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+@pytest.fixture
+def run_c(tmp_path, monkeypatch):
+    """Compiles and runs the body of a `main`, and returns what it prints."""
+    monkeypatch.setenv("TDKIT_CACHE_DIR", str(tmp_path / "cache"))
+
+    def run(*command):
+        return subprocess.check_output(command, cwd=tmp_path, text=True)
+
+    def run_c(header, body):
+        source = f"#include <stdio.h>\n{header}\nint main(void) {{\ntd_error_t error;\n{body}\n}}\n"
+        (tmp_path / "main.c").write_text(source)
+        libraries = [f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-ltdkit_kernels", "-ltdkit"]
+        run("cc", "-Wall", "-Werror", f"-I{ROOT}/include", "main.c", *libraries, "-ltdkit_runtime")
+        return run("./a.out")
+
+    return run_c
+
+
+def test_the_builder_s_axpy(run_c):
+    snippet, _ = blocks("builder.md", "c")
+    ir = run_c("#include <tdkit/builder.h>", snippet + "puts(ir); td_builder_destroy(b);")
+    x, y = np.arange(310, dtype=np.float32), np.ones(310, np.float32)
+    tdkit.compile(ir).load()[2](x, y, 2.0, 300)
+    assert y.tolist() == [*(2 * x[:300] + 1), *[1] * 10]
+
+
+AROUND_THE_LOOP = """
+td_builder_t *b;
+td_builder_create("product", &b, &error);
+td_value_t left = td_descriptor_param(b, "left", TD_DTYPE_F32, 64, 32);
+td_value_t right = td_descriptor_param(b, "right", TD_DTYPE_F32, 32, 64);
+td_value_t out = td_descriptor_param(b, "out", TD_DTYPE_F32, 64, 64);
+td_value_t depth = td_scalar_param(b, "depth", TD_DTYPE_I32, 1);
+td_value_t clip = td_scalar_param(b, "clip", TD_DTYPE_F32, 1);
+int row = 0, column = 0;
+SNIPPET
+td_store(out, sum, row, column);
+const char *ir;
+puts(td_builder_finish(b, &ir, &error) == TD_OK ? ir : error.message);
+td_builder_destroy(b);
+"""
+
+
+def test_the_builder_s_loop_and_branch(run_c):
+    _, snippet = blocks("builder.md", "c")
+    ir = run_c("#include <tdkit/builder.h>", AROUND_THE_LOOP.replace("SNIPPET", snippet))
+    kernel = tdkit.compile(ir).load()
+    left, right = np.random.default_rng(0).integers(-3, 4, (2, 64, 64)).astype(np.float32)
+    out = np.empty_like(left)
+    for clip, expected in (0.0, left @ right), (5.0, np.minimum(left @ right, 5)):
+        kernel[1](*map(tdkit.Descriptor, (left, right, out)), 64, clip)
+        np.testing.assert_array_equal(out, expected)
+
+
+AROUND_THE_ATTENTION = """
+static float zeros[3][16], values[3][16] = {{2}, {4}, {9}}, result[3][16];
+const int64_t shape[] = {1, 1, 3, 16};
+td_tensor_t q = td_dense_tensor(zeros, TD_DTYPE_F32, TD_LAYOUT_STRIDED, 4, shape, NULL);
+td_tensor_t k = q, v = q, out = q;
+v.data = values;
+out.data = result;
+td_device_t *device;
+td_library_t *library;
+td_device_open(NULL, &device, &error);
+SNIPPET
+printf("%g %g %g", result[0][0], result[1][0], result[2][0]);
+td_library_close(library);
+td_device_close(device, &error);
+"""
+
+
+def test_the_library_s_causal_attention(run_c):
+    (snippet,) = blocks("kernels.md", "c")
+    header, body = snippet.split("\n", 1)
+    assert run_c(header, AROUND_THE_ATTENTION.replace("SNIPPET", body)) == "2 3 5"
+
+
+def test_the_dialect_s_kernel():
+    kernel, _ = blocks("dialect.md", "mlir")
+    x = np.ones(160, np.float32)
+    tdkit.compile(kernel).load()[2](x, 150)
+    assert x.tolist() == [2] * 150 + [1] * 10
+
+
+AROUND_THE_REDUCTION = """
+func.func @row_sums(%rows: !td.desc<2x5xf32>, %out: !td.desc<2xf32>) {
+  %zero = arith.constant 0 : i32
+  %t = td.load %rows[%zero, %zero] : !td.desc<2x5xf32>
+  SNIPPET
+  td.store %out[%zero], %sums : !td.desc<2xf32>
+  return
+}
+"""
+
+
+def test_the_dialect_s_reduction():
+    _, snippet = blocks("dialect.md", "mlir")
+    rows, sums = np.arange(10, dtype=np.float32).reshape(2, 5), np.zeros(2, np.float32)
+    kernel = tdkit.compile(AROUND_THE_REDUCTION.replace("SNIPPET", snippet)).load()
+    kernel[1](tdkit.Descriptor(rows), tdkit.Descriptor(sums))
+    assert sums.tolist() == [10, 35]
