@@ -1,33 +1,9 @@
 """The commands and snippets on the pages about the tools, C and Python."""
 
-import re
-import subprocess
 import sys
 
 import pytest
-
-from harness.paths import BUILD, ROOT
-
-
-def blocks(page, language):
-    found = re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-    assert found
-    return found
-
-
-@pytest.fixture
-def run(tmp_path):
-    """Runs a command in a folder that looks like the checkout."""
-    for source in ROOT / "test", ROOT / "examples":
-        (tmp_path / source.name).symlink_to(source)
-    (tmp_path / "build").symlink_to(BUILD)
-
-    def run(*command):
-        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        assert result.returncode == 0, result.stderr
-        return result.stdout
-
-    return run
+from pages import blocks
 
 
 def test_tools(run, tmp_path):
