@@ -30,7 +30,8 @@ static td_arg_t parse_arg(const char *text) {
 
 int main(int argc, char **argv) {
   if (argc < FIRST_ARG || argc > FIRST_ARG + MAX_ARGS) return 2;
-  td_grid_t grid = {strtol(argv[2], NULL, 10), strtol(argv[3], NULL, 10), strtol(argv[4], NULL, 10)};
+  td_grid_t grid = {strtol(argv[2], NULL, 10), strtol(argv[3], NULL, 10),
+                    strtol(argv[4], NULL, 10)};
   td_arg_t args[MAX_ARGS];
   for (int i = FIRST_ARG; i < argc; ++i) args[i - FIRST_ARG] = parse_arg(argv[i]);
 
