@@ -33,11 +33,22 @@ td_status_t td_attention_merge(td_library_t *library, td_stream_t *stream, const
   RETURN_IF_ERROR(arguments_check("td_merge_t", merge, sizeof *merge, error));
   const int64_t *n = merge->parts.shape;
   unsigned f32 = DTYPE_SET(F32);
-  RETURN_IF_ERROR(TENSOR_CHECK(
-      error, {"parts", &merge->parts, INPUT, FLOAT_DTYPES, AXES("part count", "batch size", "head count", "length", "head size"), {n[0], n[1], n[2], n[3], n[4]}},
-      {"part_lses", &merge->part_lses, TENSOR_REQUIRED, f32, AXES("part count", "batch size", "head count", "length"), {n[0], n[1], n[2], n[3]}},
-      {"out", &merge->out, OUTPUT, FLOAT_DTYPES, TOKEN_AXES, {n[1], n[2], n[3], n[4]}},
-      {"lse", &merge->lse, TENSOR_WRITTEN, f32, ROW_AXES, {n[1], n[2], n[3]}}));
+  RETURN_IF_ERROR(
+      TENSOR_CHECK(error,
+                   {"parts",
+                    &merge->parts,
+                    INPUT,
+                    FLOAT_DTYPES,
+                    AXES("part count", "batch size", "head count", "length", "head size"),
+                    {n[0], n[1], n[2], n[3], n[4]}},
+                   {"part_lses",
+                    &merge->part_lses,
+                    TENSOR_REQUIRED,
+                    f32,
+                    AXES("part count", "batch size", "head count", "length"),
+                    {n[0], n[1], n[2], n[3]}},
+                   {"out", &merge->out, OUTPUT, FLOAT_DTYPES, TOKEN_AXES, {n[1], n[2], n[3], n[4]}},
+                   {"lse", &merge->lse, TENSOR_WRITTEN, f32, ROW_AXES, {n[1], n[2], n[3]}}));
   if (n[4] == 0) return error_set(error, TD_INVALID_ARGUMENT, "the value size of parts is 0");
   plan_t plan;
   RETURN_IF_ERROR(plan_start(&plan, library, stream, error));
@@ -52,9 +63,9 @@ static td_status_t check_gemm(const td_gemm_t *gemm, td_error_t *error) {
   RETURN_IF_ERROR(TENSOR_CHECK(error, {"a", a, INPUT, FLOAT_DTYPES, MATRIX_AXES, ANY_SHAPE}));
   int64_t batch = a->shape[0] != 1 ? a->shape[0] : b->shape[0];
   int64_t b_batch = b->shape[0] == 1 ? 1 : batch;
-  RETURN_IF_ERROR(
-      TENSOR_CHECK(error, {"b", b, INPUT, 1U << a->dtype, MATRIX_AXES, {b_batch, a->shape[2], ANY_SIZE}},
-                   {"c", &gemm->c, OUTPUT, FLOAT_DTYPES, MATRIX_AXES, {batch, a->shape[1], b->shape[2]}}));
+  RETURN_IF_ERROR(TENSOR_CHECK(
+      error, {"b", b, INPUT, 1U << a->dtype, MATRIX_AXES, {b_batch, a->shape[2], ANY_SIZE}},
+      {"c", &gemm->c, OUTPUT, FLOAT_DTYPES, MATRIX_AXES, {batch, a->shape[1], b->shape[2]}}));
   return gemm->splits >= 0 ? TD_OK : error_set(error, TD_INVALID_ARGUMENT, "splits is negative");
 }
 
@@ -93,10 +104,10 @@ td_status_t td_convert(td_library_t *library, td_stream_t *stream, const td_tens
   if (!from || from->rank < 2 || from->rank > 4)
     return error_set(error, TD_INVALID_ARGUMENT, "from must have rank 2, 3 or 4");
   const int64_t *n = from->shape;
-  const char *const *axes = AXES("outer size", "batch size", "row count", "column count") + (4 - from->rank);
-  RETURN_IF_ERROR(
-      TENSOR_CHECK(error, {"from", from, INPUT, FLOAT_DTYPES, axes, ANY_SHAPE},
-                   {"to", to, OUTPUT, FLOAT_DTYPES, axes, {n[0], n[1], n[2], n[3]}}));
+  const char *const *axes =
+      AXES("outer size", "batch size", "row count", "column count") + (4 - from->rank);
+  RETURN_IF_ERROR(TENSOR_CHECK(error, {"from", from, INPUT, FLOAT_DTYPES, axes, ANY_SHAPE},
+                               {"to", to, OUTPUT, FLOAT_DTYPES, axes, {n[0], n[1], n[2], n[3]}}));
   plan_t plan;
   RETURN_IF_ERROR(plan_start(&plan, library, stream, error));
   launch_t *launch = plan_add(&plan, KERNEL_CONVERT);

@@ -46,13 +46,14 @@ static td_status_t check_combination(const td_attention_t *a, td_error_t *error)
 static td_status_t check_queries(problem_t *p, td_error_t *error) {
   const td_attention_t *a = p->attention;
   bool is_packed = tensor_is_given(&a->query_offsets);
-  RETURN_IF_ERROR(
-      TENSOR_CHECK(error, {"query_offsets", &a->query_offsets, 0, DTYPE_SET(I32), AXES("length"), ANY_SHAPE},
-                   {"q",
-                    &a->q,
-                    INPUT,
-                    FLOAT_DTYPES, TOKEN_AXES,
-                    {is_packed ? 1 : ANY_SIZE, ANY_SIZE, ANY_SIZE, ANY_SIZE}}));
+  RETURN_IF_ERROR(TENSOR_CHECK(
+      error, {"query_offsets", &a->query_offsets, 0, DTYPE_SET(I32), AXES("length"), ANY_SHAPE},
+      {"q",
+       &a->q,
+       INPUT,
+       FLOAT_DTYPES,
+       TOKEN_AXES,
+       {is_packed ? 1 : ANY_SIZE, ANY_SIZE, ANY_SIZE, ANY_SIZE}}));
   p->sequences = is_packed ? a->query_offsets.shape[0] - 1 : a->q.shape[AXIS_BATCH];
   p->heads = a->q.shape[AXIS_HEAD];
   REQUIRE(p->sequences >= 0,
@@ -63,9 +64,8 @@ static td_status_t check_queries(problem_t *p, td_error_t *error) {
 static td_status_t check_feature_count(const char *name, const td_tensor_t *tensor,
                                        td_error_t *error) {
   int64_t size = tensor->shape[AXIS_LAST];
-  REQUIRE(size >= 1 && size <= MAX_FEATURES,
-          "%s must have a head size from 1 to %d, not %" PRId64, name, MAX_FEATURES,
-          size);
+  REQUIRE(size >= 1 && size <= MAX_FEATURES, "%s must have a head size from 1 to %d, not %" PRId64,
+          name, MAX_FEATURES, size);
   return TD_OK;
 }
 
@@ -78,11 +78,17 @@ static td_status_t check_keys(problem_t *p, td_error_t *error) {
   unsigned like_q = 1U << a->q.dtype;
   unsigned i32 = DTYPE_SET(I32);
   RETURN_IF_ERROR(TENSOR_CHECK(
-      error, {"k", &a->k, flags, like_q, TOKEN_AXES, {batch, ANY_SIZE, ANY_SIZE, a->q.shape[AXIS_LAST]}},
+      error,
+      {"k", &a->k, flags, like_q, TOKEN_AXES, {batch, ANY_SIZE, ANY_SIZE, a->q.shape[AXIS_LAST]}},
       {"v", &a->v, flags, like_q, TOKEN_AXES, {k[0], k[1], k[2], ANY_SIZE}},
       {"key_offsets", &a->key_offsets, 0, i32, AXES("length"), {p->sequences + 1}},
       {"key_lengths", &a->key_lengths, 0, i32, AXES("length"), {p->sequences}},
-      {"page_table", &a->page_table, 0, i32, AXES("batch size", "page count"), {p->sequences, ANY_SIZE}}));
+      {"page_table",
+       &a->page_table,
+       0,
+       i32,
+       AXES("batch size", "page count"),
+       {p->sequences, ANY_SIZE}}));
   RETURN_IF_ERROR(check_feature_count("q", &a->q, error));
   RETURN_IF_ERROR(check_feature_count("v", &a->v, error));
   p->kv_heads = k[AXIS_HEAD];
@@ -93,20 +99,22 @@ static td_status_t check_keys(problem_t *p, td_error_t *error) {
   const int64_t *q = a->q.shape;
   int64_t tokens = tensor_is_given(&a->query_offsets) ? q[AXIS_TOKEN] : ANY_SIZE;
   int64_t value_size = a->v.shape[AXIS_LAST];
-  return TENSOR_CHECK(error,
-                      {"new_k", &a->new_k, TENSOR_MAY_BE_NZ, like_q, TOKEN_AXES, {q[0], k[1], tokens, k[3]}},
-                      {"new_v",
-                       &a->new_v,
-                       TENSOR_MAY_BE_NZ,
-                       like_q, TOKEN_AXES,
-                       {q[0], k[1], a->new_k.shape[AXIS_TOKEN], value_size}});
+  return TENSOR_CHECK(
+      error, {"new_k", &a->new_k, TENSOR_MAY_BE_NZ, like_q, TOKEN_AXES, {q[0], k[1], tokens, k[3]}},
+      {"new_v",
+       &a->new_v,
+       TENSOR_MAY_BE_NZ,
+       like_q,
+       TOKEN_AXES,
+       {q[0], k[1], a->new_k.shape[AXIS_TOKEN], value_size}});
 }
 
 static td_status_t check_outputs(const td_attention_t *a, td_error_t *error) {
   const int64_t *q = a->q.shape;
   unsigned f32 = DTYPE_SET(F32);
   return TENSOR_CHECK(
-      error, {"out", &a->out, OUTPUT, FLOAT_DTYPES, TOKEN_AXES, {q[0], q[1], q[2], a->v.shape[AXIS_LAST]}},
+      error,
+      {"out", &a->out, OUTPUT, FLOAT_DTYPES, TOKEN_AXES, {q[0], q[1], q[2], a->v.shape[AXIS_LAST]}},
       {"lse", &a->lse, TENSOR_WRITTEN, f32, ROW_AXES, SHAPE_OF(a->q)},
       {"row_max", &a->row_max, TENSOR_WRITTEN, f32, ROW_AXES, SHAPE_OF(a->q)},
       {"row_sum", &a->row_sum, TENSOR_WRITTEN, f32, ROW_AXES, SHAPE_OF(a->q)});
@@ -115,13 +123,14 @@ static td_status_t check_outputs(const td_attention_t *a, td_error_t *error) {
 // Where lengths differ between sequences, a tensor shaped like the scores need only be big enough.
 static expectation_t like_scores(const problem_t *p, const char *name, const td_tensor_t *tensor,
                                  unsigned flags, unsigned dtypes) {
-  static const char *const axes[] = {"batch size", "head count", "query length", "key length", NULL};
+  static const char *const axes[] = {"batch size", "head count", "query length", "key length",
+                                     NULL};
   const td_attention_t *a = p->attention;
   if (tensor_is_given(&a->query_offsets) || tensor_is_given(&a->key_offsets) ||
       tensor_is_given(&a->key_lengths))
     flags |= TENSOR_MAY_EXCEED;
   return (expectation_t){name,   tensor, flags,
-                         dtypes, axes,      {p->sequences, p->heads, p->queries, p->keys}};
+                         dtypes, axes,   {p->sequences, p->heads, p->queries, p->keys}};
 }
 
 static td_status_t check_masks(const problem_t *p, td_error_t *error) {
@@ -133,7 +142,8 @@ static td_status_t check_masks(const problem_t *p, td_error_t *error) {
                       {"alibi_slopes",
                        &a->alibi_slopes,
                        TENSOR_BROADCASTS,
-                       DTYPE_SET(F32), AXES("batch size", "head count"),
+                       DTYPE_SET(F32),
+                       AXES("batch size", "head count"),
                        {p->sequences, p->heads}});
 }
 
@@ -162,7 +172,8 @@ td_status_t problem_check_gradients(const problem_t *problem, const td_gradients
   REQUIRE(
       tensor_is_given(&a->lse) || (tensor_is_given(&a->row_max) && tensor_is_given(&a->row_sum)),
       "the backward pass needs lse, or row_max and row_sum, from the forward pass");
-  return TENSOR_CHECK(error, {"d_out", &g->d_out, INPUT, FLOAT_DTYPES, TOKEN_AXES, SHAPE_OF(a->out)},
+  return TENSOR_CHECK(error,
+                      {"d_out", &g->d_out, INPUT, FLOAT_DTYPES, TOKEN_AXES, SHAPE_OF(a->out)},
                       {"d_lse", &g->d_lse, 0, DTYPE_SET(F32), ROW_AXES, SHAPE_OF(a->q)},
                       {"d_q", &g->d_q, OUTPUT, FLOAT_DTYPES, TOKEN_AXES, SHAPE_OF(a->q)},
                       {"d_k", &g->d_k, OUTPUT, FLOAT_DTYPES, TOKEN_AXES, SHAPE_OF(a->k)},

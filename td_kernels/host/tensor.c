@@ -98,7 +98,8 @@ static td_status_t check_memory(const expectation_t *expected, td_error_t *error
     return error_set(error, TD_INVALID_ARGUMENT, "%s is not aligned to its elements", name);
   for (int axis = 0; axis < tensor->rank && expected->flags & TENSOR_WRITTEN; ++axis)
     if (tensor->shape[axis] > 1 && tensor->strides[axis] == 0)
-      return error_set(error, TD_INVALID_ARGUMENT, "%s is written, so it cannot have a stride of 0", name);
+      return error_set(error, TD_INVALID_ARGUMENT, "%s is written, so it cannot have a stride of 0",
+                       name);
   return TD_OK;
 }
 
