@@ -1,6 +1,7 @@
 #include "runtime/vendor.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -45,4 +46,14 @@ td_status_t vendor_resolve(void *library, const char *name, void *out_function, 
   if (!function) return error_set(error, TD_UNAVAILABLE, "%s", dlerror());
   memcpy(out_function, (const void *)&function, sizeof function);
   return TD_OK;
+}
+
+void vendor_keep_failure(vendor_failure_t *kept, td_status_t status, const td_error_t *error) {
+  td_status_t none = TD_OK;
+  if (status != TD_OK && atomic_compare_exchange_strong(&kept->status, &none, status))
+    kept->error = *error;
+}
+
+td_status_t vendor_report_failure(const vendor_failure_t *kept, td_error_t *error) {
+  return kept->status == TD_OK ? TD_OK : error_set(error, kept->status, "%s", kept->error.message);
 }

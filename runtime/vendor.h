@@ -18,4 +18,13 @@ td_status_t vendor_installed_path(const char *relative, char out_path[PATH_MAX],
 // Stores the address of the function `name` in the function pointer at `out_function`.
 td_status_t vendor_resolve(void *library, const char *name, void *out_function, td_error_t *error);
 
+// The first failure to release something. Its caller cannot be told, so td_device_close is.
+typedef struct {
+  _Atomic td_status_t status;
+  td_error_t error;
+} vendor_failure_t;
+
+void vendor_keep_failure(vendor_failure_t *kept, td_status_t status, const td_error_t *error);
+td_status_t vendor_report_failure(const vendor_failure_t *kept, td_error_t *error);
+
 #endif  // TDKIT_RUNTIME_VENDOR_H

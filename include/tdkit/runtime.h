@@ -70,7 +70,8 @@ typedef struct td_device_options_t {
 TD_API td_status_t td_device_open(const td_device_options_t *options, td_device_t **out_device,
                                   td_error_t *error);
 
-// Closes `device` whatever the result, which says whether its trace could be written.
+// Closes `device` whatever the result, which says whether its trace could be written and whether
+// the vendor's library released all memory, streams and kernels.
 TD_API td_status_t td_device_close(td_device_t *device, td_error_t *error);
 
 // The target that `device` runs, valid as long as the library is loaded.

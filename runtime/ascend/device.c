@@ -23,6 +23,7 @@ typedef struct {
   const td_device_options_t *options;
   void *context;
   int32_t cube_cores;
+  vendor_failure_t failed_release;
   pthread_mutex_t counters_lock;
   acl_counter_t counters[ACL_COUNTERS];
 } ascend_t;
@@ -132,6 +133,7 @@ static td_status_t open_device(const td_device_options_t *options, void **out_st
 static td_status_t close_device(void *state, td_error_t *error) {
   ascend_t *ascend = state;
   td_status_t status = CALL(ascend, aclrtResetDevice, error, ascend->options->ordinal);
+  if (status == TD_OK) status = vendor_report_failure(&ascend->failed_release, error);
   free(ascend);
   return status;
 }
@@ -145,8 +147,11 @@ static td_status_t allocate(void *state, size_t bytes, void **out_address, td_er
 }
 
 static void release(void *state, void *address) {
-  const ascend_t *ascend = state;
-  if (enter(ascend, NULL) == TD_OK) CALL(ascend, aclrtFree, NULL, address);
+  ascend_t *ascend = state;
+  td_error_t error;
+  td_status_t status = enter(ascend, &error);
+  if (status == TD_OK) status = CALL(ascend, aclrtFree, &error, address);
+  vendor_keep_failure(&ascend->failed_release, status, &error);
 }
 
 static td_status_t write_memory(void *state, void *address, const void *host, size_t bytes,
@@ -174,8 +179,11 @@ static td_status_t create_stream(void *state, void **out_stream, td_error_t *err
 }
 
 static void destroy_stream(void *state, void *stream) {
-  const ascend_t *ascend = state;
-  if (enter(ascend, NULL) == TD_OK) CALL(ascend, aclrtDestroyStream, NULL, stream);
+  ascend_t *ascend = state;
+  td_error_t error;
+  td_status_t status = enter(ascend, &error);
+  if (status == TD_OK) status = CALL(ascend, aclrtDestroyStream, &error, stream);
+  vendor_keep_failure(&ascend->failed_release, status, &error);
 }
 
 static td_status_t synchronize(void *state, void *stream, td_error_t *error) {

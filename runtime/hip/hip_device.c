@@ -15,6 +15,7 @@ typedef struct {
   bool simulated;
   int ordinal;
   int compute_units;
+  vendor_failure_t failed_release;
 } hip_t;
 
 typedef struct {
@@ -113,9 +114,9 @@ static td_status_t open_device(const td_device_options_t *options, void **out_st
 }
 
 static td_status_t close_device(void *state, td_error_t *error) {
-  (void)error;
+  td_status_t status = vendor_report_failure(&((hip_t *)state)->failed_release, error);
   free(state);
-  return TD_OK;
+  return status;
 }
 
 static int32_t concurrency(void *state) { return ((const hip_t *)state)->compute_units; }
@@ -124,11 +125,14 @@ static td_status_t allocate(void *state, size_t bytes, void **out_address, td_er
   RETURN_CALL((const hip_t *)state, error, hipMalloc, out_address, bytes);
 }
 
-// Here and in the other releases, a failure has nobody to go to. HIP keeps reporting a device
-// fault.
-static void free_memory(void *state, void *address) {
-  (void)((const hip_t *)state)->hipFree(address);
+static void release(hip_t *hip, const char *call, hip_result_t result) {
+  td_error_t error;
+  vendor_keep_failure(&hip->failed_release, check(hip, call, result, &error), &error);
 }
+
+#define RELEASE(hip, name, handle) release(hip, #name, ((hip_t *)(hip))->name(handle))
+
+static void free_memory(void *state, void *address) { RELEASE(state, hipFree, address); }
 
 static td_status_t write_memory(void *state, void *address, const void *host, size_t bytes,
                                 td_error_t *error) {
@@ -166,9 +170,7 @@ static td_status_t create_stream(void *state, void **out_stream, td_error_t *err
               HIP_STREAM_NON_BLOCKING);
 }
 
-static void destroy_stream(void *state, void *stream) {
-  (void)((const hip_t *)state)->hipStreamDestroy(stream);
-}
+static void destroy_stream(void *state, void *stream) { RELEASE(state, hipStreamDestroy, stream); }
 
 static td_status_t synchronize(void *state, void *stream, td_error_t *error) {
   RETURN_CALL((const hip_t *)state, error, hipStreamSynchronize, stream);
@@ -187,7 +189,7 @@ static td_status_t find_function(const hip_t *hip, const artifact_t *artifact, h
 
 static void unload(void *state, void *loaded) {
   hip_code_t *code = loaded;
-  if (code->module) (void)((const hip_t *)state)->hipModuleUnload(code->module);
+  if (code->module) RELEASE(state, hipModuleUnload, code->module);
   free(code);
 }
 

@@ -21,12 +21,16 @@ except tdkit.Error as error:
 """
 
 
-def open_with(folder, overrides, *, complete=True, ordinal=0):
-    """Opens the real device on a libamdhip64.so that is the simulator but for `overrides`."""
+def environment_with(folder, overrides, complete=True):
+    """One in which libamdhip64.so is the simulator but for `overrides`."""
     rest = ["-Wl,--no-as-needed", SIMULATOR] if complete else []
     command = ["cc", "-shared", "-fPIC", "-o", folder / "libamdhip64.so", *rest, "-xc", "-"]
     subprocess.run(command, input=overrides, text=True, check=True)
-    environment = os.environ | {"LD_LIBRARY_PATH": f"{folder}:{SIMULATOR.parent}"}
+    return os.environ | {"LD_LIBRARY_PATH": f"{folder}:{SIMULATOR.parent}"}
+
+
+def open_with(folder, overrides, *, complete=True, ordinal=0):
+    environment = environment_with(folder, overrides, complete)
     script = OPEN.format(ordinal=ordinal)
     return subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
 
@@ -50,6 +54,15 @@ def test_failure_names_its_cause(tmp_path, overrides, cause):
     output = open_with(tmp_path, overrides)
     assert output.startswith("unavailable gfx942 needs ROCm")
     assert cause in output
+
+
+@pytest.mark.parametrize("function", ["hipFree", "hipStreamDestroy", "hipModuleUnload"])
+def test_failed_release_is_reported_at_close(tmp_path, function):
+    environment = environment_with(tmp_path, f"int {function}() {{ return 1; }}")
+    command = ["td-run", CORPUS / "vector_add/case.json", "--target", "gfx942"]
+    run = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert run.returncode == 1
+    assert f"{function} failed with hipErrorInvalidValue" in run.stderr
 
 
 def test_ordinal_past_the_last_device(tmp_path):

@@ -105,6 +105,8 @@ def test_bisheng_builds_and_each_cube_core_gets_a_block(td_run, cann, tmp_path, 
         "aclrtCreateStream",
         "rtGetC2cCtrlAddr",
         "aclrtSynchronizeStream",
+        "aclrtFree",
+        "aclrtDestroyStream",
         "aclrtResetDevice",
     ],
 )
