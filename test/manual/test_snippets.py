@@ -1,26 +1,17 @@
 """The C and MLIR on the pages about the builder, the kernel library and the dialect."""
 
-import re
-import subprocess
-
 import numpy as np
 import pytest
+from pages import blocks
 
 import tdkit
 from harness.paths import BUILD, ROOT
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-
-
 @pytest.fixture
-def run_c(tmp_path, monkeypatch):
+def run_c(run, tmp_path, monkeypatch):
     """Compiles and runs the body of a `main`, and returns what it prints."""
     monkeypatch.setenv("TDKIT_CACHE_DIR", str(tmp_path / "cache"))
-
-    def run(*command):
-        return subprocess.check_output(command, cwd=tmp_path, text=True)
 
     def run_c(header, body):
         source = f"#include <stdio.h>\n{header}\nint main(void) {{\ntd_error_t error;\n{body}\n}}\n"
