@@ -170,3 +170,10 @@ def test_narrow_sums_do_not_stall(narrow):
   %result = arith.extf %sums : tensor<64x64x{narrow}> to !tile"""
     b = np.where(ROW == 0, 256, 1).astype(np.float32)
     assert (run(body, b=b)[32] == 288).all()
+
+
+def test_a_dot_is_summed_before_it_meets_its_accumulator():
+    body = """
+  %large = arith.constant dense<16777216.0> : !tile
+  %result = td.dot %m, %m, %large : !tile, !tile -> !tile"""
+    np.testing.assert_array_equal(run(body), 2**24 + SIZE)

@@ -75,14 +75,23 @@ static void prefetch_in_trip(emitter_t *e, const dot_t *dot, MlirValue done, Mli
   prefetch_share(e, dot->op, ir_add(e->b, ir_mul_int(e->b, done, trips), trip), blocks * trips);
 }
 
+// It comes last, so that a long loop of dots is summed in two levels and loses fewer digits.
+static MlirValue add_accumulator(emitter_t *e, const dot_t *dot, const point_t *at, MlirValue sum) {
+  MlirValue accumulator = ir_operand(dot->op, DOT_ACC);
+  double constant = 1;
+  if (ir_match_float(accumulator, &constant) && constant == 0) return sum;
+  MlirValue total = ir_add(e->b, emit_value(e, accumulator, at), sum);
+  if (ir_is_float(ir_type(total)))
+    ir_set_attr(ir_producer(total), "fastmath", ir_parse_attr(e->b, "#arith.fastmath<contract>"));
+  return total;
+}
+
 static void emit_register_block(emitter_t *e, const dot_t *dot, const point_t *corner,
                                 blocking_t block) {
   int count = block.rows * block.vectors;
   ir_values_t sums = {0};
-  for (int i = 0; i < count; ++i) {
-    point_t at = accumulator_point(dot, corner, i / block.vectors, i % block.vectors);
-    VEC_PUSH(e->b->arena, &sums, emit_value(e, ir_operand(dot->op, DOT_ACC), &at));
-  }
+  MlirValue zero = ir_zero(e->b, register_type(e, dot->result->type, dot->lanes));
+  for (int i = 0; i < count; ++i) VEC_PUSH(e->b->arena, &sums, zero);
   MlirValue done = prefetch_count_block(e, dot->op);
   ir_loop_t loop =
       ir_for_begin(e->b, dot->terms.from, dot->terms.to, ir_i64(e->b, dot->terms_per_trip), sums);
@@ -92,7 +101,7 @@ static void emit_register_block(emitter_t *e, const dot_t *dot, const point_t *c
   sums = ir_for_end(e->b, loop, loop.carried);
   for (int i = 0; i < count; ++i) {
     point_t at = accumulator_point(dot, corner, i / block.vectors, i % block.vectors);
-    buffer_store(e, dot->result, &at, sums.at[i]);
+    buffer_store(e, dot->result, &at, add_accumulator(e, dot, &at, sums.at[i]));
   }
 }
 
