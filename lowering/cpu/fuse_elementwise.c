@@ -3,6 +3,7 @@
 //
 // Needs:    the middle layer.
 // Promises: an op marked cpu.fused is computed once for each element, or is cheap.
+#include "lowering/common/access.h"
 #include "lowering/common/flow.h"
 #include "lowering/cpu/passes.h"
 #include "lowering/cpu/schedule.h"
@@ -49,6 +50,15 @@ static bool is_in_later_loop(MlirOperation user, MlirOperation op) {
   return false;
 }
 
+// The fallback of a guarded access hardly ever runs, so it may compute a tile again.
+static bool is_in_fallback(MlirOperation user, MlirOperation op) {
+  for (; !ir_is_inside(op, ir_parent(user)); user = ir_parent(user))
+    if (access_is_guard(ir_parent(user)) &&
+        IR_SAME(mlirOperationGetBlock(user), ir_body(ir_parent(user), 1)))
+      return true;
+  return false;
+}
+
 static usage_t usage_by(map_t *usages, MlirOperation user, MlirValue tile) {
   if (cpu_is_fused(user)) {
     usage_t usage = *usage_of(usages, user);
@@ -70,12 +80,13 @@ static void find_usage(arena_t *arena, map_t *usages, MlirOperation op) {
     ir_ops_t users = ir_users(arena, ir_result(op, result));
     for (int i = 0; i < users.count; ++i) {
       usage_t use = usage_by(usages, users.at[i], ir_result(op, result));
+      usage->depth = (int)max64(usage->depth, use.depth);
+      if (ir_is(users.at[i], "td.scatter") && is_in_fallback(users.at[i], op)) continue;
       bool is_another = IR_EXISTS(usage->consumer) && !IR_SAME(usage->consumer, use.consumer);
       usage->consumer = use.consumer;
       usage->is_shared |= use.is_shared || is_another;
       usage->is_repeated |= use.is_repeated || is_in_later_loop(users.at[i], op);
       usage->needs_storage |= use.needs_storage;
-      usage->depth = (int)max64(usage->depth, use.depth);
     }
   }
 }

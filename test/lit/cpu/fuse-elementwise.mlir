@@ -35,3 +35,15 @@ func.func @repeated_elements_are_stored(%x: !tile, %column: tensor<16x1xf32>) ->
   %product = td.dot %factor, %x, %acc : !tile, !tile -> !tile
   return %product : !tile
 }
+
+// CHECK-LABEL: @a_fallback_is_no_second_consumer
+// CHECK: math.exp {{.*}} {cpu.fused}
+func.func @a_fallback_is_no_second_consumer(%x: !row, %out: !out, %p: !td.ptr<f32>, %s: i64, %on: i1) {
+  %e = math.exp %x : !row
+  scf.if %on {
+    tile.write %p, %e if %on strides [%s] from [%s] to [%s] : !row
+  } else {
+    td.scatter %out, %e {td.guarded} : !out
+  }
+  return
+}
