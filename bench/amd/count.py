@@ -16,7 +16,7 @@ from workloads import Workload, comparisons
 UNIT_FLOPS = 2**20
 MFMA_FLOPS_PER_CYCLE = 512
 # A wave skips scaling its accumulator when every factor is 1, which depends on the data.
-DATA_INDEPENDENT = ("disable=amd-skip-unit-scales",)
+DATA_INDEPENDENT = ("disable=td-amd-skip-unit-scales",)
 COLUMNS = ["Overhead", "VALU", " LDS", "Conflicts", "Barriers a trip"]
 COLUMNS += ["Registers", "Spilled B", "LDS KiB", "Occupancy", "Compile s"]
 

@@ -1,5 +1,5 @@
-// amd-allocate-shared: places the LDS buffer of each op that needs one. A buffer lives for its op
-// alone, but to reuse it at once costs a barrier. So buffers follow one another round a ring, as
+// td-amd-allocate-shared: places the LDS buffer of each op that needs one. A buffer lives for its
+// op alone, but to reuse it at once costs a barrier. So buffers follow one another round a ring, as
 // large as can be had without lowering occupancy, which starts afresh at each loop.
 //
 // Needs:    layouts.
@@ -46,5 +46,5 @@ static bool allocate_shared(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_amd_allocate_shared = {"amd-allocate-shared", "Place buffers in LDS",
+const pass_info_t pass_amd_allocate_shared = {"td-amd-allocate-shared", "Place buffers in LDS",
                                               allocate_shared};

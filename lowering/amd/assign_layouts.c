@@ -1,7 +1,7 @@
-// amd-assign-layouts: decides which thread holds which element of every tensor. layout_groups.c
+// td-amd-assign-layouts: decides which thread holds which element of every tensor. layout_groups.c
 // makes the choices; this writes them down and settles the places where two of them meet.
 //
-// Needs:    amd-legalize, and amd-plan-accesses for wide accesses.
+// Needs:    td-amd-legalize, and td-amd-plan-accesses for wide accesses.
 // Promises: every tensor has a layout, and fits the register file. Elements change threads only in
 //           tile.relayout, reshape, slice, concat, take, histogram, reduce and scan. Index
 //           arithmetic never does: it is repeated for each layout that needs it.
@@ -204,4 +204,4 @@ static bool assign_layouts(pass_t *pass, MlirOperation function) {
 }
 
 const pass_info_t pass_amd_assign_layouts = {
-    "amd-assign-layouts", "Spread every tensor over waves, lanes and registers", assign_layouts};
+    "td-amd-assign-layouts", "Spread every tensor over waves, lanes and registers", assign_layouts};

@@ -1,7 +1,7 @@
-// amd-check-spans: a buffer instruction reaches 2 GiB from the start of its block. Where strides
+// td-amd-check-spans: a buffer instruction reaches 2 GiB from the start of its block. Where strides
 // are known only at run time, this makes sure that the block fits.
 //
-// Needs:    amd-plan-accesses.
+// Needs:    td-amd-plan-accesses.
 // Promises: a td.assert fails before any such access would go wrong. It stands outside the loops
 //           that do not change the strides, where it takes the block to be whole.
 #include "lowering/amd/layout.h"
@@ -56,5 +56,5 @@ static bool check_spans(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_amd_check_spans = {"amd-check-spans", "Check that blocks fit 32-bit offsets",
-                                          check_spans};
+const pass_info_t pass_amd_check_spans = {"td-amd-check-spans",
+                                          "Check that blocks fit 32-bit offsets", check_spans};

@@ -1,4 +1,4 @@
-// amd-distribute: turns the program of a workgroup, on tensors, into that of one thread, on
+// td-amd-distribute: turns the program of a workgroup, on tensors, into that of one thread, on
 // scalars. This file has the kernel's frame and its control flow; the emit_*.c files have the other
 // ops.
 //
@@ -169,7 +169,7 @@ static const struct {
 static bool emit_op(amd_thread_t *t, MlirOperation op) {
   for (int i = 0; i < ir_result_count(op); ++i)
     if (!amd_has_layout(ir_result(op, i)))
-      return pass_error(t->pass, op, "a tensor has no layout; run amd-assign-layouts first");
+      return pass_error(t->pass, op, "a tensor has no layout; run td-amd-assign-layouts first");
   t->b->location = mlirOperationGetLocation(op);
   if (IR_IS_ANY(op, "scf.for", "scf.while", "scf.if")) return emit_control_flow(t, op);
   if (IR_IS_ANY(op, "td.reduce", "td.scan")) return amd_emit_fold(t, op);
@@ -267,5 +267,5 @@ static bool distribute(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_amd_distribute = {"amd-distribute", "Write the program of one thread",
+const pass_info_t pass_amd_distribute = {"td-amd-distribute", "Write the program of one thread",
                                          distribute};

@@ -1,4 +1,4 @@
-// tile.read and tile.write, as buffer instructions where amd-plan-accesses allows.
+// tile.read and tile.write, as buffer instructions where td-amd-plan-accesses allows.
 //
 // The buffer is made anew for each block and covers just that block, so 32-bit offsets reach into
 // tensors of any size. The hardware drops a store, and gives 0 for a load, whose offset is past

@@ -1,7 +1,7 @@
-// amd-expand-math: spells out the math functions that LLVM would call a library for, as there is
+// td-amd-expand-math: spells out the math functions that LLVM would call a library for, as there is
 // none on the device.
 //
-// Needs:    scalars of f32 or f64, as after amd-distribute.
+// Needs:    scalars of f32 or f64, as after td-amd-distribute.
 // Promises: every math op that is left is one that LLVM selects; otherwise an error.
 #include <string.h>
 
@@ -47,5 +47,5 @@ static bool expand_math(pass_t *pass, MlirOperation module) {
   return true;
 }
 
-const pass_info_t pass_amd_expand_math = {"amd-expand-math", "Spell out math functions",
+const pass_info_t pass_amd_expand_math = {"td-amd-expand-math", "Spell out math functions",
                                           .on_module = expand_math};

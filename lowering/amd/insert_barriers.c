@@ -1,6 +1,6 @@
-// amd-insert-barriers: keeps a program's memory accesses in order though its waves run apart.
+// td-amd-insert-barriers: keeps a program's memory accesses in order though its waves run apart.
 //
-// Needs:    amd-allocate-shared.
+// Needs:    td-amd-allocate-shared.
 // Promises: a barrier lies between the reads of an LDS buffer and the next write over it; between
 //           accesses through one pointer parameter, if either writes; and between an atomic that
 //           acquires or releases and the accesses that it orders. As in Triton, accesses through
@@ -147,4 +147,4 @@ static bool insert_barriers(pass_t *pass, MlirOperation function) {
 }
 
 const pass_info_t pass_amd_insert_barriers = {
-    "amd-insert-barriers", "Order accesses that different waves may make", insert_barriers};
+    "td-amd-insert-barriers", "Order accesses that different waves may make", insert_barriers};

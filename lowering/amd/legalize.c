@@ -1,5 +1,5 @@
-// amd-legalize: leaves only types and ops that the later passes and LLVM can take. LLVM aborts on
-// what it cannot select, so whatever remains has to be refused here, with a location.
+// td-amd-legalize: leaves only types and ops that the later passes and LLVM can take. LLVM aborts
+// on what it cannot select, so whatever remains has to be refused here, with a location.
 //
 // Needs:    the middle layer.
 // Promises: a dot's operands have one type, and it is an MFMA's input or the accumulator's own.
@@ -74,5 +74,5 @@ static bool legalize(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_amd_legalize = {"amd-legalize", "Convert or refuse what the chip lacks",
+const pass_info_t pass_amd_legalize = {"td-amd-legalize", "Convert or refuse what the chip lacks",
                                        legalize};

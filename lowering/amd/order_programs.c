@@ -1,4 +1,4 @@
-// amd-order-programs: renumbers programs so that those which run together share data in a cache.
+// td-amd-order-programs: renumbers programs so that those which run together share data in a cache.
 // The hardware starts workgroups in x-major order and deals them to the chiplets in turn, each of
 // which has its own L2.
 //
@@ -67,4 +67,4 @@ static bool order_programs(pass_t *pass, MlirOperation function) {
 }
 
 const pass_info_t pass_amd_order_programs = {
-    "amd-order-programs", "Renumber programs for the sake of the caches", order_programs};
+    "td-amd-order-programs", "Renumber programs for the sake of the caches", order_programs};

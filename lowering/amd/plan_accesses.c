@@ -1,4 +1,4 @@
-// amd-plan-accesses: decides how each block access meets its bounds, while the arithmetic behind
+// td-amd-plan-accesses: decides how each block access meets its bounds, while the arithmetic behind
 // them is still plain to see.
 //
 // Needs:    the middle layer.
@@ -112,4 +112,4 @@ static bool plan_accesses(pass_t *pass, MlirOperation function) {
 }
 
 const pass_info_t pass_amd_plan_accesses = {
-    "amd-plan-accesses", "Choose vector widths and hardware range checks", plan_accesses};
+    "td-amd-plan-accesses", "Choose vector widths and hardware range checks", plan_accesses};

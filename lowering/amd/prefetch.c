@@ -1,4 +1,4 @@
-// amd-prefetch: marks the loads of a loop to be issued iterations ahead, for td-pipeline-loops.
+// td-amd-prefetch: marks the loads of a loop to be issued iterations ahead, for td-pipeline-loops.
 //
 // Needs:    the middle layer.
 // Promises: only innermost loops that write no memory are marked, and only loads whose addresses
@@ -126,5 +126,5 @@ static bool prefetch(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_amd_prefetch = {"amd-prefetch", "Mark loads to run ahead of their loop",
+const pass_info_t pass_amd_prefetch = {"td-amd-prefetch", "Mark loads to run ahead of their loop",
                                        prefetch};

@@ -1,6 +1,7 @@
-// amd-schedule: moves ops to where fewer registers are live, which LLVM cannot do across barriers.
-// A prefetch goes to where the tile that it replaces has gone to LDS, so that both can have the
-// same registers. A reduction goes up to its operand. Indices and masks go down to their first use.
+// td-amd-schedule: moves ops to where fewer registers are live, which LLVM cannot do across
+// barriers. A prefetch goes to where the tile that it replaces has gone to LDS, so that both can
+// have the same registers. A reduction goes up to its operand. Indices and masks go down to their
+// first use.
 //
 // Needs:    layouts, and no barriers yet but the kernel's own.
 // Promises: the same results.
@@ -73,5 +74,5 @@ static bool schedule(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_amd_schedule = {"amd-schedule", "Move ops to where fewer registers are live",
-                                       schedule};
+const pass_info_t pass_amd_schedule = {"td-amd-schedule",
+                                       "Move ops to where fewer registers are live", schedule};

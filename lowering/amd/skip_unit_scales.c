@@ -1,4 +1,4 @@
-// amd-skip-unit-scales: marks where a dot's accumulator is scaled by rows or by columns. A wave
+// td-amd-skip-unit-scales: marks where a dot's accumulator is scaled by rows or by columns. A wave
 // then tests its few factors, and leaves out the many multiplications if all are exactly 1. They
 // mostly are where a running result is corrected only when some bound on it moves.
 //
@@ -39,4 +39,4 @@ static bool skip_unit_scales(pass_t *pass, MlirOperation function) {
 }
 
 const pass_info_t pass_amd_skip_unit_scales = {
-    "amd-skip-unit-scales", "Leave out the scaling of accumulators by 1", skip_unit_scales};
+    "td-amd-skip-unit-scales", "Leave out the scaling of accumulators by 1", skip_unit_scales};

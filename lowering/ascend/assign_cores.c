@@ -1,14 +1,14 @@
-// ascend-assign-cores: gives the cube the dots, and the reads and writes around them that it can
+// td-ascend-assign-cores: gives the cube the dots, and the reads and writes around them that it can
 // do by itself. All else stays with the vector cores, which can lay out any block as the cube
 // needs it.
 //
-// Needs:    ascend-split-dots.
+// Needs:    td-ascend-split-dots.
 // Promises: tensors pass between marked ops and the others only through tile.transfer. Each
 //           operand of a dot is, maybe transposed, a read or a transfer that is either resident
 //           in L1 or made for this dot alone, just before it.
 #include "lowering/ascend/aliasing.h"
-#include "lowering/ascend/flow.h"
 #include "lowering/ascend/machine.h"
+#include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/ascend/slice.h"
 #include "lowering/ascend/window.h"
@@ -137,9 +137,9 @@ static bool assign_cores(pass_t *pass, MlirOperation function) {
     for (int side = 0; side < 2; ++side)
       mlirOperationSetOperand(dot, side, operand_on_cube(&assigner, ir_operand(dot, side), dot));
   }
-  slice_keep_only(arena, function, flow_effects(arena, function));
+  slice_keep_only(arena, function, order_effects(arena, function));
   return true;
 }
 
 const pass_info_t pass_ascend_assign_cores = {
-    "ascend-assign-cores", "Give the cube the dots and the accesses it can do", assign_cores};
+    "td-ascend-assign-cores", "Give the cube the dots and the accesses it can do", assign_cores};

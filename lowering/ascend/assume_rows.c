@@ -1,4 +1,4 @@
-// ascend-assume-rows: the cube loads only rows that are contiguous, and must know so when it is
+// td-ascend-assume-rows: the cube loads only rows that are contiguous, and must know so when it is
 // compiled. The strides of a descriptor made on the host come with the launch, but its last is
 // nearly always 1, and in Triton always. So for the operands of dots that becomes a precondition.
 //
@@ -42,5 +42,5 @@ static bool assume_rows(pass_t *pass, MlirOperation function) {
 }
 
 const pass_info_t pass_ascend_assume_rows = {
-    "ascend-assume-rows", "Require contiguous rows of host descriptors that feed dots",
+    "td-ascend-assume-rows", "Require contiguous rows of host descriptors that feed dots",
     assume_rows};

@@ -1,6 +1,6 @@
 #include "lowering/ascend/axis_classes.h"
 
-#include "lowering/ascend/flow.h"
+#include "lowering/ascend/order.h"
 #include "lowering/common/axes.h"
 
 axis_class_t *axis_class_of(const axis_classes_t *classes, MlirValue tensor, int axis) {

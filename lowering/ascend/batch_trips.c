@@ -1,12 +1,12 @@
-// ascend-batch-trips: short tiles waste the cube and cost a pair of flags each. This makes one trip
-// of a loop do the work of several. A dot that depends on no carried value, and whose operands lie
-// side by side from trip to trip, runs once on the longer tile. So does a plain sum of such dots.
-// Every other op is repeated for each old trip, on that trip's slice of the long products.
+// td-ascend-batch-trips: short tiles waste the cube and cost a pair of flags each. This makes one
+// trip of a loop do the work of several. A dot that depends on no carried value, and whose operands
+// lie side by side from trip to trip, runs once on the longer tile. So does a plain sum of such
+// dots. Every other op is repeated for each old trip, on that trip's slice of the long products.
 //
 // Needs:    the middle layer, with bounds along the walked axis gone.
 // Promises: carried values go through the same steps in the same order; only a plain sum of dots is
 //           reassociated. The old loop takes the trips left over.
-#include "lowering/ascend/flow.h"
+#include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/ascend/trips.h"
 #include "lowering/common/axes.h"
@@ -123,7 +123,7 @@ static void batch_loop(pass_t *pass, MlirOperation loop, int count) {
   trips_t trips = {arena, loop, {arena}, {arena}};
   if (!loop_is_counted(loop) || !ir_match_int(ir_operand(loop, LOOP_STEP), &step) || step <= 0 ||
       step > INT32_MAX / count || ir_bits(ir_type(loop_index(loop))) < 32 ||
-      ir_result_count(loop) == 0 || flow_contains(arena, loop, flow_has_effect) ||
+      ir_result_count(loop) == 0 || flow_contains(arena, loop, order_has_effect) ||
       !has_dot_to_batch(&trips))
     return;
   put_batches_first(&trips, step, count);
@@ -138,4 +138,4 @@ static bool batch_trips(pass_t *pass, MlirOperation function) {
 }
 
 const pass_info_t pass_ascend_batch_trips = {
-    "ascend-batch-trips", "Let one trip of a loop do the dots of several", batch_trips};
+    "td-ascend-batch-trips", "Let one trip of a loop do the dots of several", batch_trips};

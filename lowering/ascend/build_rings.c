@@ -1,11 +1,11 @@
-// ascend-build-rings: the cube and the vector cores share nothing but global memory, so each
+// td-ascend-build-rings: the cube and the vector cores share nothing but global memory, so each
 // transfer becomes a write and a read of a slot in a ring there.
 //
-// Needs:    ascend-cut-stages.
+// Needs:    td-ascend-cut-stages.
 // Promises: each stage first waits for all its slots, and hands them on at its end. The function
 //           is still a valid sequential program, also once skewed, in which no wait has to wait:
 //           therefore the cores cannot deadlock when they run side by side.
-#include "lowering/ascend/flow.h"
+#include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/ascend/stages.h"
 #include "lowering/ascend/window.h"
@@ -136,13 +136,13 @@ static bool build_rings(pass_t *pass, MlirOperation function) {
   if (!flow_contains(arena, function, ascend_on_cube)) return true;
   rings_t rings = {pass, .period = release_period(pass->settings),
                    .depth_limit = ring_depth_limit(pass->settings)};
-  flow_blocks_t blocks = flow_blocks(arena, function);
+  order_blocks_t blocks = order_blocks(arena, function);
   for (int i = 0; i < blocks.count; ++i) {
-    flow_segments_t stretches = flow_segments(arena, blocks.at[i], has_no_stage);
+    order_segments_t stretches = order_segments(arena, blocks.at[i], has_no_stage);
     for (int j = 0; j < stretches.count; ++j)
       if (!replace_transfers(&rings, stretches.at[j])) return false;
-    stretches = flow_segments(arena, blocks.at[i], has_no_stage);
-    for (int j = 0; j < stretches.count; ++j) flow_sort(stretches.at[j], place_in_stages);
+    stretches = order_segments(arena, blocks.at[i], has_no_stage);
+    for (int j = 0; j < stretches.count; ++j) order_sort(stretches.at[j], place_in_stages);
   }
   ir_builder_t b = ir_builder_before(arena, function);
   int64_t depth = max64(DEFAULT_DEPTH, rings.depth_needed);
@@ -154,4 +154,5 @@ static bool build_rings(pass_t *pass, MlirOperation function) {
 }
 
 const pass_info_t pass_ascend_build_rings = {
-    "ascend-build-rings", "Pass values between cores through rings in global memory", build_rings};
+    "td-ascend-build-rings", "Pass values between cores through rings in global memory",
+    build_rings};

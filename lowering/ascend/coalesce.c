@@ -1,12 +1,13 @@
-// ascend-coalesce: merges buffers whose contents are never needed at the same time, as a register
-// allocator would: first the two sides of a copy, then an instruction's result and its operand.
+// td-ascend-coalesce: merges buffers whose contents are never needed at the same time, as a
+// register allocator would: first the two sides of a copy, then an instruction's result and its
+// operand.
 //
-// Needs:    ascend-bufferise.
+// Needs:    td-ascend-bufferize.
 // Promises: the same meaning. Buffers that are loaded or stored stay apart from the arithmetic,
 //           where there is room, so that transfers can overlap it.
 #include "lowering/ascend/bitset.h"
-#include "lowering/ascend/flow.h"
 #include "lowering/ascend/machine.h"
+#include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/ascend/slice.h"
 
@@ -177,9 +178,9 @@ static bool coalesce(pass_t *pass, MlirOperation function) {
         IR_SAME(touches.at[0].buffer, touches.at[1].buffer))
       mlirOperationDestroy(ops.at[i]);
   }
-  slice_keep_only(arena, function, flow_effects(arena, function));
+  slice_keep_only(arena, function, order_effects(arena, function));
   return true;
 }
 
-const pass_info_t pass_ascend_coalesce = {"ascend-coalesce", "Remove copies and compute in place",
-                                          coalesce};
+const pass_info_t pass_ascend_coalesce = {"td-ascend-coalesce",
+                                          "Remove copies and compute in place", coalesce};

@@ -4,8 +4,8 @@
 //
 // L1 always holds NZ tiles of a matrix as it lies in memory. The same bytes are the ZN tile of its
 // transpose, and the move to L0 takes either.
-#include "lowering/ascend/bufferise.h"
-#include "lowering/ascend/flow.h"
+#include "lowering/ascend/bufferize.h"
+#include "lowering/ascend/order.h"
 #include "lowering/common/dot.h"
 
 enum { MAX_TILE_SIDE = 128, MAX_TILE_DEPTH = 256, MAX_L1_STRIDE = 65535 };
@@ -121,7 +121,7 @@ static void check_padding(ir_builder_t *b, const access_t *access, const window_
         "multiple of 32 bytes");
 }
 
-static void load_piece(bufferiser_t *z, MlirOperation read, piece_t piece, tile_t tile) {
+static void load_piece(bufferizer_t *z, MlirOperation read, piece_t piece, tile_t tile) {
   ir_builder_t *b = z->b;
   MlirLocation of_dot = b->location;
   b->location = mlirOperationGetLocation(read);
@@ -147,20 +147,20 @@ static int64_t tile_bytes(tile_t tile) {
   return tile.rows * tile.columns * element_bytes(tile.element);
 }
 
-static tile_t new_tile(bufferiser_t *z, memory_t memory, const char *layout, MlirType element,
+static tile_t new_tile(bufferizer_t *z, memory_t memory, const char *layout, MlirType element,
                        const int64_t size[2]) {
   tile_t tile = {IR_NO_VALUE, IR_NO_VALUE, layout, element, size[0], size[1]};
   tile.buffer = pto_buffer(z, memory, tile_bytes(tile));
   return tile;
 }
 
-static MlirValue new_resident(bufferiser_t *z, memory_t memory, MlirType type, MlirType operand) {
+static MlirValue new_resident(bufferizer_t *z, memory_t memory, MlirType type, MlirType operand) {
   MlirValue buffer = pto_buffer(z, memory, ascend_cube_bytes(type, operand));
   ir_set_flag(ir_producer(buffer), ASCEND_RESIDENT);
   return buffer;
 }
 
-static tile_t resident_matrix(bufferiser_t *z, MlirOperation read, MlirValue batch) {
+static tile_t resident_matrix(bufferizer_t *z, MlirOperation read, MlirValue batch) {
   access_t access = as_in_memory(read);
   int64_t granule = ascend_granule(access.element);
   tile_t tile = {ir_mapped(&z->buffers, ir_result(read, 0)),
@@ -173,7 +173,7 @@ static tile_t resident_matrix(bufferiser_t *z, MlirOperation read, MlirValue bat
   return tile;
 }
 
-static void load_resident(bufferiser_t *z, MlirOperation read) {
+static void load_resident(bufferizer_t *z, MlirOperation read) {
   MlirType type = ir_type(ir_result(read, 0));
   ir_map(&z->buffers, ir_result(read, 0), new_resident(z, MEMORY_L1, type, type));
   ir_loop_t batch = count_to(z->b, ir_size(type, ir_rank(type) - 3));
@@ -183,7 +183,7 @@ static void load_resident(bufferiser_t *z, MlirOperation read) {
   count_end(z->b, batch);
 }
 
-static MlirValue extract(bufferiser_t *z, int side, tile_t source, piece_t piece) {
+static MlirValue extract(bufferizer_t *z, int side, tile_t source, piece_t piece) {
   tile_t tile = new_tile(z, side ? MEMORY_L0B : MEMORY_L0A, side ? "right" : "left", source.element,
                          piece.size);
   MlirValue from = view_whole(z->b, source);
@@ -193,7 +193,7 @@ static MlirValue extract(bufferiser_t *z, int side, tile_t source, piece_t piece
 }
 
 // Brings a piece of an operand to L0A or L0B.
-static MlirValue stage_operand(bufferiser_t *z, MlirOperation dot, int side, piece_t piece) {
+static MlirValue stage_operand(bufferizer_t *z, MlirOperation dot, int side, piece_t piece) {
   bool is_turned = false;
   MlirOperation read = ir_producer(ir_operand(dot, side));
   for (; ir_is(read, "td.transpose"); read = ir_producer(ir_operand(read, 0)))
@@ -216,7 +216,7 @@ static MlirValue stage_operand(bufferiser_t *z, MlirOperation dot, int side, pie
 
 // Products.
 
-static void multiply(bufferiser_t *z, MlirOperation dot, piece_t piece, tile_t sum) {
+static void multiply(bufferizer_t *z, MlirOperation dot, piece_t piece, tile_t sum) {
   ir_builder_t *b = z->b;
   MlirType left_type = ir_type(ir_operand(dot, DOT_LHS));
   int64_t granule = ascend_granule(left_type);
@@ -248,17 +248,17 @@ static tile_t sum_tile(MlirValue buffer, MlirOperation dot, const tiles_t *tiles
                   tiles->piece.size[1]};
 }
 
-static MlirValue new_sum(bufferiser_t *z, MlirOperation dot) {
+static MlirValue new_sum(bufferizer_t *z, MlirOperation dot) {
   return new_resident(z, MEMORY_L0C, ir_type(ir_result(dot, 0)), operand_type(dot));
 }
 
 // The one buffer that all the values of a resident chain stand for.
-static MlirValue resident_sum(bufferiser_t *z, MlirValue sum) {
+static MlirValue resident_sum(bufferizer_t *z, MlirValue sum) {
   while (!map_get(&z->buffers, sum.ptr)) sum = flow_sources(z->arena, sum).at[0];
   return ir_mapped(&z->buffers, sum);
 }
 
-static void add_to_resident(bufferiser_t *z, MlirOperation dot) {
+static void add_to_resident(bufferizer_t *z, MlirOperation dot) {
   MlirValue before = ir_operand(dot, DOT_ACC);
   MlirValue buffer =
       ir_is(ir_producer(before), "arith.constant") ? new_sum(z, dot) : resident_sum(z, before);
@@ -269,7 +269,7 @@ static void add_to_resident(bufferiser_t *z, MlirOperation dot) {
 }
 
 // Only a product can write L0C, so a sum that a loop carries starts as a product of zeros.
-static MlirValue cleared_sum(bufferiser_t *z, MlirOperation dot) {
+static MlirValue cleared_sum(bufferizer_t *z, MlirOperation dot) {
   ir_builder_t *b = z->b;
   MlirValue buffer = new_sum(z, dot);
   MlirType element = operand_type(dot);
@@ -306,7 +306,7 @@ static void store_piece(ir_builder_t *b, access_t access, piece_t piece, tile_t 
   }
 }
 
-static void store_product(bufferiser_t *z, MlirOperation write) {
+static void store_product(bufferizer_t *z, MlirOperation write) {
   access_t access = access_of(write);
   MlirValue sum = access.value;
   if (ir_is(ir_producer(sum), "arith.truncf")) sum = ir_operand(ir_producer(sum), 0);
@@ -323,7 +323,7 @@ static void store_product(bufferiser_t *z, MlirOperation write) {
   tiles_end(z->b, &tiles);
 }
 
-void bufferise_on_cube(bufferiser_t *z, MlirOperation op) {
+void bufferize_on_cube(bufferizer_t *z, MlirOperation op) {
   if (ir_is(op, "tile.write")) store_product(z, op);
   if (ir_is(op, "tile.read") && ir_has_attr(op, ASCEND_RESIDENT)) load_resident(z, op);
   if (ir_is(op, "td.dot") && ir_has_attr(op, ASCEND_RESIDENT)) add_to_resident(z, op);

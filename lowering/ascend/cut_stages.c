@@ -1,15 +1,15 @@
-// ascend-cut-stages: sorts the ops of each block into stages that alternate between the vector
+// td-ascend-cut-stages: sorts the ops of each block into stages that alternate between the vector
 // cores and the cube, so that each core waits as seldom as the dependences allow, and decides how
 // far the early stages of a loop run ahead.
 //
-// Needs:    ascend-order-memory, ascend-rematerialise.
+// Needs:    td-ascend-order-memory, td-ascend-rematerialize.
 // Promises: in a stretch of code that uses the cube, each op has a stage, and the stages do not
 //           decrease. A transfer has the stage of its sender. A loop with a lookahead is one such
 //           stretch, and no stage in it uses a carried value that a later stage makes.
 #include <string.h>
 
-#include "lowering/ascend/flow.h"
 #include "lowering/ascend/machine.h"
+#include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/ascend/stages.h"
 #include "lowering/common/axes.h"
@@ -107,7 +107,7 @@ static void schedule_late(const stretch_t *stretch) {
     MlirOperation op = stretch->ops.at[i];
     bool feeds_cube = ascend_on_cube(op) ? IR_IS_ANY(op, "tile.read", "arith.constant")
                                          : ir_is(op, "tile.transfer") && fits(op, 0);
-    if (flow_contains(stretch->arena, op, flow_has_effect)) continue;
+    if (flow_contains(stretch->arena, op, order_has_effect)) continue;
     if (stage_of(op) == stretch->first_stage || feeds_cube || axes_is_view(op))
       ir_set_int_attr(op, ASCEND_STAGE, max64(stage_of(op), needed_by(stretch, op)));
   }
@@ -161,7 +161,7 @@ static int64_t schedule(pass_t *pass, ir_ops_t ops, int64_t first_stage) {
     stretch.loop = parent;
   schedule_early(&stretch);
   schedule_late(&stretch);
-  flow_sort(ops, stage_of);
+  order_sort(ops, stage_of);
   if (IR_EXISTS(stretch.loop)) choose_lookahead(pass, &stretch);
   int64_t last = first_stage;
   for (int i = 0; i < ops.count; ++i)
@@ -188,13 +188,13 @@ static void cut(pass_t *pass, ir_ops_t ops) {
 }
 
 static bool cut_stages(pass_t *pass, MlirOperation function) {
-  flow_blocks_t blocks = flow_blocks(pass->arena, function);
+  order_blocks_t blocks = order_blocks(pass->arena, function);
   for (int i = 0; i < blocks.count; ++i) {
-    flow_segments_t segments = flow_segments(pass->arena, blocks.at[i], is_fence);
+    order_segments_t segments = order_segments(pass->arena, blocks.at[i], is_fence);
     for (int j = 0; j < segments.count; ++j) cut(pass, segments.at[j]);
   }
   return true;
 }
 
 const pass_info_t pass_ascend_cut_stages = {
-    "ascend-cut-stages", "Sort ops into alternating vector and cube stages", cut_stages};
+    "td-ascend-cut-stages", "Sort ops into alternating vector and cube stages", cut_stages};

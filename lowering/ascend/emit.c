@@ -175,7 +175,7 @@ static void describe(const emitter_t *e, artifact_t *artifact) {
     preconditions[i] =
         (artifact_precondition_t){(uint32_t)ir_array_at(slots, i), 1, 1, 0,
                                   "the cube loads contiguous rows; for any other last stride, "
-                                  "compile with disable=ascend-assume-rows"};
+                                  "compile with disable=td-ascend-assume-rows"};
   artifact->preconditions = preconditions;
   artifact->precondition_count = (size_t)ir_array_size(slots);
   artifact->checks = e->checks.at;

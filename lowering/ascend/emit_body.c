@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "lowering/ascend/emit.h"
-#include "lowering/ascend/flow.h"
+#include "lowering/ascend/order.h"
 #include "lowering/common/loop.h"
 
 enum { MAX_INLINE_LENGTH = 44 };

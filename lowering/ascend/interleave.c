@@ -1,11 +1,11 @@
-// ascend-interleave: a vector instruction that depends on the last one waits some thirty cycles
+// td-ascend-interleave: a vector instruction that depends on the last one waits some thirty cycles
 // for it to drain, however short either is. This deals the steps of short chains, such as the
 // updates of one value a row, out among the long instructions, where they share their waits.
 //
-// Needs:    ascend-split-rows.
+// Needs:    td-ascend-split-rows.
 // Promises: the same groups of equally marked ops. Long ops and effects keep their order.
-#include "lowering/ascend/flow.h"
 #include "lowering/ascend/machine.h"
+#include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/common/axes.h"
 
@@ -80,9 +80,9 @@ static bool ends_group(arena_t *arena, MlirOperation op) {
 
 static bool interleave(pass_t *pass, MlirOperation function) {
   if (ascend_on_cube(function) || !pass->settings->optimise) return true;
-  flow_blocks_t blocks = flow_blocks(pass->arena, function);
+  order_blocks_t blocks = order_blocks(pass->arena, function);
   for (int i = 0; i < blocks.count; ++i) {
-    flow_segments_t segments = flow_segments(pass->arena, blocks.at[i], ends_group);
+    order_segments_t segments = order_segments(pass->arena, blocks.at[i], ends_group);
     for (int j = 0; j < segments.count; ++j) {
       ir_ops_t ops = segments.at[j];
       for (int first = 0, end = 0; first < ops.count; first = end) {
@@ -96,4 +96,4 @@ static bool interleave(pass_t *pass, MlirOperation function) {
 }
 
 const pass_info_t pass_ascend_interleave = {
-    "ascend-interleave", "Hide short vector instructions behind long ones", interleave};
+    "td-ascend-interleave", "Hide short vector instructions behind long ones", interleave};

@@ -1,13 +1,13 @@
-// ascend-loop-strips: puts each run of equally marked ops in a loop over its strips. What lives
+// td-ascend-loop-strips: puts each run of equally marked ops in a loop over its strips. What lives
 // only inside one run exists once, at the size of a strip; a buffer that outlives its run gets a
 // copy for each strip.
 //
-// Needs:    ascend-coalesce.
+// Needs:    td-ascend-coalesce.
 // Promises: no marks, and no op that asks for its strip.
 #include <string.h>
 
-#include "lowering/ascend/bufferise.h"
-#include "lowering/ascend/flow.h"
+#include "lowering/ascend/bufferize.h"
+#include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/ascend/slice.h"
 
@@ -149,9 +149,9 @@ static bool loop_strips(pass_t *pass, MlirOperation function) {
   for (int i = 0; i < ops.count; ++i)
     if (map_get(&strip_loops, ops.at[i].ptr) && only_copies_or_fills(arena, ops.at[i]))
       do_all_at_once(arena, ops.at[i]);
-  slice_keep_only(arena, function, flow_effects(arena, function));
+  slice_keep_only(arena, function, order_effects(arena, function));
   return true;
 }
 
-const pass_info_t pass_ascend_loop_strips = {"ascend-loop-strips", "Add the loops over strips",
+const pass_info_t pass_ascend_loop_strips = {"td-ascend-loop-strips", "Add the loops over strips",
                                              loop_strips};

@@ -1,13 +1,13 @@
-// ascend-order-memory: one program runs on three cores, and on each in strips, so its accesses to
-// global memory do not happen in program order by themselves. This puts a barrier between any two
-// whose order may matter.
+// td-ascend-order-memory: one program runs on three cores, and on each in strips, so its accesses
+// to global memory do not happen in program order by themselves. This puts a barrier between any
+// two whose order may matter.
 //
-// Needs:    ascend-assign-cores.
+// Needs:    td-ascend-assign-cores.
 // Promises: between two barriers, accesses may be reordered as far as their operands allow. A
 //           read that may follow a write is marked volatile, since the scalar unit has a cache.
 #include "lowering/ascend/aliasing.h"
-#include "lowering/ascend/flow.h"
 #include "lowering/ascend/machine.h"
+#include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/common/access.h"
 #include "lowering/common/axes.h"
@@ -115,4 +115,5 @@ static bool order_memory(pass_t *pass, MlirOperation function) {
 }
 
 const pass_info_t pass_ascend_order_memory = {
-    "ascend-order-memory", "Put barriers between accesses that depend on each other", order_memory};
+    "td-ascend-order-memory", "Put barriers between accesses that depend on each other",
+    order_memory};

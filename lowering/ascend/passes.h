@@ -5,19 +5,19 @@
 #include "lowering/target.h"
 
 // On tensors, while the kernel is one sequential program.
-extern const pass_info_t pass_ascend_assume_rows, pass_ascend_batch_trips, pass_ascend_legalise,
+extern const pass_info_t pass_ascend_assume_rows, pass_ascend_batch_trips, pass_ascend_legalize,
     pass_ascend_split_dots, pass_ascend_assign_cores, pass_ascend_order_memory,
-    pass_ascend_rematerialise, pass_ascend_cut_stages, pass_ascend_build_rings, pass_ascend_skew,
+    pass_ascend_rematerialize, pass_ascend_cut_stages, pass_ascend_build_rings, pass_ascend_skew,
     pass_ascend_separate_cores;
 
 // On the function of each kind of core.
-extern const pass_info_t pass_ascend_split_rows, pass_ascend_interleave, pass_ascend_bufferise,
+extern const pass_info_t pass_ascend_split_rows, pass_ascend_interleave, pass_ascend_bufferize,
     pass_ascend_coalesce, pass_ascend_loop_strips, pass_ascend_rotate, pass_ascend_place,
-    pass_ascend_synchronise;
+    pass_ascend_synchronize;
 
 extern const target_t ascend_target;
 
-// Whether ascend-place would find room for every buffer of `function`.
+// Whether td-ascend-place would find room for every buffer of `function`.
 bool ascend_buffers_fit(arena_t *arena, MlirOperation function);
 
 #endif

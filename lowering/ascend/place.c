@@ -1,6 +1,6 @@
-// ascend-place: gives every buffer and queue its address, and reports how full each memory is.
+// td-ascend-place: gives every buffer and queue its address, and reports how full each memory is.
 //
-// Needs:    ascend-rotate.
+// Needs:    td-ascend-rotate.
 // Promises: buffers that are alive at the same time do not overlap, and nothing overlaps a queue.
 //           If a memory is too small, the error names its largest buffers.
 #include <inttypes.h>
@@ -111,4 +111,4 @@ static bool place(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_ascend_place = {"ascend-place", "Give buffers their addresses", place};
+const pass_info_t pass_ascend_place = {"td-ascend-place", "Give buffers their addresses", place};

@@ -1,5 +1,5 @@
 // Sums, maxima and minima of f32 along rows or columns, on the vector unit.
-#include "lowering/ascend/bufferise.h"
+#include "lowering/ascend/bufferize.h"
 #include "lowering/common/scalars.h"
 
 typedef struct {
@@ -23,7 +23,7 @@ static const reduction_t *find_reduction(MlirOperation reduce) {
 }
 
 // Null if no instruction reduces this axis.
-static MlirValue reduce_matrix(bufferiser_t *z, MlirOperation reduce,
+static MlirValue reduce_matrix(bufferizer_t *z, MlirOperation reduce,
                                const reduction_t *reduction) {
   MlirValue source = ir_operand(reduce, 0);
   MlirType type = ir_type(source);
@@ -51,7 +51,7 @@ static MlirValue reduce_matrix(bufferiser_t *z, MlirOperation reduce,
 
 // The instructions hand NaN on. That is rare, so it is cheapest to look for it in their results
 // and to do those again one element at a time.
-static void redo_where_nan(bufferiser_t *z, MlirOperation reduce, MlirValue buffer) {
+static void redo_where_nan(bufferizer_t *z, MlirOperation reduce, MlirValue buffer) {
   ir_builder_t *b = z->b;
   MlirType type = ir_type(ir_result(reduce, 0));
   nest_t nest = nest_begin(b, type);
@@ -62,11 +62,11 @@ static void redo_where_nan(bufferiser_t *z, MlirOperation reduce, MlirValue buff
   nest_end(b, &nest);
 }
 
-void bufferise_reduce(bufferiser_t *z, MlirOperation reduce) {
+void bufferize_reduce(bufferizer_t *z, MlirOperation reduce) {
   const reduction_t *reduction = find_reduction(reduce);
   MlirValue buffer = reduction ? reduce_matrix(z, reduce, reduction) : IR_NO_VALUE;
   if (!reduction || !IR_EXISTS(buffer)) {
-    bufferise_by_element(z, reduce);
+    bufferize_by_element(z, reduce);
     return;
   }
   if (reduction->drops_nan) redo_where_nan(z, reduce, buffer);

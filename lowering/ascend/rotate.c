@@ -1,12 +1,12 @@
-// ascend-rotate: lets one pipe fill the next buffer while another still drains the last. Buffers
+// td-ascend-rotate: lets one pipe fill the next buffer while another still drains the last. Buffers
 // that pass between two pipes take turns in the slots of a queue, which all parts of a kernel
 // share.
 //
-// Needs:    ascend-loop-strips.
+// Needs:    td-ascend-loop-strips.
 // Promises: a slot is acquired just before its first use and released after its last, in one
 //           block, and fewer slots are acquired in between than its queue has.
-#include "lowering/ascend/flow.h"
 #include "lowering/ascend/machine.h"
+#include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/common/allocate.h"
 
@@ -122,4 +122,4 @@ static bool rotate(pass_t *pass, MlirOperation function) {
 }
 
 const pass_info_t pass_ascend_rotate = {
-    "ascend-rotate", "Let buffers between two pipes take turns in a queue", rotate};
+    "td-ascend-rotate", "Let buffers between two pipes take turns in a queue", rotate};

@@ -1,6 +1,6 @@
 // The slow but always right way: loops on the scalar unit. Values without a buffer, such as
 // tensors of addresses, are computed element by element where they are used.
-#include "lowering/ascend/bufferise.h"
+#include "lowering/ascend/bufferize.h"
 #include "lowering/common/axes.h"
 
 nest_t nest_begin(ir_builder_t *b, MlirType tensor) {
@@ -70,7 +70,7 @@ static position_t before_reshape(ir_builder_t *b, MlirOperation op, const positi
   return source;
 }
 
-static position_t before_rearranging(bufferiser_t *z, MlirOperation op,
+static position_t before_rearranging(bufferizer_t *z, MlirOperation op,
                                      const position_t *position) {
   ir_builder_t *b = z->b;
   if (ir_is(op, "td.reshape")) return before_reshape(b, op, position);
@@ -92,7 +92,7 @@ static position_t before_rearranging(bufferiser_t *z, MlirOperation op,
   return source;
 }
 
-static MlirValue concatenated_element(bufferiser_t *z, MlirOperation op, position_t position) {
+static MlirValue concatenated_element(bufferizer_t *z, MlirOperation op, position_t position) {
   ir_builder_t *b = z->b;
   int axis = (int)ir_int_attr(op, "axis", 0);
   int64_t seam = ir_size(ir_type(ir_operand(op, 0)), axis);
@@ -122,10 +122,10 @@ static MlirValue constant_element(ir_builder_t *b, MlirValue tensor, const posit
 }
 
 // `known` holds the elements already computed at this position.
-static MlirValue evaluate(bufferiser_t *z, MlirValue value, const position_t *position,
+static MlirValue evaluate(bufferizer_t *z, MlirValue value, const position_t *position,
                           map_t *known);
 
-static MlirValue make_element(bufferiser_t *z, MlirValue value, const position_t *position,
+static MlirValue make_element(bufferizer_t *z, MlirValue value, const position_t *position,
                               map_t *known) {
   MlirOperation op = ir_producer(value);
   if (ir_is(op, "arith.constant")) return constant_element(z->b, value, position);
@@ -146,7 +146,7 @@ static MlirValue make_element(bufferiser_t *z, MlirValue value, const position_t
   return ir_result(scalar, ir_position(value));
 }
 
-static MlirValue evaluate(bufferiser_t *z, MlirValue value, const position_t *position,
+static MlirValue evaluate(bufferizer_t *z, MlirValue value, const position_t *position,
                           map_t *known) {
   if (!ir_is_tensor(ir_type(value)) || map_get(known, value.ptr)) return ir_mapped(known, value);
   MlirValue element =
@@ -157,17 +157,17 @@ static MlirValue evaluate(bufferiser_t *z, MlirValue value, const position_t *po
   return element;
 }
 
-MlirValue element_of(bufferiser_t *z, MlirValue value, const position_t *position) {
+MlirValue element_of(bufferizer_t *z, MlirValue value, const position_t *position) {
   return evaluate(z, value, position, &(map_t){z->arena});
 }
 
-MlirValue element_first(bufferiser_t *z, MlirValue value) {
+MlirValue element_first(bufferizer_t *z, MlirValue value) {
   position_t origin;
   for (int axis = 0; axis < ir_rank(ir_type(value)); ++axis) origin.at[axis] = ir_i32(z->b, 0);
   return element_of(z, value, &origin);
 }
 
-MlirValue element_compute_all(bufferiser_t *z, MlirValue result) {
+MlirValue element_compute_all(bufferizer_t *z, MlirValue result) {
   MlirValue buffer = pto_buffer_for(z, ir_type(result));
   nest_t nest = nest_begin(z->b, ir_type(result));
   element_set(z->b, buffer, ir_type(result), &nest.position, element_of(z, result, &nest.position));
@@ -177,7 +177,7 @@ MlirValue element_compute_all(bufferiser_t *z, MlirValue result) {
 
 // Reductions and scans.
 
-static ir_values_t operand_elements(bufferiser_t *z, MlirOperation op, const position_t *position) {
+static ir_values_t operand_elements(bufferizer_t *z, MlirOperation op, const position_t *position) {
   map_t known = {z->arena};
   ir_values_t elements = ir_operands(z->arena, op);
   for (int i = 0; i < elements.count; ++i)
@@ -185,7 +185,7 @@ static ir_values_t operand_elements(bufferiser_t *z, MlirOperation op, const pos
   return elements;
 }
 
-static void set_results(bufferiser_t *z, MlirOperation op, const position_t *position,
+static void set_results(bufferizer_t *z, MlirOperation op, const position_t *position,
                         ir_values_t elements) {
   for (int i = 0; i < elements.count; ++i) {
     MlirValue result = ir_result(op, i);
@@ -198,7 +198,7 @@ static void set_results(bufferiser_t *z, MlirOperation op, const position_t *pos
 }
 
 // Folds the line through `position`, which lacks the op's axis. A scan keeps every step.
-ir_values_t element_fold(bufferiser_t *z, MlirOperation op, position_t position) {
+ir_values_t element_fold(bufferizer_t *z, MlirOperation op, position_t position) {
   ir_builder_t *b = z->b;
   MlirType type = ir_type(ir_operand(op, 0));
   int axis = (int)ir_int_attr(op, "axis", 0);
@@ -222,7 +222,7 @@ ir_values_t element_fold(bufferiser_t *z, MlirOperation op, position_t position)
   return ir_for_end(b, loop, totals);
 }
 
-static void fold_lines(bufferiser_t *z, MlirOperation op) {
+static void fold_lines(bufferizer_t *z, MlirOperation op) {
   for (int i = 0; i < ir_result_count(op); ++i) {
     MlirValue result = ir_result(op, i);
     if (ir_is_tensor(ir_type(result)))
@@ -248,7 +248,7 @@ static void count_into(ir_builder_t *b, MlirValue bins, MlirType type, MlirValue
   ir_if_end(b, branch, IR_NONE);
 }
 
-static void act_on_element(bufferiser_t *z, MlirOperation op, ir_values_t elements) {
+static void act_on_element(bufferizer_t *z, MlirOperation op, ir_values_t elements) {
   ir_builder_t *b = z->b;
   if (ir_is(op, "td.assert")) {
     IR_CREATE(b, "td.assert", elements, .attrs = IR_ATTRS({"message", ir_attr(op, "message")}));
@@ -267,7 +267,7 @@ static void act_on_element(bufferiser_t *z, MlirOperation op, ir_values_t elemen
   }
 }
 
-void bufferise_by_element(bufferiser_t *z, MlirOperation op) {
+void bufferize_by_element(bufferizer_t *z, MlirOperation op) {
   if (IR_IS_ANY(op, "td.reduce", "td.scan")) {
     fold_lines(z, op);
     return;

@@ -1,12 +1,13 @@
-// ascend-separate-cores: makes one function for the cube and one for the vector cores. Each keeps
-// its own effects and what they need, so scalar code and control flow end up in both. A scalar
-// that the cube needs but cannot compute, such as a loop bound from a reduction, is sent to it.
+// td-ascend-separate-cores: makes one function for the cube and one for the vector cores. Each
+// keeps its own effects and what they need, so scalar code and control flow end up in both. A
+// scalar that the cube needs but cannot compute, such as a loop bound from a reduction, is sent to
+// it.
 //
-// Needs:    ascend-build-rings.
+// Needs:    td-ascend-build-rings.
 // Promises: a kernel with dots is followed by a function marked for the cube, in which the only
 //           ops on tensors are the marked ones. Both meet the same barriers.
-#include "lowering/ascend/flow.h"
 #include "lowering/ascend/machine.h"
+#include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/ascend/slice.h"
 
@@ -50,7 +51,7 @@ static void share(pass_t *pass, MlirOperation function, MlirValue scalar) {
 }
 
 static ir_ops_t effects_of(arena_t *arena, MlirOperation function, bool cube) {
-  ir_ops_t all = flow_effects(arena, function);
+  ir_ops_t all = order_effects(arena, function);
   ir_ops_t own = {0};
   for (int i = 0; i < all.count; ++i) {
     MlirOperation op = all.at[i];
@@ -90,4 +91,4 @@ static bool separate_cores(pass_t *pass, MlirOperation function) {
 }
 
 const pass_info_t pass_ascend_separate_cores = {
-    "ascend-separate-cores", "Make one function for each kind of core", separate_cores};
+    "td-ascend-separate-cores", "Make one function for each kind of core", separate_cores};

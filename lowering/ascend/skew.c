@@ -1,7 +1,7 @@
-// ascend-skew: lets the early stages of a loop run ahead, so that the cube has other work while
+// td-ascend-skew: lets the early stages of a loop run ahead, so that the cube has other work while
 // the vector cores prepare its next operand, and the other way round.
 //
-// Needs:    ascend-build-rings.
+// Needs:    td-ascend-build-rings.
 // Promises: each round of stages lags `lookahead` trips behind the one before. A value that skips
 //           a round on one core has lookahead + 1 copies. Any trip count gives the same results.
 #include "lowering/ascend/passes.h"
@@ -29,4 +29,5 @@ static bool skew(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_ascend_skew = {"ascend-skew", "Run the early stages of loops ahead", skew};
+const pass_info_t pass_ascend_skew = {"td-ascend-skew", "Run the early stages of loops ahead",
+                                      skew};

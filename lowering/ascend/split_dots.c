@@ -1,14 +1,14 @@
-// ascend-split-dots: decides which sums stay in the cube's accumulator. Only the cube can write
+// td-ascend-split-dots: decides which sums stay in the cube's accumulator. Only the cube can write
 // L0C, so a sum stays there while nothing but dots touch it, as in a plain matmul. Any other dot
 // starts from zero and a vector core adds its product, so that no loop-carried value has to go
 // back and forth between cores.
 //
-// Needs:    ascend-legalise.
+// Needs:    td-ascend-legalize.
 // Promises: every dot is in a chain that starts at zero, passes only through accumulator operands
 //           and loops, and ends in one transfer to the vector cores. The dots of a chain that is
 //           more than one dot are marked resident, and all such chains fit L0C together.
-#include "lowering/ascend/flow.h"
 #include "lowering/ascend/machine.h"
+#include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/common/dot.h"
 
@@ -130,5 +130,5 @@ static bool split_dots(pass_t *pass, MlirOperation function) {
 }
 
 const pass_info_t pass_ascend_split_dots = {
-    "ascend-split-dots", "Keep plain sums in L0C, and add other products on the vector cores",
+    "td-ascend-split-dots", "Keep plain sums in L0C, and add other products on the vector cores",
     split_dots};

@@ -1,14 +1,14 @@
-// ascend-split-rows: cuts tensors into strips along an axis whose elements never meet, first so
+// td-ascend-split-rows: cuts tensors into strips along an axis whose elements never meet, first so
 // that both vector cores of a block have work, then until everything fits UB. Types shrink to one
-// strip, and the code becomes that of any strip: ascend-loop-strips later adds the loops.
+// strip, and the code becomes that of any strip: td-ascend-loop-strips later adds the loops.
 //
-// Needs:    ascend-separate-cores.
+// Needs:    td-ascend-separate-cores.
 // Promises: an op that runs once for each of several strips is marked. Between two waits or
 //           signals, unmarked ops come first, and equally marked ones stand together. An effect
 //           that is not split happens on one vector core.
 #include "lowering/ascend/axis_classes.h"
-#include "lowering/ascend/flow.h"
 #include "lowering/ascend/machine.h"
+#include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/ascend/slice.h"
 #include "lowering/ascend/window.h"
@@ -190,7 +190,7 @@ static void absorb(arena_t *arena, MlirOperation control) {
   ir_ops_t nested = ir_collect(arena, control, NULL);
   for (int i = 0; i < nested.count; ++i) {
     MlirOperation op = nested.at[i];
-    if (!is_marked(op) && flow_has_effect(op)) return;
+    if (!is_marked(op) && order_has_effect(op)) return;
     if (!is_marked(op)) continue;
     if (IR_EXISTS(mark) && !IR_SAME(mark, ir_attr(op, ASCEND_STRIPS))) return;
     mark = ir_attr(op, ASCEND_STRIPS);
@@ -230,8 +230,8 @@ static void group(arena_t *arena, MlirBlock block) {
     for (int region = 0; region < ir_region_count(op) && !is_marked(op); ++region)
       group(arena, ir_body(op, region));
   }
-  flow_segments_t segments = flow_segments(arena, block, is_fence);
-  for (int i = 0; i < segments.count; ++i) flow_sort(segments.at[i], class_id);
+  order_segments_t segments = order_segments(arena, block, is_fence);
+  for (int i = 0; i < segments.count; ++i) order_sort(segments.at[i], class_id);
 }
 
 static void split(arena_t *arena, MlirOperation function, int64_t strip_bytes) {
@@ -239,14 +239,14 @@ static void split(arena_t *arena, MlirOperation function, int64_t strip_bytes) {
                   ascend_has_rings(function) ? ASCEND_VECTOR_CORES : 1};
   choose_axes(&s, strip_bytes);
   cut_all(&s, function);
-  slice_keep_only(arena, function, flow_effects(arena, function));
+  slice_keep_only(arena, function, order_effects(arena, function));
   group(arena, ir_body(function, 0));
 }
 
 // Fitting. What a size needs depends on all the later passes, so they are tried on a copy.
 
 static bool fits(const pass_t *pass, MlirOperation function, int64_t strip_bytes) {
-  static const pass_info_t *const later[] = {&pass_ascend_interleave, &pass_ascend_bufferise,
+  static const pass_info_t *const later[] = {&pass_ascend_interleave, &pass_ascend_bufferize,
                                              &pass_ascend_coalesce, &pass_ascend_loop_strips,
                                              &pass_ascend_rotate};
   pass_settings_t quiet = *pass->settings;
@@ -282,4 +282,4 @@ static bool split_rows(pass_t *pass, MlirOperation function) {
 }
 
 const pass_info_t pass_ascend_split_rows = {
-    "ascend-split-rows", "Cut tensors into strips that fit the vector cores", split_rows};
+    "td-ascend-split-rows", "Cut tensors into strips that fit the vector cores", split_rows};

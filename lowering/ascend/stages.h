@@ -1,4 +1,4 @@
-// The stages of a loop body, as ascend-cut-stages numbers them, and the rings between them.
+// The stages of a loop body, as td-ascend-cut-stages numbers them, and the rings between them.
 #ifndef TDKIT_LOWERING_ASCEND_STAGES_H
 #define TDKIT_LOWERING_ASCEND_STAGES_H
 

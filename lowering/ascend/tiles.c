@@ -1,4 +1,4 @@
-#include "lowering/ascend/bufferise.h"
+#include "lowering/ascend/bufferize.h"
 
 int matrix_long_axis(MlirType tensor, int before) {
   int axis = before - 1;
@@ -16,14 +16,14 @@ matrix_t matrix_of(MlirType tensor) {
   return (matrix_t){element, ir_element_count(tensor) / columns, columns, pitch};
 }
 
-MlirValue pto_buffer(bufferiser_t *z, memory_t memory, int64_t bytes) {
+MlirValue pto_buffer(bufferizer_t *z, memory_t memory, int64_t bytes) {
   // A comparison reads whole repeats, also past the end of its operands.
   MlirType type = ascend_buffer_type(z->b, memory, round_up(bytes, ASCEND_REPEAT_BYTES));
   return IR_CREATE_VALUE(z->b, "tile.buffer", IR_NONE, IR_TYPES(type),
                          IR_ATTRS({ASCEND_STRIPS, z->strips}));
 }
 
-MlirValue pto_buffer_for(bufferiser_t *z, MlirType tensor) {
+MlirValue pto_buffer_for(bufferizer_t *z, MlirType tensor) {
   return pto_buffer(z, MEMORY_UB, matrix_bytes(matrix_of(tensor)));
 }
 
@@ -64,7 +64,7 @@ MlirValue view_column(ir_builder_t *b, MlirValue buffer, MlirType element, int64
   return view_static(b, (tile_t){buffer, IR_NO_VALUE, "column", element, capacity, 1}, rows, 1);
 }
 
-MlirValue view_scratch(bufferiser_t *z, MlirType element, int64_t rows, int64_t columns) {
+MlirValue view_scratch(bufferizer_t *z, MlirType element, int64_t rows, int64_t columns) {
   MlirValue buffer = pto_buffer(z, MEMORY_UB, rows * columns * element_bytes(element));
   return view_whole(z->b, (tile_t){buffer, IR_NO_VALUE, "scratch", element, rows, columns});
 }

@@ -1,6 +1,6 @@
 #include "lowering/ascend/trips.h"
 
-#include "lowering/ascend/flow.h"
+#include "lowering/ascend/order.h"
 #include "lowering/common/access.h"
 #include "lowering/common/axes.h"
 #include "lowering/common/loop.h"

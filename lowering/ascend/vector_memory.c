@@ -1,6 +1,6 @@
 // Block reads and writes of the vector cores. A transfer moves rows that are contiguous in memory
 // and begin where the tile's rows do; whatever else turns up at run time goes element by element.
-#include "lowering/ascend/bufferise.h"
+#include "lowering/ascend/bufferize.h"
 
 enum { MAX_TRANSFER_ROWS = 4095, MAX_STRIDE = 1 << 28 };
 
@@ -18,7 +18,7 @@ typedef struct {
 
 static const char *store_mode(bool adds) { return adds ? "AtomicType::AtomicAdd" : NULL; }
 
-void element_store(bufferiser_t *z, MlirValue pointer, MlirValue scalar, bool adds) {
+void element_store(bufferizer_t *z, MlirValue pointer, MlirValue scalar, bool adds) {
   ir_builder_t *b = z->b;
   // A scalar store would write back a whole cache line, and other cores' elements with it.
   if (ir_bits(ir_type(scalar)) == 1) scalar = ir_resize_unsigned(b, scalar, 8);
@@ -31,8 +31,8 @@ void element_store(bufferiser_t *z, MlirValue pointer, MlirValue scalar, bool ad
 }
 
 // Calls `visit` for the given rows and columns of `plane`.
-static void for_each_element(bufferiser_t *z, plane_t *plane, extent_t rows, extent_t columns,
-                             void (*visit)(bufferiser_t *, const plane_t *)) {
+static void for_each_element(bufferizer_t *z, plane_t *plane, extent_t rows, extent_t columns,
+                             void (*visit)(bufferizer_t *, const plane_t *)) {
   ir_loop_t row = count_begin(z->b, rows.first, rows.end);
   ir_loop_t column = count_begin(z->b, columns.first, columns.end);
   if (plane->rows >= 0) plane->position.at[plane->rows] = row.index;
@@ -42,11 +42,11 @@ static void for_each_element(bufferiser_t *z, plane_t *plane, extent_t rows, ext
   count_end(z->b, row);
 }
 
-static void pad_element(bufferiser_t *z, const plane_t *plane) {
+static void pad_element(bufferizer_t *z, const plane_t *plane) {
   element_set(z->b, plane->tile.buffer, plane->block, &plane->position, plane->access.padding);
 }
 
-static void move_element(bufferiser_t *z, const plane_t *plane) {
+static void move_element(bufferizer_t *z, const plane_t *plane) {
   ir_builder_t *b = z->b;
   MlirValue pointer = plane->access.origin;
   for (int axis = (int)max64(plane->rows, 0); axis <= plane->columns; ++axis) {
@@ -64,7 +64,7 @@ static void move_element(bufferiser_t *z, const plane_t *plane) {
   element_set(b, plane->tile.buffer, plane->block, &plane->position, element);
 }
 
-static void fill_with_padding(bufferiser_t *z, plane_t *plane) {
+static void fill_with_padding(bufferizer_t *z, plane_t *plane) {
   ir_builder_t *b = z->b;
   if (ir_bits(plane->access.element) == 16 || ir_bits(plane->access.element) == 32) {
     PTO(b, "TEXPANDS", view_whole(b, plane->tile), plane->access.padding);
@@ -77,7 +77,7 @@ static void fill_with_padding(bufferiser_t *z, plane_t *plane) {
 }
 
 // A load fills the last 32 bytes of each row with zeros.
-static void repair_row_ends(bufferiser_t *z, plane_t *plane) {
+static void repair_row_ends(bufferizer_t *z, plane_t *plane) {
   ir_builder_t *b = z->b;
   if (window_pads_with_zero(&plane->access) || !access_checks_upper(&plane->access, plane->columns))
     return;
@@ -87,7 +87,7 @@ static void repair_row_ends(bufferiser_t *z, plane_t *plane) {
   for_each_element(z, plane, plane->window.rows, (extent_t){first, end}, pad_element);
 }
 
-static void move_partly(bufferiser_t *z, plane_t *plane, bool loads, const char *mode) {
+static void move_partly(bufferizer_t *z, plane_t *plane, bool loads, const char *mode) {
   ir_builder_t *b = z->b;
   if (loads && !access_is_in_bounds(&plane->access)) fill_with_padding(z, plane);
   for (branch_t fast = branch_on(plane->can_transfer); branch_next(b, &fast);) {
@@ -114,7 +114,7 @@ static MlirValue can_transfer(ir_builder_t *b, const plane_t *plane) {
   return ir_and(b, is_contiguous, window_at_most(b, plane->window.columns.first, ir_i32(b, 0)));
 }
 
-static void move_plane(bufferiser_t *z, plane_t *plane) {
+static void move_plane(bufferizer_t *z, plane_t *plane) {
   ir_builder_t *b = z->b;
   bool loads = ir_is(plane->op, "tile.read");
   const char *mode = store_mode(IR_EXISTS(plane->access.combine));
@@ -140,7 +140,7 @@ static MlirType block_of(const access_t *access) {
   return ir_tensor_type(shape, access->element);
 }
 
-static void move_block(bufferiser_t *z, MlirOperation op, const access_t *access,
+static void move_block(bufferizer_t *z, MlirOperation op, const access_t *access,
                        MlirValue buffer) {
   ir_builder_t *b = z->b;
   plane_t plane = {op, *access, block_of(access)};
@@ -176,7 +176,7 @@ static bool turn(access_t *access) {
   return true;
 }
 
-void bufferise_read(bufferiser_t *z, MlirOperation read) {
+void bufferize_read(bufferizer_t *z, MlirOperation read) {
   access_t access = access_of(read);
   bool turned = turn(&access);
   MlirValue buffer = pto_buffer_for(z, block_of(&access));
@@ -185,7 +185,7 @@ void bufferise_read(bufferiser_t *z, MlirOperation read) {
   ir_map(&z->buffers, ir_result(read, 0), buffer);
 }
 
-void bufferise_write(bufferiser_t *z, MlirOperation write) {
+void bufferize_write(bufferizer_t *z, MlirOperation write) {
   access_t access = access_of(write);
   MlirValue buffer = vector_buffer_of(z, access.value);
   if (turn(&access)) buffer = vector_transpose(z, buffer, matrix_of(ir_type(access.value)));

@@ -2,7 +2,7 @@
 // tensor of i1 is kept as f32 zeros and ones, and becomes bits only on its way into a select.
 #include <string.h>
 
-#include "lowering/ascend/bufferise.h"
+#include "lowering/ascend/bufferize.h"
 #include "lowering/common/axes.h"
 #include "lowering/common/narrow_floats.h"
 
@@ -105,11 +105,11 @@ static spread_t spread_of(MlirValue tensor) {
   return is_dense && ir_element_count(source) == to.rows ? SPREAD_ROW : SPREAD_NONE;
 }
 
-static MlirValue tile_of(bufferiser_t *z, MlirValue tensor) {
+static MlirValue tile_of(bufferizer_t *z, MlirValue tensor) {
   return view_matrix(z->b, vector_buffer_of(z, tensor), matrix_of(ir_type(tensor)));
 }
 
-static MlirValue stored_scalar(bufferiser_t *z, MlirValue tensor) {
+static MlirValue stored_scalar(bufferizer_t *z, MlirValue tensor) {
   MlirValue scalar = element_first(z, tensor);
   if (ir_bits(ir_type(scalar)) > 1) return scalar;
   MlirValue one = ir_float(z->b, ir_f32_type(z->b), 1);
@@ -117,17 +117,17 @@ static MlirValue stored_scalar(bufferiser_t *z, MlirValue tensor) {
 }
 
 // The values that a broadcast repeats along each row, as a column.
-static MlirValue column_of(bufferiser_t *z, MlirValue broadcast) {
+static MlirValue column_of(bufferizer_t *z, MlirValue broadcast) {
   matrix_t matrix = matrix_of(ir_type(broadcast));
   MlirValue buffer = vector_buffer_of(z, ir_operand(ir_producer(broadcast), 0));
   return view_column(z->b, buffer, matrix.element, matrix.rows);
 }
 
-static MlirValue row_scratch(bufferiser_t *z, matrix_t matrix) {
+static MlirValue row_scratch(bufferizer_t *z, matrix_t matrix) {
   return view_scratch(z, matrix.element, round_up(matrix.rows, 8), 8);
 }
 
-static MlirValue constant_matrix(bufferiser_t *z, matrix_t matrix, MlirValue scalar) {
+static MlirValue constant_matrix(bufferizer_t *z, matrix_t matrix, MlirValue scalar) {
   MlirValue buffer = pto_buffer(z, MEMORY_UB, matrix_bytes(matrix));
   PTO(z->b, "TEXPANDS", view_flat(z->b, buffer, matrix.element), scalar);
   return buffer;
@@ -137,7 +137,7 @@ static MlirValue number(ir_builder_t *b, MlirType element, int value) {
   return ir_is_float(element) ? ir_float(b, element, value) : ir_int(b, element, value);
 }
 
-static MlirValue expand(bufferiser_t *z, MlirValue tensor, spread_t spread) {
+static MlirValue expand(bufferizer_t *z, MlirValue tensor, spread_t spread) {
   matrix_t matrix = matrix_of(ir_type(tensor));
   if (spread == SPREAD_SCALAR) return constant_matrix(z, matrix, stored_scalar(z, tensor));
   MlirValue source =
@@ -155,11 +155,11 @@ static MlirValue expand(bufferiser_t *z, MlirValue tensor, spread_t spread) {
   return buffer;
 }
 
-static MlirValue range_buffer(bufferiser_t *z, MlirValue range) {
+static MlirValue range_buffer(bufferizer_t *z, MlirValue range) {
   MlirValue buffer = {map_get(&z->ranges, ir_type(range).ptr)};
   if (IR_EXISTS(buffer)) return buffer;
   ir_builder_t outside = ir_builder_before(z->arena, z->programs);
-  buffer = element_compute_all(&(bufferiser_t){z->arena, &outside, {z->arena}}, range);
+  buffer = element_compute_all(&(bufferizer_t){z->arena, &outside, {z->arena}}, range);
   map_set(&z->ranges, ir_type(range).ptr, buffer.ptr);
   return buffer;
 }
@@ -174,14 +174,14 @@ static bool keeps_layout(MlirOperation op) {
   return from.columns == to.columns || (from.columns == from.pitch && to.columns == to.pitch);
 }
 
-MlirValue vector_buffer_of(bufferiser_t *z, MlirValue tensor) {
+MlirValue vector_buffer_of(bufferizer_t *z, MlirValue tensor) {
   MlirValue buffer = ir_mapped(&z->buffers, tensor);
   return IR_SAME(buffer, tensor) ? vector_compute(z, ir_producer(tensor)) : buffer;
 }
 
 // Instructions. Each returns a new buffer.
 
-static MlirValue apply(bufferiser_t *z, matrix_t matrix, const char *name, const char *mode,
+static MlirValue apply(bufferizer_t *z, matrix_t matrix, const char *name, const char *mode,
                        ir_values_t sources) {
   MlirValue buffer = pto_buffer(z, MEMORY_UB, matrix_bytes(matrix));
   ir_values_t arguments = IR_VALUES(view_matrix(z->b, buffer, matrix));
@@ -199,7 +199,7 @@ static const char *spread_form(const binary_t *binary, MlirValue y) {
   return spread == SPREAD_SCALAR ? binary->scalar : NULL;
 }
 
-static MlirValue combine_into(bufferiser_t *z, const binary_t *binary, MlirValue buffer,
+static MlirValue combine_into(bufferizer_t *z, const binary_t *binary, MlirValue buffer,
                               MlirValue y) {
   const char *form = spread_form(binary, y);
   matrix_t matrix = matrix_of(ir_type(y));
@@ -219,12 +219,12 @@ static MlirValue combine_into(bufferiser_t *z, const binary_t *binary, MlirValue
   return apply(z, matrix, form, NULL, IR_VALUES(left, right));
 }
 
-static MlirValue combine(bufferiser_t *z, const binary_t *binary, MlirValue x, MlirValue y) {
+static MlirValue combine(bufferizer_t *z, const binary_t *binary, MlirValue x, MlirValue y) {
   bool swaps = binary->commutes && !spread_form(binary, y) && spread_form(binary, x);
   return combine_into(z, binary, vector_buffer_of(z, swaps ? y : x), swaps ? x : y);
 }
 
-static MlirValue combine_truths(bufferiser_t *z, MlirOperation op) {
+static MlirValue combine_truths(bufferizer_t *z, MlirOperation op) {
   const char *name = ir_is(op, "arith.andi") ? "arith.mulf" : "arith.maximumf";
   if (ir_is(op, "arith.xori")) name = "arith.subf";
   MlirValue buffer = combine(z, find_binary(name), ir_operand(op, 0), ir_operand(op, 1));
@@ -234,7 +234,7 @@ static MlirValue combine_truths(bufferiser_t *z, MlirOperation op) {
 }
 
 // x < y exactly if max(x, y) - x is not zero, which survives wrapping and the conversion to f32.
-static MlirValue compare_integers(bufferiser_t *z, MlirOperation op) {
+static MlirValue compare_integers(bufferizer_t *z, MlirOperation op) {
   ir_builder_t *b = z->b;
   int64_t predicate = ir_int_attr(op, "predicate", 0);
   bool swaps = predicate == IR_SGT || predicate == IR_SLE;
@@ -267,7 +267,7 @@ typedef struct {
   bool negated;
 } bits_t;
 
-static bits_t bits_of(bufferiser_t *z, MlirValue truths) {
+static bits_t bits_of(bufferizer_t *z, MlirValue truths) {
   static const char *const modes[] = {"CmpMode::EQ", "CmpMode::GT", "CmpMode::GE", "CmpMode::LT",
                                       "CmpMode::LE"};
   ir_builder_t *b = z->b;
@@ -291,7 +291,7 @@ static bits_t bits_of(bufferiser_t *z, MlirValue truths) {
   return (bits_t){view_matrix(b, buffer, packed), negated};
 }
 
-static MlirValue choose(bufferiser_t *z, bits_t bits, matrix_t matrix, MlirValue then,
+static MlirValue choose(bufferizer_t *z, bits_t bits, matrix_t matrix, MlirValue then,
                         MlirValue otherwise) {
   matrix_t flat = flattened(matrix);
 
@@ -306,7 +306,7 @@ bool vector_can_transpose(matrix_t source) {
          source.columns % ASCEND_FRACTAL_ROWS == 0;
 }
 
-MlirValue vector_transpose(bufferiser_t *z, MlirValue buffer, matrix_t source) {
+MlirValue vector_transpose(bufferizer_t *z, MlirValue buffer, matrix_t source) {
   matrix_t result = {source.element, source.columns, source.rows, source.rows};
   MlirValue scratch = view_scratch(z, result.element, result.rows, result.columns);
   return apply(z, result, "TTRANS", NULL, IR_VALUES(view_matrix(z->b, buffer, source), scratch));
@@ -327,7 +327,7 @@ static const char *rounding_of(MlirOperation op) {
   return truncates ? "RoundMode::CAST_TRUNC" : find_unary(op)->mode;
 }
 
-static MlirValue compute_elementwise(bufferiser_t *z, MlirOperation op) {
+static MlirValue compute_elementwise(bufferizer_t *z, MlirOperation op) {
   MlirValue x = ir_operand(op, 0);
   MlirValue result = ir_result(op, 0);
   matrix_t matrix = matrix_of(ir_type(result));
@@ -346,7 +346,7 @@ static MlirValue compute_elementwise(bufferiser_t *z, MlirOperation op) {
   return choose(z, bits, matrix, then, vector_buffer_of(z, ir_operand(op, 2)));
 }
 
-MlirValue vector_compute(bufferiser_t *z, MlirOperation op) {
+MlirValue vector_compute(bufferizer_t *z, MlirOperation op) {
   MlirValue result = ir_result(op, 0);
   spread_t spread = spread_of(result);
   if (spread != SPREAD_NONE && fills_a_lane(matrix_of(ir_type(result)).element) &&
@@ -360,7 +360,7 @@ MlirValue vector_compute(bufferiser_t *z, MlirOperation op) {
   return vector_unit_has(op) ? compute_elementwise(z, op) : element_compute_all(z, result);
 }
 
-void bufferise_scalar_math(bufferiser_t *z, MlirOperation op) {
+void bufferize_scalar_math(bufferizer_t *z, MlirOperation op) {
   if (!ir_name_starts(op, "math.") || !find_unary(op) || ir_is(op, "math.absf")) return;
   MlirType type = ir_type(ir_result(op, 0));
   matrix_t matrix = matrix_of(type);

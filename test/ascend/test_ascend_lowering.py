@@ -78,9 +78,9 @@ def test_strides_that_one_load_to_l1_cannot_take():
 
     np.testing.assert_array_equal(product(kernel, (70000, 1)), wide[:, :16] @ b)
     np.testing.assert_array_equal(product(kernel, (0, 1)), wide[[0] * 16, :16] @ b)
-    with pytest.raises(tdkit.Error, match="disable=ascend-assume-rows"):
+    with pytest.raises(tdkit.Error, match="disable=td-ascend-assume-rows"):
         product(kernel, (70000, 2))
-    general = ASCEND.load(source, "disable=ascend-assume-rows")
+    general = ASCEND.load(source, "disable=td-ascend-assume-rows")
     np.testing.assert_array_equal(product(general, (70000, 2)), wide[:, :32:2] @ b)
 
 

@@ -233,7 +233,7 @@ def test_emit_stops_after_a_pass():
         ("td-run a.json --grid 1", "states its own grid"),
         ("td-compile k.ttir", "give -o, --emit or --explain"),
         ("td-compile k.ttir --emit hsaco", "target cpu has no stage 'hsaco'"),
-        ("td-compile k.ttir --emit amd-legalize", "target cpu has no stage 'amd-legalize'"),
+        ("td-compile k.ttir --emit td-amd-legalize", "target cpu has no stage 'td-amd-legalize'"),
     ],
 )
 def test_bad_usage(command, message):

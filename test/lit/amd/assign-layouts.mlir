@@ -1,4 +1,4 @@
-// RUN: td-opt %s --split-input-file --amd-plan-accesses --amd-assign-layouts --verify-diagnostics \
+// RUN: td-opt %s --split-input-file --td-amd-plan-accesses --td-amd-assign-layouts --verify-diagnostics \
 // RUN:   | FileCheck %s
 !q = tensor<128x64xf16>
 !kv = tensor<64x64xf16>

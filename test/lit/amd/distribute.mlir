@@ -1,6 +1,6 @@
-// RUN: td-opt %s --amd-plan-accesses --amd-assign-layouts --amd-allocate-shared --amd-distribute \
+// RUN: td-opt %s --td-amd-plan-accesses --td-amd-assign-layouts --td-amd-allocate-shared --td-amd-distribute \
 // RUN:   | FileCheck %s
-// RUN: not td-opt %s --amd-distribute 2>&1 | FileCheck %s --check-prefix=EARLY
+// RUN: not td-opt %s --td-amd-distribute 2>&1 | FileCheck %s --check-prefix=EARLY
 // EARLY: error: a tensor has no layout
 
 // One slot for each parameter, then five hidden ones.

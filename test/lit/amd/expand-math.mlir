@@ -1,4 +1,4 @@
-// RUN: td-opt %s --split-input-file --amd-expand-math --verify-diagnostics | FileCheck %s
+// RUN: td-opt %s --split-input-file --td-amd-expand-math --verify-diagnostics | FileCheck %s
 
 // CHECK-LABEL: @functions
 // CHECK-NEXT: math.sqrt %arg0

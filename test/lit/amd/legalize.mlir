@@ -1,4 +1,4 @@
-// RUN: td-opt %s --split-input-file --amd-legalize --verify-diagnostics | FileCheck %s
+// RUN: td-opt %s --split-input-file --td-amd-legalize --verify-diagnostics | FileCheck %s
 
 // CHECK-LABEL: @sums_are_f32_and_fp8_is_widened
 // CHECK-COUNT-2: arith.extf {{.*}} to tensor<16x16xf16>

@@ -1,5 +1,5 @@
-// RUN: td-opt %s --amd-order-programs --set chiplet-order=1 | FileCheck %s
-// RUN: td-opt %s --amd-order-programs | FileCheck %s --check-prefix=OFF
+// RUN: td-opt %s --td-amd-order-programs --set chiplet-order=1 | FileCheck %s
+// RUN: td-opt %s --td-amd-order-programs | FileCheck %s --check-prefix=OFF
 
 // CHECK: td.num_programs 2
 // CHECK: %[[EIGHT:.*]] = arith.constant 8 : i64

@@ -1,6 +1,6 @@
-// RUN: td-opt %s --amd-plan-accesses | FileCheck %s
-// RUN: td-opt %s --amd-plan-accesses --set wide-offsets=1 | FileCheck %s --check-prefix=WIDE
-// RUN: td-opt %s --amd-plan-accesses --amd-check-spans | FileCheck %s --check-prefix=SPAN
+// RUN: td-opt %s --td-amd-plan-accesses | FileCheck %s
+// RUN: td-opt %s --td-amd-plan-accesses --set wide-offsets=1 | FileCheck %s --check-prefix=WIDE
+// RUN: td-opt %s --td-amd-plan-accesses --td-amd-check-spans | FileCheck %s --check-prefix=SPAN
 // WIDE-NOT: amd.
 !tile = tensor<16x64xf16>
 

@@ -1,5 +1,5 @@
-// RUN: td-opt %s --amd-prefetch | FileCheck %s
-// RUN: td-opt %s --amd-prefetch --set stages=1 | FileCheck %s --check-prefix=OFF
+// RUN: td-opt %s --td-amd-prefetch | FileCheck %s
+// RUN: td-opt %s --td-amd-prefetch --set stages=1 | FileCheck %s --check-prefix=OFF
 // OFF-NOT: td.stage
 !tile = tensor<64xf32>
 

@@ -1,4 +1,4 @@
-// RUN: td-opt %s --amd-schedule | FileCheck %s
+// RUN: td-opt %s --td-amd-schedule | FileCheck %s
 !tile = tensor<64xf32>
 
 // CHECK-LABEL: @each_kind_moves

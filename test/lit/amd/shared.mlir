@@ -1,4 +1,4 @@
-// RUN: td-opt %s --split-input-file --amd-allocate-shared --amd-insert-barriers \
+// RUN: td-opt %s --split-input-file --td-amd-allocate-shared --td-amd-insert-barriers \
 // RUN:   --verify-diagnostics | FileCheck %s
 !tile = tensor<64x64xf32>
 

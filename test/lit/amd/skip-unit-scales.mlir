@@ -1,5 +1,5 @@
-// RUN: td-opt %s --amd-assign-layouts --amd-skip-unit-scales | FileCheck %s
-// RUN: td-opt %s --amd-assign-layouts --amd-skip-unit-scales --amd-distribute \
+// RUN: td-opt %s --td-amd-assign-layouts --td-amd-skip-unit-scales | FileCheck %s
+// RUN: td-opt %s --td-amd-assign-layouts --td-amd-skip-unit-scales --td-amd-distribute \
 // RUN:   | FileCheck %s --check-prefix=THREAD
 !in = tensor<64x64xf16>
 !sums = tensor<64x64xf32>

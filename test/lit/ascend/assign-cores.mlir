@@ -1,4 +1,4 @@
-// RUN: td-opt %s --ascend-split-dots --ascend-assign-cores | FileCheck %s
+// RUN: td-opt %s --td-ascend-split-dots --td-ascend-assign-cores | FileCheck %s
 !t = tensor<16x16xf32>
 
 // CHECK-LABEL: @matmul_needs_no_vector_core

@@ -1,4 +1,4 @@
-// RUN: td-opt %s --ascend-assume-rows | FileCheck %s
+// RUN: td-opt %s --td-ascend-assume-rows | FileCheck %s
 !t = tensor<16x16xf32>
 
 // Only the first read both feeds a dot and comes from a host descriptor.

@@ -1,8 +1,8 @@
-// RUN: td-opt %s --ascend-batch-trips --set batch=2 | FileCheck %s
-// RUN: td-opt %s --ascend-batch-trips | FileCheck %s --check-prefix=ALONE
+// RUN: td-opt %s --td-ascend-batch-trips --set batch=2 | FileCheck %s
+// RUN: td-opt %s --td-ascend-batch-trips | FileCheck %s --check-prefix=ALONE
 
 // Without the rescaling the second dot is a plain sum, but its weights still depend on the peak.
-// DEFINE: %{batch} = td-opt --ascend-batch-trips --set batch=2
+// DEFINE: %{batch} = td-opt --td-ascend-batch-trips --set batch=2
 // RUN: sed 's/%%k, %%faded/%%k, %%acc/; /%%faded =/d' %s | %{batch} | FileCheck %s --check-prefix=STEPS
 // RUN: sed 's/%%weights, %%k, %%faded/%%x, %%k, %%acc/; /%%faded =/d' %s | %{batch} | FileCheck %s --check-prefix=SUM
 

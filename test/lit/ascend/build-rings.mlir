@@ -1,4 +1,4 @@
-// RUN: td-opt %s --ascend-split-dots --ascend-assign-cores --ascend-rematerialise --ascend-cut-stages --ascend-build-rings --ascend-separate-cores | FileCheck %s
+// RUN: td-opt %s --td-ascend-split-dots --td-ascend-assign-cores --td-ascend-rematerialize --td-ascend-cut-stages --td-ascend-build-rings --td-ascend-separate-cores | FileCheck %s
 !t = tensor<16x16xf32>
 
 // CHECK-LABEL: func.func @slice_of_a_product(

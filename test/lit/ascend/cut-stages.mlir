@@ -1,4 +1,4 @@
-// RUN: td-opt %s --ascend-split-dots --ascend-assign-cores --ascend-rematerialise --ascend-cut-stages | FileCheck %s
+// RUN: td-opt %s --td-ascend-split-dots --td-ascend-assign-cores --td-ascend-rematerialize --td-ascend-cut-stages | FileCheck %s
 !t = tensor<16x16xf32>
 
 // The next product needs the last one, so no stage can run ahead.

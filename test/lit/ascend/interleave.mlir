@@ -1,4 +1,4 @@
-// RUN: td-opt %s --ascend-interleave | FileCheck %s
+// RUN: td-opt %s --td-ascend-interleave | FileCheck %s
 !long = tensor<4096xf32>
 !short = tensor<16xf32>
 

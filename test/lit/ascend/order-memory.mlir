@@ -1,4 +1,4 @@
-// RUN: td-opt %s --ascend-order-memory | FileCheck %s
+// RUN: td-opt %s --td-ascend-order-memory | FileCheck %s
 !t = tensor<8xf32>
 
 // CHECK-LABEL: @read_after_write

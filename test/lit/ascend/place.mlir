@@ -1,4 +1,4 @@
-// RUN: td-opt %s --ascend-place --split-input-file --verify-diagnostics 2>%t | FileCheck %s
+// RUN: td-opt %s --td-ascend-place --split-input-file --verify-diagnostics 2>%t | FileCheck %s
 // RUN: FileCheck %s --check-prefix=REPORT < %t
 
 !buffer = memref<65536xi8, "UB">

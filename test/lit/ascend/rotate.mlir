@@ -1,4 +1,4 @@
-// RUN: td-opt %s --ascend-rotate --set copies=3 | FileCheck %s
+// RUN: td-opt %s --td-ascend-rotate --set copies=3 | FileCheck %s
 !buffer = memref<256xi8, "UB">
 !tile = memref<1x64xf32, "rows">
 !global = memref<?x?xf32, "global">

@@ -1,4 +1,4 @@
-// RUN: td-opt %s --ascend-split-dots | FileCheck %s
+// RUN: td-opt %s --td-ascend-split-dots | FileCheck %s
 !h = tensor<16x16xf16>
 !t = tensor<16x16xf32>
 

@@ -1,4 +1,4 @@
-// RUN: td-opt %s --ascend-split-rows | FileCheck %s
+// RUN: td-opt %s --td-ascend-split-rows | FileCheck %s
 
 // CHECK-LABEL: @cut_across_the_reduction_until_it_fits
 // CHECK: tile.place "strip"

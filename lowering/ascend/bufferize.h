@@ -1,7 +1,7 @@
-// What the files of ascend-bufferise share. New ops go before the tensor op that they stand for;
+// What the files of td-ascend-bufferize share. New ops go before the tensor op that they stand for;
 // the tensors are deleted together at the end.
-#ifndef TDKIT_LOWERING_ASCEND_BUFFERISE_H
-#define TDKIT_LOWERING_ASCEND_BUFFERISE_H
+#ifndef TDKIT_LOWERING_ASCEND_BUFFERIZE_H
+#define TDKIT_LOWERING_ASCEND_BUFFERIZE_H
 
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/window.h"
@@ -15,7 +15,7 @@ typedef struct {
   MlirAttribute strips;    // The mark of the op in hand, which its buffers get.
   bool on_cube;
   map_t unstored;  // The ops whose results only scalar loops want.
-} bufferiser_t;
+} bufferizer_t;
 
 // tiles.c: buffers, views and instructions.
 
@@ -43,14 +43,14 @@ typedef struct {
   int64_t rows, columns;
 } tile_t;
 
-MlirValue pto_buffer(bufferiser_t *z, memory_t memory, int64_t bytes);
-MlirValue pto_buffer_for(bufferiser_t *z, MlirType tensor);
+MlirValue pto_buffer(bufferizer_t *z, memory_t memory, int64_t bytes);
+MlirValue pto_buffer_for(bufferizer_t *z, MlirType tensor);
 MlirValue view_part(ir_builder_t *b, tile_t tile, MlirValue rows, MlirValue columns);
 MlirValue view_whole(ir_builder_t *b, tile_t tile);
 MlirValue view_matrix(ir_builder_t *b, MlirValue buffer, matrix_t matrix);
 MlirValue view_flat(ir_builder_t *b, MlirValue buffer, MlirType element);  // All of it as one row.
 MlirValue view_column(ir_builder_t *b, MlirValue buffer, MlirType element, int64_t rows);
-MlirValue view_scratch(bufferiser_t *z, MlirType element, int64_t rows, int64_t columns);
+MlirValue view_scratch(bufferizer_t *z, MlirType element, int64_t rows, int64_t columns);
 MlirValue view_global(ir_builder_t *b, MlirValue origin, MlirValue rows, MlirValue columns,
                       MlirValue stride);
 
@@ -87,17 +87,17 @@ void move_whole(ir_builder_t *b, const window_t *window, MlirValue tile, int64_t
 // vector_ops.c: arithmetic on the vector unit.
 
 // The buffer of `tensor`, filled now if it has none.
-MlirValue vector_buffer_of(bufferiser_t *z, MlirValue tensor);
+MlirValue vector_buffer_of(bufferizer_t *z, MlirValue tensor);
 bool vector_unit_has(MlirOperation op);
 bool vector_makes_on_demand(MlirOperation op);
-MlirValue vector_compute(bufferiser_t *z, MlirOperation op);
+MlirValue vector_compute(bufferizer_t *z, MlirOperation op);
 bool vector_can_transpose(matrix_t source);
-MlirValue vector_transpose(bufferiser_t *z, MlirValue buffer, matrix_t source);
-void bufferise_scalar_math(bufferiser_t *z, MlirOperation op);
+MlirValue vector_transpose(bufferizer_t *z, MlirValue buffer, matrix_t source);
+void bufferize_scalar_math(bufferizer_t *z, MlirOperation op);
 
 // reductions.c
 
-void bufferise_reduce(bufferiser_t *z, MlirOperation reduce);
+void bufferize_reduce(bufferizer_t *z, MlirOperation reduce);
 
 // scalar_loops.c: anything at all, one element at a time.
 
@@ -117,20 +117,20 @@ MlirValue element_get(ir_builder_t *b, MlirValue buffer, MlirType tensor,
                       const position_t *position);
 void element_set(ir_builder_t *b, MlirValue buffer, MlirType tensor, const position_t *position,
                  MlirValue scalar);
-MlirValue element_of(bufferiser_t *z, MlirValue value, const position_t *position);
-MlirValue element_first(bufferiser_t *z, MlirValue value);
-MlirValue element_compute_all(bufferiser_t *z, MlirValue result);
-ir_values_t element_fold(bufferiser_t *z, MlirOperation op, position_t position);
-void bufferise_by_element(bufferiser_t *z, MlirOperation op);
+MlirValue element_of(bufferizer_t *z, MlirValue value, const position_t *position);
+MlirValue element_first(bufferizer_t *z, MlirValue value);
+MlirValue element_compute_all(bufferizer_t *z, MlirValue result);
+ir_values_t element_fold(bufferizer_t *z, MlirOperation op, position_t position);
+void bufferize_by_element(bufferizer_t *z, MlirOperation op);
 
 // vector_memory.c: between global memory and UB.
 
-void bufferise_read(bufferiser_t *z, MlirOperation read);
-void bufferise_write(bufferiser_t *z, MlirOperation write);
-void element_store(bufferiser_t *z, MlirValue pointer, MlirValue scalar, bool adds);
+void bufferize_read(bufferizer_t *z, MlirOperation read);
+void bufferize_write(bufferizer_t *z, MlirOperation write);
+void element_store(bufferizer_t *z, MlirValue pointer, MlirValue scalar, bool adds);
 
 // cube_ops.c
 
-void bufferise_on_cube(bufferiser_t *z, MlirOperation op);
+void bufferize_on_cube(bufferizer_t *z, MlirOperation op);
 
 #endif

@@ -1,5 +1,5 @@
-// ascend-legalise: rewrites arithmetic into what the cores can do, and refuses the rest before any
-// work is spent on it.
+// td-ascend-legalize: rewrites arithmetic into what the cores can do, and refuses the rest before
+// any work is spent on it.
 //
 // Needs:    the middle layer.
 // Promises: floats are computed in f32 and only stored narrower. The math functions left are exp,
@@ -97,7 +97,7 @@ static bool check_each(pass_t *pass, MlirOperation function,
   return true;
 }
 
-static bool legalise(pass_t *pass, MlirOperation function) {
+static bool legalize(pass_t *pass, MlirOperation function) {
   if (!check_each(pass, function, check)) return false;
   rewrite_each(pass->arena, function, "td.reduce", widen_reduction);
   rewrite_each(pass->arena, function, NULL, widen_arithmetic);
@@ -106,5 +106,5 @@ static bool legalise(pass_t *pass, MlirOperation function) {
   return check_each(pass, function, check_function_is_known);
 }
 
-const pass_info_t pass_ascend_legalise = {
-    "ascend-legalise", "Rewrite arithmetic into what the Ascend cores have", legalise};
+const pass_info_t pass_ascend_legalize = {
+    "td-ascend-legalize", "Rewrite arithmetic into what the Ascend cores have", legalize};

@@ -1,13 +1,13 @@
-// ascend-bufferise: turns tensor ops into PTO-ISA instructions and scalar loops on buffers, inside
-// a loop over this core's programs. Each result gets a new buffer and each carried value is copied,
-// which keeps this simple; ascend-coalesce takes the waste out again.
+// td-ascend-bufferize: turns tensor ops into PTO-ISA instructions and scalar loops on buffers,
+// inside a loop over this core's programs. Each result gets a new buffer and each carried value is
+// copied, which keeps this simple; td-ascend-coalesce takes the waste out again.
 //
-// Needs:    ascend-split-rows.
+// Needs:    td-ascend-split-rows.
 // Promises: no tensors. The code still means what it would if each instruction finished before the
 //           next began. What stands for a marked op has its mark, as have its buffers.
-#include "lowering/ascend/bufferise.h"
+#include "lowering/ascend/bufferize.h"
 
-#include "lowering/ascend/flow.h"
+#include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/ascend/slice.h"
 #include "lowering/common/axes.h"
@@ -33,19 +33,19 @@ static map_t find_unstored(arena_t *arena, ir_ops_t ops) {
   return unstored;
 }
 
-static void lower_on_vector(bufferiser_t *z, MlirOperation op) {
+static void lower_on_vector(bufferizer_t *z, MlirOperation op) {
   MlirValue result = ir_result_count(op) ? ir_result(op, 0) : IR_NO_VALUE;
   if (ir_is(op, "tile.read")) {
-    bufferise_read(z, op);
+    bufferize_read(z, op);
   } else if (ir_is(op, "tile.write")) {
-    bufferise_write(z, op);
+    bufferize_write(z, op);
   } else if (ir_is(op, "td.reduce")) {
-    bufferise_reduce(z, op);
+    bufferize_reduce(z, op);
   } else if (ir_is(op, "td.item")) {
     mlirValueReplaceAllUsesOfWith(result, element_first(z, ir_operand(op, 0)));
   } else if (IR_IS_ANY(op, "td.scan", "td.histogram", "td.scatter", "td.atomic") ||
              (ir_is(op, "td.assert") && ir_is_tensor(ir_type(ir_operand(op, 0))))) {
-    bufferise_by_element(z, op);
+    bufferize_by_element(z, op);
   } else if (IR_EXISTS(result) && ir_is_tensor(ir_type(result)) && !vector_makes_on_demand(op)) {
     ir_map(&z->buffers, result, vector_compute(z, op));
     for (int i = 1; i < ir_result_count(op); ++i)
@@ -55,13 +55,13 @@ static void lower_on_vector(bufferiser_t *z, MlirOperation op) {
 
 // What is made between these two runs for the strips of `mark`, unless an enclosing op already
 // does. The handle is the first op to mark, if any.
-static MlirOperation strips_begin(bufferiser_t *z, MlirAttribute mark) {
+static MlirOperation strips_begin(bufferizer_t *z, MlirAttribute mark) {
   if (IR_EXISTS(z->strips) || !IR_EXISTS(mark)) return IR_NO_OP;
   z->strips = mark;
   return ir_producer(ir_bool(z->b, false));
 }
 
-static void strips_end(bufferiser_t *z, MlirOperation first) {
+static void strips_end(bufferizer_t *z, MlirOperation first) {
   if (!IR_EXISTS(first)) return;
   for (MlirOperation op = first; !IR_SAME(op, z->b->before); op = mlirOperationGetNextInBlock(op))
     ir_set_attr(op, ASCEND_STRIPS, z->strips);
@@ -70,7 +70,7 @@ static void strips_end(bufferiser_t *z, MlirOperation first) {
 
 // Control flow. Each tensor variable has a buffer of its own.
 
-static MlirValue new_variable(bufferiser_t *z, MlirValue variable) {
+static MlirValue new_variable(bufferizer_t *z, MlirValue variable) {
   MlirValue buffer = pto_buffer_for(z, ir_type(variable));
   MlirAttribute mark = ascend_strips_of(z->arena, variable);
   if (!IR_EXISTS(z->strips) && IR_EXISTS(mark))
@@ -78,14 +78,14 @@ static MlirValue new_variable(bufferiser_t *z, MlirValue variable) {
   return buffer;
 }
 
-static void declare_variable(bufferiser_t *z, MlirValue variable) {
+static void declare_variable(bufferizer_t *z, MlirValue variable) {
   if (!ir_is_tensor(ir_type(variable))) return;
   MlirValue twin = flow_variable(variable);
   ir_map(&z->buffers, variable,
          IR_SAME(twin, variable) ? new_variable(z, variable) : ir_mapped(&z->buffers, twin));
 }
 
-static void declare_variables(bufferiser_t *z, MlirOperation control) {
+static void declare_variables(bufferizer_t *z, MlirOperation control) {
   for (int i = 0; i < ir_result_count(control); ++i) declare_variable(z, ir_result(control, i));
   for (int region = 0; flow_is_loop(control) && region < ir_region_count(control); ++region) {
     MlirBlock body = ir_body(control, region);
@@ -99,7 +99,7 @@ typedef struct {
 
 typedef VEC(move_t) moves_t;
 
-static void copy_for(bufferiser_t *z, MlirValue variable, MlirValue to, MlirValue from) {
+static void copy_for(bufferizer_t *z, MlirValue variable, MlirValue to, MlirValue from) {
   MlirOperation first = strips_begin(z, ascend_strips_of(z->arena, variable));
   pto_copy(z->b, to, from);
   strips_end(z, first);
@@ -117,7 +117,7 @@ static int find_free_move(moves_t moves) {
 }
 
 // The assignments happen at once, and variables may be assigned to each other.
-static void assign_variables(bufferiser_t *z, MlirOperation op) {
+static void assign_variables(bufferizer_t *z, MlirOperation op) {
   moves_t moves = {0};
   for (int i = 0; i < ir_operand_count(op); ++i) {
     if (!ir_is_tensor(ir_type(ir_operand(op, i)))) continue;
@@ -142,9 +142,9 @@ static void assign_variables(bufferiser_t *z, MlirOperation op) {
   }
 }
 
-static void lower_op(bufferiser_t *z, MlirOperation op) {
+static void lower_op(bufferizer_t *z, MlirOperation op) {
   if (z->on_cube) {
-    bufferise_on_cube(z, op);
+    bufferize_on_cube(z, op);
   } else if (ir_name_starts(op, "scf.")) {
     if (flow_is_control(op)) declare_variables(z, op);
     assign_variables(z, op);
@@ -153,7 +153,7 @@ static void lower_op(bufferiser_t *z, MlirOperation op) {
   }
 }
 
-static void lower_block(bufferiser_t *z, MlirBlock block) {
+static void lower_block(bufferizer_t *z, MlirBlock block) {
   if (!IR_EXISTS(block)) return;
   ir_ops_t ops = ir_block_ops(z->arena, block);
   for (int i = 0; i < ops.count; ++i) {
@@ -210,18 +210,18 @@ static bool is_replaced(MlirOperation effect) {
 }
 
 static void delete_tensors(arena_t *arena, MlirOperation function) {
-  ir_ops_t effects = flow_effects(arena, function);
+  ir_ops_t effects = order_effects(arena, function);
   ir_ops_t kept = {0};
   for (int i = 0; i < effects.count; ++i)
     if (!is_replaced(effects.at[i])) VEC_PUSH(arena, &kept, effects.at[i]);
   slice_keep_only(arena, function, kept);
 }
 
-static bool bufferise(pass_t *pass, MlirOperation function) {
+static bool bufferize(pass_t *pass, MlirOperation function) {
   arena_t *arena = pass->arena;
   MlirOperation programs = loop_over_programs(arena, function);
   ir_builder_t b = ir_builder_before(arena, programs);
-  bufferiser_t z = {arena,
+  bufferizer_t z = {arena,
                     &b,
                     {arena},
                     {arena},
@@ -234,11 +234,11 @@ static bool bufferise(pass_t *pass, MlirOperation function) {
   ir_ops_t ops = ir_collect(arena, function, NULL);
   for (int i = 0; i < ops.count; ++i) {
     b = ir_builder_before(arena, ops.at[i]);
-    bufferise_scalar_math(&z, ops.at[i]);
+    bufferize_scalar_math(&z, ops.at[i]);
   }
   delete_tensors(arena, function);
   return true;
 }
 
-const pass_info_t pass_ascend_bufferise = {
-    "ascend-bufferise", "Turn tensor ops into instructions on buffers", bufferise};
+const pass_info_t pass_ascend_bufferize = {
+    "td-ascend-bufferize", "Turn tensor ops into instructions on buffers", bufferize};

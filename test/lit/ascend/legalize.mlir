@@ -1,4 +1,4 @@
-// RUN: td-opt %s --ascend-legalise --split-input-file --verify-diagnostics | FileCheck %s
+// RUN: td-opt %s --td-ascend-legalize --split-input-file --verify-diagnostics | FileCheck %s
 
 // CHECK-LABEL: @bf16_is_computed_in_f32
 // CHECK: arith.extf

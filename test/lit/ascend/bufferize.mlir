@@ -1,4 +1,4 @@
-// RUN: td-opt %s --ascend-bufferise | FileCheck %s
+// RUN: td-opt %s --td-ascend-bufferize | FileCheck %s
 !t = tensor<8x64xf32>
 
 // CHECK-LABEL: @broadcasts_become_operands

@@ -1,4 +1,4 @@
-// RUN: td-opt %s --ascend-rematerialise | FileCheck %s
+// RUN: td-opt %s --td-ascend-rematerialize | FileCheck %s
 !p = tensor<8x!td.ptr<i32>>
 
 // CHECK-LABEL: @index_expression_is_copied

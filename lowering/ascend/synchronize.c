@@ -1,14 +1,14 @@
-// ascend-synchronise: the pipes of a core run side by side, and even one pipe overlaps its
+// td-ascend-synchronize: the pipes of a core run side by side, and even one pipe overlaps its
 // instructions. This finds each pair of accesses that overlap in an on-chip or in global memory
 // and are not ordered yet, and makes the later one's pipe wait for the earlier one's.
 //
-// Needs:    ascend-place.
+// Needs:    td-ascend-place.
 // Promises: the code means the same on the hardware as it does when read in order.
 #include <string.h>
 
 #include "lowering/ascend/bitset.h"
-#include "lowering/ascend/flow.h"
 #include "lowering/ascend/machine.h"
+#include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 
 // A product of fewer fractals may still be under way when the next one begins.
@@ -43,7 +43,8 @@ typedef struct {
   arena_t *arena;
   VEC(access_t) accesses;
   map_t nodes;
-  bool has_barriers;  // Then ascend-order-memory has already ordered reads and writes of tensors.
+  bool
+      has_barriers;  // Then td-ascend-order-memory has already ordered reads and writes of tensors.
 } analysis_t;
 
 // Accesses.
@@ -285,7 +286,7 @@ static void insert_waits(arena_t *arena, MlirOperation op, const node_t *node) {
   }
 }
 
-static bool synchronise(pass_t *pass, MlirOperation function) {
+static bool synchronize(pass_t *pass, MlirOperation function) {
   arena_t *arena = pass->arena;
   analysis_t a = {arena, .nodes = {arena}, .has_barriers = ascend_has_rings(function)};
   number(&a, function);
@@ -299,5 +300,5 @@ static bool synchronise(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_ascend_synchronise = {
-    "ascend-synchronise", "Derive the flags between pipes from dependences", synchronise};
+const pass_info_t pass_ascend_synchronize = {
+    "td-ascend-synchronize", "Derive the flags between pipes from dependences", synchronize};

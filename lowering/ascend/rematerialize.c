@@ -1,10 +1,10 @@
-// ascend-rematerialise: gives each user its own copy of a constant, a broadcast or a short index
+// td-ascend-rematerialize: gives each user its own copy of a constant, a broadcast or a short index
 // expression. Shared, they would tie unrelated axes together, such as the rows and the columns of
 // a square mask, and would be carried from stage to stage at their full size.
 //
 // Needs:    nothing.
 // Promises: such a value has one use, and is made just before it.
-#include "lowering/ascend/flow.h"
+#include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/ascend/slice.h"
 #include "lowering/common/axes.h"
@@ -42,13 +42,13 @@ static void copy_operands(arena_t *arena, MlirOperation user) {
   }
 }
 
-static bool rematerialise(pass_t *pass, MlirOperation function) {
+static bool rematerialize(pass_t *pass, MlirOperation function) {
   ir_ops_t ops = ir_collect(pass->arena, function, NULL);
   for (int i = 0; i < ops.count; ++i) copy_operands(pass->arena, ops.at[i]);
-  slice_keep_only(pass->arena, function, flow_effects(pass->arena, function));
+  slice_keep_only(pass->arena, function, order_effects(pass->arena, function));
   return true;
 }
 
-const pass_info_t pass_ascend_rematerialise = {
-    "ascend-rematerialise", "Copy constants, broadcasts and index expressions to their users",
-    rematerialise};
+const pass_info_t pass_ascend_rematerialize = {
+    "td-ascend-rematerialize", "Copy constants, broadcasts and index expressions to their users",
+    rematerialize};

@@ -1,7 +1,7 @@
-#include "lowering/ascend/flow.h"
+#include "lowering/ascend/order.h"
 
-flow_blocks_t flow_blocks(arena_t *arena, MlirOperation function) {
-  flow_blocks_t blocks = {0};
+order_blocks_t order_blocks(arena_t *arena, MlirOperation function) {
+  order_blocks_t blocks = {0};
   VEC_PUSH(arena, &blocks, ir_body(function, 0));
   ir_ops_t ops = ir_collect(arena, function, NULL);
   for (int i = 0; i < ops.count; ++i) {
@@ -13,9 +13,9 @@ flow_blocks_t flow_blocks(arena_t *arena, MlirOperation function) {
   return blocks;
 }
 
-flow_segments_t flow_segments(arena_t *arena, MlirBlock block,
-                              bool (*is_fence)(arena_t *, MlirOperation)) {
-  flow_segments_t segments = {0};
+order_segments_t order_segments(arena_t *arena, MlirBlock block,
+                                bool (*is_fence)(arena_t *, MlirOperation)) {
+  order_segments_t segments = {0};
   ir_ops_t segment = {0};
   IR_FOR_EACH_OP(op, block) {
     if (IR_EXISTS(mlirOperationGetNextInBlock(op)) && !is_fence(arena, op)) {
@@ -28,7 +28,7 @@ flow_segments_t flow_segments(arena_t *arena, MlirBlock block,
   return segments;
 }
 
-void flow_sort(ir_ops_t ops, int64_t (*key)(MlirOperation)) {
+void order_sort(ir_ops_t ops, int64_t (*key)(MlirOperation)) {
   MlirOperation end = mlirOperationGetNextInBlock(ops.at[ops.count - 1]);
   for (int64_t current = INT64_MIN; current != INT64_MAX;) {
     int64_t next = INT64_MAX;
@@ -41,16 +41,16 @@ void flow_sort(ir_ops_t ops, int64_t (*key)(MlirOperation)) {
   }
 }
 
-bool flow_has_effect(MlirOperation op) {
+bool order_has_effect(MlirOperation op) {
   return IR_IS_ANY(op, "tile.write", "td.scatter", "td.atomic", "td.assert", "td.barrier",
                    "tile.reserve", "tile.send", "tile.receive", "tile.free", "tile.pto",
                    "tile.set");
 }
 
-ir_ops_t flow_effects(arena_t *arena, MlirOperation function) {
+ir_ops_t order_effects(arena_t *arena, MlirOperation function) {
   ir_ops_t all = ir_collect(arena, function, NULL);
   ir_ops_t effects = {0};
   for (int i = 0; i < all.count; ++i)
-    if (flow_has_effect(all.at[i])) VEC_PUSH(arena, &effects, all.at[i]);
+    if (order_has_effect(all.at[i])) VEC_PUSH(arena, &effects, all.at[i]);
   return effects;
 }

@@ -1,0 +1,23 @@
+// The order of ops within blocks, and the ops whose effects pin it.
+#ifndef TDKIT_LOWERING_ASCEND_ORDER_H
+#define TDKIT_LOWERING_ASCEND_ORDER_H
+
+#include "lowering/common/flow.h"
+
+// The bodies of `function` and of the control ops in it, outermost first.
+typedef VEC(MlirBlock) order_blocks_t;
+order_blocks_t order_blocks(arena_t *arena, MlirOperation function);
+
+// The non-empty runs of ops between the fences of `block`. Its terminator is a fence.
+typedef VEC(ir_ops_t) order_segments_t;
+order_segments_t order_segments(arena_t *arena, MlirBlock block,
+                                bool (*is_fence)(arena_t *, MlirOperation));
+
+// Puts the consecutive `ops` in the order of their keys, keeping that of equals.
+void order_sort(ir_ops_t ops, int64_t (*key)(MlirOperation));
+
+// Whether `op` itself does more than compute its results.
+bool order_has_effect(MlirOperation op);
+ir_ops_t order_effects(arena_t *arena, MlirOperation function);
+
+#endif
