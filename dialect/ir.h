@@ -56,6 +56,8 @@ MlirType ir_element(MlirType type);
 int ir_rank(MlirType type);
 int64_t ir_size(MlirType type, int axis);
 int64_t ir_element_count(MlirType type);
+int64_t ir_bytes(MlirType type);      // Of all its elements.
+int ir_pointee_bytes(MlirType type);  // 0 unless the element is a pointer.
 ir_shape_t ir_shape(MlirType type);
 MlirType ir_tensor_type(ir_shape_t shape, MlirType element);  // `element` itself for rank 0.
 MlirType ir_vector_type(int64_t lanes, MlirType element);
@@ -68,7 +70,8 @@ static inline MlirType ir_type(MlirValue value) { return mlirValueGetType(value)
 MlirOperation ir_producer(MlirValue value);  // Null for a block argument.
 MlirOperation ir_producer_if(MlirValue value, const char *name);
 MlirBlock ir_defining_block(MlirValue value);
-int ir_position(MlirValue value);  // Among its op's results or its block's arguments.
+int ir_position(MlirValue value);            // Among its op's results or its block's arguments.
+int ir_parameter_position(MlirValue value);  // -1 unless it is a parameter of a func.func.
 int ir_use_count(MlirValue value);
 MlirOperation ir_only_user(MlirValue value);         // Null unless there is exactly one use.
 ir_ops_t ir_users(arena_t *arena, MlirValue value);  // One entry for each use.
@@ -108,6 +111,7 @@ static inline MlirOperation ir_parent(MlirOperation op) {
 }
 bool ir_is_inside(MlirOperation op, MlirOperation ancestor);  // An op is inside itself.
 MlirOperation ir_ancestor_in(MlirBlock block, MlirOperation op);
+bool ir_is_unused(MlirOperation op);  // No result has a use.
 
 // Attributes, inherent or discardable.
 
@@ -130,6 +134,11 @@ void ir_remove_attr(MlirOperation op, const char *name);
   for (MlirOperation op = mlirBlockGetFirstOperation(block); IR_EXISTS(op); \
        (op) = mlirOperationGetNextInBlock(op))
 
+// Nor change the uses of `value` inside this one.
+#define IR_FOR_EACH_USE(use, value)                                                \
+  for (MlirOpOperand use = mlirValueGetFirstUse(value); !mlirOpOperandIsNull(use); \
+       (use) = mlirOpOperandGetNextUse(use))
+
 ir_ops_t ir_block_ops(arena_t *arena, MlirBlock block);
 // The ops below `root` called `name` (NULL for all): in program order, or with an op after those
 // nested in it.
@@ -147,6 +156,7 @@ static inline void ir_map(map_t *map, MlirValue from, MlirValue to) {
 }
 void ir_map_all(map_t *map, ir_values_t from, ir_values_t to);
 MlirValue ir_mapped(const map_t *map, MlirValue value);
+ir_values_t ir_mapped_operands(const map_t *map, MlirOperation op);
 
 // Text, for messages.
 

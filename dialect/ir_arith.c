@@ -178,3 +178,7 @@ MlirValue ir_splat(ir_builder_t *b, MlirValue scalar, MlirType like) {
   return IR_CREATE_VALUE(b, ir_is_tensor(like) ? "td.splat" : "vector.broadcast", IR_VALUES(scalar),
                          IR_TYPES(type));
 }
+
+void ir_allow_contraction(ir_builder_t *b, MlirValue x) {
+  ir_set_attr(ir_producer(x), "fastmath", ir_parse_attr(b, "#arith.fastmath<contract>"));
+}

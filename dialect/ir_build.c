@@ -23,6 +23,11 @@ ir_builder_t ir_builder_after(arena_t *arena, MlirOperation op) {
   return b;
 }
 
+ir_builder_t ir_builder_after_value(arena_t *arena, MlirValue value) {
+  if (IR_EXISTS(ir_producer(value))) return ir_builder_after(arena, ir_producer(value));
+  return ir_builder_at_start(arena, ir_defining_block(value), mlirValueGetLocation(value));
+}
+
 MlirType ir_int_type(const ir_builder_t *b, int bits) {
   return mlirIntegerTypeGet(b->context, (unsigned)bits);
 }
@@ -99,6 +104,13 @@ MlirBlock ir_add_block(ir_builder_t *b, MlirOperation op, int region, ir_types_t
   return block;
 }
 
+MlirOperation ir_repeat(ir_builder_t *b, MlirOperation op, ir_values_t operands,
+                        ir_types_t results) {
+  return IR_CREATE(
+      b, ir_name(op), operands, results,
+      IR_ATTRS({"predicate", ir_attr(op, "predicate")}, {"name", ir_attr(op, "name")}));
+}
+
 static void remap_operands(MlirOperation op, const map_t *map) {
   for (int i = 0; i < ir_operand_count(op); ++i)
     mlirOperationSetOperand(op, i, ir_mapped(map, ir_operand(op, i)));
@@ -119,9 +131,24 @@ ir_values_t ir_clone_body(ir_builder_t *b, MlirBlock block, map_t *map) {
   IR_FOR_EACH_OP(op, block) {
     if (!IR_SAME(op, terminator)) ir_clone(b, op, map);
   }
-  ir_values_t yielded = ir_operands(b->arena, terminator);
-  for (int i = 0; i < yielded.count; ++i) yielded.at[i] = ir_mapped(map, yielded.at[i]);
-  return yielded;
+  return ir_mapped_operands(map, terminator);
+}
+
+static MlirValue ask_grid(ir_builder_t *b, const char *name, int axis) {
+  return IR_CREATE_VALUE(b, name, IR_NONE, IR_TYPES(ir_int_type(b, 32)),
+                         IR_ATTRS({"axis", ir_i32_attr(b, axis)}));
+}
+
+MlirValue ir_program_id(ir_builder_t *b, int axis) { return ask_grid(b, "td.program_id", axis); }
+
+MlirValue ir_num_programs(ir_builder_t *b, int axis) {
+  return ask_grid(b, "td.num_programs", axis);
+}
+
+void ir_assert(ir_builder_t *b, MlirValue condition, const char *message) {
+  if (ir_equals_int(condition, 1)) return;
+  IR_CREATE(b, "td.assert", IR_VALUES(condition),
+            .attrs = IR_ATTRS({"message", ir_text_attr(b, message)}));
 }
 
 static void enter(ir_builder_t *b, MlirBlock block) {

@@ -13,9 +13,10 @@ typedef struct {
   MlirLocation location;
 } ir_builder_t;
 
-// Both take `op`'s location.
+// The first three take the location of `op` or `value`.
 ir_builder_t ir_builder_before(arena_t *arena, MlirOperation op);
 ir_builder_t ir_builder_after(arena_t *arena, MlirOperation op);
+ir_builder_t ir_builder_after_value(arena_t *arena, MlirValue value);  // Where it first exists.
 ir_builder_t ir_builder_at_start(arena_t *arena, MlirBlock block, MlirLocation location);
 ir_builder_t ir_builder_at_end(arena_t *arena, MlirBlock block, MlirLocation location);
 
@@ -56,6 +57,10 @@ MlirOperation ir_create(ir_builder_t *b, ir_op_spec_t spec);
 ir_attrs_t ir_attrs_of(arena_t *arena, MlirOperation op);
 MlirBlock ir_add_block(ir_builder_t *b, MlirOperation op, int region, ir_types_t arguments);
 void ir_insert(ir_builder_t *b, MlirOperation op);  // Takes it from where it is, if anywhere.
+
+// The elementwise `op` on other operands, without its fast-math flags or any pass's marks.
+MlirOperation ir_repeat(ir_builder_t *b, MlirOperation op, ir_values_t operands,
+                        ir_types_t results);
 
 // Copies `op` with its regions, reading operands through `map` and adding its results to it.
 MlirOperation ir_clone(ir_builder_t *b, MlirOperation op, map_t *map);
@@ -133,6 +138,15 @@ MlirValue ir_select(ir_builder_t *b, MlirValue condition, MlirValue then, MlirVa
 
 // Fills `like`'s shape, be it a tensor's, a vector's or none, with `scalar`.
 MlirValue ir_splat(ir_builder_t *b, MlirValue scalar, MlirType like);
+
+// Lets the float op that makes `x` become part of a fused multiply-add.
+void ir_allow_contraction(ir_builder_t *b, MlirValue x);
+
+// The launch.
+
+MlirValue ir_program_id(ir_builder_t *b, int axis);
+MlirValue ir_num_programs(ir_builder_t *b, int axis);
+void ir_assert(ir_builder_t *b, MlirValue condition, const char *message);  // Unless it is true.
 
 // Control flow. A `begin` moves the builder into the new body and an `end` moves it out again:
 //

@@ -89,6 +89,12 @@ MlirOperation ir_ancestor_in(MlirBlock block, MlirOperation op) {
   return op;
 }
 
+bool ir_is_unused(MlirOperation op) {
+  for (int i = 0; i < ir_result_count(op); ++i)
+    if (!mlirOpOperandIsNull(mlirValueGetFirstUse(ir_result(op, i)))) return false;
+  return true;
+}
+
 MlirAttribute ir_attr(MlirOperation op, const char *name) {
   return IR_EXISTS(op) ? mlirOperationGetAttributeByName(op, ir_ref(name)) : mlirAttributeGetNull();
 }

@@ -32,6 +32,12 @@ int64_t ir_element_count(MlirType type) {
   return count;
 }
 
+int64_t ir_bytes(MlirType type) { return ir_element_count(type) * ir_element_bytes(type); }
+
+int ir_pointee_bytes(MlirType type) {
+  return ir_is_ptr(ir_element(type)) ? ir_element_bytes(ir_pointee(ir_element(type))) : 0;
+}
+
 ir_shape_t ir_shape(MlirType type) {
   ir_shape_t shape = {.rank = (int)min64(ir_rank(type), IR_MAX_RANK)};
   for (int axis = 0; axis < shape.rank; ++axis) shape.size[axis] = ir_size(type, axis);

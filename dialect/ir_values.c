@@ -18,13 +18,15 @@ int ir_position(MlirValue value) {
                                            : mlirBlockArgumentGetArgNumber(value));
 }
 
-#define FOR_EACH_USE(use, value)                                                   \
-  for (MlirOpOperand use = mlirValueGetFirstUse(value); !mlirOpOperandIsNull(use); \
-       (use) = mlirOpOperandGetNextUse(use))
+int ir_parameter_position(MlirValue value) {
+  bool is_parameter = mlirValueIsABlockArgument(value) &&
+                      ir_is(mlirBlockGetParentOperation(ir_defining_block(value)), "func.func");
+  return is_parameter ? ir_position(value) : -1;
+}
 
 int ir_use_count(MlirValue value) {
   int count = 0;
-  FOR_EACH_USE(use, value) { ++count; }
+  IR_FOR_EACH_USE(use, value) { ++count; }
   return count;
 }
 
@@ -37,7 +39,7 @@ MlirOperation ir_only_user(MlirValue value) {
 
 ir_ops_t ir_users(arena_t *arena, MlirValue value) {
   ir_ops_t users = {0};
-  FOR_EACH_USE(use, value) { VEC_PUSH(arena, &users, mlirOpOperandGetOwner(use)); }
+  IR_FOR_EACH_USE(use, value) { VEC_PUSH(arena, &users, mlirOpOperandGetOwner(use)); }
   return users;
 }
 
@@ -92,4 +94,10 @@ void ir_map_all(map_t *map, ir_values_t from, ir_values_t to) {
 MlirValue ir_mapped(const map_t *map, MlirValue value) {
   const void *mapped = IR_EXISTS(value) ? map_get(map, value.ptr) : NULL;
   return mapped ? (MlirValue){mapped} : value;
+}
+
+ir_values_t ir_mapped_operands(const map_t *map, MlirOperation op) {
+  ir_values_t operands = ir_operands(map->arena, op);
+  for (int i = 0; i < operands.count; ++i) operands.at[i] = ir_mapped(map, operands.at[i]);
+  return operands;
 }

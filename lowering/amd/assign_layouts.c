@@ -143,7 +143,7 @@ static void settle_access(assigner_t *a, MlirOperation op) {
   MlirValue tile = IR_EXISTS(access.value) ? access.value : ir_result(op, 0);
   amd_layout_t layout = amd_layout_of(tile);
   int axis = (int)ir_int_attr(op, AMD_AXIS, access_contiguous_axis(&access));
-  int64_t bytes = ir_element_count(ir_type(tile)) * ir_element_bytes(ir_type(tile));
+  int64_t bytes = ir_bytes(ir_type(tile));
   if (axis < 0 || amd_thread_bit_for(&layout, amd_bit(axis, 0)) <= 0 ||
       amd_register_count(&layout) == 1 || bytes > a->config.chip->lds_bytes / 2)
     return;

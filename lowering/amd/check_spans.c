@@ -43,9 +43,7 @@ static void check_span(arena_t *arena, MlirOperation op) {
   MlirValue fits = ir_cmpi_int(&b, IR_SLT, reach, limit - 1);
   if (!ir_defined_inside(access.enabled, place) && !access_is_always_enabled(&access))
     fits = ir_or(&b, fits, ir_not(&b, access.enabled));
-  const char *message = "this block spans 2 GiB or more of memory; compile with wide-offsets=1";
-  IR_CREATE(&b, "td.assert", IR_VALUES(fits),
-            .attrs = IR_ATTRS({"message", ir_text_attr(&b, message)}));
+  ir_assert(&b, fits, "this block spans 2 GiB or more of memory; compile with wide-offsets=1");
 }
 
 static bool check_spans(pass_t *pass, MlirOperation function) {

@@ -112,17 +112,6 @@ static MlirValue emit_special(amd_thread_t *t, MlirOperation op, ir_values_t x) 
   return IR_NO_VALUE;
 }
 
-static ir_attrs_t scalar_attrs(amd_thread_t *t, MlirOperation op) {
-  ir_attrs_t attrs = {0};
-  arena_t *arena = t->pass->arena;
-  VEC_PUSH(arena, &attrs, (ir_named_attr_t){"predicate", ir_attr(op, "predicate")});
-  VEC_PUSH(arena, &attrs, (ir_named_attr_t){"name", ir_attr(op, "name")});
-  if (t->config.contract && IR_IS_ANY(op, "arith.addf", "arith.subf", "arith.mulf"))
-    VEC_PUSH(arena, &attrs,
-             (ir_named_attr_t){"fastmath", ir_parse_attr(t->b, "#arith.fastmath<contract>")});
-  return attrs;
-}
-
 // A scalar operand, such as the condition of a select, serves every register.
 static ir_values_t operands_at(amd_thread_t *t, MlirOperation op, int index) {
   ir_values_t operands = ir_operands(t->pass->arena, op);
@@ -134,7 +123,7 @@ static ir_values_t operands_at(amd_thread_t *t, MlirOperation op, int index) {
 }
 
 static void emit_each(amd_thread_t *t, MlirOperation op) {
-  ir_attrs_t attrs = scalar_attrs(t, op);
+  bool contracts = t->config.contract && IR_IS_ANY(op, "arith.addf", "arith.subf", "arith.mulf");
   ir_types_t types = {0};
   for (int i = 0; i < ir_result_count(op); ++i) {
     amd_define(t, ir_result(op, i));
@@ -145,7 +134,8 @@ static void emit_each(amd_thread_t *t, MlirOperation op) {
     ir_values_t operands = operands_at(t, op, index);
     first.at[index] = emit_special(t, op, operands);
     if (IR_EXISTS(first.at[index])) continue;
-    MlirOperation scalar = IR_CREATE(t->b, ir_name(op), operands, types, attrs);
+    MlirOperation scalar = ir_repeat(t->b, op, operands, types);
+    if (contracts) ir_allow_contraction(t->b, ir_result(scalar, 0));
     for (int i = 0; i < types.count; ++i)
       amd_get(t, ir_result(op, i)).at[index] = ir_result(scalar, i);
   }

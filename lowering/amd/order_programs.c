@@ -15,11 +15,6 @@ static division_t divide(ir_builder_t *b, MlirValue x, MlirValue y) {
   return (division_t){ir_binary(b, "arith.divui", x, y), ir_binary(b, "arith.remui", x, y)};
 }
 
-static MlirValue ask(ir_builder_t *b, const char *name, int axis) {
-  return IR_CREATE_VALUE(b, name, IR_NONE, IR_TYPES(ir_int_type(b, 32)),
-                         IR_ATTRS({"axis", ir_i32_attr(b, axis)}));
-}
-
 // Chiplet c gets the c-th stretch of consecutive programs. The first few stretches are one longer.
 static MlirValue gather_by_chiplet(ir_builder_t *b, MlirValue flat, MlirValue total, int chiplets) {
   division_t turn = divide(b, flat, ir_i64(b, chiplets));
@@ -48,8 +43,8 @@ static bool order_programs(pass_t *pass, MlirOperation function) {
   MlirValue size[3];
   MlirValue flat = ir_i64(&b, 0);
   for (int axis = 2; axis >= 0; --axis) {
-    size[axis] = ir_resize_unsigned(&b, ask(&b, "td.num_programs", axis), 64);
-    MlirValue id = ir_resize_unsigned(&b, ask(&b, "td.program_id", axis), 64);
+    size[axis] = ir_resize_unsigned(&b, ir_num_programs(&b, axis), 64);
+    MlirValue id = ir_resize_unsigned(&b, ir_program_id(&b, axis), 64);
     flat = ir_add(&b, ir_mul(&b, flat, size[axis]), id);
   }
   MlirValue plane = ir_mul(&b, size[0], size[1]);

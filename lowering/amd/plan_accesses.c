@@ -54,11 +54,11 @@ static int range_axis(const access_t *access) {
 static int likely_contiguous_axis(const access_t *access) {
   int found = access_contiguous_axis(access);
   if (found >= 0) return found;
-  for (int axis = 0; axis < access->rank; ++axis) {
-    MlirValue stride = access->strides[axis];
-    MlirOperation owner = mlirBlockGetParentOperation(ir_defining_block(stride));
-    if (IR_EXISTS(ir_producer(stride)) || !ir_is(owner, "func.func")) continue;
-    if (found < 0 || ir_position(stride) > ir_position(access->strides[found])) found = axis;
+  for (int axis = 0, latest = -1; axis < access->rank; ++axis) {
+    int position = ir_parameter_position(access->strides[axis]);
+    if (position <= latest) continue;
+    found = axis;
+    latest = position;
   }
   return found;
 }

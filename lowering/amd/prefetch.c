@@ -95,9 +95,7 @@ static void mark_stages(arena_t *arena, MlirOperation loop, const slice_t *slice
 
 static int64_t bytes_of_results(MlirOperation op) {
   int64_t bytes = 0;
-  for (int i = 0; i < ir_result_count(op); ++i)
-    bytes +=
-        ir_element_count(ir_type(ir_result(op, i))) * ir_element_bytes(ir_type(ir_result(op, i)));
+  for (int i = 0; i < ir_result_count(op); ++i) bytes += ir_bytes(ir_type(ir_result(op, i)));
   return bytes;
 }
 

@@ -53,9 +53,7 @@ int amd_fold_steps(MlirOperation op, amd_fold_step_t out_steps[AMD_MAX_FOLD_STEP
   return count;
 }
 
-static int64_t bytes_of(MlirValue value) {
-  return ir_element_count(ir_type(value)) * ir_element_bytes(ir_type(value));
-}
+static int64_t bytes_of(MlirValue value) { return ir_bytes(ir_type(value)); }
 
 int64_t amd_shared_bytes(MlirOperation op) {
   if (ir_is(op, "tile.relayout")) return bytes_of(ir_result(op, 0));

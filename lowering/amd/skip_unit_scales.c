@@ -6,6 +6,7 @@
 // Promises: the same results, bit for bit. The factors are the second operand of a marked product.
 #include "lowering/amd/layout.h"
 #include "lowering/amd/passes.h"
+#include "lowering/common/dot.h"
 
 // With fewer multiplications than this for each factor, a failed test costs too much.
 enum { PRODUCTS_PER_FACTOR = 16 };
@@ -32,7 +33,7 @@ static void mark(MlirOperation product) {
 static bool skip_unit_scales(pass_t *pass, MlirOperation function) {
   ir_ops_t dots = ir_collect(pass->arena, function, "td.dot");
   for (int i = 0; i < dots.count; ++i) {
-    MlirOperation product = ir_producer_if(ir_operand(dots.at[i], 2), "arith.mulf");
+    MlirOperation product = ir_producer_if(ir_operand(dots.at[i], DOT_ACC), "arith.mulf");
     if (IR_EXISTS(product)) mark(product);
   }
   return true;

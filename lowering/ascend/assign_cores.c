@@ -91,11 +91,7 @@ static MlirValue resident_twin(assigner_t *assigner, MlirValue value, MlirOperat
       assigner->resident + bytes > ascend_memories[MEMORY_L1].bytes / 2)
     return IR_NO_VALUE;
   assigner->resident += bytes;
-  arena_t *arena = assigner->pass->arena;
-  ir_builder_t b =
-      IR_EXISTS(ir_producer(value))
-          ? ir_builder_after(arena, ir_producer(value))
-          : ir_builder_at_start(arena, ir_defining_block(value), mlirOperationGetLocation(dot));
+  ir_builder_t b = ir_builder_after_value(assigner->pass->arena, value);
   twin = bring_to_cube(assigner, &b, value);
   ir_set_flag(ir_producer(twin), ASCEND_RESIDENT);
   ir_map(&assigner->in_l1, value, twin);

@@ -7,6 +7,7 @@
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/ascend/window.h"
+#include "lowering/common/scalars.h"
 
 static void assume_for(pass_t *pass, MlirOperation function, MlirValue operand, bool *assumed) {
   while (ir_is(ir_producer(operand), "td.transpose")) operand = ir_operand(ir_producer(operand), 0);
@@ -15,10 +16,7 @@ static void assume_for(pass_t *pass, MlirOperation function, MlirValue operand, 
   for (int axis = access.rank - 2; axis < access.rank && window_matrix_columns(&access) < 0;
        ++axis) {
     MlirValue stride = access.strides[axis];
-    if (IR_EXISTS(ir_producer(stride)) ||
-        !IR_SAME(ir_defining_block(stride), ir_body(function, 0)) ||
-        !IR_EXISTS(ir_parameter_attr(function, ir_position(stride), ACCESS_LAST_STRIDE)))
-      continue;
+    if (!IR_EXISTS(scalar_parameter_attr(stride, ACCESS_LAST_STRIDE))) continue;
     ir_builder_t b =
         ir_builder_at_start(pass->arena, ir_body(function, 0), mlirOperationGetLocation(function));
     mlirValueReplaceAllUsesOfWith(stride, ir_i64(&b, 1));

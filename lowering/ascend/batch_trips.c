@@ -10,18 +10,15 @@
 #include "lowering/ascend/passes.h"
 #include "lowering/ascend/trips.h"
 #include "lowering/common/axes.h"
+#include "lowering/common/dot.h"
 #include "lowering/common/loop.h"
-
-enum { LEFT, RIGHT, ACCUMULATOR };
+#include "lowering/common/scalars.h"
 
 static int last_axis(MlirOperation dot) { return ir_rank(ir_type(ir_result(dot, 0))) - 1; }
 
 // The axis along which the products of `op` lie side by side, if it is such a dot.
 static int product_axis(trips_t *trips, MlirOperation op) {
-  double start = 1;
-  if (!ir_is(op, "td.dot")) return NO_AXIS;
-  MlirValue sum = ir_operand(op, ACCUMULATOR);
-  if (!ir_equals_int(sum, 0) && !(ir_match_float(sum, &start) && start == 0)) return NO_AXIS;
+  if (!ir_is(op, "td.dot") || !scalar_is_zero(ir_operand(op, DOT_ACC))) return NO_AXIS;
   for (int axis = last_axis(op); axis >= 0; --axis)
     if (trips_walk(trips, ir_result(op, 0), axis)) return axis;
   return NO_AXIS;
@@ -30,13 +27,13 @@ static int product_axis(trips_t *trips, MlirOperation op) {
 // Whether `op` is a dot that adds to a carried value which nothing else in the loop sees.
 static bool is_plain_sum(trips_t *trips, MlirOperation op) {
   if (!ir_is(op, "td.dot")) return false;
-  MlirValue before = ir_operand(op, ACCUMULATOR);
+  MlirValue before = ir_operand(op, DOT_ACC);
   MlirValue after = ir_result(op, 0);
   return !IR_EXISTS(ir_producer(before)) && ir_defined_inside(before, trips->loop) &&
          IR_SAME(after, ir_operand(ir_terminator(trips->loop, 0), ir_position(before) - 1)) &&
          ir_use_count(before) == 1 && ir_use_count(after) == 1 &&
-         trips_walk(trips, ir_operand(op, LEFT), last_axis(op)) &&
-         trips_walk(trips, ir_operand(op, RIGHT), last_axis(op) - 1);
+         trips_walk(trips, ir_operand(op, DOT_LHS), last_axis(op)) &&
+         trips_walk(trips, ir_operand(op, DOT_RHS), last_axis(op) - 1);
 }
 
 static MlirValue slice_of_trip(trips_batch_t *batch, MlirValue product, int axis, int trip) {
@@ -48,8 +45,8 @@ static MlirValue slice_of_trip(trips_batch_t *batch, MlirValue product, int axis
 }
 
 static MlirValue add_all_trips(trips_batch_t *batch, MlirOperation dot, MlirValue sum) {
-  MlirValue left = trips_join(batch, ir_operand(dot, LEFT), last_axis(dot));
-  MlirValue right = trips_join(batch, ir_operand(dot, RIGHT), last_axis(dot) - 1);
+  MlirValue left = trips_join(batch, ir_operand(dot, DOT_LHS), last_axis(dot));
+  MlirValue right = trips_join(batch, ir_operand(dot, DOT_RHS), last_axis(dot) - 1);
   return IR_CREATE_VALUE(batch->b, "td.dot", IR_VALUES(left, right, sum), IR_TYPES(ir_type(sum)));
 }
 
@@ -68,26 +65,20 @@ static ir_values_t build_trip(trips_batch_t *batch, int trip, MlirValue index,
     if (axis != NO_AXIS) {
       ir_map(&map, ir_result(op, 0), slice_of_trip(batch, ir_result(op, 0), axis, trip));
     } else if (is_plain_sum(trips, op)) {
-      MlirValue sum = ir_mapped(&map, ir_operand(op, ACCUMULATOR));
+      MlirValue sum = ir_mapped(&map, ir_operand(op, DOT_ACC));
       ir_map(&map, ir_result(op, 0), trip == 0 ? add_all_trips(batch, op, sum) : sum);
     } else if (!IR_SAME(op, yield)) {
       ir_clone(batch->b, op, &map);
     }
   }
-  ir_values_t next = ir_operands(trips->arena, yield);
-  for (int i = 0; i < next.count; ++i) next.at[i] = ir_mapped(&map, next.at[i]);
-  return next;
+  return ir_mapped_operands(&map, yield);
 }
 
 // The short reads that the long ones replaced, and what led to them.
 static void erase_unused(arena_t *arena, MlirBlock body) {
   ir_ops_t ops = ir_block_ops(arena, body);
-  for (int i = ops.count - 1; i >= 0; --i) {
-    int uses = 0;
-    for (int j = 0; j < ir_result_count(ops.at[i]); ++j)
-      uses += ir_use_count(ir_result(ops.at[i], j));
-    if (uses == 0 && ir_result_count(ops.at[i])) mlirOperationDestroy(ops.at[i]);
-  }
+  for (int i = ops.count - 1; i >= 0; --i)
+    if (ir_result_count(ops.at[i]) && ir_is_unused(ops.at[i])) mlirOperationDestroy(ops.at[i]);
 }
 
 static void put_batches_first(trips_t *trips, int64_t step, int count) {

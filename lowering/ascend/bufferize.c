@@ -170,23 +170,16 @@ static void lower_block(bufferizer_t *z, MlirBlock block) {
 
 // Programs.
 
-static MlirValue wide_query(ir_builder_t *b, const char *name, const char *key,
-                            MlirAttribute value) {
-  return ir_resize_signed(
-      b, IR_CREATE_VALUE(b, name, IR_NONE, IR_TYPES(ir_int_type(b, 32)), IR_ATTRS({key, value})),
-      64);
-}
-
 static MlirOperation loop_over_programs(arena_t *arena, MlirOperation function) {
   ir_ops_t ops = ir_block_ops(arena, ir_body(function, 0));
   ir_builder_t b =
       ir_builder_at_start(arena, ir_body(function, 0), mlirOperationGetLocation(function));
   MlirValue grid[3];
   for (int axis = 0; axis < 3; ++axis)
-    grid[axis] = wide_query(&b, "td.num_programs", "axis", ir_i32_attr(&b, axis));
+    grid[axis] = ir_resize_signed(&b, ir_num_programs(&b, axis), 64);
   MlirValue count = ir_mul(&b, ir_mul(&b, grid[0], grid[1]), grid[2]);
-  MlirValue first = wide_query(&b, "tile.place", "what", ir_text_attr(&b, "worker"));
-  MlirValue step = wide_query(&b, "tile.place", "what", ir_text_attr(&b, "workers"));
+  MlirValue first = ir_resize_signed(&b, ascend_place(&b, "worker"), 64);
+  MlirValue step = ir_resize_signed(&b, ascend_place(&b, "workers"), 64);
   ir_loop_t loop = ir_for_begin(&b, first, count, step, IR_NONE);
   ir_set_flag(loop.op, ASCEND_PARALLEL);
   MlirValue ids[3];

@@ -78,7 +78,7 @@ static void read_slice_alone(arena_t *arena, MlirOperation read, MlirOperation s
 
 static void replace_transfer(rings_t *rings, MlirOperation transfer, int ring) {
   MlirType type = ir_type(ir_result(transfer, 0));
-  int64_t bytes = round_up(ir_element_count(type) * (ir_bits(type) / 8), SLOT_ALIGNMENT);
+  int64_t bytes = round_up(ir_bytes(type), SLOT_ALIGNMENT);
   rings->slot_bytes[ring] = max64(rings->slot_bytes[ring], bytes);
   build_side(rings->pass->arena, transfer, ring, true);
   MlirOperation read = build_side(rings->pass->arena, transfer, ring, false);

@@ -90,12 +90,6 @@ static void cut_piece(ir_builder_t *b, access_t *access, piece_t piece, int64_t 
   }
 }
 
-static void check(ir_builder_t *b, MlirValue condition, const char *message) {
-  if (ir_equals_int(condition, 1)) return;
-  IR_CREATE(b, "td.assert", IR_VALUES(condition),
-            .attrs = IR_ATTRS({"message", ir_text_attr(b, message)}));
-}
-
 // Operands.
 
 static bool lies_transposed(MlirOperation read) {
@@ -116,9 +110,10 @@ static void check_padding(ir_builder_t *b, const access_t *access, const window_
       ir_cast(b, "arith.bitcast", access->padding, ir_int_type(b, ir_bits(access->element)));
   MlirValue is_zero = ir_cmpi_int(b, IR_EQ, bits, 0);
   MlirValue ragged = ir_binary_int(b, "arith.andi", window->columns.end, block - 1);
-  check(b, ir_or(b, is_zero, ir_cmpi_int(b, IR_EQ, ragged, 0)),
-        "on ascend910b, an operand of a dot that is not padded with zeros needs rows that end on a "
-        "multiple of 32 bytes");
+  ir_assert(
+      b, ir_or(b, is_zero, ir_cmpi_int(b, IR_EQ, ragged, 0)),
+      "on ascend910b, an operand of a dot that is not padded with zeros needs rows that end on a "
+      "multiple of 32 bytes");
 }
 
 static void load_piece(bufferizer_t *z, MlirOperation read, piece_t piece, tile_t tile) {
@@ -296,9 +291,10 @@ static void store_piece(ir_builder_t *b, access_t access, piece_t piece, tile_t 
   for (branch_t any = branch_on(window.has_any); branch_next(b, &any);) {
     if (!any.holds) continue;
     MlirValue is_one_row = window_at_most(b, window.rows.end, ir_i32(b, 1));
-    check(b, ir_or(b, window.is_regular, is_one_row),
-          "on ascend910b, the row stride of a stored product must be at least the length of its "
-          "rows, and below 2^31");
+    ir_assert(
+        b, ir_or(b, window.is_regular, is_one_row),
+        "on ascend910b, the row stride of a stored product must be at least the length of its "
+        "rows, and below 2^31");
     MlirValue stride = ir_select(b, window.is_regular, window.stride, ir_i64(b, sum.columns));
     MlirValue global = view_global(b, window.origin, window.rows.end, window.columns.end, stride);
     pto_build(b, "TSTORE", IR_EXISTS(access.combine) ? "AtomicType::AtomicAdd" : NULL,

@@ -26,7 +26,7 @@ static bool check_atomic(pass_t *pass, MlirOperation op, const char *kind, MlirT
     return pass_error(pass, op, "ascend910b has no atomic '%s': it can only add", kind);
   if (!ir_is_float(type) && ir_bits(type) != 32)
     return pass_error(pass, op, "ascend910b cannot add %d-bit integers atomically", ir_bits(type));
-  if (ir_result_count(op) && ir_use_count(ir_result(op, 0)))
+  if (!ir_is_unused(op))
     return pass_error(pass, op, "an atomic add on ascend910b does not return the old value");
   return true;
 }

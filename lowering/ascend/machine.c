@@ -40,6 +40,11 @@ MlirAttribute ascend_strips_of(arena_t *arena, MlirValue value) {
   }
 }
 
+MlirValue ascend_place(ir_builder_t *b, const char *what) {
+  return IR_CREATE_VALUE(b, "tile.place", IR_NONE, IR_TYPES(ir_int_type(b, 32)),
+                         IR_ATTRS({"what", ir_text_attr(b, what)}));
+}
+
 int64_t ascend_cube_bytes(MlirType tensor, MlirType operand) {
   int rank = ir_rank(tensor);
   int64_t granule = ascend_granule(operand);

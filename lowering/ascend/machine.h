@@ -53,6 +53,9 @@ static inline bool ascend_is_ring_op(MlirOperation op) {
   return IR_IS_ANY(op, "tile.reserve", "tile.send", "tile.receive", "tile.free");
 }
 
+// A tile.place, which says `what` about the core or strip that runs it.
+MlirValue ascend_place(ir_builder_t *b, const char *what);
+
 // The ASCEND_STRIPS of what makes or feeds `value`; null if it is the same for all strips.
 MlirAttribute ascend_strips_of(arena_t *arena, MlirValue value);
 

@@ -251,7 +251,7 @@ static void count_into(ir_builder_t *b, MlirValue bins, MlirType type, MlirValue
 static void act_on_element(bufferizer_t *z, MlirOperation op, ir_values_t elements) {
   ir_builder_t *b = z->b;
   if (ir_is(op, "td.assert")) {
-    IR_CREATE(b, "td.assert", elements, .attrs = IR_ATTRS({"message", ir_attr(op, "message")}));
+    ir_assert(b, elements.at[0], ir_string_attr(op, "message"));
     return;
   }
   int mask = ir_is(op, "td.histogram") ? 1 : 2;

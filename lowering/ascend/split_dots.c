@@ -11,8 +11,7 @@
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/common/dot.h"
-
-enum { ACCUMULATOR = 2 };
+#include "lowering/common/scalars.h"
 
 typedef struct {
   ir_ops_t dots;
@@ -30,7 +29,7 @@ static MlirValue follow(arena_t *arena, chain_t *chain, MlirValue sum);
 // Adds `op` to the chain if it continues the sum in its operand, and returns the new sum.
 static MlirValue take_link(arena_t *arena, chain_t *chain, MlirOperation op, int operand) {
   MlirValue next = IR_NO_VALUE;
-  if (ir_is(op, "td.dot") && operand == ACCUMULATOR) {
+  if (ir_is(op, "td.dot") && operand == DOT_ACC) {
     VEC_PUSH(arena, &chain->dots, op);
     next = ir_result(op, 0);
   } else if (ir_is(op, "scf.for") && IR_EXISTS(flow_destination(op, operand))) {
@@ -59,11 +58,6 @@ static MlirValue follow(arena_t *arena, chain_t *chain, MlirValue sum) {
   }
 }
 
-static bool is_zero(MlirValue value) {
-  double number = 1;
-  return ir_equals_int(value, 0) || (ir_match_float(value, &number) && number == 0);
-}
-
 // Starts the sum in an operand of `first` at zero, and adds what it held after `end` instead.
 static void detach(arena_t *arena, MlirOperation first, int operand, MlirValue end) {
   MlirValue start = ir_operand(first, operand);
@@ -75,7 +69,7 @@ static void detach(arena_t *arena, MlirOperation first, int operand, MlirValue e
   MlirOperation transfer = IR_CREATE(&b, "tile.transfer", IR_VALUES(end), IR_TYPES(ir_type(end)),
                                      IR_ATTRS({"to", ir_text_attr(&b, "vector")}));
   MlirValue product = ir_result(transfer, 0);
-  mlirValueReplaceAllUsesOfWith(end, is_zero(start) ? product : ir_add(&b, start, product));
+  mlirValueReplaceAllUsesOfWith(end, scalar_is_zero(start) ? product : ir_add(&b, start, product));
   mlirOperationSetOperand(transfer, 0, end);
 }
 

@@ -96,15 +96,10 @@ static MlirValue cut_tensor_of(const splitter_t *s, MlirOperation op) {
   return IR_NO_VALUE;
 }
 
-static MlirValue place(ir_builder_t *b, const char *what) {
-  return IR_CREATE_VALUE(b, "tile.place", IR_NONE, IR_TYPES(ir_int_type(b, 32)),
-                         IR_ATTRS({"what", ir_text_attr(b, what)}));
-}
-
 static MlirValue strip_offset(const splitter_t *s, ir_builder_t *b, int64_t parts, int64_t size) {
   int64_t strips = parts / s->cores;
-  MlirValue part = s->cores > 1 ? ir_mul_int(b, place(b, "core"), strips) : ir_i32(b, 0);
-  if (strips > 1) part = ir_add(b, part, place(b, "strip"));
+  MlirValue part = s->cores > 1 ? ir_mul_int(b, ascend_place(b, "core"), strips) : ir_i32(b, 0);
+  if (strips > 1) part = ir_add(b, part, ascend_place(b, "strip"));
   return ir_mul_int(b, part, size);
 }
 
@@ -152,7 +147,7 @@ static void cut_op(const splitter_t *s, MlirOperation op, MlirValue tensor) {
 
 static void leave_to_one_core(arena_t *arena, MlirOperation op) {
   ir_builder_t b = ir_builder_before(arena, op);
-  MlirOperation branch = ir_if_begin(&b, ir_cmpi_int(&b, IR_EQ, place(&b, "core"), 0));
+  MlirOperation branch = ir_if_begin(&b, ir_cmpi_int(&b, IR_EQ, ascend_place(&b, "core"), 0));
   ir_insert(&b, op);
   ir_if_end(&b, branch, IR_NONE);
 }

@@ -28,10 +28,6 @@ typedef struct {
 // No buffer is this long, and a sum of a few such distances in bytes still fits an i64.
 #define MAX_REACH_ELEMENTS ((int64_t)1 << 56)
 
-static int64_t pointee_bytes(MlirValue pointer) {
-  return ir_element_bytes(ir_pointee(ir_element(ir_type(pointer))));
-}
-
 static MlirValue address_of(ir_builder_t *b, MlirValue pointer) {
   return ir_cast(b, "td.ptr_cast", pointer, ir_int_type(b, 64));
 }
@@ -59,7 +55,7 @@ static footprint_t block_footprint(ir_builder_t *b, const access_t *access) {
     footprint.is_touched = ir_and(b, footprint.is_touched, ir_cmpi_int(b, IR_SGE, steps, 0));
   }
   footprint.address = address_of(b, access_advance(b, access->origin, lowest));
-  footprint.bytes = ir_mul_int(b, ir_add_int(b, reach, 1), pointee_bytes(access->origin));
+  footprint.bytes = ir_mul_int(b, ir_add_int(b, reach, 1), ir_element_bytes(access->element));
   return footprint;
 }
 
@@ -67,7 +63,8 @@ static footprint_t pointers_footprint(ir_builder_t *b, MlirOperation op) {
   MlirValue pointers = ir_operand(op, 0), always = ir_bool(b, true);
   MlirValue mask = ir_operand(op, ir_is(op, "td.gather") ? 1 : 2);
   if (!IR_EXISTS(mask) || ir_is(op, "td.atomic_cas")) mask = ir_splat(b, always, ir_type(pointers));
-  return (footprint_t){address_of(b, pointers), ir_i64(b, pointee_bytes(pointers)), mask, always};
+  return (footprint_t){address_of(b, pointers), ir_i64(b, ir_pointee_bytes(ir_type(pointers))),
+                       mask, always};
 }
 
 // Unsigned, an address before the buffer is one far behind it.
@@ -102,9 +99,7 @@ static void check_access(ir_builder_t *b, MlirOperation op, buffers_t buffers, i
     if (parameter != PROVENANCE_UNKNOWN) place = buffers.at[i].description;
     is_safe = ir_or(b, is_safe, lies_in(b, &footprint, &buffers.at[i]));
   }
-  const char *message = arena_format(b->arena, "%s outside %s", access_kind(op), place);
-  IR_CREATE(b, "td.assert", IR_VALUES(is_safe),
-            .attrs = IR_ATTRS({"message", ir_text_attr(b, message)}));
+  ir_assert(b, is_safe, arena_format(b->arena, "%s outside %s", access_kind(op), place));
 }
 
 static const char *describe_buffer(arena_t *arena, MlirOperation function, int parameter) {

@@ -3,20 +3,19 @@
 //
 // Needs:    nothing.
 // Promises: only the order of the sum changes. A dot is never duplicated or moved into a loop.
+#include "lowering/common/dot.h"
 #include "lowering/common/passes.h"
 #include "lowering/common/scalars.h"
-
-enum { ACCUMULATOR_OPERAND = 2 };
 
 static bool try_fold(arena_t *arena, MlirOperation sum, int side) {
   MlirValue product = ir_operand(sum, side);
   MlirOperation dot = ir_producer_if(product, "td.dot");
-  if (!IR_EXISTS(dot) || !scalar_is_zero(ir_operand(dot, ACCUMULATOR_OPERAND))) return false;
+  if (!IR_EXISTS(dot) || !scalar_is_zero(ir_operand(dot, DOT_ACC))) return false;
   if (ir_use_count(product) != 1) return false;
   if (!IR_SAME(mlirOperationGetBlock(dot), mlirOperationGetBlock(sum))) return false;
   ir_builder_t b = ir_builder_before(arena, sum);
   ir_insert(&b, dot);
-  mlirOperationSetOperand(dot, ACCUMULATOR_OPERAND, ir_operand(sum, 1 - side));
+  mlirOperationSetOperand(dot, DOT_ACC, ir_operand(sum, 1 - side));
   ir_replace_with(sum, product);
   return true;
 }

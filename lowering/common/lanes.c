@@ -258,15 +258,10 @@ static bool read_pointer_sum(lanes_reader_t *reader, MlirOperation op, lanes_t *
   return true;
 }
 
-static int64_t pointee_bytes(MlirValue pointers) {
-  MlirType element = ir_element(ir_type(pointers));
-  return ir_is_ptr(element) ? ir_element_bytes(ir_pointee(element)) : 0;
-}
-
 // Triton reads booleans through such a cast. Steps count elements, so their size must not change.
 static bool read_pointer_cast(lanes_reader_t *reader, MlirOperation op, lanes_t *out_lanes) {
   MlirValue value = ir_result(op, 0);
-  if (pointee_bytes(value) != pointee_bytes(ir_operand(op, 0))) {
+  if (ir_pointee_bytes(ir_type(value)) != ir_pointee_bytes(ir_type(ir_operand(op, 0)))) {
     return lanes_refuse(reader, value, "is cast to another size");
   }
   if (!lanes_read(reader, ir_operand(op, 0), out_lanes)) return false;

@@ -7,8 +7,7 @@
 enum { MAX_FORMULA_DEPTH = 3 };
 
 static const char *parameter_name(arena_t *arena, MlirValue value) {
-  MlirOperation owner = mlirBlockGetParentOperation(ir_defining_block(value));
-  if (!ir_is(owner, "func.func")) return ir_position(value) == 0 ? "index" : "...";
+  if (ir_parameter_position(value) < 0) return ir_position(value) == 0 ? "index" : "...";
   MlirAttribute name = scalar_parameter_attr(value, "td.name");
   if (!IR_EXISTS(name)) return arena_format(arena, "arg%d", ir_position(value));
   MlirStringRef text = mlirStringAttrGetValue(name);

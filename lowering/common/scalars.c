@@ -16,7 +16,7 @@ MlirValue scalar_floor_divide(ir_builder_t *b, MlirValue x, int64_t divisor) {
 MlirValue scalar_add_to_address(ir_builder_t *b, MlirValue address, MlirValue elements,
                                 MlirType pointer) {
   elements = ir_resize_signed(b, elements, 64);
-  return ir_add(b, address, ir_mul_int(b, elements, ir_element_bytes(ir_pointee(pointer))));
+  return ir_add(b, address, ir_mul_int(b, elements, ir_pointee_bytes(pointer)));
 }
 
 MlirValue scalar_filling(ir_builder_t *b, MlirValue value) {

@@ -70,12 +70,6 @@ static chain_t chain_from(arena_t *arena, MlirOperation dot, int axis) {
   return chain;
 }
 
-static bool is_unused(MlirOperation op) {
-  for (int i = 0; i < ir_result_count(op); ++i)
-    if (ir_use_count(ir_result(op, i))) return false;
-  return true;
-}
-
 // Copies the chain to `b`, and deletes the originals that nothing else needs. Fused ones that are
 // still needed move after `panels`. Returns the stored originals that are left.
 static ir_ops_t copy_chain(ir_builder_t *b, const chain_t *chain, MlirOperation panels,
@@ -88,7 +82,7 @@ static ir_ops_t copy_chain(ir_builder_t *b, const chain_t *chain, MlirOperation 
   ir_ops_t stored = {0};
   for (int i = chain->ops.count - 1; i >= 0; --i) {
     MlirOperation op = chain->ops.at[i];
-    if (is_unused(op)) {
+    if (ir_is_unused(op)) {
       mlirOperationDestroy(op);
     } else if (cpu_is_fused(op)) {
       mlirOperationMoveAfter(op, panels);

@@ -19,14 +19,6 @@ int cpu_default_lane_axis(MlirType type) {
   return ir_rank(type) - 1;
 }
 
-// The position of the kernel parameter that `stride` is, or -1.
-static int parameter_position(MlirValue stride) {
-  if (ir_is(ir_producer(stride), "arith.extsi")) stride = ir_operand(ir_producer(stride), 0);
-  bool is_parameter = !IR_EXISTS(ir_producer(stride)) &&
-                      ir_is(mlirBlockGetParentOperation(ir_defining_block(stride)), "func.func");
-  return is_parameter ? ir_position(stride) : -1;
-}
-
 int cpu_access_lane_axis(MlirOperation access) {
   access_t a = access_of(access);
   int lane_axis = access_contiguous_axis(&a);
@@ -37,7 +29,9 @@ int cpu_access_lane_axis(MlirOperation access) {
   lane_axis = a.rank - 1;
   int latest = -1;
   for (int axis = 0; axis < a.rank; ++axis) {
-    int position = parameter_position(a.strides[axis]);
+    MlirOperation widening = ir_producer_if(a.strides[axis], "arith.extsi");
+    int position =
+        ir_parameter_position(IR_EXISTS(widening) ? ir_operand(widening, 0) : a.strides[axis]);
     if (a.shape[axis] == 1 || position < latest) continue;
     lane_axis = axis;
     latest = position;
@@ -113,10 +107,7 @@ int cpu_operand_lane_axis(MlirOperation op, int operand) {
 }
 
 MlirValue cpu_copy_of(arena_t *arena, MlirValue tile, int lane_axis) {
-  ir_builder_t b =
-      IR_EXISTS(ir_producer(tile))
-          ? ir_builder_after(arena, ir_producer(tile))
-          : ir_builder_at_start(arena, ir_defining_block(tile), mlirValueGetLocation(tile));
+  ir_builder_t b = ir_builder_after_value(arena, tile);
   MlirValue copy = ir_unary(&b, "tile.copy", tile);
   cpu_set_lane_axis(arena, copy, lane_axis);
   return copy;

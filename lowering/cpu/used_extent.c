@@ -52,11 +52,10 @@ static bool follow(search_t *search, MlirValue tile, int axis) {
   uint32_t *visited = MAP_RECORD(&search->visited, tile.ptr, uint32_t);
   if (*visited & (1U << axis)) return true;
   *visited |= 1U << axis;
-  for (MlirOpOperand use = mlirValueGetFirstUse(tile); !mlirOpOperandIsNull(use);
-       use = mlirOpOperandGetNextUse(use))
-    if (!follow_use(search, mlirOpOperandGetOwner(use), (int)mlirOpOperandGetOperandNumber(use),
-                    axis))
-      return false;
+  IR_FOR_EACH_USE(use, tile) {
+    int operand = (int)mlirOpOperandGetOperandNumber(use);
+    if (!follow_use(search, mlirOpOperandGetOwner(use), operand, axis)) return false;
+  }
   return true;
 }
 

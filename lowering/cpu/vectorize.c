@@ -48,8 +48,7 @@ static void emit_stored_elementwise(emitter_t *e, MlirOperation op) {
 
 // In a combiner, the scalars stand for whole vectors.
 static void emit_scalar_elementwise(emitter_t *e, MlirOperation op) {
-  ir_values_t operands = ir_operands(e->b->arena, op);
-  for (int i = 0; i < operands.count; ++i) operands.at[i] = scalar_of(e, operands.at[i]);
+  ir_values_t operands = ir_mapped_operands(&e->scalars, op);
   ir_map_all(&e->scalars, ir_results(e->b->arena, op), emit_elementwise(e, op, operands));
 }
 

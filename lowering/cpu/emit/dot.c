@@ -1,6 +1,7 @@
 // Dots. A block of the result stays in registers while each step multiplies a few vectors of one
 // factor by a few single elements of the other. Neither factor is transposed for this.
 #include "lowering/common/elementary.h"
+#include "lowering/common/scalars.h"
 #include "lowering/cpu/emit/blocking.h"
 #include "lowering/cpu/emit/emitter.h"
 #include "lowering/cpu/emit/live_range.h"
@@ -78,11 +79,9 @@ static void prefetch_in_trip(emitter_t *e, const dot_t *dot, MlirValue done, Mli
 // It comes last, so that a long loop of dots is summed in two levels and loses fewer digits.
 static MlirValue add_accumulator(emitter_t *e, const dot_t *dot, const point_t *at, MlirValue sum) {
   MlirValue accumulator = ir_operand(dot->op, DOT_ACC);
-  double constant = 1;
-  if (ir_match_float(accumulator, &constant) && constant == 0) return sum;
+  if (scalar_is_zero(accumulator)) return sum;
   MlirValue total = ir_add(e->b, emit_value(e, accumulator, at), sum);
-  if (ir_is_float(ir_type(total)))
-    ir_set_attr(ir_producer(total), "fastmath", ir_parse_attr(e->b, "#arith.fastmath<contract>"));
+  if (ir_is_float(ir_type(total))) ir_allow_contraction(e->b, total);
   return total;
 }
 

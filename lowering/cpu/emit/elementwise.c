@@ -69,11 +69,8 @@ static ir_values_t same_op_on(emitter_t *e, MlirOperation op, ir_values_t operan
   int lanes = (int)ir_element_count(ir_type(operands.at[0]));
   ir_types_t types = ir_types_of(e->b->arena, ir_results(e->b->arena, op));
   for (int i = 0; i < types.count; ++i) types.at[i] = register_type(e, types.at[i], lanes);
-  MlirAttribute flags = may_contract(e, op) ? ir_parse_attr(e->b, "#arith.fastmath<contract>")
-                                            : mlirAttributeGetNull();
-  MlirOperation copy =
-      IR_CREATE(e->b, ir_name(op), operands, types,
-                IR_ATTRS({"predicate", ir_attr(op, "predicate")}, {"fastmath", flags}));
+  MlirOperation copy = ir_repeat(e->b, op, operands, types);
+  if (may_contract(e, op)) ir_allow_contraction(e->b, ir_result(copy, 0));
   return ir_results(e->b->arena, copy);
 }
 

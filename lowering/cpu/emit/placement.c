@@ -19,8 +19,7 @@ typedef struct {
 static bool is_finished(takeover_t *takeover, MlirValue tile, bool in_place) {
   if (map_get(&takeover->visited[in_place], tile.ptr)) return true;
   map_set(&takeover->visited[in_place], tile.ptr, takeover);
-  for (MlirOpOperand use = mlirValueGetFirstUse(tile); !mlirOpOperandIsNull(use);
-       use = mlirOpOperandGetNextUse(use)) {
+  IR_FOR_EACH_USE(use, tile) {
     MlirOperation user = mlirOpOperandGetOwner(use);
     bool finished = true;
     if (cpu_is_fused(user)) {
