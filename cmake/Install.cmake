@@ -6,9 +6,8 @@ set(libraries tdkit tdkit_kernels tdkit_runtime)
 set(simulators tdkit_sim_gfx942 tdkit_ascend_sim)  # The runtime looks for them beside itself.
 set(tools td-compile td-opt td-run td-tune)
 
-# Until 1.0, each minor version may change the binary interface.
-set_target_properties(${libraries} PROPERTIES
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# The binary interface only grows, so this does not follow the release's number.
+set_target_properties(${libraries} PROPERTIES SOVERSION 1)
 set_target_properties(tdkit PROPERTIES EXPORT_NAME compiler)
 set_target_properties(tdkit_kernels PROPERTIES EXPORT_NAME kernels)
 set_target_properties(tdkit_runtime PROPERTIES EXPORT_NAME runtime)
@@ -34,7 +33,7 @@ install(TARGETS ${simulators} ${tools})
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/tdkit)
 install(EXPORT tdkit NAMESPACE tdkit:: FILE tdkitConfig.cmake DESTINATION ${package_folder})
-write_basic_package_version_file(tdkitConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(tdkitConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/tdkitConfigVersion.cmake DESTINATION ${package_folder})
 
 # Paths are relative to the .pc file, so the tree can be moved.

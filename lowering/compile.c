@@ -11,6 +11,7 @@
 #include "lowering/signature.h"
 #include "lowering/source.h"
 #include "runtime/error.h"
+#include "runtime/sized.h"
 
 struct td_compilation_t {
   text_t output, report;
@@ -229,13 +230,10 @@ td_status_t td_compile(const char *source, size_t source_size, const td_compile_
   if (!out_compilation) return error_set(error, TD_INVALID_ARGUMENT, "out_compilation is NULL");
   *out_compilation = NULL;
   if (!source && source_size) return error_set(error, TD_INVALID_ARGUMENT, "source is NULL");
-  if (options && options->size != sizeof *options)
-    return error_set(error, TD_INVALID_ARGUMENT, "options->size is %zu, but this library reads %zu",
-                     options->size, sizeof *options);
-
-  job_t job = {.result = calloc(1, sizeof *job.result)};
+  job_t job = {0};
+  if (options) RETURN_IF_ERROR(SIZED_READ(td_compile_options_t, options, &job.options, error));
+  job.result = calloc(1, sizeof *job.result);
   if (!job.result) return error_out_of_memory(error);
-  if (options) job.options = *options;
   const char *name = job.options.source_name ? job.options.source_name : "<input>";
   job.source = (source_t){name, source ? source : "", source_size};
   run_job_on_large_stack(&job);

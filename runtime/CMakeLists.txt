@@ -1,5 +1,5 @@
 # What the compiler and the tools share with the runtime.
-add_library(tdkit_artifact STATIC artifact.c cpu_features.c dtype.c error.c)
+add_library(tdkit_artifact STATIC artifact.c cpu_features.c dtype.c error.c sized.c)
 target_link_libraries(tdkit_artifact PUBLIC m)
 
 add_library(tdkit_runtime SHARED

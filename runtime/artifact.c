@@ -223,14 +223,14 @@ static td_status_t check_header(const char *bytes, size_t size, td_error_t *erro
   }
   if (size < sizeof header) return error_set(error, TD_BAD_ARTIFACT, "the artifact is cut short");
   memcpy(&header, bytes, sizeof header);
-  if (header.version != ARTIFACT_VERSION || header.abi_version != TD_ABI_VERSION) {
+  if (header.version > ARTIFACT_VERSION || header.abi_version > TD_ABI_VERSION) {
     return error_set(error, TD_BAD_ARTIFACT,
                      "the artifact has format %u and kernel ABI %u, but this runtime reads format "
-                     "%d and ABI %d: compile the kernel again",
+                     "%d and ABI %d: it needs a newer tdkit",
                      header.version, header.abi_version, ARTIFACT_VERSION, TD_ABI_VERSION);
   }
-  if (header.checksum != checksum_of(bytes, size)) {
-    return error_set(error, TD_BAD_ARTIFACT, "the artifact is damaged: its checksum is wrong");
+  if (!header.version || !header.abi_version || header.checksum != checksum_of(bytes, size)) {
+    return error_set(error, TD_BAD_ARTIFACT, "the artifact is damaged: its header does not match");
   }
   return TD_OK;
 }

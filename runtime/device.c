@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/handles.h"
+#include "runtime/sized.h"
 
 static const device_ops_t *const devices[] = {
     &cpu_device,
@@ -26,14 +27,9 @@ static td_status_t find_device(const char *target, const device_ops_t **out_ops,
                    known);
 }
 
-// The caller's struct may be from an older or a newer header than ours.
 static td_status_t read_options(const td_device_options_t *given, td_device_options_t *options,
                                 td_error_t *error) {
-  if (given && given->size < sizeof given->size) {
-    return error_set(error, TD_INVALID_ARGUMENT, "td_device_options_t.size is not set");
-  }
-  if (given) memcpy(options, given, given->size < sizeof *options ? given->size : sizeof *options);
-  options->size = sizeof *options;
+  if (given) RETURN_IF_ERROR(SIZED_READ(td_device_options_t, given, options, error));
   if (!options->target) options->target = cpu_device.target;
   if (options->ordinal < 0 || options->threads < 0) {
     return error_set(error, TD_INVALID_ARGUMENT,
@@ -44,7 +40,7 @@ static td_status_t read_options(const td_device_options_t *given, td_device_opti
 }
 
 static td_status_t start(td_device_t *device, const td_device_options_t *given, td_error_t *error) {
-  td_device_options_t options = {0};
+  td_device_options_t options = {sizeof options};
   RETURN_IF_ERROR(read_options(given, &options, error));
   const device_ops_t *ops = NULL;
   RETURN_IF_ERROR(find_device(options.target, &ops, error));
@@ -89,6 +85,10 @@ void td_device_visit_counters(td_device_t *device, td_counter_visitor_t visit, v
   if (device->ops->visit_counters) device->ops->visit_counters(device->state, visit, user);
 }
 
-void td_device_set_parallel_for(td_device_t *device, const td_parallel_for_t *parallel_for) {
+td_status_t td_device_set_parallel_for(td_device_t *device, const td_parallel_for_t *parallel_for,
+                                       td_error_t *error) {
+  td_parallel_for_t checked;
+  if (parallel_for) RETURN_IF_ERROR(SIZED_READ(td_parallel_for_t, parallel_for, &checked, error));
   if (device->ops->set_parallel_for) device->ops->set_parallel_for(device->state, parallel_for);
+  return TD_OK;
 }

@@ -1,6 +1,6 @@
 // The contract between compiled kernels and the runtime. It depends on nothing, and kernels that
-// are compiled just in time or ahead of time see the same one. Any change to a layout or to the
-// order of a list needs a new TD_ABI_VERSION.
+// are compiled just in time or ahead of time see the same one. Structs and lists here grow only at
+// their end, with a new TD_ABI_VERSION, so that a runtime can run every older kernel.
 #ifndef TDKIT_ABI_H
 #define TDKIT_ABI_H
 

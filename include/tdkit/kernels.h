@@ -104,7 +104,7 @@ typedef struct td_attention_t {
   // count blocks of that many keys.
   int32_t window_left, window_right, window_block;
 
-  int32_t splits;  // At most this many programs share a sequence's keys; 0 chooses.
+  int64_t splits;  // At most this many programs share a sequence's keys; 0 chooses.
 } td_attention_t;
 
 TD_API td_status_t td_attention(td_library_t *library, td_stream_t *stream,
@@ -144,7 +144,7 @@ typedef struct td_gemm_t {
   td_tensor_t a;   // [batch or 1, m, k]
   td_tensor_t b;   // [batch or 1, k, n]
   td_tensor_t c;   // [batch, m, n]
-  int32_t splits;  // At most this many programs share k, and are summed in order; 0 chooses.
+  int64_t splits;  // At most this many programs share k, and are summed in order; 0 chooses.
 } td_gemm_t;
 
 TD_API td_status_t td_gemm(td_library_t *library, td_stream_t *stream, const td_gemm_t *gemm,

@@ -4,6 +4,12 @@
 // sides of a fork. A function that fails returns its reason, leaves its `out_` results alone and,
 // unless `error` is NULL, describes the cause there. Nothing exits, aborts or prints. Destroy
 // functions accept NULL. Kernels, streams and memory must go before their device does.
+//
+// In all of tdkit's headers, a program keeps working with later releases, without being rebuilt:
+// - A struct that starts with `size` may gain fields at its end. Set `size` to its sizeof, and
+//   start all else at zero.
+// - Other structs never change, except td_param_t, which only the library makes.
+// - An enum may gain values. Take an unknown status for a failure.
 #ifndef TDKIT_RUNTIME_H
 #define TDKIT_RUNTIME_H
 
@@ -34,7 +40,7 @@ typedef enum td_status_t {
 } td_status_t;
 
 typedef struct td_error_t {
-  char message[2048];  // NUL-terminated.
+  char message[2048];  // NUL-terminated. It is for people: the wording may change.
 } td_error_t;
 
 // This library's version, such as "0.1.0".
@@ -81,7 +87,7 @@ TD_API const char *td_device_target(const td_device_t *device);
 TD_API int32_t td_device_concurrency(const td_device_t *device);
 
 // Calls `visit` with each figure that a simulator counted during the latest launch. "cycles" is
-// its estimate of the time. A real device has none.
+// its estimate of the time; the other names may change. A real device has none.
 typedef void (*td_counter_visitor_t)(void *user, const char *name, int64_t value);
 TD_API void td_device_visit_counters(td_device_t *device, td_counter_visitor_t visit, void *user);
 
@@ -98,7 +104,9 @@ typedef struct td_parallel_for_t {
 
 // Makes later launches use `parallel_for`, which is borrowed until the device is closed. NULL
 // restores the device's own threads. Devices other than the CPU ignore it.
-TD_API void td_device_set_parallel_for(td_device_t *device, const td_parallel_for_t *parallel_for);
+TD_API td_status_t td_device_set_parallel_for(td_device_t *device,
+                                              const td_parallel_for_t *parallel_for,
+                                              td_error_t *error);
 
 // ---- Device memory ----
 // The CPU device takes any host address, so these are needed only by code for several targets.
@@ -147,7 +155,7 @@ typedef struct td_kernel_t td_kernel_t;
 
 typedef enum td_kind_t { TD_KIND_SCALAR, TD_KIND_POINTER, TD_KIND_DESCRIPTOR } td_kind_t;
 
-// One parameter of a kernel.
+// One parameter of a kernel. Later releases may add fields at the end.
 typedef struct td_param_t {
   const char *name;
   td_kind_t kind;

@@ -23,7 +23,7 @@ typedef struct {
 #define FIELD(group, name)                                                                 \
   {#name, offsetof(call_t, group.name), /* NOLINT(bugprone-macro-parentheses): a member */ \
    _Generic(((call_t *)NULL)->group.name,                                                  \
-            td_tensor_t: 'T', bool: '?', double: 'd', int32_t: 'i', uint64_t: 'K')}
+            td_tensor_t: 'T', bool: '?', double: 'd', int32_t: 'i', int64_t: 'L', uint64_t: 'K')}
 #define A(name) FIELD(attention, name)
 #define G(name) FIELD(gradients, name)
 static const field_t attention_fields[] = {

@@ -22,7 +22,7 @@ static device_t *open_device_in(PyObject *capsule) {
   }
   const td_parallel_for_t *hook = device && device->awaits_torch ? torch_threads() : NULL;
   if (hook) {
-    td_device_set_parallel_for(device->handle, hook);
+    td_device_set_parallel_for(device->handle, hook, NULL);
     device->awaits_torch = false;
   }
   return device;

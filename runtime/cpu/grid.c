@@ -12,6 +12,7 @@
 #include "runtime/cpu/loader.h"
 #include "runtime/cpu/print.h"
 #include "runtime/cpu/scratch.h"
+#include "runtime/sized.h"
 
 // A claim takes this fraction of a thread's fair share of what is left.
 enum { CLAIMS_PER_SHARE = 16 };
@@ -125,10 +126,18 @@ static void work(void *run) {
   note_pace(run, clock_now() - start, done);
 }
 
+// All zeros unless the host has lent its threads.
+static td_parallel_for_t hook_of(const cpu_t *cpu) {
+  const td_parallel_for_t *given = cpu->parallel_for;
+  td_parallel_for_t hook = {0};
+  if (given) SIZED_READ(td_parallel_for_t, given, &hook, NULL);
+  return hook;
+}
+
 static void share_out(run_t *run) {
-  const td_parallel_for_t *hook = run->cpu->parallel_for;
-  if (hook && hook->run) {
-    hook->run(hook->user, run->threads, work, run);
+  td_parallel_for_t hook = hook_of(run->cpu);
+  if (hook.run) {
+    hook.run(hook.user, run->threads, work, run);
     return;
   }
   // While another launch has the pool, this one makes headway alone.
@@ -155,8 +164,8 @@ static void start_alone(run_t *run) {
 }
 
 int32_t grid_thread_count(const cpu_t *cpu) {
-  const td_parallel_for_t *hook = cpu->parallel_for;
-  int32_t threads = hook && hook->thread_count ? hook->thread_count(hook->user) : cpu->threads;
+  td_parallel_for_t hook = hook_of(cpu);
+  int32_t threads = hook.thread_count ? hook.thread_count(hook.user) : cpu->threads;
   return threads > 1 ? threads : 1;
 }
 

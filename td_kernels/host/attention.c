@@ -1,6 +1,7 @@
 // From a checked attention problem to its launches.
 #include <math.h>
 
+#include "runtime/sized.h"
 #include "support/numbers.h"
 #include "td_kernels/host/problem.h"
 
@@ -167,9 +168,11 @@ static void add_forward(plan_t *plan, const problem_t *p) {
 
 td_status_t td_attention(td_library_t *library, td_stream_t *stream,
                          const td_attention_t *attention, td_error_t *error) {
+  td_attention_t a;
   problem_t problem;
   plan_t plan;
-  RETURN_IF_ERROR(problem_check(library, stream, attention, &problem, error));
+  RETURN_IF_ERROR(SIZED_READ(td_attention_t, attention, &a, error));
+  RETURN_IF_ERROR(problem_check(library, stream, &a, &problem, error));
   RETURN_IF_ERROR(plan_start(&plan, library, stream, error));
   if (problem.new_keys) add_append(&plan, &problem);
   add_forward(&plan, &problem);
@@ -201,24 +204,28 @@ static td_grid_t key_grid(const launch_t *launch, const tiles_t *tiles) {
 td_status_t td_attention_backward(td_library_t *library, td_stream_t *stream,
                                   const td_attention_t *attention, const td_gradients_t *gradients,
                                   td_error_t *error) {
+  td_attention_t a;
+  td_gradients_t g;
   problem_t p;
   plan_t plan;
-  RETURN_IF_ERROR(problem_check(library, stream, attention, &p, error));
-  RETURN_IF_ERROR(problem_check_gradients(&p, gradients, error));
+  RETURN_IF_ERROR(SIZED_READ(td_attention_t, attention, &a, error));
+  RETURN_IF_ERROR(SIZED_READ(td_gradients_t, gradients, &g, error));
+  RETURN_IF_ERROR(problem_check(library, stream, &a, &p, error));
+  RETURN_IF_ERROR(problem_check_gradients(&p, &g, error));
   RETURN_IF_ERROR(plan_start(&plan, library, stream, error));
-  td_tensor_t delta = plan_workspace(&plan, 3, attention->q.shape);
+  td_tensor_t delta = plan_workspace(&plan, 3, a.q.shape);
 
-  launch_t *queries = add_backward(&plan, KERNEL_BACKWARD_QUERIES, &p, gradients->d_out, delta);
-  launch_tensor(queries, TENSOR_OUT, attention->out);
-  launch_tensor(queries, TENSOR_D_LSE, gradients->d_lse);
-  launch_tensor(queries, TENSOR_D_Q, gradients->d_q);
-  launch_tensor(queries, TENSOR_D_BIAS, gradients->d_bias);
+  launch_t *queries = add_backward(&plan, KERNEL_BACKWARD_QUERIES, &p, g.d_out, delta);
+  launch_tensor(queries, TENSOR_OUT, a.out);
+  launch_tensor(queries, TENSOR_D_LSE, g.d_lse);
+  launch_tensor(queries, TENSOR_D_Q, g.d_q);
+  launch_tensor(queries, TENSOR_D_BIAS, g.d_bias);
   queries->grid = query_grid;
   queries->extent = (td_grid_t){p.queries, p.heads, p.sequences};
 
-  launch_t *keys = add_backward(&plan, KERNEL_BACKWARD_KEYS, &p, gradients->d_out, delta);
-  launch_tensor(keys, TENSOR_D_K, gradients->d_k);
-  launch_tensor(keys, TENSOR_D_V, gradients->d_v);
+  launch_t *keys = add_backward(&plan, KERNEL_BACKWARD_KEYS, &p, g.d_out, delta);
+  launch_tensor(keys, TENSOR_D_K, g.d_k);
+  launch_tensor(keys, TENSOR_D_V, g.d_v);
   keys->grid = key_grid;
   keys->extent = (td_grid_t){p.key_room, p.kv_heads, p.sequences};
   return plan_run(&plan);

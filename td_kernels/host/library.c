@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "runtime/cpu_features.h"
+#include "runtime/sized.h"
 #include "td_kernels/host/files.h"
 #include "td_kernels/host/tensor.h"
 #include "td_kernels/host/tiles.h"
@@ -22,13 +23,14 @@ static void choose_cache(td_library_t *library) {
 
 td_status_t td_library_open(td_device_t *device, const td_library_options_t *options,
                             td_library_t **out_library, td_error_t *error) {
-  RETURN_IF_ERROR(arguments_check("td_library_options_t", options, sizeof *options, error));
+  td_library_options_t o;
+  RETURN_IF_ERROR(SIZED_READ(td_library_options_t, options, &o, error));
   if (!device || !out_library)
     return error_set(error, TD_INVALID_ARGUMENT, "td_library_open needs a device and a result");
-  bool is_bundle = options->bundle && *options->bundle;
-  if (!options->compiler && !is_bundle)
+  bool is_bundle = o.bundle && *o.bundle;
+  if (!o.compiler && !is_bundle)
     return error_set(error, TD_INVALID_ARGUMENT, "a library needs a compiler or a bundle");
-  if (options->compiler && options->compiler->version != VARIANT_VERSION)
+  if (o.compiler && o.compiler->version != VARIANT_VERSION)
     return error_set(error, TD_UNSUPPORTED, "libtdkit and libtdkit_kernels differ in version");
   const profile_t *profile = profile_find(td_device_target(device));
   if (!profile)
@@ -36,9 +38,9 @@ td_status_t td_library_open(td_device_t *device, const td_library_options_t *opt
 
   td_library_t *library = malloc(sizeof *library);
   if (!library) return error_out_of_memory(error);
-  *library = (td_library_t){device, profile, options->compiler, .is_bundle = is_bundle};
+  *library = (td_library_t){device, profile, o.compiler, .is_bundle = is_bundle};
   if (is_bundle)
-    text_printf(&library->directory, "%s", options->bundle);
+    text_printf(&library->directory, "%s", o.bundle);
   else
     choose_cache(library);
   if (library->directory.failed) {

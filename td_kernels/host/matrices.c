@@ -1,4 +1,5 @@
 // The calls on batches of matrices: GEMM, merging and conversion.
+#include "runtime/sized.h"
 #include "support/numbers.h"
 #include "td_kernels/host/launch.h"
 
@@ -28,9 +29,7 @@ void plan_add_merge(plan_t *plan, const td_merge_t *merge) {
   launch_cover(launch, m.out);
 }
 
-td_status_t td_attention_merge(td_library_t *library, td_stream_t *stream, const td_merge_t *merge,
-                               td_error_t *error) {
-  RETURN_IF_ERROR(arguments_check("td_merge_t", merge, sizeof *merge, error));
+static td_status_t check_merge(const td_merge_t *merge, td_error_t *error) {
   const int64_t *n = merge->parts.shape;
   unsigned f32 = DTYPE_SET(F32);
   RETURN_IF_ERROR(
@@ -49,15 +48,21 @@ td_status_t td_attention_merge(td_library_t *library, td_stream_t *stream, const
                     {n[0], n[1], n[2], n[3]}},
                    {"out", &merge->out, OUTPUT, FLOAT_DTYPES, TOKEN_AXES, {n[1], n[2], n[3], n[4]}},
                    {"lse", &merge->lse, TENSOR_WRITTEN, f32, ROW_AXES, {n[1], n[2], n[3]}}));
-  if (n[4] == 0) return error_set(error, TD_INVALID_ARGUMENT, "the value size of parts is 0");
+  return n[4] ? TD_OK : error_set(error, TD_INVALID_ARGUMENT, "the value size of parts is 0");
+}
+
+td_status_t td_attention_merge(td_library_t *library, td_stream_t *stream, const td_merge_t *merge,
+                               td_error_t *error) {
+  td_merge_t m;
   plan_t plan;
+  RETURN_IF_ERROR(SIZED_READ(td_merge_t, merge, &m, error));
+  RETURN_IF_ERROR(check_merge(&m, error));
   RETURN_IF_ERROR(plan_start(&plan, library, stream, error));
-  plan_add_merge(&plan, merge);
+  plan_add_merge(&plan, &m);
   return plan_run(&plan);
 }
 
 static td_status_t check_gemm(const td_gemm_t *gemm, td_error_t *error) {
-  RETURN_IF_ERROR(arguments_check("td_gemm_t", gemm, sizeof *gemm, error));
   const td_tensor_t *a = &gemm->a;
   const td_tensor_t *b = &gemm->b;
   RETURN_IF_ERROR(TENSOR_CHECK(error, {"a", a, INPUT, FLOAT_DTYPES, MATRIX_AXES, ANY_SHAPE}));
@@ -71,19 +76,21 @@ static td_status_t check_gemm(const td_gemm_t *gemm, td_error_t *error) {
 
 td_status_t td_gemm(td_library_t *library, td_stream_t *stream, const td_gemm_t *gemm,
                     td_error_t *error) {
-  RETURN_IF_ERROR(check_gemm(gemm, error));
+  td_gemm_t g;
   plan_t plan;
+  RETURN_IF_ERROR(SIZED_READ(td_gemm_t, gemm, &g, error));
+  RETURN_IF_ERROR(check_gemm(&g, error));
   RETURN_IF_ERROR(plan_start(&plan, library, stream, error));
   launch_t *launch = plan_add(&plan, KERNEL_GEMM);
-  launch_tensor(launch, TENSOR_A, tensor_with_unit_axis(gemm->a, 0));
-  launch_tensor(launch, TENSOR_B, tensor_with_unit_axis(gemm->b, 0));
-  int64_t depth = gemm->a.shape[2];
+  launch_tensor(launch, TENSOR_A, tensor_with_unit_axis(g.a, 0));
+  launch_tensor(launch, TENSOR_B, tensor_with_unit_axis(g.b, 0));
+  int64_t depth = g.a.shape[2];
   launch_int(launch, SCALAR_DEPTH, depth);
-  td_tensor_t c = tensor_with_unit_axis(gemm->c, 0);
+  td_tensor_t c = tensor_with_unit_axis(g.c, 0);
   launch_cover(launch, c);
 
   td_grid_t grid = launch->grid(launch, &library->profile->tiles[KERNEL_GEMM]);
-  int64_t splits = plan_splits(&plan, gemm->splits, min64(grid.x, MAX_LENGTH) * grid.y, depth);
+  int64_t splits = plan_splits(&plan, g.splits, min64(grid.x, MAX_LENGTH) * grid.y, depth);
   if (splits > 1) {
     td_tensor_t parts =
         plan_workspace(&plan, 4, (int64_t[]){splits, c.shape[1], c.shape[2], c.shape[3]});

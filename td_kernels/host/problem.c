@@ -151,7 +151,6 @@ td_status_t problem_check(td_library_t *library, td_stream_t *stream,
                           const td_attention_t *attention, problem_t *out_problem,
                           td_error_t *error) {
   RETURN_IF_ERROR(plan_check_library(library, error));
-  RETURN_IF_ERROR(arguments_check("td_attention_t", attention, sizeof *attention, error));
   *out_problem = (problem_t){attention};
   RETURN_IF_ERROR(check_numbers(attention, error));
   RETURN_IF_ERROR(check_combination(attention, error));
@@ -164,7 +163,6 @@ td_status_t problem_check(td_library_t *library, td_stream_t *stream,
 
 td_status_t problem_check_gradients(const problem_t *problem, const td_gradients_t *gradients,
                                     td_error_t *error) {
-  RETURN_IF_ERROR(arguments_check("td_gradients_t", gradients, sizeof *gradients, error));
   const td_attention_t *a = problem->attention;
   const td_gradients_t *g = gradients;
   if (tensor_is_given(&a->page_table) || tensor_is_given(&a->new_k))

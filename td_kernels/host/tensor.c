@@ -116,14 +116,6 @@ td_status_t tensor_check(const expectation_t *expected, size_t count, td_error_t
   return TD_OK;
 }
 
-td_status_t arguments_check(const char *type, const void *arguments, size_t size,
-                            td_error_t *error) {
-  if (!arguments) return error_set(error, TD_INVALID_ARGUMENT, "the %s is NULL", type);
-  if (*(const size_t *)arguments == size) return TD_OK;
-  return error_set(error, TD_INVALID_ARGUMENT, "the size field must be sizeof(%s), %zu, not %zu",
-                   type, size, *(const size_t *)arguments);
-}
-
 td_tensor_t tensor_with_unit_axis(td_tensor_t tensor, int axis) {
   if (!tensor_is_given(&tensor)) return tensor;
   size_t moved = (size_t)(tensor.rank++ - axis) * sizeof(int64_t);

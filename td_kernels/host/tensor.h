@@ -41,10 +41,6 @@ td_status_t tensor_check(const expectation_t *expected, size_t count, td_error_t
   tensor_check((const expectation_t[]){__VA_ARGS__}, \
                sizeof((const expectation_t[]){__VA_ARGS__}) / sizeof(expectation_t), error)
 
-// Checks the pointer to, and the size of, a struct of arguments.
-td_status_t arguments_check(const char *type, const void *arguments, size_t size,
-                            td_error_t *error);
-
 static inline bool tensor_is_given(const td_tensor_t *tensor) { return tensor->rank != 0; }
 
 // These leave a tensor that is not given as it is.

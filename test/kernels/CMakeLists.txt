@@ -6,5 +6,8 @@ target_link_libraries(builder-tests PRIVATE tdkit)
 add_executable(library-tests library_test.c)
 target_link_libraries(library-tests PRIVATE tdkit_kernels tdkit Threads::Threads)
 
+add_executable(sized-tests sized_test.c)
+target_link_libraries(sized-tests PRIVATE tdkit_kernels tdkit)
+
 add_executable(stored-bundle-test stored_bundle_test.c)
 target_link_libraries(stored-bundle-test PRIVATE tdkit_kernels tdkit)

@@ -113,7 +113,7 @@ TEST(wrong_device_options_are_named) {
     td_status_t status;
     const char *message;
   } cases[] = {
-      {{0}, TD_INVALID_ARGUMENT, "size is not set"},
+      {{0}, TD_INVALID_ARGUMENT, "must be sizeof(td_device_options_t)"},
       {{size, .target = "tpu"}, TD_INVALID_ARGUMENT, "unknown target 'tpu'; the targets are cpu"},
       {{size, .threads = -1}, TD_INVALID_ARGUMENT, "cannot be negative"},
       {{size, .ordinal = 1}, TD_UNAVAILABLE, "no cpu device 1"},
@@ -125,10 +125,6 @@ TEST(wrong_device_options_are_named) {
     CHECK_FAILS(td_device_open(&cases[i].options, &device, &error), cases[i].status,
                 cases[i].message);
   }
-  // A caller built against an older header has a shorter struct: the rest is not read.
-  td_device_options_t older = {offsetof(td_device_options_t, threads), .threads = -1};
-  CHECK_OK(td_device_open(&older, &device, &error));
-  CHECK_OK(td_device_close(device, &error));
 }
 
 TEST(feature_lists_read_back) {

@@ -122,12 +122,12 @@ TEST(the_host_may_bring_its_own_threads) {
   probe_t probe = probe_open((td_device_options_t){.threads = 2}, NULL);
   int32_t asked = 0;
   td_parallel_for_t hook = {sizeof hook, six_threads, run_here, &asked};
-  td_device_set_parallel_for(probe.device, &hook);
+  CHECK_OK(td_device_set_parallel_for(probe.device, &hook, &error));
   check_each_program_runs_once(probe, (td_grid_t){100, 1, 1});
   CHECK(asked == 6 && td_device_concurrency(probe.device) == 6);
   hook.run = NULL;
   check_programs_meet(probe, 6);
-  td_device_set_parallel_for(probe.device, NULL);
+  CHECK_OK(td_device_set_parallel_for(probe.device, NULL, &error));
   CHECK(td_device_concurrency(probe.device) == 2);
   probe_close(probe);
 }
@@ -149,7 +149,7 @@ TEST(only_short_launches_of_programs_that_cannot_wait_run_alone) {
   for (int may_spin = 0; may_spin <= 1; ++may_spin) {
     artifact.may_spin = may_spin;
     probe_t probe = probe_open((td_device_options_t){0}, &artifact);
-    td_device_set_parallel_for(probe.device, &hook);
+    CHECK_OK(td_device_set_parallel_for(probe.device, &hook, &error));
     CHECK(ever_runs_alone(probe, &asked) == !may_spin);
     asked = 0;
     CHECK_OK(probe_launch(probe, (td_grid_t){3, 1, 1}, PROBE_SLEEP, NULL));
