@@ -4,6 +4,7 @@
 
 #include "lowering/amd/passes.h"
 #include "lowering/amd/resources.h"
+#include "lowering/common/passes.h"
 #include "lowering/common/pipeline_loops.h"
 #include "lowering/llvm/to_llvm.h"
 
@@ -14,6 +15,7 @@ static const pipeline_step_t PIPELINE[] = {
     {&pass_amd_prefetch, .is_optimisation = true},
     {&pass_pipeline_loops},
     {&pass_amd_check_spans},
+    {&pass_count_trips},
     {&pass_canonicalize},
     {&pass_cse},
     {&pass_amd_assign_layouts},

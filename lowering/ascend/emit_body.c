@@ -88,9 +88,7 @@ static void open_for(emitter_t *e, MlirOperation op) {
   const char *name = new_name(e, index, "i");
   if (ir_is(ir_parent(op), "func.func")) e->program = name;
   name_arguments(e, ir_body(op, 0), 1);
-  const char *test =
-      FORMAT(e, ir_has_attr(op, "unsignedCmp") ? "as_unsigned(%s) < as_unsigned(%s)" : "%s < %s",
-             name, operand(e, op, 1));
+  const char *test = FORMAT(e, "%s < %s", name, operand(e, op, 1));
   // A longer step could overflow past the end.
   const char *step =
       ir_equals_int(ir_operand(op, LOOP_STEP), 1)

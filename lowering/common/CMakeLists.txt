@@ -4,6 +4,7 @@ target_sources(tdkit_lowering PRIVATE
   axes.c
   check_accesses.c
   close_inductions.c
+  count_trips.c
   elementary.c
   expand_descriptors.c
   flow.c

@@ -55,12 +55,8 @@ static progress_t progress_inside(ir_builder_t *b, MlirOperation loop) {
 }
 
 static progress_t progress_after(ir_builder_t *b, MlirOperation loop) {
-  MlirValue from = ir_operand(loop, LOOP_FROM);
-  MlirValue to = ir_operand(loop, LOOP_TO);
-  MlirValue step = ir_binary_int(b, "arith.maxsi", ir_operand(loop, LOOP_STEP), 1);
-  MlirValue last = ir_binary(b, "arith.divui", ir_add_int(b, ir_sub(b, to, from), -1), step);
-  MlirValue runs = ir_cmpi(b, IR_SLT, from, to);
-  MlirValue trips = ir_select(b, runs, ir_add_int(b, last, 1), ir_zero(b, ir_type(step)));
+  MlirValue trips = loop_trip_count(b, loop);
+  MlirValue step = ir_operand(loop, LOOP_STEP);
   return (progress_t){trips, ir_mul(b, trips, step), step};
 }
 

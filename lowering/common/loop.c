@@ -5,9 +5,18 @@
 enum { MAX_HOIST_DEPTH = 8 };
 
 bool loop_is_counted(MlirOperation op) {
-  if (!ir_is(op, "scf.for") || ir_has_attr(op, "unsignedCmp")) return false;
+  if (!ir_is(op, "scf.for")) return false;
   MlirType type = ir_type(loop_index(op));
   return mlirTypeIsAInteger(type) && (ir_bits(type) == 32 || ir_bits(type) == 64);
+}
+
+MlirValue loop_trip_count(ir_builder_t *b, MlirOperation loop) {
+  MlirValue from = ir_operand(loop, LOOP_FROM);
+  MlirValue to = ir_operand(loop, LOOP_TO);
+  MlirValue step = ir_binary_int(b, "arith.maxui", ir_operand(loop, LOOP_STEP), 1);
+  MlirValue last = ir_binary(b, "arith.divui", ir_add_int(b, ir_sub(b, to, from), -1), step);
+  MlirValue runs = ir_cmpi(b, IR_SLT, from, to);
+  return ir_select(b, runs, ir_add_int(b, last, 1), ir_zero(b, ir_type(step)));
 }
 
 static bool is_positive(MlirValue value) {

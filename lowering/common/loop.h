@@ -11,6 +11,9 @@ static inline MlirValue loop_index(MlirOperation loop) { return ir_argument(ir_b
 // Whether `op` is an scf.for that counts with a signed i32 or i64, the kind we reason about.
 bool loop_is_counted(MlirOperation op);
 
+// How often the body runs: an unsigned number, as wide as the index. A step of 0 counts as 1.
+MlirValue loop_trip_count(ir_builder_t *b, MlirOperation loop);
+
 // Whether `value` is made outside `loop`, or could be: by index arithmetic that is the same in
 // every iteration and safe to run when there is none.
 bool loop_is_invariant(MlirOperation loop, MlirValue value);

@@ -97,16 +97,6 @@ static MlirValue blank(ir_builder_t *b, MlirType type) {
   return ir_splat(b, null, type);
 }
 
-static MlirValue count_trips(ir_builder_t *b, MlirOperation loop) {
-  MlirValue from = ir_operand(loop, LOOP_FROM);
-  MlirValue to = ir_operand(loop, LOOP_TO);
-  MlirValue runs = ir_cmpi(b, IR_SLT, from, to);
-  MlirValue reach = ir_add_int(b, ir_sub(b, to, from), -1);
-  MlirValue last = ir_binary(b, "arith.divui", reach, ir_operand(loop, LOOP_STEP));
-  MlirValue trips = ir_select(b, runs, ir_add_int(b, last, 1), ir_zero(b, ir_type(from)));
-  return ir_resize_unsigned(b, trips, (int)max64(32, ir_bits(ir_type(from))));
-}
-
 // What the old body's values mean to `stage` when it runs `iteration`.
 static map_t view_from(pipeline_t *p, int stage, MlirValue iteration) {
   map_t view = {p->b.arena};
@@ -251,7 +241,8 @@ static void write_state(state_t state, ir_values_t values) {
 
 static void rebuild(pipeline_t *p) {
   ir_builder_t *b = &p->b;
-  p->trips = count_trips(b, p->loop);
+  MlirValue trips = loop_trip_count(b, p->loop);
+  p->trips = ir_resize_unsigned(b, trips, (int)max64(32, ir_bits(ir_type(trips))));
   MlirType counter = ir_type(p->trips);
   state_t state = initial_state(p);
   int peeled = p->peel ? p->last_stage : 0;

@@ -31,6 +31,7 @@ static const pipeline_step_t PIPELINE[] = {
     {&pass_cpu_pair_bf16},
     {&pass_cpu_insert_transposes, .is_optimisation = true},
     {&pass_cpu_fuse_panels, .is_optimisation = true, .stage = "schedule"},
+    {&pass_count_trips},
     {&pass_cpu_vectorize},
     {&pass_cpu_plan_scratch, .stage = "vector"},
     {.list = to_llvm_pipeline},

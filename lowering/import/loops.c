@@ -20,7 +20,7 @@ static bool is_positive(MlirValue step, int depth) {
 void import_orient_loop(arena_t *arena, MlirOperation loop) {
   enum { SEARCH_DEPTH = 4 };
   MlirValue step = ir_operand(loop, STEP);
-  if (ir_has_attr(loop, "unsignedCmp") || is_positive(step, SEARCH_DEPTH)) return;
+  if (is_positive(step, SEARCH_DEPTH)) return;
 
   ir_builder_t b = ir_builder_before(arena, loop);
   MlirValue flip = ir_binary_int(&b, "arith.shrsi", step, ir_bits(ir_type(step)) - 1);

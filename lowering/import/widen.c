@@ -108,7 +108,10 @@ static ir_values_t widen_for(widener_t *w, MlirOperation op, MlirValue active) {
   active = state.at[0];
   ir_values_t next = widen_block(w, ir_body(op, 0), ir_values_from(state, 1), active);
   next = select_each(b, active, next, ir_values_from(state, 2));
-  MlirValue index = ir_add(b, state.at[1], operands.at[LOOP_STEP]);
+  // A whole step could wrap around.
+  MlirValue left = ir_sub(b, operands.at[LOOP_TO], state.at[1]);
+  MlirValue step = ir_binary(b, "arith.minui", operands.at[LOOP_STEP], left);
+  MlirValue index = ir_add(b, state.at[1], step);
   return ir_values_from(end_loop(b, loop, joined(b->arena, IR_VALUES(active, index), next)), 2);
 }
 

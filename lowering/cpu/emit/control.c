@@ -69,7 +69,6 @@ void emit_for(emitter_t *e, MlirOperation op) {
   ir_loop_t loop =
       ir_for_begin(e->b, scalar_of(e, ir_operand(op, 0)), scalar_of(e, ir_operand(op, 1)),
                    scalar_of(e, ir_operand(op, 2)), hand_on(e, op));
-  if (ir_has_attr(op, "unsignedCmp")) ir_set_flag(loop.op, "unsignedCmp");
   ir_map(&e->scalars, arguments.at[0], loop.index);
   bind_scalars(e, carried, loop.carried);
   prefetch_plan(e, op);
