@@ -25,11 +25,6 @@ typedef struct {
   MlirValue takes_part;
 } window_t;
 
-static MlirValue clamp_to_block(amd_thread_t *t, MlirValue bound, int64_t size) {
-  MlirValue clamped = ir_clamp(t->b, amd_scalar(t, bound), ir_i64(t->b, 0), ir_i64(t->b, size));
-  return ir_resize_signed(t->b, clamped, 32);
-}
-
 static window_t window_of(amd_thread_t *t, MlirOperation op) {
   ir_builder_t *b = t->b;
   window_t w = {t, access_of(op), .range_axis = (int)ir_int_attr(op, AMD_RANGE_AXIS, -1)};
@@ -42,8 +37,8 @@ static window_t window_of(amd_thread_t *t, MlirOperation op) {
   w.takes_part = is_write ? amd_has_first_copy(t, &w.layout) : ir_bool(b, true);
   for (int axis = 0; axis < access->rank; ++axis) {
     w.steps[axis] = ir_mul_int(b, amd_scalar(t, access->strides[axis]), w.bytes);
-    w.lower[axis] = clamp_to_block(t, access->lower[axis], access->shape[axis]);
-    w.upper[axis] = clamp_to_block(t, access->upper[axis], access->shape[axis]);
+    w.lower[axis] = access_clamp(b, amd_scalar(t, access->lower[axis]), access->shape[axis]);
+    w.upper[axis] = access_clamp(b, amd_scalar(t, access->upper[axis]), access->shape[axis]);
     w.own[axis] = amd_thread_coordinate(t, &w.layout, axis);
     if (access_checks_lower(access, axis) || access_checks_upper(access, axis))
       w.active = ir_and(b, w.active, ir_cmpi(b, IR_SLT, w.lower[axis], w.upper[axis]));

@@ -7,6 +7,7 @@
 #include "lowering/amd/chip.h"
 #include "lowering/amd/passes.h"
 #include "lowering/common/dot.h"
+#include "lowering/common/effects.h"
 #include "lowering/common/in_f32.h"
 #include "lowering/common/narrow_floats.h"
 
@@ -50,10 +51,8 @@ static bool check_op(pass_t *pass, const amd_chip_t *chip, MlirOperation op) {
     return pass_error(pass, op,
                       "%s cannot print; run the kernel on the cpu target to see its output",
                       chip->name);
-  bool is_write = ir_is(op, "tile.write");
-  if (!IR_IS_ANY(op, "td.atomic", "td.atomic_cas") && !(is_write && ir_has_attr(op, "combine")))
-    return true;
-  MlirType type = ir_element(ir_type(ir_operand(op, is_write ? 2 : 1)));
+  if (!effect_is_atomic(op)) return true;
+  MlirType type = ir_pointee(ir_element(ir_type(ir_operand(op, 0))));
   if (ir_bits(type) > 1 && !narrow_is_fp8(type)) return true;
   return pass_error(pass, op, "%s has no atomic operations on %s", chip->name,
                     ir_type_text(pass->arena, type));

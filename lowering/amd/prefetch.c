@@ -6,6 +6,8 @@
 #include "lowering/amd/layout.h"
 #include "lowering/amd/passes.h"
 #include "lowering/common/access.h"
+#include "lowering/common/effects.h"
+#include "lowering/common/flow.h"
 #include "lowering/common/pipeline_loops.h"
 
 // The registers of one lane that tiles in flight may take, of the 256 that leave room for two
@@ -13,16 +15,15 @@
 enum { PREFETCH_REGISTERS = 64 };
 
 static bool reads_tile(MlirOperation op) {
-  return (IR_IS_ANY(op, "tile.read", "td.gather") || access_is_guard(op)) &&
-         ir_result_count(op) > 0 && ir_is_tensor(ir_type(ir_result(op, 0)));
+  return (effect_is_load(op) || access_is_guard(op)) && ir_result_count(op) > 0 &&
+         ir_is_tensor(ir_type(ir_result(op, 0)));
 }
 
 static bool may_prefetch_in(arena_t *arena, MlirOperation loop) {
   ir_ops_t ops = ir_collect(arena, loop, NULL);
   for (int i = 0; i < ops.count; ++i)
-    if (ir_has_attr(ops.at[i], "volatile") ||
-        IR_IS_ANY(ops.at[i], "scf.for", "scf.while", "tile.write", "td.scatter", "td.atomic",
-                  "td.atomic_cas", "td.barrier", "td.assert"))
+    if (ir_has_attr(ops.at[i], "volatile") || flow_is_loop(ops.at[i]) ||
+        effect_is_store(ops.at[i]) || IR_IS_ANY(ops.at[i], "td.barrier", "td.assert"))
       return false;
   return true;
 }
@@ -37,11 +38,8 @@ typedef struct {
 static void add_op(slice_t *slice, MlirOperation op) {
   arena_t *arena = slice->members.arena;
   map_set(&slice->members, op.ptr, op.ptr);
-  ir_ops_t ops = ir_collect(arena, op, NULL);
-  VEC_PUSH(arena, &ops, op);
-  for (int i = 0; i < ops.count; ++i)
-    for (int j = 0; j < ir_operand_count(ops.at[i]); ++j)
-      VEC_PUSH(arena, &slice->pending, ir_operand(ops.at[i], j));
+  ir_values_t inputs = flow_inputs(arena, op);
+  for (int i = 0; i < inputs.count; ++i) VEC_PUSH(arena, &slice->pending, inputs.at[i]);
 }
 
 // False if `load` needs more than index arithmetic and scalar loads, such as of a page number.
@@ -53,7 +51,7 @@ static bool add_load(slice_t *slice, MlirOperation load) {
     const void *key = IR_EXISTS(op) ? op.ptr : value.ptr;
     if (!IR_SAME(ir_defining_block(value), slice->body) || map_get(&slice->members, key)) continue;
     if (IR_EXISTS(op)) {
-      if (!pipeline_is_harmless(op) && (!ir_is(op, "td.gather") || reads_tile(op))) return false;
+      if (!effect_is_harmless(op) && (!ir_is(op, "td.gather") || reads_tile(op))) return false;
       add_op(slice, op);
     } else if (ir_position(value) > 0) {
       map_set(&slice->members, key, key);
@@ -77,7 +75,7 @@ static void mark_stages(arena_t *arena, MlirOperation loop, const slice_t *slice
       ir_builder_t b = ir_builder_before(arena, op);
       MlirOperation copy = ir_clone(&b, op, &copies);
       if (ir_is(copy, "tile.read")) ir_set_flag(copy, AMD_EARLY);
-      if (!pipeline_is_harmless(op)) VEC_PUSH(arena, &loads, op);
+      if (!effect_is_harmless(op)) VEC_PUSH(arena, &loads, op);
     }
     ir_set_int_attr(op, PIPELINE_STAGE, distance);
   }

@@ -6,7 +6,7 @@
 // Needs:    layouts, and no barriers yet but the kernel's own.
 // Promises: the same results.
 #include "lowering/amd/passes.h"
-#include "lowering/common/pipeline_loops.h"
+#include "lowering/common/effects.h"
 
 static void place_prefetches(MlirOperation loop) {
   MlirBlock body = ir_body(loop, 0);
@@ -41,7 +41,7 @@ static ir_ops_t index_arithmetic(arena_t *arena, ir_ops_t ops) {
   map_t made = {arena};
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
-    bool qualifies = pipeline_is_harmless(op) && ir_result_count(op) == 1 &&
+    bool qualifies = effect_is_harmless(op) && ir_result_count(op) == 1 &&
                      ir_is_tensor(ir_type(ir_result(op, 0)));
     for (int j = 0; qualifies && j < ir_operand_count(op); ++j)
       qualifies =

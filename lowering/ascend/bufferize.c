@@ -11,6 +11,7 @@
 #include "lowering/ascend/passes.h"
 #include "lowering/ascend/slice.h"
 #include "lowering/common/axes.h"
+#include "lowering/common/effects.h"
 
 // Integers that only scalar loops use, addresses above all, never need a buffer.
 static map_t find_unstored(arena_t *arena, ir_ops_t ops) {
@@ -197,7 +198,7 @@ static MlirOperation loop_over_programs(arena_t *arena, MlirOperation function) 
 }
 
 static bool is_replaced(MlirOperation effect) {
-  return IR_IS_ANY(effect, "tile.write", "td.scatter", "td.atomic") ||
+  return effect_is_store(effect) ||
          (ir_is(effect, "td.assert") && ir_is_tensor(ir_type(ir_operand(effect, 0)))) ||
          IR_IS_ANY(ir_parent(effect), "td.reduce", "td.scan");
 }

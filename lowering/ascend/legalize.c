@@ -12,6 +12,7 @@
 #include "lowering/ascend/passes.h"
 #include "lowering/common/axes.h"
 #include "lowering/common/dot.h"
+#include "lowering/common/effects.h"
 #include "lowering/common/in_f32.h"
 #include "lowering/common/scalars.h"
 
@@ -21,7 +22,11 @@ static bool is_foreign(MlirType type) {
   return ir_is_float(type) && ir_bits(type) != 16 && ir_bits(type) != 32;
 }
 
-static bool check_atomic(pass_t *pass, MlirOperation op, const char *kind, MlirType type) {
+static bool check_atomic(pass_t *pass, MlirOperation op) {
+  const char *kind = effect_atomic_kind(op);
+  MlirType type = ir_pointee(ir_element(ir_type(ir_operand(op, 0))));
+  if (ir_is(op, "td.atomic_cas"))
+    return pass_error(pass, op, "ascend910b has no atomic compare-and-swap");
   if (strcmp(kind, "add") != 0)
     return pass_error(pass, op, "ascend910b has no atomic '%s': it can only add", kind);
   if (!ir_is_float(type) && ir_bits(type) != 32)
@@ -39,12 +44,7 @@ static bool check(pass_t *pass, MlirOperation op) {
                         ir_type_text(pass->arena, ir_element(type)));
   }
   if (ir_is(op, "td.print")) return pass_error(pass, op, "ascend910b kernels cannot print");
-  if (ir_is(op, "td.atomic_cas"))
-    return pass_error(pass, op, "ascend910b has no atomic compare-and-swap");
-  if (ir_is(op, "td.atomic"))
-    return check_atomic(pass, op, ir_string_attr(op, "kind"), ir_type(ir_operand(op, 1)));
-  if (ir_has_attr(op, "combine"))
-    return check_atomic(pass, op, ir_string_attr(op, "combine"), ir_type(ir_operand(op, 2)));
+  if (effect_is_atomic(op)) return check_atomic(pass, op);
   if (ir_is(op, "td.dot") && ir_is_int(ir_type(ir_operand(op, 0))) &&
       (ir_bits(ir_type(ir_operand(op, 0))) != 8 || ir_bits(ir_type(ir_operand(op, 1))) != 8 ||
        ir_bits(ir_type(ir_operand(op, 2))) != 32))

@@ -1,4 +1,6 @@
 #include "lowering/ascend/order.h"
+#include "lowering/ascend/machine.h"
+#include "lowering/common/effects.h"
 
 order_blocks_t order_blocks(arena_t *arena, MlirOperation function) {
   order_blocks_t blocks = {0};
@@ -42,9 +44,8 @@ void order_sort(ir_ops_t ops, int64_t (*key)(MlirOperation)) {
 }
 
 bool order_has_effect(MlirOperation op) {
-  return IR_IS_ANY(op, "tile.write", "td.scatter", "td.atomic", "td.assert", "td.barrier",
-                   "tile.reserve", "tile.send", "tile.receive", "tile.free", "tile.pto",
-                   "tile.set");
+  return effect_is_store(op) || ascend_is_ring_op(op) ||
+         IR_IS_ANY(op, "td.assert", "td.barrier", "tile.pto", "tile.set");
 }
 
 ir_ops_t order_effects(arena_t *arena, MlirOperation function) {

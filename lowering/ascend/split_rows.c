@@ -12,6 +12,7 @@
 #include "lowering/ascend/passes.h"
 #include "lowering/ascend/slice.h"
 #include "lowering/ascend/window.h"
+#include "lowering/common/effects.h"
 
 enum { SMALLEST_STRIP_BYTES = 512 };
 
@@ -160,7 +161,7 @@ static void cut_all(const splitter_t *s, MlirOperation function) {
     if (ir_name_starts(ops.at[i], "scf.")) continue;
     if (IR_EXISTS(tensors.at[i])) {
       cut_op(s, ops.at[i], tensors.at[i]);
-    } else if (s->cores > 1 && IR_IS_ANY(ops.at[i], "tile.write", "td.scatter", "td.atomic")) {
+    } else if (s->cores > 1 && effect_is_store(ops.at[i])) {
       leave_to_one_core(s->arena, ops.at[i]);
     }
   }

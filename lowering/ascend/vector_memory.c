@@ -134,16 +134,10 @@ static void move_plane(bufferizer_t *z, plane_t *plane) {
   }
 }
 
-static MlirType block_of(const access_t *access) {
-  ir_shape_t shape = {access->rank};
-  for (int axis = 0; axis < access->rank; ++axis) shape.size[axis] = access->shape[axis];
-  return ir_tensor_type(shape, access->element);
-}
-
 static void move_block(bufferizer_t *z, MlirOperation op, const access_t *access,
                        MlirValue buffer) {
   ir_builder_t *b = z->b;
-  plane_t plane = {op, *access, block_of(access)};
+  plane_t plane = {op, *access, access_block(access)};
   plane.columns = (int)max64(matrix_long_axis(plane.block, access->rank), 0);
   plane.rows = matrix_long_axis(plane.block, plane.columns);
   matrix_t matrix = matrix_of(plane.block);
@@ -166,7 +160,7 @@ static void move_block(bufferizer_t *z, MlirOperation op, const access_t *access
 
 // Swaps the axes of a matrix that is contiguous down its columns, if TTRANS can swap them back.
 static bool turn(access_t *access) {
-  MlirType block = block_of(access);
+  MlirType block = access_block(access);
   int columns = matrix_long_axis(block, access->rank);
   int rows = matrix_long_axis(block, columns);
   if (rows < 0 || matrix_long_axis(block, rows) >= 0 || access_contiguous_axis(access) != rows ||
@@ -179,9 +173,9 @@ static bool turn(access_t *access) {
 void bufferize_read(bufferizer_t *z, MlirOperation read) {
   access_t access = access_of(read);
   bool turned = turn(&access);
-  MlirValue buffer = pto_buffer_for(z, block_of(&access));
+  MlirValue buffer = pto_buffer_for(z, access_block(&access));
   move_block(z, read, &access, buffer);
-  if (turned) buffer = vector_transpose(z, buffer, matrix_of(block_of(&access)));
+  if (turned) buffer = vector_transpose(z, buffer, matrix_of(access_block(&access)));
   ir_map(&z->buffers, ir_result(read, 0), buffer);
 }
 

@@ -2,14 +2,9 @@
 
 #include <math.h>
 
-static MlirValue clamp_bound(ir_builder_t *b, MlirValue bound, int64_t size) {
-  MlirValue zero = ir_i64(b, 0);
-  return ir_resize_signed(b, ir_clamp(b, bound, zero, ir_i64(b, size)), 32);
-}
-
 static extent_t real_extent(ir_builder_t *b, const access_t *access, int axis) {
-  MlirValue first = clamp_bound(b, access->lower[axis], access->shape[axis]);
-  return (extent_t){first, clamp_bound(b, access->upper[axis], access->shape[axis])};
+  MlirValue first = access_clamp(b, access->lower[axis], access->shape[axis]);
+  return (extent_t){first, access_clamp(b, access->upper[axis], access->shape[axis])};
 }
 
 void window_cut(ir_builder_t *b, access_t *access, int axis, MlirValue offset, int64_t size) {

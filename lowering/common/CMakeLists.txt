@@ -22,6 +22,7 @@ target_sources(tdkit_lowering PRIVATE
   narrow_floats.c
   pipeline.c
   pipeline_loops.c
+  pointer_access.c
   prove_bounds.c
   provenance.c
   raise_pointers.c

@@ -33,6 +33,12 @@ access_t access_unbounded(ir_builder_t *b, MlirType block) {
   return access;
 }
 
+MlirType access_block(const access_t *access) {
+  ir_shape_t shape = {access->rank};
+  for (int axis = 0; axis < access->rank; ++axis) shape.size[axis] = access->shape[axis];
+  return ir_tensor_type(shape, access->element);
+}
+
 MlirOperation access_build(ir_builder_t *b, const access_t *access) {
   bool is_write = IR_EXISTS(access->value);
   ir_values_t operands =
@@ -45,13 +51,16 @@ MlirOperation access_build(ir_builder_t *b, const access_t *access) {
   if (is_write) {
     return IR_CREATE(b, "tile.write", operands, .attrs = IR_ATTRS({"combine", access->combine}));
   }
-  ir_shape_t shape = {access->rank};
-  for (int axis = 0; axis < access->rank; ++axis) shape.size[axis] = access->shape[axis];
-  return IR_CREATE(b, "tile.read", operands, IR_TYPES(ir_tensor_type(shape, access->element)));
+  return IR_CREATE(b, "tile.read", operands, IR_TYPES(access_block(access)));
 }
 
 MlirValue access_advance(ir_builder_t *b, MlirValue pointer, MlirValue elements) {
   return ir_equals_int(elements, 0) ? pointer : ir_binary(b, "td.add_ptr", pointer, elements);
+}
+
+MlirValue access_clamp(ir_builder_t *b, MlirValue bound, int64_t size) {
+  MlirValue zero = ir_i64(b, 0);
+  return ir_resize_signed(b, ir_clamp(b, bound, zero, ir_i64(b, size)), 32);
 }
 
 bool access_checks_lower(const access_t *access, int axis) {
@@ -86,7 +95,7 @@ int access_contiguous_axis(const access_t *access) {
 bool access_is_guard(MlirOperation op) {
   if (!ir_is(op, "scf.if") || !IR_EXISTS(ir_body(op, 1))) return false;
   IR_FOR_EACH_OP(nested, ir_body(op, 1)) {
-    if (ir_region_count(nested) == 0 && ir_has_attr(nested, "td.guarded")) return true;
+    if (ir_region_count(nested) == 0 && ir_has_attr(nested, ACCESS_GUARDED)) return true;
   }
   return false;
 }

@@ -9,6 +9,11 @@ enum { ACCESS_MAX_RANK = 5 };
 // On the parameter that holds the last stride of a descriptor made on the host.
 #define ACCESS_LAST_STRIDE "tile.last_stride"
 
+// On the guard around a raised access, and on the fallback in its other arm.
+#define ACCESS_GUARDED "td.guarded"
+// On a fallback that runs for ordinary edge blocks, and not only when offsets wrap around.
+#define ACCESS_AT_EDGES "td.at_edges"
+
 // Element i lies at origin + sum(i[d] * strides[d]), counted in elements. It is real if `enabled`
 // and lower[d] <= i[d] < upper[d] in every axis. Strides and bounds are i64, and may be anything:
 // bounds are not clamped to the block, and strides may be zero or negative.
@@ -36,11 +41,16 @@ access_t access_of(MlirOperation op);
 // An access to all of a `block` tensor. The caller adds origin, strides, and padding or value.
 access_t access_unbounded(ir_builder_t *b, MlirType block);
 
+MlirType access_block(const access_t *access);  // The tensor that it reads or writes.
+
 // A tile.write if `access` has a value, else a tile.read.
 MlirOperation access_build(ir_builder_t *b, const access_t *access);
 
 // td.add_ptr, on scalars or tensors; `pointer` itself if `elements` is the constant 0.
 MlirValue access_advance(ir_builder_t *b, MlirValue pointer, MlirValue elements);
+
+// A bound as an i32 from 0 to `size`.
+MlirValue access_clamp(ir_builder_t *b, MlirValue bound, int64_t size);
 
 // False where the bound is a constant that cuts nothing off.
 bool access_checks_lower(const access_t *access, int axis);

@@ -7,7 +7,9 @@
 //           of its buffer and its size in bytes. Padding and masked-off elements are not checked.
 //           A pointer of unknown provenance may be in any of the buffers.
 #include "lowering/common/access.h"
+#include "lowering/common/effects.h"
 #include "lowering/common/passes.h"
+#include "lowering/common/pointer_access.h"
 #include "lowering/common/provenance.h"
 
 typedef struct {
@@ -60,11 +62,11 @@ static footprint_t block_footprint(ir_builder_t *b, const access_t *access) {
 }
 
 static footprint_t pointers_footprint(ir_builder_t *b, MlirOperation op) {
-  MlirValue pointers = ir_operand(op, 0), always = ir_bool(b, true);
-  MlirValue mask = ir_operand(op, ir_is(op, "td.gather") ? 1 : 2);
-  if (!IR_EXISTS(mask) || ir_is(op, "td.atomic_cas")) mask = ir_splat(b, always, ir_type(pointers));
-  return (footprint_t){address_of(b, pointers), ir_i64(b, ir_pointee_bytes(ir_type(pointers))),
-                       mask, always};
+  pointer_access_t access = pointer_access_of(op);
+  MlirValue always = ir_bool(b, true);
+  if (!IR_EXISTS(access.mask)) access.mask = ir_splat(b, always, ir_type(access.pointers));
+  return (footprint_t){address_of(b, access.pointers), ir_i64(b, ir_element_bytes(access.element)),
+                       access.mask, always};
 }
 
 // Unsigned, an address before the buffer is one far behind it.
@@ -78,10 +80,9 @@ static MlirValue lies_in(ir_builder_t *b, const footprint_t *footprint, const bu
 }
 
 static const char *access_kind(MlirOperation op) {
-  if (IR_IS_ANY(op, "td.atomic", "td.atomic_cas") || ir_has_attr(op, "combine"))
-    return "atomic update";
-  if (IR_IS_ANY(op, "tile.read", "td.gather")) return "load";
-  return IR_IS_ANY(op, "tile.write", "td.scatter") ? "store" : NULL;
+  if (effect_is_atomic(op)) return "atomic update";
+  if (effect_is_load(op)) return "load";
+  return effect_is_store(op) ? "store" : NULL;
 }
 
 static void check_access(ir_builder_t *b, MlirOperation op, buffers_t buffers, int parameter) {

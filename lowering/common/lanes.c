@@ -2,6 +2,7 @@
 #include "lowering/common/lanes.h"
 
 #include "lowering/common/access.h"
+#include "lowering/common/effects.h"
 #include "lowering/common/scalars.h"
 
 // The ops that one reader will look at, which bounds both its time and its recursion.
@@ -315,8 +316,7 @@ static bool read_op(lanes_reader_t *reader, MlirValue value, lanes_t *out_lanes)
       !IR_IS_ANY(op, "arith.ceildivsi", "arith.ceildivui", "arith.floordivsi")) {
     return read_binary(reader, op, out_lanes);
   }
-  if (IR_IS_ANY(op, "td.gather", "tile.read"))
-    return lanes_refuse(reader, value, "is loaded from memory");
+  if (effect_is_load(op)) return lanes_refuse(reader, value, "is loaded from memory");
   bool is_carried = !IR_EXISTS(op) || ir_name_starts(op, "scf.");
   return lanes_refuse(reader, value,
                       is_carried ? "comes out of a loop or branch" : "is not affine");

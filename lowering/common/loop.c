@@ -1,5 +1,6 @@
 #include "lowering/common/loop.h"
 
+#include "lowering/common/effects.h"
 #include "lowering/common/scalars.h"
 
 enum { MAX_HOIST_DEPTH = 8 };
@@ -27,9 +28,7 @@ static bool is_positive(MlirValue value) {
 
 static bool is_safe_anywhere(MlirOperation op) {
   if (scalar_is_division(op)) return is_positive(ir_operand(op, 1));
-  return ir_name_starts(op, "arith.") ||
-         IR_IS_ANY(op, "td.program_id", "td.num_programs", "td.add_ptr", "td.ptr_cast", "td.range",
-                   "td.splat", "td.broadcast", "td.reshape", "td.transpose");
+  return effect_is_harmless(op);
 }
 
 static bool is_invariant(MlirOperation loop, MlirValue value, int depth) {

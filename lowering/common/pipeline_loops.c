@@ -8,6 +8,7 @@
 #include "lowering/common/pipeline_loops.h"
 
 #include "lowering/common/access.h"
+#include "lowering/common/effects.h"
 #include "lowering/common/loop.h"
 
 enum { MAX_STAGE = 64 };
@@ -32,12 +33,6 @@ typedef struct {
   map_t line_of;
   MlirValue trips;
 } pipeline_t;
-
-bool pipeline_is_harmless(MlirOperation op) {
-  return ir_name_starts(op, "arith.") ||
-         IR_IS_ANY(op, "td.add_ptr", "td.ptr_cast", "td.range", "td.splat", "td.broadcast",
-                   "td.reshape", "td.transpose", "td.program_id", "td.num_programs");
-}
 
 static int stage_of(MlirOperation op) { return (int)ir_int_attr(op, PIPELINE_STAGE, 0); }
 
@@ -120,7 +115,7 @@ static MlirOperation copy(pipeline_t *p, MlirOperation op, map_t *view) {
 }
 
 static void copy_if(pipeline_t *p, MlirOperation op, MlirValue live, map_t *view) {
-  if (ir_equals_int(live, 1) || pipeline_is_harmless(op)) {
+  if (ir_equals_int(live, 1) || effect_is_harmless(op)) {
     copy(p, op, view);
   } else if (ir_is(op, "tile.read")) {
     MlirValue enabled = ir_mapped(view, ir_operand(op, ACCESS_ENABLED_OPERAND));

@@ -11,9 +11,6 @@
 // guard the others op by op. Otherwise nothing is copied, and each stage is one scf.if.
 #define PIPELINE_PEEL "td.peel"
 
-// Whether `op` may run for an iteration that does not exist: it is cheap and has no effect.
-bool pipeline_is_harmless(MlirOperation op);
-
 // Replaces `loop`, unless all its ops are in stage 0. Returns false after pass_error.
 bool pipeline_loop(pass_t *pass, MlirOperation loop);
 

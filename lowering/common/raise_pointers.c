@@ -9,41 +9,19 @@
 #include <string.h>
 
 #include "lowering/common/access.h"
+#include "lowering/common/effects.h"
 #include "lowering/common/lanes.h"
 #include "lowering/common/passes.h"
+#include "lowering/common/pointer_access.h"
 #include "lowering/common/remarks.h"
 #include "lowering/common/scalars.h"
 
-typedef struct {
-  MlirOperation op;
-  const char *verb;
-  MlirType block;
-  MlirValue pointers, value, mask, other;  // The last three may be null.
-} original_t;
-
-static original_t original_of(MlirOperation op) {
-  if (ir_is(op, "td.gather")) {
-    return (original_t){op,
-                        "load",
-                        ir_type(ir_result(op, 0)),
-                        ir_operand(op, 0),
-                        .mask = ir_operand(op, 1),
-                        .other = ir_operand(op, 2)};
-  }
-  return (original_t){op,
-                      ir_is(op, "td.scatter") ? "store" : "atomic",
-                      ir_type(ir_operand(op, 1)),
-                      ir_operand(op, 0),
-                      ir_operand(op, 1),
-                      ir_operand(op, 2)};
-}
-
 // Why no block access can stand for `original` whatever its pointers are, or NULL.
-static const char *ineligibility(const original_t *original) {
+static const char *ineligibility(const pointer_access_t *original) {
   MlirOperation op = original->op;
-  if (ir_rank(original->block) == 0) return "it is a single element";
-  if (ir_rank(original->block) > ACCESS_MAX_RANK) return "it has more than 5 axes";
-  if (ir_is_ptr(ir_element(original->block))) return "its elements are pointers";
+  if (ir_rank(ir_type(original->pointers)) == 0) return "it is a single element";
+  if (ir_rank(ir_type(original->pointers)) > ACCESS_MAX_RANK) return "it has more than 5 axes";
+  if (ir_is_ptr(original->element)) return "its elements are pointers";
   if (ir_has_attr(op, "volatile")) return "it is volatile";
   if (!ir_is(op, "td.atomic")) return NULL;
   if (ir_use_count(ir_result(op, 0)) > 0) return "its result is used";
@@ -87,7 +65,7 @@ static const char *objection(lanes_reader_t *reader, const char *subject) {
 }
 
 // Fills in the address and window of `access`. Returns why that is impossible, or NULL.
-static const char *read_access(lanes_reader_t *reader, const original_t *original,
+static const char *read_access(lanes_reader_t *reader, const pointer_access_t *original,
                                access_t *access) {
   lanes_t pointers;
   if (!lanes_read(reader, original->pointers, &pointers)) return objection(reader, "address");
@@ -104,18 +82,18 @@ static const char *read_access(lanes_reader_t *reader, const original_t *origina
 }
 
 // Returns the results that stand for those of the original.
-static ir_values_t build(ir_builder_t *b, const original_t *original, access_t access) {
+static ir_values_t build(ir_builder_t *b, const pointer_access_t *original, access_t access) {
   if (IR_EXISTS(original->value)) {
     access.value = original->value;
     access.combine = ir_attr(original->op, "kind");
     access_build(b, &access);
     return IR_NONE;
   }
-  MlirValue padding = IR_EXISTS(original->other) ? scalar_filling(b, original->other) : IR_NO_VALUE;
+  MlirValue padding = IR_EXISTS(original->fill) ? scalar_filling(b, original->fill) : IR_NO_VALUE;
   access.padding = IR_EXISTS(padding) ? padding : ir_zero(b, access.element);
   ir_values_t results = ir_results(b->arena, access_build(b, &access));
-  if (IR_EXISTS(original->other) && !IR_EXISTS(padding)) {
-    results.at[0] = ir_select(b, original->mask, results.at[0], original->other);
+  if (IR_EXISTS(original->fill) && !IR_EXISTS(padding)) {
+    results.at[0] = ir_select(b, original->mask, results.at[0], original->fill);
   }
   return results;
 }
@@ -130,7 +108,7 @@ static void recompute(ir_builder_t *b, const lanes_reader_t *reader, MlirValue v
   ir_clone(b, op, map);
 }
 
-static ir_values_t build_guarded(lanes_reader_t *reader, const original_t *original,
+static ir_values_t build_guarded(lanes_reader_t *reader, const pointer_access_t *original,
                                  const access_t *access) {
   ir_builder_t *b = &reader->b;
   MlirOperation branch = ir_if_begin(b, reader->guard);
@@ -140,9 +118,9 @@ static ir_values_t build_guarded(lanes_reader_t *reader, const original_t *origi
   recompute(b, reader, original->pointers, &map);
   recompute(b, reader, original->mask, &map);
   MlirOperation fallback = ir_clone(b, original->op, &map);
-  ir_set_flag(fallback, "td.guarded");
-  if (reader->fails_at_edges) ir_set_flag(fallback, "td.at_edges");
-  ir_set_flag(branch, "td.guarded");
+  ir_set_flag(fallback, ACCESS_GUARDED);
+  if (reader->fails_at_edges) ir_set_flag(fallback, ACCESS_AT_EDGES);
+  ir_set_flag(branch, ACCESS_GUARDED);
   return ir_if_end(b, branch, results.count ? ir_results(b->arena, fallback) : IR_NONE);
 }
 
@@ -162,22 +140,24 @@ static const char *describe(arena_t *arena, const access_t *access, bool is_guar
 }
 
 static bool try_raise(pass_t *pass, map_t *analyses, MlirOperation op) {
-  original_t original = original_of(op);
-  const char *block = remark_block(pass->arena, original.block);
+  pointer_access_t original = pointer_access_of(op);
+  const char *verb = effect_is_load(op) ? "load" : "store";
+  if (effect_is_atomic(op)) verb = "atomic";
+  MlirType type = ir_with_element(ir_type(original.pointers), original.element);
+  const char *block = remark_block(pass->arena, type);
   lanes_reader_t reader = lanes_reader_before(analyses, op);
   access_t access;
   const char *reason = ineligibility(&original);
   if (!reason) {
-    access = access_unbounded(&reader.b, original.block);
+    access = access_unbounded(&reader.b, type);
     reason = read_access(&reader, &original, &access);
   }
   if (reason) {
-    pass_remark(pass, op, "%s %s: not converted: %s", original.verb, block, reason);
+    pass_remark(pass, op, "%s %s: not converted: %s", verb, block, reason);
     return false;
   }
   bool is_guarded = !ir_equals_int(reader.guard, 1);
-  pass_remark(pass, op, "%s %s: %s", original.verb, block,
-              describe(pass->arena, &access, is_guarded));
+  pass_remark(pass, op, "%s %s: %s", verb, block, describe(pass->arena, &access, is_guarded));
   ir_values_t results =
       is_guarded ? build_guarded(&reader, &original, &access) : build(&reader.b, &original, access);
   if (results.count) mlirValueReplaceAllUsesOfWith(ir_result(op, 0), results.at[0]);
@@ -192,7 +172,7 @@ static bool raise_pointers(pass_t *pass, MlirOperation function) {
     MlirOperation op = ops.at[i];
     if (ir_is(op, "td.atomic_cas")) pass_remark(pass, op, "atomic: not converted: it compares");
     if (!IR_IS_ANY(op, "td.gather", "td.scatter", "td.atomic")) continue;
-    if (!ir_has_attr(op, "td.guarded") && try_raise(pass, &analyses, op)) {
+    if (!ir_has_attr(op, ACCESS_GUARDED) && try_raise(pass, &analyses, op)) {
       VEC_PUSH(pass->arena, &raised, op);
     }
   }

@@ -11,6 +11,7 @@
 #include "lowering/common/logic.h"
 #include "lowering/common/loop.h"
 #include "lowering/common/passes.h"
+#include "lowering/common/pointer_access.h"
 #include "lowering/common/remarks.h"
 #include "lowering/common/scalars.h"
 
@@ -103,7 +104,7 @@ static void add_goals(splitter_t *splitter, MlirOperation op) {
     bool keeps_first = filler_score(ir_operand(op, 1)) <= filler_score(ir_operand(op, 2));
     add_mask(splitter, ir_operand(op, 0), keeps_first);
   } else if (IR_IS_ANY(op, "td.gather", "td.scatter", "td.atomic")) {
-    MlirValue mask = ir_operand(op, ir_is(op, "td.gather") ? 1 : 2);
+    MlirValue mask = pointer_access_of(op).mask;
     if (!IR_EXISTS(mask) || !ir_is_tensor(ir_type(mask)) || access_is_in_fallback(op)) return;
     add_mask(splitter, mask, true);
   }

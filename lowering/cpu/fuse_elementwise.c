@@ -50,13 +50,10 @@ static bool is_in_later_loop(MlirOperation user, MlirOperation op) {
   return false;
 }
 
-// The fallback of a guarded access hardly ever runs, so it may compute a tile again.
-static bool is_in_fallback(MlirOperation user, MlirOperation op) {
-  for (; !ir_is_inside(op, ir_parent(user)); user = ir_parent(user))
-    if (access_is_guard(ir_parent(user)) &&
-        IR_SAME(mlirOperationGetBlock(user), ir_body(ir_parent(user), 1)))
-      return true;
-  return false;
+// The fallback of a guarded write hardly ever runs, so it may compute a tile again.
+static bool is_fallback_after(MlirOperation user, MlirOperation op) {
+  return ir_is(user, "td.scatter") && access_is_in_fallback(user) &&
+         !ir_is_inside(op, ir_parent(user));
 }
 
 static usage_t usage_by(map_t *usages, MlirOperation user, MlirValue tile) {
@@ -81,7 +78,7 @@ static void find_usage(arena_t *arena, map_t *usages, MlirOperation op) {
     for (int i = 0; i < users.count; ++i) {
       usage_t use = usage_by(usages, users.at[i], ir_result(op, result));
       usage->depth = (int)max64(usage->depth, use.depth);
-      if (ir_is(users.at[i], "td.scatter") && is_in_fallback(users.at[i], op)) continue;
+      if (is_fallback_after(users.at[i], op)) continue;
       bool is_another = IR_EXISTS(usage->consumer) && !IR_SAME(usage->consumer, use.consumer);
       usage->consumer = use.consumer;
       usage->is_shared |= use.is_shared || is_another;

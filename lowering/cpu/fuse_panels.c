@@ -4,6 +4,7 @@
 //
 // Needs:    lanes assigned and transposes inserted.
 // Promises: slice i of each tile in a tile.panels depends only on slice i of the others in it.
+#include "lowering/common/flow.h"
 #include "lowering/cpu/machine.h"
 #include "lowering/cpu/passes.h"
 #include "lowering/cpu/schedule.h"
@@ -25,12 +26,9 @@ static int axis_in(const chain_t *chain, MlirOperation op) {
 }
 
 static bool uses_chain(arena_t *arena, const chain_t *chain, MlirOperation op) {
-  ir_ops_t nested = ir_collect(arena, op, NULL);
-  VEC_PUSH(arena, &nested, op);
-  for (int i = 0; i < nested.count; ++i)
-    for (int operand = 0; operand < ir_operand_count(nested.at[i]); ++operand)
-      if (axis_in(chain, ir_producer(ir_operand(nested.at[i], operand))) != INDEPENDENT)
-        return true;
+  ir_values_t inputs = flow_inputs(arena, op);
+  for (int i = 0; i < inputs.count; ++i)
+    if (axis_in(chain, ir_producer(inputs.at[i])) != INDEPENDENT) return true;
   return false;
 }
 

@@ -52,9 +52,11 @@ static void emit_scalar_elementwise(emitter_t *e, MlirOperation op) {
   ir_map_all(&e->scalars, ir_results(e->b->arena, op), emit_elementwise(e, op, operands));
 }
 
+typedef void (*emit_t)(emitter_t *e, MlirOperation op);
+
 static const struct {
   const char *name;
-  void (*emit)(emitter_t *e, MlirOperation op);
+  emit_t emit;
 } EMITTERS[] = {
     {"arith.constant", emit_constant_op},
     {"scf.for", emit_for},
@@ -85,19 +87,14 @@ static const struct {
     {"tile.write", emit_write},
 };
 
-void emit_op(emitter_t *e, MlirOperation op) {
-  if (axes_is_elementwise(op)) {
-    if (ir_is_tensor(ir_type(ir_result(op, 0))))
-      emit_stored_elementwise(e, op);
-    else
-      emit_scalar_elementwise(e, op);
-    return;
-  }
-  for (int i = 0; i < COUNT_OF(EMITTERS); ++i) {
-    if (!ir_is(op, EMITTERS[i].name)) continue;
-    EMITTERS[i].emit(e, op);
-    return;
-  }
+// NULL if there is none.
+static emit_t emitter_of(MlirOperation op) {
+  if (axes_is_elementwise(op))
+    return ir_is_tensor(ir_type(ir_result(op, 0))) ? emit_stored_elementwise
+                                                   : emit_scalar_elementwise;
+  for (int i = 0; i < COUNT_OF(EMITTERS); ++i)
+    if (ir_is(op, EMITTERS[i].name)) return EMITTERS[i].emit;
+  return NULL;
 }
 
 void emit_block(emitter_t *e, MlirBlock block) {
@@ -106,15 +103,13 @@ void emit_block(emitter_t *e, MlirBlock block) {
     if (IR_SAME(op, terminator) || cpu_is_fused(op)) continue;
     e->b->location = mlirOperationGetLocation(op);
     e->panel.axis = (int)ir_int_attr(op, CPU_PANEL_AXIS, NO_AXIS);
-    emit_op(e, op);
+    emitter_of(op)(e, op);
   }
   e->panel.axis = NO_AXIS;
 }
 
 static bool can_emit(MlirOperation op) {
-  for (int i = 0; i < COUNT_OF(EMITTERS); ++i)
-    if (ir_is(op, EMITTERS[i].name)) return true;
-  return axes_is_elementwise(op) || cpu_is_fused(op) ||
+  return emitter_of(op) || cpu_is_fused(op) ||
          IR_IS_ANY(op, "scf.yield", "scf.condition", "td.yield", "tile.yield", "func.return");
 }
 

@@ -40,6 +40,11 @@ void llvm_store(ir_builder_t *b, MlirValue pointer, MlirValue value) {
             .attrs = IR_ATTRS({"alignment", ir_i64_attr(b, 1)}));
 }
 
+void llvm_mark_volatile(MlirValue value) {
+  if (ir_is(ir_producer(value), "arith.cmpi")) value = ir_operand(ir_producer(value), 0);
+  ir_set_flag(ir_producer(value), "volatile_");
+}
+
 static MlirAttribute scope_attr(ir_builder_t *b, llvm_sync_t sync) {
   return sync.scope ? ir_text_attr(b, sync.scope) : mlirAttributeGetNull();
 }

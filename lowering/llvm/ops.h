@@ -18,6 +18,9 @@ MlirValue llvm_load(ir_builder_t *b, MlirValue pointer, MlirType type);
 MlirValue llvm_load_field(ir_builder_t *b, MlirValue record, size_t offset, MlirType type);
 void llvm_store(ir_builder_t *b, MlirValue pointer, MlirValue value);
 
+// Marks the load that gave `value`, which may since have been compared with zero to make an i1.
+void llvm_mark_volatile(MlirValue value);
+
 // Numbered as in the llvm dialect.
 typedef enum {
   ORDER_MONOTONIC = 2,

@@ -94,6 +94,11 @@ buffer_t *buffer_for_result(emitter_t *e, MlirValue tile) {
   return buffer;
 }
 
+void give_buffers(emitter_t *e, ir_values_t values) {
+  for (int i = 0; i < values.count; ++i)
+    if (ir_is_tensor(ir_type(values.at[i]))) buffer_for_result(e, values.at[i]);
+}
+
 MlirValue buffer_address(emitter_t *e, const buffer_t *buffer, const point_t *point) {
   MlirValue address = buffer->base;
   int64_t displacement = 0;

@@ -75,11 +75,6 @@ void emit_for(emitter_t *e, MlirOperation op) {
   bind_scalars(e, ir_results(e->b->arena, op), ir_for_end(e->b, loop, emit_region(e, op, 0)));
 }
 
-static void give_buffers(emitter_t *e, ir_values_t values) {
-  for (int i = 0; i < values.count; ++i)
-    if (is_tile(values.at[i])) buffer_for_result(e, values.at[i]);
-}
-
 void emit_if(emitter_t *e, MlirOperation op) {
   ir_values_t results = ir_results(e->b->arena, op);
   give_buffers(e, results);

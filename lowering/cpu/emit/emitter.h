@@ -102,6 +102,7 @@ buffer_t *buffer_new(emitter_t *e, MlirValue like);
 buffer_t *buffer_of_constant(emitter_t *e, MlirValue constant);
 bool buffer_suits(const buffer_t *buffer, MlirValue tile);
 buffer_t *buffer_for_result(emitter_t *e, MlirValue tile);  // Its destination, or a new one.
+void give_buffers(emitter_t *e, ir_values_t values);        // Likewise, to those that are tiles.
 static inline buffer_t *buffer_of(const emitter_t *e, MlirValue tile) {
   return map_get(&e->buffers, tile.ptr);
 }
@@ -115,6 +116,8 @@ static inline MlirValue scalar_of(const emitter_t *e, MlirValue scalar) {
   return ir_mapped(&e->scalars, scalar);
 }
 MlirValue emit_value(emitter_t *e, MlirValue value, const point_t *point);
+// Stores `registers` at `point` of the results of `op`, or binds them to those that are scalars.
+void keep_results(emitter_t *e, MlirOperation op, const point_t *point, ir_values_t registers);
 MlirValue emit_splat(emitter_t *e, MlirValue x, int lanes);
 MlirValue emit_lane_numbers(emitter_t *e, int bits, int lanes, int64_t step);
 MlirValue emit_constant(emitter_t *e, MlirAttribute scalar);
@@ -156,7 +159,6 @@ MlirValue host_function(emitter_t *e, size_t offset_in_table);
 
 // One for each kind of op, in the file of that name or of its family.
 
-void emit_op(emitter_t *e, MlirOperation op);
 void emit_block(emitter_t *e, MlirBlock block);  // All but its terminator.
 void emit_for(emitter_t *e, MlirOperation op);
 void emit_if(emitter_t *e, MlirOperation op);

@@ -1,17 +1,8 @@
 // Gathers, scatters and atomics: accesses through a pointer for each element.
+#include "lowering/common/access.h"
+#include "lowering/common/effects.h"
+#include "lowering/common/pointer_access.h"
 #include "lowering/cpu/emit/emitter.h"
-
-typedef struct {
-  MlirOperation op;
-  MlirValue pointers, mask;  // The mask may be null.
-  MlirType element;
-  const buffer_t *results;  // Null if there are none, or if there is one scalar.
-} pointer_access_t;
-
-static MlirValue operand_at(emitter_t *e, const pointer_access_t *a, int operand,
-                            const point_t *point) {
-  return emit_value(e, ir_operand(a->op, operand), point);
-}
 
 // Does the access at `address`. Returns what it gives, if anything.
 static MlirValue touch(emitter_t *e, const pointer_access_t *a, const point_t *point,
@@ -19,21 +10,20 @@ static MlirValue touch(emitter_t *e, const pointer_access_t *a, const point_t *p
   MlirValue pointer = llvm_pointer_from(e->b, address);
   if (ir_is(a->op, "td.gather")) {
     MlirValue x = memory_load(e, pointer, a->element, point->lanes);
-    if (ir_has_attr(a->op, "volatile") && ir_is(ir_producer(x), "llvm.load"))
-      ir_set_flag(ir_producer(x), "volatile_");
+    if (ir_has_attr(a->op, "volatile")) llvm_mark_volatile(x);
     return x;
   }
-  MlirValue first = operand_at(e, a, 1, point);
+  MlirValue value = emit_value(e, a->value, point);
   if (ir_is(a->op, "td.atomic"))
-    return emit_atomic_update(e, ir_string_attr(a->op, "kind"), a->element, pointer, first);
-  if (ir_is(a->op, "td.atomic_cas"))
-    return emit_compare_and_swap(e, pointer, first, operand_at(e, a, 2, point));
-  memory_store(e, pointer, first);
+    return emit_atomic_update(e, effect_atomic_kind(a->op), a->element, pointer, value);
+  if (IR_EXISTS(a->expected))
+    return emit_compare_and_swap(e, pointer, emit_value(e, a->expected, point), value);
+  memory_store(e, pointer, value);
   return IR_NO_VALUE;
 }
 
 static MlirValue masked_result(emitter_t *e, const pointer_access_t *a, const point_t *point) {
-  if (ir_is(a->op, "td.gather") && ir_operand_count(a->op) > 2) return operand_at(e, a, 2, point);
+  if (IR_EXISTS(a->fill)) return emit_value(e, a->fill, point);
   return ir_zero(e->b, register_type(e, a->element, 1));
 }
 
@@ -49,13 +39,6 @@ static MlirValue touch_if_unmasked(emitter_t *e, const pointer_access_t *a, cons
   return ir_if_end(e->b, branch, IR_VALUES(masked_result(e, a, point))).at[0];
 }
 
-static void keep(emitter_t *e, const pointer_access_t *a, const point_t *point, MlirValue x) {
-  if (a->results)
-    buffer_store(e, a->results, point, x);
-  else if (IR_EXISTS(x))
-    ir_map(&e->scalars, ir_result(a->op, 0), x);
-}
-
 // Most vectors of pointers turn out to be neighbours with nothing masked, as in the rows of an
 // embedding table. Those take one instruction, and the others a loop.
 static void access_vector(emitter_t *e, const pointer_access_t *a, const point_t *point) {
@@ -69,36 +52,32 @@ static void access_vector(emitter_t *e, const pointer_access_t *a, const point_t
   if (IR_EXISTS(a->mask)) is_plain = ir_and(b, is_plain, emit_value(e, a->mask, point));
 
   MlirOperation branch = ir_if_begin(b, llvm_all(b, is_plain));
-  keep(e, a, point, touch(e, a, point, first));
+  keep_results(e, a->op, point, IR_VALUES(touch(e, a, point, first)));
   ir_else(b, &branch, IR_NONE);
   nest_t lanes = {.point = *point};
   lanes.point.lanes = 1;
   nest_open(e, &lanes, point->lane_axis, (span_t){point->at[point->lane_axis], point->lanes}, 1);
-  keep(e, a, &lanes.point, touch_if_unmasked(e, a, &lanes.point));
+  keep_results(e, a->op, &lanes.point, IR_VALUES(touch_if_unmasked(e, a, &lanes.point)));
   nest_close(e, &lanes);
   ir_if_end(b, branch, IR_NONE);
 }
 
 // A fallback that is only there for wrap-around hardly ever runs, so it should just be short.
 static bool is_worth_vectors(const emitter_t *e, MlirOperation op) {
-  if (ir_has_attr(op, "td.guarded") && !ir_has_attr(op, "td.at_edges")) return false;
+  if (ir_has_attr(op, ACCESS_GUARDED) && !ir_has_attr(op, ACCESS_AT_EDGES)) return false;
   return e->pass->settings->optimise && IR_IS_ANY(op, "td.gather", "td.scatter");
 }
 
 void emit_pointer_access(emitter_t *e, MlirOperation op) {
-  MlirType type = ir_type(ir_operand(op, 0));
-  pointer_access_t a = {.op = op,
-                        .pointers = ir_operand(op, 0),
-                        .mask = ir_operand(op, ir_is(op, "td.gather") ? 1 : 2),
-                        .element = ir_pointee(ir_element(type))};
-  if (ir_is(op, "td.atomic_cas")) a.mask = IR_NO_VALUE;
-  if (ir_result_count(op) && ir_is_tensor(type)) a.results = buffer_for_result(e, ir_result(op, 0));
+  pointer_access_t a = pointer_access_of(op);
+  MlirType type = ir_type(a.pointers);
+  give_buffers(e, ir_results(e->b->arena, op));
 
   nest_t nest =
       nest_over_vectors(e, type, is_worth_vectors(e, op) ? cpu_default_lane_axis(type) : NO_AXIS);
   if (nest.point.lanes > 1)
     access_vector(e, &a, &nest.point);
   else
-    keep(e, &a, &nest.point, touch_if_unmasked(e, &a, &nest.point));
+    keep_results(e, op, &nest.point, IR_VALUES(touch_if_unmasked(e, &a, &nest.point)));
   nest_close(e, &nest);
 }

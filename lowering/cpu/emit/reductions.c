@@ -95,24 +95,8 @@ static void combine_lanes(emitter_t *e, MlirOperation op, MlirValue *values) {
   }
 }
 
-static void give_buffers(emitter_t *e, MlirOperation op) {
-  for (int i = 0; i < ir_result_count(op); ++i)
-    if (ir_is_tensor(ir_type(ir_result(op, i)))) buffer_for_result(e, ir_result(op, i));
-}
-
-static void keep_results(emitter_t *e, MlirOperation op, const point_t *point,
-                         const MlirValue *values) {
-  for (int i = 0; i < ir_result_count(op); ++i) {
-    const buffer_t *buffer = buffer_of(e, ir_result(op, i));
-    if (buffer)
-      buffer_store(e, buffer, point, values[i]);
-    else
-      ir_map(&e->scalars, ir_result(op, i), values[i]);
-  }
-}
-
 void emit_reduce(emitter_t *e, MlirOperation op) {
-  give_buffers(e, op);
+  give_buffers(e, ir_results(e->b->arena, op));
   int lane_axis = cpu_operand_lane_axis(op, 0);
   bool is_across_lanes = lane_axis == ir_int_attr(op, "axis", 0);
   nest_t nest = nest_over_vectors(e, ir_type(ir_result(op, 0)), axes_to_result(op, 0, lane_axis));
@@ -121,14 +105,14 @@ void emit_reduce(emitter_t *e, MlirOperation op) {
     first.lane_axis = lane_axis;
     first.lanes = cpu_lanes_for(&e->machine, ir_size(ir_type(ir_operand(op, 0)), lane_axis));
   }
-  MlirValue *values = combine_vectors(e, op, &first).at;
-  if (is_across_lanes) combine_lanes(e, op, values);
+  ir_values_t values = combine_vectors(e, op, &first);
+  if (is_across_lanes) combine_lanes(e, op, values.at);
   keep_results(e, op, &nest.point, values);
   nest_close(e, &nest);
 }
 
 void emit_scan(emitter_t *e, MlirOperation op) {
-  give_buffers(e, op);
+  give_buffers(e, ir_results(e->b->arena, op));
   MlirType type = ir_type(ir_result(op, 0));
   int axis = (int)ir_int_attr(op, "axis", 0);
   int64_t last = ir_size(type, axis) - 1;
@@ -139,12 +123,12 @@ void emit_scan(emitter_t *e, MlirOperation op) {
 
   nest_t inner = {.point = point_moved(outer.point, axis, is_reversed ? last : 0)};
   inner.carried = sources_at(e, op, &inner.point);
-  keep_results(e, op, &inner.point, inner.carried.at);
+  keep_results(e, op, &inner.point, inner.carried);
   nest_open_between(e, &inner, axis, ir_i64(e->b, 1), ir_i64(e->b, last + 1), 1);
   MlirValue *position = &inner.point.at[axis].dynamic;
   if (is_reversed) *position = ir_sub(e->b, ir_i64(e->b, last), *position);
   combine(e, op, inner.carried.at, sources_at(e, op, &inner.point).at);
-  keep_results(e, op, &inner.point, inner.carried.at);
+  keep_results(e, op, &inner.point, inner.carried);
   nest_close(e, &inner);
   nest_close(e, &outer);
 }

@@ -1,4 +1,5 @@
-// Gets one vector of a tile into a register, by loading it or by following its fused recipe.
+// Gets one vector of a tile into a register, by loading it or by following its fused recipe, and
+// puts results away.
 #include <string.h>
 
 #include "lowering/common/narrow_floats.h"
@@ -67,4 +68,14 @@ static MlirValue evaluate(emitter_t *e, MlirValue value, const point_t *point) {
 MlirValue emit_value(emitter_t *e, MlirValue value, const point_t *point) {
   ++e->evaluation;
   return emit_splat(e, evaluate(e, value, point), point->lanes);
+}
+
+void keep_results(emitter_t *e, MlirOperation op, const point_t *point, ir_values_t registers) {
+  for (int i = 0; i < ir_result_count(op); ++i) {
+    const buffer_t *buffer = buffer_of(e, ir_result(op, i));
+    if (buffer)
+      buffer_store(e, buffer, point, registers.at[i]);
+    else
+      ir_map(&e->scalars, ir_result(op, i), registers.at[i]);
+  }
 }

@@ -95,3 +95,17 @@ func.func @rows(%from: !td.ptr<f32>, %to: !td.ptr<f32>, %s: i64, %on: i1, %pad: 
   tile.write %to, %row if %on strides [%c1] from [%s] to [%s] : tensor<64xf32>
   return
 }
+
+// -----
+
+// A boolean is loaded as a byte, and stays volatile.
+// CHECK-LABEL: @td_kernel_main
+// CHECK: llvm.load volatile {{.*}} -> i8
+// CHECK-NOT: volatile
+func.func @volatile_flag(%p: !td.ptr<i1>, %q: !td.ptr<i1>) {
+  %watched = td.gather %p {volatile} : !td.ptr<i1>
+  %plain = td.gather %q : !td.ptr<i1>
+  %both = arith.andi %watched, %plain : i1
+  td.scatter %q, %both : !td.ptr<i1>
+  return
+}
