@@ -70,13 +70,11 @@ static td_status_t check_stage(job_t *job) {
 
 static td_status_t make_settings(arena_t *arena, job_t *job) {
   const td_compile_options_t *options = &job->options;
-  if (options->optimization != TD_OPTIMIZE_FULL && options->optimization != TD_OPTIMIZE_NONE)
-    return error_set(&job->error, TD_INVALID_ARGUMENT, "unknown optimization level %d",
-                     (int)options->optimization);
+  RETURN_IF_ERROR(pipeline_check_optimization(options->optimization, &job->error));
   VEC(const char *) all = {0};
   for (size_t i = 0; i < options->setting_count; ++i) {
     const char *option = options->settings ? options->settings[i] : NULL;
-    RETURN_IF_ERROR(pipeline_check_option(job->target, option, &job->error));
+    RETURN_IF_ERROR(pipeline_check_option(job->target, option, &job->result->report, &job->error));
     VEC_PUSH(arena, &all, option);
   }
   if (options->entry) VEC_PUSH(arena, &all, arena_format(arena, "entry=%s", options->entry));
@@ -133,6 +131,10 @@ static td_status_t run_pass(job_t *job, const pass_info_t *info) {
 }
 
 static td_status_t print_module(job_t *job) {
+  if (strcmp(job->options.stage, "td") == 0) {  // People store this stage.
+    MlirAttribute version = mlirIntegerAttrGet(mlirIntegerTypeGet(job->context, 32), IR_TD_VERSION);
+    ir_set_attr(mlirModuleGetOperation(job->module), "td.version", version);
+  }
   MlirOpPrintingFlags flags = mlirOpPrintingFlagsCreate();
   mlirOpPrintingFlagsEnableDebugInfo(flags, pass_int_option(&job->settings, "locations", 0), false);
   mlirOperationPrintWithFlags(mlirModuleGetOperation(job->module), flags, ir_append_to_text,

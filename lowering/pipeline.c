@@ -98,8 +98,8 @@ static const option_info_t *option_at(const target_t *target, size_t index) {
   return NULL;
 }
 
-static td_status_t check_disabled_pass(const target_t *target, const char *name,
-                                       td_error_t *error) {
+// Not an error, or a release could never drop an optimisation that some program disables.
+static void warn_unless_optimisation(const target_t *target, const char *name, text_t *report) {
   text_t known = {0};
   bool found = false;
   for (size_t i = 0; pipeline_step_at(target, i); ++i) {
@@ -110,10 +110,9 @@ static td_status_t check_disabled_pass(const target_t *target, const char *name,
       text_printf(&known, " %s", step->pass->name);
   }
   if (!found)
-    error_format(error, "cannot disable '%s'; the optimisations for %s are:%s", name, target->name,
-                 text_string(&known));
+    text_printf(report, "warning: disabling '%s' does nothing; the optimisations for %s are:%s\n",
+                name, target->name, text_string(&known));
   text_free(&known);
-  return found ? TD_OK : TD_INVALID_ARGUMENT;
 }
 
 static td_status_t check_number(const option_info_t *info, const char *value, td_error_t *error) {
@@ -122,26 +121,32 @@ static td_status_t check_number(const option_info_t *info, const char *value, td
   int64_t number = strtoll(value, &end, 10);
   if (end != value && !*end && !errno && number >= info->min && number <= info->max) return TD_OK;
   return error_set(error, TD_INVALID_ARGUMENT,
-                   "option '%s' takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'",
+                   "setting '%s' takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'",
                    info->key, info->min, info->max, value);
 }
 
-td_status_t pipeline_check_option(const target_t *target, const char *option, td_error_t *error) {
+td_status_t pipeline_check_option(const target_t *target, const char *option, text_t *report,
+                                  td_error_t *error) {
   if (!option || !strchr(option, '='))
-    return error_set(error, TD_INVALID_ARGUMENT, "option '%s' is not of the form key=value",
+    return error_set(error, TD_INVALID_ARGUMENT, "setting '%s' is not of the form key=value",
                      option ? option : "");
   for (size_t i = 0; option_at(target, i); ++i) {
     const option_info_t *info = option_at(target, i);
     const char *value = value_if_key(option, info->key);
     if (!value) continue;
-    if (strcmp(info->key, "disable") == 0) return check_disabled_pass(target, value, error);
+    if (strcmp(info->key, "disable") == 0) warn_unless_optimisation(target, value, report);
     return info->min || info->max ? check_number(info, value, error) : TD_OK;
   }
   text_t known = {0};
   for (size_t i = 0; option_at(target, i); ++i)
     text_printf(&known, "\n  %s: %s", option_at(target, i)->key, option_at(target, i)->summary);
-  error_format(error, "unknown option '%s'; the options for %s are:%s", option, target->name,
+  error_format(error, "unknown setting '%s'; the settings for %s are:%s", option, target->name,
                text_string(&known));
   text_free(&known);
   return TD_INVALID_ARGUMENT;
+}
+
+td_status_t pipeline_check_optimization(td_optimization_t optimization, td_error_t *error) {
+  if (optimization == TD_OPTIMIZE_FULL || optimization == TD_OPTIMIZE_NONE) return TD_OK;
+  return error_set(error, TD_INVALID_ARGUMENT, "unknown optimization level %d", (int)optimization);
 }

@@ -2,6 +2,8 @@
 #ifndef TDKIT_LOWERING_PIPELINE_H
 #define TDKIT_LOWERING_PIPELINE_H
 
+#include <tdkit/compiler.h>
+
 #include "lowering/target.h"
 
 // NULL past the last target, or for an unknown name.
@@ -19,6 +21,11 @@ bool pipeline_runs(const pipeline_step_t *step, const pass_settings_t *settings)
 const char *pipeline_stage_at(const target_t *target, size_t index);
 
 // Checks that `option` is "key=value" with a key that `target` knows and a value in its range.
-td_status_t pipeline_check_option(const target_t *target, const char *option, td_error_t *error);
+// A warning goes to `report`.
+td_status_t pipeline_check_option(const target_t *target, const char *option, text_t *report,
+                                  td_error_t *error);
+
+// Checks that this release knows `optimization`.
+td_status_t pipeline_check_optimization(td_optimization_t optimization, td_error_t *error);
 
 #endif

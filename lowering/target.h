@@ -13,7 +13,7 @@ typedef struct pipeline_step {
   const char *stage;                 // If set, `--emit` knows the IR after this step by this name.
 } pipeline_step_t;
 
-// A list of these ends with an empty one.
+// A list of these ends with an empty one. A key is public: keep its row when it loses its effect.
 typedef struct {
   const char *key;
   const char *summary;

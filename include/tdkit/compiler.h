@@ -24,11 +24,12 @@ typedef struct td_compile_options_t {
   td_optimization_t optimization;
   const char *entry;        // The function to compile. Default: the only public one.
   const char *source_name;  // Stands for the text in messages, where the IR has no locations.
-  // Where to stop: one of td_stage_name(), or a pass. Default: make an artifact. Only the IR of
-  // "td" is stable; other stages and the names of passes may change between releases.
+  // Where to stop. Default: make an artifact. "td" and a target's last formats ("llvm", "asm",
+  // "hsaco", "pto") stay; the rest of td_stage_name(), and passes, are for debugging and may go.
   const char *stage;
   // "key=value" strings, such as "disable=PASS", "explain=1" or "cpu=NAME". A key that neither
-  // the common passes nor the target know is an error.
+  // the common passes nor the target know is an error, and a known key stays known. Disabling a
+  // pass that this release lacks is only a warning.
   const char *const *settings;
   size_t setting_count;
 } td_compile_options_t;
@@ -48,7 +49,8 @@ TD_API td_status_t td_compile(const char *source, size_t source_size,
 TD_API const void *td_compilation_output(const td_compilation_t *compilation, size_t *out_size);
 
 // Lines for people, possibly none: the resources that the kernel needs and, with "explain=1",
-// what the optimiser did and did not do. They live as long as `compilation`.
+// what the optimiser did and did not do. A line that starts with "warning: " should be shown. They
+// live as long as `compilation`.
 TD_API const char *td_compilation_report(const td_compilation_t *compilation);
 
 // Accepts NULL.

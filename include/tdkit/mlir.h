@@ -16,8 +16,8 @@ TD_API void td_mlir_load_dialects(MlirContext context);
 
 // Appends the passes that take Triton IR or td IR to `stage` of `target` (NULL for "cpu"), with
 // every setting at its default. `manager` runs on a builtin.module, and reports through the
-// context's diagnostics. The IR of the stage "td" is stable, and td_compile() reads it; later
-// stages may change between releases.
+// context's diagnostics. The stage "td" is stable, and td_compile() reads it; later stages are
+// for debugging, and may change or go.
 // Returns TD_INVALID_ARGUMENT, having added nothing, if `stage` is not a stage of IR.
 TD_API td_status_t td_mlir_add_passes(MlirOpPassManager manager, const char *target,
                                       const char *stage, td_optimization_t optimization,

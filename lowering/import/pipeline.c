@@ -12,7 +12,6 @@ const pipeline_step_t import_pipeline[] = {
 };
 
 const option_info_t import_options[] = {
-    {"entry", "The function to compile, where several are public"},
     {"block-pointers", "What block pointers become: descriptors (the default) or masked"},
     {0},
 };

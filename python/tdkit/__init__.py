@@ -3,8 +3,8 @@
 Importing this package loads neither Triton, PyTorch nor LLVM.
 """
 
-import importlib
-from typing import Any
+import importlib as _importlib
+from typing import Any as _Any
 
 from tdkit import _runtime
 from tdkit._activate import activate
@@ -32,8 +32,12 @@ _LAZY = dict.fromkeys(
 )
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> _Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'tdkit' has no attribute '{name}'")
-    globals()[name] = getattr(importlib.import_module(_LAZY[name]), name)
+    globals()[name] = getattr(_importlib.import_module(_LAZY[name]), name)
     return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY})

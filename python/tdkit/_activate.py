@@ -9,7 +9,7 @@ OLDEST_TRITON, NEWEST_TRITON = (3, 6), (3, 9)
 _SUPPORTED = "tdkit works with Triton {}.{} to {}.{}".format(*OLDEST_TRITON, *NEWEST_TRITON)
 
 
-def activate(target: str = "cpu", simulate: bool = False, *, check: bool = False) -> None:
+def activate(target: str = "cpu", *, simulate: bool = False, check: bool = False) -> None:
     """Makes tdkit Triton's active backend, so that `kernel[grid](...)` runs on `target`.
 
     The CPU and the simulators take CPU tensors. A device target without its device raises `Error`.

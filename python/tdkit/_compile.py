@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +12,7 @@ from tdkit._device import shared_device
 from tdkit._kernel import Kernel
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Compilation:
     """What `compile` made."""
 
@@ -53,7 +54,10 @@ def compile(
     text = source.encode() if isinstance(source, str) else source
     listed = (settings,) if isinstance(settings, str) else tuple(settings)
     output, report = compiler.compile(text, name, target, optimize, entry, stage, listed)
-    return Compilation(target, output, report)
+    for line in report.splitlines():
+        if line.startswith("warning: "):
+            warnings.warn(f"tdkit: {line.removeprefix('warning: ')}", RuntimeWarning, stacklevel=2)
+    return Compilation(target=target, output=output, report=report)
 
 
 @functools.cache

@@ -161,6 +161,24 @@ static cli_list_t settings_of(const cli_t *cli) {
   return all;
 }
 
+// Prints the warnings, and returns the other lines.
+static const char *without_warnings(arena_t *arena, const char *report) {
+  char *rest = ARENA_NEW(arena, char, strlen(report) + 1);
+  for (char *end = rest; *report;) {
+    int length = (int)strcspn(report, "\n");
+    length += report[length] == '\n';
+    if (!strncmp(report, "warning: ", strlen("warning: "))) {
+      (void)fprintf(stderr, "%s: %.*s", program_invocation_short_name, length, report);
+    } else {
+      end = mempcpy(end, report, length);
+    }
+    report += length;
+  }
+  return rest;
+}
+
+bool cli_steers_compiler(const cli_t *cli) { return cli->unoptimized || settings_of(cli).count; }
+
 td_status_t cli_compile(const cli_t *cli, const char *path, bytes_t source, const char *stage,
                         bytes_t *out_bytes, const char **out_report, td_error_t *error) {
   cli_list_t settings = settings_of(cli);
@@ -179,7 +197,7 @@ td_status_t cli_compile(const cli_t *cli, const char *path, bytes_t source, cons
   size_t size = 0;
   const void *output = td_compilation_output(compilation, &size);
   *out_bytes = (bytes_t){memcpy(ARENA_NEW(cli->arena, char, size + 1), output, size), size};
-  *out_report = arena_format(cli->arena, "%s", td_compilation_report(compilation));
+  *out_report = without_warnings(cli->arena, td_compilation_report(compilation));
   td_compilation_destroy(compilation);
   return TD_OK;
 }

@@ -1,4 +1,4 @@
-// What td-compile and td-run share: exit statuses, messages, and the flags that steer the compiler.
+// What the tools share: exit statuses, messages, and the flags that steer the compiler.
 #ifndef TDKIT_TOOLS_COMMON_CLI_H
 #define TDKIT_TOOLS_COMMON_CLI_H
 
@@ -47,8 +47,11 @@ __attribute__((format(printf, 1, 2))) cli_exit_t cli_bad_usage(const char *forma
 // Prints `error` unless `status` is TD_OK.
 cli_exit_t cli_finish(td_status_t status, const td_error_t *error);
 
+// Whether a flag was given that only compiling can follow.
+bool cli_steers_compiler(const cli_t *cli);
+
 // Compiles `source`, which came from `path`, as the flags say. A NULL `stage` gives an artifact.
-// The compiler's report is left in `*out_report`.
+// Warnings are printed, and the rest of the compiler's report is left in `*out_report`.
 td_status_t cli_compile(const cli_t *cli, const char *path, bytes_t source, const char *stage,
                         bytes_t *out_bytes, const char **out_report, td_error_t *error);
 
