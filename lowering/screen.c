@@ -1,12 +1,14 @@
 // One look over the text before MLIR's parser gets it. That parser recurses without a limit, sizes
 // tables by numbers in the text, and describes a file of the wrong kind by its first odd token.
 #include <ctype.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "dialect/dialects.h"
 #include "lowering/limits.h"
 #include "lowering/source.h"
 #include "runtime/artifact.h"
@@ -105,15 +107,19 @@ static bool is_foreign_array(const source_t *source, size_t position) {
   return !has_at(source, position, "i32") && !has_at(source, position, "i64");
 }
 
-// As in %x#70000.
-static bool is_large_result_number(const source_t *source, size_t start, size_t end) {
-  if (source->bytes[start] != '#') return false;
+// The digits at `position`, as far as an int holds them; 0 if there are none.
+static int number_at(const source_t *source, size_t position) {
   int number = 0;
-  for (size_t i = start + 1; i < end && isdigit((unsigned char)source->bytes[i]); ++i) {
-    number = (10 * number) + source->bytes[i] - '0';
-    if (number >= LIMIT_RESULTS) return true;
-  }
-  return false;
+  for (; position < source->size && isdigit((unsigned char)source->bytes[position]); ++position)
+    if (number < INT_MAX / 10) number = (10 * number) + source->bytes[position] - '0';
+  return number;
+}
+
+// The N of `td.version = N`, or 0. The parser would stop at a newer op before it saw the version.
+static int version_at(const source_t *source, size_t position) {
+  if (!has_at(source, position, "td.version")) return 0;
+  position = skip_spaces(source, position + strlen("td.version"));
+  return has_at(source, position, "=") ? number_at(source, skip_spaces(source, position + 1)) : 0;
 }
 
 static td_status_t screen_word(screen_t *screen, size_t start, size_t end) {
@@ -123,6 +129,10 @@ static td_status_t screen_word(screen_t *screen, size_t start, size_t end) {
     return REFUSE(
         screen, TD_INVALID_ARGUMENT, "%s",
         "this is GPU-level Triton IR (.ttgir); give the .ttir that Triton writes before it");
+  if (version_at(source, start) > IR_TD_VERSION)
+    return REFUSE(screen, TD_UNSUPPORTED,
+                  "td.version %d is newer than version %d, which this tdkit reads",
+                  version_at(source, start), IR_TD_VERSION);
   if (is_foreign_array(source, start))
     return REFUSE(screen, TD_INVALID_ARGUMENT, "%s", "an array<...> holds i32 or i64");
   bool takes_brackets = has_at(source, skip_spaces(source, end), "<");
@@ -131,7 +141,7 @@ static td_status_t screen_word(screen_t *screen, size_t start, size_t end) {
   if (isdigit((unsigned char)source->bytes[start]) && end - start > LIMIT_NUMBER_LENGTH)
     return REFUSE(screen, TD_UNSUPPORTED, "a number is longer than %d characters",
                   LIMIT_NUMBER_LENGTH);
-  if (is_large_result_number(source, start, end))
+  if (source->bytes[start] == '#' && number_at(source, start + 1) >= LIMIT_RESULTS)  // %x#70000
     return REFUSE(screen, TD_UNSUPPORTED, "an op has at most %d results", LIMIT_RESULTS);
   return strchr("#!", source->bytes[start]) ? screen_alias(screen, start, end) : TD_OK;
 }
@@ -169,5 +179,7 @@ td_status_t source_screen(arena_t *arena, source_t *source, td_error_t *error) {
     source->bytes += strlen(byte_order_mark);
     source->size -= strlen(byte_order_mark);
   }
+  if (skip_spaces(source, 0) == source->size)
+    return error_set(error, TD_INVALID_ARGUMENT, "%s: the text is empty", source->name);
   return screen_tokens(&(screen_t){source, error, .line = 1, .aliases = {arena}});
 }

@@ -81,11 +81,20 @@ static td_status_t store(const profile_t *profile, const variant_t *variant, con
   return TD_OK;
 }
 
+// The library cannot say so itself.
+static void warn_of_unread_tiles(const profile_t *profile, const variant_t *variant) {
+  td_error_t error;
+  td_status_t status = tiles_read_tuned(profile, variant, &(tiles_t){0}, &error);
+  if (status != TD_OK && status != TD_UNAVAILABLE)
+    (void)fprintf(stderr, "td-tune: warning: %s. The default tiles are used.\n", error.message);
+}
+
 static td_status_t tune(const request_t *request, search_t search, const td_library_t *library,
                         td_error_t *error) {
   bool saw_wrong_result = false;
   for (const loaded_t *loaded = library->loaded; loaded; loaded = loaded->next) {
     if (request->shape.call == CALL_BACKWARD && loaded->variant.kernel == KERNEL_FORWARD) continue;
+    warn_of_unread_tiles(library->profile, &loaded->variant);
     if (request->print_ir) {
       RETURN_IF_ERROR(print_ir(library, loaded, error));
       continue;

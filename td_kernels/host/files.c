@@ -28,28 +28,53 @@ bool files_cache_root(text_t *path) {
   return false;
 }
 
-typedef struct {
-  char text[64];
-} header_t;
-
-static header_t header_for(file_format_t format, const text_t *contents) {
-  header_t header;
-  (void)snprintf(header.text, sizeof header.text, "tdkit %s %d %016" PRIx64 "\n", format.name,
-                 format.version, files_hash(text_string(contents), contents->size));
-  return header;
+static td_status_t read_all(const char *path, text_t *bytes, td_error_t *error) {
+  FILE *file = fopen(path, "rbe");
+  if (!file && errno == ENOENT) return error_set(error, TD_UNAVAILABLE, "%s is missing", path);
+  char chunk[4096];
+  while (file && !feof(file) && !ferror(file) && !bytes->failed)
+    text_append(bytes, chunk, fread(chunk, 1, sizeof chunk, file));
+  td_status_t status = bytes->failed ? error_out_of_memory(error) : TD_OK;
+  if (!file || ferror(file))
+    status = error_set(error, TD_IO_ERROR, "cannot read %s: %s", path, strerror(errno));
+  if (file) (void)fclose(file);
+  return status;
 }
 
-bool files_read(file_format_t format, const text_t *path, text_t *contents) {
-  FILE *file = path->failed ? NULL : fopen(path->data, "rbe");
-  if (!file) return false;
-  header_t header;
-  bool has_header = fgets(header.text, sizeof header.text, file);
-  char chunk[4096];
-  while (has_header && !feof(file) && !ferror(file) && !contents->failed)
-    text_append(contents, chunk, fread(chunk, 1, sizeof chunk, file));
-  (void)fclose(file);
-  return has_header && !contents->failed &&
-         strcmp(header.text, header_for(format, contents).text) == 0;
+static td_status_t open_record(file_format_t format, const char *path, const text_t *bytes,
+                               text_t *contents, td_error_t *error) {
+  static const char byte_order_mark[] = "\xEF\xBB\xBF";
+  const char *at = text_string(bytes), *end = at + bytes->size;
+  if (strncmp(at, byte_order_mark, strlen(byte_order_mark)) == 0) at += strlen(byte_order_mark);
+  char start[32];
+  int length = snprintf(start, sizeof start, "tdkit %s ", format.name);
+  if (strncmp(at, start, length) != 0)
+    return error_set(error, TD_BAD_ARTIFACT, "%s is damaged: it does not start with '%s'", path,
+                     start);
+  char *rest = NULL;
+  long version = strtol(at + length, &rest, 10);
+  if (version > format.version)
+    return error_set(error, TD_UNSUPPORTED,
+                     "%s has format %ld, but this library reads format %d: it needs a newer tdkit",
+                     path, version, format.version);
+  uint64_t checksum = strtoull(rest, &rest, 16);
+  rest += strcspn(rest, "\r\n");
+  if (rest < end) text_append(contents, rest + 1, end - rest - 1);
+  if (format.restore) format.restore(contents);
+  if (contents->failed) return error_out_of_memory(error);
+  if (version > 0 && checksum == files_hash(text_string(contents), contents->size)) return TD_OK;
+  return error_set(error, TD_BAD_ARTIFACT, "%s is damaged or was edited: its checksum is wrong",
+                   path);
+}
+
+td_status_t files_read(file_format_t format, const text_t *path, text_t *contents,
+                       td_error_t *error) {
+  if (path->failed) return error_out_of_memory(error);
+  text_t bytes = {0};
+  td_status_t status = read_all(path->data, &bytes, error);
+  if (status == TD_OK) status = open_record(format, path->data, &bytes, contents, error);
+  text_free(&bytes);
+  return status;
 }
 
 // Failures show when the file is opened.
@@ -64,7 +89,8 @@ static void make_parents(char *path) {
 static bool write_record(file_format_t format, const char *path, const text_t *contents) {
   FILE *file = fopen(path, "wbe");
   if (!file) return false;
-  bool written = fputs(header_for(format, contents).text, file) >= 0 &&
+  bool written = fprintf(file, "tdkit %s %d %016" PRIx64 "\n", format.name, format.version,
+                         files_hash(text_string(contents), contents->size)) > 0 &&
                  fwrite(contents->data, 1, contents->size, file) == contents->size;
   return fclose(file) == 0 && written;
 }

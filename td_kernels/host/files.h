@@ -10,14 +10,17 @@
 typedef struct {
   const char *name;
   int version;
+  // For a record of text: undoes what editors and checkouts do to white space.
+  void (*restore)(text_t *contents);
 } file_format_t;
 
 // Appends TDKIT_CACHE_DIR or its default. Returns false if there is neither.
 bool files_cache_root(text_t *path);
 
-// Appends the contents of the record at `path`, followed by a NUL. Returns false if it is missing,
-// damaged or of another format.
-bool files_read(file_format_t format, const text_t *path, text_t *contents);
+// Fills the empty `contents` from the record at `path`. Returns TD_UNAVAILABLE if there is none,
+// TD_UNSUPPORTED if its version is newer, and TD_BAD_ARTIFACT if it is damaged.
+td_status_t files_read(file_format_t format, const text_t *path, text_t *contents,
+                       td_error_t *error);
 
 // Makes the directories that it needs.
 td_status_t files_write(file_format_t format, const text_t *path, const text_t *contents,

@@ -97,11 +97,13 @@ static td_status_t load_stored(request_t *request, td_error_t *error) {
   text_printf(&request->path, "%s/%s/%s-%016" PRIx64, library->directory.data,
               library->profile->target, variant_kernel_names[request->loaded->variant.kernel],
               files_hash(request->name.text, strlen(request->name.text)));
-  if (files_read(format, &request->path, &request->record)) return load_record(request, error);
-  return error_set(error, TD_UNAVAILABLE,
-                   "%s is missing or damaged; to add it to the bundle, make this call once in a "
+  td_status_t status = files_read(format, &request->path, &request->record, error);
+  if (status == TD_OK) return load_record(request, error);
+  if (status == TD_UNSUPPORTED) return status;
+  return error_set(error, status,
+                   "%s; to add it to the bundle, make this call once in a "
                    "library that has a compiler too. The kernel is: %s",
-                   text_string(&request->path), request->name.text);
+                   error->message, request->name.text);
 }
 
 static td_status_t compile_record(request_t *request, const tiles_t *tiles, td_error_t *error) {
@@ -143,7 +145,10 @@ static td_status_t compile_and_store(request_t *request, td_error_t *error) {
 static td_status_t load(const td_library_t *library, loaded_t *loaded, td_error_t *error) {
   const variant_t *variant = &loaded->variant;
   bool is_trial = library_is_on_trial(library, variant);
-  tiles_t tiles = is_trial ? *library->trial.tiles : tiles_choose(library->profile, variant);
+  tiles_t tiles = is_trial ? *library->trial.tiles : (tiles_t){0};
+  // Without a compiler, a bundle's tiles are the only ones.
+  if (!is_trial && library->compiler)
+    RETURN_IF_ERROR(tiles_choose(library->profile, variant, &tiles, error));
   request_t request = {library, loaded, variant_text(variant),
                        tiles_fit(library->profile, variant, tiles)};
   td_status_t status = is_trial ? TD_UNAVAILABLE : load_stored(&request, error);

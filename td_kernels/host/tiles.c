@@ -7,9 +7,22 @@
 #include "support/numbers.h"
 #include "td_kernels/host/files.h"
 
-enum { MIN_SIDE = 16, MAX_SIDE = 1 << 14 };
+enum { MIN_SIDE = 16, MAX_SIDE = 1 << 14, SIDE_COUNT = 3 };
 
-static const file_format_t format = {"tiles", 1};
+// Spaces the words as tiles_append does.
+static void restore_line(text_t *contents) {
+  static const char blanks[] = " \t\r\n";
+  text_t line = {.failed = contents->failed};
+  const char *word = text_string(contents);
+  for (int i = 0; *(word += strspn(word, blanks)); ++i, word += strcspn(word, blanks))
+    text_printf(&line, "%s%.*s%s", i > SIDE_COUNT ? " " : "", (int)strcspn(word, blanks), word,
+                i < SIDE_COUNT ? " " : "");
+  text_printf(&line, "\n");
+  text_free(contents);
+  *contents = line;
+}
+
+static const file_format_t format = {"tiles", 1, restore_line};
 
 bool tiles_equal(const tiles_t *a, const tiles_t *b) {
   return a->rows == b->rows && a->columns == b->columns && a->depth == b->depth &&
@@ -31,20 +44,29 @@ void tiles_tuned_path(const profile_t *profile, const variant_t *variant, text_t
     text_printf(path, "-causal");
 }
 
-tiles_t tiles_choose(const profile_t *profile, const variant_t *variant) {
-  bool is_decode = variant->constants[CONSTANT_DECODE_ROWS];
-  tiles_t tiles = is_decode ? profile->decode_tiles : profile->tiles[variant->kernel];
-  if (variant->kernel == KERNEL_FORWARD && !variant->constants[CONSTANT_CAUSAL] &&
-      profile->unmasked_rows)
-    tiles.rows = profile->unmasked_rows;
+td_status_t tiles_read_tuned(const profile_t *profile, const variant_t *variant, tiles_t *out_tiles,
+                             td_error_t *error) {
   text_t path = {0};
   text_t contents = {0};
   tiles_tuned_path(profile, variant, &path);
-  if (files_read(format, &path, &contents))
-    tiles_parse(&(const char *){text_string(&contents)}, &tiles);
+  td_status_t status = path.failed ? error_set(error, TD_UNAVAILABLE, "there is no cache directory")
+                                   : files_read(format, &path, &contents, error);
+  if (status == TD_OK && !tiles_parse(&(const char *){text_string(&contents)}, out_tiles))
+    status = error_set(error, TD_BAD_ARTIFACT, "%s holds no tiles", path.data);
   text_free(&contents);
   text_free(&path);
-  return tiles;
+  return status;
+}
+
+td_status_t tiles_choose(const profile_t *profile, const variant_t *variant, tiles_t *out_tiles,
+                         td_error_t *error) {
+  bool is_decode = variant->constants[CONSTANT_DECODE_ROWS];
+  *out_tiles = is_decode ? profile->decode_tiles : profile->tiles[variant->kernel];
+  if (variant->kernel == KERNEL_FORWARD && !variant->constants[CONSTANT_CAUSAL] &&
+      profile->unmasked_rows)
+    out_tiles->rows = profile->unmasked_rows;
+  td_status_t status = tiles_read_tuned(profile, variant, out_tiles, error);
+  return status == TD_UNSUPPORTED ? status : TD_OK;
 }
 
 td_status_t tiles_write_tuned(const profile_t *profile, const variant_t *variant,
@@ -83,8 +105,8 @@ void tiles_append(text_t *text, const tiles_t *tiles) {
 
 bool tiles_parse(const char **line, tiles_t *out_tiles) {
   tiles_t tiles = {0};
-  int32_t *sides[] = {&tiles.rows, &tiles.columns, &tiles.depth};
-  for (int i = 0; i < COUNT_OF(sides); ++i) {
+  int32_t *sides[SIDE_COUNT] = {&tiles.rows, &tiles.columns, &tiles.depth};
+  for (int i = 0; i < SIDE_COUNT; ++i) {
     char *end = NULL;
     long side = strtol(*line, &end, 10);
     if (*end != ' ' || side < 0 || side > MAX_SIDE) return false;

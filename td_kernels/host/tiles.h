@@ -5,10 +5,15 @@
 #include "support/text.h"
 #include "td_kernels/variant.h"
 
-tiles_t tiles_choose(const profile_t *profile, const variant_t *variant);
+// Fails only if the stored tiles are of a newer format. Damaged ones cost speed, not a result.
+td_status_t tiles_choose(const profile_t *profile, const variant_t *variant, tiles_t *out_tiles,
+                         td_error_t *error);
 bool tiles_equal(const tiles_t *a, const tiles_t *b);
 
-// Variants that differ only in layouts and minor options share their tuned tiles.
+// Variants that differ only in layouts and minor options share their tuned tiles. Reading fails as
+// files_read does.
+td_status_t tiles_read_tuned(const profile_t *profile, const variant_t *variant, tiles_t *out_tiles,
+                             td_error_t *error);
 td_status_t tiles_write_tuned(const profile_t *profile, const variant_t *variant,
                               const tiles_t *tiles, td_error_t *error);
 void tiles_tuned_path(const profile_t *profile, const variant_t *variant, text_t *path);

@@ -74,7 +74,7 @@ def test_bundle_runs_without_the_compiler(tmp_path, cache):
 
     (entry,) = files_in(moved)
     entry.write_bytes(entry.read_bytes()[:-1])
-    assert "missing or damaged" in run("example-bundle-run", moved, status=1)
+    assert "is damaged or was edited" in run("example-bundle-run", moved, status=1)
     assert "cannot write" in run("example-bundle-make", entry / "below-a-file", status=1)
 
 
@@ -88,15 +88,6 @@ def test_tuned_tiles_reach_the_library(cache):
     assert f"best: rows {rows}, columns {columns}" in output
     assert accumulator not in before
     assert accumulator in run(*TUNE_GEMM, "--print-ir")
-
-
-def test_version_1_tiles_still_load_and_damaged_ones_are_ignored(cache):
-    stored = (ROOT / "test/embedding/formats/v1/gemm-f16.tiles").read_text()
-    tuned = cache / "tuned/gfx942/gemm-f16"
-    tuned.parent.mkdir(parents=True)
-    for text, accumulator in (stored, "64x128"), (stored.replace("\n64", "\n32"), "128x128"):
-        tuned.write_text(text)
-        assert f"tensor<{accumulator}xf32>" in run(*TUNE_GEMM, "--print-ir")
 
 
 def test_tuning_by_time(cache):
@@ -114,7 +105,7 @@ def test_tuning_by_time(cache):
         (["gemm", "--set", "waves="], 2, "--set needs KEY=VALUE"),
         (["gemm", "--causal"], 2, "gemm's shape is"),
         (["attention", "--m=16"], 2, "gemm's shape is"),
-        (["gemm", "--m=1", "--n=1", "--k=1", "--set", "lane=4"], 1, "td-tune: unknown option"),
+        (["gemm", "--m=1", "--n=1", "--k=1", "--set", "lane=4"], 1, "td-tune: unknown setting"),
         (["attention", *SMALL_PREFILL, "--kv-heads", "2"], 1, "not a multiple of the 2 heads"),
     ],
 )

@@ -48,7 +48,8 @@ def early_returns(count):
 
 
 REFUSALS = {
-    "empty": (b"", "no public function"),
+    "empty": (b"\xef\xbb\xbf\r\n", "the text is empty"),
+    "only a comment": (b"// Nothing.", "no public function"),
     "cut short": (VECTOR_ADD[: len(VECTOR_ADD) // 2], "<string>:"),
     "Python": (b"import triton\n", "<string>:1:1: "),
     "UTF-16": (VECTOR_ADD.decode().encode("utf-16"), "UTF-16"),
@@ -115,15 +116,22 @@ def test_triton_ir_whose_shapes_do_not_fit_is_invalid():
         ({"target": "gpu"}, "unknown target 'gpu'; the targets are: cpu"),
         ({"stage": "late"}, "unknown stage 'late'; the stages are: td tile"),
         ({"entry": "other"}, "no function is named 'other'"),
-        ({"settings": ["speed=11"]}, "unknown option 'speed=11'"),
+        ({"settings": ["speed=11"]}, "unknown setting 'speed=11'"),
         ({"settings": ["explain"]}, "not of the form key=value"),
         ({"settings": ["explain=yes"]}, "whole number from 0 to 1, not 'yes'"),
-        ({"settings": ["disable=td-import"]}, "cannot disable 'td-import'"),
+        ({"settings": ["entry=other"]}, "unknown setting 'entry=other'"),
         ({"settings": ["block-pointers=gone"]}, "descriptors or masked, not 'gone'"),
     ],
 )
 def test_a_wrong_option_is_refused(options, message):
     assert message in str(refusal(EMPTY_KERNEL, **options))
+
+
+@pytest.mark.parametrize("name", ["td-of-an-older-release", "td-import"])
+def test_disabling_what_is_no_optimisation_only_warns(name):
+    with pytest.warns(RuntimeWarning, match=f"disabling '{name}' does nothing.* td-split-loops"):
+        compiled = tdkit.compile(EMPTY_KERNEL, settings=[f"disable={name}"])
+    assert compiled.output == tdkit.compile(EMPTY_KERNEL).output
 
 
 def test_the_entry_is_chosen_by_name():

@@ -96,6 +96,25 @@ def test_a_case_file_as_windows_saves_it(case):
 
 
 @pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        (b" ", "the file is empty"),
+        (b'// Mine\n{"grid": [1]}', "no comments"),
+        (b'{"grid": [1]  # One\n}', "no comments"),
+        (b'{"grid": [1],}', "remove the comma"),
+        (b'{"grid": [1,]}', "remove the comma"),
+    ],
+)
+def test_what_json_lacks_is_named(case, text, hint):
+    assert hint in case.run(text=text, status=1)
+
+
+def test_whole_numbers_may_have_a_point(case):
+    case.json["grid"], case.x["shape"], case.args[2]["value"] = [3.0], [2.0, 3.0, 2.0], 0.0
+    assert "passed" in case.run()
+
+
+@pytest.mark.parametrize(
     ("damage", "message"),
     [
         (lambda data: b"", "not a .npy file"),
@@ -121,7 +140,7 @@ def test_a_damaged_npy_file_is_named(case, damage, message):
     ("change", "message"),
     [
         (lambda case: case.x.update(file="gone.npy"), "gone.npy: No such file"),
-        (lambda case: case.x.update(dtype="float"), "tensor 'x': \"dtype\" must name a type"),
+        (lambda case: case.x.update(dtype="float"), "tensor 'x': \"dtype\" must be a type"),
         (lambda case: case.x.update(shape=[2**40, 2**40]), "negative or too large"),
         (lambda case: case.x.update(random=True), "needs one of"),
         (lambda case: case.y.update(output=False), '"output" is not true'),
@@ -135,6 +154,15 @@ def test_a_damaged_npy_file_is_named(case, damage, message):
         (lambda case: case.args[2].update(value=0.5), "must be an integer"),
         (lambda case: case.args[2].update(value=2**32), "does not fit i32"),
         (lambda case: case.args[3].update(value="two"), "must be a number"),
+        (lambda case: case.args[3].update(value="infer"), "must be a number"),
+        (lambda case: case.args[3].update(value=float("nan")), 'write "nan", in quotes'),
+        (lambda case: case.args[3].update(value=float("inf")), 'write "inf", in quotes'),
+        (lambda case: case.args[3].update(value=-float("inf")), '"-inf", in quotes'),
+        (lambda case: case.args[2].update(value=2.0**53, type="i64"), "must be an integer"),
+        (lambda case: case.args[2].pop("kind"), '"kind" must be a string; it is missing'),
+        (lambda case: case.json.update(version="1"), 'must be a number; it is "1"'),
+        (lambda case: case.y.update(expect=case.y.pop("expected")), 'unknown field "expect"'),
+        (lambda case: case.args[0].update(offset=4), "the fields are: name kind tensor"),
     ],
 )
 def test_a_wrong_case_is_explained_and_writes_nothing(case, change, message):
@@ -203,6 +231,18 @@ def test_a_damaged_artifact_is_never_run(case):
     assert "damaged.tdk: the artifact is damaged" in case.run("--kernel", damaged, status=1)
 
 
+@pytest.mark.parametrize("flag", ["-O0", "--set=check=1", "--disable=td-split-loops", "--explain"])
+def test_flags_of_the_compiler_are_not_ignored_for_an_artifact(case, flag):
+    assert "is already compiled" in case.run(flag, status=1)
+
+
+def test_a_warning_is_shown_without_being_asked_for(case):
+    case.path.write_text(json.dumps(case.json))
+    command = ["td-run", case.path, "--disable", "td-gone"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert result.stderr.startswith("td-run: warning: disabling 'td-gone' does nothing")
+
+
 def test_a_failed_compile_leaves_the_old_output(tmp_path):
     output = tmp_path / "kernel.tdk"
     output.write_text("old")
@@ -213,7 +253,8 @@ def test_a_failed_compile_leaves_the_old_output(tmp_path):
 
 
 def test_emit_prints_a_stage():
-    assert "func.func @scale" in run("td-compile", "-", "--emit", "td", input=KERNEL)
+    text = run("td-compile", "-", "--emit", "td", input=KERNEL)
+    assert "{td.version = 1 : i32} {\n  func.func @scale" in text
 
 
 def test_emit_stops_after_a_pass():

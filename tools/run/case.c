@@ -75,6 +75,8 @@ static td_status_t read_tensor(const reader_t *reader, const char *name, const j
                                td_error_t *error) {
   // The name becomes a file name under --out.
   if (!*name || strchr(name, '/')) return reject("a name cannot be empty or hold a slash");
+  RETURN_IF_ERROR(FIELD_CHECK_KEYS(json, error, "dtype", "shape", "file", "values", "random",
+                                   "output", "expected", "rtol", "atol"));
   case_tensor_t tensor = {.name = arena_format(reader->arena, "%s", name)};
   array_t *array = &tensor.initial;
   RETURN_IF_ERROR(field_dtype(json, "dtype", &array->dtype, error));
@@ -153,16 +155,20 @@ static td_status_t read_arg(const reader_t *reader, const json_t *json, case_arg
   RETURN_IF_ERROR(field_string(reader->arena, json, "kind", &kind, error));
   if (!strcmp(kind, "pointer")) {
     arg->kind = TD_KIND_POINTER;
+    RETURN_IF_ERROR(FIELD_CHECK_KEYS(json, error, "name", "kind", "tensor"));
     return find_tensor(reader, json, arg, error);
   }
   if (!strcmp(kind, "descriptor")) {
     arg->kind = TD_KIND_DESCRIPTOR;
+    RETURN_IF_ERROR(FIELD_CHECK_KEYS(json, error, "name", "kind", "tensor", "shape", "strides",
+                                     "block_shape", "padding"));
     return read_descriptor(reader, json, arg, error);
   }
   if (strcmp(kind, "scalar") != 0) {
     return reject("\"kind\" must be \"scalar\", \"pointer\" or \"descriptor\", not \"%s\"", kind);
   }
   arg->kind = TD_KIND_SCALAR;
+  RETURN_IF_ERROR(FIELD_CHECK_KEYS(json, error, "name", "kind", "type", "value"));
   RETURN_IF_ERROR(field_dtype(json, "type", &arg->dtype, error));
   return field_scalar(json_object_get(json, "value"), arg->dtype, &arg->scalar, error);
 }
@@ -213,6 +219,24 @@ static bool starts_with(bytes_t text, const char *prefix) {
   return text.size >= strlen(prefix) && !memcmp(text.data, prefix, strlen(prefix));
 }
 
+// What JSON's grammar lacks, and people and Python write all the same.
+static const char *hint_for(const json_error_t *fault) {
+  static const char *const hints[][2] = {
+      {"near 'NaN'", "; write \"nan\", in quotes"},
+      {"near 'Infinity'", "; write \"inf\", in quotes"},
+      {"near '-'", "; write -Infinity as \"-inf\", in quotes"},
+      {"near '/'", "; JSON has no comments"},
+      {"near '#'", "; JSON has no comments"},
+      {"string or '}' expected near '}'", "; remove the comma before it"},
+      {"unexpected token near ']'", "; remove the comma before it"},
+      {"'[' or '{' expected near end of file", "; the file is empty"},
+  };
+  for (size_t i = 0; i < sizeof hints / sizeof *hints; ++i) {
+    if (strstr(fault->text, hints[i][0])) return hints[i][1];
+  }
+  return "";
+}
+
 td_status_t case_parse(arena_t *arena, const char *path, bytes_t text, case_t *out_case,
                        td_error_t *error) {
   if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff")) {
@@ -222,8 +246,8 @@ td_status_t case_parse(arena_t *arena, const char *path, bytes_t text, case_t *o
   json_error_t fault;
   json_t *root = json_loadb(text.data + mark, text.size - mark, JSON_REJECT_DUPLICATES, &fault);
   if (!root) {
-    return reject("%s:%d:%d: not a valid case file: %s", path, fault.line, fault.column,
-                  fault.text);
+    return reject("%s:%d:%d: not a valid case file: %s%s", path, fault.line, fault.column,
+                  fault.text, hint_for(&fault));
   }
   td_status_t status = case_from_json(arena, path, root, out_case, error);
   json_decref(root);

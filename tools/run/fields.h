@@ -7,6 +7,11 @@
 
 #include "tools/run/array.h"
 
+// Refuses a field that is not among `keys`, which end with NULL: a misspelling would go unnoticed.
+td_status_t field_check_keys(const json_t *object, const char *const *keys, td_error_t *error);
+#define FIELD_CHECK_KEYS(object, error, ...) \
+  field_check_keys(object, (const char *const[]){__VA_ARGS__, NULL}, error)
+
 td_status_t field_string(arena_t *arena, const json_t *object, const char *key,
                          const char **out_string, td_error_t *error);
 td_status_t field_dtype(const json_t *object, const char *key, td_dtype_t *out_dtype,
