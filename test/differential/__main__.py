@@ -23,7 +23,7 @@ def main():
     verdicts = Counter(passed=0, refused=0, failed=0)
     for seed in range(options.first, options.first + options.count):
         folder = root / f"seed-{seed}"
-        outcome = run(folder, generate(seed, options.target), options.target, flags)
+        outcome = run(folder, generate(seed), options.target, flags)
         verdicts[outcome.verdict] += 1
         if outcome.verdict == "passed":
             shutil.rmtree(folder)

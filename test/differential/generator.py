@@ -1,26 +1,31 @@
 """Random valid kernels: tiles are loaded, computed with in loops and branches, and stored."""
 
 import math
+import random
 from itertools import count
 
 from differential.indexing import Indexing
 from differential.memory import UnsuitableError
-from differential.program import FLOATS
+from differential.operations import UNSIGNED_OPS
+from differential.program import FLOATS, bits
 
-ELEMENT_TYPES = ("f32",) * 6 + ("f16", "f16", "bf16", "i32", "i32", "i8", "i16", "i64", "f64")
-TYPES_THE_HARDWARE_LACKS = {"ascend910b": ("f64",)}
+USUAL_TYPES = ("f32",) * 6 + ("f16", "f16", "bf16", "i32", "i32", "i8", "i16", "i64")
+RARE_TYPES = ("f64", "f8E4M3FN", "f8E5M2")
 MAX_ELEMENTS = 4096
 MAX_NESTING = 3
 
 
 class Generator(Indexing):
-    def __init__(self, seed, target):
+    def __init__(self, seed, rare_type):
         super().__init__(seed)
-        self.missing_types = TYPES_THE_HARDWARE_LACKS.get(target, ())
+        self.rare_type = rare_type
 
     def element_type(self):
-        dtype = self.pick(ELEMENT_TYPES)
-        return "f32" if dtype in self.missing_types else dtype
+        return self.rare_type if self.rare_type and self.chance(0.6) else self.pick(USUAL_TYPES)
+
+    def factor_type(self):
+        is_narrow = self.rare_type and bits(self.rare_type) < 32
+        return self.rare_type if is_narrow else self.pick(["f32", "f32", "f16", "bf16"])
 
     def shape(self):
         while True:
@@ -51,6 +56,7 @@ class Generator(Indexing):
             makers += [self.reduced, self.spread_out, self.transposed, self.converted] * 2
             makers += [self.chained, self.chained, self.iterated]
             makers += [self.scanned, self.regrouped, self.branched, self.compared, self.loaded]
+            makers += [self.changed_in_sign, self.divided, self.counted]
         value = None
         while not value:
             value = self.pick(makers)(shape, dtype, depth - 1)
@@ -102,8 +108,30 @@ class Generator(Indexing):
         )
 
     def combined(self, shape, dtype, depth):
-        names = ["add", "add", "sub", "mul", "min", "max"] + ([] if dtype in FLOATS else ["xor"])
+        names = ["add", "add", "sub", "mul", "min", "max"] + (
+            ["minimum", "maximum"] if dtype in FLOATS else ["xor", "or"]
+        )
         return self.binary(self.pick(names), *(self.tile(shape, dtype, depth) for _ in range(2)))
+
+    def changed_in_sign(self, shape, dtype, depth):
+        change = self.negative if dtype in FLOATS and self.chance(0.5) else self.absolute
+        return change(self.tile(shape, dtype, depth))
+
+    def divided(self, shape, dtype, depth):
+        """Integer ops whose second operand must be small and positive."""
+        if dtype in FLOATS:
+            return None
+        x = self.tile(shape, dtype, depth)
+        y = self.binary("or", self.binary("and", self.tile(shape, dtype, 0), 6), 1)
+        if self.chance(0.5):
+            return self.binary(self.pick(["div", "rem", "shl", "shr"]), x, y)
+        return self.unsigned_binary(self.pick(UNSIGNED_OPS), x, y)
+
+    def counted(self, shape, dtype, depth):
+        if len(shape) != 1:
+            return None
+        x = self.tile([self.pick(self.sizes)], "i32", depth)
+        return self.cast(self.histogram(x, shape[0]), dtype)
 
     def masked(self, shape, dtype, depth):
         mask = self.mask([self.line(size) for size in shape], shape, diagonal_chance=0.5)
@@ -124,7 +152,7 @@ class Generator(Indexing):
         inner = self.pick(self.sizes)
         if math.prod(shape[:-2]) * inner * max(shape[-2:]) > MAX_ELEMENTS:
             return None
-        source = self.pick(["f32", "f32", "f16", "bf16"]) if dtype == "f32" else "i8"
+        source = self.factor_type() if dtype == "f32" else "i8"
         a = self.tile((*shape[:-1], inner), source, depth)
         b = self.tile((*shape[:-2], inner, shape[-1]), source, min(depth, self.pick([0, 1])))
         if self.chance(0.4):
@@ -139,7 +167,7 @@ class Generator(Indexing):
         if len(shape) != 2 or dtype != "f32" or len(self.scopes) >= MAX_NESTING:
             return None
         rows, keys, inner = shape[0], self.pick(self.sizes), self.pick(self.sizes)
-        source = self.pick(["f32", "f32", "f16", "bf16"])
+        source = self.factor_type()
         left, row_indices = self.tile((rows, inner), source, 0), self.line(rows)
 
         def body(acc):
@@ -331,10 +359,12 @@ class Generator(Indexing):
                 self.barrier()  # A later iteration may store to the same place.
 
 
-def generate(seed, target="cpu"):
+def generate(seed):
     """The kernel of this seed, evaluated: the first of its candidates that stores something."""
+    choices = random.Random(seed)
+    rare_type = choices.choice(RARE_TYPES) if choices.random() < 0.05 else None
     for attempt in count():
-        kernel = Generator(f"{seed}/{attempt}", target)
+        kernel = Generator(f"{seed}/{attempt}", rare_type)
         for _ in range(kernel.pick([1, 1, 2])):
             kernel.statement(depth=kernel.pick([1, 2, 2, 3]))
         try:

@@ -3,10 +3,11 @@
 import operator
 from functools import reduce
 
+import ml_dtypes
 import numpy as np
 
 from differential.memory import UnsuitableError
-from differential.program import FLOATS, INTEGERS, LARGEST_EXACT, Block, Program, names, types
+from differential.program import FLOATS, INTEGERS, LARGEST_EXACT, Block, Program, bits, names, types
 
 
 def truncating_divide(x, y):
@@ -33,6 +34,15 @@ FLOAT_OPS = {
     "mul": ("mulf", np.multiply),
     "min": ("minnumf", np.fmin),
     "max": ("maxnumf", np.fmax),
+    "minimum": ("minimumf", np.minimum),
+    "maximum": ("maximumf", np.maximum),
+}
+UNSIGNED_OPS = {
+    "minui": np.minimum,
+    "maxui": np.maximum,
+    "divui": np.floor_divide,
+    "remui": np.remainder,
+    "shrui": np.right_shift,
 }
 
 
@@ -45,8 +55,9 @@ def unsigned(data, dtype):
 
 
 def check_sum_is_exact(magnitude, dtype):
-    limit = {"f16": 2048, "bf16": 256}.get(dtype, LARGEST_EXACT)
-    if dtype in FLOATS and np.any(magnitude > limit):
+    if dtype not in FLOATS:
+        return
+    if np.any(magnitude > min(2 << ml_dtypes.finfo(FLOATS[dtype]).nmant, LARGEST_EXACT)):
         raise UnsuitableError("a sum depends on its order")
 
 
@@ -89,6 +100,26 @@ class Operations(Program):
         spelling, meaning = arithmetic(name, x.dtype)
         return self.op(self.like(x), f"arith.{spelling} {x}, {y} : {x.type}", [x, y], meaning)
 
+    def unsigned_binary(self, spelling, x, y):
+        def meaning(a, b):
+            return UNSIGNED_OPS[spelling](unsigned(a, x.dtype), unsigned(b, x.dtype))
+
+        return self.op(self.like(x), f"arith.{spelling} {x}, {y} : {x.type}", [x, y], meaning)
+
+    def absolute(self, x):
+        spelling = "absf" if x.dtype in FLOATS else "absi"
+        return self.op(self.like(x), f"math.{spelling} {x} : {x.type}", [x], np.abs)
+
+    def negative(self, x):
+        return self.op(self.like(x), f"arith.negf {x} : {x.type}", [x], np.negative)
+
+    def histogram(self, x, bins):
+        def meaning(data):
+            return np.bincount(data[(data >= 0) & (data < bins)], minlength=bins)
+
+        result = self.fresh("i32", [bins])
+        return self.op(result, f"td.histogram {x} : {x.type} -> {result.type}", [x], meaning)
+
     def compare(self, relation, x, y, is_unsigned=False):
         holds = getattr(operator, relation)
         if x.dtype in FLOATS:
@@ -111,9 +142,9 @@ class Operations(Program):
     def cast(self, x, dtype):
         if x.dtype == dtype:
             return x
-        if {x.dtype, dtype} == {"f16", "bf16"}:
+        if x.dtype in FLOATS and dtype in FLOATS and bits(x.dtype) == bits(dtype):
             return self.cast(self.cast(x, "f32"), dtype)
-        widens = int(dtype.lstrip("bfi")) > int(x.dtype.lstrip("bfi"))
+        widens = bits(dtype) > bits(x.dtype)
         spelling = {
             (False, False): "extsi" if widens else "trunci",
             (True, True): "extf" if widens else "truncf",
@@ -124,8 +155,11 @@ class Operations(Program):
         def meaning(data):
             if spelling == "fptosi" and np.any(np.abs(data) > np.iinfo(INTEGERS[dtype]).max):
                 raise UnsuitableError("a float does not fit an integer")
-            with np.errstate(over="ignore"):
-                return data.astype(FLOATS[dtype]) if spelling == "truncf" else data
+            if spelling != "truncf":
+                return data
+            if np.any(np.abs(data) > float(ml_dtypes.finfo(FLOATS[dtype]).max)):
+                raise UnsuitableError("a float does not fit a narrower one")
+            return data.astype(FLOATS[dtype])
 
         result = self.fresh(dtype, x.shape)
         return self.op(result, f"arith.{spelling} {x} : {x.type} to {result.type}", [x], meaning)

@@ -12,7 +12,14 @@ import numpy as np
 
 from differential.memory import BUFFER_SHIFT, Memory, UnsuitableError
 
-FLOATS = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "f64": np.float64}
+FLOATS = {
+    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
+    "f8E5M2": ml_dtypes.float8_e5m2,
+    "f16": np.float16,
+    "bf16": ml_dtypes.bfloat16,
+    "f32": np.float32,
+    "f64": np.float64,
+}
 INTEGERS = {"i8": np.int8, "i16": np.int16, "i32": np.int32, "i64": np.int64}
 DTYPES = FLOATS | INTEGERS
 LARGEST_EXACT = 1 << 24
@@ -51,6 +58,10 @@ class Block:
         operands = f" {names(yielded)} : {types(yielded)}" if yielded else ""
         body = "\n".join([*self.lines, terminator + operands])
         return "{\n  " + body.replace("\n", "\n  ") + "\n}"
+
+
+def bits(dtype):
+    return 1 if dtype == "i1" else 8 * np.dtype(DTYPES[dtype]).itemsize
 
 
 def names(values):
@@ -148,8 +159,7 @@ class Program:
 
         def step(env):
             indices = range(*(int(env[bound]) for bound in bounds))
-            limit = np.iinfo(INTEGERS[index.dtype]).max
-            if len(indices) > MAX_TRIPS or (indices and indices[-1] + indices.step > limit):
+            if len(indices) > MAX_TRIPS:
                 raise UnsuitableError("a loop runs too long")
             state = [env[value] for value in initial]
             for i in indices:

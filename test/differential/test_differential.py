@@ -20,7 +20,7 @@ def test_unoptimised_cpu(seed, tmp_path):
 
 @pytest.mark.parametrize("target", ["gfx942", "ascend910b"])
 def test_simulated_device(target, tmp_path):
-    outcomes = [run(tmp_path / str(seed), generate(seed, target), target) for seed in range(30)]
+    outcomes = [run(tmp_path / str(seed), generate(seed), target) for seed in range(30)]
     assert [outcome.report for outcome in outcomes if outcome.verdict == "failed"] == []
     refusals = [outcome.report for outcome in outcomes if outcome.verdict == "refused"]
     assert len(refusals) <= len(outcomes) // 10, refusals

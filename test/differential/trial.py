@@ -13,6 +13,8 @@ from differential.program import DTYPES
 from harness.paths import BUILD
 
 TIMEOUT_SECONDS = 300
+CASE_TYPES = {"f8E4M3FN": "f8e4m3", "f8E5M2": "f8e5m2"}
+STORED_AS = {"bf16": np.uint16, "f8E4M3FN": np.uint8, "f8E5M2": np.uint8}
 
 
 @dataclass
@@ -23,13 +25,14 @@ class Outcome:
 
 def save(folder, name, values, dtype):
     array = (values.astype(np.int64) if dtype[0] == "i" else values).astype(DTYPES[dtype])
-    np.save(folder / name, array.view(np.uint16) if dtype == "bf16" else array)
+    np.save(folder / name, array.view(STORED_AS.get(dtype, array.dtype)))
     return name
 
 
 def tensor_entry(folder, name, buffer, programs):
     before, after = buffer.contents(programs)
-    entry = {"dtype": buffer.dtype, "shape": [len(before)], "output": buffer.is_output}
+    dtype = CASE_TYPES.get(buffer.dtype, buffer.dtype)
+    entry = {"dtype": dtype, "shape": [len(before)], "output": buffer.is_output}
     entry["file"] = save(folder, f"{name}.npy", before, buffer.dtype)
     if buffer.is_output:
         expected = save(folder, f"{name}.expected.npy", after, buffer.dtype)
