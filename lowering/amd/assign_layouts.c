@@ -51,10 +51,8 @@ static MlirOperation place_for_relayout(MlirValue value, MlirOperation user,
                                         const amd_layout_t *layout) {
   if (register_bytes(layout, ir_type(value)) > (int64_t)HOISTED_REGISTERS * AMD_REGISTER_BYTES)
     return user;
-  MlirOperation place = user;
-  for (MlirOperation op = ir_parent(user); !ir_defined_inside(value, op); op = ir_parent(op))
-    if (flow_is_loop(op)) place = op;
-  return place;
+  MlirOperation loop = flow_reusing_loop(value, user);
+  return IR_EXISTS(loop) ? loop : user;
 }
 
 static bool has_spread(MlirValue value, const amd_layout_t *layout) {

@@ -1,6 +1,7 @@
 #include "lowering/amd/layout.h"
 
 #include <stdlib.h>
+#include "lowering/common/flow.h"
 
 amd_layout_t amd_layout_of_copies(ir_shape_t shape, int thread_bits) {
   amd_layout_t layout = {shape, thread_bits};
@@ -151,16 +152,11 @@ bool amd_vector_from(const amd_layout_t *layout, const amd_vector_t *vector, int
 
 // A region's argument is spread like the result, or the initial value, that it stands for.
 static MlirValue labelled_twin(MlirValue value) {
-  while (IR_EXISTS(value) && !IR_EXISTS(ir_producer(value))) {
-    MlirBlock block = ir_defining_block(value);
-    MlirOperation owner = mlirBlockGetParentOperation(block);
-    int position = ir_position(value);
-    if (ir_is(owner, "scf.for")) return ir_result(owner, position - 1);
-    if (!ir_is(owner, "scf.while")) return IR_NO_VALUE;
-    value = IR_SAME(block, ir_body(owner, 0)) ? ir_operand(owner, position)
-                                              : ir_result(owner, position);
-  }
-  return value;
+  value = flow_variable(value);
+  if (IR_EXISTS(ir_producer(value))) return value;
+  MlirOperation owner = flow_owner(value);
+  return ir_is(owner, "scf.while") ? labelled_twin(ir_operand(owner, ir_position(value)))
+                                   : IR_NO_VALUE;
 }
 
 static const char *layout_text(MlirValue value) {

@@ -5,6 +5,7 @@
 #include "lowering/common/axes.h"
 #include "lowering/common/dot.h"
 #include "lowering/common/flow.h"
+#include "lowering/common/loop.h"
 
 // A node of a union-find forest: a tensor, or an op that works element by element. Only a root's
 // other fields count.
@@ -25,17 +26,6 @@ struct amd_groups {
   map_t nodes, computable;
   VEC(group_t *) all;
 };
-
-// Axis maps of td.transpose and td.reduce, from the operand to the result.
-static void result_axes(MlirOperation op, int axis_to[IR_MAX_RANK]) {
-  int reduced = (int)ir_int_attr(op, "axis", 0);
-  for (int axis = 0; axis < ir_rank(ir_type(ir_operand(op, 0))); ++axis) {
-    if (ir_is(op, "td.transpose"))
-      axis_to[ir_array_at(ir_attr(op, "order"), axis)] = axis;
-    else
-      axis_to[axis] = axis == reduced ? -1 : axis - (axis > reduced);
-  }
-}
 
 // A part of a tensor stays in its threads if it starts where the pattern of threads does.
 static bool layout_across_cut(MlirOperation op, const amd_layout_t *from, ir_shape_t shape,
@@ -60,8 +50,7 @@ bool amd_layout_before(MlirOperation op, int index, const amd_layout_t *result,
     return layout_across_cut(op, result, shape, out_layout);
   if (!IR_IS_ANY(op, "td.broadcast", "td.transpose")) return false;
   int axis_to[IR_MAX_RANK] = {0};
-  for (int axis = 0; axis < shape.rank; ++axis)
-    axis_to[axis] = ir_is(op, "td.transpose") ? (int)ir_array_at(ir_attr(op, "order"), axis) : axis;
+  for (int axis = 0; axis < shape.rank; ++axis) axis_to[axis] = axes_to_operand(op, 0, axis);
   *out_layout = amd_layout_onto(result, shape, axis_to);
   return true;
 }
@@ -73,7 +62,8 @@ bool amd_layout_after(MlirOperation op, const amd_layout_t *operand, amd_layout_
     return layout_across_cut(op, operand, shape, out_layout);
   if (!IR_IS_ANY(op, "td.reduce", "td.transpose")) return false;
   int axis_to[IR_MAX_RANK] = {0};
-  result_axes(op, axis_to);
+  for (int axis = 0; axis < operand->shape.rank; ++axis)
+    axis_to[axis] = axes_to_result(op, 0, axis);
   *out_layout = amd_layout_onto(operand, shape, axis_to);
   return true;
 }
@@ -130,7 +120,7 @@ static bool note_if_computable(amd_groups_t *groups, MlirOperation op) {
 
 // What `result` must be spread like, besides the operands that lead to it.
 static group_t *twin_of(amd_groups_t *groups, MlirOperation op, int index) {
-  if (ir_is(op, "scf.for")) return group_of(groups, ir_argument(ir_body(op, 0), index + 1));
+  if (ir_is(op, "scf.for")) return group_of(groups, loop_carried(op, index));
   if (ir_is(op, "scf.while")) return group_of(groups, ir_argument(ir_body(op, 1), index));
   if (axes_is_rearrangement(op) || ir_is(op, "td.histogram") || ir_is(op, "scf.if")) return NULL;
   if (ir_is(op, "td.reduce")) return group_of(groups, ir_result(op, 0));

@@ -7,13 +7,14 @@
 // Promises: the same results.
 #include "lowering/amd/passes.h"
 #include "lowering/common/effects.h"
+#include "lowering/common/loop.h"
 
 static void place_prefetches(MlirOperation loop) {
   MlirBlock body = ir_body(loop, 0);
   for (int i = 0; i < ir_result_count(loop); ++i) {
-    MlirValue next = ir_operand(ir_terminator(loop, 0), i);
+    MlirValue next = loop_next(loop, i);
     MlirOperation load = ir_producer(next);
-    MlirOperation consumer = ir_only_user(ir_argument(body, i + 1));
+    MlirOperation consumer = ir_only_user(loop_carried(loop, i));
     if (!ir_has_attr(load, AMD_EARLY) || ir_use_count(next) != 1 ||
         !ir_is(consumer, "tile.relayout") || !IR_SAME(ir_parent(load), loop))
       continue;

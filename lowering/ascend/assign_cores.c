@@ -76,18 +76,12 @@ static MlirValue bring_to_cube(const assigner_t *assigner, ir_builder_t *b, Mlir
                          IR_ATTRS({"to", ir_text_attr(b, "cube")}));
 }
 
-static bool is_loop_invariant(MlirValue value, MlirOperation user) {
-  for (MlirOperation op = ir_parent(user); !ir_is(op, "func.func"); op = ir_parent(op))
-    if (flow_is_loop(op)) return !ir_defined_inside(value, op);
-  return false;
-}
-
 // Half of L1 keeps what loops reuse; the other half streams.
 static MlirValue resident_twin(assigner_t *assigner, MlirValue value, MlirOperation dot) {
   MlirValue twin = ir_mapped(&assigner->in_l1, value);
   if (!IR_SAME(twin, value)) return twin;
   int64_t bytes = ascend_cube_bytes(ir_type(value), ir_type(value));
-  if (!is_loop_invariant(value, dot) ||
+  if (!IR_EXISTS(flow_reusing_loop(value, dot)) ||
       assigner->resident + bytes > ascend_memories[MEMORY_L1].bytes / 2)
     return IR_NO_VALUE;
   assigner->resident += bytes;

@@ -30,7 +30,7 @@ static bool is_plain_sum(trips_t *trips, MlirOperation op) {
   MlirValue before = ir_operand(op, DOT_ACC);
   MlirValue after = ir_result(op, 0);
   return !IR_EXISTS(ir_producer(before)) && ir_defined_inside(before, trips->loop) &&
-         IR_SAME(after, ir_operand(ir_terminator(trips->loop, 0), ir_position(before) - 1)) &&
+         IR_SAME(after, loop_next(trips->loop, ir_position(before) - 1)) &&
          ir_use_count(before) == 1 && ir_use_count(after) == 1 &&
          trips_walk(trips, ir_operand(op, DOT_LHS), last_axis(op)) &&
          trips_walk(trips, ir_operand(op, DOT_RHS), last_axis(op) - 1);

@@ -11,6 +11,7 @@
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/common/dot.h"
+#include "lowering/common/loop.h"
 #include "lowering/common/scalars.h"
 
 typedef struct {
@@ -36,9 +37,9 @@ static MlirValue take_link(arena_t *arena, chain_t *chain, MlirOperation op, int
     chain_t longer = *chain;
     MlirValue result = flow_destination(op, operand);
     int position = ir_position(result);
-    MlirValue end = follow(arena, &longer, ir_argument(ir_body(op, 0), position + 1));
+    MlirValue end = follow(arena, &longer, loop_carried(op, position));
     if (longer.dots.count == chain->dots.count || ir_use_count(end) != 1 ||
-        !IR_SAME(end, ir_operand(ir_terminator(op, 0), position)))
+        !IR_SAME(end, loop_next(op, position)))
       return IR_NO_VALUE;
     *chain = longer;
     next = result;

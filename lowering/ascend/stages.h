@@ -3,6 +3,7 @@
 #define TDKIT_LOWERING_ASCEND_STAGES_H
 
 #include "lowering/ascend/machine.h"
+#include "lowering/common/loop.h"
 #include "lowering/pass.h"
 
 static inline int64_t ring_depth_limit(const pass_settings_t *settings) {
@@ -24,7 +25,7 @@ static inline MlirOperation stage_maker(MlirOperation loop, MlirValue value) {
     if (IR_EXISTS(ir_producer(value)) || !IR_SAME(ir_defining_block(value), ir_body(loop, 0)) ||
         ir_position(value) == 0)
       break;
-    value = ir_operand(ir_terminator(loop, 0), ir_position(value) - 1);
+    value = loop_next(loop, ir_position(value) - 1);
   }
   return ir_producer(value);
 }

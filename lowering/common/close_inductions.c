@@ -96,8 +96,8 @@ static ir_builder_t builder_inside(arena_t *arena, MlirOperation loop) {
 
 static void compute_from_index(arena_t *arena, MlirOperation loop, int position,
                                increments_t increments) {
-  MlirValue carried = ir_argument(ir_body(loop, 0), 1 + position);
-  MlirValue initial = ir_operand(loop, LOOP_FIRST_INITIAL + position);
+  MlirValue carried = loop_carried(loop, position);
+  MlirValue initial = loop_initial(loop, position);
   for (int i = 0; i < increments.count; ++i) loop_hoist(arena, loop, increments.at[i].amount);
   ir_builder_t b = builder_inside(arena, loop);
   MlirValue current = advanced(&b, initial, increments, progress_inside(&b, loop));
@@ -123,8 +123,8 @@ static void carry_distance(arena_t *arena, MlirOperation loop, int position,
     increments.at[i].amount = scalar_filling(&b, increments.at[i].amount);
     if (!IR_EXISTS(increments.at[i].amount)) return;
   }
-  MlirValue distance = ir_argument(ir_body(loop, 0), 1 + position);
-  MlirValue initial = ir_operand(loop, LOOP_FIRST_INITIAL + position);
+  MlirValue distance = loop_carried(loop, position);
+  MlirValue initial = loop_initial(loop, position);
   ir_builder_t inside = builder_inside(arena, loop);
   ir_builder_t after = ir_builder_after(arena, loop);
   ir_builder_t before = ir_builder_before(arena, loop);
@@ -140,8 +140,8 @@ static void carry_distance(arena_t *arena, MlirOperation loop, int position,
 }
 
 static void close_induction(arena_t *arena, MlirOperation loop, int position) {
-  MlirValue carried = ir_argument(ir_body(loop, 0), 1 + position);
-  MlirValue next = ir_operand(ir_terminator(loop, 0), position);
+  MlirValue carried = loop_carried(loop, position);
+  MlirValue next = loop_next(loop, position);
   increments_t increments = {0};
   if (!find_increments(arena, loop, carried, next, &increments)) return;
   bool is_steady = true;

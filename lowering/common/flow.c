@@ -42,6 +42,13 @@ ir_values_t flow_sources(arena_t *arena, MlirValue value) {
   return sources;
 }
 
+MlirOperation flow_reusing_loop(MlirValue value, MlirOperation user) {
+  MlirOperation loop = IR_NO_OP;
+  for (MlirOperation op = ir_parent(user); !ir_defined_inside(value, op); op = ir_parent(op))
+    if (flow_is_loop(op)) loop = op;
+  return loop;
+}
+
 ir_values_t flow_inputs(arena_t *arena, MlirOperation op) {
   ir_values_t inputs = ir_operands(arena, op);
   ir_ops_t nested = ir_collect(arena, op, NULL);

@@ -22,6 +22,9 @@ MlirValue flow_destination(MlirOperation op, int operand);
 // The values assigned to `value`; none unless it is such a variable.
 ir_values_t flow_sources(arena_t *arena, MlirValue value);
 
+// The outermost loop around `user` that `value` is made outside of; null if there is none.
+MlirOperation flow_reusing_loop(MlirValue value, MlirOperation user);
+
 // The operands of `op`, and the outer values that its regions use.
 ir_values_t flow_inputs(arena_t *arena, MlirOperation op);
 

@@ -8,6 +8,17 @@ enum { LOOP_FROM, LOOP_TO, LOOP_STEP, LOOP_FIRST_INITIAL };  // Operand position
 
 static inline MlirValue loop_index(MlirOperation loop) { return ir_argument(ir_body(loop, 0), 0); }
 
+// The value that becomes result `position`: before the loop, in a trip, and at the end of a trip.
+static inline MlirValue loop_initial(MlirOperation loop, int position) {
+  return ir_operand(loop, LOOP_FIRST_INITIAL + position);
+}
+static inline MlirValue loop_carried(MlirOperation loop, int position) {
+  return ir_argument(ir_body(loop, 0), 1 + position);
+}
+static inline MlirValue loop_next(MlirOperation loop, int position) {
+  return ir_operand(ir_terminator(loop, 0), position);
+}
+
 // Whether `op` is an scf.for that counts with a signed i32 or i64, the kind we reason about.
 bool loop_is_counted(MlirOperation op);
 

@@ -37,7 +37,7 @@ typedef struct {
 static int stage_of(MlirOperation op) { return (int)ir_int_attr(op, PIPELINE_STAGE, 0); }
 
 static MlirValue next_of(const pipeline_t *p, MlirValue argument) {
-  return ir_operand(mlirBlockGetTerminator(p->body), ir_position(argument) - 1);
+  return loop_next(p->loop, ir_position(argument) - 1);
 }
 
 static int stage_of_argument(const pipeline_t *p, MlirValue value) {
@@ -216,8 +216,8 @@ static state_t initial_state(pipeline_t *p) {
   for (int i = 0; i < p->lines.count; ++i) {
     line_t *line = p->lines.at[i];
     for (int age = line->is_carried ? 0 : 1; age <= line->delay; ++age) {
-      line->version[age] = line->is_carried ? ir_operand(p->loop, LOOP_FIRST_INITIAL + i)
-                                            : blank(&p->b, ir_type(line->value));
+      line->version[age] =
+          line->is_carried ? loop_initial(p->loop, i) : blank(&p->b, ir_type(line->value));
       VEC_PUSH(p->b.arena, &state, &line->version[age]);
     }
   }

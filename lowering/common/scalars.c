@@ -1,9 +1,9 @@
 #include "lowering/common/scalars.h"
+#include "lowering/common/flow.h"
 
 MlirAttribute scalar_parameter_attr(MlirValue value, const char *name) {
-  if (IR_EXISTS(ir_producer(value))) return mlirAttributeGetNull();
-  MlirOperation owner = mlirBlockGetParentOperation(ir_defining_block(value));
-  return ir_parameter_attr(owner, ir_position(value), name);
+  if (ir_parameter_position(value) < 0) return mlirAttributeGetNull();
+  return ir_parameter_attr(flow_owner(value), ir_position(value), name);
 }
 
 MlirValue scalar_floor_divide(ir_builder_t *b, MlirValue x, int64_t divisor) {

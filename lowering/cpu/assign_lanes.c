@@ -6,6 +6,7 @@
 //
 // Needs:    fusion decided.
 // Promises: only attributes change.
+#include "lowering/common/loop.h"
 #include "lowering/cpu/machine.h"
 #include "lowering/cpu/passes.h"
 #include "lowering/cpu/schedule.h"
@@ -114,7 +115,7 @@ static void visit(chooser_t *c, MlirOperation op) {
     if (!ir_is_tensor(ir_type(tile))) continue;
     leaning_t leaning = choose(c, op, i);
     *leaning_of(c, tile) = leaning;
-    if (ir_is(op, "scf.for")) *leaning_of(c, ir_argument(ir_body(op, 0), i + 1)) = leaning;
+    if (ir_is(op, "scf.for")) *leaning_of(c, loop_carried(op, i)) = leaning;
     if (leaning.weight && cpu_is_stored(tile) && leaning.axis != cpu_lane_axis(tile))
       cpu_set_lane_axis(c->arena, tile, leaning.axis);
   }

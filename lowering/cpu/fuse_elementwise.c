@@ -44,12 +44,6 @@ static void find_cost(map_t *usages, MlirOperation op) {
   usage_of(usages, op)->cost = cost;
 }
 
-static bool is_in_later_loop(MlirOperation user, MlirOperation op) {
-  for (user = ir_parent(user); !ir_is_inside(op, user); user = ir_parent(user))
-    if (flow_is_loop(user)) return true;
-  return false;
-}
-
 // The fallback of a guarded write hardly ever runs, so it may compute a tile again.
 static bool is_fallback_after(MlirOperation user, MlirOperation op) {
   return ir_is(user, "td.scatter") && access_is_in_fallback(user) &&
@@ -82,7 +76,8 @@ static void find_usage(arena_t *arena, map_t *usages, MlirOperation op) {
       bool is_another = IR_EXISTS(usage->consumer) && !IR_SAME(usage->consumer, use.consumer);
       usage->consumer = use.consumer;
       usage->is_shared |= use.is_shared || is_another;
-      usage->is_repeated |= use.is_repeated || is_in_later_loop(users.at[i], op);
+      usage->is_repeated |=
+          use.is_repeated || IR_EXISTS(flow_reusing_loop(ir_result(op, result), users.at[i]));
       usage->needs_storage |= use.needs_storage;
     }
   }

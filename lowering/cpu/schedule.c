@@ -1,6 +1,7 @@
 #include "lowering/cpu/schedule.h"
 
 #include "lowering/common/access.h"
+#include "lowering/common/flow.h"
 #include "lowering/common/loop.h"
 
 bool cpu_is_fused(MlirOperation op) {
@@ -44,10 +45,8 @@ int cpu_lane_axis(MlirValue tile) {
   if (ir_is(op, "tile.read")) return cpu_access_lane_axis(op);
   if (ir_is(op, "tile.panels"))
     return cpu_lane_axis(ir_operand(ir_terminator(op, 0), ir_position(tile)));
-  if (!IR_EXISTS(op)) {
-    MlirOperation owner = mlirBlockGetParentOperation(ir_defining_block(tile));
-    if (ir_is(owner, "scf.for")) return cpu_lane_axis(ir_result(owner, ir_position(tile) - 1));
-  }
+  if (!IR_EXISTS(op) && ir_is(flow_owner(tile), "scf.for"))
+    return cpu_lane_axis(flow_variable(tile));
   if (ir_has_attr(op, CPU_LANES))
     return (int)ir_array_at(ir_attr(op, CPU_LANES), ir_position(tile));
   return cpu_default_lane_axis(ir_type(tile));
@@ -63,17 +62,10 @@ void cpu_set_lane_axis(arena_t *arena, MlirValue result, int axis) {
 }
 
 MlirValue cpu_receiver(MlirOperation op, int operand) {
-  if (ir_is(op, "scf.for"))
-    return operand < LOOP_FIRST_INITIAL
-               ? IR_NO_VALUE
-               : ir_argument(ir_body(op, 0), operand - LOOP_FIRST_INITIAL + 1);
-  if (ir_is(op, "scf.while")) return ir_argument(ir_body(op, 0), operand);
-
-  MlirOperation parent = ir_parent(op);
-  if (ir_is(op, "scf.condition")) return ir_result(parent, operand - 1);
-  if (!IR_IS_ANY(op, "scf.yield", "tile.yield")) return IR_NO_VALUE;
-  if (ir_is(parent, "scf.for")) return ir_argument(ir_body(parent, 0), operand + 1);
-  return ir_is(parent, "scf.while") ? cpu_receiver(parent, operand) : ir_result(parent, operand);
+  if (ir_is(op, "tile.yield")) return ir_result(ir_parent(op), operand);
+  MlirValue variable = flow_destination(op, operand);
+  MlirOperation loop = ir_producer_if(variable, "scf.for");
+  return IR_EXISTS(loop) ? loop_carried(loop, ir_position(variable)) : variable;
 }
 
 static int reduction_lane_axis(MlirOperation reduce) {

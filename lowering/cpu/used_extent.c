@@ -13,12 +13,8 @@ typedef struct {
 static bool follow(search_t *search, MlirValue tile, int axis);
 
 static bool follow_receiver(search_t *search, MlirValue receiver, int axis) {
-  MlirOperation owner = mlirBlockGetParentOperation(ir_defining_block(receiver));
-  bool is_carried = !IR_EXISTS(ir_producer(receiver));
-  if (ir_is(is_carried ? owner : ir_producer(receiver), "scf.while")) return false;
-  if (is_carried && !follow(search, ir_result(owner, ir_position(receiver) - 1), axis))
-    return false;
-  return follow(search, receiver, axis);
+  return !ir_is(flow_owner(receiver), "scf.while") &&
+         follow(search, flow_variable(receiver), axis) && follow(search, receiver, axis);
 }
 
 static bool follow_use(search_t *search, MlirOperation user, int operand, int axis) {

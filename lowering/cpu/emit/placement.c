@@ -61,7 +61,7 @@ void place_yielded(emitter_t *e, MlirOperation terminator) {
 }
 
 buffer_t *place_carried(emitter_t *e, MlirOperation loop, int index) {
-  MlirValue initial = ir_operand(loop, LOOP_FIRST_INITIAL + index);
+  MlirValue initial = loop_initial(loop, index);
   MlirValue result = ir_result(loop, index);
   bool can_adopt = is_made_in_block_of(initial, loop) && ir_use_count(initial) == 1 &&
                    buffer_suits(buffer_of(e, initial), result);
