@@ -9,8 +9,9 @@
 
 #include "lowering/amd/passes.h"
 #include "lowering/amd/shared.h"
+#include "lowering/common/aliasing.h"
+#include "lowering/common/effects.h"
 #include "lowering/common/flow.h"
-#include "lowering/common/loop.h"
 
 typedef struct {
   int64_t begin, end;  // Of LDS; empty if equal.
@@ -20,51 +21,24 @@ typedef struct {
 
 static const uint64_t ANY_PARAMETER = UINT64_MAX;
 
-static MlirValue strip_arithmetic(MlirValue pointer) {
-  while (IR_IS_ANY(ir_producer(pointer), "td.add_ptr", "td.ptr_cast", "td.splat", "td.broadcast",
-                   "td.reshape", "td.transpose", "tile.relayout"))
-    pointer = ir_operand(ir_producer(pointer), 0);
-  return pointer;
-}
-
-static uint64_t parameters_behind(MlirValue pointer) {
-  while (true) {
-    pointer = strip_arithmetic(pointer);
-    MlirOperation loop = ir_producer(pointer);
-    int index = ir_position(pointer);
-    if (!IR_EXISTS(loop)) {
-      loop = mlirBlockGetParentOperation(ir_defining_block(pointer));
-      if (ir_is(loop, "func.func") && ir_is_ptr(ir_type(pointer)))
-        return UINT64_C(1) << (index % 64);
-      --index;
-    }
-    if (!ir_is(loop, "scf.for") || index < 0) return ANY_PARAMETER;
-    MlirValue next = strip_arithmetic(ir_operand(ir_terminator(loop, 0), index));
-    if (!IR_SAME(next, ir_argument(ir_body(loop, 0), index + 1))) return ANY_PARAMETER;
-    pointer = ir_operand(loop, LOOP_FIRST_INITIAL + index);
-  }
-}
-
 static bool orders(MlirOperation op, const char *direction) {
   const char *ordering = ir_string_attr(op, "ordering");
   return strcmp(ordering, direction) == 0 || strcmp(ordering, "acq_rel") == 0;
 }
 
-static accesses_t accesses_of(MlirOperation op) {
+static accesses_t accesses_of(const provenance_t *provenance, MlirOperation op) {
   accesses_t own = {0};
   if (ir_has_attr(op, AMD_SHARED)) {
     own.begin = ir_int_attr(op, AMD_SHARED, 0);
     own.end = own.begin + amd_shared_bytes(op);
   }
-  if (!IR_IS_ANY(op, "tile.read", "tile.write", "td.gather", "td.scatter", "td.atomic",
-                 "td.atomic_cas"))
-    return own;
-  uint64_t parameters = parameters_behind(ir_operand(op, 0));
-  const char *kind = ir_string_attr(op, ir_is(op, "tile.write") ? "combine" : "kind");
-  bool is_observed = ir_result_count(op) && ir_use_count(ir_result(op, 0));
-  if (IR_IS_ANY(op, "tile.read", "td.gather"))
+  if (!effect_is_load(op) && !effect_is_store(op)) return own;
+  site_t site = site_of(provenance, op);
+  uint64_t parameters =
+      site.parameter == PROVENANCE_UNKNOWN ? ANY_PARAMETER : UINT64_C(1) << (site.parameter % 64);
+  if (!site.writes)
     own.reads = parameters;
-  else if (strcmp(kind, "add") == 0 && !is_observed)
+  else if (site.accumulates)
     own.updates = parameters;
   else
     own.writes = parameters;
@@ -98,51 +72,55 @@ static accesses_t put_barrier(arena_t *arena, MlirOperation before) {
   return (accesses_t){0};
 }
 
-// These take the accesses since the last barrier, and return them as they are afterwards.
-static accesses_t visit_block(arena_t *arena, MlirBlock block, accesses_t pending);
+typedef struct {
+  arena_t *arena;
+  provenance_t provenance;
+} orderer_t;
 
-static accesses_t visit_loop(arena_t *arena, MlirOperation loop, accesses_t pending) {
+// These take the accesses since the last barrier, and return them as they are afterwards.
+static accesses_t visit_block(const orderer_t *o, MlirBlock block, accesses_t pending);
+
+static accesses_t visit_loop(const orderer_t *o, MlirOperation loop, accesses_t pending) {
   // One barrier before the loop may save one in every iteration.
-  ir_ops_t ops = ir_collect(arena, loop, NULL);
+  ir_ops_t ops = ir_collect(o->arena, loop, NULL);
   for (int i = 0; i < ops.count; ++i) {
-    accesses_t own = accesses_of(ops.at[i]);
-    if (clash(&pending, &own)) pending = put_barrier(arena, loop);
+    accesses_t own = accesses_of(&o->provenance, ops.at[i]);
+    if (clash(&pending, &own)) pending = put_barrier(o->arena, loop);
     if (own.begin != own.end) break;
   }
   while (true) {
-    accesses_t first = visit_block(arena, ir_body(loop, 0), pending);
+    accesses_t first = visit_block(o, ir_body(loop, 0), pending);
     bool is_while = ir_is(loop, "scf.while");
-    accesses_t again =
-        both(pending, is_while ? visit_block(arena, ir_body(loop, 1), first) : first);
+    accesses_t again = both(pending, is_while ? visit_block(o, ir_body(loop, 1), first) : first);
     if (memcmp(&again, &pending, sizeof again) == 0) return is_while ? first : pending;
     pending = again;
   }
 }
 
-static accesses_t visit_op(arena_t *arena, MlirOperation op, accesses_t pending) {
+static accesses_t visit_op(const orderer_t *o, MlirOperation op, accesses_t pending) {
   if (ir_is(op, "td.barrier")) return (accesses_t){0};
-  if (flow_is_loop(op)) return visit_loop(arena, op, pending);
+  if (flow_is_loop(op)) return visit_loop(o, op, pending);
   if (ir_is(op, "scf.if"))
-    return both(visit_block(arena, ir_body(op, 0), pending),
-                visit_block(arena, ir_body(op, 1), pending));
+    return both(visit_block(o, ir_body(op, 0), pending), visit_block(o, ir_body(op, 1), pending));
 
-  accesses_t own = accesses_of(op);
+  accesses_t own = accesses_of(&o->provenance, op);
   bool must_release = orders(op, "release") && (pending.reads || pending.writes || pending.updates);
-  if (clash(&pending, &own) || must_release) pending = put_barrier(arena, op);
+  if (clash(&pending, &own) || must_release) pending = put_barrier(o->arena, op);
   // An op with a buffer has a barrier inside, after which it only reads that buffer.
   if (own.begin != own.end) return (accesses_t){own.begin, own.end};
   if (orders(op, "acquire")) own.writes = ANY_PARAMETER;
   return both(pending, own);
 }
 
-static accesses_t visit_block(arena_t *arena, MlirBlock block, accesses_t pending) {
+static accesses_t visit_block(const orderer_t *o, MlirBlock block, accesses_t pending) {
   if (!IR_EXISTS(block)) return pending;
-  IR_FOR_EACH_OP(op, block) pending = visit_op(arena, op, pending);
+  IR_FOR_EACH_OP(op, block) pending = visit_op(o, op, pending);
   return pending;
 }
 
 static bool insert_barriers(pass_t *pass, MlirOperation function) {
-  visit_block(pass->arena, ir_body(function, 0), (accesses_t){0});
+  orderer_t o = {pass->arena, provenance_of(pass->arena, function)};
+  visit_block(&o, ir_body(function, 0), (accesses_t){0});
   return true;
 }
 

@@ -1,9 +1,41 @@
 target_sources(tdkit_lowering PRIVATE
-  aliasing.c assign_cores.c assume_rows.c axis_classes.c batch_trips.c bufferize.c build_rings.c
-  coalesce.c cube_ops.c cut_stages.c emit.c emit_body.c emit_scalars.c expansions.c
-  interleave.c legalize.c loop_strips.c machine.c order.c order_memory.c place.c reductions.c
-  rematerialize.c rotate.c scalar_loops.c separate_cores.c skew.c slice.c split_dots.c split_rows.c
-  synchronize.c target.c tiles.c trips.c vector_memory.c vector_ops.c window.c)
+  assign_cores.c
+  assume_rows.c
+  axis_classes.c
+  batch_trips.c
+  bufferize.c
+  build_rings.c
+  coalesce.c
+  cube_ops.c
+  cut_stages.c
+  emit.c
+  emit_body.c
+  emit_scalars.c
+  expansions.c
+  interleave.c
+  legalize.c
+  loop_strips.c
+  machine.c
+  order.c
+  order_memory.c
+  place.c
+  reductions.c
+  rematerialize.c
+  rotate.c
+  scalar_loops.c
+  separate_cores.c
+  skew.c
+  slice.c
+  split_dots.c
+  split_rows.c
+  synchronize.c
+  target.c
+  tiles.c
+  trips.c
+  vector_memory.c
+  vector_ops.c
+  window.c
+)
 
 # Every emitted file begins with the prelude, which emit.c includes as a list of bytes.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS prelude.hpp.in)

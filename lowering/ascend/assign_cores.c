@@ -6,12 +6,12 @@
 // Promises: tensors pass between marked ops and the others only through tile.transfer. Each
 //           operand of a dot is, maybe transposed, a read or a transfer that is either resident
 //           in L1 or made for this dot alone, just before it.
-#include "lowering/ascend/aliasing.h"
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/ascend/slice.h"
 #include "lowering/ascend/window.h"
+#include "lowering/common/aliasing.h"
 #include "lowering/common/narrow_floats.h"
 
 typedef struct {

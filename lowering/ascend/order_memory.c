@@ -5,11 +5,11 @@
 // Needs:    td-ascend-assign-cores.
 // Promises: between two barriers, accesses may be reordered as far as their operands allow. A
 //           read that may follow a write is marked volatile, since the scalar unit has a cache.
-#include "lowering/ascend/aliasing.h"
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/common/access.h"
+#include "lowering/common/aliasing.h"
 #include "lowering/common/axes.h"
 
 static bool follows_elementwise(MlirValue value, MlirOperation read, map_t *seen) {
@@ -67,7 +67,9 @@ static sites_t order_block(pass_t *pass, sites_t all, MlirBlock block, sites_t p
 
 // The wait for an earlier trip goes at the end of the body, where it cuts no computation in two.
 static sites_t order_loop(pass_t *pass, sites_t all, MlirOperation loop, sites_t pending) {
-  sites_t inside = sites_in(pass->arena, loop);
+  sites_t inside = {0};
+  for (int i = 0; i < all.count; ++i)
+    if (ir_is_inside(all.at[i].op, loop)) VEC_PUSH(pass->arena, &inside, all.at[i]);
   for (int i = 0; i < inside.count; ++i)
     if (must_wait(pass->arena, pending, &inside.at[i]))
       pending = barrier_before(pass, loop, inside.at[i].op);

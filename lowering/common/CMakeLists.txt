@@ -1,5 +1,6 @@
 target_sources(tdkit_lowering PRIVATE
   access.c
+  aliasing.c
   allocate.c
   axes.c
   check_accesses.c

@@ -1,6 +1,9 @@
 // A value goes from unreached, to one parameter, to unknown, so the sweeps soon settle.
 #include "lowering/common/provenance.h"
 
+#include "lowering/common/axes.h"
+#include "lowering/common/flow.h"
+
 static bool holds_pointers(MlirValue value) { return ir_is_ptr(ir_element(ir_type(value))); }
 
 static void join(provenance_t *provenance, MlirValue value, int parameter) {
@@ -12,37 +15,21 @@ static void join(provenance_t *provenance, MlirValue value, int parameter) {
 }
 
 static void flow(provenance_t *provenance, MlirValue from, MlirValue to) {
-  const int *parameter = map_get(&provenance->parameters, from.ptr);
+  const int *parameter = map_get(&provenance->parameters, flow_variable(from).ptr);
   if (parameter) join(provenance, to, *parameter);
-}
-
-// Control flow hands on the last of its operands to the last of the values that it defines.
-static void flow_by_position(provenance_t *provenance, MlirOperation op, ir_values_t to) {
-  int count = (int)min64(ir_operand_count(op), to.count);
-  for (int i = 1; i <= count; ++i)
-    flow(provenance, ir_operand(op, ir_operand_count(op) - i), to.at[to.count - i]);
-}
-
-static void visit_control_flow(provenance_t *provenance, MlirOperation op) {
-  arena_t *arena = provenance->parameters.arena;
-  bool is_terminator = IR_IS_ANY(op, "scf.yield", "scf.condition");
-  MlirOperation owner = is_terminator ? ir_parent(op) : op;
-  bool is_condition = ir_is(op, "scf.condition");
-  flow_by_position(provenance, op, ir_arguments(arena, ir_body(owner, is_condition ? 1 : 0)));
-  bool may_leave =
-      is_condition || ir_is(owner, "scf.for") || (is_terminator && ir_is(owner, "scf.if"));
-  if (may_leave) flow_by_position(provenance, op, ir_results(arena, owner));
 }
 
 static bool passes_pointers_on(MlirOperation op) {
   if (ir_is(op, "td.ptr_cast")) return holds_pointers(ir_operand(op, 0));
-  return IR_IS_ANY(op, "td.add_ptr", "td.splat", "td.item", "td.broadcast", "td.reshape",
-                   "td.transpose", "td.concat", "td.slice", "td.take", "arith.select");
+  return axes_is_rearrangement(op) || IR_IS_ANY(op, "td.add_ptr", "td.splat", "td.item", "td.take",
+                                                "arith.select", "tile.relayout");
 }
 
 static void visit(provenance_t *provenance, MlirOperation op) {
   if (ir_name_starts(op, "scf.")) {
-    visit_control_flow(provenance, op);
+    for (int i = 0; i < ir_operand_count(op); ++i)
+      if (IR_EXISTS(flow_destination(op, i)))
+        flow(provenance, ir_operand(op, i), flow_destination(op, i));
   } else if (passes_pointers_on(op)) {
     for (int i = 0; i < ir_operand_count(op); ++i)
       flow(provenance, ir_operand(op, i), ir_result(op, 0));
@@ -65,6 +52,6 @@ provenance_t provenance_of(arena_t *arena, MlirOperation function) {
 }
 
 int provenance_parameter(const provenance_t *provenance, MlirValue pointer) {
-  const int *parameter = map_get(&provenance->parameters, pointer.ptr);
+  const int *parameter = map_get(&provenance->parameters, flow_variable(pointer).ptr);
   return parameter ? *parameter : PROVENANCE_UNKNOWN;
 }

@@ -5,7 +5,7 @@
 #include "dialect/ir.h"
 
 typedef struct {
-  map_t parameters;  // By value; absent until some pointer has flowed into it.
+  map_t parameters;  // By flow_variable; absent until some pointer has flowed into it.
   bool changed;
 } provenance_t;
 

@@ -63,6 +63,24 @@ func.func @global_memory(%p: !td.ptr<i32>, %q: !td.ptr<i32>, %v: i32) {
   return
 }
 
+// CHECK-LABEL: @a_branch_keeps_the_parameter
+// CHECK: td.scatter
+// CHECK-NEXT: td.gather %arg1
+// CHECK-NEXT: td.barrier
+// CHECK-NEXT: td.gather %arg0
+func.func @a_branch_keeps_the_parameter(%p: !td.ptr<i32>, %q: !td.ptr<i32>, %v: i32, %c: i1) {
+  %either = scf.if %c -> !td.ptr<i32> {
+    scf.yield %p : !td.ptr<i32>
+  } else {
+    %near = td.add_ptr %p, %v : !td.ptr<i32>, i32
+    scf.yield %near : !td.ptr<i32>
+  }
+  td.scatter %either, %v : !td.ptr<i32>
+  %other = td.gather %q : !td.ptr<i32>
+  %same = td.gather %p : !td.ptr<i32>
+  return
+}
+
 // -----
 
 func.func @too_large(%x: tensor<256x128xf32>) {
