@@ -1,4 +1,4 @@
-add_executable(td-opt opt/Main.cpp opt/registry.c)
+add_executable(td-opt opt/Main.cpp opt/registry.c opt/screen.c)
 target_link_libraries(td-opt PRIVATE tdkit_lowering tdkit_dialect)
 
 find_library(JANSSON_LIBRARY jansson REQUIRED)

@@ -31,7 +31,7 @@ func.func private @zero_divisibility(i32 {td.divisibility = 0 : i32})
 // -----
 
 // expected-error @below {{td.version 2 is newer than version 1}}
-module attributes {td.version = 2 : i32} {}
+module attributes {"td.version" = 2 : i32} {}  // Quoted, to reach the verifier.
 
 // -----
 
