@@ -1,25 +1,27 @@
 // Any text gives an artifact or a refusal, on every target.
 #include <tdkit/compiler.h>
 
+#include "support/numbers.h"
 #include "test/fuzz/fuzz.h"
 
-static bool compiles(const uint8_t *data, size_t size, td_compile_options_t options) {
+static const char *const CHECKED[] = {"check=1"};
+
+static const td_compile_options_t WAYS[] = {
+    {.target = "cpu"},
+    {.target = "gfx942"},
+    {.target = "ascend910b"},
+    {.target = "cpu", .optimization = TD_OPTIMIZE_NONE, .settings = CHECKED, .setting_count = 1},
+};
+
+// The text chooses one way to be compiled: more different kernels find more than repeating each.
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  size_t sum = 0;
+  for (size_t i = 0; i < size; ++i) sum += data[i];
+  td_compile_options_t options = WAYS[sum % COUNT_OF(WAYS)];
   options.size = sizeof options;
   td_compilation_t *compilation = NULL;
   td_error_t error = {0};
-  td_status_t status = td_compile((const char *)data, size, &options, &compilation, &error);
+  fuzz_accepted(td_compile((const char *)data, size, &options, &compilation, &error), &error);
   td_compilation_destroy(compilation);
-  return fuzz_accepted(status, &error);
-}
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  // Most inputs end here, before the targets repeat the work.
-  if (!compiles(data, size, (td_compile_options_t){.stage = "td"})) return FUZZ_KEEP;
-  for (size_t i = 0; td_target_name(i); ++i)
-    compiles(data, size, (td_compile_options_t){.target = td_target_name(i)});
-  const char *checked[] = {"check=1"};
-  compiles(data, size,
-           (td_compile_options_t){
-               .optimization = TD_OPTIMIZE_NONE, .settings = checked, .setting_count = 1});
   return FUZZ_KEEP;
 }

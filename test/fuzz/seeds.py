@@ -9,14 +9,22 @@ from pathlib import Path
 
 import numpy as np
 
+from differential.generator import generate
 from harness.paths import BUILD, CORPUS, ROOT
 
-SMALL_KERNEL_BYTES = 8000
+SMALL_KERNEL_BYTES = 5000
+
+
+def without_locations(text):
+    text = re.sub(r"^#loc.*\n", "", text, flags=re.MULTILINE)
+    return re.sub(r" loc\((?:[^()]|\([^()]*\))*\)", "", text)
 
 
 def ir(folder):
-    """The smaller corpus kernels, and each function of the lit tests by itself."""
+    """The smaller corpus and random kernels, and each function of the lit tests by itself."""
     texts = [path.read_text() for path in sorted(CORPUS.glob("*/kernel.ttir"))]
+    texts = [without_locations(text) for text in texts]
+    texts += [generate(seed).text() for seed in range(100)]
     for path in sorted((ROOT / "test" / "lit").rglob("*.mlir")):
         code = re.sub(r"^ *//.*\n", "", path.read_text(), flags=re.MULTILINE)
         texts += re.findall(r"^(?:func|tt)\.func.*?^}", code, flags=re.MULTILINE | re.DOTALL)
