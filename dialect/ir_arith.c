@@ -13,6 +13,10 @@ MlirValue ir_float(ir_builder_t *b, MlirType type, double number) {
   return ir_constant(b, type, mlirFloatAttrDoubleGet(b->context, ir_element(type), number));
 }
 
+MlirValue ir_float_like(ir_builder_t *b, MlirValue x, double number) {
+  return ir_float(b, ir_type(x), number);
+}
+
 MlirValue ir_zero(ir_builder_t *b, MlirType type) {
   return ir_is_float(type) ? ir_float(b, type, 0) : ir_int(b, type, 0);
 }
@@ -31,6 +35,10 @@ MlirValue ir_binary(ir_builder_t *b, const char *name, MlirValue x, MlirValue y)
 
 MlirValue ir_binary_int(ir_builder_t *b, const char *name, MlirValue x, int64_t y) {
   return ir_binary(b, name, x, ir_int(b, ir_type(x), y));
+}
+
+MlirValue ir_fma(ir_builder_t *b, MlirValue x, MlirValue y, MlirValue z) {
+  return IR_CREATE_VALUE(b, "math.fma", IR_VALUES(x, y, z), IR_TYPES(ir_type(x)));
 }
 
 MlirValue ir_cast(ir_builder_t *b, const char *name, MlirValue x, MlirType element) {

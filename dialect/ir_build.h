@@ -72,6 +72,7 @@ ir_values_t ir_clone_body(ir_builder_t *b, MlirBlock block, map_t *map);
 MlirValue ir_constant(ir_builder_t *b, MlirType type, MlirAttribute scalar);
 MlirValue ir_int(ir_builder_t *b, MlirType type, int64_t number);
 MlirValue ir_float(ir_builder_t *b, MlirType type, double number);
+MlirValue ir_float_like(ir_builder_t *b, MlirValue x, double number);  // In the type of `x`.
 MlirValue ir_zero(ir_builder_t *b, MlirType type);
 MlirValue ir_bool(ir_builder_t *b, bool truth);
 MlirValue ir_i32(ir_builder_t *b, int64_t number);
@@ -82,6 +83,7 @@ MlirValue ir_i64(ir_builder_t *b, int64_t number);
 MlirValue ir_unary(ir_builder_t *b, const char *name, MlirValue x);
 MlirValue ir_binary(ir_builder_t *b, const char *name, MlirValue x, MlirValue y);
 MlirValue ir_binary_int(ir_builder_t *b, const char *name, MlirValue x, int64_t y);
+MlirValue ir_fma(ir_builder_t *b, MlirValue x, MlirValue y, MlirValue z);  // Rounded once.
 MlirValue ir_cast(ir_builder_t *b, const char *name, MlirValue x, MlirType element);
 MlirValue ir_resize_signed(ir_builder_t *b, MlirValue x, int bits);
 MlirValue ir_resize_unsigned(ir_builder_t *b, MlirValue x, int bits);

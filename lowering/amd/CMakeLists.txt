@@ -11,7 +11,6 @@ target_sources(tdkit_lowering PRIVATE
   emit_move.c
   emit_pointers.c
   expand_math.c
-  formulas.c
   good_layouts.c
   insert_barriers.c
   layout.c

@@ -85,9 +85,8 @@ static MlirValue multiply_element(const operands_t *operands, amd_point_t point,
   for (int step = 0; step < operands->steps.count; ++step) {
     MlirValue left = operands->registers[0].at[register_for(operands, 0, point, step)];
     MlirValue right = operands->registers[1].at[register_for(operands, 1, point, step)];
-    sum = ir_is_float(ir_type(sum))
-              ? IR_CREATE_VALUE(b, "math.fma", IR_VALUES(left, right, sum), IR_TYPES(ir_type(sum)))
-              : ir_add(b, sum, ir_mul(b, left, right));
+    sum = ir_is_float(ir_type(sum)) ? ir_fma(b, left, right, sum)
+                                    : ir_add(b, sum, ir_mul(b, left, right));
   }
   return sum;
 }

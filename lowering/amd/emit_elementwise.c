@@ -63,11 +63,10 @@ static MlirValue convert_by_bits(amd_thread_t *t, MlirOperation op, MlirValue x)
 // for a product, but adds +0, which loses the sign of a zero.
 static MlirValue round_to_f16(amd_thread_t *t, MlirValue x, MlirType half) {
   MlirOperation product = t->config.contract ? ir_producer_if(x, "arith.mulf") : IR_NO_OP;
-  ir_values_t terms = IR_EXISTS(product)
-                          ? IR_VALUES(ir_operand(product, 0), ir_operand(product, 1), t->minus_zero)
-                          : IR_VALUES(x, t->one, t->minus_zero);
-  return ir_cast(t->b, "arith.truncf",
-                 IR_CREATE_VALUE(t->b, "math.fma", terms, IR_TYPES(ir_type(x))), half);
+  MlirValue fused = IR_EXISTS(product) ? ir_fma(t->b, ir_operand(product, 0),
+                                                ir_operand(product, 1), t->minus_zero)
+                                       : ir_fma(t->b, x, t->one, t->minus_zero);
+  return ir_cast(t->b, "arith.truncf", fused, half);
 }
 
 // Leaves the result in the high half until last, so that the instruction which packs a pair also

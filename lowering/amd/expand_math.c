@@ -3,45 +3,42 @@
 //
 // Needs:    scalars of f32 or f64, as after td-amd-distribute.
 // Promises: every math op that is left is one that LLVM selects; otherwise an error.
-#include <string.h>
 
 #include "lowering/amd/chip.h"
-#include "lowering/amd/formulas.h"
 #include "lowering/amd/passes.h"
-#include "lowering/common/elementary.h"
+#include "lowering/common/formulas.h"
 #include "lowering/llvm/ops.h"
 
 static bool llvm_has(MlirOperation op, bool is_single) {
   return IR_IS_ANY(op, "math.absi", "math.ctlz", "math.cttz", "math.ctpop", "math.absf",
                    "math.copysign", "math.fma", "math.sqrt", "math.rsqrt", "math.floor",
-                   "math.ceil", "math.trunc", "math.round", "math.roundeven") ||
+                   "math.ceil", "math.trunc", "math.round", "math.roundeven", "arith.remf") ||
          (is_single && IR_IS_ANY(op, "math.exp", "math.log", "math.log2", "math.log10"));
 }
 
 // Null if there is no formula for `op`.
-static MlirValue expand(ir_builder_t *b, MlirOperation op, const char *name, bool is_single) {
+static MlirValue expand(ir_builder_t *b, MlirOperation op, bool is_single) {
   MlirValue x = ir_operand(op, 0);
   // LLVM's own takes five instructions, to get the results below 2^-126 that this one gives as 0.
   if (is_single && ir_is(op, "math.exp2"))
     return llvm_intrinsic(b, "llvm.amdgcn.exp2", IR_VALUES(x), ir_type(x));
-  if (is_single && ir_is(op, "math.tanh")) return elementary_tanh(b, x, NULL);
-  return ir_is(op, "td.libm") ? IR_NO_VALUE : amd_formula(b, name, ir_operands(b->arena, op));
+  if (is_single && ir_is(op, "math.tanh")) return formula_in_f32(b, op, IR_VALUES(x), NULL);
+  // This chip computes in f64 as fast as in f32.
+  return formula_in_f64(b, op, ir_operands(b->arena, op));
 }
 
 static bool expand_math(pass_t *pass, MlirOperation module) {
   ir_ops_t ops = ir_collect(pass->arena, module, NULL);
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
-    if (!ir_name_starts(op, "math.") && !ir_is(op, "td.libm")) continue;
+    if (!formula_is_function(op)) continue;
     ir_builder_t b = ir_builder_before(pass->arena, op);
     bool is_single = ir_bits(ir_type(ir_result(op, 0))) == 32;
     if (llvm_has(op, is_single)) continue;
-    const char *name =
-        ir_is(op, "td.libm") ? ir_string_attr(op, "name") : ir_name(op) + strlen("math.");
-    MlirValue value = expand(&b, op, name, is_single);
+    MlirValue value = expand(&b, op, is_single);
     if (!IR_EXISTS(value))
       return pass_error(pass, op, "%s does not support the function %s",
-                        amd_config(pass).chip->name, name);
+                        amd_config(pass).chip->name, formula_name(op));
     ir_replace_with(op, value);
   }
   return true;

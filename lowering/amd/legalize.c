@@ -8,42 +8,30 @@
 #include "lowering/amd/passes.h"
 #include "lowering/common/dot.h"
 #include "lowering/common/effects.h"
+#include "lowering/common/formulas.h"
 #include "lowering/common/in_f32.h"
 #include "lowering/common/narrow_floats.h"
 
 static void legalize_dot(pass_t *pass, const amd_chip_t *chip, MlirOperation dot) {
+  MlirType sum = in_f32_sum(pass->arena, dot);
   ir_builder_t b = ir_builder_before(pass->arena, dot);
-  MlirType result = ir_element(ir_type(ir_result(dot, 0)));
-  MlirType sum = narrow_is(result) ? ir_f32_type(&b) : result;
   MlirType inputs[2];
   for (int i = 0; i < 2; ++i) {
-    inputs[i] = ir_element(ir_type(ir_operand(dot, i)));
+    inputs[i] = dot_element(dot, i);
     // This chip's own 8-bit floats have another bias than ours.
     if (narrow_is_fp8(inputs[i])) inputs[i] = mlirF16TypeGet(b.context);
   }
   bool is_native =
       IR_SAME(inputs[0], inputs[1]) && amd_find_mfma(chip, b.arena, inputs[0], sum, 16);
   MlirType input = is_native ? inputs[0] : sum;
-  MlirValue left = ir_convert(&b, ir_operand(dot, DOT_LHS), input);
-  MlirValue right = ir_convert(&b, ir_operand(dot, DOT_RHS), input);
-  MlirValue start = ir_convert(&b, ir_operand(dot, DOT_ACC), sum);
-  MlirValue product =
-      IR_CREATE_VALUE(&b, "td.dot", IR_VALUES(left, right, start), IR_TYPES(ir_type(start)));
-  ir_replace_with(dot, ir_convert(&b, product, result));
+  for (int i = DOT_LHS; i <= DOT_RHS; ++i)
+    mlirOperationSetOperand(dot, i, ir_convert(&b, ir_operand(dot, i), input));
 }
 
-static bool must_widen(MlirOperation op, MlirType type) {
-  if (ir_name_starts(op, "math.") || IR_IS_ANY(op, "td.libm", "arith.remf")) return narrow_is(type);
-  return narrow_is_fp8(type) && ir_name_starts(op, "arith.") &&
-         !IR_IS_ANY(op, "arith.constant", "arith.select", "arith.bitcast", "arith.extf",
-                    "arith.truncf");
-}
-
-static void compute_in_f32(pass_t *pass, MlirOperation op) {
-  for (int i = 0; i < ir_operand_count(op); ++i)
-    if (must_widen(op, ir_type(ir_operand(op, i)))) in_f32_operand(pass->arena, op, i);
-  if (ir_result_count(op) == 1 && must_widen(op, ir_type(ir_result(op, 0))))
-    in_f32_result(pass->arena, op);
+static bool needs_f32(MlirOperation op) {
+  if (!in_f32_is_arithmetic(op)) return false;
+  return formula_is_function(op) || narrow_is_fp8(ir_type(ir_operand(op, 0))) ||
+         narrow_is_fp8(ir_type(ir_result(op, 0)));
 }
 
 static bool check_op(pass_t *pass, const amd_chip_t *chip, MlirOperation op) {
@@ -67,8 +55,8 @@ static bool legalize(pass_t *pass, MlirOperation function) {
     if (!check_op(pass, config.chip, ops.at[i])) return false;
     if (ir_is(ops.at[i], "td.dot"))
       legalize_dot(pass, config.chip, ops.at[i]);
-    else
-      compute_in_f32(pass, ops.at[i]);
+    else if (needs_f32(ops.at[i]))
+      in_f32(pass->arena, ops.at[i]);
   }
   return true;
 }

@@ -31,9 +31,7 @@ static MlirOperation dot_of(arena_t *arena, MlirValue sum) {
   return ir_producer(sum);
 }
 
-static MlirType operand_type(MlirOperation dot) {
-  return ir_element(ir_type(ir_operand(dot, DOT_LHS)));
-}
+static MlirType operand_type(MlirOperation dot) { return dot_element(dot, DOT_LHS); }
 
 static grid_t product_grid(MlirOperation dot) {
   MlirType type = ir_type(ir_result(dot, 0));

@@ -4,68 +4,7 @@
 
 #include "lowering/common/axes.h"
 #include "lowering/common/flow.h"
-
-static MlirValue like(ir_builder_t *b, MlirValue x, double number) {
-  return ir_float(b, ir_type(x), number);
-}
-
-static MlirValue reciprocal(ir_builder_t *b, MlirValue x) {
-  return ir_binary(b, "arith.divf", like(b, x, 1), x);
-}
-
-// x * (terms[0] + terms[1] * y + ...)
-static MlirValue series(ir_builder_t *b, MlirValue x, MlirValue y, const double *terms, int count) {
-  MlirValue sum = like(b, x, terms[count - 1]);
-  for (int i = count - 2; i >= 0; --i) sum = ir_add(b, ir_mul(b, sum, y), like(b, x, terms[i]));
-  return ir_mul(b, sum, x);
-}
-
-// Near zero, where the closed forms below cancel, an odd Taylor series takes over.
-static MlirValue series_below(ir_builder_t *b, MlirValue x, double limit, const double *terms,
-                              int count, MlirValue otherwise) {
-  MlirValue small = series(b, x, ir_mul(b, x, x), terms, count);
-  MlirValue size = ir_unary(b, "math.absf", x);
-  return ir_select(b, ir_cmpf(b, IR_F_OLT, size, like(b, x, limit)), small, otherwise);
-}
-
-static MlirValue expand_tanh(ir_builder_t *b, MlirValue x) {
-  static const double taylor[] = {1, -1.0 / 3, 2.0 / 15, -17.0 / 315, 62.0 / 2835};
-  MlirValue growth = ir_unary(b, "math.exp", ir_add(b, x, x));
-  MlirValue share = reciprocal(b, ir_add(b, growth, like(b, x, 1)));
-  MlirValue large = ir_add(b, ir_mul(b, share, like(b, x, -2)), like(b, x, 1));
-  return series_below(b, x, 0.25, taylor, COUNT_OF(taylor), large);
-}
-
-// Away from zero this is formula 7.1.26 of Abramowitz and Stegun, within 1.5e-7.
-static MlirValue expand_erf(ir_builder_t *b, MlirValue x) {
-  static const double taylor[] = {M_2_SQRTPI,       -M_2_SQRTPI / 3,  M_2_SQRTPI / 10,
-                                  -M_2_SQRTPI / 42, M_2_SQRTPI / 216, -M_2_SQRTPI / 1320};
-  static const double tail[] = {0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429};
-  MlirValue scaled = ir_mul(b, ir_unary(b, "math.absf", x), like(b, x, 0.3275911));
-  MlirValue t = reciprocal(b, ir_add(b, scaled, like(b, x, 1)));
-  MlirValue square = ir_mul(b, x, x);
-  MlirValue bell = ir_unary(b, "math.exp", ir_mul(b, square, like(b, x, -1)));
-  MlirValue rest = ir_mul(b, series(b, t, t, tail, COUNT_OF(tail)), bell);
-  MlirValue below = ir_add(b, rest, like(b, x, -1));
-  MlirValue above = ir_mul(b, below, like(b, x, -1));
-  MlirValue large = ir_select(b, ir_cmpf(b, IR_F_OLT, x, like(b, x, 0)), below, above);
-  return series_below(b, x, 0.5, taylor, COUNT_OF(taylor), large);
-}
-
-static MlirValue expand_function(ir_builder_t *b, MlirOperation op, MlirValue x) {
-  if (ir_is(op, "math.exp2")) return ir_unary(b, "math.exp", ir_mul(b, x, like(b, x, M_LN2)));
-  if (IR_IS_ANY(op, "math.log2", "math.log10")) {
-    MlirValue logarithm = ir_unary(b, "math.log", x);
-    return ir_mul(b, logarithm, like(b, x, ir_is(op, "math.log2") ? M_LOG2E : M_LOG10E));
-  }
-  if (ir_is(op, "math.rsqrt")) return reciprocal(b, ir_unary(b, "math.sqrt", x));
-  if (ir_is(op, "math.fma")) return ir_add(b, ir_mul(b, x, ir_operand(op, 1)), ir_operand(op, 2));
-  if (ir_is(op, "math.tanh")) return expand_tanh(b, x);
-  if (ir_is(op, "math.erf")) return expand_erf(b, x);
-  if (ir_is(op, "math.absi")) return ir_binary(b, "arith.maxsi", x, ir_mul_int(b, x, -1));
-  if (ir_is(op, "arith.negf")) return ir_mul(b, x, like(b, x, -1));
-  return IR_NO_VALUE;
-}
+#include "lowering/common/formulas.h"
 
 // Whether `x` is never NaN. A carried value is not if it starts so and stays so.
 static bool is_number(arena_t *arena, MlirValue x, map_t *assumed) {
@@ -133,6 +72,12 @@ static MlirValue expand_choice(ir_builder_t *b, MlirOperation op, MlirValue x, M
   if (ir_is(op, "arith.select") && !ir_is_tensor(ir_type(x)))
     return ir_select(b, ir_splat(b, x, ir_type(y)), y, ir_operand(op, 2));
   return IR_NO_VALUE;
+}
+
+static MlirValue expand_function(ir_builder_t *b, MlirOperation op, MlirValue x) {
+  if (ir_is(op, "math.absi")) return ir_binary(b, "arith.maxsi", x, ir_mul_int(b, x, -1));
+  if (ir_is(op, "arith.negf")) return ir_mul(b, x, ir_float_like(b, x, -1));
+  return formula_by_exp(b, op, ir_operands(b->arena, op));
 }
 
 static void expand_wide_product(ir_builder_t *b, MlirOperation op) {

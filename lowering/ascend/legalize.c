@@ -13,6 +13,7 @@
 #include "lowering/common/axes.h"
 #include "lowering/common/dot.h"
 #include "lowering/common/effects.h"
+#include "lowering/common/formulas.h"
 #include "lowering/common/in_f32.h"
 #include "lowering/common/scalars.h"
 
@@ -53,9 +54,9 @@ static bool check(pass_t *pass, MlirOperation op) {
 }
 
 static bool check_function_is_known(pass_t *pass, MlirOperation op) {
-  bool is_function = ir_name_starts(op, "math.") || IR_IS_ANY(op, "td.libm", "arith.remf");
-  if (!is_function || IR_IS_ANY(op, "math.exp", "math.log", "math.sqrt", "math.absf", "math.floor",
-                                "math.ceil", "math.trunc", "math.roundeven", "math.copysign"))
+  if (!formula_is_function(op) ||
+      IR_IS_ANY(op, "math.exp", "math.log", "math.sqrt", "math.absf", "math.floor", "math.ceil",
+                "math.trunc", "math.roundeven", "math.copysign"))
     return true;
   return pass_error(pass, op, "ascend910b has no instruction for '%s'",
                     ir_is(op, "td.libm") ? ir_string_attr(op, "name") : ir_name(op));
@@ -70,15 +71,11 @@ static void widen_reduction(arena_t *arena, MlirOperation reduce) {
 }
 
 static void widen_arithmetic(arena_t *arena, MlirOperation op) {
-  if (ir_is(op, "td.dot")) {
-    MlirType left = ir_element(ir_type(ir_operand(op, DOT_LHS)));
-    if (!IR_SAME(left, ir_element(ir_type(ir_operand(op, DOT_RHS))))) in_f32_operands(arena, op);
-    in_f32_operand(arena, op, DOT_ACC);
-    in_f32_result(arena, op);
-  } else if (axes_is_elementwise(op) &&
-             !IR_IS_ANY(op, "arith.extf", "arith.truncf", "arith.bitcast", "arith.select")) {
+  bool is_dot = ir_is(op, "td.dot");
+  if (is_dot && IR_SAME(dot_element(op, DOT_LHS), dot_element(op, DOT_RHS)))
+    in_f32_sum(arena, op);
+  else if (is_dot || in_f32_is_arithmetic(op))
     in_f32(arena, op);
-  }
 }
 
 // The pass.

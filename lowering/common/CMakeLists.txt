@@ -6,11 +6,14 @@ target_sources(tdkit_lowering PRIVATE
   check_accesses.c
   close_inductions.c
   count_trips.c
-  elementary.c
   expand_descriptors.c
   flow.c
   fold_accumulators.c
   fold_views.c
+  formulas.c
+  formulas_by_exp.c
+  formulas_f32.c
+  formulas_f64.c
   hoist_scalars.c
   in_f32.c
   interior.c

@@ -10,6 +10,10 @@ enum { DOT_LHS, DOT_RHS, DOT_ACC, DOT_MASK };  // Operand positions.
 
 static inline bool dot_is(MlirOperation op) { return IR_IS_ANY(op, "td.dot", "tile.masked_dot"); }
 
+static inline MlirType dot_element(MlirOperation dot, int operand) {
+  return ir_element(ir_type(ir_operand(dot, operand)));
+}
+
 // The operand of a tile.masked_dot that has its mask's shape. DOT_ACC stands for the result.
 static inline int dot_masked_operand(MlirOperation dot) {
   const char *masks = ir_string_attr(dot, "masks");

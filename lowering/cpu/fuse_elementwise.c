@@ -5,6 +5,7 @@
 // Promises: an op marked cpu.fused is computed once for each element, or is cheap.
 #include "lowering/common/access.h"
 #include "lowering/common/flow.h"
+#include "lowering/common/formulas.h"
 #include "lowering/cpu/passes.h"
 #include "lowering/cpu/schedule.h"
 
@@ -27,8 +28,7 @@ static usage_t *usage_of(map_t *usages, MlirOperation op) {
 
 static int own_cost(MlirOperation op) {
   if (!axes_is_elementwise(op)) return 0;
-  if (ir_name_starts(op, "math.") || ir_name_starts(op, "arith.div") ||
-      ir_name_starts(op, "arith.rem") || ir_is(op, "td.libm"))
+  if (formula_is_function(op) || ir_name_starts(op, "arith.div") || ir_name_starts(op, "arith.rem"))
     return EXPENSIVE;
   bool on_floats = ir_is_float(ir_type(ir_result(op, 0))) || ir_is(op, "arith.cmpf");
   return on_floats ? FLOAT_COST : INDEX_COST;

@@ -25,7 +25,7 @@ static bool pair_bf16(pass_t *pass, MlirOperation function) {
   ir_ops_t ops = ir_collect(pass->arena, function, NULL);
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
-    if (!dot_is(op) || !mlirTypeIsABF16(ir_element(ir_type(ir_operand(op, DOT_LHS))))) continue;
+    if (!dot_is(op) || !mlirTypeIsABF16(dot_element(op, DOT_LHS))) continue;
     pair_factor(pass->arena, op, DOT_LHS);
     pair_factor(pass->arena, op, DOT_RHS);
   }

@@ -39,9 +39,7 @@ static bool runs_on_bf16_pairs(const cpu_machine_t *machine, MlirOperation dot) 
 }
 
 static void widen_dot(arena_t *arena, MlirOperation dot) {
-  in_f32_operand(arena, dot, DOT_ACC);
-  in_f32_result(arena, dot);
-  MlirType element = ir_element(ir_type(ir_result(dot, 0)));
+  MlirType element = in_f32_sum(arena, dot);
   for (int i = DOT_LHS; i <= DOT_RHS; ++i)
     mlirOperationSetOperand(dot, i, extend_early(arena, dot, ir_operand(dot, i), element));
 }
@@ -54,8 +52,8 @@ static bool widen_floats(pass_t *pass, MlirOperation function) {
     MlirOperation op = ops.at[i];
     if (ir_is(op, "td.dot") && !runs_on_bf16_pairs(&machine, op)) widen_dot(pass->arena, op);
     if (IR_IS_ANY(op, "td.reduce", "td.scan")) widen_accumulation(pass->arena, op);
-    if (axes_is_elementwise(op) && !IR_IS_ANY(op, "arith.select", "arith.bitcast", "arith.extf",
-                                              "arith.truncf", "arith.sitofp", "arith.uitofp"))
+    // Through f32, a large integer would be rounded twice.
+    if (in_f32_is_arithmetic(op) && !IR_IS_ANY(op, "arith.sitofp", "arith.uitofp"))
       in_f32(pass->arena, op);
   }
   return true;

@@ -26,6 +26,16 @@ MlirValue llvm_offset(ir_builder_t *b, MlirValue pointer, int64_t bytes) {
   return bytes ? llvm_advance(b, pointer, ir_i64(b, bytes)) : pointer;
 }
 
+MlirType llvm_pair_type(const ir_builder_t *b, MlirType first, MlirType second) {
+  return mlirLLVMStructTypeLiteralGet(b->context, 2, (MlirType[]){first, second}, false);
+}
+
+MlirValue llvm_member(ir_builder_t *b, MlirValue pair, int64_t index) {
+  return IR_CREATE_VALUE(b, "llvm.extractvalue", IR_VALUES(pair),
+                         IR_TYPES(mlirLLVMStructTypeGetElementType(ir_type(pair), index)),
+                         IR_ATTRS({"position", ir_i64_array_attr(b, 1, &index)}));
+}
+
 MlirValue llvm_load(ir_builder_t *b, MlirValue pointer, MlirType type) {
   return IR_CREATE_VALUE(b, "llvm.load", IR_VALUES(pointer), IR_TYPES(type),
                          IR_ATTRS({"alignment", ir_i64_attr(b, 1)}));
@@ -76,17 +86,18 @@ static llvm_order_t order_on_failure(llvm_order_t order) {
 MlirValue llvm_compare_and_swap(ir_builder_t *b, llvm_sync_t sync, MlirValue pointer,
                                 MlirValue expected, MlirValue value) {
   MlirValue bits = ir_as_int(b, value);
-  MlirType fields[] = {ir_type(bits), ir_int_type(b, 1)};
+
   MlirValue outcome =
       IR_CREATE_VALUE(b, "llvm.cmpxchg", IR_VALUES(pointer, ir_as_int(b, expected), bits),
-                      IR_TYPES(mlirLLVMStructTypeLiteralGet(b->context, 2, fields, false)),
+                      IR_TYPES(llvm_pair_type(b, ir_type(bits), ir_int_type(b, 1))),
                       IR_ATTRS({"success_ordering", ir_i64_attr(b, sync.order)},
                                {"failure_ordering", ir_i64_attr(b, order_on_failure(sync.order))},
                                {"syncscope", scope_attr(b, sync)}));
-  const int64_t old_field = 0;
-  MlirValue old = IR_CREATE_VALUE(b, "llvm.extractvalue", IR_VALUES(outcome), IR_TYPES(fields[0]),
-                                  IR_ATTRS({"position", ir_i64_array_attr(b, 1, &old_field)}));
-  return ir_bitcast(b, old, ir_type(value));
+  return ir_bitcast(b, llvm_member(b, outcome, 0), ir_type(value));
+}
+
+MlirValue llvm_mul_add(ir_builder_t *b, MlirValue x, MlirValue y, MlirValue z) {
+  return IR_CREATE_VALUE(b, "llvm.intr.fmuladd", IR_VALUES(x, y, z), IR_TYPES(ir_type(x)));
 }
 
 MlirValue llvm_lane(ir_builder_t *b, MlirValue vector, MlirValue lane) {

@@ -13,6 +13,10 @@ MlirValue llvm_offset(ir_builder_t *b, MlirValue pointer, int64_t bytes);
 MlirValue llvm_advance(ir_builder_t *b, MlirValue pointer, MlirValue bytes);
 MlirValue llvm_element_at(ir_builder_t *b, MlirValue pointer, MlirValue index, MlirType element);
 
+// Instructions with two results give them as one struct.
+MlirType llvm_pair_type(const ir_builder_t *b, MlirType first, MlirType second);
+MlirValue llvm_member(ir_builder_t *b, MlirValue pair, int64_t index);
+
 // These assume no alignment.
 MlirValue llvm_load(ir_builder_t *b, MlirValue pointer, MlirType type);
 MlirValue llvm_load_field(ir_builder_t *b, MlirValue record, size_t offset, MlirType type);
@@ -40,6 +44,9 @@ MlirValue llvm_atomic(ir_builder_t *b, const char *kind, llvm_sync_t sync, MlirV
                       MlirValue value);
 MlirValue llvm_compare_and_swap(ir_builder_t *b, llvm_sync_t sync, MlirValue pointer,
                                 MlirValue expected, MlirValue value);
+
+// x * y + z, fused where the hardware can.
+MlirValue llvm_mul_add(ir_builder_t *b, MlirValue x, MlirValue y, MlirValue z);
 
 // Single lanes. A scalar is its own only lane.
 MlirValue llvm_lane(ir_builder_t *b, MlirValue vector, MlirValue lane);

@@ -1,6 +1,5 @@
 // Dots. A block of the result stays in registers while each step multiplies a few vectors of one
 // factor by a few single elements of the other. Neither factor is transposed for this.
-#include "lowering/common/elementary.h"
 #include "lowering/common/scalars.h"
 #include "lowering/cpu/emit/blocking.h"
 #include "lowering/cpu/emit/emitter.h"
@@ -42,7 +41,7 @@ static MlirValue multiply_add(emitter_t *e, const dot_t *dot, MlirValue x, MlirV
         arena_format(e->b->arena, "llvm.x86.avx512bf16.dpbf16ps.%d", 32 * dot->lanes);
     return llvm_intrinsic(e->b, name, IR_VALUES(sum, x, y), ir_type(sum));
   }
-  if (ir_is_float(ir_type(sum))) return elementary_mul_add(e->b, x, y, sum);
+  if (ir_is_float(ir_type(sum))) return llvm_mul_add(e->b, x, y, sum);
   return ir_add(e->b, sum, ir_mul(e->b, x, y));
 }
 

@@ -2,7 +2,7 @@
 // lane at a time. The common ones are inlined, and the rest go through the host's table.
 #include <string.h>
 
-#include "lowering/common/elementary.h"
+#include "lowering/common/formulas.h"
 #include "lowering/cpu/emit/emitter.h"
 
 static MlirValue scale_avx512(ir_builder_t *b, MlirValue x, MlirValue n) {
@@ -12,14 +12,10 @@ static MlirValue scale_avx512(ir_builder_t *b, MlirValue x, MlirValue n) {
                         IR_VALUES(x, n, x, all_lanes, ir_i32(b, CURRENT_ROUNDING)), ir_type(x));
 }
 
-static MlirValue inline_function(emitter_t *e, MlirOperation op, MlirValue x) {
-  bool is_full_vector = ir_element_count(ir_type(x)) == e->machine.lanes;
-  elementary_scale_t scale = e->machine.has_avx512 && is_full_vector ? scale_avx512 : NULL;
-  if (ir_is(op, "math.exp2")) return elementary_exp2(e->b, x, scale);
-  if (ir_is(op, "math.exp")) return elementary_exp(e->b, x, scale);
-  if (ir_is(op, "math.tanh")) return elementary_tanh(e->b, x, scale);
-  if (ir_is(op, "math.log")) return elementary_log(e->b, x);
-  return ir_is(op, "math.log2") ? elementary_log2(e->b, x) : IR_NO_VALUE;
+static MlirValue inline_function(emitter_t *e, MlirOperation op, ir_values_t operands) {
+  bool is_full_vector = ir_element_count(ir_type(operands.at[0])) == e->machine.lanes;
+  return formula_in_f32(e->b, op, operands,
+                        e->machine.has_avx512 && is_full_vector ? scale_avx512 : NULL);
 }
 
 // Calls the host's function at `offset`, which has `arity` parameters, all of type `wide`.
@@ -47,8 +43,7 @@ static MlirValue call_for_each_lane(emitter_t *e, size_t offset, MlirType wide, 
 static const char *c_name_of(MlirOperation op, bool is_f32) {
   if (ir_is(op, "arith.remf")) return "fmod";
   if (IR_IS_ANY(op, "math.powf", "math.fpowi")) return "pow";
-  if (ir_name_starts(op, "math.")) return ir_name(op) + strlen("math.");
-  const char *name = ir_string_attr(op, "name");
+  const char *name = formula_name(op);
   return is_f32 && strcmp(name, "nextafter") == 0 ? "nextafterf" : name;
 }
 
@@ -75,8 +70,7 @@ static bool is_an_instruction(const cpu_machine_t *machine, MlirOperation op) {
 }
 
 MlirValue emit_math(emitter_t *e, MlirOperation op, ir_values_t operands) {
-  bool is_function = ir_name_starts(op, "math.") || IR_IS_ANY(op, "td.libm", "arith.remf");
-  if (!is_function || is_an_instruction(&e->machine, op)) return IR_NO_VALUE;
+  if (!formula_is_function(op) || is_an_instruction(&e->machine, op)) return IR_NO_VALUE;
 
   MlirType result = ir_element(ir_type(ir_result(op, 0)));
   bool is_f32 = mlirTypeIsAF32(result);
@@ -84,6 +78,6 @@ MlirValue emit_math(emitter_t *e, MlirOperation op, ir_values_t operands) {
     return call_for_each_lane(e,
                               is_f32 ? offsetof(td_abi_host_t, fmaf) : offsetof(td_abi_host_t, fma),
                               result, 3, operands, result);
-  MlirValue inlined = is_f32 ? inline_function(e, op, operands.at[0]) : IR_NO_VALUE;
+  MlirValue inlined = is_f32 ? inline_function(e, op, operands) : IR_NO_VALUE;
   return IR_EXISTS(inlined) ? inlined : call_libm(e, op, operands, result);
 }

@@ -1,8 +1,7 @@
-#include "lowering/amd/formulas.h"
-
+// Taylor series in f64, on a reduced argument.
 #include <math.h>
-#include <string.h>
 
+#include "lowering/common/formulas.h"
 #include "lowering/llvm/ops.h"
 
 typedef MlirValue real_t;  // An f64.
@@ -29,9 +28,7 @@ static real_t signed_as(math_t *m, real_t x, real_t sign) {
   return ir_binary(m->b, "math.copysign", x, sign);
 }
 
-static real_t fused(math_t *m, real_t x, real_t y, real_t z) {
-  return IR_CREATE_VALUE(m->b, "math.fma", IR_VALUES(x, y, z), IR_TYPES(ir_type(x)));
-}
+static real_t fused(math_t *m, real_t x, real_t y, real_t z) { return ir_fma(m->b, x, y, z); }
 
 static real_t where(math_t *m, real_t x, ir_float_predicate_t is, double limit, real_t then,
                     real_t otherwise) {
@@ -47,9 +44,7 @@ static real_t clamp(math_t *m, real_t x, double limit) {
 static real_t series(math_t *m, real_t x, int terms, double (*ratio)(double n)) {
   double coefficients[MAX_TERMS] = {1};
   for (int n = 1; n < terms; ++n) coefficients[n] = coefficients[n - 1] * ratio(n);
-  real_t sum = number(m, coefficients[terms - 1]);
-  for (int n = terms - 2; n >= 0; --n) sum = fused(m, sum, x, number(m, coefficients[n]));
-  return sum;
+  return formula_polynomial(m->b, ir_fma, x, coefficients, terms);
 }
 
 static double expm1_ratio(double n) { return 1 / (n + 1); }
@@ -93,9 +88,10 @@ static real_t expm1_of(math_t *m, real_t x) {
 
 // exponent_weight e + mantissa_weight ln f, where x = 2^e f and f is near 1.
 static real_t logarithm(math_t *m, real_t x, double exponent_weight, double mantissa_weight) {
-  real_t f = llvm_intrinsic(m->b, "llvm.amdgcn.frexp.mant", IR_VALUES(x), ir_type(x));
-  real_t e = llvm_intrinsic(m->b, "llvm.amdgcn.frexp.exp", IR_VALUES(x), ir_int_type(m->b, 32));
-  e = ir_cast(m->b, "arith.sitofp", e, ir_type(x));
+  MlirValue parts = llvm_intrinsic(m->b, "llvm.frexp", IR_VALUES(x),
+                                   llvm_pair_type(m->b, ir_type(x), ir_int_type(m->b, 32)));
+  real_t f = llvm_member(m->b, parts, 0);
+  real_t e = ir_cast(m->b, "arith.sitofp", llvm_member(m->b, parts, 1), ir_type(x));
   e = where(m, f, IR_F_OLT, M_SQRT1_2, plus(m, e, -1), e);
   f = where(m, f, IR_F_OLT, M_SQRT1_2, add(m, f, f), f);
   real_t s = over(m, plus(m, f, -1), plus(m, f, 1));
@@ -253,20 +249,22 @@ static const struct {
   real_t (*unary)(math_t *m, real_t x);
   real_t (*binary)(math_t *m, real_t x, real_t y);
 } functions[] = {
-    {"exp", exp_of},     {"exp2", exp2_of},      {"expm1", expm1_of},       {"log", log_of},
-    {"log2", log2_of},   {"log10", log10_of},    {"log1p", log1p_of},       {"cbrt", cbrt_of},
-    {"sinh", sinh_of},   {"cosh", cosh_of},      {"tanh", tanh_of},         {"asinh", asinh_of},
-    {"acosh", acosh_of}, {"atanh", atanh_of},    {"sin", sin_of},           {"cos", cos_of},
-    {"tan", tan_of},     {"asin", asin_of},      {"acos", acos_of},         {"atan", atan_of},
-    {"erf", erf_of},     {"powf", NULL, pow_of}, {"atan2", NULL, atan2_of},
+    {"math.exp", exp_of},        {"math.exp2", exp2_of},         {"math.expm1", expm1_of},
+    {"math.log", log_of},        {"math.log2", log2_of},         {"math.log10", log10_of},
+    {"math.log1p", log1p_of},    {"math.cbrt", cbrt_of},         {"math.sinh", sinh_of},
+    {"math.cosh", cosh_of},      {"math.tanh", tanh_of},         {"math.asinh", asinh_of},
+    {"math.acosh", acosh_of},    {"math.atanh", atanh_of},       {"math.sin", sin_of},
+    {"math.cos", cos_of},        {"math.tan", tan_of},           {"math.asin", asin_of},
+    {"math.acos", acos_of},      {"math.atan", atan_of},         {"math.erf", erf_of},
+    {"math.powf", NULL, pow_of}, {"math.atan2", NULL, atan2_of},
 };
 
-MlirValue amd_formula(ir_builder_t *b, const char *name, ir_values_t operands) {
+MlirValue formula_in_f64(ir_builder_t *b, MlirOperation op, ir_values_t operands) {
   MlirType type = ir_type(operands.at[0]);
   MlirType wide = mlirF64TypeGet(b->context);
   math_t m = {b, ir_bits(type) == 32};
   for (int i = 0; i < COUNT_OF(functions); ++i) {
-    if (strcmp(functions[i].name, name) != 0) continue;
+    if (!ir_is(op, functions[i].name)) continue;
     real_t x = ir_convert(b, operands.at[0], wide);
     real_t y = functions[i].unary ? functions[i].unary(&m, x)
                                   : functions[i].binary(&m, x, ir_convert(b, operands.at[1], wide));
