@@ -12,6 +12,9 @@ static const wide_t LARGEST_SUM = (wide_t)3 << 61;
 // A condition with this much slack only guards against wrap-around.
 static const wide_t REMOTE = (wide_t)1 << 30;
 
+// Each new condition costs a few proofs against all those before it.
+enum { MAX_CONDITIONS = 128 };
+
 interior_t interior_of(map_t *analyses, MlirOperation loop) {
   ranges_t *ranges = ranges_in(analyses, ir_body(loop, 0));
   return (interior_t){loop, ranges, ranges_expression(ranges, loop_index(loop)).terms[0].variable};
@@ -109,14 +112,28 @@ static int stand_in_count(const interior_t *interior, linear_term_t term) {
   return kind == VARIABLE_WRAPPED;
 }
 
+// `conditions` and `added`, without any that is `added` with more slack. An unrolled loop brings
+// many such. The list is a new one, since the old one comes back if a later part of the flag fails.
+static conditions_t with_condition(arena_t *arena, conditions_t conditions, linear_t added) {
+  conditions_t kept = {0};
+  for (int i = 0; i < conditions.count; ++i) {
+    linear_t slack = conditions.at[i];
+    bool is_implied = linear_add(&slack, -1, &added) && slack.count == 0 && slack.constant >= 0;
+    if (!is_implied) VEC_PUSH(arena, &kept, conditions.at[i]);
+  }
+  VEC_PUSH(arena, &kept, added);
+  return kept;
+}
+
 static bool accept(expansion_t *expansion, linear_t condition) {
   interior_t *interior = expansion->interior;
   linear_t violated = linear_plus(linear_negated(condition), -1);
   if (ranges_refute(interior->ranges, violated, interior->conditions)) return true;
+  if (interior->conditions.count == MAX_CONDITIONS) return false;
   if (!require_affine(expansion, &condition)) return false;
   if (magnitude(interior, &condition) >= LARGEST_SUM) return false;
   if (ranges_refute(interior->ranges, condition, interior->conditions)) return false;
-  VEC_PUSH(interior->ranges->arena, &interior->conditions, condition);
+  interior->conditions = with_condition(interior->ranges->arena, interior->conditions, condition);
   return true;
 }
 

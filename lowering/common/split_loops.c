@@ -15,9 +15,7 @@
 #include "lowering/common/remarks.h"
 #include "lowering/common/scalars.h"
 
-// Each goal costs a few proofs against all those before it.
-enum { MAX_GOALS = 96 };
-enum { MAX_MASK_OPS = 512 };  // Masks are followed recursively.
+enum { MAX_MASK_DEPTH = 512 };  // Masks are followed recursively.
 
 typedef enum { GOAL_BOUND, GOAL_MASK, GOAL_GUARD } goal_kind_t;
 
@@ -41,7 +39,7 @@ typedef struct {
 } splitter_t;
 
 static void add_goal(splitter_t *splitter, goal_t goal) {
-  if (splitter->goals.count < MAX_GOALS) VEC_PUSH(splitter->pass->arena, &splitter->goals, goal);
+  VEC_PUSH(splitter->pass->arena, &splitter->goals, goal);
 }
 
 static void add_bounds(splitter_t *splitter, MlirOperation op) {
@@ -64,21 +62,22 @@ static void add_bounds(splitter_t *splitter, MlirOperation op) {
 }
 
 // Each comparison in a mask is a goal of its own, so one that cannot be met spoils no other.
-static void add_mask(splitter_t *splitter, MlirValue mask, bool truth) {
+static void add_mask(splitter_t *splitter, MlirValue mask, bool truth, int depth) {
   literals_t literals = literals_of(splitter->pass->arena, mask, truth);
   for (int i = 0; i < literals.count; ++i) {
     literal_t literal = literals.at[i];
     MlirOperation op = ir_producer(literal.value);
     if (!IR_EXISTS(op) || !ir_is_inside(op, splitter->loop)) continue;
-    if (map_get(&splitter->visited, op.ptr) || splitter->visited.count == MAX_MASK_OPS) continue;
+    if (map_get(&splitter->visited, op.ptr) || depth == MAX_MASK_DEPTH) continue;
     map_set(&splitter->visited, op.ptr, op.ptr);
     if (IR_IS_ANY(op, "td.splat", "td.broadcast", "td.reshape", "td.transpose")) {
-      add_mask(splitter, ir_operand(op, 0), literal.truth);
+      add_mask(splitter, ir_operand(op, 0), literal.truth, depth + 1);
     } else if (IR_IS_ANY(op, "arith.ori", "arith.andi")) {
       // Either side would do, so ask for just one.
       int count = splitter->goals.count;
-      add_mask(splitter, ir_operand(op, 0), literal.truth);
-      if (splitter->goals.count == count) add_mask(splitter, ir_operand(op, 1), literal.truth);
+      add_mask(splitter, ir_operand(op, 0), literal.truth, depth + 1);
+      if (splitter->goals.count == count)
+        add_mask(splitter, ir_operand(op, 1), literal.truth, depth + 1);
     } else if (ir_is(op, "arith.cmpi")) {
       lanes_reader_t reader = lanes_reader_before(&splitter->analyses, op);
       reader.b = ir_builder_after(splitter->pass->arena, op);
@@ -102,11 +101,11 @@ static void add_goals(splitter_t *splitter, MlirOperation op) {
   } else if (ir_is(op, "arith.select")) {
     if (!ir_is_tensor(ir_type(ir_result(op, 0))) || access_is_in_fallback(op)) return;
     bool keeps_first = filler_score(ir_operand(op, 1)) <= filler_score(ir_operand(op, 2));
-    add_mask(splitter, ir_operand(op, 0), keeps_first);
+    add_mask(splitter, ir_operand(op, 0), keeps_first, 0);
   } else if (IR_IS_ANY(op, "td.gather", "td.scatter", "td.atomic")) {
     MlirValue mask = pointer_access_of(op).mask;
     if (!IR_EXISTS(mask) || !ir_is_tensor(ir_type(mask)) || access_is_in_fallback(op)) return;
-    add_mask(splitter, mask, true);
+    add_mask(splitter, mask, true, 0);
   }
 }
 

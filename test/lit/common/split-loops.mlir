@@ -139,3 +139,23 @@ func.func @one_side_of_an_or_is_enough(%n: i32, %always: tensor<16xi1>, %x: !til
   }
   return %r : !tile
 }
+
+// The furthest block alone decides where the interior ends.
+// CHECK-LABEL: @unrolled_blocks_share_one_condition
+// CHECK-NOT: arith.constant -15
+// CHECK: arith.constant -31
+// CHECK-NOT: arith.constant -15
+// CHECK-COUNT-2: tile.write {{.*}} from [%c0_i64] to [%c16_i64]
+// CHECK-NEXT: td.interior
+func.func @unrolled_blocks_share_one_condition(%p: !td.ptr<f32>, %n: i32, %s: i64, %v: !tile) {
+  %c0 = arith.constant 0 : i32
+  %c16 = arith.constant 16 : i32
+  %c32 = arith.constant 32 : i32
+  %d = td.make_desc %p, [%n], [%s] : !td.desc<16xf32>
+  scf.for %k = %c0 to %n step %c32 : i32 {
+    %next = arith.addi %k, %c16 : i32
+    td.store %d[%k], %v : !td.desc<16xf32>
+    td.store %d[%next], %v : !td.desc<16xf32>
+  }
+  return
+}
