@@ -6,6 +6,7 @@
 enum {
   LIMIT_SOURCE_BYTES = 64 << 20,
   LIMIT_NESTING = 256,           // Of brackets in the text, of regions, and of calls.
+  LIMIT_LOOP_NESTING = 64,       // The time that LLVM takes grows with its square, or faster.
   LIMIT_ALIAS_BYTES = 16 << 20,  // Of one alias, with those in it written out.
   LIMIT_NUMBER_LENGTH = 4096,
   LIMIT_RESULTS = 1 << 16,

@@ -75,12 +75,15 @@ static accesses_t put_barrier(arena_t *arena, MlirOperation before) {
 typedef struct {
   arena_t *arena;
   provenance_t provenance;
+  // For each loop, the accesses_t last found at its start. Without these each level of a nest
+  // would double the work.
+  map_t heads;
 } orderer_t;
 
 // These take the accesses since the last barrier, and return them as they are afterwards.
-static accesses_t visit_block(const orderer_t *o, MlirBlock block, accesses_t pending);
+static accesses_t visit_block(orderer_t *o, MlirBlock block, accesses_t pending);
 
-static accesses_t visit_loop(const orderer_t *o, MlirOperation loop, accesses_t pending) {
+static accesses_t visit_loop(orderer_t *o, MlirOperation loop, accesses_t pending) {
   // One barrier before the loop may save one in every iteration.
   ir_ops_t ops = ir_collect(o->arena, loop, NULL);
   for (int i = 0; i < ops.count; ++i) {
@@ -88,7 +91,10 @@ static accesses_t visit_loop(const orderer_t *o, MlirOperation loop, accesses_t 
     if (clash(&pending, &own)) pending = put_barrier(o->arena, loop);
     if (own.begin != own.end) break;
   }
+  accesses_t *head = MAP_RECORD(&o->heads, loop.ptr, accesses_t);
+  pending = both(pending, *head);
   while (true) {
+    *head = pending;
     accesses_t first = visit_block(o, ir_body(loop, 0), pending);
     bool is_while = ir_is(loop, "scf.while");
     accesses_t again = both(pending, is_while ? visit_block(o, ir_body(loop, 1), first) : first);
@@ -97,7 +103,7 @@ static accesses_t visit_loop(const orderer_t *o, MlirOperation loop, accesses_t 
   }
 }
 
-static accesses_t visit_op(const orderer_t *o, MlirOperation op, accesses_t pending) {
+static accesses_t visit_op(orderer_t *o, MlirOperation op, accesses_t pending) {
   if (ir_is(op, "td.barrier")) return (accesses_t){0};
   if (flow_is_loop(op)) return visit_loop(o, op, pending);
   if (ir_is(op, "scf.if"))
@@ -112,14 +118,14 @@ static accesses_t visit_op(const orderer_t *o, MlirOperation op, accesses_t pend
   return both(pending, own);
 }
 
-static accesses_t visit_block(const orderer_t *o, MlirBlock block, accesses_t pending) {
+static accesses_t visit_block(orderer_t *o, MlirBlock block, accesses_t pending) {
   if (!IR_EXISTS(block)) return pending;
   IR_FOR_EACH_OP(op, block) pending = visit_op(o, op, pending);
   return pending;
 }
 
 static bool insert_barriers(pass_t *pass, MlirOperation function) {
-  orderer_t o = {pass->arena, provenance_of(pass->arena, function)};
+  orderer_t o = {pass->arena, provenance_of(pass->arena, function), {pass->arena}};
   visit_block(&o, ir_body(function, 0), (accesses_t){0});
   return true;
 }

@@ -23,6 +23,7 @@ typedef struct {
   buffer_t *buffers;
   int count;
   map_t by_value;
+  map_t live_in_loops;  // From a loop to the bitset_t found on the last visit.
   thrift_t thrift;
 } graph_t;
 
@@ -64,10 +65,13 @@ static void step_back_over(const graph_t *graph, MlirOperation op, bitset_t live
     if (touches.at[i].reads) bitset_add(live, number_of(graph, touches.at[i].buffer));
 }
 
-static void walk_back(const graph_t *graph, MlirBlock block, bitset_t live);
+static void walk_back(graph_t *graph, MlirBlock block, bitset_t live);
 
-// A body may run any number of times; the first region of a while is last, too.
-static void walk_back_loop(const graph_t *graph, MlirOperation loop, bitset_t live) {
+// A body may run any number of times; the first region of a while is last, too. Starting from the
+// last visit's answer keeps each level of a nest from doubling the work.
+static void walk_back_loop(graph_t *graph, MlirOperation loop, bitset_t live) {
+  bitset_t *known = MAP_RECORD(&graph->live_in_loops, loop.ptr, bitset_t);
+  if (known->words) bitset_join(live, *known);
   for (bool grew = true; grew;) {
     bitset_t inside = bitset_copy(graph->arena, live);
     grew = false;
@@ -76,10 +80,11 @@ static void walk_back_loop(const graph_t *graph, MlirOperation loop, bitset_t li
       grew |= bitset_join(live, inside);
     }
   }
+  *known = bitset_copy(graph->arena, live);
 }
 
 // Turns what is live after `block` into what is live before it.
-static void walk_back(const graph_t *graph, MlirBlock block, bitset_t live) {
+static void walk_back(graph_t *graph, MlirBlock block, bitset_t live) {
   if (!IR_EXISTS(block)) return;
   ir_ops_t ops = ir_block_ops(graph->arena, block);
   for (int i = ops.count - 1; i >= 0; --i) {
@@ -133,11 +138,9 @@ static void try_merge(const graph_t *graph, MlirValue x, MlirValue y, bool is_co
 
 static graph_t build_graph(arena_t *arena, MlirOperation function, ir_ops_t instructions) {
   ir_ops_t buffers = ir_collect(arena, function, "tile.buffer");
-  graph_t graph = {arena,
-                   ARENA_NEW(arena, buffer_t, buffers.count),
-                   buffers.count,
-                   {arena},
-                   ascend_thrift(function)};
+  graph_t graph = {arena,         ARENA_NEW(arena, buffer_t, buffers.count),
+                   buffers.count, {arena},
+                   {arena},       ascend_thrift(function)};
   for (int i = 0; i < buffers.count; ++i) {
     graph.buffers[i] = (buffer_t){ir_result(buffers.at[i], 0), i, bitset_new(arena, buffers.count)};
     map_set(&graph.by_value, graph.buffers[i].value.ptr, &graph.buffers[i]);

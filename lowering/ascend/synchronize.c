@@ -26,25 +26,34 @@ typedef struct {
   int64_t start, end;
 } access_t;
 
-// The accesses of an op and of those in it are numbered consecutively.
-typedef struct {
-  int first, end;
-  bool waits[PIPE_COUNT][PIPE_COUNT];  // [later][earlier]: what must stand before the op.
-  MlirValue slot[PIPE_COUNT][PIPE_COUNT];
-  bool is_explored;
-} node_t;
-
 // For each pipe, the accesses that may not be over when its next instruction begins.
 typedef struct {
   bitset_t pending[PIPE_COUNT];
 } state_t;
 
+// The accesses of an op and of those in it are numbered consecutively.
+typedef struct {
+  int first, end;
+  bool waits[PIPE_COUNT][PIPE_COUNT];  // [later][earlier]: what must stand before the op.
+  MlirValue slot[PIPE_COUNT][PIPE_COUNT];
+  bool is_scalar;  // It holds no instruction.
+  bool is_explored;
+  state_t carried;  // Of a loop: its own accesses that were pending at the end of a trip.
+} node_t;
+
+typedef VEC(int) numbers_t;
+
 typedef struct {
   arena_t *arena;
   VEC(access_t) accesses;
   map_t nodes;
-  bool
-      has_barriers;  // Then td-ascend-order-memory has already ordered reads and writes of tensors.
+  // Then td-ascend-order-memory has already ordered reads and writes of tensors.
+  bool has_barriers;
+  // Accesses by kind, so that each is compared only with those that it could depend on.
+  bitset_t of_pipe[PIPE_COUNT];
+  bitset_t unqueued[2][2];  // [is_placed][whether only writes]
+  map_t of_slot;            // To numbers_t.
+  VEC(state_t) spare_states;
 } analysis_t;
 
 // Accesses.
@@ -75,15 +84,19 @@ static void add_accesses(analysis_t *a, MlirOperation op) {
            (access_t){op, acquires ? queue->producer : queue->consumer, slot, true, true});
 }
 
-static void number(analysis_t *a, MlirOperation op) {
+// Returns whether `op` is or holds an instruction.
+static bool number(analysis_t *a, MlirOperation op) {
   int first = a->accesses.count;
+  bool has_instruction = ir_is(op, "tile.pto");
   add_accesses(a, op);
   for (int region = 0; region < ir_region_count(op); ++region) {
     if (!IR_EXISTS(ir_body(op, region))) continue;
-    IR_FOR_EACH_OP(nested, ir_body(op, region)) { number(a, nested); }
+    IR_FOR_EACH_OP(nested, ir_body(op, region)) { has_instruction |= number(a, nested); }
   }
   if (a->accesses.count > first)
-    *MAP_RECORD(&a->nodes, op.ptr, node_t) = (node_t){first, a->accesses.count};
+    *MAP_RECORD(&a->nodes, op.ptr, node_t) =
+        (node_t){first, a->accesses.count, .is_scalar = !has_instruction};
+  return has_instruction;
 }
 
 static bool is_slot(MlirValue buffer) { return ir_is(ir_producer(buffer), "tile.acquire"); }
@@ -94,6 +107,24 @@ static void locate(access_t *access) {
   access->memory = (int)ascend_memory_of(access->buffer);
   access->start = ir_int_attr(ir_producer(access->buffer), ASCEND_ADDRESS, 0);
   access->end = access->start + ascend_buffer_bytes(access->buffer);
+}
+
+static void sort_by_kind(analysis_t *a) {
+  int count = a->accesses.count;
+  for (int pipe = 0; pipe < PIPE_COUNT; ++pipe) a->of_pipe[pipe] = bitset_new(a->arena, count);
+  for (int i = 0; i < 4; ++i) a->unqueued[i / 2][i % 2] = bitset_new(a->arena, count);
+  for (int i = 0; i < count; ++i) {
+    access_t *access = &a->accesses.at[i];
+    locate(access);
+    bitset_add(a->of_pipe[access->pipe], i);
+    if (is_slot(access->buffer)) {
+      numbers_t *numbers = MAP_RECORD(&a->of_slot, access->buffer.ptr, numbers_t);
+      VEC_PUSH(a->arena, numbers, i);
+    } else {
+      bitset_add(a->unqueued[access->is_placed][false], i);
+      bitset_add(a->unqueued[access->is_placed][access->writes], i);
+    }
+  }
 }
 
 // Two slots meet only by way of their queue's own flags.
@@ -121,18 +152,27 @@ static bool depends(const analysis_t *a, const access_t *earlier, const access_t
 
 // States.
 
-static state_t new_state(const analysis_t *a) {
+static state_t new_state(arena_t *arena, int accesses) {
   state_t state;
-  for (int pipe = 0; pipe < PIPE_COUNT; ++pipe)
-    state.pending[pipe] = bitset_new(a->arena, a->accesses.count);
+  for (int pipe = 0; pipe < PIPE_COUNT; ++pipe) state.pending[pipe] = bitset_new(arena, accesses);
   return state;
 }
 
-static state_t copy_state(const analysis_t *a, const state_t *state) {
-  state_t copy;
+// States are large, and each op needs one for a moment: hand the copy back with drop_state.
+static state_t copy_state(analysis_t *a, const state_t *state) {
+  state_t copy = a->spare_states.count ? a->spare_states.at[--a->spare_states.count]
+                                       : new_state(a->arena, a->accesses.count);
   for (int pipe = 0; pipe < PIPE_COUNT; ++pipe)
-    copy.pending[pipe] = bitset_copy(a->arena, state->pending[pipe]);
+    bitset_assign(copy.pending[pipe], state->pending[pipe]);
   return copy;
+}
+
+static void drop_state(analysis_t *a, state_t state) {
+  VEC_PUSH(a->arena, &a->spare_states, state);
+}
+
+static void clear_state(const state_t *state) {
+  for (int pipe = 0; pipe < PIPE_COUNT; ++pipe) bitset_clear(state->pending[pipe]);
 }
 
 static bool join_states(const state_t *state, const state_t *other) {
@@ -144,21 +184,32 @@ static bool join_states(const state_t *state, const state_t *other) {
 
 // `later` waits for `earlier`, and so for all that `earlier` has waited for.
 static void apply_wait(const analysis_t *a, const state_t *state, pipe_t earlier, pipe_t later) {
-  BITSET_FOR_EACH(i, state->pending[later]) {
-    if (a->accesses.at[i].pipe == earlier || !bitset_has(state->pending[earlier], i))
-      bitset_remove(state->pending[later], i);
-  }
+  bitset_intersect(state->pending[later], state->pending[earlier]);
+  bitset_subtract(state->pending[later], a->of_pipe[earlier]);
 }
 
 static void forget(const state_t *state, int access) {
   for (int pipe = 0; pipe < PIPE_COUNT; ++pipe) bitset_remove(state->pending[pipe], access);
 }
 
+// The first pending access from number `from` on that `later` might depend on, or -1.
+static int next_suspect(const analysis_t *a, bitset_t pending, const access_t *later, int from) {
+  const numbers_t *numbers =
+      IR_EXISTS(later->buffer) ? map_get(&a->of_slot, later->buffer.ptr) : NULL;
+  if (!numbers) {
+    bool only_writes = !later->writes || (!later->is_placed && a->has_barriers);
+    return bitset_next_in_both(pending, a->unqueued[later->is_placed][only_writes], from);
+  }
+  for (int i = 0; i < numbers->count; ++i)
+    if (numbers->at[i] >= from && bitset_has(pending, numbers->at[i])) return numbers->at[i];
+  return -1;
+}
+
 // Waits for other pipes go first, as they may make a barrier needless.
 static void resolve(const analysis_t *a, const state_t *state, node_t *node,
                     const access_t *later) {
   for (int own_pipe = 0; own_pipe < 2; ++own_pipe) {
-    BITSET_FOR_EACH(i, state->pending[later->pipe]) {
+    for (int i = -1; (i = next_suspect(a, state->pending[later->pipe], later, i + 1)) >= 0;) {
       const access_t *earlier = &a->accesses.at[i];
       if ((earlier->pipe == later->pipe) != own_pipe || !depends(a, earlier, later)) continue;
       node->waits[later->pipe][earlier->pipe] = true;
@@ -178,28 +229,26 @@ static void apply_waits(const analysis_t *a, const state_t *state, const node_t 
   }
 }
 
-static bool is_instruction(MlirOperation op) { return ir_is(op, "tile.pto"); }
-
 static bool is_conditional_in(MlirOperation op, MlirOperation loop) {
   while (!IR_SAME(op, loop) && !ir_is(op, "scf.if")) op = ir_parent(op);
   return !IR_SAME(op, loop);
 }
 
 // Notes what `op` must wait for; a loop, for the accesses that every trip makes.
-static void wait_before(const analysis_t *a, const state_t *state, MlirOperation op, node_t *node) {
+static void wait_before(analysis_t *a, const state_t *state, MlirOperation op, node_t *node) {
   state_t trial = copy_state(a, state);
   apply_waits(a, &trial, node);
-  bool is_scalar = !flow_contains(a->arena, op, is_instruction);
   for (int i = node->first; i < node->end; ++i) {
     const access_t *access = &a->accesses.at[i];
     bool is_new = IR_EXISTS(access->buffer) && is_slot(access->buffer) &&
                   ir_is_inside(ir_producer(access->buffer), op);
-    if (!is_new && (is_scalar || !is_conditional_in(access->op, op)))
+    if (!is_new && (node->is_scalar || !is_conditional_in(access->op, op)))
       resolve(a, &trial, node, access);
   }
+  drop_state(a, trial);
 }
 
-static void walk(const analysis_t *a, MlirBlock block, const state_t *state);
+static void walk(analysis_t *a, MlirBlock block, const state_t *state);
 
 static bool is_private_to_trip(const access_t *access, MlirOperation parallel_loop) {
   return !IR_EXISTS(access->buffer) ||
@@ -207,9 +256,26 @@ static bool is_private_to_trip(const access_t *access, MlirOperation parallel_lo
           !ir_defined_inside(access->buffer, parallel_loop));
 }
 
-static void walk_loop(const analysis_t *a, MlirOperation loop, const node_t *node,
-                      const state_t *state) {
+static void note_carried(const node_t *node, const state_t *trip) {
+  for (int pipe = 0; pipe < PIPE_COUNT; ++pipe) {
+    for (int i = node->first; i < node->end; ++i)
+      if (bitset_has(trip->pending[pipe], i))
+        bitset_add(node->carried.pending[pipe], i - node->first);
+  }
+}
+
+static void add_carried(const node_t *node, const state_t *head) {
+  for (int pipe = 0; pipe < PIPE_COUNT; ++pipe) {
+    BITSET_FOR_EACH(i, node->carried.pending[pipe]) {
+      bitset_add(head->pending[pipe], node->first + i);
+    }
+  }
+}
+
+// Starting from what earlier visits found keeps each level of a nest from doubling the work.
+static void walk_loop(analysis_t *a, MlirOperation loop, const node_t *node, const state_t *state) {
   state_t head = copy_state(a, state);
+  add_carried(node, &head);
   for (bool grew = true; grew;) {
     state_t trip = copy_state(a, &head);
     for (int region = 0; region < ir_region_count(loop); ++region) {
@@ -218,17 +284,22 @@ static void walk_loop(const analysis_t *a, MlirOperation loop, const node_t *nod
     }
     for (int i = node->first; i < node->end && ir_has_attr(loop, ASCEND_PARALLEL); ++i)
       if (is_private_to_trip(&a->accesses.at[i], loop)) forget(&trip, i);
+    note_carried(node, &trip);
     grew = join_states(&head, &trip);
+    drop_state(a, trip);
   }
+  drop_state(a, head);
 }
 
 // A loop waits once, up front, for what came before it, unless every trip has such a wait anyway.
-static void enter_loop(const analysis_t *a, MlirOperation loop, node_t *node,
-                       const state_t *state) {
+static void enter_loop(analysis_t *a, MlirOperation loop, node_t *node, const state_t *state) {
   if (!node->is_explored) {
     node->is_explored = true;
-    state_t fresh = new_state(a);
+    node->carried = new_state(a->arena, node->end - node->first);
+    state_t fresh = copy_state(a, state);
+    clear_state(&fresh);
     walk_loop(a, loop, node, &fresh);
+    drop_state(a, fresh);
   }
   wait_before(a, state, loop, node);
   IR_FOR_EACH_OP(op, ir_body(loop, 0)) {
@@ -242,18 +313,18 @@ static void enter_loop(const analysis_t *a, MlirOperation loop, node_t *node,
 
 static void issue(const analysis_t *a, const state_t *state, MlirOperation op, const node_t *node) {
   if (ir_is(op, "tile.release")) {
-    for (int i = 0; i < a->accesses.count; ++i)
-      if (IR_SAME(a->accesses.at[i].buffer, ir_operand(op, 0))) forget(state, i);
+    const numbers_t *numbers = map_get(&a->of_slot, ir_operand(op, 0).ptr);
+    for (int i = 0; i < numbers->count; ++i) forget(state, numbers->at[i]);
     return;
   }
   for (int i = node->first; i < node->end; ++i)
     for (int pipe = 0; pipe < PIPE_COUNT; ++pipe) bitset_add(state->pending[pipe], i);
 }
 
-static void walk(const analysis_t *a, MlirBlock block, const state_t *state) {
+static void walk(analysis_t *a, MlirBlock block, const state_t *state) {
   if (!IR_EXISTS(block)) return;
   IR_FOR_EACH_OP(op, block) {
-    for (int i = 0; ir_is(op, "td.barrier") && i < a->accesses.count; ++i) forget(state, i);
+    if (ir_is(op, "td.barrier")) clear_state(state);
     node_t *node = map_get(&a->nodes, op.ptr);
     if (!node) continue;
     if (ir_is(op, "scf.if")) {
@@ -261,6 +332,7 @@ static void walk(const analysis_t *a, MlirBlock block, const state_t *state) {
       walk(a, ir_body(op, 0), state);
       walk(a, ir_body(op, 1), &otherwise);
       join_states(state, &otherwise);
+      drop_state(a, otherwise);
       continue;
     }
     if (flow_is_loop(op)) {
@@ -288,10 +360,11 @@ static void insert_waits(arena_t *arena, MlirOperation op, const node_t *node) {
 
 static bool synchronize(pass_t *pass, MlirOperation function) {
   arena_t *arena = pass->arena;
-  analysis_t a = {arena, .nodes = {arena}, .has_barriers = ascend_has_rings(function)};
+  analysis_t a = {arena, .nodes = {arena}, .has_barriers = ascend_has_rings(function),
+                  .of_slot = {arena}};
   number(&a, function);
-  for (int i = 0; i < a.accesses.count; ++i) locate(&a.accesses.at[i]);
-  state_t state = new_state(&a);
+  sort_by_kind(&a);
+  state_t state = new_state(arena, a.accesses.count);
   walk(&a, ir_body(function, 0), &state);
   ir_ops_t ops = ir_collect(arena, function, NULL);
   for (int i = 0; i < ops.count; ++i)

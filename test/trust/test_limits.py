@@ -94,6 +94,7 @@ def with_tensor(kind):
 
 BEYOND = {
     "regions": (nested_loops(300), "nest more than 256"),
+    "loops": (nested_loops(65), "loops nest more than 64"),
     "a chain of type aliases": (
         aliases("!", "i32", "tuple<@>", 200_000) + "func.func @k(%x: !a200000) { return }",
         "nest more than 256",
@@ -132,7 +133,7 @@ def test_ir_beyond_a_limit_is_refused(name):
 WITHIN = {
     "the largest tile": copy(2048, 2048),
     "the longest tile": copy(1 << 22),
-    "nested loops": nested_loops(10),
+    "nested loops": nested_loops(64),
     "sums of sums": offsets_chain("arith.addi", 200),
     "products of products": offsets_chain("arith.muli", 200),
     "deep calls": calls(250, 1),
