@@ -13,13 +13,14 @@ extern const pass_info_t pass_cpu_insert_transposes;
 extern const pass_info_t pass_cpu_fuse_panels;
 extern const pass_info_t pass_cpu_vectorize;
 extern const pass_info_t pass_cpu_plan_scratch;
+extern const pass_info_t pass_cpu_outline;
 extern const pass_info_t pass_cpu_return_on_failure;
 
 extern const target_t cpu_target;
 
 // On the module, from td-cpu-plan-scratch on.
 #define CPU_SCRATCH_BYTES "cpu.scratch_bytes"
-// On the call that reports a failed assert.
+// On the call that reports a failed assert, or that stands for one in a function that was called.
 #define CPU_FAILS "cpu.fails"
 
 #endif

@@ -2,17 +2,29 @@
 // do what the assert was there to prevent. Structured control flow could not say so.
 //
 // Needs:    the llvm dialect.
-// Promises: a block that reports a failure returns.
+// Promises: a block that reports a failure returns, with zeros for any results.
+#include <mlir-c/Dialect/LLVM.h>
+
 #include "lowering/cpu/passes.h"
 
+static void return_zeros(ir_builder_t *b, MlirOperation function) {
+  MlirType type =
+      mlirLLVMFunctionTypeGetReturnType(mlirTypeAttrGetValue(ir_attr(function, "function_type")));
+  if (IR_SAME(type, mlirLLVMVoidTypeGet(b->context)))
+    IR_CREATE(b, "llvm.return");
+  else
+    IR_CREATE(b, "llvm.return",
+              IR_VALUES(IR_CREATE_VALUE(b, "llvm.mlir.zero", IR_NONE, IR_TYPES(type))));
+}
+
 static bool return_on_failure(pass_t *pass, MlirOperation module) {
-  ir_ops_t calls = ir_collect(pass->arena, module, "llvm.call");
+  ir_ops_t calls = ir_collect(pass->arena, module, NULL);
   for (int i = 0; i < calls.count; ++i) {
     if (!ir_has_attr(calls.at[i], CPU_FAILS)) continue;
     ir_remove_attr(calls.at[i], CPU_FAILS);
     MlirOperation branch = mlirBlockGetTerminator(mlirOperationGetBlock(calls.at[i]));
     ir_builder_t b = ir_builder_before(pass->arena, branch);
-    IR_CREATE(&b, "llvm.return");
+    return_zeros(&b, ir_parent(branch));
     mlirOperationDestroy(branch);
   }
   return true;

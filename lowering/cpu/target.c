@@ -16,6 +16,7 @@ static const option_info_t OPTIONS[] = {
     {"panel", "Rows that go through a chain of dots together", 1, 4096},
     {"contract", "Whether a product and a sum may become one FMA", 0, 1},
     {"prefetch", "Whether loops with dots fetch their next blocks ahead", 0, 1},
+    {"piece", "Ops in each function of a kernel that is over ten times as long", 1, 1 << 24},
     {"bf16-dot", "Whether dots may use bf16 instructions, which flush subnormals", 0, 1},
     {0},
 };
@@ -34,6 +35,7 @@ static const pipeline_step_t PIPELINE[] = {
     {&pass_count_trips},
     {&pass_cpu_vectorize},
     {&pass_cpu_plan_scratch, .stage = "vector"},
+    {&pass_cpu_outline, .is_optimisation = true},
     {.list = to_llvm_pipeline},
     {&pass_cpu_return_on_failure},
     {0},

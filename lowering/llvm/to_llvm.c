@@ -9,12 +9,12 @@
   }
 
 const pipeline_step_t to_llvm_pipeline[] = {
-    UPSTREAM("convert-scf-to-cf", SCFToControlFlowPass),
     UPSTREAM("convert-vector-to-llvm", ConvertVectorToLLVMPass),
+    {&pass_limit_hoisting},
+    {&pass_make_branches},
     UPSTREAM("convert-math-to-llvm", ConvertMathToLLVMPass),
     UPSTREAM("convert-arith-to-llvm", ArithToLLVMConversionPass),
     UPSTREAM("convert-func-to-llvm", ConvertFuncToLLVMPass),
-    UPSTREAM("convert-cf-to-llvm", ConvertControlFlowToLLVMPass),
     UPSTREAM("convert-ub-to-llvm", UBToLLVMConversionPass),
     UPSTREAM("reconcile-unrealized-casts", ReconcileUnrealizedCastsPass),
     {0},

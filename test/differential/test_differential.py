@@ -18,6 +18,12 @@ def test_unoptimised_cpu(seed, tmp_path):
     assert outcome.verdict == "passed", outcome.report
 
 
+@pytest.mark.parametrize("seed", range(240, 260))
+def test_cpu_in_pieces(seed, tmp_path):
+    outcome = run(tmp_path, generate(seed), flags=["--set", f"piece={1 + seed % 10}"])
+    assert outcome.verdict == "passed", outcome.report
+
+
 @pytest.mark.parametrize("target", ["gfx942", "ascend910b"])
 def test_simulated_device(target, tmp_path):
     outcomes = [run(tmp_path / str(seed), generate(seed), target) for seed in range(30)]

@@ -109,6 +109,25 @@ def test_a_failed_assert_is_located_and_then_forgotten(target):
     kernel[4](-1)
 
 
+@pytest.mark.parametrize("piece", [1, 3, 1000])
+def test_nothing_runs_after_a_failed_assert_in_a_long_kernel(piece):
+    steps = "".join(
+        f"""%k{i} = arith.constant {i} : i32
+        %fine{i} = arith.cmpi ne, %k{i}, %bad : i32
+        td.assert %fine{i}, "step {i}" : i1
+        td.scatter %last, %k{i} : !td.ptr<i32>\n"""
+        for i in range(12)
+    )
+    source = f"func.func @steps(%last: !td.ptr<i32>, %bad: i32) {{ {steps} return }}"
+    kernel, last = tdkit.compile(source, settings=[f"piece={piece}"]).load(), np.zeros(1, np.int32)
+    for bad in range(1, 12):
+        with pytest.raises(tdkit.Error, match=f"step {bad}"):
+            kernel[1](last, bad)
+        assert last[0] == bad - 1
+    kernel[1](last, -1)
+    assert last[0] == 11
+
+
 def test_a_wrong_count_or_grid_is_refused():
     with pytest.raises(tdkit.Error, match="takes 4 arguments, got 100"):
         kernel_for("cpu")[1](*range(100))

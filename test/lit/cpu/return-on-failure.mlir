@@ -16,3 +16,11 @@ llvm.func @kernel(%fail: !llvm.ptr, %print: !llvm.ptr, %broken: i1) {
 ^end:
   llvm.return
 }
+
+// CHECK-LABEL: @piece
+// CHECK: %[[ZERO:.*]] = llvm.mlir.zero : i1
+// CHECK-NEXT: llvm.return %[[ZERO]]
+llvm.func @piece(%fail: !llvm.ptr, %ended: i1) -> i1 {
+  llvm.call %fail() {cpu.fails} : !llvm.ptr, () -> ()
+  llvm.return %ended : i1
+}

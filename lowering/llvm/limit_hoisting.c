@@ -1,0 +1,33 @@
+// td-limit-hoisting: tells LLVM to leave invariant values inside a loop that has very many
+// branches. Hoisted, they would not fit the registers anyway, and each would be alive in every
+// block, so that allocating registers took quadratic time.
+//
+// Needs:    scf loops.
+// Promises: only hints are added.
+#include "lowering/common/flow.h"
+#include "lowering/llvm/to_llvm.h"
+
+enum { MOST_BRANCHES = 128 };
+
+// Returns how many control ops `op` is and holds.
+static int limit_in(arena_t *arena, MlirOperation op) {
+  int branches = flow_is_control(op);
+  for (int region = 0; region < ir_region_count(op); ++region) {
+    if (!IR_EXISTS(ir_body(op, region))) continue;
+    IR_FOR_EACH_OP(nested, ir_body(op, region)) { branches += limit_in(arena, nested); }
+  }
+  if (flow_is_loop(op) && branches > MOST_BRANCHES) {
+    ir_builder_t b = ir_builder_before(arena, op);
+    ir_set_attr(op, LLVM_LOOP_HINTS,
+                ir_parse_attr(&b, "#llvm.loop_annotation<licm = <disable = true>>"));
+  }
+  return branches;
+}
+
+static bool limit_hoisting(pass_t *pass, MlirOperation module) {
+  limit_in(pass->arena, module);
+  return true;
+}
+
+const pass_info_t pass_limit_hoisting = {
+    "td-limit-hoisting", "Keep LLVM from hoisting out of huge loops", .on_module = limit_hoisting};
