@@ -4,8 +4,6 @@ import dataclasses
 import functools
 import re
 import shutil
-import subprocess
-import sys
 
 import pytest
 from amd_assembly import inspect
@@ -15,8 +13,6 @@ from compilers import compile_with_tdkit
 from count import DATA_INDEPENDENT, Counts, count
 from hip_library import Simulator
 from workloads import comparisons
-
-from harness.paths import ROOT
 
 pytestmark = NEEDS_BASELINE
 
@@ -120,13 +116,6 @@ def test_attention_takes_no_more_work_than_tuned_triton(settings):
     tuned = attention_counts(triton_binary("full-tuned-4")).overhead
     assert attention_counts(ours).overhead <= min(tuned, 1710)
     assert ours.scratch_bytes == 0
-
-
-def test_the_command_for_a_device_owner(hip_stand_in):
-    sizes = ["--length=64", "--heads=1", "--rounds=1", "--repeats=1"]
-    command = [sys.executable, ROOT / "bench" / "amd" / "on_device.py", "--row=matmul f16", *sizes]
-    output = subprocess.check_output(command, env=hip_stand_in, text=True)
-    assert re.fullmatch(r"matmul f16 .*x \(.*\) Triton's pointers, .* descriptors\n", output)
 
 
 def test_device_owner_is_told_which_corpus_case_fails(hip_stand_in, tmp_path, monkeypatch, capsys):

@@ -1,60 +1,29 @@
 """The Ascend device's way to real hardware, with stand-ins for CANN's libraries and bisheng."""
 
 import concurrent.futures
-import ctypes.util
 import json
 import os
 import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from ascend_snippets import Snippets, load, wrap
 
 import tdkit
-from harness.paths import BUILD, ROOT
+from harness import stand_ins
 
 pytestmark = pytest.mark.skipif(
-    ctypes.util.find_library("ascendcl") is not None, reason="the real AscendCL would be loaded"
+    stand_ins.has_real_cann(), reason="the real AscendCL would be loaded"
 )
 
-SIMULATOR = BUILD / "lib" / "libtdkit_ascend_sim.so"
 SNIPPETS = Snippets()
 MARK_BLOCK = SNIPPETS.add("ascend_sim_write(y + get_block_idx(), x[0]);")
-
-BISHENG = """#!{python}
-import ctypes, json, pathlib, subprocess, sys
-arguments = sys.argv[1:]
-pathlib.Path(__file__).with_name("arguments.json").write_text(json.dumps(arguments))
-source = next(pathlib.Path(each) for each in arguments if each.endswith(".cpp"))
-translate = ctypes.CDLL({simulator!r}).ascend_sim_host_source
-translate.restype = ctypes.c_char_p
-link = arguments[arguments.index("-L"):]
-command = ["c++", "-std=c++17", "-shared", "-fPIC", "-xc++", "-", "-xnone", *link, {simulator!r}]
-sys.exit(subprocess.run(command, input=translate(source.read_bytes(), b"kernel")).returncode)
-"""
 
 
 @pytest.fixture(scope="module")
 def cann(tmp_path_factory):
     home = tmp_path_factory.mktemp("cann") / "a b;$(c)"  # No shell would let this through.
-    (home / "bin").mkdir(parents=True)
-    (home / "lib64").mkdir()
-    library = home / "lib64" / "libascendcl.so"
-    subprocess.run(
-        [
-            *("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", Path(__file__).with_name("fake_cann.c")),
-            *("-Wl,-soname,libruntime.so", "-Wl,--no-as-needed", SIMULATOR, "-ldl"),
-            *(f"-Wl,-rpath,{SIMULATOR.parent}", "-o", library),
-        ],
-        check=True,
-    )
-    library.with_name("libruntime.so").symlink_to(library)
-    bisheng = home / "bin" / "bisheng"
-    bisheng.write_text(BISHENG.format(python=sys.executable, simulator=str(SIMULATOR)))
-    bisheng.chmod(0o755)
-    return home
+    return stand_ins.cann(home)
 
 
 @pytest.fixture
@@ -124,16 +93,6 @@ def test_missing_parts_are_named(td_run, tmp_path):
     assert refused(td_run("--simulate", TDKIT_CXX=absent), "needs a C++17 compiler")
     assert refused(td_run(TMPDIR=absent), f"cannot make a folder in {absent}")
     assert refused(td_run("--trace", "timeline"), "only the simulated ascend910b")
-
-
-def test_the_benchmark_runs_on_a_device(cann):
-    command = [sys.executable, ROOT / "bench" / "ascend" / "attention.py", "--build", BUILD]
-    command += ["--device", "--no-corpus", "--lengths", "256", "--key-blocks"]
-    output = subprocess.check_output(
-        command, env=os.environ | {"ASCEND_HOME_PATH": str(cann)}, text=True
-    )
-    assert "measured" in output
-    assert float(output.splitlines()[-1].split("|")[3]) > 0
 
 
 def test_the_compilers_complaint_is_passed_on():

@@ -1,7 +1,5 @@
 """The cache, bundles, td-tune and the examples, as programs that a user runs."""
 
-import json
-import os
 import re
 import subprocess
 import sys
@@ -124,12 +122,3 @@ def test_llama_example():
 def test_context_parallel_example():
     output = run(sys.executable, ROOT / "examples/context_parallel.py")
     assert output.count("of 2 differs from a single process") == 2
-
-
-def test_the_manual_needs_no_triton_and_can_be_traced(tmp_path, monkeypatch):
-    monkeypatch.setenv("TDKIT_TRACE", os.fspath(tmp_path / "trace.json"))
-    snippets = re.findall(r"```python\n(.*?)```", (ROOT / "docs/pytorch.md").read_text(), re.DOTALL)
-    run(sys.executable, "-c", f"import sys; sys.modules['triton'] = None\n{snippets[0]}")
-    trace = json.loads((tmp_path / "trace.json").read_text())
-    events = trace["traceEvents"] if isinstance(trace, dict) else trace
-    assert {"forward", "backward_keys"} <= {event["name"] for event in events}

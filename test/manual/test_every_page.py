@@ -1,11 +1,16 @@
-"""Links lead somewhere, commands run, and listings show what the tools print."""
+"""Links lead somewhere, and no fenced block goes untested."""
 
+import importlib
 import re
+from pathlib import Path
 
 import pytest
-from pages import PAGES, blocks
+from pages import BLOCKS, PAGES, TAKEN, find
 
-from harness.paths import CORPUS, ROOT
+NOT_CODE = {
+    find("architecture.md", "text", 0): "the diagram",
+    find("kernels.md", "text", 0): "mathematics, which test/harness/attention.py repeats in NumPy",
+}
 
 
 def anchors(page):
@@ -27,44 +32,8 @@ def test_every_page_is_linked():
     assert [page.name for page in PAGES[1:] if f"{page.name})" not in text] == []
 
 
-# The commands of tools.md build on each other, and have a test of their own.
-TOOL_COMMANDS = [
-    line
-    for page in PAGES
-    if page.name != "tools.md"
-    for block in blocks(page, "sh")
-    for line in block.splitlines()
-    if re.match(r"td-(compile|run|opt) ", line)
-]
-
-
-@pytest.mark.parametrize("command", TOOL_COMMANDS)
-def test_tool_command(run, command):
-    run("bash", "-ec", command)
-
-
-def as_pattern(line):
-    """Names of values and `...` match anything; constants such as %c0_i64 must be as shown."""
-    pieces = re.split(r"(\.\.\.|%(?!c\d|true)\w+| )", line.strip())
-    wild = {"...": ".*", " ": r"\s+"}
-    return "".join(
-        wild.get(piece)
-        or (r"%\w+" if re.fullmatch(r"%(?!c\d|true)\w+", piece) else re.escape(piece))
-        for piece in pieces
-    )
-
-
-@pytest.mark.parametrize(
-    "listing", blocks("walkthrough.md", "console"), ids=lambda x: x.split("\n")[0]
-)
-def test_listing(run, listing):
-    command, *lines = listing.splitlines()
-    output = run("bash", "-ec", command.removeprefix("$ "))
-    assert [line for line in lines if not re.search(as_pattern(line), output)] == []
-
-
-def test_quoted_python_is_the_real_thing():
-    (kernel,) = blocks("walkthrough.md", "python")
-    assert kernel in (CORPUS / "splitk_matmul/kernel.py").read_text()
-    (example,) = blocks(ROOT / "README.md", "python")
-    assert example in (ROOT / "examples/triton_softmax.py").read_text()
+def test_every_block_has_a_test():
+    """A command needs a rule in test_commands.py, and other code a test that is `on_page`."""
+    for module in Path(__file__).parent.glob("test_*.py"):
+        importlib.import_module(module.stem)
+    assert [block.place for block in BLOCKS if block not in TAKEN | NOT_CODE.keys()] == []

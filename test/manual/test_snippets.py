@@ -1,17 +1,16 @@
-"""The C and MLIR on the pages about the builder, the kernel library and the dialect."""
+"""The C, MLIR and JSON on the manual's pages."""
 
 import numpy as np
 import pytest
-from pages import blocks
+from pages import on_page
 
 import tdkit
 from harness.paths import BUILD, ROOT
 
 
 @pytest.fixture
-def run_c(run, tmp_path, monkeypatch):
+def run_c(run, tmp_path):
     """Compiles and runs the body of a `main`, and returns what it prints."""
-    monkeypatch.setenv("TDKIT_CACHE_DIR", str(tmp_path / "cache"))
 
     def run_c(header, body):
         source = f"#include <stdio.h>\n{header}\nint main(void) {{\ntd_error_t error;\n{body}\n}}\n"
@@ -23,9 +22,9 @@ def run_c(run, tmp_path, monkeypatch):
     return run_c
 
 
-def test_the_builder_s_axpy(run_c):
-    snippet, _ = blocks("builder.md", "c")
-    ir = run_c("#include <tdkit/builder.h>", snippet + "puts(ir); td_builder_destroy(b);")
+@on_page("builder.md", c=0)
+def test_the_builder_s_axpy(run_c, c):
+    ir = run_c("#include <tdkit/builder.h>", c + "puts(ir); td_builder_destroy(b);")
     x, y = np.arange(310, dtype=np.float32), np.ones(310, np.float32)
     tdkit.compile(ir).load()[2](x, y, 2.0, 300)
     assert y.tolist() == [*(2 * x[:300] + 1), *[1] * 10]
@@ -48,15 +47,31 @@ td_builder_destroy(b);
 """
 
 
-def test_the_builder_s_loop_and_branch(run_c):
-    _, snippet = blocks("builder.md", "c")
-    ir = run_c("#include <tdkit/builder.h>", AROUND_THE_LOOP.replace("SNIPPET", snippet))
+@on_page("builder.md", c=1)
+def test_the_builder_s_loop_and_branch(run_c, c):
+    ir = run_c("#include <tdkit/builder.h>", AROUND_THE_LOOP.replace("SNIPPET", c))
     kernel = tdkit.compile(ir).load()
     left, right = np.random.default_rng(0).integers(-3, 4, (2, 64, 64)).astype(np.float32)
     out = np.empty_like(left)
     for clip, expected in (0.0, left @ right), (5.0, np.minimum(left @ right, 5)):
         kernel[1](*map(tdkit.Descriptor, (left, right, out)), 64, clip)
         np.testing.assert_array_equal(out, expected)
+
+
+CLASH = """
+td_builder_t *b;
+td_builder_create("clash", &b, &error);
+#line 41 "kernel.c"
+td_add(td_range(b, 3), td_range(b, 4));
+const char *ir;
+if (td_builder_finish(b, &ir, &error) != TD_OK) puts(error.message);
+td_builder_destroy(b);
+"""
+
+
+@on_page("builder.md", text=0)
+def test_the_builder_s_error(run_c, text):
+    assert run_c("#include <tdkit/builder.h>", CLASH) == text
 
 
 AROUND_THE_ATTENTION = """
@@ -76,16 +91,16 @@ td_device_close(device, &error);
 """
 
 
-def test_the_library_s_causal_attention(run_c):
-    (snippet,) = blocks("kernels.md", "c")
-    header, body = snippet.split("\n", 1)
+@on_page("kernels.md", c=0)
+def test_the_library_s_causal_attention(run_c, c):
+    header, body = c.split("\n", 1)
     assert run_c(header, AROUND_THE_ATTENTION.replace("SNIPPET", body)) == "2 3 5"
 
 
-def test_the_dialect_s_kernel():
-    kernel, _ = blocks("dialect.md", "mlir")
+@on_page("dialect.md", mlir=0)
+def test_the_dialect_s_kernel(mlir):
     x = np.ones(160, np.float32)
-    tdkit.compile(kernel).load()[2](x, 150)
+    tdkit.compile(mlir).load()[2](x, 150)
     assert x.tolist() == [2] * 150 + [1] * 10
 
 
@@ -100,9 +115,16 @@ func.func @row_sums(%rows: !td.desc<2x5xf32>, %out: !td.desc<2xf32>) {
 """
 
 
-def test_the_dialect_s_reduction():
-    _, snippet = blocks("dialect.md", "mlir")
+@on_page("dialect.md", mlir=1)
+def test_the_dialect_s_reduction(mlir):
     rows, sums = np.arange(10, dtype=np.float32).reshape(2, 5), np.zeros(2, np.float32)
-    kernel = tdkit.compile(AROUND_THE_REDUCTION.replace("SNIPPET", snippet)).load()
+    kernel = tdkit.compile(AROUND_THE_REDUCTION.replace("SNIPPET", mlir)).load()
     kernel[1](tdkit.Descriptor(rows), tdkit.Descriptor(sums))
     assert sums.tolist() == [10, 35]
+
+
+@on_page("tools.md", json=0)
+def test_the_case_file(run, json, tmp_path):
+    (tmp_path / "case.json").write_text(json)
+    run("td-run", "case.json", "--kernel", "test/corpus/vector_add/kernel.ttir", "--out", "out")
+    assert np.load(tmp_path / "out/sum.npy").tolist() == [2, 4, 6]

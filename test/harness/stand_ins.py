@@ -1,0 +1,53 @@
+"""The simulators under the vendors' names, so that a test takes the way to a real device."""
+
+import ctypes.util
+import subprocess
+import sys
+from pathlib import Path
+
+from harness.paths import BUILD
+
+SIMULATOR = BUILD / "lib" / "libtdkit_ascend_sim.so"
+
+BISHENG = """#!{python}
+import ctypes, json, pathlib, subprocess, sys
+arguments = sys.argv[1:]
+pathlib.Path(__file__).with_name("arguments.json").write_text(json.dumps(arguments))
+source = next(pathlib.Path(each) for each in arguments if each.endswith(".cpp"))
+translate = ctypes.CDLL({simulator!r}).ascend_sim_host_source
+translate.restype = ctypes.c_char_p
+link = arguments[arguments.index("-L"):]
+command = ["c++", "-std=c++17", "-shared", "-fPIC", "-xc++", "-", "-xnone", *link, {simulator!r}]
+sys.exit(subprocess.run(command, input=translate(source.read_bytes(), b"kernel")).returncode)
+"""
+
+
+def hip(folder):
+    """Makes and returns a folder for LD_LIBRARY_PATH."""
+    folder.mkdir()
+    (folder / "libamdhip64.so").symlink_to(BUILD / "lib" / "libtdkit_sim_gfx942.so")
+    return folder
+
+
+def has_real_cann():
+    return ctypes.util.find_library("ascendcl") is not None
+
+
+def cann(home):
+    """Makes and returns a folder for ASCEND_HOME_PATH."""
+    (home / "bin").mkdir(parents=True)
+    (home / "lib64").mkdir()
+    library = home / "lib64" / "libascendcl.so"
+    subprocess.run(
+        [
+            *("cc", "-D_GNU_SOURCE", "-shared", "-fPIC", Path(__file__).with_name("fake_cann.c")),
+            *("-Wl,-soname,libruntime.so", "-Wl,--no-as-needed", SIMULATOR, "-ldl"),
+            *(f"-Wl,-rpath,{SIMULATOR.parent}", "-o", library),
+        ],
+        check=True,
+    )
+    library.with_name("libruntime.so").symlink_to(library)
+    bisheng = home / "bin" / "bisheng"
+    bisheng.write_text(BISHENG.format(python=sys.executable, simulator=str(SIMULATOR)))
+    bisheng.chmod(0o755)
+    return home

@@ -1,0 +1,71 @@
+"""The Python on the manual's pages."""
+
+import json
+import re
+import runpy
+import sys
+
+import pytest
+import torch
+from pages import case, find, on_page
+
+import tdkit
+from harness.paths import ROOT
+
+
+@pytest.mark.triton
+@on_page("README.md", python=0)
+def test_the_triton_example(run, python):
+    assert python in (ROOT / "examples/triton_softmax.py").read_text()
+    assert run(sys.executable, "examples/triton_softmax.py") == "matches PyTorch\n"
+
+
+@on_page("python.md", python=0)
+def test_ir_without_triton(run, python):
+    assert "assert" in python
+    run(sys.executable, "-c", python)
+
+
+@on_page("pytorch.md", python=0)
+def test_attention_needs_no_triton_and_can_be_traced(run, python, tmp_path, monkeypatch):
+    monkeypatch.setenv("TDKIT_TRACE", "trace.json")
+    run(sys.executable, "-c", f"import sys; sys.modules['triton'] = None\n{python}")
+    events = json.loads((tmp_path / "trace.json").read_text())
+    assert {"forward", "backward_keys"} <= {event["name"] for event in events}
+
+
+@on_page("pytorch.md", python=1)
+def test_a_pretrained_model(python, tmp_path):
+    from transformers import AutoModelForCausalLM, LlamaConfig, LlamaForCausalLM
+
+    sizes = {"vocab_size": 50, "hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1}
+    saved = LlamaForCausalLM(LlamaConfig(num_attention_heads=2, **sizes))
+    saved.save_pretrained(tmp_path)
+    names = {"tdkit": tdkit, "AutoModelForCausalLM": AutoModelForCausalLM, "name": tmp_path}
+    exec(python, names)
+    assert names["model"].config._attn_implementation == "tdkit"
+    tokens = torch.arange(20)[None]
+    torch.testing.assert_close(names["model"](tokens).logits, saved(tokens).logits)
+
+
+RAISING = "pointers-to-descriptors.md"
+
+
+@pytest.mark.triton
+@pytest.mark.parametrize(
+    ("kernel", "report"),
+    [case(find(RAISING, "python", form), find(RAISING, "text", form)) for form in (0, 1)],
+)
+def test_prefill_is_right_and_explained_as_shown(kernel, report, tmp_path):
+    tdkit.activate()
+    (tmp_path / "prefill.py").write_text(kernel)
+    prefill = runpy.run_path(str(tmp_path / "prefill.py"))["prefill"]
+
+    q, k, v, out = torch.randn(4, 100, 2, 64, generator=torch.Generator().manual_seed(0))
+    launched = prefill[4, 2](q, k, v, out, 100, 128, 0.125, 64, 32, tdkit_settings="explain=1")
+
+    heads_first = (x.double().transpose(0, 1) for x in (q, k, v))
+    want = torch.nn.functional.scaled_dot_product_attention(*heads_first, is_causal=True)
+    torch.testing.assert_close(out, want.transpose(0, 1).float(), rtol=1e-5, atol=1e-5)
+    remarks = re.findall(r"prefill\.py:.*", launched.metadata.tdkit_report)
+    assert remarks == report.splitlines()
