@@ -77,3 +77,5 @@ def test_numpy_numbers_are_numbers():
 def test_forward_mode_is_refused_rather_than_zero(function, name):
     with forward_ad.dual_level(), pytest.raises(tdkit.Error, match=f"{name} has a tangent"):
         function(**{name: forward_ad.make_dual(X, X)})
+    with pytest.raises(tdkit.Error, match=f"{name} has a tangent"):
+        torch.func.jvp(lambda x: function(**{name: x}), (X,), (X,))

@@ -214,11 +214,47 @@ def test_gradients_are_the_same_bits_on_any_number_of_threads():
     torch.testing.assert_close(gradients(1), gradients(usual), rtol=0, atol=0)
 
 
+@pytest.mark.parametrize(("head_size", "value_size"), [(0, SIZE), (SIZE, 0), (0, 0)])
+def test_heads_of_size_zero(head_size, value_size):
+    inputs = random(2, 3, 5, head_size), random(2, 3, 7, head_size), random(2, 3, 7, value_size)
+
+    def results(attend):
+        out = attend(*inputs, is_causal=True)
+        return out, torch.autograd.grad(out.square().sum(), inputs, materialize_grads=True)
+
+    expected = results(F.scaled_dot_product_attention)
+    torch.testing.assert_close(results(tdkit.scaled_dot_product_attention), expected)
+
+
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
+@pytest.mark.parametrize("outer", [lambda f: f, torch.vmap], ids=["grad", "vmap of grad"])
+def test_torch_func(outer):
+    def gradients(attend, *inputs):
+        return outer(torch.func.grad(lambda *x: attend(*x).square().sum(), (0, 1, 2, 3)))(*inputs)
+
+    inputs = *torch.randn(3, 2, 3, 20, SIZE), torch.randn(2, 3, 20, 20)
+    expected = gradients(F.scaled_dot_product_attention, *(x.double() for x in inputs))
+    for pair in zip(gradients(tdkit.scaled_dot_product_attention, *inputs), expected, strict=True):
+        assert_near(*pair, torch.float32)
+
+
+def test_torch_func_through_a_merge():
+    def loss(outs, lses):
+        return tdkit.merge_attention(outs, lses)[0].square().sum()
+
+    inputs = random(3, 2, 20, 4, SIZE), random(3, 2, 4, 20)
+    expected = torch.autograd.grad(loss(*inputs), inputs)
+    torch.testing.assert_close(torch.func.grad(loss, (0, 1))(*inputs), expected)
+
+
 def test_second_derivative_is_refused():
     x = random(1, 20, 1, SIZE)
     (gradient,) = torch.autograd.grad(tdkit.flash_attn_func(x, x, x).sum(), x, create_graph=True)
     with pytest.raises(tdkit.Error, match="no second derivative"):
         gradient.sum().backward()
+    first = torch.func.grad(lambda x: tdkit.flash_attn_func(x, x, x).sum())
+    with pytest.raises(tdkit.Error, match="no second derivative"):
+        torch.func.grad(lambda x: first(x).sum())(x)
 
 
 def test_parameters_are_those_of_flash_attn_2():
@@ -238,17 +274,19 @@ def test_parameters_are_those_of_flash_attn_2():
 def test_opcheck():
     q, k, v = random(2, 3, 20, SIZE), random(2, 3, 33, SIZE), random(2, 3, 33, SIZE)
     arguments = pack(None, q=q, k=k, v=v, bias=random(1, 3, 1, 33), keeps_rows=True)
-    torch.library.opcheck(ops.attention, arguments)
+    torch.library.opcheck(torch.ops.tdkit.attention, arguments)
 
     with torch.no_grad():
         arguments = [x.detach() if torch.is_tensor(x) else x for x in arguments]
         out, lse, rows = ops.attention(*arguments)
-    torch.library.opcheck(ops.attention_backward, (out, lse, rows, out, None, True, *arguments))
+    torch.library.opcheck(
+        torch.ops.tdkit.attention_backward, (out, lse, rows, out, None, True, *arguments)
+    )
 
     q, k, v, new_k, new_v = (torch.randn(2, 3, n, SIZE) for n in (1, 33, 33, 1, 1))
     arguments = pack(None, q=q, k=k, v=v, key_lengths=int32(5, 33))
-    torch.library.opcheck(ops.append_and_attend, (new_k, new_v, *arguments))
-    torch.library.opcheck(ops.merge, (random(3, 2, 20, 4, SIZE), random(3, 2, 4, 20)))
+    torch.library.opcheck(torch.ops.tdkit.append_and_attend, (new_k, new_v, *arguments))
+    torch.library.opcheck(torch.ops.tdkit.merge, (random(3, 2, 20, 4, SIZE), random(3, 2, 4, 20)))
 
 
 @pytest.mark.parametrize("backend", ["aot_eager", pytest.param("inductor", marks=pytest.mark.slow)])

@@ -54,6 +54,31 @@ def _define(
     return getattr(torch.ops.tdkit, name).default
 
 
+def _differentiable(
+    op: Any,
+    gradients: Callable[..., Any],
+    save: Callable[..., None] = lambda ctx, inputs, output: None,
+) -> Callable[..., Any]:
+    """Gives `op` its derivative, and returns the way to call it that torch.func also follows."""
+    torch.library.register_autograd(op, gradients, setup_context=save, lib=_library)
+
+    class Transformed(torch.autograd.Function):  # type: ignore[misc]
+        generate_vmap_rule = True
+        setup_context = staticmethod(save)
+        backward = staticmethod(gradients)
+
+        @staticmethod
+        def forward(*arguments: Any) -> Any:
+            return op(*arguments)
+
+    def call(*arguments: Any) -> Any:
+        # torch.func refuses the Function that register_autograd makes, and ours costs more time.
+        is_transformed = torch._C._are_functorch_transforms_active()
+        return (Transformed.apply if is_transformed else op)(*arguments)
+
+    return call
+
+
 def _named(arguments: tuple[Any, ...]) -> dict[str, Any]:
     return dict(zip(DEFAULTS, arguments, strict=True))
 
@@ -122,7 +147,7 @@ def _attend(a: dict[str, Any], **new: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return out, lse, rows
 
 
-attention = _define(
+_attention = _define(
     "attention({}) -> (Tensor out, Tensor lse, Tensor rows)",
     lambda *arguments: _attend(_named(arguments)),
     lambda *arguments: _empty_results(_named(arguments)),
@@ -173,7 +198,7 @@ def _differentiate(
     return gradients
 
 
-attention_backward = _define(
+_attention_backward = _define(
     "attention_backward(Tensor out, Tensor lse, Tensor rows, Tensor d_out, Tensor? d_lse,"
     " bool wants_d_bias, {}) -> (Tensor d_q, Tensor d_k, Tensor d_v, Tensor d_bias)",
     _differentiate,
@@ -211,10 +236,8 @@ def _refuse_second_derivative(_ctx: Any, *_gradients: Tensor) -> None:
     raise Error("attention has no second derivative in tdkit", "unsupported")
 
 
-torch.library.register_autograd(
-    attention, _attention_gradients, setup_context=_save_attention, lib=_library
-)
-torch.library.register_autograd(attention_backward, _refuse_second_derivative, lib=_library)
+attention = _differentiable(_attention, _attention_gradients, _save_attention)
+attention_backward = _differentiable(_attention_backward, _refuse_second_derivative)
 
 
 def _empty_merged(parts: Tensor, part_lses: Tensor) -> tuple[Tensor, Tensor]:
@@ -239,7 +262,10 @@ def _merge_gradients(ctx: Any, d_out: Tensor, d_lse: Tensor) -> tuple[Tensor, Te
     return (weights.mT.unsqueeze(-1) * d_out).to(parts.dtype), weights * (pull + d_lse)
 
 
-merge = _define(
-    "merge(Tensor parts, Tensor part_lses) -> (Tensor out, Tensor lse)", _merge, _empty_merged
+merge = _differentiable(
+    _define(
+        "merge(Tensor parts, Tensor part_lses) -> (Tensor out, Tensor lse)", _merge, _empty_merged
+    ),
+    _merge_gradients,
+    _save_merge,
 )
-torch.library.register_autograd(merge, _merge_gradients, setup_context=_save_merge, lib=_library)

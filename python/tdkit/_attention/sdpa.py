@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from tdkit._attention import ops
@@ -100,6 +101,11 @@ def _attend_batches(
 def _attend(
     q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, settings: dict[str, Any]
 ) -> Tensor:
+    # The kernels need a size of at least 1, and a column of zeros changes no product.
+    if q.shape[-1] == k.shape[-1] == 0:
+        return _attend(F.pad(q, (0, 1)), F.pad(k, (0, 1)), v, mask, settings)
+    if v.shape[-1] == 0:
+        return _attend(q, k, F.pad(v, (0, 1)), mask, settings)[..., :0]
     fields = mask_fields(q, k, v, mask)
     # The result takes the query's layout, as PyTorch's does.
     token_major = not q.is_contiguous() and bool(q.stride(1) < q.stride(2))
