@@ -26,7 +26,7 @@ add_library(tdkit_mlir INTERFACE)
 target_include_directories(tdkit_mlir SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
 
 # The imported C API targets would link all of MLIR statically, so take only their own archives.
-foreach(part Arith ControlFlow Conversion Func GPU LLVM Math ROCDL SCF Target Transforms UB Vector IR)
+foreach(part Arith ControlFlow Conversion Func GPU LLVM Math SCF Target Transforms UB Vector IR)
   target_link_libraries(tdkit_mlir INTERFACE $<TARGET_FILE:MLIRCAPI${part}>)
 endforeach()
 target_link_libraries(tdkit_mlir INTERFACE MLIR LLVM)

@@ -6,7 +6,6 @@
 #include <mlir-c/Dialect/GPU.h>
 #include <mlir-c/Dialect/LLVM.h>
 #include <mlir-c/Dialect/Math.h>
-#include <mlir-c/Dialect/ROCDL.h>
 #include <mlir-c/Dialect/SCF.h>
 #include <mlir-c/Dialect/UB.h>
 #include <mlir-c/Dialect/Vector.h>
@@ -17,7 +16,7 @@ void ir_register_dialects(MlirDialectRegistry registry) {
       mlirGetDialectHandle__math__(),   mlirGetDialectHandle__scf__(),
       mlirGetDialectHandle__cf__(),     mlirGetDialectHandle__ub__(),
       mlirGetDialectHandle__vector__(), mlirGetDialectHandle__llvm__(),
-      mlirGetDialectHandle__rocdl__(),  mlirGetDialectHandle__gpu__(),
+        mlirGetDialectHandle__gpu__(),
   };
   for (size_t i = 0; i < sizeof upstream / sizeof *upstream; ++i) {
     mlirDialectHandleInsertDialect(upstream[i], registry);

@@ -8,9 +8,6 @@
 const pass_info_t pass_canonicalize = {"canonicalize", "Fold ops and delete dead ones",
                                        .create_upstream = mlirCreateTransformsCanonicalizer};
 const pass_info_t pass_cse = {"cse", "Merge equal ops", .create_upstream = mlirCreateTransformsCSE};
-const pass_info_t pass_hoist_invariants = {
-    "loop-invariant-code-motion", "Move pure ops out of loops",
-    .create_upstream = mlirCreateTransformsLoopInvariantCodeMotion};
 
 typedef struct {
   const pass_info_t *info;

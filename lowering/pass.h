@@ -32,7 +32,7 @@ typedef struct {
 // An MLIR pass over a builtin.module. `info` and `settings` must outlive it.
 MlirPass pass_create(const pass_info_t *info, const pass_settings_t *settings);
 
-extern const pass_info_t pass_canonicalize, pass_cse, pass_hoist_invariants;
+extern const pass_info_t pass_canonicalize, pass_cse;
 
 const char *pass_option(const pass_settings_t *settings, const char *key, const char *fallback);
 int64_t pass_int_option(const pass_settings_t *settings, const char *key, int64_t fallback);

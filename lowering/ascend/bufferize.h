@@ -117,7 +117,6 @@ MlirValue element_get(ir_builder_t *b, MlirValue buffer, MlirType tensor,
                       const position_t *position);
 void element_set(ir_builder_t *b, MlirValue buffer, MlirType tensor, const position_t *position,
                  MlirValue scalar);
-MlirValue element_of(bufferizer_t *z, MlirValue value, const position_t *position);
 MlirValue element_first(bufferizer_t *z, MlirValue value);
 MlirValue element_compute_all(bufferizer_t *z, MlirValue result);
 ir_values_t element_fold(bufferizer_t *z, MlirOperation op, position_t position);

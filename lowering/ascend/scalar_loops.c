@@ -50,6 +50,8 @@ void element_set(ir_builder_t *b, MlirValue buffer, MlirType tensor, const posit
             IR_VALUES(tile, linear_index(b, tensor, position, matrix.pitch), scalar));
 }
 
+static MlirValue element_of(bufferizer_t *z, MlirValue value, const position_t *position);
+
 // Where in its source the element of a reshape lies.
 static position_t before_reshape(ir_builder_t *b, MlirOperation op, const position_t *position) {
   MlirType from = ir_type(ir_operand(op, 0));
@@ -157,7 +159,7 @@ static MlirValue evaluate(bufferizer_t *z, MlirValue value, const position_t *po
   return element;
 }
 
-MlirValue element_of(bufferizer_t *z, MlirValue value, const position_t *position) {
+static MlirValue element_of(bufferizer_t *z, MlirValue value, const position_t *position) {
   return evaluate(z, value, position, &(map_t){z->arena});
 }
 

@@ -1,11 +1,12 @@
 #include "lowering/ascend/trips.h"
 
-#include "lowering/ascend/order.h"
 #include "lowering/common/access.h"
 #include "lowering/common/axes.h"
 #include "lowering/common/loop.h"
+#include "lowering/common/flow.h"
 
-bool trips_agree(trips_t *trips, MlirValue value) {
+// Whether `value` is the same in every trip.
+static bool trips_agree(trips_t *trips, MlirValue value) {
   if (!ir_defined_inside(value, trips->loop)) return true;
   if (!IR_EXISTS(ir_producer(value))) return false;
   bool *varies = map_get(&trips->varies, value.ptr);

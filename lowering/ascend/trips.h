@@ -12,9 +12,6 @@ typedef struct {
   map_t walks;
 } trips_t;
 
-// Whether `value` is the same in every trip.
-bool trips_agree(trips_t *trips, MlirValue value);
-
 // Whether `value` walks along `axis`, and so depends on no carried value.
 bool trips_walk(trips_t *trips, MlirValue value, int axis);
 

@@ -5,7 +5,6 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h>
 #include <mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h>
-#include <mlir/Target/LLVMIR/Dialect/ROCDL/ROCDLToLLVMIRTranslation.h>
 
 #include <memory>
 #include <mutex>
@@ -27,7 +26,6 @@ void bridge_register_translations(MlirContext context) {
   auto &unwrapped = *static_cast<mlir::MLIRContext *>(context.ptr);
   mlir::registerBuiltinDialectTranslation(unwrapped);
   mlir::registerLLVMDialectTranslation(unwrapped);
-  mlir::registerROCDLDialectTranslation(unwrapped);
 }
 
 bool bridge_knows_cpu(LLVMTargetRef target, const char *triple, const char *name) {

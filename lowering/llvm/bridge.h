@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-// Teaches `context` to translate the builtin, llvm and rocdl dialects to LLVM IR.
+// Teaches `context` to translate the builtin and llvm dialects to LLVM IR.
 void bridge_register_translations(MlirContext context);
 
 // Whether `target` has a processor, or a feature, of this name.

@@ -25,7 +25,7 @@ typedef struct {
   size_t size;
 } llvm_bytes_t;
 
-// Compiles `module`, a builtin.module in the llvm and rocdl dialects, and leaves it unchanged.
+// Compiles `module`, a builtin.module in the llvm dialect, and leaves it unchanged.
 // On failure it emits an error at the module's location and returns false. Several threads may
 // compile at once, though not from inside a running pass. No file is left behind.
 bool llvm_compile(MlirOperation module, const llvm_machine_t *machine, llvm_output_t output,

@@ -1,5 +1,5 @@
 // The passes from func, scf, arith, math and vector to the llvm dialect. Ops that are already
-// in the llvm or rocdl dialect may be mixed in.
+// in the llvm dialect may be mixed in.
 #ifndef TDKIT_LOWERING_LLVM_TO_LLVM_H
 #define TDKIT_LOWERING_LLVM_TO_LLVM_H
 
