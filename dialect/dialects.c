@@ -16,7 +16,7 @@ void ir_register_dialects(MlirDialectRegistry registry) {
       mlirGetDialectHandle__math__(),   mlirGetDialectHandle__scf__(),
       mlirGetDialectHandle__cf__(),     mlirGetDialectHandle__ub__(),
       mlirGetDialectHandle__vector__(), mlirGetDialectHandle__llvm__(),
-        mlirGetDialectHandle__gpu__(),
+      mlirGetDialectHandle__gpu__(),
   };
   for (size_t i = 0; i < sizeof upstream / sizeof *upstream; ++i) {
     mlirDialectHandleInsertDialect(upstream[i], registry);

@@ -5,8 +5,10 @@ target_sources(tdkit_lowering PRIVATE
   chip.c
   distribute.c
   emit_access.c
+  emit_control.c
   emit_dot.c
   emit_elementwise.c
+  emit_exchange.c
   emit_fold.c
   emit_move.c
   emit_pointers.c
@@ -15,6 +17,7 @@ target_sources(tdkit_lowering PRIVATE
   insert_barriers.c
   layout.c
   layout_groups.c
+  layout_text.c
   legalize.c
   machine.c
   memory.c

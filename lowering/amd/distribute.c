@@ -1,6 +1,5 @@
 // td-amd-distribute: turns the program of a workgroup, on tensors, into that of one thread, on
-// scalars. This file has the kernel's frame and its control flow; the emit_*.c files have the other
-// ops.
+// scalars. This file has the kernel's frame and the smallest ops; the emit_*.c files have the rest.
 //
 // Needs:    layouts, LDS offsets and barriers.
 // Promises: an llvm.func with the kernel ABI, made of llvm, arith, math, vector and scf ops, in
@@ -9,88 +8,13 @@
 
 #include "lowering/amd/passes.h"
 #include "lowering/amd/thread.h"
+#include "lowering/common/flow.h"
 #include "runtime/hip/symbol.h"
 
 // After the launch's own slots come the status record, the workspace and the size of the grid.
 enum { STATUS_SLOT, WORKSPACE_SLOT, GRID_SLOT, HIDDEN_SLOTS = GRID_SLOT + 3 };
 
 #define LDS_SYMBOL "td.lds"
-
-// Control flow.
-
-// Small elements cross the edges of regions packed as they were loaded. One by one they would each
-// take a register, and to unpack them would mean to wait for their load.
-static amd_vector_t packing_of(MlirValue value, const amd_layout_t *layout) {
-  int bits = ir_bits(ir_type(value));
-  if (bits == 1 || bits >= 32) return (amd_vector_t){0};
-  amd_vector_t run = amd_run_along(layout, layout->of[0].axis, AMD_VECTOR_BYTES * 8 / bits);
-  for (int axis = layout->shape.rank - 1; axis >= 0 && run.bits == 0; --axis)
-    run = amd_run_along(layout, axis, AMD_VECTOR_BYTES * 8 / bits);
-  return run;
-}
-
-// What stands for some values of the old function at the edge of a region.
-static ir_values_t pack_for_edge(amd_thread_t *t, ir_values_t values) {
-  ir_values_t packed = {0};
-  for (int i = 0; i < values.count; ++i) {
-    amd_layout_t layout = amd_layout_of(values.at[i]);
-    amd_vector_t run = packing_of(values.at[i], &layout);
-    ir_values_t vectors = amd_pack_all(t, &layout, &run, amd_get(t, values.at[i]));
-    for (int j = 0; j < vectors.count; ++j) VEC_PUSH(t->pass->arena, &packed, vectors.at[j]);
-  }
-  return packed;
-}
-
-static void unpack_from_edge(amd_thread_t *t, ir_values_t values, ir_values_t packed) {
-  for (int i = 0; i < values.count; ++i) {
-    amd_layout_t layout = amd_layout_of(values.at[i]);
-    amd_vector_t run = packing_of(values.at[i], &layout);
-    packed = ir_values_from(packed,
-                            amd_unpack_all(t, &layout, &run, packed, amd_define(t, values.at[i])));
-  }
-}
-
-static ir_types_t packed_types(amd_thread_t *t, ir_values_t values) {
-  ir_types_t types = {0};
-  for (int i = 0; i < values.count; ++i) {
-    amd_layout_t layout = amd_layout_of(values.at[i]);
-    int bits = packing_of(values.at[i], &layout).bits;
-    MlirType element = amd_register_type(t, ir_type(values.at[i]));
-    for (int64_t j = amd_register_count(&layout) >> bits; j > 0; --j)
-      VEC_PUSH(t->pass->arena, &types, bits ? ir_vector_type(1 << bits, element) : element);
-  }
-  return types;
-}
-
-static bool emit_region(amd_thread_t *t, MlirBlock old, MlirOperation owner, int region) {
-  arena_t *arena = t->pass->arena;
-  ir_values_t arguments = ir_arguments(arena, old);
-  MlirBlock block = ir_add_block(t->b, owner, region, packed_types(t, arguments));
-  *t->b = ir_builder_at_end(arena, block, t->b->location);
-  unpack_from_edge(t, arguments, ir_arguments(arena, block));
-  if (!amd_emit_block(t, old)) return false;
-  MlirOperation terminator = mlirBlockGetTerminator(old);
-  IR_CREATE(t->b, ir_name(terminator), pack_for_edge(t, ir_operands(arena, terminator)));
-  return true;
-}
-
-static bool emit_control_flow(amd_thread_t *t, MlirOperation op) {
-  arena_t *arena = t->pass->arena;
-  ir_values_t results = ir_results(arena, op);
-  MlirOperation copy = IR_CREATE(t->b, ir_name(op), pack_for_edge(t, ir_operands(arena, op)),
-                                 packed_types(t, results), .regions = ir_region_count(op));
-  MlirValue id = t->id;
-  for (int i = 0; i < ir_region_count(op); ++i) {
-    if (IR_EXISTS(ir_body(op, i)) && !emit_region(t, ir_body(op, i), copy, i)) return false;
-    t->id = id;
-  }
-  *t->b = ir_builder_after(arena, copy);
-  // LLVM would share what is computed from the id before and after a loop, and hold it in registers
-  // that the loop needs.
-  if (!ir_is(op, "scf.if")) t->id = amd_opaque(t, id, false);
-  unpack_from_edge(t, results, ir_results(arena, copy));
-  return true;
-}
 
 // The smaller ops.
 
@@ -171,7 +95,7 @@ static bool emit_op(amd_thread_t *t, MlirOperation op) {
     if (!amd_has_layout(ir_result(op, i)))
       return pass_error(t->pass, op, "a tensor has no layout; run td-amd-assign-layouts first");
   t->b->location = mlirOperationGetLocation(op);
-  if (IR_IS_ANY(op, "scf.for", "scf.while", "scf.if")) return emit_control_flow(t, op);
+  if (flow_is_control(op)) return amd_emit_control(t, op);
   if (IR_IS_ANY(op, "td.reduce", "td.scan")) return amd_emit_fold(t, op);
   for (int i = 0; i < COUNT_OF(emitters); ++i) {
     if (!ir_name_starts(op, emitters[i].name)) continue;

@@ -1,7 +1,6 @@
 #include "lowering/amd/layout.h"
 
-#include <stdlib.h>
-#include "lowering/common/flow.h"
+#include "lowering/common/axes.h"
 
 amd_layout_t amd_layout_of_copies(ir_shape_t shape, int thread_bits) {
   amd_layout_t layout = {shape, thread_bits};
@@ -52,13 +51,55 @@ static amd_bit_t reshaped_bit(const ir_shape_t *from, amd_bit_t bit, const ir_sh
   return AMD_COPIES;
 }
 
-bool amd_layout_reshaped(const amd_layout_t *layout, ir_shape_t shape, amd_layout_t *out_layout) {
+static bool layout_reshaped(const amd_layout_t *layout, ir_shape_t shape,
+                            amd_layout_t *out_layout) {
   *out_layout = amd_layout_of_copies(shape, layout->thread_bits);
   for (int t = 0; t < layout->thread_bits; ++t) {
     if (layout->of[t].axis < 0) continue;
     out_layout->of[t] = reshaped_bit(&layout->shape, layout->of[t], &shape);
     if (out_layout->of[t].axis < 0) return false;
   }
+  return true;
+}
+
+// A part of a tensor stays in its threads if it starts where the pattern of threads does.
+static bool layout_across_cut(MlirOperation op, const amd_layout_t *from, ir_shape_t shape,
+                              amd_layout_t *out_layout) {
+  *out_layout = amd_layout_onto(from, shape, NULL);
+  for (int axis = 0; axis < shape.rank; ++axis) {
+    int64_t offset = 0;
+    if (ir_is(op, "td.slice"))
+      offset = ir_array_at(ir_attr(op, "offsets"), axis);
+    else if (axis == ir_int_attr(op, "axis", 0))
+      offset = ir_size(ir_type(ir_operand(op, 0)), axis);
+    if (offset && largest_power_of_two_in(offset) <= amd_thread_mask(from, axis)) return false;
+  }
+  return amd_same_spread(from, out_layout);
+}
+
+bool amd_layout_before(MlirOperation op, int index, const amd_layout_t *result,
+                       amd_layout_t *out_layout) {
+  ir_shape_t shape = ir_shape(ir_type(ir_operand(op, index)));
+  if (ir_is(op, "td.reshape")) return layout_reshaped(result, shape, out_layout);
+  if (IR_IS_ANY(op, "td.slice", "td.concat"))
+    return layout_across_cut(op, result, shape, out_layout);
+  if (!IR_IS_ANY(op, "td.broadcast", "td.transpose")) return false;
+  int axis_to[IR_MAX_RANK] = {0};
+  for (int axis = 0; axis < shape.rank; ++axis) axis_to[axis] = axes_to_operand(op, 0, axis);
+  *out_layout = amd_layout_onto(result, shape, axis_to);
+  return true;
+}
+
+bool amd_layout_after(MlirOperation op, const amd_layout_t *operand, amd_layout_t *out_layout) {
+  ir_shape_t shape = ir_shape(ir_type(ir_result(op, 0)));
+  if (ir_is(op, "td.reshape")) return layout_reshaped(operand, shape, out_layout);
+  if (IR_IS_ANY(op, "td.slice", "td.concat"))
+    return layout_across_cut(op, operand, shape, out_layout);
+  if (!IR_IS_ANY(op, "td.reduce", "td.transpose")) return false;
+  int axis_to[IR_MAX_RANK] = {0};
+  for (int axis = 0; axis < operand->shape.rank; ++axis)
+    axis_to[axis] = axes_to_result(op, 0, axis);
+  *out_layout = amd_layout_onto(operand, shape, axis_to);
   return true;
 }
 
@@ -148,71 +189,4 @@ bool amd_vector_from(const amd_layout_t *layout, const amd_vector_t *vector, int
     members[member] = amd_register_at(layout, &point);
   }
   return true;
-}
-
-// A region's argument is spread like the result, or the initial value, that it stands for.
-static MlirValue labelled_twin(MlirValue value) {
-  value = flow_variable(value);
-  if (IR_EXISTS(ir_producer(value))) return value;
-  MlirOperation owner = flow_owner(value);
-  return ir_is(owner, "scf.while") ? labelled_twin(ir_operand(owner, ir_position(value)))
-                                   : IR_NO_VALUE;
-}
-
-static const char *layout_text(MlirValue value) {
-  value = labelled_twin(value);
-  if (!IR_EXISTS(value)) return "";
-  MlirAttribute list = ir_attr(ir_producer(value), AMD_LAYOUT);
-  if (!IR_EXISTS(list) || !mlirAttributeIsAArray(list) ||
-      ir_position(value) >= mlirArrayAttrGetNumElements(list))
-    return "";
-  MlirAttribute text = mlirArrayAttrGetElement(list, ir_position(value));
-  return mlirAttributeIsAString(text) && mlirStringAttrGetValue(text).length
-             ? mlirStringAttrGetValue(text).data
-             : "";
-}
-
-bool amd_has_layout(MlirValue value) {
-  return !ir_is_tensor(ir_type(value)) || *layout_text(value);
-}
-
-amd_layout_t amd_layout_of(MlirValue value) {
-  if (!ir_is_tensor(ir_type(value)))
-    return amd_layout_of_copies((ir_shape_t){0}, AMD_MAX_THREAD_BITS);
-  amd_layout_t layout = amd_layout_of_copies(ir_shape(ir_type(value)), 0);
-  const char *text = layout_text(value);
-  while (*text && layout.thread_bits < AMD_MAX_THREAD_BITS) {
-    char letter = *text++;
-    if (letter == ' ') continue;
-    if (letter != '-') {
-      char *end = NULL;
-      amd_layout_set(&layout, layout.thread_bits,
-                     amd_bit(letter - 'a', (int)strtol(text, &end, 10)));
-      text = end;
-    }
-    ++layout.thread_bits;
-  }
-  return layout;
-}
-
-static const char *format_layout(arena_t *arena, const amd_layout_t *layout) {
-  const char *text = "";
-  for (int t = 0; t < layout->thread_bits; ++t) {
-    amd_bit_t bit = layout->of[t];
-    const char *word = bit.axis < 0 ? "-" : arena_format(arena, "%c%d", 'a' + bit.axis, bit.bit);
-    text = arena_format(arena, "%s%s%s", text, t ? " " : "", word);
-  }
-  return text;
-}
-
-void amd_set_layout(arena_t *arena, MlirValue result, const amd_layout_t *layout) {
-  MlirOperation op = ir_producer(result);
-  MlirContext context = mlirOperationGetContext(op);
-  MlirAttribute *texts = ARENA_NEW(arena, MlirAttribute, ir_result_count(op));
-  for (int i = 0; i < ir_result_count(op); ++i) {
-    const char *text =
-        i == ir_position(result) ? format_layout(arena, layout) : layout_text(ir_result(op, i));
-    texts[i] = mlirStringAttrGet(context, ir_ref(text));
-  }
-  ir_set_attr(op, AMD_LAYOUT, mlirArrayAttrGet(context, ir_result_count(op), texts));
 }

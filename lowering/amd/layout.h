@@ -49,7 +49,12 @@ bool amd_same_spread(const amd_layout_t *a, const amd_layout_t *b);  // The shap
 // Layouts of related tensors that keep every element in its thread.
 // Axis i becomes axis_to[i] of `shape`, or vanishes if that is -1. NULL keeps the axes in place.
 amd_layout_t amd_layout_onto(const amd_layout_t *layout, ir_shape_t shape, const int *axis_to);
-bool amd_layout_reshaped(const amd_layout_t *layout, ir_shape_t shape, amd_layout_t *out_layout);
+
+// For an op that changes shape: the layout of one side that keeps elements in their threads, given
+// that of the other. False if there is none.
+bool amd_layout_before(MlirOperation op, int index, const amd_layout_t *result,
+                       amd_layout_t *out_layout);
+bool amd_layout_after(MlirOperation op, const amd_layout_t *operand, amd_layout_t *out_layout);
 
 // Threads.
 
@@ -78,7 +83,7 @@ amd_vector_t amd_run_along(const amd_layout_t *layout, int axis, int64_t limit);
 bool amd_vector_from(const amd_layout_t *layout, const amd_vector_t *vector, int first,
                      int members[AMD_MAX_VECTOR]);
 
-// The IR.
+// In the IR (layout_text.c).
 
 // A scalar has rank 0, and so one register that every thread has a copy of.
 amd_layout_t amd_layout_of(MlirValue value);

@@ -27,47 +27,6 @@ struct amd_groups {
   VEC(group_t *) all;
 };
 
-// A part of a tensor stays in its threads if it starts where the pattern of threads does.
-static bool layout_across_cut(MlirOperation op, const amd_layout_t *from, ir_shape_t shape,
-                              amd_layout_t *out_layout) {
-  *out_layout = amd_layout_onto(from, shape, NULL);
-  for (int axis = 0; axis < shape.rank; ++axis) {
-    int64_t offset = 0;
-    if (ir_is(op, "td.slice"))
-      offset = ir_array_at(ir_attr(op, "offsets"), axis);
-    else if (axis == ir_int_attr(op, "axis", 0))
-      offset = ir_size(ir_type(ir_operand(op, 0)), axis);
-    if (offset && largest_power_of_two_in(offset) <= amd_thread_mask(from, axis)) return false;
-  }
-  return amd_same_spread(from, out_layout);
-}
-
-bool amd_layout_before(MlirOperation op, int index, const amd_layout_t *result,
-                       amd_layout_t *out_layout) {
-  ir_shape_t shape = ir_shape(ir_type(ir_operand(op, index)));
-  if (ir_is(op, "td.reshape")) return amd_layout_reshaped(result, shape, out_layout);
-  if (IR_IS_ANY(op, "td.slice", "td.concat"))
-    return layout_across_cut(op, result, shape, out_layout);
-  if (!IR_IS_ANY(op, "td.broadcast", "td.transpose")) return false;
-  int axis_to[IR_MAX_RANK] = {0};
-  for (int axis = 0; axis < shape.rank; ++axis) axis_to[axis] = axes_to_operand(op, 0, axis);
-  *out_layout = amd_layout_onto(result, shape, axis_to);
-  return true;
-}
-
-bool amd_layout_after(MlirOperation op, const amd_layout_t *operand, amd_layout_t *out_layout) {
-  ir_shape_t shape = ir_shape(ir_type(ir_result(op, 0)));
-  if (ir_is(op, "td.reshape")) return amd_layout_reshaped(operand, shape, out_layout);
-  if (IR_IS_ANY(op, "td.slice", "td.concat"))
-    return layout_across_cut(op, operand, shape, out_layout);
-  if (!IR_IS_ANY(op, "td.reduce", "td.transpose")) return false;
-  int axis_to[IR_MAX_RANK] = {0};
-  for (int axis = 0; axis < operand->shape.rank; ++axis)
-    axis_to[axis] = axes_to_result(op, 0, axis);
-  *out_layout = amd_layout_onto(operand, shape, axis_to);
-  return true;
-}
-
 // Grouping.
 
 static group_t *group_at(amd_groups_t *groups, const void *key, MlirType type) {

@@ -27,10 +27,4 @@ const amd_mfma_t *amd_plan_dot(amd_groups_t *groups, MlirOperation dot,
 // The layout that suits `access` best; for a null op, a tensor of `type` in row-major order.
 amd_layout_t amd_access_layout(const amd_config_t *config, MlirType type, MlirOperation access);
 
-// For an op that changes shape: the layout of one side that keeps elements in their threads, given
-// that of the other. False if there is none.
-bool amd_layout_before(MlirOperation op, int index, const amd_layout_t *result,
-                       amd_layout_t *out_layout);
-bool amd_layout_after(MlirOperation op, const amd_layout_t *operand, amd_layout_t *out_layout);
-
 #endif

@@ -1,7 +1,5 @@
 #include "lowering/amd/shared.h"
 
-#include "lowering/amd/layout_groups.h"
-
 // Whether an op that changes shape leaves every element in its thread.
 static bool stays_in_threads(MlirOperation op) {
   amd_layout_t result = amd_layout_of(ir_result(op, 0));

@@ -99,12 +99,14 @@ void amd_fail_if(amd_thread_t *t, MlirValue condition, const char *message);
 // Emits the ops of `block` but for the terminator; false after pass_error.
 bool amd_emit_block(amd_thread_t *t, MlirBlock block);
 
+bool amd_emit_control(amd_thread_t *t, MlirOperation op);
 void amd_emit_constant(amd_thread_t *t, MlirOperation op);
 void amd_emit_elementwise(amd_thread_t *t, MlirOperation op);
 void amd_emit_access(amd_thread_t *t, MlirOperation op);
 void amd_emit_pointer_access(amd_thread_t *t, MlirOperation op);
 void amd_emit_dot(amd_thread_t *t, MlirOperation op);
 void amd_emit_move(amd_thread_t *t, MlirOperation op);
+void amd_emit_exchange(amd_thread_t *t, MlirOperation op);   // A move that has a buffer in LDS.
 void amd_begin_relayout(amd_thread_t *t, MlirOperation op);  // Writes to LDS.
 void amd_end_relayout(amd_thread_t *t, MlirOperation op);    // Reads back.
 void amd_emit_take(amd_thread_t *t, MlirOperation op);

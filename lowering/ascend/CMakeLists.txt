@@ -6,6 +6,7 @@ target_sources(tdkit_lowering PRIVATE
   bufferize.c
   build_rings.c
   coalesce.c
+  control.c
   cube_ops.c
   cut_stages.c
   emit.c
@@ -19,19 +20,20 @@ target_sources(tdkit_lowering PRIVATE
   order.c
   order_memory.c
   place.c
+  programs.c
   reductions.c
   rematerialize.c
   rotate.c
   scalar_loops.c
   separate_cores.c
   skew.c
-  slice.c
   split_dots.c
   split_rows.c
   synchronize.c
   target.c
   tiles.c
-  trips.c
+  transfers.c
+  variables.c
   vector_memory.c
   vector_ops.c
   window.c

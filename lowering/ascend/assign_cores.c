@@ -9,7 +9,6 @@
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
-#include "lowering/ascend/slice.h"
 #include "lowering/ascend/window.h"
 #include "lowering/common/aliasing.h"
 #include "lowering/common/narrow_floats.h"
@@ -127,7 +126,7 @@ static bool assign_cores(pass_t *pass, MlirOperation function) {
     for (int side = 0; side < 2; ++side)
       mlirOperationSetOperand(dot, side, operand_on_cube(&assigner, ir_operand(dot, side), dot));
   }
-  slice_keep_only(arena, function, order_effects(arena, function));
+  order_remove_dead(arena, function);
   return true;
 }
 

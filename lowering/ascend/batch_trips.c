@@ -8,11 +8,11 @@
 //           reassociated. The old loop takes the trips left over.
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
-#include "lowering/ascend/trips.h"
 #include "lowering/common/axes.h"
 #include "lowering/common/dot.h"
 #include "lowering/common/loop.h"
 #include "lowering/common/scalars.h"
+#include "lowering/common/trips.h"
 
 static int last_axis(MlirOperation dot) { return ir_rank(ir_type(ir_result(dot, 0))) - 1; }
 

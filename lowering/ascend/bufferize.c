@@ -9,9 +9,9 @@
 
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
-#include "lowering/ascend/slice.h"
 #include "lowering/common/axes.h"
 #include "lowering/common/effects.h"
+#include "lowering/common/slice.h"
 
 // Integers that only scalar loops use, addresses above all, never need a buffer.
 static map_t find_unstored(arena_t *arena, ir_ops_t ops) {
@@ -54,101 +54,25 @@ static void lower_on_vector(bufferizer_t *z, MlirOperation op) {
   }
 }
 
-// What is made between these two runs for the strips of `mark`, unless an enclosing op already
-// does. The handle is the first op to mark, if any.
-static MlirOperation strips_begin(bufferizer_t *z, MlirAttribute mark) {
+MlirOperation strips_begin(bufferizer_t *z, MlirAttribute mark) {
   if (IR_EXISTS(z->strips) || !IR_EXISTS(mark)) return IR_NO_OP;
   z->strips = mark;
   return ir_producer(ir_bool(z->b, false));
 }
 
-static void strips_end(bufferizer_t *z, MlirOperation first) {
+void strips_end(bufferizer_t *z, MlirOperation first) {
   if (!IR_EXISTS(first)) return;
   for (MlirOperation op = first; !IR_SAME(op, z->b->before); op = mlirOperationGetNextInBlock(op))
     ir_set_attr(op, ASCEND_STRIPS, z->strips);
   z->strips = mlirAttributeGetNull();
 }
 
-// Control flow. Each tensor variable has a buffer of its own.
-
-static MlirValue new_variable(bufferizer_t *z, MlirValue variable) {
-  MlirValue buffer = pto_buffer_for(z, ir_type(variable));
-  MlirAttribute mark = ascend_strips_of(z->arena, variable);
-  if (!IR_EXISTS(z->strips) && IR_EXISTS(mark))
-    ir_set_attr(ir_producer(buffer), ASCEND_STRIPS, mark);
-  return buffer;
-}
-
-static void declare_variable(bufferizer_t *z, MlirValue variable) {
-  if (!ir_is_tensor(ir_type(variable))) return;
-  MlirValue twin = flow_variable(variable);
-  ir_map(&z->buffers, variable,
-         IR_SAME(twin, variable) ? new_variable(z, variable) : ir_mapped(&z->buffers, twin));
-}
-
-static void declare_variables(bufferizer_t *z, MlirOperation control) {
-  for (int i = 0; i < ir_result_count(control); ++i) declare_variable(z, ir_result(control, i));
-  for (int region = 0; flow_is_loop(control) && region < ir_region_count(control); ++region) {
-    MlirBlock body = ir_body(control, region);
-    for (int i = 0; i < ir_argument_count(body); ++i) declare_variable(z, ir_argument(body, i));
-  }
-}
-
-typedef struct {
-  MlirValue variable, to, from;
-} move_t;
-
-typedef VEC(move_t) moves_t;
-
-static void copy_for(bufferizer_t *z, MlirValue variable, MlirValue to, MlirValue from) {
-  MlirOperation first = strips_begin(z, ascend_strips_of(z->arena, variable));
-  pto_copy(z->b, to, from);
-  strips_end(z, first);
-}
-
-// The first move that overwrites nothing which another has yet to read; -1 if each does.
-static int find_free_move(moves_t moves) {
-  for (int i = 0; i < moves.count; ++i) {
-    bool is_read = false;
-    for (int j = 0; j < moves.count; ++j)
-      is_read |= j != i && IR_SAME(moves.at[j].from, moves.at[i].to);
-    if (!is_read) return i;
-  }
-  return -1;
-}
-
-// The assignments happen at once, and variables may be assigned to each other.
-static void assign_variables(bufferizer_t *z, MlirOperation op) {
-  moves_t moves = {0};
-  for (int i = 0; i < ir_operand_count(op); ++i) {
-    if (!ir_is_tensor(ir_type(ir_operand(op, i)))) continue;
-    MlirValue variable = flow_destination(op, i);
-    MlirOperation first = strips_begin(z, ascend_strips_of(z->arena, variable));
-    VEC_PUSH(z->arena, &moves,
-             (move_t){variable, ir_mapped(&z->buffers, variable),
-                      vector_buffer_of(z, ir_operand(op, i))});
-    strips_end(z, first);
-  }
-  while (moves.count) {
-    int next = find_free_move(moves);
-    if (next >= 0) {
-      copy_for(z, moves.at[next].variable, moves.at[next].to, moves.at[next].from);
-      moves.at[next] = moves.at[--moves.count];
-      continue;
-    }
-    move_t *stuck = &moves.at[0];
-    MlirValue spare = new_variable(z, stuck->variable);
-    copy_for(z, stuck->variable, spare, stuck->from);
-    stuck->from = spare;
-  }
-}
-
 static void lower_op(bufferizer_t *z, MlirOperation op) {
   if (z->on_cube) {
     bufferize_on_cube(z, op);
   } else if (ir_name_starts(op, "scf.")) {
-    if (flow_is_control(op)) declare_variables(z, op);
-    assign_variables(z, op);
+    if (flow_is_control(op)) variables_declare(z, op);
+    variables_assign(z, op);
   } else if (!map_get(&z->unstored, op.ptr)) {
     lower_on_vector(z, op);
   }
@@ -169,34 +93,6 @@ static void lower_block(bufferizer_t *z, MlirBlock block) {
   }
 }
 
-// Programs.
-
-static MlirOperation loop_over_programs(arena_t *arena, MlirOperation function) {
-  ir_ops_t ops = ir_block_ops(arena, ir_body(function, 0));
-  ir_builder_t b =
-      ir_builder_at_start(arena, ir_body(function, 0), mlirOperationGetLocation(function));
-  MlirValue grid[3];
-  for (int axis = 0; axis < 3; ++axis)
-    grid[axis] = ir_resize_signed(&b, ir_num_programs(&b, axis), 64);
-  MlirValue count = ir_mul(&b, ir_mul(&b, grid[0], grid[1]), grid[2]);
-  MlirValue first = ir_resize_signed(&b, ascend_place(&b, "worker"), 64);
-  MlirValue step = ir_resize_signed(&b, ascend_place(&b, "workers"), 64);
-  ir_loop_t loop = ir_for_begin(&b, first, count, step, IR_NONE);
-  ir_set_flag(loop.op, ASCEND_PARALLEL);
-  MlirValue ids[3];
-  MlirValue rest = loop.index;
-  for (int axis = 0; axis < 3; ++axis) {
-    ids[axis] = ir_resize_signed(&b, ir_binary(&b, "arith.remsi", rest, grid[axis]), 32);
-    rest = ir_binary(&b, "arith.divsi", rest, grid[axis]);
-  }
-  for (int i = 0; i < ops.count - 1; ++i) ir_insert(&b, ops.at[i]);
-  ir_for_end(&b, loop, IR_NONE);
-  ir_ops_t queries = ir_collect(arena, function, "td.program_id");
-  for (int i = 0; i < queries.count; ++i)
-    ir_replace_with(queries.at[i], ids[ir_int_attr(queries.at[i], "axis", 0)]);
-  return loop.op;
-}
-
 static bool is_replaced(MlirOperation effect) {
   return effect_is_store(effect) ||
          (ir_is(effect, "td.assert") && ir_is_tensor(ir_type(ir_operand(effect, 0)))) ||
@@ -213,7 +109,7 @@ static void delete_tensors(arena_t *arena, MlirOperation function) {
 
 static bool bufferize(pass_t *pass, MlirOperation function) {
   arena_t *arena = pass->arena;
-  MlirOperation programs = loop_over_programs(arena, function);
+  MlirOperation programs = bufferize_programs(arena, function);
   ir_builder_t b = ir_builder_before(arena, programs);
   bufferizer_t z = {arena,
                     &b,

@@ -17,6 +17,21 @@ typedef struct {
   map_t unstored;  // The ops whose results only scalar loops want.
 } bufferizer_t;
 
+// What is made between these two runs for the strips of `mark`, unless an enclosing op already
+// does. The handle is the first op to mark, if any.
+MlirOperation strips_begin(bufferizer_t *z, MlirAttribute mark);
+void strips_end(bufferizer_t *z, MlirOperation first);
+
+// programs.c
+
+// Puts the body of `function` in a loop over this core's programs, which it returns.
+MlirOperation bufferize_programs(arena_t *arena, MlirOperation function);
+
+// variables.c
+
+void variables_declare(bufferizer_t *z, MlirOperation control);
+void variables_assign(bufferizer_t *z, MlirOperation op);  // A control op or a terminator.
+
 // tiles.c: buffers, views and instructions.
 
 // A tensor in UB is a matrix. Its last axis longer than 1 runs along the rows, and all the others
@@ -58,7 +73,7 @@ void pto_build(ir_builder_t *b, const char *name, const char *mode, ir_values_t 
 #define PTO(b, name, ...) pto_build(b, name, NULL, IR_VALUES(__VA_ARGS__))
 void pto_copy(ir_builder_t *b, MlirValue to, MlirValue from);
 
-// Control flow that vanishes where its condition or its count is known:
+// control.c: control flow that vanishes where its condition or its count is known:
 //
 //   for (branch_t branch = branch_on(x); branch_next(b, &branch);) if (branch.holds) ...
 typedef struct {
@@ -77,6 +92,8 @@ static inline ir_loop_t count_to(ir_builder_t *b, int64_t end) {
   return count_begin(b, zero, ir_i32(b, end));
 }
 void count_end(ir_builder_t *b, ir_loop_t loop);
+
+// transfers.c
 
 // Loads or stores the real part of `window`, row by row if its stride is beyond one transfer.
 void move_real_part(ir_builder_t *b, const window_t *window, tile_t tile, int64_t row_bytes,

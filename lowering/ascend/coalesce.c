@@ -5,11 +5,10 @@
 // Needs:    td-ascend-bufferize.
 // Promises: the same meaning. Buffers that are loaded or stored stay apart from the arithmetic,
 //           where there is room, so that transfers can overlap it.
-#include "lowering/ascend/bitset.h"
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
-#include "lowering/ascend/slice.h"
+#include "support/bitset.h"
 
 typedef struct {
   MlirValue value;
@@ -181,7 +180,7 @@ static bool coalesce(pass_t *pass, MlirOperation function) {
         IR_SAME(touches.at[0].buffer, touches.at[1].buffer))
       mlirOperationDestroy(ops.at[i]);
   }
-  slice_keep_only(arena, function, order_effects(arena, function));
+  order_remove_dead(arena, function);
   return true;
 }
 

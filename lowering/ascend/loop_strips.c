@@ -9,7 +9,6 @@
 #include "lowering/ascend/bufferize.h"
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
-#include "lowering/ascend/slice.h"
 
 typedef struct {
   ir_builder_t entry;  // At the start of the loop's body.
@@ -149,7 +148,7 @@ static bool loop_strips(pass_t *pass, MlirOperation function) {
   for (int i = 0; i < ops.count; ++i)
     if (map_get(&strip_loops, ops.at[i].ptr) && only_copies_or_fills(arena, ops.at[i]))
       do_all_at_once(arena, ops.at[i]);
-  slice_keep_only(arena, function, order_effects(arena, function));
+  order_remove_dead(arena, function);
   return true;
 }
 

@@ -1,6 +1,7 @@
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/machine.h"
 #include "lowering/common/effects.h"
+#include "lowering/common/slice.h"
 
 order_blocks_t order_blocks(arena_t *arena, MlirOperation function) {
   order_blocks_t blocks = {0};
@@ -54,4 +55,8 @@ ir_ops_t order_effects(arena_t *arena, MlirOperation function) {
   for (int i = 0; i < all.count; ++i)
     if (order_has_effect(all.at[i])) VEC_PUSH(arena, &effects, all.at[i]);
   return effects;
+}
+
+void order_remove_dead(arena_t *arena, MlirOperation function) {
+  slice_keep_only(arena, function, order_effects(arena, function));
 }

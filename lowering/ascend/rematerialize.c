@@ -6,7 +6,6 @@
 // Promises: such a value has one use, and is made just before it.
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
-#include "lowering/ascend/slice.h"
 #include "lowering/common/axes.h"
 
 enum { MAX_INDEX_OPS = 12, TOO_MANY = MAX_INDEX_OPS + 1 };
@@ -45,7 +44,7 @@ static void copy_operands(arena_t *arena, MlirOperation user) {
 static bool rematerialize(pass_t *pass, MlirOperation function) {
   ir_ops_t ops = ir_collect(pass->arena, function, NULL);
   for (int i = 0; i < ops.count; ++i) copy_operands(pass->arena, ops.at[i]);
-  slice_keep_only(pass->arena, function, order_effects(pass->arena, function));
+  order_remove_dead(pass->arena, function);
   return true;
 }
 

@@ -9,7 +9,7 @@
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
-#include "lowering/ascend/slice.h"
+#include "lowering/common/slice.h"
 
 static bool needs_vector_unit(MlirOperation op) {
   if (ascend_on_cube(op) || flow_is_control(op)) return false;

@@ -10,7 +10,6 @@
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
-#include "lowering/ascend/slice.h"
 #include "lowering/ascend/window.h"
 #include "lowering/common/effects.h"
 
@@ -235,7 +234,7 @@ static void split(arena_t *arena, MlirOperation function, int64_t strip_bytes) {
                   ascend_has_rings(function) ? ASCEND_VECTOR_CORES : 1};
   choose_axes(&s, strip_bytes);
   cut_all(&s, function);
-  slice_keep_only(arena, function, order_effects(arena, function));
+  order_remove_dead(arena, function);
   group(arena, ir_body(function, 0));
 }
 

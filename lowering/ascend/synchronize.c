@@ -6,10 +6,10 @@
 // Promises: the code means the same on the hardware as it does when read in order.
 #include <string.h>
 
-#include "lowering/ascend/bitset.h"
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
+#include "support/bitset.h"
 
 // A product of fewer fractals may still be under way when the next one begins.
 enum { FRACTALS_IN_FLIGHT = 10, FRACTAL_ELEMENTS = 256 };

@@ -1,3 +1,4 @@
+// Buffers, views and instructions.
 #include "lowering/ascend/bufferize.h"
 
 int matrix_long_axis(MlirType tensor, int before) {
@@ -87,61 +88,4 @@ void pto_build(ir_builder_t *b, const char *name, const char *mode, ir_values_t 
 void pto_copy(ir_builder_t *b, MlirValue to, MlirValue from) {
   MlirValue source = view_flat(b, from, ir_f32_type(b));
   PTO(b, "TMOV", view_flat(b, to, ir_f32_type(b)), source);
-}
-
-bool branch_next(ir_builder_t *b, branch_t *branch) {
-  int64_t truth = 0;
-  int arm = branch->arms++;
-  if (ir_match_int(branch->condition, &truth)) {
-    branch->holds = truth != 0;
-    return arm == 0;
-  }
-  branch->holds = arm == 0;
-  if (arm == 0) branch->op = ir_if_begin(b, branch->condition);
-  if (arm == 1) ir_else(b, &branch->op, IR_NONE);
-  if (arm == 2) ir_if_end(b, branch->op, IR_NONE);
-  return arm < 2;
-}
-
-ir_loop_t count_begin(ir_builder_t *b, MlirValue first, MlirValue end) {
-  int64_t start = 0;
-  if (ir_match_int(first, &start) && ir_equals_int(end, start + 1))
-    return (ir_loop_t){.index = first};
-  return ir_for_begin(b, first, end, ir_i32(b, 1), IR_NONE);
-}
-
-void count_end(ir_builder_t *b, ir_loop_t loop) {
-  if (IR_EXISTS(loop.op)) ir_for_end(b, loop, IR_NONE);
-}
-
-static void move(ir_builder_t *b, MlirValue tile, MlirValue global, bool loads, const char *mode) {
-  pto_build(b, loads ? "TLOAD" : "TSTORE", mode,
-            IR_VALUES(loads ? tile : global, loads ? global : tile));
-}
-
-void move_whole(ir_builder_t *b, const window_t *window, MlirValue tile, int64_t rows,
-                int64_t columns, bool loads, const char *mode) {
-  MlirValue height = ir_i32(b, rows);
-  move(b, tile, view_global(b, window->origin, height, ir_i32(b, columns), window->stride), loads,
-       mode);
-}
-
-void move_real_part(ir_builder_t *b, const window_t *window, tile_t tile, int64_t row_bytes,
-                    bool loads, const char *mode) {
-  for (branch_t any = branch_on(window->has_any); branch_next(b, &any);) {
-    if (!any.holds) continue;
-    MlirValue all = ir_sub(b, window->rows.end, window->rows.first);
-    MlirValue rows = ir_select(b, window->is_regular, all, ir_i32(b, 1));
-    MlirValue stride = ir_select(b, window->is_regular, window->stride, ir_i64(b, tile.columns));
-    ir_loop_t loop = {.index = window->rows.first};
-    if (!ir_equals_int(window->is_regular, 1))
-      loop = ir_for_begin(b, window->rows.first, window->rows.end, rows, IR_NONE);
-    MlirValue skipped = ir_mul_int(b, loop.index, row_bytes);
-    tile.offset = IR_EXISTS(tile.offset) ? ir_add(b, tile.offset, skipped) : skipped;
-    MlirValue origin = access_advance(
-        b, window->origin, ir_mul(b, ir_resize_signed(b, loop.index, 64), window->stride));
-    MlirValue global = view_global(b, origin, rows, window->columns.end, stride);
-    move(b, view_part(b, tile, rows, window->columns.end), global, loads, mode);
-    count_end(b, loop);
-  }
 }

@@ -34,5 +34,7 @@ target_sources(tdkit_lowering PRIVATE
   range_prove.c
   remarks.c
   scalars.c
+  slice.c
   split_loops.c
+  trips.c
 )

@@ -1,6 +1,6 @@
 // The part of a function that some of its ops need.
-#ifndef TDKIT_LOWERING_ASCEND_SLICE_H
-#define TDKIT_LOWERING_ASCEND_SLICE_H
+#ifndef TDKIT_LOWERING_COMMON_SLICE_H
+#define TDKIT_LOWERING_COMMON_SLICE_H
 
 #include "dialect/ir_build.h"
 

@@ -1,9 +1,9 @@
-#include "lowering/ascend/trips.h"
+#include "lowering/common/trips.h"
 
 #include "lowering/common/access.h"
 #include "lowering/common/axes.h"
-#include "lowering/common/loop.h"
 #include "lowering/common/flow.h"
+#include "lowering/common/loop.h"
 
 // Whether `value` is the same in every trip.
 static bool trips_agree(trips_t *trips, MlirValue value) {

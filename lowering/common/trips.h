@@ -1,7 +1,7 @@
 // Values of a loop body that walk along an axis: those of consecutive trips, laid side by side,
 // are what the same ops would compute on longer tensors.
-#ifndef TDKIT_LOWERING_ASCEND_TRIPS_H
-#define TDKIT_LOWERING_ASCEND_TRIPS_H
+#ifndef TDKIT_LOWERING_COMMON_TRIPS_H
+#define TDKIT_LOWERING_COMMON_TRIPS_H
 
 #include "dialect/ir_build.h"
 

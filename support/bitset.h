@@ -1,6 +1,6 @@
 // Sets of small numbers, for data-flow analyses.
-#ifndef TDKIT_LOWERING_ASCEND_BITSET_H
-#define TDKIT_LOWERING_ASCEND_BITSET_H
+#ifndef TDKIT_SUPPORT_BITSET_H
+#define TDKIT_SUPPORT_BITSET_H
 
 #include <stdint.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "lowering/ascend/slice.h"
+#include "lowering/common/slice.h"
 
 #include "lowering/common/flow.h"
 
