@@ -29,6 +29,7 @@ function(tdkit_add_dialect name class)
 endfunction()
 
 tdkit_add_dialect(td Td)
+target_sources(tdkit_dialect PRIVATE td/TdFold.cpp td/TdVerify.cpp)
 tdkit_add_dialect(tile Tile)
 tdkit_add_dialect(tt Tt)
 

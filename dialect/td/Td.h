@@ -7,6 +7,7 @@
 #include "mlir/IR/Dialect.h"
 #include "mlir/IR/OpImplementation.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
@@ -23,6 +24,9 @@ bool isScalar(mlir::Type type);
 // A ranked tensor without encoding, of at least one axis, whose sizes are static and positive.
 bool isTile(mlir::Type type);
 
+// The shape of a scalar is empty, both ways.
+llvm::ArrayRef<int64_t> shapeOf(mlir::Type type);
+mlir::Type shaped(llvm::ArrayRef<int64_t> shape, mlir::Type element);
 // i1 in the shape of `type`.
 mlir::Type maskType(mlir::Type type);
 // A pointer to an element of `type`.
