@@ -45,6 +45,12 @@ static void replace(input_t *input, span_t span, const char *text) {
   input->size += length - span.length;
 }
 
+static void replace_with(input_t *input, span_t span, const char *source, span_t part) {
+  char text[MAX_WORD + 1] = {0};
+  memcpy(text, source + part.start, part.length < MAX_WORD ? part.length : MAX_WORD);
+  replace(input, span, text);
+}
+
 // A size or a type has to change wherever it stands, or the IR no longer verifies.
 static void replace_all(input_t *input, span_t span, const char *text) {
   char old[MAX_WORD];
@@ -105,9 +111,34 @@ static void change_word(input_t *input) {
     span_t other = pick(input, is_in_word);
     if (other.start == word.start || input->bytes[other.start] != input->bytes[word.start])
       continue;
-    char text[MAX_WORD + 1] = {0};
-    memcpy(text, input->bytes + other.start, other.length < MAX_WORD ? other.length : MAX_WORD);
-    replace(input, word, text);
+    replace_with(input, word, input->bytes, other);
+    return;
+  }
+}
+
+// Ops of a family take the same operands, so this reaches ops that no seed has.
+static void change_op(input_t *input) {
+  static const char *const families[] = {
+      "arith.addi arith.subi arith.muli arith.divsi arith.divui arith.remsi arith.remui "
+      "arith.minsi arith.minui arith.maxsi arith.maxui arith.andi arith.ori arith.xori arith.shli "
+      "arith.shrsi arith.shrui",
+      "arith.addf arith.subf arith.mulf arith.divf arith.remf arith.minimumf arith.maximumf "
+      "arith.minnumf arith.maxnumf math.copysign math.powf math.atan2",
+      "arith.negf math.absf math.sqrt math.rsqrt math.cbrt math.floor math.ceil math.trunc "
+      "math.round math.roundeven math.exp math.exp2 math.expm1 math.log math.log2 math.log1p "
+      "math.sin math.cos math.tanh math.erf",
+      "math.absi math.ctlz math.cttz math.ctpop",
+      "arith.extsi arith.extui arith.sitofp arith.uitofp arith.bitcast",
+      "arith.trunci arith.truncf arith.fptosi arith.fptoui",
+  };
+  for (int i = 0; i < MAX_TRIES; ++i) {
+    span_t word = pick(input, is_in_word);
+    const char *family = families[below(input, COUNT_OF(families))];
+    input_t members = {(char *)family, strlen(family), .seed = input->seed};
+    if (word.length <= strlen("arith.") ||
+        !memmem(family, members.size, input->bytes + word.start, word.length))
+      continue;
+    replace_with(input, word, family, pick(&members, is_in_word));
     return;
   }
 }
@@ -115,8 +146,8 @@ static void change_word(input_t *input) {
 static void drop_line(input_t *input) { replace(input, pick(input, is_in_line), ""); }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed) {
-  static void (*const changes[])(input_t *) = {change_number, change_number, change_type,
-                                               change_word,   change_word,   drop_line};
+  static void (*const changes[])(input_t *) = {
+      change_number, change_number, change_type, change_word, change_word, change_op, drop_line};
   input_t input = {(char *)data, size, room, seed};
   size_t choice = below(&input, COUNT_OF(changes) + 1);
   if (size == 0 || choice == COUNT_OF(changes)) return LLVMFuzzerMutate(data, size, room);
