@@ -94,7 +94,7 @@ def test_an_artifact_for_another_cpu_is_refused(v1):
 
 def test_a_stored_bundle_still_runs(folder):
     result = run_bundle(folder)
-    assert result.stdout.split() == list("142536"), result.stderr
+    assert result.stdout.split() == [*"142536", "8", "8"], result.stderr
 
 
 def test_stored_tiles_are_still_used(folder):
