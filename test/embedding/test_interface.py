@@ -1,6 +1,7 @@
 """What docs/compatibility.md promises, as the build has it, against interface.txt.
 
-A new line there is a new promise. A line that changes or goes breaks someone's program.
+A new line there is a new promise. A line never goes, and changes only by growing: an enum at its
+end, a Python function by an optional parameter, the size of a struct that may gain fields.
 """
 
 import inspect
@@ -82,10 +83,11 @@ def python_interface():
             yield f"tdkit.{name}.{member}{call}"
 
 
-def test_the_interface_is_the_listed_one(tmp_path):
-    found = "".join(f"{line}\n" for line in (*c_interface(), *command_lines(), *python_interface()))
-    (tmp_path / LISTED.name).write_text(found)
-    assert found == LISTED.read_text(), f"the build's is in {tmp_path / LISTED.name}"
+def test_the_interface_is_the_listed_one():
+    found = {*c_interface(), *command_lines(), *python_interface()}
+    listed = set(LISTED.read_text().splitlines())
+    assert sorted(listed - found) == [], "these promises are broken"
+    assert sorted(found - listed) == [], f"if these are meant to last, add them to {LISTED.name}"
 
 
 def test_sized_structs_end_without_padding():
