@@ -6,11 +6,9 @@
 #include "runtime/dtype.h"
 #include "runtime/error.h"
 
-#define reject(...) error_set(error, TD_INVALID_ARGUMENT, __VA_ARGS__)
-
 // Says which argument the message in `error` is about.
 static td_status_t blame(const artifact_t *artifact, size_t index, td_error_t *error) {
-  return reject("argument %zu ('%s') of kernel '%s': %s", index, artifact->params[index].name,
+  return REJECT("argument %zu ('%s') of kernel '%s': %s", index, artifact->params[index].name,
                 artifact->entry, error ? error->message : "");
 }
 
@@ -27,7 +25,7 @@ static td_status_t flatten_scalar(const td_param_t *param, const td_arg_t *arg, 
                                   td_error_t *error) {
   bool is_float = dtype_is_float(arg->dtype);
   if (is_float != dtype_is_float(param->dtype)) {
-    return reject("expected %s, got %s", dtype_name(param->dtype),
+    return REJECT("expected %s, got %s", dtype_name(param->dtype),
                   is_float ? "a floating-point number" : "an integer");
   }
   if (is_float) {
@@ -36,10 +34,10 @@ static td_status_t flatten_scalar(const td_param_t *param, const td_arg_t *arg, 
   }
   int64_t value = arg->as.integer;
   if (!dtype_holds_int(param->dtype, value)) {
-    return reject("%" PRId64 " does not fit %s", value, dtype_name(param->dtype));
+    return REJECT("%" PRId64 " does not fit %s", value, dtype_name(param->dtype));
   }
   if (param->divisibility > 1 && value % param->divisibility) {
-    return reject("the kernel was compiled for a multiple of %d, got %" PRId64, param->divisibility,
+    return REJECT("the kernel was compiled for a multiple of %d, got %" PRId64, param->divisibility,
                   value);
   }
   *slot = (td_abi_slot_t)dtype_decode_int(param->dtype, (uint64_t)value);
@@ -49,13 +47,13 @@ static td_status_t flatten_scalar(const td_param_t *param, const td_arg_t *arg, 
 static td_status_t flatten_address(const td_param_t *param, td_dtype_t dtype, const void *address,
                                    td_abi_slot_t *slot, td_error_t *error) {
   if (dtype != TD_DTYPE_ANY && dtype != param->dtype) {
-    return reject("expected %s elements, got %s", dtype_name(param->dtype),
+    return REJECT("expected %s elements, got %s", dtype_name(param->dtype),
                   dtype_name(dtype) ? dtype_name(dtype) : "an unknown type");
   }
   size_t alignment = dtype_size(param->dtype);
   if ((size_t)param->divisibility > alignment) alignment = (size_t)param->divisibility;
   if ((uintptr_t)address % alignment) {
-    return reject("the address %p is not aligned to %zu bytes", address, alignment);
+    return REJECT("the address %p is not aligned to %zu bytes", address, alignment);
   }
   *slot = (uintptr_t)address;
   return TD_OK;
@@ -65,15 +63,15 @@ static td_status_t flatten_descriptor(const td_param_t *param, const td_arg_t *a
                                       td_abi_slot_t *slots, td_error_t *error) {
   const td_descriptor_t *descriptor = arg->as.descriptor;
   int rank = param->rank;
-  if (!descriptor) return reject("the descriptor is NULL");
-  if (descriptor->rank != rank) return reject("expected rank %d, got %d", rank, descriptor->rank);
+  if (!descriptor) return REJECT("the descriptor is NULL");
+  if (descriptor->rank != rank) return REJECT("expected rank %d, got %d", rank, descriptor->rank);
   if (descriptor->pad_with_nan && !dtype_is_float(param->dtype)) {
-    return reject("%s elements cannot be padded with NaN", dtype_name(param->dtype));
+    return REJECT("%s elements cannot be padded with NaN", dtype_name(param->dtype));
   }
   for (int axis = 0; axis < rank; ++axis) {
     int64_t extent = descriptor->shape[axis];
     if (extent < 0 || extent > INT32_MAX) {
-      return reject("extent %d is %" PRId64 ", outside 0 to 2^31 - 1", axis, extent);
+      return REJECT("extent %d is %" PRId64 ", outside 0 to 2^31 - 1", axis, extent);
     }
     slots[1 + axis] = (td_abi_slot_t)extent;
     slots[1 + rank + axis] = (td_abi_slot_t)descriptor->strides[axis];
@@ -85,7 +83,7 @@ static td_status_t flatten_descriptor(const td_param_t *param, const td_arg_t *a
 static td_status_t flatten(const td_param_t *param, const td_arg_t *arg, td_abi_slot_t *slots,
                            td_error_t *error) {
   if (arg->kind != param->kind) {
-    return reject("expected %s, got %s", kind_name(param->kind), kind_name(arg->kind));
+    return REJECT("expected %s, got %s", kind_name(param->kind), kind_name(arg->kind));
   }
   if (arg->kind == TD_KIND_SCALAR) return flatten_scalar(param, arg, slots, error);
   if (arg->kind == TD_KIND_DESCRIPTOR) return flatten_descriptor(param, arg, slots, error);
@@ -95,7 +93,7 @@ static td_status_t flatten(const td_param_t *param, const td_arg_t *arg, td_abi_
 static td_status_t flatten_buffer(const td_arg_t *arg, td_abi_slot_t *slots, td_error_t *error) {
   const void *address = arg->kind == TD_KIND_POINTER ? arg->as.pointer : arg->as.descriptor->base;
   if (address && !arg->buffer) {
-    return reject(
+    return REJECT(
         "the kernel is checked, so it needs the extent of the buffer, not just an address");
   }
   slots[0] = (uintptr_t)arg->buffer;
@@ -106,7 +104,7 @@ static td_status_t flatten_buffer(const td_arg_t *arg, td_abi_slot_t *slots, td_
 td_status_t arguments_flatten(const artifact_t *artifact, const td_arg_t *args, size_t arg_count,
                               td_abi_slot_t *slots, size_t *out_slot_count, td_error_t *error) {
   if (arg_count != artifact->param_count) {
-    return reject("kernel '%s' takes %zu arguments, got %zu", artifact->entry,
+    return REJECT("kernel '%s' takes %zu arguments, got %zu", artifact->entry,
                   artifact->param_count, arg_count);
   }
   size_t used = 0;

@@ -63,26 +63,3 @@ cpu_features_text_t cpu_features_format(cpu_features_t features, const char *pre
   }
   return list;
 }
-
-static cpu_features_t feature_named(const char *name, size_t length) {
-  for (int feature = 0; feature < CPU_FEATURE_COUNT; ++feature) {
-    const char *known = feature_names[feature];
-    if (strlen(known) == length && !strncmp(known, name, length)) {
-      return (cpu_features_t)1 << feature;
-    }
-  }
-  return 0;
-}
-
-bool cpu_features_parse(const char *text, cpu_features_t *out_features) {
-  cpu_features_t features = 0;
-  while (*(text += strspn(text, ",+"))) {
-    size_t length = strcspn(text, ",");
-    cpu_features_t feature = feature_named(text, length);
-    if (!feature) return false;
-    features |= feature;
-    text += length;
-  }
-  *out_features = features;
-  return true;
-}

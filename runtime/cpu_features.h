@@ -41,7 +41,4 @@ typedef struct cpu_features_text_t {
 } cpu_features_text_t;
 cpu_features_text_t cpu_features_format(cpu_features_t features, const char *prefix);
 
-// Reads such a list, with or without plus signs. Returns false on an unknown name.
-bool cpu_features_parse(const char *text, cpu_features_t *out_features);
-
 #endif  // TDKIT_RUNTIME_CPU_FEATURES_H

@@ -13,6 +13,9 @@ __attribute__((format(printf, 2, 3))) void error_format(td_error_t *error, const
 #define error_set(error, status, ...) (error_format(error, __VA_ARGS__), (status))
 #define error_out_of_memory(error) error_set(error, TD_OUT_OF_MEMORY, "out of memory")
 
+// Blames the input, in a function that has an `error`.
+#define REJECT(...) error_set(error, TD_INVALID_ARGUMENT, __VA_ARGS__)
+
 // Returns from the calling function if `call` fails.
 #define RETURN_IF_ERROR(call)             \
   do {                                    \

@@ -6,8 +6,6 @@
 #include "tools/run/fields.h"
 #include "tools/run/npy.h"
 
-#define reject(...) error_set(error, TD_INVALID_ARGUMENT, __VA_ARGS__)
-
 typedef struct reader_t {
   arena_t *arena;
   const char *path;
@@ -28,7 +26,7 @@ static td_status_t read_file(const reader_t *reader, const json_t *json, const c
   if (array_same_shape(out_array, like) && (may_differ || out_array->dtype == like->dtype)) {
     return TD_OK;
   }
-  return reject("%s holds %s[%s], not %s[%s]", path, dtype_name(out_array->dtype),
+  return REJECT("%s holds %s[%s], not %s[%s]", path, dtype_name(out_array->dtype),
                 array_shape_text(arena, out_array), dtype_name(like->dtype),
                 array_shape_text(arena, like));
 }
@@ -49,7 +47,7 @@ static td_status_t read_random(const json_t *range, uint64_t seed, array_t *arra
   bool is_float = dtype_is_float(array->dtype);
   double min = is_float ? -1 : 0, max = is_float ? 1 : 2;
   if (!json_is_true(range) && (json_unpack((json_t *)range, "[FF!]", &min, &max) || min > max)) {
-    return reject("\"random\" must be true, or a list of a minimum and a maximum");
+    return REJECT("\"random\" must be true, or a list of a minimum and a maximum");
   }
   array_randomize(array, min, max, seed);
   return TD_OK;
@@ -59,12 +57,12 @@ static td_status_t read_contents(const reader_t *reader, const json_t *json, arr
                                  td_error_t *error) {
   const json_t *values = json_object_get(json, "values"), *range = json_object_get(json, "random");
   if (!!json_object_get(json, "file") + !!values + !!range != 1) {
-    return reject("it needs one of \"file\", \"values\" and \"random\"");
+    return REJECT("it needs one of \"file\", \"values\" and \"random\"");
   }
   array_t like = *array;
   if (!values && !range) return read_file(reader, json, "file", &like, array, error);
   if (values && (!json_is_array(values) || json_array_size(values) != array_count(array))) {
-    return reject("\"values\" must be a flat list of %zu numbers", array_count(array));
+    return REJECT("\"values\" must be a flat list of %zu numbers", array_count(array));
   }
   array->data = ARENA_NEW(reader->arena, char, array_bytes(array) + 1);
   if (values) return read_values(values, array, error);
@@ -74,21 +72,21 @@ static td_status_t read_contents(const reader_t *reader, const json_t *json, arr
 static td_status_t read_tensor(const reader_t *reader, const char *name, const json_t *json,
                                td_error_t *error) {
   // The name becomes a file name under --out.
-  if (!*name || strchr(name, '/')) return reject("a name cannot be empty or hold a slash");
+  if (!*name || strchr(name, '/')) return REJECT("a name cannot be empty or hold a slash");
   RETURN_IF_ERROR(FIELD_CHECK_KEYS(json, error, "dtype", "shape", "file", "values", "random",
                                    "output", "expected", "rtol", "atol"));
   case_tensor_t tensor = {.name = arena_format(reader->arena, "%s", name)};
   array_t *array = &tensor.initial;
   RETURN_IF_ERROR(field_dtype(json, "dtype", &array->dtype, error));
   RETURN_IF_ERROR(field_integers(json, "shape", ARRAY_MAX_RANK, array->shape, &array->rank, error));
-  if (!array_shape_is_valid(array)) return reject("its shape is negative or too large");
+  if (!array_shape_is_valid(array)) return REJECT("its shape is negative or too large");
   RETURN_IF_ERROR(read_contents(reader, json, array, error));
 
   const json_t *output = json_object_get(json, "output");
-  if (output && !json_is_boolean(output)) return reject("\"output\" must be true or false");
+  if (output && !json_is_boolean(output)) return REJECT("\"output\" must be true or false");
   tensor.is_output = json_is_true(output);
   if (json_object_get(json, "expected")) {
-    if (!tensor.is_output) return reject("it has \"expected\", but \"output\" is not true");
+    if (!tensor.is_output) return REJECT("it has \"expected\", but \"output\" is not true");
     RETURN_IF_ERROR(read_file(reader, json, "expected", array, &tensor.expected, error));
     RETURN_IF_ERROR(field_optional_number(json, "rtol", &tensor.rtol, error));
     RETURN_IF_ERROR(field_optional_number(json, "atol", &tensor.atol, error));
@@ -107,7 +105,7 @@ static td_status_t find_tensor(const reader_t *reader, const json_t *json, case_
     arg->dtype = reader->result->tensors.at[i].initial.dtype;
     return TD_OK;
   }
-  return reject("there is no tensor '%s'", name);
+  return REJECT("there is no tensor '%s'", name);
 }
 
 // What the case leaves out describes the whole of `array`.
@@ -119,9 +117,9 @@ static td_status_t read_layout(const json_t *json, const array_t *array,
         field_integers(json, "shape", TD_MAX_RANK, descriptor->shape, &descriptor->rank, error));
     RETURN_IF_ERROR(
         field_integers(json, "strides", TD_MAX_RANK, descriptor->strides, &stride_count, error));
-    return stride_count == descriptor->rank ? TD_OK : reject("it needs one stride for each extent");
+    return stride_count == descriptor->rank ? TD_OK : REJECT("it needs one stride for each extent");
   }
-  if (array->rank > TD_MAX_RANK) return reject("a descriptor has at most %d axes", TD_MAX_RANK);
+  if (array->rank > TD_MAX_RANK) return REJECT("a descriptor has at most %d axes", TD_MAX_RANK);
   descriptor->rank = array->rank;
   int64_t stride = 1;
   for (int axis = array->rank - 1; axis >= 0; stride *= array->shape[axis--]) {
@@ -146,7 +144,7 @@ static td_status_t read_descriptor(const reader_t *reader, const json_t *json, c
   }
   arg->descriptor.pad_with_nan = !strcmp(padding, "nan");
   if (arg->descriptor.pad_with_nan || !strcmp(padding, "zero")) return TD_OK;
-  return reject("\"padding\" must be \"zero\" or \"nan\", not \"%s\"", padding);
+  return REJECT("\"padding\" must be \"zero\" or \"nan\", not \"%s\"", padding);
 }
 
 static td_status_t read_arg(const reader_t *reader, const json_t *json, case_arg_t *arg,
@@ -165,7 +163,7 @@ static td_status_t read_arg(const reader_t *reader, const json_t *json, case_arg
     return read_descriptor(reader, json, arg, error);
   }
   if (strcmp(kind, "scalar") != 0) {
-    return reject("\"kind\" must be \"scalar\", \"pointer\" or \"descriptor\", not \"%s\"", kind);
+    return REJECT("\"kind\" must be \"scalar\", \"pointer\" or \"descriptor\", not \"%s\"", kind);
   }
   arg->kind = TD_KIND_SCALAR;
   RETURN_IF_ERROR(FIELD_CHECK_KEYS(json, error, "name", "kind", "type", "value"));
@@ -178,7 +176,7 @@ static td_status_t read_launch(const reader_t *reader, const json_t *root, td_er
   double version = CASE_VERSION;
   RETURN_IF_ERROR(field_optional_number(root, "version", &version, error));
   if (version != CASE_VERSION) {
-    return reject("it has version %g, and this td-run reads version %d", version, CASE_VERSION);
+    return REJECT("it has version %g, and this td-run reads version %d", version, CASE_VERSION);
   }
   if (json_object_get(root, "entry")) {
     RETURN_IF_ERROR(field_string(reader->arena, root, "entry", &result->entry, error));
@@ -196,19 +194,19 @@ td_status_t case_from_json(arena_t *arena, const char *path, json_t *root, case_
   const reader_t reader = {arena, path, out_case};
   RETURN_IF_ERROR(read_launch(&reader, root, error));
   json_t *tensors = json_object_get(root, "tensors"), *args = json_object_get(root, "args");
-  if (!json_is_object(tensors)) return reject("\"tensors\" must be an object");
-  if (!json_is_array(args)) return reject("\"args\" must be a list");
+  if (!json_is_object(tensors)) return REJECT("\"tensors\" must be an object");
+  if (!json_is_array(args)) return REJECT("\"args\" must be a list");
 
   for (void *at = json_object_iter(tensors); at; at = json_object_iter_next(tensors, at)) {
     const char *name = json_object_iter_key(at);
     if (read_tensor(&reader, name, json_object_iter_value(at), error) != TD_OK) {
-      return reject("tensor '%s': %s", name, error->message);
+      return REJECT("tensor '%s': %s", name, error->message);
     }
   }
   for (size_t i = 0; i < json_array_size(args); ++i) {
     case_arg_t arg = {0};
     if (read_arg(&reader, json_array_get(args, i), &arg, error) != TD_OK) {
-      return reject("argument %zu: %s", i, error->message);
+      return REJECT("argument %zu: %s", i, error->message);
     }
     VEC_PUSH(arena, &out_case->args, arg);
   }
@@ -240,13 +238,13 @@ static const char *hint_for(const json_error_t *fault) {
 td_status_t case_parse(arena_t *arena, const char *path, bytes_t text, case_t *out_case,
                        td_error_t *error) {
   if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff")) {
-    return reject("%s is in UTF-16: save it as UTF-8", path);
+    return REJECT("%s is in UTF-16: save it as UTF-8", path);
   }
   size_t mark = starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
   json_error_t fault;
   json_t *root = json_loadb(text.data + mark, text.size - mark, JSON_REJECT_DUPLICATES, &fault);
   if (!root) {
-    return reject("%s:%d:%d: not a valid case file: %s%s", path, fault.line, fault.column,
+    return REJECT("%s:%d:%d: not a valid case file: %s%s", path, fault.line, fault.column,
                   fault.text, hint_for(&fault));
   }
   td_status_t status = case_from_json(arena, path, root, out_case, error);

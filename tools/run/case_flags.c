@@ -5,8 +5,6 @@
 #include "tools/run/case.h"
 #include "tools/run/npy.h"
 
-#define reject(...) error_set(error, TD_INVALID_ARGUMENT, __VA_ARGS__)
-
 // Reads "4,8" or "4x8" as a JSON list, or gives NULL.
 static json_t *parse_list(arena_t *arena, const char *text) {
   char *list = arena_format(arena, "[%s]", text);
@@ -34,7 +32,7 @@ static td_status_t describe_tensor(arena_t *arena, const td_param_t *param, cons
     json_t *list = parse_list(arena, array_shape_text(arena, &array));
     json = json_pack("{s:o, s:s}", "shape", list, "file", value);
   }
-  if (!json) return reject("expected random:4x8, values:1,2,3 or a .npy file, got '%s'", value);
+  if (!json) return REJECT("expected random:4x8, values:1,2,3 or a .npy file, got '%s'", value);
   json_object_set_new(json, "dtype", json_string(dtype_name(param->dtype)));
   json_object_set_new(json, "output", json_true());
   *out_json = json;
@@ -78,12 +76,12 @@ static const char *signature_text(arena_t *arena, const td_kernel_t *kernel) {
 td_status_t case_from_flags(arena_t *arena, const td_kernel_t *kernel, const char *grid,
                             const cli_list_t *values, case_t *out_case, td_error_t *error) {
   if ((size_t)values->count != td_kernel_param_count(kernel)) {
-    return reject("got %d --arg flags for the %zu parameters of %s(%s)", values->count,
+    return REJECT("got %d --arg flags for the %zu parameters of %s(%s)", values->count,
                   td_kernel_param_count(kernel), td_kernel_name(kernel),
                   signature_text(arena, kernel));
   }
   json_t *root = json_pack("{s:o, s:[], s:{}}", "grid", parse_list(arena, grid), "args", "tensors");
-  if (!root) return reject("expected a grid such as 4,32,1, got '%s'", grid);
+  if (!root) return REJECT("expected a grid such as 4,32,1, got '%s'", grid);
   td_status_t status = TD_OK;
   for (int i = 0; status == TD_OK && i < values->count; ++i) {
     const td_param_t *param = td_kernel_param(kernel, (size_t)i);

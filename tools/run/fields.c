@@ -6,8 +6,6 @@
 
 #include "runtime/error.h"
 
-#define reject(...) error_set(error, TD_INVALID_ARGUMENT, __VA_ARGS__)
-
 static td_status_t reject_field(const json_t *value, const char *key, const char *wanted,
                                 td_error_t *error) {
   char *text = json_dumps(value, JSON_ENCODE_ANY);
@@ -65,7 +63,7 @@ td_status_t field_integers(const json_t *object, const char *key, int max_count,
   for (size_t i = 0; is_valid && i < count; ++i) {
     is_valid = read_integer(json_array_get(list, i), &out_values[i]);
   }
-  if (!is_valid) return reject("\"%s\" must be a list of at most %d integers", key, max_count);
+  if (!is_valid) return REJECT("\"%s\" must be a list of at most %d integers", key, max_count);
   *out_count = (int)count;
   return TD_OK;
 }
@@ -83,10 +81,10 @@ td_status_t field_scalar(const json_t *value, td_dtype_t dtype, td_arg_t *out_sc
   if (!dtype_is_float(dtype)) {
     int64_t integer = json_is_true(value);
     if (!json_is_boolean(value) && !read_integer(value, &integer)) {
-      return reject("an %s value must be an integer", dtype_name(dtype));
+      return REJECT("an %s value must be an integer", dtype_name(dtype));
     }
     if (!dtype_holds_int(dtype, integer)) {
-      return reject("%lld does not fit %s", (long long)integer, dtype_name(dtype));
+      return REJECT("%lld does not fit %s", (long long)integer, dtype_name(dtype));
     }
     *out_scalar = td_arg_int(integer);
     return TD_OK;
@@ -95,7 +93,7 @@ td_status_t field_scalar(const json_t *value, td_dtype_t dtype, td_arg_t *out_sc
   char *rest = NULL;
   double number = word ? strtod(word, &rest) : json_number_value(value);
   if (!json_is_number(value) && (!word || isfinite(number) || *rest)) {
-    return reject("a %s value must be a number, \"nan\", \"inf\" or \"-inf\"", dtype_name(dtype));
+    return REJECT("a %s value must be a number, \"nan\", \"inf\" or \"-inf\"", dtype_name(dtype));
   }
   *out_scalar = td_arg_float(number);
   return TD_OK;

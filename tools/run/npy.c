@@ -6,7 +6,6 @@
 #include "support/numbers.h"
 
 #define MAGIC "\x93NUMPY"
-#define reject(...) error_set(error, TD_INVALID_ARGUMENT, __VA_ARGS__)
 
 enum { MAGIC_BYTES = 6, VERSION_BYTES = 2, DATA_ALIGNMENT = 64, MAX_HEADER_BYTES = 1 << 20 };
 
@@ -45,24 +44,24 @@ static td_dtype_t dtype_of(char kind, size_t size, td_dtype_t meant) {
 
 static td_status_t parse_type(const char *text, td_dtype_t meant, header_t *header,
                               td_error_t *error) {
-  if (!strspn(text, "'\"") || !text[1] || !text[2]) return reject("its header has no plain type");
+  if (!strspn(text, "'\"") || !text[1] || !text[2]) return REJECT("its header has no plain type");
   header->is_big_endian = text[1] == '>';
   header->array.dtype = dtype_of(text[2], strtoul(text + 3, NULL, 10), meant);
   if (header->array.dtype != TD_DTYPE_ANY) return TD_OK;
-  return reject("its element type '%.*s' is not supported", (int)strcspn(text + 1, "'\""),
+  return REJECT("its element type '%.*s' is not supported", (int)strcspn(text + 1, "'\""),
                 text + 1);
 }
 
 static td_status_t parse_shape(const char *text, array_t *array, td_error_t *error) {
-  if (*text != '(') return reject("its header has no shape");
+  if (*text != '(') return REJECT("its header has no shape");
   for (text = skip_spaces(text + 1); *text != ')'; text += strspn(text, "L, ")) {
-    if (array->rank == ARRAY_MAX_RANK) return reject("it has over %d axes", ARRAY_MAX_RANK);
+    if (array->rank == ARRAY_MAX_RANK) return REJECT("it has over %d axes", ARRAY_MAX_RANK);
     char *rest = NULL;
     array->shape[array->rank++] = strtoll(text, &rest, 10);
-    if (rest == text) return reject("its shape is malformed");
+    if (rest == text) return REJECT("its shape is malformed");
     text = rest;
   }
-  return array_shape_is_valid(array) ? TD_OK : reject("its shape is negative or too large");
+  return array_shape_is_valid(array) ? TD_OK : REJECT("its shape is negative or too large");
 }
 
 static td_status_t parse_header(const char *text, td_dtype_t meant, header_t *header,
@@ -71,7 +70,7 @@ static td_status_t parse_header(const char *text, td_dtype_t meant, header_t *he
   const char *order = find_value(text, "fortran_order");
   header->is_fortran = !strncmp(order, "True", 4);
   if (!header->is_fortran && strncmp(order, "False", 5) != 0) {
-    return reject("its header has no order");
+    return REJECT("its header has no order");
   }
   return parse_shape(find_value(text, "shape"), &header->array, error);
 }
@@ -81,15 +80,15 @@ static td_status_t split_header(arena_t *arena, bytes_t *file, const char **out_
                                 td_error_t *error) {
   size_t start = MAGIC_BYTES + VERSION_BYTES;
   if (file->size < start || memcmp(file->data, MAGIC, MAGIC_BYTES) != 0) {
-    return reject("it is not a .npy file");
+    return REJECT("it is not a .npy file");
   }
   int version = (unsigned char)file->data[MAGIC_BYTES];
-  if (version < 1 || version > 3) return reject("its version, %d, is not 1, 2 or 3", version);
+  if (version < 1 || version > 3) return REJECT("its version, %d, is not 1, 2 or 3", version);
   size_t length = 0, length_bytes = version == 1 ? 2 : 4;
   if (file->size >= start + length_bytes) memcpy(&length, file->data + start, length_bytes);
   start += length_bytes;
-  if (file->size < start + length) return reject("it ends inside its header");
-  if (length > MAX_HEADER_BYTES) return reject("its header is over 1 MiB");
+  if (file->size < start + length) return REJECT("it ends inside its header");
+  if (length > MAX_HEADER_BYTES) return REJECT("its header is over 1 MiB");
   *out_text = arena_format(arena, "%.*s", (int)length, file->data + start);
   *file = (bytes_t){file->data + start + length, file->size - start - length};
   return TD_OK;
@@ -125,7 +124,7 @@ td_status_t npy_parse(arena_t *arena, bytes_t file, td_dtype_t meant, array_t *o
   RETURN_IF_ERROR(split_header(arena, &file, &text, error));
   RETURN_IF_ERROR(parse_header(text, meant, &header, error));
   if (file.size != array_bytes(&header.array)) {
-    return reject("it holds %zu bytes of data, but its shape needs %zu", file.size,
+    return REJECT("it holds %zu bytes of data, but its shape needs %zu", file.size,
                   array_bytes(&header.array));
   }
   header.array.data = (char *)file.data;
@@ -138,7 +137,7 @@ td_status_t npy_read(arena_t *arena, const char *path, td_dtype_t meant, array_t
   bytes_t file;
   RETURN_IF_ERROR(file_read(arena, path, ARRAY_MAX_BYTES, &file, error));
   if (npy_parse(arena, file, meant, out_array, error) == TD_OK) return TD_OK;
-  return reject("cannot read %s: %s", path, error->message);
+  return REJECT("cannot read %s: %s", path, error->message);
 }
 
 td_status_t npy_write(arena_t *arena, const char *path, const array_t *array, td_error_t *error) {
