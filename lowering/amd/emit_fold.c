@@ -3,6 +3,7 @@
 // other half's total is in another register, in another lane, or comes from another wave by LDS.
 #include "lowering/amd/shared.h"
 #include "lowering/amd/thread.h"
+#include "lowering/common/scalars.h"
 
 typedef ir_values_t tuple_t;  // One element of each operand.
 
@@ -122,8 +123,7 @@ static MlirValue has_high_half(fold_t *f, const amd_fold_step_t *step, int64_t s
 
 // Both threads of a pair must get the same total. Mostly that takes putting the halves in order.
 static bool is_symmetric(MlirOperation op) {
-  MlirOperation first = mlirBlockGetFirstOperation(ir_body(op, 0));
-  return ir_is(op, "td.reduce") && ir_is(mlirOperationGetNextInBlock(first), "td.yield");
+  return ir_is(op, "td.reduce") && IR_EXISTS(scalar_combiner(op));
 }
 
 static halves_t halves_at(fold_t *f, const amd_fold_step_t *step, int index, const tuple_t *others,

@@ -7,7 +7,9 @@
 // Promises: the same results.
 #include "lowering/amd/passes.h"
 #include "lowering/common/effects.h"
+#include "lowering/common/flow.h"
 #include "lowering/common/loop.h"
+#include "lowering/common/scalars.h"
 
 static void place_prefetches(MlirOperation loop) {
   MlirBlock body = ir_body(loop, 0);
@@ -23,16 +25,12 @@ static void place_prefetches(MlirOperation loop) {
   }
 }
 
-static void raise_reduction(MlirOperation reduce) {
-  MlirOperation combine = mlirBlockGetFirstOperation(ir_body(reduce, 0));
+static void raise_reduction(arena_t *arena, MlirOperation reduce) {
   MlirOperation source = ir_producer(ir_operand(reduce, 0));
-  if (ir_operand_count(reduce) != 1 || !IR_EXISTS(source) ||
-      !IR_SAME(mlirOperationGetBlock(source), mlirOperationGetBlock(reduce)) ||
-      !ir_is(mlirOperationGetNextInBlock(combine), "td.yield"))
-    return;
-  for (int i = 0; i < ir_operand_count(combine); ++i)
-    if (!ir_defined_inside(ir_operand(combine, i), reduce)) return;
-  if (ir_defined_inside(ir_operand(ir_terminator(reduce, 0), 0), reduce))
+  bool needs_only_source =
+      IR_EXISTS(scalar_combiner(reduce)) && flow_inputs(arena, reduce).count == 1;
+  if (needs_only_source && IR_EXISTS(source) &&
+      IR_SAME(mlirOperationGetBlock(source), mlirOperationGetBlock(reduce)))
     mlirOperationMoveAfter(reduce, source);
 }
 
@@ -68,7 +66,7 @@ static bool schedule(pass_t *pass, MlirOperation function) {
   ir_ops_t ops = ir_collect(pass->arena, function, NULL);
   for (int i = 0; i < ops.count; ++i) {
     if (ir_is(ops.at[i], "scf.for")) place_prefetches(ops.at[i]);
-    if (ir_is(ops.at[i], "td.reduce")) raise_reduction(ops.at[i]);
+    if (ir_is(ops.at[i], "td.reduce")) raise_reduction(pass->arena, ops.at[i]);
   }
   ir_ops_t indices = index_arithmetic(pass->arena, ops);
   while (indices.count) sink(pass->arena, indices.at[--indices.count]);

@@ -43,9 +43,9 @@ typedef struct {
 } matrix_t;
 
 matrix_t matrix_of(MlirType tensor);
-static inline int64_t element_bytes(MlirType type) { return ir_bits(type) / 8; }
+
 static inline int64_t matrix_bytes(matrix_t m) {
-  return m.rows * m.pitch * element_bytes(m.element);
+  return m.rows * m.pitch * ir_element_bytes(m.element);
 }
 int matrix_long_axis(MlirType tensor, int before);  // -1 if there is none.
 

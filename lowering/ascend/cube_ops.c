@@ -103,7 +103,7 @@ static access_t as_in_memory(MlirOperation read) {
 }
 
 static void check_padding(ir_builder_t *b, const access_t *access, const window_t *window) {
-  int64_t block = ASCEND_BLOCK_BYTES / element_bytes(access->element);
+  int64_t block = ASCEND_BLOCK_BYTES / ir_element_bytes(access->element);
   MlirValue bits =
       ir_cast(b, "arith.bitcast", access->padding, ir_int_type(b, ir_bits(access->element)));
   MlirValue is_zero = ir_cmpi_int(b, IR_EQ, bits, 0);
@@ -137,7 +137,7 @@ static void load_piece(bufferizer_t *z, MlirOperation read, piece_t piece, tile_
 }
 
 static int64_t tile_bytes(tile_t tile) {
-  return tile.rows * tile.columns * element_bytes(tile.element);
+  return tile.rows * tile.columns * ir_element_bytes(tile.element);
 }
 
 static tile_t new_tile(bufferizer_t *z, memory_t memory, const char *layout, MlirType element,
@@ -214,7 +214,8 @@ static void multiply(bufferizer_t *z, MlirOperation dot, piece_t piece, tile_t s
   MlirType left_type = ir_type(ir_operand(dot, DOT_LHS));
   int64_t granule = ascend_granule(left_type);
   int64_t depth = round_up(ir_size(left_type, ir_rank(left_type) - 1), granule);
-  int64_t room = ASCEND_SLOT_LIMIT / element_bytes(left_type) / max64(piece.size[0], piece.size[1]);
+  int64_t room =
+      ASCEND_SLOT_LIMIT / ir_element_bytes(left_type) / max64(piece.size[0], piece.size[1]);
   int64_t step = tile_side(depth, granule, min64(room, MAX_TILE_DEPTH));
   ir_loop_t loop = count_to(b, depth / step);
   MlirValue k = ir_mul_int(b, loop.index, step);

@@ -49,7 +49,7 @@ int64_t ascend_cube_bytes(MlirType tensor, MlirType operand) {
   int rank = ir_rank(tensor);
   int64_t granule = ascend_granule(operand);
   return ir_size(tensor, rank - 3) * round_up(ir_size(tensor, rank - 2), granule) *
-         round_up(ir_size(tensor, rank - 1), granule) * (ir_bits(tensor) / 8);
+         round_up(ir_size(tensor, rank - 1), granule) * ir_element_bytes(tensor);
 }
 
 MlirType ascend_buffer_type(const ir_builder_t *b, memory_t memory, int64_t bytes) {

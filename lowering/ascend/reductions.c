@@ -42,7 +42,7 @@ static MlirValue reduce_matrix(bufferizer_t *z, MlirOperation reduce,
     PTO(z->b, reduction->columns, view_matrix(z->b, buffer, to), tile);
     return buffer;
   }
-  int64_t lanes = ASCEND_REPEAT_BYTES / element_bytes(from.element);
+  int64_t lanes = ASCEND_REPEAT_BYTES / ir_element_bytes(from.element);
   MlirValue scratch =
       view_scratch(z, from.element, from.rows, round_up(ceil_div(from.columns, 2), lanes));
   PTO(z->b, reduction->rows, view_column(z->b, buffer, from.element, from.rows), tile, scratch);

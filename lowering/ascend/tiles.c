@@ -13,7 +13,7 @@ matrix_t matrix_of(MlirType tensor) {
   if (ir_is_ptr(element)) element = mlirIntegerTypeGet(context, 64);
   if (ir_bits(element) == 1) element = mlirF32TypeGet(context);
   int64_t columns = ir_size(tensor, matrix_long_axis(tensor, ir_rank(tensor)));
-  int64_t pitch = round_up(columns, ASCEND_BLOCK_BYTES / min64(element_bytes(element), 2));
+  int64_t pitch = round_up(columns, ASCEND_BLOCK_BYTES / min64(ir_element_bytes(element), 2));
   return (matrix_t){element, ir_element_count(tensor) / columns, columns, pitch};
 }
 
@@ -56,17 +56,17 @@ MlirValue view_matrix(ir_builder_t *b, MlirValue buffer, matrix_t matrix) {
 }
 
 MlirValue view_flat(ir_builder_t *b, MlirValue buffer, MlirType element) {
-  int64_t count = ascend_buffer_bytes(buffer) / element_bytes(element);
+  int64_t count = ascend_buffer_bytes(buffer) / ir_element_bytes(element);
   return view_whole(b, (tile_t){buffer, IR_NO_VALUE, "rows", element, 1, count});
 }
 
 MlirValue view_column(ir_builder_t *b, MlirValue buffer, MlirType element, int64_t rows) {
-  int64_t capacity = round_up(rows, ASCEND_BLOCK_BYTES / element_bytes(element));
+  int64_t capacity = round_up(rows, ASCEND_BLOCK_BYTES / ir_element_bytes(element));
   return view_static(b, (tile_t){buffer, IR_NO_VALUE, "column", element, capacity, 1}, rows, 1);
 }
 
 MlirValue view_scratch(bufferizer_t *z, MlirType element, int64_t rows, int64_t columns) {
-  MlirValue buffer = pto_buffer(z, MEMORY_UB, rows * columns * element_bytes(element));
+  MlirValue buffer = pto_buffer(z, MEMORY_UB, rows * columns * ir_element_bytes(element));
   return view_whole(z->b, (tile_t){buffer, IR_NO_VALUE, "scratch", element, rows, columns});
 }
 

@@ -81,7 +81,7 @@ static void repair_row_ends(bufferizer_t *z, plane_t *plane) {
   ir_builder_t *b = z->b;
   if (window_pads_with_zero(&plane->access) || !access_checks_upper(&plane->access, plane->columns))
     return;
-  int64_t block = ASCEND_BLOCK_BYTES / element_bytes(plane->tile.element);
+  int64_t block = ASCEND_BLOCK_BYTES / ir_element_bytes(plane->tile.element);
   MlirValue first = plane->window.columns.end;
   MlirValue end = ir_binary_int(b, "arith.andi", ir_add_int(b, first, block - 1), -block);
   for_each_element(z, plane, plane->window.rows, (extent_t){first, end}, pad_element);
@@ -92,7 +92,7 @@ static void move_partly(bufferizer_t *z, plane_t *plane, bool loads, const char 
   if (loads && !access_is_in_bounds(&plane->access)) fill_with_padding(z, plane);
   for (branch_t fast = branch_on(plane->can_transfer); branch_next(b, &fast);) {
     if (fast.holds) {
-      int64_t row_bytes = plane->tile.columns * element_bytes(plane->tile.element);
+      int64_t row_bytes = plane->tile.columns * ir_element_bytes(plane->tile.element);
       move_real_part(b, &plane->window, plane->tile, row_bytes, loads, mode);
       if (loads) repair_row_ends(z, plane);
       continue;
@@ -153,7 +153,7 @@ static void move_block(bufferizer_t *z, MlirOperation op, const access_t *access
         ir_add(b, ir_mul_int(b, plane.tile.offset, outer.size[axis]), nest.position.at[axis]);
   }
   plane.tile.offset = ir_mul_int(b, plane.tile.offset,
-                                 plane.tile.rows * matrix.pitch * element_bytes(matrix.element));
+                                 plane.tile.rows * matrix.pitch * ir_element_bytes(matrix.element));
   move_plane(z, &plane);
   nest_end(b, &nest);
 }

@@ -5,6 +5,8 @@
 #include "lowering/pass.h"
 #include "runtime/cpu_features.h"
 
+enum { CPU_CACHE_LINE = 64 };
+
 typedef struct {
   const char *triple, *llvm_cpu;
   cpu_features_t features;

@@ -6,10 +6,11 @@
 #include <inttypes.h>
 
 #include "lowering/common/allocate.h"
+#include "lowering/cpu/machine.h"
 #include "lowering/cpu/passes.h"
 #include "lowering/llvm/ops.h"
 
-enum { CACHE_LINE = 64, MAX_SCRATCH_BYTES = 1 << 30 };
+enum { MAX_SCRATCH_BYTES = 1 << 30 };
 
 static void cover_uses(const timeline_t *timeline, MlirOperation alloc, MlirValue pointer,
                        lifetime_t *lifetime) {
@@ -31,7 +32,7 @@ static bool plan_scratch(pass_t *pass, MlirOperation function) {
     cover_uses(&timeline, alloc, ir_result(alloc, 0), &buffers[i].lifetime);
   }
 
-  int64_t total = allocate_offsets(pass->arena, buffers, allocs.count, CACHE_LINE);
+  int64_t total = allocate_offsets(pass->arena, buffers, allocs.count, CPU_CACHE_LINE);
   if (total > MAX_SCRATCH_BYTES)
     return pass_error(pass, function,
                       "the kernel's tiles need %" PRId64

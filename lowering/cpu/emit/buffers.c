@@ -4,7 +4,7 @@
 #include "lowering/common/narrow_floats.h"
 #include "lowering/cpu/emit/emitter.h"
 
-enum { CACHE_LINE = 64, ALIASING_STRIDE = 256 };
+enum { ALIASING_STRIDE = 256 };
 
 MlirType register_type(const emitter_t *e, MlirType type, int lanes) {
   MlirType element = ir_element(type);
@@ -44,7 +44,7 @@ static int64_t lay_out(const emitter_t *e, buffer_t *buffer) {
   for (int axis = ir_rank(buffer->type) - 1; axis >= 0; --axis) {
     int64_t count = span_of(e, buffer->type, axis).count;
     if (axis == buffer->lane_axis || count == 1) continue;
-    if (bytes % ALIASING_STRIDE == 0 && !buffer->is_constant) bytes += CACHE_LINE;
+    if (bytes % ALIASING_STRIDE == 0 && !buffer->is_constant) bytes += CPU_CACHE_LINE;
     buffer->strides[axis] = axis == buffer->pair_axis ? bytes / 2 : bytes;
     bytes = buffer->strides[axis] * count;
   }

@@ -4,7 +4,7 @@
 #include "lowering/common/flow.h"
 #include "lowering/common/loop.h"
 
-enum { CACHE_LINE = 64, LARGEST_BLOCK_BYTES = 256 * 1024, MOST_BLOCKS = 4 };
+enum { LARGEST_BLOCK_BYTES = 256 * 1024, MOST_BLOCKS = 4 };
 
 typedef struct {
   MlirValue origin, stride_bytes;
@@ -80,7 +80,7 @@ static void expect(emitter_t *e, plan_t *plan, oracle_t *oracle, MlirOperation a
   if (!IR_EXISTS(origin) || !IR_EXISTS(stride)) return;
   block_t block = {.origin = llvm_pointer_from(e->b, origin),
                    .rows = rows,
-                   .lines_in_row = ceil_div(row_bytes, CACHE_LINE)};
+                   .lines_in_row = ceil_div(row_bytes, CPU_CACHE_LINE)};
   block.stride_bytes = ir_mul_int(e->b, stride, ir_element_bytes(a.element));
   VEC_PUSH(e->b->arena, &plan->blocks, block);
 }
@@ -165,7 +165,7 @@ static void prefetch_line(ir_builder_t *b, const block_t *block, MlirValue line)
   MlirValue row = ir_binary_int(b, "arith.divui", line, block->lines_in_row);
   MlirValue column = ir_binary_int(b, "arith.remui", line, block->lines_in_row);
   MlirValue offset = ir_mul(b, row, block->stride_bytes);
-  offset = ir_add(b, offset, ir_mul_int(b, column, CACHE_LINE));
+  offset = ir_add(b, offset, ir_mul_int(b, column, CPU_CACHE_LINE));
   prefetch_address(b, llvm_advance(b, block->origin, offset));
 }
 

@@ -1,6 +1,7 @@
 // Reductions and scans, with any combiner and any number of operands.
 #include <math.h>
 
+#include "lowering/common/scalars.h"
 #include "lowering/cpu/emit/emitter.h"
 
 enum { CHAINS = 4 };  // Independent accumulators, to cover the combiner's latency.
@@ -29,15 +30,8 @@ static ir_values_t sources_at(emitter_t *e, MlirOperation op, const point_t *poi
 
 // For the usual combiners of floats, whose order we may change. Null for others.
 static MlirValue identity_of(emitter_t *e, MlirOperation op, int lanes) {
-  MlirOperation only = mlirBlockGetFirstOperation(ir_body(op, 0));
-  bool is_single_op = ir_operand_count(op) == 1 && ir_operand_count(only) == 2 &&
-                      IR_SAME(ir_result(only, 0), ir_operand(ir_terminator(op, 0), 0)) &&
-                      ir_use_count(ir_argument(ir_body(op, 0), 0)) == 1 &&
-                      ir_use_count(ir_argument(ir_body(op, 0), 1)) == 1 &&
-                      ir_defined_inside(ir_operand(only, 0), op) &&
-                      ir_defined_inside(ir_operand(only, 1), op);
-  if (!is_single_op) return IR_NO_VALUE;
-  MlirType type = register_type(e, ir_type(ir_result(only, 0)), lanes);
+  MlirOperation only = scalar_combiner(op);
+  MlirType type = register_type(e, ir_type(ir_operand(op, 0)), lanes);
   if (ir_is(only, "arith.addf")) return ir_float(e->b, type, -0.0);
   if (ir_is(only, "arith.maximumf")) return ir_float(e->b, type, -INFINITY);
   if (ir_is(only, "arith.minimumf")) return ir_float(e->b, type, INFINITY);
