@@ -15,14 +15,16 @@
 
 typedef struct {
   pass_t *pass;
-  sites_t sites;
+  provenance_t provenance;
+  sites_t sites;     // A summary.
   bool has_barrier;  // The author says that some accesses depend on each other.
   int64_t resident;  // Bytes of L1.
   map_t in_l1;       // From a value to its resident twin.
 } assigner_t;
 
 static bool may_move(const assigner_t *assigner, MlirOperation access) {
-  return !assigner->has_barrier && site_is_independent(assigner->sites, access);
+  site_t site = site_of(&assigner->provenance, access);
+  return !assigner->has_barrier && site_is_independent(assigner->sites, &site);
 }
 
 // A load to L1 starts every row at a fractal's edge, and fills the last fractal with zeros.
@@ -115,7 +117,9 @@ static MlirValue operand_on_cube(assigner_t *assigner, MlirValue value, MlirOper
 
 static bool assign_cores(pass_t *pass, MlirOperation function) {
   arena_t *arena = pass->arena;
-  assigner_t assigner = {pass, sites_in(arena, function),
+  provenance_t provenance = provenance_of(arena, function);
+  assigner_t assigner = {pass, provenance,
+                         sites_summary(arena, sites_in(arena, &provenance, function)),
                          ir_collect(arena, function, "td.barrier").count > 0, .in_l1 = {arena}};
   ir_ops_t transfers = ir_collect(arena, function, "tile.transfer");
   for (int i = 0; i < transfers.count; ++i) store_from_cube(&assigner, transfers.at[i]);

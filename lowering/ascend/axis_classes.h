@@ -6,8 +6,9 @@
 
 typedef struct axis_class {
   struct axis_class *parent;
-  bool is_whole;  // Some op reduces, scans or rearranges along it.
-  int id;         // These two are the user's; zero at first.
+  bool is_whole;        // Some op reduces, scans or rearranges along it.
+  ir_values_t tensors;  // Those with an axis in it, once for each such axis.
+  int id;               // These two are the user's; zero at first.
   int64_t parts;
 } axis_class_t;
 

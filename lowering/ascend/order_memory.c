@@ -11,6 +11,7 @@
 #include "lowering/common/access.h"
 #include "lowering/common/aliasing.h"
 #include "lowering/common/axes.h"
+#include "lowering/common/effects.h"
 
 static bool follows_elementwise(MlirValue value, MlirOperation read, map_t *seen) {
   MlirOperation producer = ir_producer(value);
@@ -52,31 +53,20 @@ static sites_t barrier_before(pass_t *pass, MlirOperation op, MlirOperation caus
   return (sites_t){0};
 }
 
-static sites_t joined(arena_t *arena, sites_t a, sites_t b) {
-  sites_t all = {0};
-  map_t seen = {arena};
-  for (int i = 0; i < a.count + b.count; ++i) {
-    site_t site = i < a.count ? a.at[i] : b.at[i - a.count];
-    if (!map_get(&seen, site.op.ptr)) VEC_PUSH(arena, &all, site);
-    map_set(&seen, site.op.ptr, site.op.ptr);
-  }
-  return all;
-}
-
-static sites_t order_block(pass_t *pass, sites_t all, MlirBlock block, sites_t pending);
+static sites_t order_block(pass_t *pass, const provenance_t *provenance, MlirBlock block,
+                           sites_t pending);
 
 // The wait for an earlier trip goes at the end of the body, where it cuts no computation in two.
-static sites_t order_loop(pass_t *pass, sites_t all, MlirOperation loop, sites_t pending) {
-  sites_t inside = {0};
-  for (int i = 0; i < all.count; ++i)
-    if (ir_is_inside(all.at[i].op, loop)) VEC_PUSH(pass->arena, &inside, all.at[i]);
+static sites_t order_loop(pass_t *pass, const provenance_t *provenance, MlirOperation loop,
+                          sites_t pending) {
+  sites_t inside = sites_in(pass->arena, provenance, loop);
   for (int i = 0; i < inside.count; ++i)
     if (must_wait(pass->arena, pending, &inside.at[i]))
       pending = barrier_before(pass, loop, inside.at[i].op);
   sites_t trip = {0};
   for (int region = 0; region < ir_region_count(loop); ++region) {
-    trip = order_block(pass, all, ir_body(loop, region), trip);
-    pending = joined(pass->arena, pending, trip);
+    trip = order_block(pass, provenance, ir_body(loop, region), trip);
+    pending = sites_joined(pass->arena, pending, trip);
   }
   for (int i = 0; i < inside.count; ++i)
     if (must_wait(pass->arena, trip, &inside.at[i]))
@@ -85,34 +75,37 @@ static sites_t order_loop(pass_t *pass, sites_t all, MlirOperation loop, sites_t
 }
 
 // Takes and returns the accesses since the last barrier.
-static sites_t order_block(pass_t *pass, sites_t all, MlirBlock block, sites_t pending) {
+static sites_t order_block(pass_t *pass, const provenance_t *provenance, MlirBlock block,
+                           sites_t pending) {
   if (!IR_EXISTS(block)) return pending;
   IR_FOR_EACH_OP(op, block) {
     if (ir_is(op, "td.barrier")) pending = (sites_t){0};
-    if (flow_is_loop(op)) pending = order_loop(pass, all, op, pending);
+    if (flow_is_loop(op)) pending = order_loop(pass, provenance, op, pending);
     if (ir_is(op, "scf.if")) {
-      sites_t then = order_block(pass, all, ir_body(op, 0), pending);
-      pending = joined(pass->arena, then, order_block(pass, all, ir_body(op, 1), pending));
+      sites_t then = order_block(pass, provenance, ir_body(op, 0), pending);
+      pending =
+          sites_joined(pass->arena, then, order_block(pass, provenance, ir_body(op, 1), pending));
     }
-    for (int i = 0; i < all.count; ++i) {
-      if (!IR_SAME(all.at[i].op, op)) continue;
-      if (must_wait(pass->arena, pending, &all.at[i])) pending = barrier_before(pass, op, op);
-      pending = joined(pass->arena, pending, (sites_t){&all.at[i], 1});
-    }
+    if (!effect_is_load(op) && !effect_is_store(op)) continue;
+    site_t site = site_of(provenance, op);
+    if (must_wait(pass->arena, pending, &site)) pending = barrier_before(pass, op, op);
+    pending = sites_with(pass->arena, pending, site);
   }
   return pending;
 }
 
 static bool order_memory(pass_t *pass, MlirOperation function) {
-  sites_t sites = sites_in(pass->arena, function);
+  provenance_t provenance = provenance_of(pass->arena, function);
+  sites_t sites = sites_in(pass->arena, &provenance, function);
+  sites_t kinds = sites_summary(pass->arena, sites);
   bool written = ir_collect(pass->arena, function, "td.barrier").count > 0;
   for (int i = 0; i < sites.count; ++i) {
     MlirOperation op = sites.at[i].op;
     written |= sites.at[i].writes;
-    if (!sites.at[i].writes && (written || !site_is_independent(sites, op)))
+    if (!sites.at[i].writes && (written || !site_is_independent(kinds, &sites.at[i])))
       ir_set_flag(op, "volatile");
   }
-  order_block(pass, sites, ir_body(function, 0), (sites_t){0});
+  order_block(pass, &provenance, ir_body(function, 0), (sites_t){0});
   return true;
 }
 

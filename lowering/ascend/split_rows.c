@@ -36,23 +36,25 @@ static int cut_axis(const splitter_t *s, MlirValue value) {
 }
 
 // No tensor may be cut along two axes: a strip must be all that one step needs.
-static bool can_cut(const splitter_t *s, const axis_class_t *class) {
-  for (int i = 0; i < s->classes.tensors.count && !class->is_whole; ++i) {
-    MlirValue tensor = s->classes.tensors.at[i];
-    int own = 0;
-    for (int axis = 0; axis < ir_rank(ir_type(tensor)); ++axis)
-      own += axis_class_of(&s->classes, tensor, axis) == class;
-    if (own > 1 || (own == 1 && cut_axis(s, tensor) >= 0)) return false;
-  }
+static bool can_cut(const splitter_t *s, axis_class_t *class) {
+  const ir_values_t *tensors = &class->tensors;
+  for (int i = 0; i < tensors->count && !class->is_whole; ++i)
+    class->is_whole =
+        (i > 0 && IR_SAME(tensors->at[i - 1], tensors->at[i])) || cut_axis(s, tensors->at[i]) >= 0;
   return !class->is_whole;
 }
 
 // The fewest equal parts, shared evenly by the cores, that are at least `wanted`; failing that
 // the most. 0 if there are none.
 static int64_t parts_of(int64_t size, int64_t cores, int64_t wanted) {
-  int64_t best = 0;
-  for (int64_t parts = cores; parts <= size && best < wanted; parts += cores)
-    if (size % parts == 0) best = parts;
+  if (size % cores != 0) return 0;
+  int64_t share = size / cores;
+  int64_t best = size;
+  for (int64_t factor = 1; factor * factor <= share; ++factor) {
+    if (share % factor != 0) continue;
+    if (factor * cores >= wanted) return factor * cores;
+    if (size / factor >= wanted) best = size / factor;
+  }
   return best;
 }
 

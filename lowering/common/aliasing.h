@@ -17,13 +17,21 @@ typedef VEC(site_t) sites_t;
 // `access` is a load or a store.
 site_t site_of(const provenance_t *provenance, MlirOperation access);
 
-// All accesses of `function`, in program order.
-sites_t sites_in(arena_t *arena, MlirOperation function);
+// All accesses inside `op`, in program order.
+sites_t sites_in(arena_t *arena, const provenance_t *provenance, MlirOperation op);
+
+// Summaries stay short: of many alike sites they tell only the first few apart, and one without an
+// op stands for the rest. These leave their arguments as they are, and the first is a summary.
+sites_t sites_with(arena_t *arena, sites_t sites, site_t site);
+sites_t sites_joined(arena_t *arena, sites_t a, sites_t b);
+static inline sites_t sites_summary(arena_t *arena, sites_t sites) {
+  return sites_joined(arena, (sites_t){0}, sites);
+}
 
 // Whether the order of the two may matter.
 bool sites_conflict(const site_t *a, const site_t *b);
 
-// Whether access `op` conflicts with no other of `sites`.
-bool site_is_independent(sites_t sites, MlirOperation op);
+// Whether `site` conflicts with no other of `sites`.
+bool site_is_independent(sites_t sites, const site_t *site);
 
 #endif

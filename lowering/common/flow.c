@@ -33,9 +33,12 @@ ir_values_t flow_sources(arena_t *arena, MlirValue value) {
   ir_values_t sources = {0};
   MlirOperation owner = flow_owner(value);
   if (!flow_is_control(owner)) return sources;
+  int position = ir_position(flow_variable(value));
   for (int region = -1; region < ir_region_count(owner); ++region) {
     MlirOperation sender = region < 0 ? owner : ir_terminator(owner, region);
-    for (int i = 0; IR_EXISTS(sender) && i < ir_operand_count(sender); ++i)
+    // At most a loop's bounds come before the operands that are handed on.
+    int end = (int)min64(ir_operand_count(sender), position + LOOP_FIRST_INITIAL + 1);
+    for (int i = position; i < end; ++i)
       if (IR_SAME(flow_destination(sender, i), flow_variable(value)))
         VEC_PUSH(arena, &sources, ir_operand(sender, i));
   }
