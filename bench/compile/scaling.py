@@ -139,14 +139,27 @@ def measure(source, target):
     return 1000 * (time.process_time() - start), passes
 
 
-def compare(name, target, factor):
+def mean(measurements):
+    passes = sum((own for _, own in measurements), Counter())
+    count = len(measurements)
+    return sum(ms for ms, _ in measurements) / count, Counter(
+        {p: passes[p] / count for p in passes}
+    )
+
+
+def compare(name, target, factor, rounds):
+    """The two sizes take turns, so that both see the same load on the machine."""
+    usual, scaled = KERNELS[name](1), KERNELS[name](factor)
+    smalls, larges = [], []
     try:
-        small, before = min(
-            (measure(KERNELS[name](1), target) for _ in range(2)), key=lambda m: m[0]
-        )
-        large, after = measure(KERNELS[name](factor), target)
+        measure(usual, target)  # LLVM sets itself up on first use.
+        for _ in range(rounds):
+            smalls += [measure(usual, target) for _ in range(2)]
+            larges.append(measure(scaled, target))
+            smalls += [measure(usual, target) for _ in range(2)]
     except tdkit.Error as error:
         return f"refused: {error}"
+    (small, before), (large, after) = mean(smalls), mean(larges)
     longest = (
         f"{p} {ms:.0f} ms (x{ms / max(before[p], 0.01):.0f})" for p, ms in after.most_common(3)
     )
@@ -158,10 +171,12 @@ def main():
     parser.add_argument("--target", nargs="+", default=["cpu", "gfx942", "ascend910b"])
     parser.add_argument("--kernel", nargs="+", default=KERNELS, choices=KERNELS)
     parser.add_argument("--factor", type=int, default=10)
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     for target in options.target:
         for name in options.kernel:
-            print(f"{target:11}{name:13}{compare(name, target, options.factor)}", flush=True)
+            result = compare(name, target, options.factor, options.rounds)
+            print(f"{target:11}{name:13}{result}", flush=True)
 
 
 if __name__ == "__main__":
