@@ -12,6 +12,9 @@ enum {
   LIMIT_RESULTS = 1 << 16,
   LIMIT_INLINED_OPS = 1 << 18,
   LIMIT_TILE_ELEMENTS = 1 << 22,  // Triton's own limit is 1 << 20.
+  // For one thread on gfx942, which has 512 registers.
+  LIMIT_THREAD_OPS = 1 << 17,
+  LIMIT_THREAD_VALUES = 1 << 11,  // Alive at once.
 };
 
 #endif

@@ -1,6 +1,7 @@
 target_sources(tdkit_lowering PRIVATE
   allocate_shared.c
   assign_layouts.c
+  check_size.c
   check_spans.c
   chip.c
   distribute.c

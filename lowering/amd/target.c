@@ -23,8 +23,10 @@ static const pipeline_step_t PIPELINE[] = {
     {&pass_amd_skip_unit_scales, .is_optimisation = true},
     {&pass_amd_allocate_shared},
     {&pass_amd_insert_barriers, .stage = "layouts"},
+    {&pass_amd_check_size},
     {&pass_amd_distribute},
     {&pass_amd_expand_math, .stage = "threads"},
+    {&pass_amd_check_size},
     {.list = to_llvm_pipeline},
     {0},
 };
@@ -36,9 +38,40 @@ static const char LLVM_PASSES[] =
     "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
     "loop-mssa(loop-rotate,licm),early-cse,simplifycfg,adce),amdgpu-attributor";
 
+// LLVM's optimisations whose time grows with the square of a block's length, then of a kernel's.
+// Only kernels far longer than attention do without them.
+// clang-format off
+static const char *const QUADRATIC_PASSES[] = {
+    "machine-scheduler", "postmisched", "si-fold-operands", "canon-freeze", "loop-reduce",
+    "slsr", "nary-reassociate", "si-form-memory-clauses",
+    NULL};
+// clang-format on
+enum { QUADRATIC_IN_BLOCK = 5 };
+enum { MANY_OPS_IN_BLOCK = 1 << 13, MANY_OPS = 1 << 14, MANY_BLOCKS = 256 };
+
+static const char *const *passes_to_omit(MlirOperation kernel) {
+  int blocks = 0;
+  int length = 0;
+  for (MlirBlock block = ir_body(kernel, 0); IR_EXISTS(block);
+       block = mlirBlockGetNextInRegion(block)) {
+    int own = 0;
+    IR_FOR_EACH_OP(op, block) { own += !ir_is(op, "llvm.mlir.constant"); }
+    if (own > MANY_OPS_IN_BLOCK) return QUADRATIC_PASSES;
+    length += own;
+    ++blocks;
+  }
+  return length > MANY_OPS || blocks > MANY_BLOCKS ? QUADRATIC_PASSES + QUADRATIC_IN_BLOCK : NULL;
+}
+
+static MlirOperation kernel_in(MlirOperation module) {
+  MlirOperation op = mlirBlockGetFirstOperation(ir_body(module, 0));
+  while (!ir_is(op, "llvm.func")) op = mlirOperationGetNextInBlock(op);
+  return op;
+}
+
 static void describe_kernel(pass_t *pass, const amd_config_t *config, MlirOperation module,
                             int waves_per_simd) {
-  MlirOperation kernel = ir_collect(pass->arena, module, "llvm.func").at[0];
+  MlirOperation kernel = kernel_in(module);
   ir_builder_t b = ir_builder_before(pass->arena, kernel);
   int threads = config->waves * AMD_LANES;
   const char *attributes = arena_format(pass->arena,
@@ -52,7 +85,8 @@ static void describe_kernel(pass_t *pass, const amd_config_t *config, MlirOperat
 static bool compile(const amd_config_t *config, MlirOperation module, llvm_output_t output,
                     llvm_bytes_t *bytes) {
   free(bytes->data);
-  llvm_machine_t machine = {"amdgcn-amd-amdhsa", config->chip->name, "", LLVM_PASSES};
+  llvm_machine_t machine = {"amdgcn-amd-amdhsa", config->chip->name, "", LLVM_PASSES,
+                            passes_to_omit(kernel_in(module))};
   return llvm_compile(module, &machine, output, bytes);
 }
 

@@ -8,8 +8,8 @@
 #include "lowering/cpu/passes.h"
 #include "lowering/llvm/ops.h"
 
-// Lengths count ops other than constants. Attention is about five pieces long.
-enum { PIECE_LENGTH = 800, FEWEST_PIECES = 10 };
+// Lengths count ops other than constants. Attention is three to nine pieces long.
+enum { PIECE_LENGTH = 1000, FEWEST_PIECES = 10 };
 
 typedef struct {
   arena_t *arena;

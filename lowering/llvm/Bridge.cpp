@@ -1,8 +1,15 @@
 #include "lowering/llvm/bridge.h"
 
 #include <lld/Common/Driver.h>
+#include <llvm-c/Core.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Pass.h>
+#include <llvm/PassInfo.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Target/TargetMachine.h>
 #include <mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h>
 #include <mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h>
 
@@ -19,6 +26,23 @@ std::unique_ptr<llvm::MCSubtargetInfo> genericSubtarget(LLVMTargetRef target, co
       reinterpret_cast<llvm::Target *>(target)->createMCSubtargetInfo(llvm::Triple(triple), "",
                                                                       ""));
 }
+
+// LLVM's own switches for its passes are global, and the host may be using LLVM too.
+class PassManagerWithout : public llvm::legacy::PassManager {
+ public:
+  explicit PassManagerWithout(const char *const *omitted) : omitted(omitted) {}
+
+  void add(llvm::Pass *pass) override {
+    std::unique_ptr<llvm::Pass> owned(pass);
+    const llvm::PassInfo *info = llvm::Pass::lookupPassInfo(pass->getPassID());
+    for (const char *const *name = omitted; info && name && *name; ++name)
+      if (info->getPassArgument() == *name) return;
+    PassManager::add(owned.release());
+  }
+
+ private:
+  const char *const *omitted;
+};
 
 }  // namespace
 
@@ -37,6 +61,20 @@ bool bridge_knows_feature(LLVMTargetRef target, const char *triple, MlirStringRe
       llvm::map_range(genericSubtarget(target, triple)->getAllProcessorFeatures(),
                       [](const auto &feature) { return llvm::StringRef(feature.Key); }),
       llvm::StringRef(name.data, name.length));
+}
+
+LLVMMemoryBufferRef bridge_generate(LLVMTargetMachineRef machine, LLVMModuleRef module,
+                                    LLVMCodeGenFileType type, const char *const *omitted) {
+  llvm::SmallString<0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  PassManagerWithout passes(omitted);
+  if (reinterpret_cast<llvm::TargetMachine *>(machine)->addPassesToEmitFile(
+          passes, stream, nullptr,
+          type == LLVMAssemblyFile ? llvm::CodeGenFileType::AssemblyFile
+                                   : llvm::CodeGenFileType::ObjectFile))
+    return nullptr;
+  passes.run(*llvm::unwrap(module));
+  return LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.data(), bytes.size(), "");
 }
 
 bool bridge_link_shared(const char *input, const char *output, MlirStringCallback complain,

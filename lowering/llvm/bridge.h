@@ -18,6 +18,11 @@ void bridge_register_translations(MlirContext context);
 bool bridge_knows_cpu(LLVMTargetRef target, const char *triple, const char *name);
 bool bridge_knows_feature(LLVMTargetRef target, const char *triple, MlirStringRef name);
 
+// As LLVMTargetMachineEmitToMemoryBuffer, but without the optimisations that `omitted` names, as
+// llc spells them, up to a NULL. Returns NULL if the target cannot make such a file.
+LLVMMemoryBufferRef bridge_generate(LLVMTargetMachineRef machine, LLVMModuleRef module,
+                                    LLVMCodeGenFileType type, const char *const *omitted);
+
 // Links the object file `input` into the shared object `output`. On failure it calls `complain`
 // once, with the linker's message.
 bool bridge_link_shared(const char *input, const char *output, MlirStringCallback complain,

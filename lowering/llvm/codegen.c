@@ -22,6 +22,7 @@ typedef struct {
   MlirLocation location;
   bool failed;
   LLVMTargetMachineRef machine;
+  const char *const *omitted;
   LLVMModuleRef module;
   llvm_bytes_t result;
 } job_t;
@@ -128,11 +129,8 @@ static void keep_buffer(job_t *job, LLVMMemoryBufferRef buffer) {
 
 // To memory: LLVM ends the process when a write to a file fails.
 static LLVMMemoryBufferRef generate(job_t *job, LLVMCodeGenFileType type) {
-  char *message = NULL;
-  LLVMMemoryBufferRef buffer = NULL;
-  if (LLVMTargetMachineEmitToMemoryBuffer(job->machine, job->module, type, &message, &buffer))
-    fail(job, "code generation failed: %s", message);
-  LLVMDisposeMessage(message);
+  LLVMMemoryBufferRef buffer = bridge_generate(job->machine, job->module, type, job->omitted);
+  if (!buffer) fail(job, "code generation failed: the target cannot make such a file");
   return buffer;
 }
 
@@ -171,7 +169,7 @@ static bool emit(job_t *job, llvm_output_t output) {
 
 bool llvm_compile(MlirOperation module, const llvm_machine_t *machine, llvm_output_t output,
                   llvm_bytes_t *result) {
-  job_t job = {.location = mlirOperationGetLocation(module)};
+  job_t job = {.location = mlirOperationGetLocation(module), .omitted = machine->omitted};
   LLVMContextRef context = LLVMContextCreate();
   LLVMContextSetDiagnosticHandler(context, record_diagnostic, &job);
 

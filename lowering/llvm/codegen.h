@@ -7,10 +7,11 @@
 #include <stddef.h>
 
 typedef struct {
-  const char *triple;    // X86, AArch64 or AMDGPU.
-  const char *cpu;       // Such as "znver3" or "gfx942".
-  const char *features;  // Such as "+avx2,-avx512f"; may be empty.
-  const char *passes;    // As for `opt -passes=`, such as "default<O2>"; empty runs none.
+  const char *triple;          // X86, AArch64 or AMDGPU.
+  const char *cpu;             // Such as "znver3" or "gfx942".
+  const char *features;        // Such as "+avx2,-avx512f"; may be empty.
+  const char *passes;          // As for `opt -passes=`, such as "default<O2>"; empty runs none.
+  const char *const *omitted;  // Passes of the code generator to leave out, up to a NULL; or NULL.
 } llvm_machine_t;
 
 typedef enum {

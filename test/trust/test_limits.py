@@ -76,6 +76,16 @@ def offsets_chain(op, count):
       return }}"""
 
 
+def powers(side, count):
+    """Each is one op of the kernel, but hundreds for each element of a thread on gfx942."""
+    tile, desc = f"tensor<{side}x{side}xf32>", f"!td.desc<{side}x{side}xf32>"
+    steps = "".join(f"%x{i + 1} = math.powf %x{i}, %x0 : {tile}\n" for i in range(count))
+    return f"""func.func @k(%d: {desc}, %at: i32) {{
+      %x0 = td.load %d[%at, %at] : {desc}
+      {steps} td.store %d[%at, %at], %x{count} : {desc}
+      return }}"""
+
+
 def calls(depth, each):
     lines = ["func.func private @f0() {\n td.barrier\n return }"]
     for level in range(1, depth + 1):
@@ -127,6 +137,19 @@ BEYOND = {
 def test_ir_beyond_a_limit_is_refused(name):
     source, message = BEYOND[name]
     assert_refused(compile_capped(source), message)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (powers(256, 10_000), "more than 131072 ops"),
+        (powers(256, 8), "more than 131072 ops"),
+        (copy(256, 256, tiles=9), "more than 2048 values at once"),
+    ],
+    ids=["ops", "ops of functions", "values"],
+)
+def test_a_thread_too_large_for_gfx942_is_refused(source, message):
+    assert_refused(compile_capped(source, "gfx942"), message)
 
 
 # The CPU compiles all of these. A device may refuse one at its line.
