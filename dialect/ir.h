@@ -117,6 +117,7 @@ bool ir_is_unused(MlirOperation op);  // No result has a use.
 
 MlirAttribute ir_attr(MlirOperation op, const char *name);
 MlirAttribute ir_parameter_attr(MlirOperation function, int index, const char *name);
+const char *ir_parameter_name(MlirOperation function, int index);  // NULL if it has none.
 bool ir_has_attr(MlirOperation op, const char *name);
 int64_t ir_int_attr(MlirOperation op, const char *name, int64_t fallback);
 const char *ir_string_attr(MlirOperation op, const char *name);  // "" if absent.

@@ -18,6 +18,8 @@ MlirValue ir_float_like(ir_builder_t *b, MlirValue x, double number) {
 }
 
 MlirValue ir_zero(ir_builder_t *b, MlirType type) {
+  if (ir_is_ptr(ir_element(type)))
+    return ir_splat(b, ir_cast(b, "td.ptr_cast", ir_i64(b, 0), ir_element(type)), type);
   return ir_is_float(type) ? ir_float(b, type, 0) : ir_int(b, type, 0);
 }
 
@@ -176,15 +178,6 @@ MlirValue ir_select(ir_builder_t *b, MlirValue condition, MlirValue then, MlirVa
   if (ir_match_int(condition, &truth)) return truth ? then : otherwise;
   return IR_CREATE_VALUE(b, "arith.select", IR_VALUES(condition, then, otherwise),
                          IR_TYPES(ir_type(then)));
-}
-
-MlirValue ir_splat(ir_builder_t *b, MlirValue scalar, MlirType like) {
-  if (ir_rank(like) == 0) return scalar;
-  MlirType type = ir_with_element(like, ir_type(scalar));
-  MlirAttribute constant = ir_constant_of(scalar);
-  if (IR_EXISTS(constant)) return ir_constant(b, type, constant);
-  return IR_CREATE_VALUE(b, ir_is_tensor(like) ? "td.splat" : "vector.broadcast", IR_VALUES(scalar),
-                         IR_TYPES(type));
 }
 
 void ir_allow_contraction(ir_builder_t *b, MlirValue x) {

@@ -73,7 +73,7 @@ MlirValue ir_constant(ir_builder_t *b, MlirType type, MlirAttribute scalar);
 MlirValue ir_int(ir_builder_t *b, MlirType type, int64_t number);
 MlirValue ir_float(ir_builder_t *b, MlirType type, double number);
 MlirValue ir_float_like(ir_builder_t *b, MlirValue x, double number);  // In the type of `x`.
-MlirValue ir_zero(ir_builder_t *b, MlirType type);
+MlirValue ir_zero(ir_builder_t *b, MlirType type);                     // Of numbers or pointers.
 MlirValue ir_bool(ir_builder_t *b, bool truth);
 MlirValue ir_i32(ir_builder_t *b, int64_t number);
 MlirValue ir_i64(ir_builder_t *b, int64_t number);
@@ -138,11 +138,23 @@ MlirValue ir_cmpi_int(ir_builder_t *b, ir_int_predicate_t predicate, MlirValue x
 MlirValue ir_cmpf(ir_builder_t *b, ir_float_predicate_t predicate, MlirValue x, MlirValue y);
 MlirValue ir_select(ir_builder_t *b, MlirValue condition, MlirValue then, MlirValue otherwise);
 
+// Lets the float op that makes `x` become part of a fused multiply-add.
+void ir_allow_contraction(ir_builder_t *b, MlirValue x);
+
+// Shapes. A reshape or a broadcast that would change nothing gives its operand.
+
+MlirValue ir_range(ir_builder_t *b, int64_t count);  // 0 to `count` - 1, as i32.
+MlirValue ir_reshape(ir_builder_t *b, MlirValue tensor,
+                     ir_shape_t shape);  // Rank 0 gives a scalar.
+MlirValue ir_broadcast(ir_builder_t *b, MlirValue tensor, ir_shape_t shape);
+MlirValue ir_slice(ir_builder_t *b, MlirValue tensor, int axis, int64_t first, int64_t count);
+MlirValue ir_concat(ir_builder_t *b, MlirValue front, MlirValue back, int axis);
+
 // Fills `like`'s shape, be it a tensor's, a vector's or none, with `scalar`.
 MlirValue ir_splat(ir_builder_t *b, MlirValue scalar, MlirType like);
 
-// Lets the float op that makes `x` become part of a fused multiply-add.
-void ir_allow_contraction(ir_builder_t *b, MlirValue x);
+// Lays the rank-1 tensor `line` along `axis` of `like`'s shape, and repeats it along the others.
+MlirValue ir_spread(ir_builder_t *b, MlirValue line, int axis, MlirType like);
 
 // The launch.
 

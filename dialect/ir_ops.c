@@ -95,6 +95,11 @@ bool ir_is_unused(MlirOperation op) {
   return true;
 }
 
+static const char *text_of(MlirAttribute string) {
+  MlirStringRef text = mlirStringAttrGetValue(string);
+  return text.length ? text.data : "";
+}
+
 MlirAttribute ir_attr(MlirOperation op, const char *name) {
   return IR_EXISTS(op) ? mlirOperationGetAttributeByName(op, ir_ref(name)) : mlirAttributeGetNull();
 }
@@ -103,6 +108,11 @@ MlirAttribute ir_parameter_attr(MlirOperation function, int index, const char *n
   MlirAttribute all = ir_attr(function, "arg_attrs");
   if (!IR_EXISTS(all)) return all;
   return mlirDictionaryAttrGetElementByName(mlirArrayAttrGetElement(all, index), ir_ref(name));
+}
+
+const char *ir_parameter_name(MlirOperation function, int index) {
+  MlirAttribute name = ir_parameter_attr(function, index, "td.name");
+  return IR_EXISTS(name) ? text_of(name) : NULL;
 }
 
 bool ir_has_attr(MlirOperation op, const char *name) { return IR_EXISTS(ir_attr(op, name)); }
@@ -115,9 +125,7 @@ int64_t ir_int_attr(MlirOperation op, const char *name, int64_t fallback) {
 
 const char *ir_string_attr(MlirOperation op, const char *name) {
   MlirAttribute attr = ir_attr(op, name);
-  if (!IR_EXISTS(attr) || !mlirAttributeIsAString(attr)) return "";
-  MlirStringRef text = mlirStringAttrGetValue(attr);
-  return text.length ? text.data : "";
+  return IR_EXISTS(attr) && mlirAttributeIsAString(attr) ? text_of(attr) : "";
 }
 
 int ir_array_size(MlirAttribute array) {

@@ -63,11 +63,15 @@ MlirPass pass_create(const pass_info_t *info, const pass_settings_t *settings) {
                                 copy_instance(&(instance_t){info, settings}));
 }
 
-const char *pass_option(const pass_settings_t *settings, const char *key, const char *fallback) {
+const char *pass_option_value(const char *option, const char *key) {
   size_t length = strlen(key);
+  return strncmp(option, key, length) == 0 && option[length] == '=' ? option + length + 1 : NULL;
+}
+
+const char *pass_option(const pass_settings_t *settings, const char *key, const char *fallback) {
   for (int i = settings->option_count - 1; i >= 0; --i) {
-    const char *option = settings->options[i];
-    if (strncmp(option, key, length) == 0 && option[length] == '=') return option + length + 1;
+    const char *value = pass_option_value(settings->options[i], key);
+    if (value) return value;
   }
   return fallback;
 }

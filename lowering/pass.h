@@ -34,6 +34,9 @@ MlirPass pass_create(const pass_info_t *info, const pass_settings_t *settings);
 
 extern const pass_info_t pass_canonicalize, pass_cse;
 
+// What follows "key=" in `option`; NULL if it has another key.
+const char *pass_option_value(const char *option, const char *key);
+
 const char *pass_option(const pass_settings_t *settings, const char *key, const char *fallback);
 int64_t pass_int_option(const pass_settings_t *settings, const char *key, int64_t fallback);
 

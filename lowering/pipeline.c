@@ -63,16 +63,11 @@ const pipeline_step_t *pipeline_step_at(const target_t *target, size_t index) {
   return step || !target ? step : step_after(target->pipeline, &index);
 }
 
-static const char *value_if_key(const char *option, const char *key) {
-  size_t length = strlen(key);
-  return strncmp(option, key, length) == 0 && option[length] == '=' ? option + length + 1 : NULL;
-}
-
 bool pipeline_runs(const pipeline_step_t *step, const pass_settings_t *settings) {
   if (!step->pass) return false;
   if (!step->is_optimisation) return true;
   for (int i = 0; i < settings->option_count; ++i) {
-    const char *disabled = value_if_key(settings->options[i], "disable");
+    const char *disabled = pass_option_value(settings->options[i], "disable");
     if (disabled && strcmp(disabled, step->pass->name) == 0) return false;
   }
   return settings->optimise;
@@ -132,7 +127,7 @@ td_status_t pipeline_check_option(const target_t *target, const char *option, te
                      option ? option : "");
   for (size_t i = 0; option_at(target, i); ++i) {
     const option_info_t *info = option_at(target, i);
-    const char *value = value_if_key(option, info->key);
+    const char *value = pass_option_value(option, info->key);
     if (!value) continue;
     if (strcmp(info->key, "disable") == 0) warn_unless_optimisation(target, value, report);
     return info->min || info->max ? check_number(info, value, error) : TD_OK;

@@ -19,10 +19,8 @@ td_dtype_t signature_dtype(MlirType type) {
 }
 
 static const char *read_name(arena_t *arena, MlirOperation function, int index) {
-  MlirAttribute name = ir_parameter_attr(function, index, "td.name");
-  if (!IR_EXISTS(name)) return arena_format(arena, "arg%d", index);
-  MlirStringRef text = mlirStringAttrGetValue(name);
-  return arena_format(arena, "%.*s", (int)text.length, text.length ? text.data : "");
+  const char *name = ir_parameter_name(function, index);
+  return name ? name : arena_format(arena, "arg%d", index);
 }
 
 static td_param_t read_param(arena_t *arena, MlirOperation function, int index) {

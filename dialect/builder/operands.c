@@ -109,11 +109,6 @@ static MlirValue cannot(const call_t *call, const char *verb, MlirValue x, MlirT
                       ir_type_text(arena, type));
 }
 
-static MlirValue rearrange(ir_builder_t *b, const char *name, MlirValue x, ir_shape_t shape) {
-  MlirType type = ir_tensor_type(shape, ir_element(ir_type(x)));
-  return IR_SAME(type, ir_type(x)) ? x : IR_CREATE_VALUE(b, name, IR_VALUES(x), IR_TYPES(type));
-}
-
 static MlirValue broadcast(const call_t *call, MlirValue x, ir_shape_t shape) {
   MlirType type = ir_tensor_type(shape, ir_element(ir_type(x)));
   int missing = shape.rank - ir_rank(ir_type(x));
@@ -125,7 +120,7 @@ static MlirValue broadcast(const call_t *call, MlirValue x, ir_shape_t shape) {
     if (size != 1 && size != shape.size[axis]) return cannot(call, "broadcast", x, type);
     aligned.size[axis] = size;
   }
-  return rearrange(call->ir, "td.broadcast", rearrange(call->ir, "td.reshape", x, aligned), shape);
+  return ir_broadcast(call->ir, ir_reshape(call->ir, x, aligned), shape);
 }
 
 static MlirValue convert(const call_t *call, MlirValue x, MlirType element) {

@@ -2,8 +2,7 @@
 #include "dialect/builder/builder.h"
 
 static MlirValue range(const call_t *call) {
-  MlirType type = ir_tensor_type(builder_sizes(call, 0), ir_int_type(call->ir, 32));
-  return IR_CREATE_VALUE(call->ir, "td.range", .results = IR_TYPES(type));
+  return ir_range(call->ir, builder_sizes(call, 0).size[0]);
 }
 
 static MlirValue full(const call_t *call) {
@@ -12,10 +11,7 @@ static MlirValue full(const call_t *call) {
 
 static MlirValue reshape_to(const call_t *call, ir_shape_t shape) {
   MlirValue x = builder_value(call, 0);
-  if (builder_failed(call->builder)) return IR_NO_VALUE;
-  MlirType type = ir_tensor_type(shape, ir_element(ir_type(x)));
-  if (IR_SAME(type, ir_type(x))) return x;
-  return IR_CREATE_VALUE(call->ir, "td.reshape", IR_VALUES(x), IR_TYPES(type));
+  return builder_failed(call->builder) ? IR_NO_VALUE : ir_reshape(call->ir, x, shape);
 }
 
 static MlirValue reshape(const call_t *call) { return reshape_to(call, builder_sizes(call, 1)); }

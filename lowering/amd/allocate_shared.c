@@ -47,4 +47,4 @@ static bool allocate_shared(pass_t *pass, MlirOperation function) {
 }
 
 const pass_info_t pass_amd_allocate_shared = {"td-amd-allocate-shared", "Place buffers in LDS",
-                                              allocate_shared};
+                                              .on_function = allocate_shared};

@@ -201,5 +201,6 @@ static bool assign_layouts(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_amd_assign_layouts = {
-    "td-amd-assign-layouts", "Spread every tensor over waves, lanes and registers", assign_layouts};
+const pass_info_t pass_amd_assign_layouts = {"td-amd-assign-layouts",
+                                             "Spread every tensor over waves, lanes and registers",
+                                             .on_function = assign_layouts};

@@ -54,5 +54,5 @@ static bool check_spans(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_amd_check_spans = {"td-amd-check-spans",
-                                          "Check that blocks fit 32-bit offsets", check_spans};
+const pass_info_t pass_amd_check_spans = {
+    "td-amd-check-spans", "Check that blocks fit 32-bit offsets", .on_function = check_spans};

@@ -192,4 +192,4 @@ static bool distribute(pass_t *pass, MlirOperation function) {
 }
 
 const pass_info_t pass_amd_distribute = {"td-amd-distribute", "Write the program of one thread",
-                                         distribute};
+                                         .on_function = distribute};

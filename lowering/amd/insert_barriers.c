@@ -130,5 +130,6 @@ static bool insert_barriers(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_amd_insert_barriers = {
-    "td-amd-insert-barriers", "Order accesses that different waves may make", insert_barriers};
+const pass_info_t pass_amd_insert_barriers = {"td-amd-insert-barriers",
+                                              "Order accesses that different waves may make",
+                                              .on_function = insert_barriers};

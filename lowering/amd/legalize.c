@@ -62,4 +62,4 @@ static bool legalize(pass_t *pass, MlirOperation function) {
 }
 
 const pass_info_t pass_amd_legalize = {"td-amd-legalize", "Convert or refuse what the chip lacks",
-                                       legalize};
+                                       .on_function = legalize};

@@ -1,6 +1,5 @@
 // The instructions that no upstream dialect but llvm can spell. None is inline assembly: LLVM
 // must see every instruction to put in the waits and hazard slots.
-#include "lowering/amd/passes.h"
 #include "lowering/amd/thread.h"
 
 static void fence(amd_thread_t *t, llvm_order_t ordering) {

@@ -61,5 +61,6 @@ static bool order_programs(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_amd_order_programs = {
-    "td-amd-order-programs", "Renumber programs for the sake of the caches", order_programs};
+const pass_info_t pass_amd_order_programs = {"td-amd-order-programs",
+                                             "Renumber programs for the sake of the caches",
+                                             .on_function = order_programs};

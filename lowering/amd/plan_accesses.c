@@ -111,5 +111,6 @@ static bool plan_accesses(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_amd_plan_accesses = {
-    "td-amd-plan-accesses", "Choose vector widths and hardware range checks", plan_accesses};
+const pass_info_t pass_amd_plan_accesses = {"td-amd-plan-accesses",
+                                            "Choose vector widths and hardware range checks",
+                                            .on_function = plan_accesses};

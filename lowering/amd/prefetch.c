@@ -123,4 +123,4 @@ static bool prefetch(pass_t *pass, MlirOperation function) {
 }
 
 const pass_info_t pass_amd_prefetch = {"td-amd-prefetch", "Mark loads to run ahead of their loop",
-                                       prefetch};
+                                       .on_function = prefetch};

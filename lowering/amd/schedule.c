@@ -73,5 +73,5 @@ static bool schedule(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_amd_schedule = {"td-amd-schedule",
-                                       "Move ops to where fewer registers are live", schedule};
+const pass_info_t pass_amd_schedule = {
+    "td-amd-schedule", "Move ops to where fewer registers are live", .on_function = schedule};

@@ -39,5 +39,6 @@ static bool skip_unit_scales(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_amd_skip_unit_scales = {
-    "td-amd-skip-unit-scales", "Leave out the scaling of accumulators by 1", skip_unit_scales};
+const pass_info_t pass_amd_skip_unit_scales = {"td-amd-skip-unit-scales",
+                                               "Leave out the scaling of accumulators by 1",
+                                               .on_function = skip_unit_scales};

@@ -134,5 +134,6 @@ static bool assign_cores(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_ascend_assign_cores = {
-    "td-ascend-assign-cores", "Give the cube the dots and the accesses it can do", assign_cores};
+const pass_info_t pass_ascend_assign_cores = {"td-ascend-assign-cores",
+                                              "Give the cube the dots and the accesses it can do",
+                                              .on_function = assign_cores};

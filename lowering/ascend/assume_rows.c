@@ -41,4 +41,4 @@ static bool assume_rows(pass_t *pass, MlirOperation function) {
 
 const pass_info_t pass_ascend_assume_rows = {
     "td-ascend-assume-rows", "Require contiguous rows of host descriptors that feed dots",
-    assume_rows};
+    .on_function = assume_rows};

@@ -37,11 +37,8 @@ static bool is_plain_sum(trips_t *trips, MlirOperation op) {
 }
 
 static MlirValue slice_of_trip(trips_batch_t *batch, MlirValue product, int axis, int trip) {
-  int32_t offsets[IR_MAX_RANK] = {0};
-  offsets[axis] = (int32_t)(trip * ir_size(ir_type(product), axis));
-  MlirAttribute at = ir_i32_array_attr(batch->b, ir_rank(ir_type(product)), offsets);
-  return IR_CREATE_VALUE(batch->b, "td.slice", IR_VALUES(trips_join(batch, product, axis)),
-                         IR_TYPES(ir_type(product)), IR_ATTRS({"offsets", at}));
+  int64_t size = ir_size(ir_type(product), axis);
+  return ir_slice(batch->b, trips_join(batch, product, axis), axis, trip * size, size);
 }
 
 static MlirValue add_all_trips(trips_batch_t *batch, MlirOperation dot, MlirValue sum) {
@@ -128,5 +125,6 @@ static bool batch_trips(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_ascend_batch_trips = {
-    "td-ascend-batch-trips", "Let one trip of a loop do the dots of several", batch_trips};
+const pass_info_t pass_ascend_batch_trips = {"td-ascend-batch-trips",
+                                             "Let one trip of a loop do the dots of several",
+                                             .on_function = batch_trips};

@@ -130,5 +130,6 @@ static bool bufferize(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_ascend_bufferize = {
-    "td-ascend-bufferize", "Turn tensor ops into instructions on buffers", bufferize};
+const pass_info_t pass_ascend_bufferize = {"td-ascend-bufferize",
+                                           "Turn tensor ops into instructions on buffers",
+                                           .on_function = bufferize};

@@ -155,4 +155,4 @@ static bool build_rings(pass_t *pass, MlirOperation function) {
 
 const pass_info_t pass_ascend_build_rings = {
     "td-ascend-build-rings", "Pass values between cores through rings in global memory",
-    build_rings};
+    .on_function = build_rings};

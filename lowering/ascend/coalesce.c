@@ -184,5 +184,5 @@ static bool coalesce(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_ascend_coalesce = {"td-ascend-coalesce",
-                                          "Remove copies and compute in place", coalesce};
+const pass_info_t pass_ascend_coalesce = {
+    "td-ascend-coalesce", "Remove copies and compute in place", .on_function = coalesce};

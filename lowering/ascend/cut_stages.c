@@ -196,5 +196,6 @@ static bool cut_stages(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_ascend_cut_stages = {
-    "td-ascend-cut-stages", "Sort ops into alternating vector and cube stages", cut_stages};
+const pass_info_t pass_ascend_cut_stages = {"td-ascend-cut-stages",
+                                            "Sort ops into alternating vector and cube stages",
+                                            .on_function = cut_stages};

@@ -19,9 +19,8 @@ static const char *identifier(const emitter_t *e, const char *prefix, const char
 }
 
 static const char *parameter_name(const emitter_t *e, int index) {
-  MlirAttribute name = ir_parameter_attr(e->function, index, "td.name");
-  if (!IR_EXISTS(name)) return FORMAT(e, "a%d", index);
-  return identifier(e, FORMAT(e, "a%d_", index), mlirStringAttrGetValue(name).data);
+  const char *name = ir_parameter_name(e->function, index);
+  return name ? identifier(e, FORMAT(e, "a%d_", index), name) : FORMAT(e, "a%d", index);
 }
 
 typedef enum { DECLARE, FORWARD, UNPACK } list_t;

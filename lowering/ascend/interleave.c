@@ -95,5 +95,6 @@ static bool interleave(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_ascend_interleave = {
-    "td-ascend-interleave", "Hide short vector instructions behind long ones", interleave};
+const pass_info_t pass_ascend_interleave = {"td-ascend-interleave",
+                                            "Hide short vector instructions behind long ones",
+                                            .on_function = interleave};

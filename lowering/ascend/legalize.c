@@ -8,9 +8,7 @@
 #include <string.h>
 
 #include "lowering/ascend/expansions.h"
-#include "lowering/ascend/machine.h"
 #include "lowering/ascend/passes.h"
-#include "lowering/common/axes.h"
 #include "lowering/common/dot.h"
 #include "lowering/common/effects.h"
 #include "lowering/common/formulas.h"
@@ -103,5 +101,6 @@ static bool legalize(pass_t *pass, MlirOperation function) {
   return check_each(pass, function, check_function_is_known);
 }
 
-const pass_info_t pass_ascend_legalize = {
-    "td-ascend-legalize", "Rewrite arithmetic into what the Ascend cores have", legalize};
+const pass_info_t pass_ascend_legalize = {"td-ascend-legalize",
+                                          "Rewrite arithmetic into what the Ascend cores have",
+                                          .on_function = legalize};

@@ -153,4 +153,4 @@ static bool loop_strips(pass_t *pass, MlirOperation function) {
 }
 
 const pass_info_t pass_ascend_loop_strips = {"td-ascend-loop-strips", "Add the loops over strips",
-                                             loop_strips};
+                                             .on_function = loop_strips};

@@ -111,4 +111,4 @@ static bool order_memory(pass_t *pass, MlirOperation function) {
 
 const pass_info_t pass_ascend_order_memory = {
     "td-ascend-order-memory", "Put barriers between accesses that depend on each other",
-    order_memory};
+    .on_function = order_memory};

@@ -111,4 +111,5 @@ static bool place(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_ascend_place = {"td-ascend-place", "Give buffers their addresses", place};
+const pass_info_t pass_ascend_place = {"td-ascend-place", "Give buffers their addresses",
+                                       .on_function = place};

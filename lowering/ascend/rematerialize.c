@@ -50,4 +50,4 @@ static bool rematerialize(pass_t *pass, MlirOperation function) {
 
 const pass_info_t pass_ascend_rematerialize = {
     "td-ascend-rematerialize", "Copy constants, broadcasts and index expressions to their users",
-    rematerialize};
+    .on_function = rematerialize};

@@ -121,5 +121,6 @@ static bool rotate(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_ascend_rotate = {
-    "td-ascend-rotate", "Let buffers between two pipes take turns in a queue", rotate};
+const pass_info_t pass_ascend_rotate = {"td-ascend-rotate",
+                                        "Let buffers between two pipes take turns in a queue",
+                                        .on_function = rotate};

@@ -90,5 +90,6 @@ static bool separate_cores(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_ascend_separate_cores = {
-    "td-ascend-separate-cores", "Make one function for each kind of core", separate_cores};
+const pass_info_t pass_ascend_separate_cores = {"td-ascend-separate-cores",
+                                                "Make one function for each kind of core",
+                                                .on_function = separate_cores};

@@ -30,4 +30,4 @@ static bool skew(pass_t *pass, MlirOperation function) {
 }
 
 const pass_info_t pass_ascend_skew = {"td-ascend-skew", "Run the early stages of loops ahead",
-                                      skew};
+                                      .on_function = skew};

@@ -126,4 +126,4 @@ static bool split_dots(pass_t *pass, MlirOperation function) {
 
 const pass_info_t pass_ascend_split_dots = {
     "td-ascend-split-dots", "Keep plain sums in L0C, and add other products on the vector cores",
-    split_dots};
+    .on_function = split_dots};

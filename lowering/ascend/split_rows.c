@@ -123,7 +123,7 @@ static MlirType strip_type(const splitter_t *s, MlirValue tensor) {
 
 static void shift_range(ir_builder_t *b, MlirOperation range, MlirType type, MlirValue offset) {
   MlirValue shift = ir_splat(b, offset, type);
-  MlirValue indices = IR_CREATE_VALUE(b, "td.range", IR_NONE, IR_TYPES(type));
+  MlirValue indices = ir_range(b, ir_size(type, 0));
   MlirValue shifted = ir_add(b, indices, shift);
   MlirAttribute strips = ir_attr(range, ASCEND_STRIPS);
   MlirValue made[] = {shift, indices, shifted};
@@ -278,5 +278,6 @@ static bool split_rows(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_ascend_split_rows = {
-    "td-ascend-split-rows", "Cut tensors into strips that fit the vector cores", split_rows};
+const pass_info_t pass_ascend_split_rows = {"td-ascend-split-rows",
+                                            "Cut tensors into strips that fit the vector cores",
+                                            .on_function = split_rows};

@@ -373,5 +373,6 @@ static bool synchronize(pass_t *pass, MlirOperation function) {
   return true;
 }
 
-const pass_info_t pass_ascend_synchronize = {
-    "td-ascend-synchronize", "Derive the flags between pipes from dependences", synchronize};
+const pass_info_t pass_ascend_synchronize = {"td-ascend-synchronize",
+                                             "Derive the flags between pipes from dependences",
+                                             .on_function = synchronize};

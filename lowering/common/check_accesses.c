@@ -104,11 +104,8 @@ static void check_access(ir_builder_t *b, MlirOperation op, buffers_t buffers, i
 }
 
 static const char *describe_buffer(arena_t *arena, MlirOperation function, int parameter) {
-  MlirAttribute name = ir_parameter_attr(function, parameter, "td.name");
-  if (!IR_EXISTS(name)) return "its argument's buffer";
-  MlirStringRef text = mlirStringAttrGetValue(name);
-  return arena_format(arena, "the buffer of '%.*s'", (int)text.length,
-                      text.length ? text.data : "");
+  const char *name = ir_parameter_name(function, parameter);
+  return name ? arena_format(arena, "the buffer of '%s'", name) : "its argument's buffer";
 }
 
 static void update_signature(ir_builder_t *b, MlirOperation function) {

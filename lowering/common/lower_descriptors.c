@@ -57,23 +57,13 @@ static void lower_block(ir_builder_t *b, MlirOperation op, const descriptor_t *d
   ir_replace(op, ir_results(b->arena, access_build(b, &access)));
 }
 
-// Lays the rank-1 tensor `line` along one axis of the matrix `like`.
-static MlirValue spread(ir_builder_t *b, MlirValue line, int axis, MlirType like) {
-  MlirType element = ir_element(ir_type(line));
-  ir_shape_t thin = ir_shape(like);
-  thin.size[1 - axis] = 1;
-  line = IR_CREATE_VALUE(b, "td.reshape", IR_VALUES(line), IR_TYPES(ir_tensor_type(thin, element)));
-  return IR_CREATE_VALUE(b, "td.broadcast", IR_VALUES(line),
-                         IR_TYPES(ir_with_element(like, element)));
-}
-
 static void lower_rows(ir_builder_t *b, MlirOperation op, const descriptor_t *desc) {
   bool is_store = ir_is(op, "td.store_rows");
   int first = is_store ? 2 : 1;
   MlirType tile = ir_type(is_store ? ir_operand(op, 1) : ir_result(op, 0));
-  MlirType line = ir_tensor_type((ir_shape_t){1, {ir_size(tile, 1)}}, ir_int_type(b, 32));
-  MlirValue columns = IR_CREATE_VALUE(b, "td.range", IR_NONE, IR_TYPES(line));
-  MlirValue column = ir_splat(b, ir_resize_signed(b, ir_operand(op, first + 1), 64), line);
+  MlirValue columns = ir_range(b, ir_size(tile, 1));
+  MlirValue column =
+      ir_splat(b, ir_resize_signed(b, ir_operand(op, first + 1), 64), ir_type(columns));
   MlirValue indices[2] = {ir_resize_signed(b, ir_operand(op, first), 64),
                           ir_add(b, column, ir_resize_signed(b, columns, 64))};
   MlirValue pointers = ir_splat(b, desc->base, tile);
@@ -84,8 +74,8 @@ static void lower_rows(ir_builder_t *b, MlirOperation op, const descriptor_t *de
     MlirValue not_before = ir_cmpi_int(b, IR_SGE, index, 0);
     MlirValue inside = ir_and(b, not_before, ir_cmpi(b, IR_SLT, index, size));
     MlirValue offsets = ir_mul(b, index, ir_splat(b, desc->strides[axis], ir_type(index)));
-    pointers = access_advance(b, pointers, spread(b, offsets, axis, tile));
-    mask = ir_and(b, mask, spread(b, inside, axis, tile));
+    pointers = access_advance(b, pointers, ir_spread(b, offsets, axis, tile));
+    mask = ir_and(b, mask, ir_spread(b, inside, axis, tile));
   }
   if (is_store) {
     IR_CREATE(b, "td.scatter", IR_VALUES(pointers, ir_operand(op, 1), mask));

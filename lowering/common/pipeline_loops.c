@@ -84,14 +84,6 @@ static bool measure_delay(pass_t *pass, const pipeline_t *p, line_t *line) {
   return true;
 }
 
-// Stands in for a value that nothing will read.
-static MlirValue blank(ir_builder_t *b, MlirType type) {
-  if (!ir_is_ptr(ir_element(type))) return ir_zero(b, type);
-  MlirValue null =
-      IR_CREATE_VALUE(b, "td.ptr_cast", IR_VALUES(ir_i64(b, 0)), IR_TYPES(ir_element(type)));
-  return ir_splat(b, null, type);
-}
-
 // What the old body's values mean to `stage` when it runs `iteration`.
 static map_t view_from(pipeline_t *p, int stage, MlirValue iteration) {
   map_t view = {p->b.arena};
@@ -127,7 +119,7 @@ static void copy_if(pipeline_t *p, MlirOperation op, MlirValue live, map_t *view
     ir_values_t results = ir_results(p->b.arena, op);
     ir_values_t blanks = {0};
     for (int i = 0; i < results.count; ++i)
-      VEC_PUSH(p->b.arena, &blanks, blank(&p->b, ir_type(results.at[i])));
+      VEC_PUSH(p->b.arena, &blanks, ir_zero(&p->b, ir_type(results.at[i])));
     ir_map_all(view, results, ir_if_end(&p->b, branch, blanks));
   }
 }
@@ -171,7 +163,7 @@ static ir_values_t run_as_one(pipeline_t *p, int stage, MlirValue live, map_t *v
     const line_t *line = p->lines.at[i];
     if (!leaves_stage(line, stage)) continue;
     VEC_PUSH(p->b.arena, &idle,
-             line->is_carried ? line->version[0] : blank(&p->b, ir_type(line->value)));
+             line->is_carried ? line->version[0] : ir_zero(&p->b, ir_type(line->value)));
   }
   return ir_if_end(&p->b, branch, idle);
 }
@@ -217,7 +209,7 @@ static state_t initial_state(pipeline_t *p) {
     line_t *line = p->lines.at[i];
     for (int age = line->is_carried ? 0 : 1; age <= line->delay; ++age) {
       line->version[age] =
-          line->is_carried ? loop_initial(p->loop, i) : blank(&p->b, ir_type(line->value));
+          line->is_carried ? loop_initial(p->loop, i) : ir_zero(&p->b, ir_type(line->value));
       VEC_PUSH(p->b.arena, &state, &line->version[age]);
     }
   }
@@ -285,4 +277,4 @@ static bool pipeline_loops(pass_t *pass, MlirOperation function) {
 }
 
 const pass_info_t pass_pipeline_loops = {"td-pipeline-loops", "Skew the marked stages of loops",
-                                         pipeline_loops};
+                                         .on_function = pipeline_loops};

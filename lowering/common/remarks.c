@@ -2,16 +2,14 @@
 
 #include <inttypes.h>
 
-#include "lowering/common/scalars.h"
+#include "lowering/common/flow.h"
 
 enum { MAX_FORMULA_DEPTH = 3 };
 
 static const char *parameter_name(arena_t *arena, MlirValue value) {
   if (ir_parameter_position(value) < 0) return ir_position(value) == 0 ? "index" : "...";
-  MlirAttribute name = scalar_parameter_attr(value, "td.name");
-  if (!IR_EXISTS(name)) return arena_format(arena, "arg%d", ir_position(value));
-  MlirStringRef text = mlirStringAttrGetValue(name);
-  return arena_format(arena, "%.*s", (int)text.length, text.data);
+  const char *name = ir_parameter_name(flow_owner(value), ir_position(value));
+  return name ? name : arena_format(arena, "arg%d", ir_position(value));
 }
 
 static const char *formula(arena_t *arena, MlirValue value, int depth) {

@@ -7,7 +7,6 @@
 // Promises: f16, bf16 and fp8 values are only moved, selected, bit-cast or converted.
 //           The exception is the operands of a bf16 dot, if the machine has an instruction for it.
 #include "lowering/common/in_f32.h"
-#include "lowering/common/narrow_floats.h"
 #include "lowering/common/scalars.h"
 #include "lowering/cpu/machine.h"
 #include "lowering/cpu/passes.h"

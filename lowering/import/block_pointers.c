@@ -81,17 +81,6 @@ static MlirOperation access_through_descriptor(ir_builder_t *b, const block_acce
   return IR_CREATE(b, "td.load", operands, IR_TYPES(access->block), attrs);
 }
 
-// Repeats `line`, which runs along `axis`, over the other axes of `block`.
-static MlirValue spread(ir_builder_t *b, MlirValue line, int axis, MlirType block) {
-  ir_shape_t shape = ir_shape(block);
-  for (int other = 0; other < shape.rank; ++other)
-    if (other != axis) shape.size[other] = 1;
-  line = import_reshape(b, line, shape);
-  MlirType type = ir_with_element(block, ir_element(ir_type(line)));
-  if (IR_SAME(type, ir_type(line))) return line;
-  return IR_CREATE_VALUE(b, "td.broadcast", IR_VALUES(line), IR_TYPES(type));
-}
-
 static MlirValue wide_splat(ir_builder_t *b, MlirValue scalar, MlirType line) {
   return ir_splat(b, ir_resize_signed(b, scalar, 64), line);
 }
@@ -100,17 +89,16 @@ static MlirOperation access_through_pointers(ir_builder_t *b, const block_access
   MlirValue pointers = ir_splat(b, access->base, access->block);
   MlirValue mask = ir_int(b, ir_with_int_element(access->block, 1), 1);
   for (int axis = 0; axis < access->rank; ++axis) {
-    MlirType line =
-        ir_tensor_type((ir_shape_t){1, {ir_size(access->block, axis)}}, ir_int_type(b, 32));
-    MlirValue range = IR_CREATE_VALUE(b, "td.range", IR_NONE, IR_TYPES(line));
+    MlirValue range = ir_range(b, ir_size(access->block, axis));
+    MlirType line = ir_type(range);
     MlirValue index = ir_resize_signed(b, range, 64);
     index = ir_add(b, wide_splat(b, access->offsets[axis], line), index);
     MlirValue offset = ir_mul(b, index, wide_splat(b, access->strides[axis], line));
-    pointers = ir_binary(b, "td.add_ptr", pointers, spread(b, offset, axis, access->block));
+    pointers = ir_binary(b, "td.add_ptr", pointers, ir_spread(b, offset, axis, access->block));
     if (!access->is_checked[axis]) continue;
     MlirValue inside = ir_cmpi_int(b, IR_SGE, index, 0);
     inside = ir_and(b, inside, ir_cmpi(b, IR_SLT, index, wide_splat(b, access->shape[axis], line)));
-    mask = ir_and(b, mask, spread(b, inside, axis, access->block));
+    mask = ir_and(b, mask, ir_spread(b, inside, axis, access->block));
   }
   if (IR_EXISTS(access->stored))
     return IR_CREATE(b, "td.scatter", IR_VALUES(pointers, access->stored, mask));

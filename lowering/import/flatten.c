@@ -6,7 +6,6 @@
 // Needs:    td-import.
 // Promises: no td.map. A combiner holds elementwise scalar ops and td.assert only.
 #include "lowering/import/passes.h"
-#include "lowering/import/tensors.h"
 #include "lowering/import/widen.h"
 
 static bool has_only_scalars(ir_values_t values) {
@@ -54,7 +53,7 @@ static ir_values_t combine(ir_builder_t *b, MlirOperation owner, ir_values_t ten
   ir_values_t arguments = {0};
   for (int side = 0; side < 2; ++side)
     for (int i = 0; i < tensors.count; ++i)
-      VEC_PUSH(b->arena, &arguments, import_slice(b, tensors.at[i], axis, side ? rhs : lhs, count));
+      VEC_PUSH(b->arena, &arguments, ir_slice(b, tensors.at[i], axis, side ? rhs : lhs, count));
   return widen_body(b, ir_body(owner, 0), arguments);
 }
 
@@ -66,12 +65,11 @@ static ir_values_t reduce_by_halves(ir_builder_t *b, MlirOperation reduce) {
     int64_t half = size / 2;
     ir_values_t folded = combine(b, reduce, tensors, 0, size - half, half);
     for (int i = 0; i < tensors.count && size % 2; ++i)
-      folded.at[i] =
-          import_concat(b, folded.at[i], import_slice(b, tensors.at[i], axis, half, 1), axis);
+      folded.at[i] = ir_concat(b, folded.at[i], ir_slice(b, tensors.at[i], axis, half, 1), axis);
     tensors = folded;
   }
   for (int i = 0; i < tensors.count; ++i)
-    tensors.at[i] = import_reshape(b, tensors.at[i], ir_shape(ir_type(ir_result(reduce, i))));
+    tensors.at[i] = ir_reshape(b, tensors.at[i], ir_shape(ir_type(ir_result(reduce, i))));
   return tensors;
 }
 
@@ -86,9 +84,9 @@ static ir_values_t scan_by_doubling(ir_builder_t *b, MlirOperation scan) {
     ir_values_t longer = is_reverse ? combine(b, scan, tensors, span, 0, rest)
                                     : combine(b, scan, tensors, 0, span, rest);
     for (int i = 0; i < tensors.count; ++i) {
-      MlirValue complete = import_slice(b, tensors.at[i], axis, is_reverse ? rest : 0, span);
-      tensors.at[i] = is_reverse ? import_concat(b, longer.at[i], complete, axis)
-                                 : import_concat(b, complete, longer.at[i], axis);
+      MlirValue complete = ir_slice(b, tensors.at[i], axis, is_reverse ? rest : 0, span);
+      tensors.at[i] = is_reverse ? ir_concat(b, longer.at[i], complete, axis)
+                                 : ir_concat(b, complete, longer.at[i], axis);
     }
   }
   return tensors;

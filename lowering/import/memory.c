@@ -126,14 +126,14 @@ static bool convert_descriptor_load(import_t *import, MlirOperation op) {
   ir_values_t operands = import_operands(import, op);
   MlirValue block =
       IR_CREATE_VALUE(b, "td.load", operands, IR_TYPES(ir_desc_block(ir_type(operands.at[0]))));
-  return import_define(import, op, import_reshape(b, block, ir_shape(import_result_type(op))));
+  return import_define(import, op, ir_reshape(b, block, ir_shape(import_result_type(op))));
 }
 
 static bool store_block(import_t *import, MlirOperation op, MlirAttribute combine) {
   ir_builder_t *b = &import->builder;
   ir_values_t operands = import_operands(import, op);
   MlirType block = ir_desc_block(ir_type(operands.at[0]));
-  operands.at[1] = import_reshape(b, operands.at[1], ir_shape(block));
+  operands.at[1] = ir_reshape(b, operands.at[1], ir_shape(block));
   IR_CREATE(b, "td.store", operands, .attrs = IR_ATTRS({"combine", combine}));
   return true;
 }

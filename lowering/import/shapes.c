@@ -17,7 +17,7 @@ static bool convert_transpose(import_t *import, MlirOperation op) {
 
 static bool convert_cat(import_t *import, MlirOperation op) {
   const MlirValue *parts = import_operands(import, op).at;
-  return import_define(import, op, import_concat(&import->builder, parts[0], parts[1], 0));
+  return import_define(import, op, ir_concat(&import->builder, parts[0], parts[1], 0));
 }
 
 // Join and split work on a last axis of size 2.
@@ -27,9 +27,9 @@ static bool convert_join(import_t *import, MlirOperation op) {
   ir_shape_t column = ir_shape(import_result_type(op));
   int axis = column.rank - 1;
   column.size[axis] = 1;
-  MlirValue front = import_reshape(b, import_operand(import, op, 0), column);
-  MlirValue back = import_reshape(b, import_operand(import, op, 1), column);
-  return import_define(import, op, import_concat(b, front, back, axis));
+  MlirValue front = ir_reshape(b, import_operand(import, op, 0), column);
+  MlirValue back = ir_reshape(b, import_operand(import, op, 1), column);
+  return import_define(import, op, ir_concat(b, front, back, axis));
 }
 
 static bool convert_split(import_t *import, MlirOperation op) {
@@ -37,8 +37,8 @@ static bool convert_split(import_t *import, MlirOperation op) {
   MlirValue whole = import_operand(import, op, 0);
   MlirValue halves[2];
   for (int i = 0; i < 2; ++i)
-    halves[i] = import_reshape(b, import_slice(b, whole, ir_rank(ir_type(whole)) - 1, i, 1),
-                               ir_shape(import_result_type(op)));
+    halves[i] = ir_reshape(b, ir_slice(b, whole, ir_rank(ir_type(whole)) - 1, i, 1),
+                           ir_shape(import_result_type(op)));
   return import_define_all(import, ir_results(b->arena, op), (ir_values_t){halves, 2});
 }
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/hip/hip_api.h"
+#include "runtime/hip/api.h"
 #include "sim/amd/dispatch.h"
 #include "sim/amd/profile.h"
 #include "sim/amd/startup.h"

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "runtime/device.h"
-#include "runtime/hip/hip_api.h"
+#include "runtime/hip/api.h"
 #include "runtime/hip/symbol.h"
 #include "runtime/vendor.h"
 

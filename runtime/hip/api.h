@@ -1,7 +1,7 @@
 // The part of HIP's C interface that tdkit uses, so that building needs no ROCm. The simulator
 // defines the same functions.
-#ifndef TDKIT_RUNTIME_HIP_HIP_API_H
-#define TDKIT_RUNTIME_HIP_HIP_API_H
+#ifndef TDKIT_RUNTIME_HIP_API_H
+#define TDKIT_RUNTIME_HIP_API_H
 
 #include <tdkit/runtime.h>
 
