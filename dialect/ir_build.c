@@ -96,6 +96,13 @@ ir_attrs_t ir_attrs_of(arena_t *arena, MlirOperation op) {
   return attrs;
 }
 
+void ir_set_signature(ir_builder_t *b, MlirOperation function, ir_values_t results) {
+  ir_types_t in = ir_types_of(b->arena, ir_arguments(b->arena, ir_body(function, 0)));
+  ir_types_t out = ir_types_of(b->arena, results);
+  MlirType type = mlirFunctionTypeGet(b->context, in.count, in.at, out.count, out.at);
+  ir_set_attr(function, "function_type", mlirTypeAttrGet(type));
+}
+
 MlirBlock ir_add_block(ir_builder_t *b, MlirOperation op, int region, ir_types_t arguments) {
   MlirBlock block = mlirBlockCreate(0, NULL, NULL);
   for (int i = 0; i < arguments.count; ++i)

@@ -55,6 +55,8 @@ typedef struct {
 MlirOperation ir_create(ir_builder_t *b, ir_op_spec_t spec);
 
 ir_attrs_t ir_attrs_of(arena_t *arena, MlirOperation op);
+// Gives a func.func the type of its arguments and `results`.
+void ir_set_signature(ir_builder_t *b, MlirOperation function, ir_values_t results);
 MlirBlock ir_add_block(ir_builder_t *b, MlirOperation op, int region, ir_types_t arguments);
 void ir_insert(ir_builder_t *b, MlirOperation op);  // Takes it from where it is, if anywhere.
 

@@ -127,11 +127,9 @@ td_status_t td_builder_create(const char *name, td_builder_t **out_builder, td_e
 
 static void set_signature(td_builder_t *builder) {
   ir_builder_t *b = &builder->ir;
-  ir_types_t params = ir_types_of(b->arena, ir_arguments(b->arena, b->block));
-  MlirType type = mlirFunctionTypeGet(b->context, params.count, params.at, 0, NULL);
-  ir_set_attr(builder->function, "function_type", mlirTypeAttrGet(type));
+  ir_set_signature(b, builder->function, IR_NONE);
   ir_set_attr(builder->function, "arg_attrs",
-              mlirArrayAttrGet(b->context, params.count, builder->param_attrs));
+              mlirArrayAttrGet(b->context, ir_argument_count(b->block), builder->param_attrs));
 }
 
 static void finish_function(td_builder_t *builder, void *unused) {

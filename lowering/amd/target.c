@@ -1,6 +1,5 @@
 // The AMD target: its pipeline, and its last step, to a code object.
 #include <stdlib.h>
-#include <string.h>
 
 #include "lowering/amd/passes.h"
 #include "lowering/amd/resources.h"
@@ -128,9 +127,8 @@ static bool emit(pass_t *pass, MlirOperation module, const char *format, text_t 
   llvm_bytes_t bytes = {0};
   amd_resources_t used;
   if (!compile_code_object(pass, &config, module, &bytes, &used)) return false;
-  if (format && strcmp(format, "hsaco") != 0 &&
-      !compile(&config, module, strcmp(format, "llvm") == 0 ? LLVM_OUTPUT_IR : LLVM_OUTPUT_ASSEMBLY,
-               &bytes))
+  llvm_output_t output = llvm_output_named(format);
+  if (output != LLVM_OUTPUT_SHARED_OBJECT && !compile(&config, module, output, &bytes))
     return false;
   text_append(code, bytes.data, bytes.size);
   free(bytes.data);

@@ -1,7 +1,6 @@
 target_sources(tdkit_lowering PRIVATE
   assign_cores.c
   assume_rows.c
-  axis_classes.c
   batch_trips.c
   bufferize.c
   build_rings.c
@@ -9,10 +8,12 @@ target_sources(tdkit_lowering PRIVATE
   control.c
   cube_ops.c
   cut_stages.c
+  cut_strips.c
   emit.c
   emit_body.c
   emit_scalars.c
   expansions.c
+  group_strips.c
   interleave.c
   legalize.c
   loop_strips.c

@@ -3,6 +3,7 @@ target_sources(tdkit_lowering PRIVATE
   aliasing.c
   allocate.c
   axes.c
+  axis_classes.c
   check_accesses.c
   close_inductions.c
   count_trips.c

@@ -109,16 +109,15 @@ static const char *describe_buffer(arena_t *arena, MlirOperation function, int p
 }
 
 static void update_signature(ir_builder_t *b, MlirOperation function) {
-  ir_types_t types = ir_types_of(b->arena, ir_arguments(b->arena, ir_body(function, 0)));
-  MlirType type = mlirFunctionTypeGet(b->context, types.count, types.at, 0, NULL);
-  ir_set_attr(function, "function_type", mlirTypeAttrGet(type));
+  ir_set_signature(b, function, IR_NONE);
+  int count = ir_argument_count(ir_body(function, 0));
   MlirAttribute old = ir_attr(function, "arg_attrs");
   if (!IR_EXISTS(old)) return;
-  MlirAttribute *attrs = ARENA_NEW(b->arena, MlirAttribute, types.count);
-  for (int i = 0; i < types.count; ++i)
+  MlirAttribute *attrs = ARENA_NEW(b->arena, MlirAttribute, count);
+  for (int i = 0; i < count; ++i)
     attrs[i] = i < mlirArrayAttrGetNumElements(old) ? mlirArrayAttrGetElement(old, i)
                                                     : mlirDictionaryAttrGet(b->context, 0, NULL);
-  ir_set_attr(function, "arg_attrs", mlirArrayAttrGet(b->context, types.count, attrs));
+  ir_set_attr(function, "arg_attrs", mlirArrayAttrGet(b->context, count, attrs));
 }
 
 static buffers_t add_buffer_parameters(arena_t *arena, MlirOperation function) {

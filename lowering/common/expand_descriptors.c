@@ -143,11 +143,7 @@ static void expand_parameters(arena_t *arena, MlirOperation function) {
     ir_set_attr(function, "arg_attrs", mlirArrayAttrGet(b.context, attrs.count, attrs.at));
   }
   expand_arguments(arena, function);
-  ir_types_t inputs = ir_types_of(arena, ir_arguments(arena, body));
-  ir_types_t results = ir_types_of(arena, ir_operands(arena, ir_terminator(function, 0)));
-  MlirType type =
-      mlirFunctionTypeGet(b.context, inputs.count, inputs.at, results.count, results.at);
-  ir_set_attr(function, "function_type", mlirTypeAttrGet(type));
+  ir_set_signature(&b, function, ir_operands(arena, ir_terminator(function, 0)));
 }
 
 static bool expand_descriptors(pass_t *pass, MlirOperation function) {

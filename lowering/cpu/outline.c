@@ -102,14 +102,10 @@ static void outline_run(outliner_t *o, ir_ops_t run) {
   ir_values_t outputs = find_outputs(arena, piece);
   if (can_fail(ops)) VEC_PUSH(arena, &outputs, ir_bool(&b, true));
   IR_CREATE(&b, "func.return", outputs);
-  ir_types_t parameters = ir_types_of(arena, inputs);
-  ir_types_t results = ir_types_of(arena, outputs);
-  ir_set_attr(piece, "function_type",
-              mlirTypeAttrGet(mlirFunctionTypeGet(b.context, parameters.count, parameters.at,
-                                                  results.count, results.at)));
+  ir_set_signature(&b, piece, outputs);
 
   MlirOperation call =
-      IR_CREATE(&caller, "func.call", inputs, results,
+      IR_CREATE(&caller, "func.call", inputs, ir_types_of(arena, outputs),
                 IR_ATTRS({"callee", mlirFlatSymbolRefAttrGet(b.context, ir_ref(name))}));
   for (int i = 0; i < outputs.count; ++i) hand_out(arena, piece, outputs.at[i], ir_result(call, i));
   if (can_fail(ops)) fail_unless(&caller, ir_result(call, outputs.count - 1));

@@ -1,6 +1,5 @@
 // The CPU target: its options, its pipeline, and its last step, to a shared object.
 #include <stdlib.h>
-#include <string.h>
 
 #include "lowering/common/passes.h"
 #include "lowering/cpu/machine.h"
@@ -54,11 +53,9 @@ static bool emit(pass_t *pass, MlirOperation module, const char *format, text_t 
   if (!cpu_machine_of(pass, module, &machine)) return false;
   cpu_features_text_t features = cpu_features_format(machine.features & ~CPU_ARCHITECTURES, "+");
   llvm_machine_t llvm = {machine.triple, machine.llvm_cpu, features.text, LLVM_PASSES};
-  llvm_output_t output = LLVM_OUTPUT_SHARED_OBJECT;
-  if (format) output = strcmp(format, "llvm") == 0 ? LLVM_OUTPUT_IR : LLVM_OUTPUT_ASSEMBLY;
 
   llvm_bytes_t bytes = {0};
-  if (!llvm_compile(module, &llvm, output, &bytes)) return false;
+  if (!llvm_compile(module, &llvm, llvm_output_named(format), &bytes)) return false;
   text_append(code, bytes.data, bytes.size);
   free(bytes.data);
   static const artifact_setting_t checked = {ARTIFACT_CHECKED, 1};

@@ -117,11 +117,12 @@ static void begin_entry(emitter_t *e, MlirOperation kernel) {
   ir_builder_t *b = e->b;
   MlirType i32 = ir_int_type(b, 32);
   ir_types_t types = IR_TYPES(llvm_pointer_type(b), i32, i32, i32);
-  MlirType type = mlirFunctionTypeGet(b->context, types.count, types.at, 0, NULL);
-  MlirOperation entry = IR_CREATE(b, "func.func", .regions = 1,
-                                  .attrs = IR_ATTRS({"sym_name", ir_text_attr(b, TD_ABI_CPU_ENTRY)},
-                                                    {"function_type", mlirTypeAttrGet(type)}));
+
+  MlirOperation entry =
+      IR_CREATE(b, "func.func", .regions = 1,
+                .attrs = IR_ATTRS({"sym_name", ir_text_attr(b, TD_ABI_CPU_ENTRY)}));
   *b = ir_builder_at_end(b->arena, ir_add_block(b, entry, 0, types), b->location);
+  ir_set_signature(b, entry, IR_NONE);
   e->call = ir_argument(b->block, 0);
   for (int axis = 0; axis < 3; ++axis) e->program[axis] = ir_argument(b->block, axis + 1);
 

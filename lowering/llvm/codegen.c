@@ -167,6 +167,11 @@ static bool emit(job_t *job, llvm_output_t output) {
   return !job->failed;
 }
 
+llvm_output_t llvm_output_named(const char *format) {
+  if (format && strcmp(format, "llvm") == 0) return LLVM_OUTPUT_IR;
+  return format && strcmp(format, "asm") == 0 ? LLVM_OUTPUT_ASSEMBLY : LLVM_OUTPUT_SHARED_OBJECT;
+}
+
 bool llvm_compile(MlirOperation module, const llvm_machine_t *machine, llvm_output_t output,
                   llvm_bytes_t *result) {
   job_t job = {.location = mlirOperationGetLocation(module), .omitted = machine->omitted};

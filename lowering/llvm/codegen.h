@@ -20,6 +20,9 @@ typedef enum {
   LLVM_OUTPUT_SHARED_OBJECT,  // A linked ELF file that imports nothing.
 } llvm_output_t;
 
+// For a target's format: "llvm", "asm", or else the shared object.
+llvm_output_t llvm_output_named(const char *format);
+
 // `data` is the caller's to free(). A NUL, which `size` leaves out, follows it.
 typedef struct {
   char *data;

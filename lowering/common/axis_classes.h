@@ -1,6 +1,6 @@
 // Classes of tensor axes that must be cut together: if one is halved, all are.
-#ifndef TDKIT_LOWERING_ASCEND_AXIS_CLASSES_H
-#define TDKIT_LOWERING_ASCEND_AXIS_CLASSES_H
+#ifndef TDKIT_LOWERING_COMMON_AXIS_CLASSES_H
+#define TDKIT_LOWERING_COMMON_AXIS_CLASSES_H
 
 #include "dialect/ir.h"
 

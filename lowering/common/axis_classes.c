@@ -1,7 +1,7 @@
-#include "lowering/ascend/axis_classes.h"
+#include "lowering/common/axis_classes.h"
 
-#include "lowering/ascend/order.h"
 #include "lowering/common/axes.h"
+#include "lowering/common/flow.h"
 
 axis_class_t *axis_class_of(const axis_classes_t *classes, MlirValue tensor, int axis) {
   axis_class_t *class = (axis_class_t *)map_get(&classes->of_value, tensor.ptr) + axis;
