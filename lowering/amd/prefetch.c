@@ -91,9 +91,12 @@ static void mark_stages(arena_t *arena, MlirOperation loop, const slice_t *slice
   ir_set_flag(loop, PIPELINE_PEEL);
 }
 
-static int64_t bytes_of_results(MlirOperation op) {
+// The smallest tile still takes a register in each thread.
+static int64_t bytes_of_results(const amd_config_t *config, MlirOperation op) {
+  const int64_t least = (int64_t)AMD_REGISTER_BYTES << config->thread_bits;
   int64_t bytes = 0;
-  for (int i = 0; i < ir_result_count(op); ++i) bytes += ir_bytes(ir_type(ir_result(op, i)));
+  for (int i = 0; i < ir_result_count(op); ++i)
+    bytes += max64(least, ir_bytes(ir_type(ir_result(op, i))));
   return bytes;
 }
 
@@ -104,9 +107,10 @@ static void prefetch_in(pass_t *pass, const amd_config_t *config, MlirOperation 
   slice_t slice = {ir_body(loop, 0), {pass->arena}};
   IR_FOR_EACH_OP(op, slice.body) {
     slice_t trial = {slice.body, {pass->arena}};
-    if (!reads_tile(op) || bytes + bytes_of_results(op) > room || !add_load(&trial, op)) continue;
+    if (!reads_tile(op) || bytes + bytes_of_results(config, op) > room || !add_load(&trial, op))
+      continue;
     add_load(&slice, op);
-    bytes += bytes_of_results(op);
+    bytes += bytes_of_results(config, op);
   }
   if (bytes == 0) return;
   // A second tile in flight gains little, so it must leave half the room free.
