@@ -35,10 +35,21 @@ static bool fits(const pass_t *pass, MlirOperation function, int64_t strip_bytes
   return result;
 }
 
+// All sizes that hold the largest tensor whole give the same code, so one trial does for them.
+static int64_t largest_useful_strip(arena_t *arena, MlirOperation function) {
+  ir_values_t tensors = axis_classes_find(arena, function).tensors;
+  int64_t largest = SMALLEST_STRIP_BYTES;
+  for (int i = 0; i < tensors.count; ++i) largest = max64(largest, bytes_of(tensors.at[i]));
+  int64_t bytes = ASCEND_SLOT_LIMIT;
+  while (bytes / 2 >= largest) bytes /= 2;
+  return bytes;
+}
+
 // Returns the largest size that fits with a thrift from `least` to `most`, which it notes; or 0.
 static int64_t largest_fit(const pass_t *pass, MlirOperation function, thrift_t least,
                            thrift_t most) {
-  for (int64_t bytes = ASCEND_SLOT_LIMIT; bytes >= SMALLEST_STRIP_BYTES; bytes /= 2) {
+  for (int64_t bytes = largest_useful_strip(pass->arena, function); bytes >= SMALLEST_STRIP_BYTES;
+       bytes /= 2) {
     for (thrift_t thrift = least; thrift <= most; ++thrift) {
       ir_set_int_attr(function, ASCEND_THRIFT, thrift);
       if (fits(pass, function, bytes)) return bytes;
