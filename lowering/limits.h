@@ -9,8 +9,10 @@ enum {
   LIMIT_LOOP_NESTING = 64,       // The time that LLVM takes grows with its square, or faster.
   LIMIT_ALIAS_BYTES = 16 << 20,  // Of one alias, with those in it written out.
   LIMIT_NUMBER_LENGTH = 4096,
-  LIMIT_RESULTS = 1 << 16,
+  LIMIT_RESULTS = 1 << 10,  // MLIR's time is quadratic in the values that a loop carries.
   LIMIT_INLINED_OPS = 1 << 18,
+  LIMIT_OPS = 1 << 16,  // Of a kernel, with its calls inlined.
+  LIMIT_LARGE_OPS = 1 << 12,
   LIMIT_TILE_ELEMENTS = 1 << 22,  // Triton's own limit is 1 << 20.
   // For one thread on gfx942, which has 512 registers.
   LIMIT_THREAD_OPS = 1 << 17,

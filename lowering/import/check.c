@@ -7,7 +7,6 @@
 //           nothing.
 
 #include "dialect/tt/tt.h"
-#include "lowering/common/flow.h"
 #include "lowering/import/passes.h"
 #include "lowering/limits.h"
 #include "lowering/signature.h"
@@ -106,17 +105,9 @@ static const char *op_fault(MlirOperation op) {
   return is_ours || ir_is_any(op, upstream_ops) ? NULL : "it is no part of the kernel language";
 }
 
-static int loop_depth(MlirOperation op) {
-  int depth = 0;
-  for (; IR_EXISTS(op); op = ir_parent(op)) depth += flow_is_loop(op);
-  return depth;
-}
-
 static bool check_op(pass_t *pass, MlirOperation op) {
   const char *fault = op_fault(op);
   if (fault) return pass_error(pass, op, "unsupported op '%s': %s", ir_name(op), fault);
-  if (flow_is_loop(op) && loop_depth(op) > LIMIT_LOOP_NESTING)
-    return pass_error(pass, op, "loops nest more than %d deep", LIMIT_LOOP_NESTING);
   for (int region = 0; region < ir_region_count(op); ++region)
     if (!check_values(pass, op, ir_arguments(pass->arena, ir_body(op, region)))) return false;
   return check_values(pass, op, ir_results(pass->arena, op));

@@ -5,8 +5,8 @@
 
 #include "lowering/target.h"
 
-extern const pass_info_t pass_structure, pass_inline, pass_check_language, pass_import,
-    pass_flatten_scalar_regions;
+extern const pass_info_t pass_structure, pass_inline, pass_check_language, pass_check_size,
+    pass_import, pass_flatten_scalar_regions;
 
 extern const pipeline_step_t import_pipeline[];
 extern const option_info_t import_options[];

@@ -5,6 +5,7 @@ const pipeline_step_t import_pipeline[] = {
     {&pass_inline},
     {&pass_check_language},
     {&pass_import},
+    {&pass_check_size},
     {&pass_flatten_scalar_regions},
     {&pass_canonicalize, .is_optimisation = true},
     {&pass_cse, .is_optimisation = true},

@@ -76,6 +76,20 @@ def offsets_chain(op, count):
       return }}"""
 
 
+def nested_branches(depth):
+    opening = "".join(
+        f"""%k{i} = arith.constant {i} : i32
+            %at{i} = arith.xori %n, %k{i} : i32
+            %c{i} = arith.cmpi slt, %at{i}, %m : i32
+            scf.if %c{i} {{
+            %v{i} = td.load %d[%at{i}] : !td.desc<16xf32>\n"""
+        for i in range(depth)
+    )
+    return f"""func.func @k(%d: !td.desc<16xf32>, %n: i32, %m: i32) {{
+      {opening} td.store %d[%n], %v{depth - 1} : !td.desc<16xf32> {"}" * depth}
+      return }}"""
+
+
 def powers(side, count):
     """Each is one op of the kernel, but hundreds for each element of a thread on gfx942."""
     tile, desc = f"tensor<{side}x{side}xf32>", f"!td.desc<{side}x{side}xf32>"
@@ -86,12 +100,21 @@ def powers(side, count):
       return }}"""
 
 
-def calls(depth, each):
-    lines = ["func.func private @f0() {\n td.barrier\n return }"]
+def calls(depth, each, leaf="td.barrier"):
+    lines = [f"func.func private @f0() {{\n {leaf}\n return }}"]
     for level in range(1, depth + 1):
         body = f"func.call @f{level - 1}() : () -> ()\n" * each
         lines.append(f"func.func {'private' * (level < depth)} @f{level}() {{\n{body}return }}")
     return "\n".join(lines)
+
+
+def carrying(count):
+    types = ", ".join(["i32"] * count)
+    results = ", ".join(f"%r{i}" for i in range(count))
+    yielding = f"{{ scf.yield {', '.join(['%x'] * count)} : {types} }}"
+    return f"""func.func @k(%c: i1, %x: i32) {{
+      {results} = scf.if %c -> ({types}) {yielding} else {yielding}
+      return }}"""
 
 
 def located(alias):
@@ -120,11 +143,14 @@ BEYOND = {
     "a chain of signs": (f"#a = affine_map<(i) -> ({'- ' * 2_000_000}i)>", "affine"),
     "a result number": (
         "func.func @k(%x: i32) {\n %y = arith.addi %x#4000000000, %x : i32\n return }",
-        ":2: an op has at most 65536 results",
+        ":2: an op has at most 1024 results",
     ),
     "digits": (f"#a = {'9' * 3_000_000} : i64", "longer than 4096 characters"),
     "call depth": (calls(300, 1), "calls nest more than 256"),
     "call count": (calls(40, 2), "inlining copies more than"),
+    "ops": (calls(10, 2, "td.barrier\n" * 65), "more than 65536 ops"),
+    "large ops": (copy(16, tiles=2049), "more than 4096 accesses"),
+    "carried values": (carrying(1025), "carries at most 1024 values"),
     "tile size": (copy(2048, 2049), "at most 4194304 elements"),
     "tile size that overflows": (with_tensor(f"tensor<{2**32}x{2**32}xi8>"), "4194304 elements"),
     "tensor rank": (with_tensor(f"tensor<{'1x' * 25}i8>"), "1 to 24 axes"),
@@ -142,7 +168,7 @@ def test_ir_beyond_a_limit_is_refused(name):
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        (powers(256, 10_000), "more than 131072 ops"),
+        (powers(256, 2000), "more than 131072 ops"),
         (powers(256, 8), "more than 131072 ops"),
         (copy(256, 256, tiles=9), "more than 2048 values at once"),
     ],
@@ -157,6 +183,7 @@ WITHIN = {
     "the largest tile": copy(2048, 2048),
     "the longest tile": copy(1 << 22),
     "nested loops": nested_loops(64),
+    "nested branches": nested_branches(250),
     "sums of sums": offsets_chain("arith.addi", 200),
     "products of products": offsets_chain("arith.muli", 200),
     "deep calls": calls(250, 1),

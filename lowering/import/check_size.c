@@ -1,0 +1,45 @@
+// td-check-size: refuses a kernel that would take minutes to compile. With calls, a few lines can
+// make one.
+//
+// Needs:    td-import.
+// Promises: no change, or an error at the op that goes beyond a limit.
+#include "lowering/common/flow.h"
+#include "lowering/import/passes.h"
+#include "lowering/limits.h"
+
+// Each becomes tens or hundreds of ops on every target.
+static bool is_large(MlirOperation op) {
+  return ir_region_count(op) > 0 || IR_IS_ANY(op, "td.load", "td.store", "td.gather", "td.scatter",
+                                              "td.atomic", "td.atomic_cas", "td.dot");
+}
+
+static int loop_depth(MlirOperation op) {
+  int depth = 0;
+  for (; IR_EXISTS(op); op = ir_parent(op)) depth += flow_is_loop(op);
+  return depth;
+}
+
+static bool check_size(pass_t *pass, MlirOperation function) {
+  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  if (ops.count > LIMIT_OPS)
+    return pass_error(pass, ops.at[LIMIT_OPS], "the kernel has more than %d ops", LIMIT_OPS);
+  int large = 0;
+  for (int i = 0; i < ops.count; ++i) {
+    MlirOperation op = ops.at[i];
+    large += is_large(op);
+    if (large > LIMIT_LARGE_OPS)
+      return pass_error(pass, op,
+                        "the kernel has more than %d accesses, dots, reductions, loops and "
+                        "branches; use a loop in place of unrolled code",
+                        LIMIT_LARGE_OPS);
+    if (flow_is_loop(op) && loop_depth(op) > LIMIT_LOOP_NESTING)
+      return pass_error(pass, op, "loops nest more than %d deep", LIMIT_LOOP_NESTING);
+    if (flow_is_control(op) &&
+        max64(ir_result_count(op), ir_argument_count(ir_body(op, 0))) > LIMIT_RESULTS)
+      return pass_error(pass, op, "a loop or branch carries at most %d values", LIMIT_RESULTS);
+  }
+  return true;
+}
+
+const pass_info_t pass_check_size = {"td-check-size", "Refuse a kernel that is too large",
+                                     .on_function = check_size};
