@@ -168,3 +168,10 @@ void ascend_cut_strips(arena_t *arena, MlirOperation function, int64_t strip_byt
   choose_axes(&s, strip_bytes);
   cut_all(&s, function);
 }
+
+int64_t ascend_largest_tensor(arena_t *arena, MlirOperation function) {
+  ir_values_t tensors = axis_classes_find(arena, function).tensors;
+  int64_t largest = 0;
+  for (int i = 0; i < tensors.count; ++i) largest = max64(largest, bytes_of(tensors.at[i]));
+  return largest;
+}

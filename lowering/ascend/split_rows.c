@@ -37,9 +37,7 @@ static bool fits(const pass_t *pass, MlirOperation function, int64_t strip_bytes
 
 // All sizes that hold the largest tensor whole give the same code, so one trial does for them.
 static int64_t largest_useful_strip(arena_t *arena, MlirOperation function) {
-  ir_values_t tensors = axis_classes_find(arena, function).tensors;
-  int64_t largest = SMALLEST_STRIP_BYTES;
-  for (int i = 0; i < tensors.count; ++i) largest = max64(largest, bytes_of(tensors.at[i]));
+  int64_t largest = max64(SMALLEST_STRIP_BYTES, ascend_largest_tensor(arena, function));
   int64_t bytes = ASCEND_SLOT_LIMIT;
   while (bytes / 2 >= largest) bytes /= 2;
   return bytes;
