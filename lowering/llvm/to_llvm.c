@@ -10,6 +10,7 @@
 
 const pipeline_step_t to_llvm_pipeline[] = {
     UPSTREAM("convert-vector-to-llvm", ConvertVectorToLLVMPass),
+    {&pass_avoid_poison},
     {&pass_limit_hoisting},
     {&pass_make_branches},
     UPSTREAM("convert-math-to-llvm", ConvertMathToLLVMPass),

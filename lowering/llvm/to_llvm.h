@@ -6,7 +6,7 @@
 #include "lowering/target.h"
 
 extern const pipeline_step_t to_llvm_pipeline[];
-extern const pass_info_t pass_limit_hoisting, pass_make_branches;
+extern const pass_info_t pass_avoid_poison, pass_limit_hoisting, pass_make_branches;
 
 // On a loop: an #llvm.loop_annotation.
 #define LLVM_LOOP_HINTS "loop_annotation"

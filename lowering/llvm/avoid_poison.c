@@ -1,0 +1,45 @@
+// td-avoid-poison: gives a value to what LLVM would make poison: a shift by the width or more, a
+// float that does not fit its integer, and a division by zero. LLVM may delete all code that
+// depends on poison, the clamp of an index and the test of checked mode included.
+//
+// Needs:    arith ops on scalars and vectors.
+// Promises: every defined result stays as it is.
+#include "lowering/common/scalars.h"
+#include "lowering/llvm/to_llvm.h"
+
+static bool is_constant_within(MlirValue value, int64_t min, int64_t max) {
+  int64_t number = 0;
+  return ir_match_int(value, &number) && number >= min && number <= max;
+}
+
+// As the hardware does, so it mostly costs nothing.
+static void wrap_distance(arena_t *arena, MlirOperation shift) {
+  MlirValue distance = ir_operand(shift, 1);
+  int largest = ir_bits(ir_type(distance)) - 1;
+  if (is_constant_within(distance, 0, largest)) return;
+  ir_builder_t b = ir_builder_before(arena, shift);
+  mlirOperationSetOperand(shift, 1, ir_binary_int(&b, "arith.andi", distance, largest));
+}
+
+static void freeze_result(arena_t *arena, MlirOperation op) {
+  MlirValue result = ir_result(op, 0);
+  ir_builder_t b = ir_builder_after(arena, op);
+  MlirValue frozen = ir_unary(&b, "llvm.freeze", result);
+  mlirValueReplaceAllUsesOfWith(result, frozen);
+  mlirOperationSetOperand(ir_producer(frozen), 0, result);
+}
+
+static bool avoid_poison(pass_t *pass, MlirOperation module) {
+  ir_ops_t ops = ir_collect(pass->arena, module, NULL);
+  for (int i = 0; i < ops.count; ++i) {
+    MlirOperation op = ops.at[i];
+    if (IR_IS_ANY(op, "arith.shli", "arith.shrsi", "arith.shrui")) wrap_distance(pass->arena, op);
+    if (IR_IS_ANY(op, "arith.fptosi", "arith.fptoui") ||
+        (scalar_is_division(op) && !is_constant_within(ir_operand(op, 1), 1, INT64_MAX)))
+      freeze_result(pass->arena, op);
+  }
+  return true;
+}
+
+const pass_info_t pass_avoid_poison = {"td-avoid-poison", "Give undefined arithmetic some value",
+                                       .on_module = avoid_poison};
