@@ -56,6 +56,13 @@ run(value=8)
 (foreign,) = set(cache.glob("*/put.tdk")) - {artifact}
 shutil.copy(foreign, artifact)
 assert run() == "compiled"
+shutil.copytree(foreign.parent, artifact.parent, dirs_exist_ok=True)
+assert (run(), run()) == ("compiled", "cached")
+
+metadata = artifact.with_suffix(".json")
+for old, new in ('"name"', '"namf"'), ('"backend": "tdkit"', '"backend": "tdkiu"'):
+    metadata.write_text(metadata.read_text().replace(old, new))
+    assert run() == "compiled", new
 
 import tdkit._compiler
 tdkit._compiler.host_features = lambda: "another CPU"

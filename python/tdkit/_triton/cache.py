@@ -1,8 +1,10 @@
-"""Makes a damaged entry in Triton's disk cache a miss, so that it is compiled and written again."""
+"""Makes a damaged or foreign entry in Triton's disk cache a miss, so that it is compiled again."""
 
+import base64
 import hashlib
 import json
 from pathlib import Path
+from typing import Any
 
 from triton import knobs
 from triton.runtime.cache import FileCacheManager
@@ -10,25 +12,42 @@ from triton.runtime.cache import FileCacheManager
 from tdkit._triton import ARTIFACT_STAGE, NAME
 
 
+def _digest(metadata: dict[str, Any], artifact: bytes) -> str:
+    text = json.dumps(metadata | {"tdkit_digest": None}, default=vars, sort_keys=True)
+    return hashlib.sha256(text.encode() + artifact).hexdigest()
+
+
+def seal(metadata: dict[str, Any], artifact: bytes) -> None:
+    """Ties the finished metadata, which holds the entry's key, to its artifact."""
+    metadata["tdkit_digest"] = _digest(metadata, artifact)
+
+
 class _Checking:
     """Mixed into the cache manager that Triton would use."""
+
+    def __init__(self, key: str, *args: Any, **options: Any) -> None:
+        super().__init__(key, *args, **options)  # type: ignore[call-arg]
+        self._tdkit_key = key
 
     def get_group(self, filename: str) -> dict[str, str] | None:
         try:
             group: dict[str, str] | None = super().get_group(filename)  # type: ignore[misc]
-            return group if group and _is_intact(group, filename) else None
+            return group if group and _is_intact(group, filename, self._tdkit_key) else None
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return None
 
 
-def _is_intact(group: dict[str, str], metadata_name: str) -> bool:
+def _is_intact(group: dict[str, str], metadata_name: str, key: str) -> bool:
     metadata = json.loads(Path(group[metadata_name]).read_text())
+    if base64.b32encode(bytes.fromhex(metadata["hash"])).decode().rstrip("=") != key:
+        return False
+    artifact_name = f"{metadata_name.removesuffix('.json')}.{ARTIFACT_STAGE}"
     if metadata["target"]["backend"] != NAME:
-        return True
-    artifact = group[f"{metadata_name.removesuffix('.json')}.{ARTIFACT_STAGE}"]
+        return artifact_name not in group
+    artifact = group[artifact_name]
     for path in set(group.values()) - {artifact}:
         Path(path).read_text()  # As Triton is about to.
-    return bool(hashlib.sha256(Path(artifact).read_bytes()).hexdigest() == metadata["tdkit_digest"])
+    return bool(_digest(metadata, Path(artifact).read_bytes()) == metadata["tdkit_digest"])
 
 
 def check_entries() -> None:

@@ -150,6 +150,7 @@ def _simplify(module: Any) -> Any:
 
 
 def _compile(module: Any, metadata: dict[str, Any], options: Options) -> bytes:
+    from tdkit._triton import cache
     from tdkit._triton.errors import UnsupportedKernel
 
     name = module.get_entry_func_name()
@@ -168,6 +169,6 @@ def _compile(module: Any, metadata: dict[str, Any], options: Options) -> bytes:
         name=name,
         shared=1,  # Nominal, but programs divide by it to estimate occupancy.
         tdkit_report=compilation.report,
-        tdkit_digest=hashlib.sha256(compilation.output).hexdigest(),
     )
+    cache.seal(metadata, compilation.output)
     return compilation.output
