@@ -10,7 +10,8 @@ add_subdirectory(ascend)
 
 # The compiler library. Hiding MLIR's C API lets it share a process with another copy of MLIR.
 add_library(tdkit SHARED)
-target_link_libraries(tdkit PRIVATE tdkit_lowering tdkit_dialect)
+target_link_libraries(tdkit PRIVATE tdkit_lowering tdkit_dialect
+  INTERFACE tdkit_runtime)  # Its headers include runtime.h.
 target_link_options(tdkit PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 if(NOT TDKIT_SANITIZE)  # A sanitizer's functions come from the program.

@@ -5,7 +5,7 @@ project(tdkit_examples LANGUAGES C CXX)
 find_package(tdkit 0.1 REQUIRED)
 
 add_executable(compile_and_launch compile_and_launch.c)
-target_link_libraries(compile_and_launch PRIVATE tdkit::compiler tdkit::runtime)
+target_link_libraries(compile_and_launch PRIVATE tdkit::compiler)
 
 add_executable(ahead_of_time_attention ahead_of_time_attention.c)
 target_link_libraries(ahead_of_time_attention PRIVATE tdkit::kernels)

@@ -25,7 +25,7 @@ def prefix(tmp_path_factory):
     """Moved after installing, as a packaged tree is."""
     folder = tmp_path_factory.mktemp("sdk")
     run("cmake", "--install", BUILD, "--prefix", folder / "staged", "--strip")
-    return (folder / "staged").rename(folder / "moved")
+    return (folder / "staged").rename(folder / "moved here")
 
 
 @pytest.fixture(scope="module")
