@@ -249,12 +249,12 @@ td_status_t td_compile(const char *source, size_t source_size, const td_compile_
 }
 
 const void *td_compilation_output(const td_compilation_t *compilation, size_t *out_size) {
-  if (out_size) *out_size = compilation->output.size;
-  return text_string(&compilation->output);
+  if (out_size) *out_size = compilation ? compilation->output.size : 0;
+  return compilation ? text_string(&compilation->output) : "";
 }
 
 const char *td_compilation_report(const td_compilation_t *compilation) {
-  return text_string(&compilation->report);
+  return compilation ? text_string(&compilation->report) : "";
 }
 
 void td_compilation_destroy(td_compilation_t *compilation) {

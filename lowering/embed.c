@@ -21,6 +21,7 @@ td_status_t td_mlir_add_passes(MlirOpPassManager manager, const char *target, co
   static const pass_settings_t plain = {.optimise = false}, optimised = {.optimise = true};
   const pass_settings_t *settings = optimization == TD_OPTIMIZE_NONE ? &plain : &optimised;
   RETURN_IF_ERROR(pipeline_check_optimization(optimization, error));
+  if (!manager.ptr) return REJECT("the pass manager is NULL");
   if (!target) target = "cpu";
   const target_t *found = pipeline_find_target(target);
   if (!found) return error_set(error, TD_INVALID_ARGUMENT, "unknown target '%s'", target);

@@ -55,8 +55,10 @@ static td_status_t start(td_device_t *device, const td_device_options_t *given, 
 
 td_status_t td_device_open(const td_device_options_t *options, td_device_t **out_device,
                            td_error_t *error) {
+  REJECT_IF_NULL(out_device);
   td_device_t *device = calloc(1, sizeof *device);
   if (!device) return error_out_of_memory(error);
+  device->references = 1;
   td_status_t status = start(device, options, error);
   if (status != TD_OK) {
     td_device_close(device, NULL);
@@ -66,27 +68,42 @@ td_status_t td_device_open(const td_device_options_t *options, td_device_t **out
   return TD_OK;
 }
 
+td_device_t *device_retain(td_device_t *device) {
+  ++device->references;
+  return device;
+}
+
+void device_release(td_device_t *device) {
+  if (--device->references) return;
+  free((void *)device->options.trace_path);
+  free(device);
+}
+
 td_status_t td_device_close(td_device_t *device, td_error_t *error) {
   if (!device) return TD_OK;
   td_stream_destroy(device->default_stream);
   td_status_t status = device->ops ? device->ops->close(device->state, error) : TD_OK;
-  free((void *)device->options.trace_path);
-  free(device);
+  device->state = NULL;
+  device_release(device);
   return status;
 }
 
-const char *td_device_target(const td_device_t *device) { return device->ops->target; }
+const char *td_device_target(const td_device_t *device) {
+  return device ? device->ops->target : NULL;
+}
 
 int32_t td_device_concurrency(const td_device_t *device) {
-  return device->ops->concurrency(device->state);
+  return device_is_open(device) ? device->ops->concurrency(device->state) : 0;
 }
 
 void td_device_visit_counters(td_device_t *device, td_counter_visitor_t visit, void *user) {
+  if (!device_is_open(device) || !visit) return;
   if (device->ops->visit_counters) device->ops->visit_counters(device->state, visit, user);
 }
 
 td_status_t td_device_set_parallel_for(td_device_t *device, const td_parallel_for_t *parallel_for,
                                        td_error_t *error) {
+  RETURN_IF_ERROR(device_require_open(device, error));
   td_parallel_for_t checked;
   if (parallel_for) RETURN_IF_ERROR(SIZED_READ(td_parallel_for_t, parallel_for, &checked, error));
   if (device->ops->set_parallel_for) device->ops->set_parallel_for(device->state, parallel_for);

@@ -22,8 +22,8 @@ typedef struct device_launch_t {
   size_t slot_count;
 } device_launch_t;
 
-// `state` is what `open` made. Calls come from any thread, and at the same time, except that
-// launches on one stream come one by one. `error` may be NULL.
+// `state` is what `open` made, never NULL. Calls come from any thread, and at the same time, except
+// that launches on one stream come one by one. `error` may be NULL.
 typedef struct device_ops_t {
   const char *target;
 

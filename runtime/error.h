@@ -16,6 +16,12 @@ __attribute__((format(printf, 2, 3))) void error_format(td_error_t *error, const
 // Blames the input, in a function that has an `error`.
 #define REJECT(...) error_set(error, TD_INVALID_ARGUMENT, __VA_ARGS__)
 
+// Returns from the calling function, which has an `error`, if its argument `name` is NULL.
+#define REJECT_IF_NULL(name)                                       \
+  do {                                                             \
+    if (!(name)) return REJECT("%s: %s is NULL", __func__, #name); \
+  } while (0)
+
 // Returns from the calling function if `call` fails.
 #define RETURN_IF_ERROR(call)             \
   do {                                    \

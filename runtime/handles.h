@@ -8,7 +8,10 @@
 
 struct td_device_t {
   const device_ops_t *ops;
-  void *state;
+  void *state;  // NULL once closed.
+  // The host's until it closes the device, and one for each kernel and stream. So these can be
+  // destroyed in any order.
+  _Atomic size_t references;
   td_device_options_t options;
   td_stream_t *default_stream;  // For launches that name none.
 };
@@ -28,6 +31,15 @@ struct td_kernel_t {
   artifact_t *artifact;
   void *code;
 };
+
+td_device_t *device_retain(td_device_t *device);
+void device_release(td_device_t *device);
+
+static inline bool device_is_open(const td_device_t *device) { return device && device->state; }
+
+static inline td_status_t device_require_open(const td_device_t *device, td_error_t *error) {
+  return device_is_open(device) ? TD_OK : REJECT("the device is %s", device ? "closed" : "NULL");
+}
 
 // Whether launches on `device` are queued, rather than run by the caller.
 static inline bool device_has_queues(const td_device_t *device) {

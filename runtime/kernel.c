@@ -19,6 +19,9 @@ static td_status_t load_code(td_kernel_t *kernel, td_error_t *error) {
 
 td_status_t td_kernel_load(td_device_t *device, const void *artifact, size_t bytes,
                            td_kernel_t **out_kernel, td_error_t *error) {
+  RETURN_IF_ERROR(device_require_open(device, error));
+  REJECT_IF_NULL(out_kernel);
+  if (bytes) REJECT_IF_NULL(artifact);
   td_kernel_t *kernel = calloc(1, sizeof *kernel);
   if (!kernel) return error_out_of_memory(error);
   kernel->device = device;
@@ -29,27 +32,34 @@ td_status_t td_kernel_load(td_device_t *device, const void *artifact, size_t byt
     free(kernel);
     return status;
   }
+  device_retain(device);
   *out_kernel = kernel;
   return TD_OK;
 }
 
 void td_kernel_destroy(td_kernel_t *kernel) {
   if (!kernel) return;
-  kernel->device->ops->unload(kernel->device->state, kernel->code);
+  td_device_t *device = kernel->device;
+  if (device_is_open(device)) device->ops->unload(device->state, kernel->code);
+  device_release(device);
   artifact_destroy(kernel->artifact);
   free(kernel);
 }
 
-const char *td_kernel_name(const td_kernel_t *kernel) { return kernel->artifact->entry; }
+const char *td_kernel_name(const td_kernel_t *kernel) {
+  return kernel ? kernel->artifact->entry : NULL;
+}
 
-size_t td_kernel_param_count(const td_kernel_t *kernel) { return kernel->artifact->param_count; }
+size_t td_kernel_param_count(const td_kernel_t *kernel) {
+  return kernel ? kernel->artifact->param_count : 0;
+}
 
 const td_param_t *td_kernel_param(const td_kernel_t *kernel, size_t index) {
-  return index < kernel->artifact->param_count ? &kernel->artifact->params[index] : NULL;
+  return index < td_kernel_param_count(kernel) ? &kernel->artifact->params[index] : NULL;
 }
 
 bool td_kernel_is_checked(const td_kernel_t *kernel) {
-  return artifact_is_checked(kernel->artifact);
+  return kernel && artifact_is_checked(kernel->artifact);
 }
 
 static bool fits_axis(int64_t programs) { return programs >= 0 && programs <= INT32_MAX; }
@@ -67,7 +77,10 @@ static td_status_t count_programs(td_grid_t grid, int64_t *out_programs, td_erro
 
 td_status_t td_kernel_launch(const td_kernel_t *kernel, td_stream_t *stream, td_grid_t grid,
                              const td_arg_t *args, size_t arg_count, td_error_t *error) {
+  REJECT_IF_NULL(kernel);
+  if (arg_count) REJECT_IF_NULL(args);
   const td_device_t *device = kernel->device;
+  RETURN_IF_ERROR(device_require_open(device, error));
   if (stream && stream->device != device) {
     return error_set(error, TD_INVALID_ARGUMENT, "kernel '%s' is not on the stream's device",
                      kernel->artifact->entry);

@@ -3,21 +3,31 @@
 
 td_status_t td_memory_allocate(td_device_t *device, size_t bytes, void **out_address,
                                td_error_t *error) {
+  RETURN_IF_ERROR(device_require_open(device, error));
+  REJECT_IF_NULL(out_address);
   return device->ops->allocate(device->state, bytes ? bytes : 1, out_address, error);
 }
 
 void td_memory_free(td_device_t *device, void *address) {
-  if (address) device->ops->free(device->state, address);
+  if (address && device_is_open(device)) device->ops->free(device->state, address);
 }
 
 td_status_t td_memory_write(td_device_t *device, void *address, const void *host, size_t bytes,
                             td_error_t *error) {
-  return bytes ? device->ops->write(device->state, address, host, bytes, error) : TD_OK;
+  RETURN_IF_ERROR(device_require_open(device, error));
+  if (!bytes) return TD_OK;
+  REJECT_IF_NULL(address);
+  REJECT_IF_NULL(host);
+  return device->ops->write(device->state, address, host, bytes, error);
 }
 
 td_status_t td_memory_read(td_device_t *device, const void *address, void *host, size_t bytes,
                            td_error_t *error) {
-  return bytes ? device->ops->read(device->state, address, host, bytes, error) : TD_OK;
+  RETURN_IF_ERROR(device_require_open(device, error));
+  if (!bytes) return TD_OK;
+  REJECT_IF_NULL(address);
+  REJECT_IF_NULL(host);
+  return device->ops->read(device->state, address, host, bytes, error);
 }
 
 // A copy keeps the original's offset from this boundary, since kernels are specialised on it.
@@ -25,6 +35,9 @@ enum { KEPT_ALIGNMENT = 16 };
 
 td_status_t td_memory_map(td_device_t *device, void *host, size_t bytes, void **out_address,
                           td_error_t *error) {
+  RETURN_IF_ERROR(device_require_open(device, error));
+  REJECT_IF_NULL(out_address);
+  if (bytes) REJECT_IF_NULL(host);
   if (!bytes || !device_has_queues(device)) {
     *out_address = host;
     return TD_OK;
@@ -44,7 +57,9 @@ td_status_t td_memory_map(td_device_t *device, void *host, size_t bytes, void **
 
 td_status_t td_memory_unmap(td_device_t *device, void *host, size_t bytes, void *address,
                             bool was_written, td_error_t *error) {
+  RETURN_IF_ERROR(device_require_open(device, error));
   if (!bytes || !device_has_queues(device)) return TD_OK;
+  REJECT_IF_NULL(address);
   if (device->ops->unmap) return device->ops->unmap(device->state, host, error);
   td_status_t status = was_written ? td_memory_read(device, address, host, bytes, error) : TD_OK;
   td_memory_free(device, (char *)address - ((uintptr_t)host % KEPT_ALIGNMENT));

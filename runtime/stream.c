@@ -5,19 +5,24 @@
 
 td_status_t td_stream_wrap(td_device_t *device, void *native, td_stream_t **out_stream,
                            td_error_t *error) {
+  RETURN_IF_ERROR(device_require_open(device, error));
+  REJECT_IF_NULL(out_stream);
   td_stream_t *stream = malloc(sizeof *stream);
   if (!stream) return error_out_of_memory(error);
-  *stream = (td_stream_t){.device = device, .native = native, .mutex = PTHREAD_MUTEX_INITIALIZER};
+  *stream = (td_stream_t){
+      .device = device_retain(device), .native = native, .mutex = PTHREAD_MUTEX_INITIALIZER};
   *out_stream = stream;
   return TD_OK;
 }
 
 td_status_t td_stream_create(td_device_t *device, td_stream_t **out_stream, td_error_t *error) {
+  REJECT_IF_NULL(out_stream);
   td_stream_t *stream = NULL;
   RETURN_IF_ERROR(td_stream_wrap(device, NULL, &stream, error));
   if (device_has_queues(device)) {
     td_status_t status = device->ops->create_stream(device->state, &stream->native, error);
     if (status != TD_OK) {
+      device_release(device);
       free(stream);
       return status;
     }
@@ -28,7 +33,9 @@ td_status_t td_stream_create(td_device_t *device, td_stream_t **out_stream, td_e
 }
 
 td_status_t td_stream_synchronize(td_stream_t *stream, td_error_t *error) {
+  REJECT_IF_NULL(stream);
   const td_device_t *device = stream->device;
+  RETURN_IF_ERROR(device_require_open(device, error));
   if (!device_has_queues(device)) return TD_OK;
   return device->ops->synchronize(device->state, stream->native, error);
 }
@@ -39,7 +46,10 @@ void td_stream_destroy(td_stream_t *stream) {
   td_stream_synchronize(stream, NULL);
   td_memory_free(device, stream->status);
   td_memory_free(device, stream->workspace);
-  if (stream->owns_native) device->ops->destroy_stream(device->state, stream->native);
+  if (stream->owns_native && device_is_open(device)) {
+    device->ops->destroy_stream(device->state, stream->native);
+  }
+  device_release(device);
   free(stream);
 }
 

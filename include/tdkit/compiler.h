@@ -45,7 +45,7 @@ TD_API td_status_t td_compile(const char *source, size_t source_size,
                               td_compilation_t **out_compilation, td_error_t *error);
 
 // The artifact's bytes, or those of the stage asked for. A NUL follows them, which `*out_size`
-// does not count. They live as long as `compilation`.
+// does not count. They live as long as `compilation`. Here and below, a NULL one is empty.
 TD_API const void *td_compilation_output(const td_compilation_t *compilation, size_t *out_size);
 
 // Lines for people, possibly none: the resources that the kernel needs and, with "explain=1",

@@ -49,10 +49,9 @@ static void destroy_device(PyObject *capsule) {
 static void destroy_child(PyObject *capsule) {
   PyObject *parent = PyCapsule_GetContext(capsule);
   const char *tag = PyCapsule_GetName(capsule);
-  const device_t *device = PyCapsule_GetPointer(parent, device_tag);
   void *child = PyCapsule_GetPointer(capsule, tag);
-  if (device->handle && tag == kernel_tag) td_kernel_destroy(child);
-  if (device->handle && tag == stream_tag) td_stream_destroy(child);
+  if (tag == kernel_tag) td_kernel_destroy(child);
+  if (tag == stream_tag) td_stream_destroy(child);
   Py_DECREF(parent);
 }
 
