@@ -7,7 +7,7 @@
 #include "lowering/common/flow.h"
 #include "lowering/llvm/to_llvm.h"
 
-enum { MOST_BRANCHES = 128 };
+enum { MOST_BRANCHES = 200 };  // The backward pass of attention has up to 170 on the CPU.
 
 // Returns how many control ops `op` is and holds.
 static int limit_in(arena_t *arena, MlirOperation op) {
