@@ -35,6 +35,19 @@ def branch(x, step, trip, data):
     return np.pad(data, (0, 64))[step : step + 64] - x if step < trip else x
 
 
+def loop_around(body, count):
+    return f"""func.func @k(%data: {DESC}, %out: {DESC}, %end: i32) {{
+      %c0 = arith.constant 0 : i32
+      %c40 = arith.constant 40 : i32
+      %first = td.load %data[%c0] : {DESC}
+      %last = scf.for %trip = %c0 to %end step %c40 iter_args(%x0 = %first) -> {TILE} : i32 {{
+        {body}
+        scf.yield %x{count} : {TILE}
+      }}
+      td.store %out[%c0], %last : {DESC}
+      return }}"""
+
+
 @pytest.mark.parametrize(
     ("text", "reference", "count"),
     [(ARITHMETIC, arithmetic, 3400), (BRANCH, branch, 70)],
@@ -42,16 +55,7 @@ def branch(x, step, trip, data):
 )
 @pytest.mark.parametrize("target", ["cpu", "gfx942"])
 def test_a_long_loop_body(target, text, reference, count):
-    source = f"""func.func @k(%data: {DESC}, %out: {DESC}, %end: i32) {{
-      %c0 = arith.constant 0 : i32
-      %c40 = arith.constant 40 : i32
-      %first = td.load %data[%c0] : {DESC}
-      %last = scf.for %trip = %c0 to %end step %c40 iter_args(%x0 = %first) -> {TILE} : i32 {{
-        {"".join(text.format(i=i, j=i + 1) for i in range(count))}
-        scf.yield %x{count} : {TILE}
-      }}
-      td.store %out[%c0], %last : {DESC}
-      return }}"""
+    source = loop_around("".join(text.format(i=i, j=i + 1) for i in range(count)), count)
     data = np.random.default_rng(0).integers(-1000, 1000, 100, dtype=np.int32)
     out = np.zeros(64, np.int32)
     Machine(target).run(source, 1, tdkit.Descriptor(data), tdkit.Descriptor(out), 81)
@@ -60,3 +64,17 @@ def test_a_long_loop_body(target, text, reference, count):
         for step in range(1, count + 1):
             expected = reference(expected, step, trip, data)
     np.testing.assert_array_equal(out, expected)
+
+
+def test_every_load_of_a_long_body_loses_its_bound():
+    count = 200
+    loads = "".join(
+        f"""%k{i} = arith.constant {i} : i32
+        %at{i} = arith.addi %trip, %k{i} : i32
+        %block{i} = td.load %data[%at{i}] : {DESC}
+        %x{i + 1} = arith.addi %x{i}, %block{i} : {TILE}\n"""
+        for i in range(count)
+    )
+    text = Machine("cpu").compile(loop_around(loads, count), stage="tile").text
+    interior = text.split("td.interior")[0].split("scf.for")[-1]
+    assert interior.count("from [%c0_i64] to [%c64_i64]") == count
