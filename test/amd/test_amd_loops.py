@@ -7,8 +7,6 @@ import pytest
 from amd_kernels import GFX942
 
 import tdkit
-from differential.generator import generate
-from differential.trial import run
 
 # Sums rows `from`, `from + step`, ... through a pointer that the loop carries, and says where that
 # pointer ended. Rows past the last do not exist, so the simulator reports any load from them.
@@ -62,10 +60,48 @@ def test_prefetching_holds_for_any_trip_count(bounds, stages):
     assert end[0] == 256 * trips
 
 
-@pytest.mark.parametrize("seed", [75, 149])
-def test_prefetching_several_guarded_loads(seed, tmp_path):
-    outcome = run(tmp_path, generate(seed, "gfx942"), "gfx942")
-    assert outcome.verdict == "passed", outcome.report
+# Run-time strides may wrap around, so each of these loads gets a guard and a fallback.
+ONE_MORE_ROW = """
+    %c{i} = arith.constant {i} : i32
+    %slot{i} = arith.addi %k, %c{i} : i32
+    %entry{i} = td.add_ptr %table, %slot{i} : !td.ptr<i32>, i32
+    %row{i} = td.gather %entry{i} : !td.ptr<i32>
+    %first{i} = td.splat %row{i} : !ints
+    %index{i} = arith.addi %first{i}, %lanes : !ints
+    %offsets{i} = arith.muli %index{i}, %strides : !ints
+    %at{i} = td.add_ptr %bases, %offsets{i} : !pointers, !ints
+    %x{i} = td.gather %at{i} : !pointers
+    %sum{next} = arith.addi %sum{i}, %x{i} : !ints"""
+GUARDED_LOADS = """
+!ints = tensor<16xi32>
+!pointers = tensor<16x!td.ptr<i32>>
+func.func @sum(%data: !td.ptr<i32>, %table: !td.ptr<i32>, %out: !td.desc<16xi32>,
+               %stride: i32, %trips: i32) {{
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %zeros = arith.constant dense<0> : !ints
+  %lanes = td.range : !ints
+  %strides = td.splat %stride : !ints
+  %bases = td.splat %data : !pointers
+  %total = scf.for %k = %zero to %trips step %one iter_args(%sum0 = %zeros) -> !ints : i32 {{{rows}
+    scf.yield %sum{count} : !ints
+  }}
+  td.store %out[%zero], %total : !td.desc<16xi32>
+  return
+}}"""
+
+
+@pytest.mark.parametrize("count", [2, 5, 8])
+def test_prefetching_guarded_loads_that_depend_on_loads(count):
+    rows = "".join(ONE_MORE_ROW.format(i=i, next=i + 1) for i in range(count))
+    source = GUARDED_LOADS.format(rows=rows, count=count)
+    report = GFX942.compile(source, "explain=1").report
+    assert "guarded" in report and "ahead" in report
+    data, out = np.arange(100, dtype="i4") ** 2, np.zeros(16, "i4")
+    table = np.arange(12, 0, -1, dtype="i4")
+    GFX942.run(source, 1, data, table, tdkit.Descriptor(out), 3, 4)
+    want = sum(data[3 * (table[k + i] + np.arange(16))] for k in range(4) for i in range(count))
+    np.testing.assert_array_equal(out, want)
 
 
 TAKE_TURNS = """

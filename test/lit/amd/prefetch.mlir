@@ -1,5 +1,6 @@
 // RUN: td-opt %s --td-amd-prefetch | FileCheck %s
 // RUN: td-opt %s --td-amd-prefetch --set stages=1 | FileCheck %s --check-prefix=OFF
+// RUN: td-compile %S/Inputs/many-guarded-loads.mlir --target gfx942 --emit layouts -o %t
 // OFF-NOT: td.stage
 !tile = tensor<64xf32>
 
