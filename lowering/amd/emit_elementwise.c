@@ -105,6 +105,9 @@ static MlirValue emit_special(amd_thread_t *t, MlirOperation op, ir_values_t x) 
       !narrow_rounds_toward_zero(op))
     return (mlirTypeIsAF16(type) ? round_to_f16 : round_to_bf16)(t, x.at[0], type);
   if (IR_IS_ANY(op, "arith.extf", "arith.truncf")) return convert_by_bits(t, op, x.at[0]);
+  // f32 is exact up to where these saturate.
+  if (IR_IS_ANY(op, "arith.sitofp", "arith.uitofp") && narrow_is_fp8(type))
+    return narrow_encode(t->b, ir_cast(t->b, ir_name(op), x.at[0], ir_f32_type(t->b)), type, false);
   if (ir_is(op, "arith.addi") && ir_bits(type) >= 32)
     return add_constants_last(t->b, x.at[0], x.at[1]);
   if (ir_is(op, "td.add_ptr")) return scalar_add_to_address(t->b, x.at[0], x.at[1], type);

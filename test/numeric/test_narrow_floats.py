@@ -26,13 +26,6 @@ def apply(machine, body, x, source, result):
     return y.astype(float).tolist()
 
 
-@pytest.mark.parametrize("result", FLOATS)
-@pytest.mark.parametrize("source", ["i8", "i16", "i32"])
-def test_an_integer_converts_straight_to_a_narrow_float(machine, source, result):
-    x = np.arange(-8, 8, dtype=f"int{source[1:]}")
-    assert apply(machine, "%y = arith.sitofp %x : !in to !out", x, source, result) == x.tolist()
-
-
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize(("op", "function"), [("maxnumf", np.fmax), ("minnumf", np.fmin)])
 def test_extremes_of_narrow_floats(machine, dtype, op, function):

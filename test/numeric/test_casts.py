@@ -1,0 +1,55 @@
+"""Every cast between every two number types, directly and by way of f32, which optimisers fold."""
+
+import numpy as np
+import pytest
+
+import tdkit
+from differential.program import DTYPES, FLOATS, bits
+
+ASCEND_LACKS = ("f8E4M3FN", "f8E5M2", "f64")
+VALUES = np.arange(-8, 8)  # Exact in every type.
+
+
+def cast_op(source, result, is_signed):
+    sign = "s" if is_signed else "u"
+    if (source in FLOATS) != (result in FLOATS):
+        return f"fpto{sign}i" if source in FLOATS else f"{sign}itofp"
+    if bits(source) == bits(result):
+        return None
+    if bits(source) > bits(result):
+        return "truncf" if source in FLOATS else "trunci"
+    return "extf" if source in FLOATS else f"ext{sign}i"
+
+
+def casting_kernel(routes, is_signed):
+    """Takes %x along each route of types, to an output of its own."""
+    source = routes[0][0]
+    parameters = [f"%in: !td.desc<16x{source}>"]
+    lines = ["%zero = arith.constant 0 : i32", f"%x = td.load %in[%zero] : !td.desc<16x{source}>"]
+    for i, route in enumerate(routes):
+        value = "%x"
+        for step, (before, after) in enumerate(zip(route, route[1:])):
+            types = f"tensor<16x{before}> to tensor<16x{after}>"
+            op = cast_op(before, after, is_signed)
+            lines.append(f"%y{i}_{step} = arith.{op} {value} : {types}")
+            value = f"%y{i}_{step}"
+        parameters.append(f"%out{i}: !td.desc<16x{route[-1]}>")
+        lines.append(f"td.store %out{i}[%zero], {value} : !td.desc<16x{route[-1]}>")
+    return "\n".join([f"func.func @cast({', '.join(parameters)}) {{", *lines, "return }"])
+
+
+@pytest.mark.parametrize("is_signed", [True, False], ids=["signed", "unsigned"])
+@pytest.mark.parametrize("source", DTYPES)
+def test_small_numbers_keep_their_value(machine, source, is_signed):
+    types = [t for t in DTYPES if machine.target != "ascend910b" or t not in ASCEND_LACKS]
+    if source not in types:
+        with pytest.raises(tdkit.Error, match=source):
+            machine.compile(casting_kernel([(source, "f32")], is_signed))
+        return
+    routes = [(source, result) for result in types] + [(source, "f32", result) for result in types]
+    routes = [r for r in routes if all(cast_op(a, b, is_signed) for a, b in zip(r, r[1:]))]
+    values = VALUES if is_signed else np.abs(VALUES)
+    arrays = [values.astype(DTYPES[source]), *(np.zeros(16, DTYPES[r[-1]]) for r in routes)]
+    machine.run(casting_kernel(routes, is_signed), 1, *map(tdkit.Descriptor, arrays))
+    for route, array in zip(routes, arrays[1:]):
+        assert array.astype(float).tolist() == values.tolist(), route
