@@ -96,7 +96,8 @@ def test_prefetching_guarded_loads_that_depend_on_loads(count):
     rows = "".join(ONE_MORE_ROW.format(i=i, next=i + 1) for i in range(count))
     source = GUARDED_LOADS.format(rows=rows, count=count)
     report = GFX942.compile(source, "explain=1").report
-    assert "guarded" in report and "ahead" in report
+    assert "guarded" in report
+    assert "ahead" in report
     data, out = np.arange(100, dtype="i4") ** 2, np.zeros(16, "i4")
     table = np.arange(12, 0, -1, dtype="i4")
     GFX942.run(source, 1, data, table, tdkit.Descriptor(out), 3, 4)

@@ -1,5 +1,7 @@
 """Every cast between every two number types, directly and by way of f32, which optimisers fold."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -28,7 +30,7 @@ def casting_kernel(routes, is_signed):
     lines = ["%zero = arith.constant 0 : i32", f"%x = td.load %in[%zero] : !td.desc<16x{source}>"]
     for i, route in enumerate(routes):
         value = "%x"
-        for step, (before, after) in enumerate(zip(route, route[1:])):
+        for step, (before, after) in enumerate(itertools.pairwise(route)):
             types = f"tensor<16x{before}> to tensor<16x{after}>"
             op = cast_op(before, after, is_signed)
             lines.append(f"%y{i}_{step} = arith.{op} {value} : {types}")
@@ -47,7 +49,7 @@ def test_small_numbers_keep_their_value(machine, source, is_signed):
             machine.compile(casting_kernel([(source, "f32")], is_signed))
         return
     routes = [(source, result) for result in types] + [(source, "f32", result) for result in types]
-    routes = [r for r in routes if all(cast_op(a, b, is_signed) for a, b in zip(r, r[1:]))]
+    routes = [r for r in routes if all(cast_op(a, b, is_signed) for a, b in itertools.pairwise(r))]
     values = VALUES if is_signed else np.abs(VALUES)
     arrays = [values.astype(DTYPES[source]), *(np.zeros(16, DTYPES[r[-1]]) for r in routes)]
     machine.run(casting_kernel(routes, is_signed), 1, *map(tdkit.Descriptor, arrays))
