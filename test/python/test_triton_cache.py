@@ -9,6 +9,9 @@ SCRIPT = """
 import ctypes, os, pathlib, shutil, traceback
 import tdkit, triton, triton.language as tl
 
+if triton.__version__.startswith("3.6"):
+    import torch  # Or it would, in every child.
+
 @triton.jit
 def put(out, VALUE: tl.constexpr):
     tl.store(out, VALUE)
