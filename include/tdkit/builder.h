@@ -9,6 +9,10 @@
 #ifndef TDKIT_BUILDER_H
 #define TDKIT_BUILDER_H
 
+#ifdef __cplusplus
+#error "tdkit/builder.h rests on C's _Generic: build the kernel in a C file"
+#endif
+
 #include <tdkit/runtime.h>
 
 typedef struct td_builder_t td_builder_t;
@@ -129,10 +133,11 @@ static inline bool td_exists(td_value_t x) { return x.kind != TD_VALUE_NONE; }
 //   TD_IF(td_lt(sum, 0), &sum) { sum = td_mul(sum, sum); }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `index` is a name being declared
-#define TD_FOR(b, index, begin, end, step, ...) \
-  TD_SCOPE(index, TD_OP_IN(b, "for", begin, end, step), __VA_ARGS__)
-#define TD_IF(condition, ...) \
-  TD_SCOPE(TD_JOIN(td_branch_, __LINE__), TD_OP("if", condition), __VA_ARGS__)
+#define TD_FOR(b, index, begin, end, /*step, variables*/...) \
+  TD_SCOPE(index, TD_OP_IN(b, "for", begin, end, TD_FIRST(__VA_ARGS__, )), TD_REST(__VA_ARGS__, ))
+#define TD_IF(/*condition, variables*/...)                                      \
+  TD_SCOPE(TD_JOIN(td_branch_, __LINE__), TD_OP("if", TD_FIRST(__VA_ARGS__, )), \
+           TD_REST(__VA_ARGS__, ))
 
 // ---- What the macros are made of. Do not use it directly. ----
 
@@ -164,6 +169,8 @@ static inline td_value_t td_from_text(const char *x) {
 #define TD_VALUES_5(x, ...) TD_VALUE(x), TD_VALUES_4(__VA_ARGS__)
 #define TD_VALUES_6(x, ...) TD_VALUE(x), TD_VALUES_5(__VA_ARGS__)
 #define TD_VALUES_7(x, ...) TD_VALUE(x), TD_VALUES_6(__VA_ARGS__)
+#define TD_FIRST(x, ...) x
+#define TD_REST(x, ...) __VA_ARGS__
 #define TD_EIGHTH(a, b, c, d, e, f, g, h, ...) h
 #define TD_PASTE(a, b) a##b
 #define TD_JOIN(a, b) TD_PASTE(a, b)

@@ -81,6 +81,11 @@ def test_each_header_stands_alone(prefix, language):
     run("cc", *strict, "-I", prefix / "include", "-x", language[:-2], *headers)
 
 
+def test_the_builder_s_macros_are_standard_c(prefix):
+    strict = ["-fsyntax-only", "-std=c11", "-pedantic-errors"]
+    run("cc", *strict, "-I", prefix / "include", ROOT / "examples/softmax_builder.c")
+
+
 @pytest.mark.parametrize("target", ["cpu", "gfx942", "ascend910b"])
 def test_the_tools_find_their_libraries_and_simulators(prefix, target):
     flags = [] if target == "cpu" else ["--target", target, "--simulate"]
