@@ -53,6 +53,14 @@ static td_status_t start(td_device_t *device, const td_device_options_t *given, 
   return td_stream_create(device, &device->default_stream, error);
 }
 
+static td_status_t stop(td_device_t *device, td_error_t *error) {
+  td_stream_destroy(device->default_stream);
+  td_status_t status = device->ops ? device->ops->close(device->state, error) : TD_OK;
+  device->state = NULL;
+  free((void *)device->options.trace_path);
+  return status;
+}
+
 td_status_t td_device_open(const td_device_options_t *options, td_device_t **out_device,
                            td_error_t *error) {
   REJECT_IF_NULL(out_device);
@@ -61,7 +69,8 @@ td_status_t td_device_open(const td_device_options_t *options, td_device_t **out
   device->references = 1;
   td_status_t status = start(device, options, error);
   if (status != TD_OK) {
-    td_device_close(device, NULL);
+    stop(device, NULL);
+    free(device);
     return status;
   }
   *out_device = device;
@@ -74,16 +83,12 @@ td_device_t *device_retain(td_device_t *device) {
 }
 
 void device_release(td_device_t *device) {
-  if (--device->references) return;
-  free((void *)device->options.trace_path);
-  free(device);
+  if (--device->references == 0) free(device);
 }
 
 td_status_t td_device_close(td_device_t *device, td_error_t *error) {
   if (!device) return TD_OK;
-  td_stream_destroy(device->default_stream);
-  td_status_t status = device->ops ? device->ops->close(device->state, error) : TD_OK;
-  device->state = NULL;
+  td_status_t status = stop(device, error);
   device_release(device);
   return status;
 }

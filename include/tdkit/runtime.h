@@ -69,7 +69,8 @@ typedef struct td_device_options_t {
   // one line at a time. Without this hook the lines are dropped.
   void (*print)(void *user, const char *line);
   void *print_user;
-  // A file for a timeline that Perfetto opens, complete once the device is closed.
+  // A file for a timeline that Perfetto opens, complete once the device is closed. Only the CPU and
+  // the simulated ascend910b write one; for the others it is TD_UNSUPPORTED.
   const char *trace_path;
 } td_device_options_t;
 

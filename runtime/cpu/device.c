@@ -7,6 +7,10 @@
 #include "runtime/cpu/scratch.h"
 
 static td_status_t choose_threads(int32_t asked, int32_t *out_threads, td_error_t *error) {
+  if (asked > POOL_MAX_THREADS) {
+    return error_set(error, TD_UNSUPPORTED, "%d threads are more than the limit of %d", asked,
+                     POOL_MAX_THREADS);
+  }
   const char *setting = getenv("TDKIT_NUM_THREADS");
   if (asked || !setting || !*setting) {
     *out_threads = asked ? asked : pool_available_cpus();

@@ -99,6 +99,7 @@ static td_status_t find_device(hip_t *hip, td_error_t *error) {
 
 static td_status_t open_device(const td_device_options_t *options, void **out_state,
                                td_error_t *error) {
+  if (options->trace_path) return error_set(error, TD_UNSUPPORTED, "gfx942 writes no timeline");
   hip_t found = {.simulated = options->simulate, .ordinal = options->ordinal};
   if (load_library(&found, error) != TD_OK || find_device(&found, error) != TD_OK) {
     if (found.simulated) return TD_UNAVAILABLE;

@@ -103,7 +103,7 @@ static td_status_t load_stored(request_t *request, td_error_t *error) {
   return error_set(error, status,
                    "%s; to add it to the bundle, make this call once in a "
                    "library that has a compiler too. The kernel is: %s",
-                   error->message, request->name.text);
+                   error ? error->message : "", request->name.text);
 }
 
 static td_status_t compile_record(request_t *request, const tiles_t *tiles, td_error_t *error) {

@@ -51,6 +51,12 @@ TEST(a_missing_argument_is_named) {
   probe_close(probe);
 }
 
+TEST(a_timeline_that_would_not_be_written_is_refused) {
+  td_device_t *device = NULL;
+  td_device_options_t options = {sizeof options, "gfx942", .simulate = true, .trace_path = "t"};
+  CHECK_FAILS(td_device_open(&options, &device, &error), TD_UNSUPPORTED, "no timeline");
+}
+
 TEST(a_stream_may_outlive_its_device) {
   td_device_t *device = NULL;
   td_stream_t *stream = NULL;

@@ -158,6 +158,15 @@ TEST(only_short_launches_of_programs_that_cannot_wait_run_alone) {
   }
 }
 
+TEST(the_thread_count_has_a_limit) {
+  td_device_t *device = NULL;
+  td_device_options_t options = {sizeof options, .threads = 1025};
+  CHECK_FAILS(td_device_open(&options, &device, &error), TD_UNSUPPORTED, "limit of 1024");
+  --options.threads;
+  CHECK_OK(td_device_open(&options, &device, &error));
+  CHECK_OK(td_device_close(device, &error));
+}
+
 TEST(the_environment_sets_the_thread_count) {
   td_device_t *device = NULL;
   setenv("TDKIT_NUM_THREADS", "many", 1);
