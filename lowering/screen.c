@@ -129,6 +129,9 @@ static td_status_t screen_word(screen_t *screen, size_t start, size_t end) {
     return REFUSE(
         screen, TD_INVALID_ARGUMENT, "%s",
         "this is GPU-level Triton IR (.ttgir); give the .ttir that Triton writes before it");
+  if (has_at(source, start, "import triton"))
+    return REFUSE(screen, TD_INVALID_ARGUMENT, "%s",
+                  "this is Python; give the .ttir that Triton compiles it to");
   if (version_at(source, start) > IR_TD_VERSION)
     return REFUSE(screen, TD_UNSUPPORTED,
                   "td.version %d is newer than version %d, which this tdkit reads",

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tdkit._device import shared_device
+from tdkit._error import Error
 from tdkit._kernel import Kernel
 
 
@@ -48,6 +49,8 @@ def compile(
     """
     import tdkit._compiler as compiler
 
+    if isinstance(source, str) and source.endswith((".ttir", ".mlir")) and "\n" not in source:
+        raise Error(f"a string is the IR itself; to compile the file {source}, pass a pathlib.Path")
     name = b"<string>"
     if isinstance(source, os.PathLike):
         name, source = os.fsencode(source), Path(source).read_bytes()

@@ -109,3 +109,13 @@ def test_a_parameter_s_name_is_no_path(tmp_path):
     done = subprocess.run([*command, "--out", "out"], cwd=tmp_path, capture_output=True, text=True)
     assert "cannot be empty or hold a slash" in done.stderr
     assert os.listdir(tmp_path) == ["k.mlir"]
+
+
+def test_names_in_latin_1_work_on_the_command_line(tmp_path):
+    source = kernel("k", "NAME").replace(quoted("NAME"), r'"\E9t\E9"')
+    (tmp_path / "k.mlir").write_text(source)
+    given = os.fsdecode(b"entr\xe9e.npy")
+    np.save(tmp_path / given, np.zeros(16, np.float32))
+    command = ["td-run", "--kernel", "k.mlir", "--grid", "1", "--arg", given, "--arg", "1"]
+    subprocess.run([*command, "--out", "out"], cwd=tmp_path, capture_output=True, check=True)
+    assert (np.load(tmp_path / "out" / os.fsdecode(b"\xe9t\xe9.npy")) == 7).all()

@@ -30,7 +30,7 @@ static td_status_t describe_tensor(arena_t *arena, const td_param_t *param, cons
     array_t array;
     RETURN_IF_ERROR(npy_read(arena, value, param->dtype, &array, error));
     json_t *list = parse_list(arena, array_shape_text(arena, &array));
-    json = json_pack("{s:o, s:s}", "shape", list, "file", value);
+    json = json_pack("{s:o, s:o}", "shape", list, "file", json_string_nocheck(value));
   }
   if (!json) return REJECT("expected random:4x8, values:1,2,3 or a .npy file, got '%s'", value);
   json_object_set_new(json, "dtype", json_string(dtype_name(param->dtype)));
@@ -55,9 +55,10 @@ static td_status_t add_arg(arena_t *arena, json_t *root, const td_param_t *param
   }
   json_t *tensor = NULL;
   RETURN_IF_ERROR(describe_tensor(arena, param, value, &tensor, error));
-  json_object_set_new(tensors, name, tensor);
+  json_object_set_new_nocheck(tensors, name, tensor);  // Names need not be UTF-8.
   const char *kind = param->kind == TD_KIND_POINTER ? "pointer" : "descriptor";
-  json_array_append_new(args, json_pack("{s:s, s:s}", "kind", kind, "tensor", name));
+  json_array_append_new(args,
+                        json_pack("{s:s, s:o}", "kind", kind, "tensor", json_string_nocheck(name)));
   return TD_OK;
 }
 
