@@ -230,13 +230,14 @@ print("libLLVM" in open("/proc/self/maps").read())
 
 def test_kernels_share_pytorch_s_threads_except_after_a_fork(python):
     script = f"""
-import os, pathlib, tdkit
+import numpy, os, pathlib, tdkit
 kernel = tdkit.compile({SOURCE!r}).load()
 import torch
 
 def launch():
-    out = torch.zeros(4096)
-    kernel[256](tdkit.Descriptor(torch.ones(4096)), out, 4096, 1)
+    count = 1 << 20  # A launch of microseconds would stay on the caller.
+    out = numpy.zeros(count, "f")
+    kernel[count // 16](tdkit.Descriptor(numpy.ones(count, "f")), out, count, 1)
     names = [path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/comm")]
     print(kernel.device.concurrency, names.count("tdkit-worker\\n"), set(out.tolist()), flush=True)
 
