@@ -2,8 +2,7 @@
 // unrolled over its share of each tile, so a short kernel on large tiles can be very long.
 //
 // Needs:    layouts on any tensors. On tiles it makes a low estimate, so that nothing huge is
-// built;
-//           on a thread's program it counts.
+//           built; on a thread's program it counts.
 // Promises: no change, or an error.
 #include "lowering/amd/layout.h"
 #include "lowering/amd/passes.h"

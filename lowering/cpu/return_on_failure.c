@@ -18,11 +18,11 @@ static void return_zeros(ir_builder_t *b, MlirOperation function) {
 }
 
 static bool return_on_failure(pass_t *pass, MlirOperation module) {
-  ir_ops_t calls = ir_collect(pass->arena, module, NULL);
-  for (int i = 0; i < calls.count; ++i) {
-    if (!ir_has_attr(calls.at[i], CPU_FAILS)) continue;
-    ir_remove_attr(calls.at[i], CPU_FAILS);
-    MlirOperation branch = mlirBlockGetTerminator(mlirOperationGetBlock(calls.at[i]));
+  ir_ops_t ops = ir_collect(pass->arena, module, NULL);
+  for (int i = ops.count - 1; i >= 0; --i) {  // Backwards, so that erased branches lie behind.
+    if (!ir_has_attr(ops.at[i], CPU_FAILS)) continue;
+    ir_remove_attr(ops.at[i], CPU_FAILS);
+    MlirOperation branch = mlirBlockGetTerminator(mlirOperationGetBlock(ops.at[i]));
     ir_builder_t b = ir_builder_before(pass->arena, branch);
     return_zeros(&b, ir_parent(branch));
     mlirOperationDestroy(branch);
