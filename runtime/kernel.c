@@ -40,7 +40,8 @@ td_status_t td_kernel_load(td_device_t *device, const void *artifact, size_t byt
 void td_kernel_destroy(td_kernel_t *kernel) {
   if (!kernel) return;
   td_device_t *device = kernel->device;
-  if (device_is_open(device)) device->ops->unload(device->state, kernel->code);
+  if (device_is_open(device) || !device_has_queues(device))
+    device->ops->unload(device->state, kernel->code);
   device_release(device);
   artifact_destroy(kernel->artifact);
   free(kernel);

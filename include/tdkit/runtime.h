@@ -5,7 +5,8 @@
 // unless `error` is NULL, describes the cause there. Nothing exits, aborts or prints. A NULL
 // where something is needed is TD_INVALID_ARGUMENT; functions without a status then do nothing, or
 // give NULL or 0. Kernels, streams and memory should go before their device does. A kernel or a
-// stream that outlives it refuses work and can still be destroyed, but leaks what it held there.
+// stream that outlives it refuses work and can still be destroyed, but leaks what it held on an
+// accelerator.
 //
 // In all of tdkit's headers, a program keeps working with later releases, without being rebuilt:
 // - A struct that starts with `size` may gain fields at its end. Set `size` to its sizeof, and
