@@ -187,6 +187,15 @@ def test_results_are_held_to_the_tolerance(case):
     assert "12 of 12 elements differ" in case.run(status=1)
 
 
+def test_a_mismatch_shows_values_that_differ_only_in_their_last_digit(case):
+    (case.folder / "nothing.mlir").write_text("func.func @f(%y: !td.ptr<i64>) { return }")
+    np.save(case.folder / "expected.npy", np.array([2**62 + 1]))
+    np.save(case.folder / "x.npy", np.array([2**62]))
+    case.artifact = case.folder / "nothing.mlir"
+    case.json |= {"args": case.args[1:2], "tensors": {"y": case.y | {"dtype": "i64", "shape": [1]}}}
+    assert f"is {2**62}, not {2**62 + 1}" in case.run(status=1)
+
+
 def test_a_changed_input_fails(case):
     case.json["tensors"]["y"] = case.x
     assert "y: this input was changed: [0, 0, 1] was 1 and is 2" in case.run(status=1)
