@@ -16,10 +16,10 @@ class UnsuitableError(Exception):
 class Region:
     """What one program sees of a buffer. Elements come into being when first touched."""
 
-    def __init__(self, salt, anchor):
+    def __init__(self, salt, anchor, holder):
         self.salt = salt
         self.start = anchor - WINDOW // 2
-        self.values = np.zeros(WINDOW)
+        self.values = np.zeros(WINDOW, holder)
         self.touched = np.zeros(WINDOW, bool)
         self.low, self.high = WINDOW, 0
 
@@ -42,6 +42,7 @@ class Buffer:
 
     def __init__(self, number, dtype, is_output):
         self.number, self.dtype, self.is_output = number, dtype, is_output
+        self.holder = np.int64 if dtype[0] == "i" else np.float64  # Exact for every element.
         self.regions = {}
         self.anchor = None
         self.tolerance = 0.0
@@ -51,7 +52,7 @@ class Buffer:
             self.anchor = int(offsets[0]) // ALIGNMENT * ALIGNMENT
         key = program if self.is_output else 0
         if key not in self.regions:
-            self.regions[key] = Region(self.number + key, self.anchor)
+            self.regions[key] = Region(self.number + key, self.anchor, self.holder)
         return self.regions[key]
 
     def span(self):
@@ -72,7 +73,7 @@ class Buffer:
         """The allocation before and after the run."""
         low, high = self.span()
         size = self.pitch() * (programs - 1) + high - low
-        before, after = np.full(size, float(UNTOUCHED)), np.full(size, float(UNTOUCHED))
+        before, after = (np.full(size, UNTOUCHED, self.holder) for _ in range(2))
         for program, region in self.regions.items():
             slots = np.flatnonzero(region.touched)
             places = program * self.pitch() + slots - low
@@ -99,10 +100,11 @@ class Memory:
 
     def read(self, pointers, mask, other):
         pointers, mask, other = np.broadcast_arrays(pointers, mask, other)
-        result = other.astype(float)
-        if mask.any():
-            region, slots = self.locate(pointers[mask])
-            result[mask] = region.values[slots]
+        if not mask.any():
+            return other
+        region, slots = self.locate(pointers[mask])
+        result = other.astype(region.values.dtype)
+        result[mask] = region.values[slots]
         return result
 
     def write(self, pointers, mask, values, combine=None):

@@ -24,7 +24,7 @@ class Outcome:
 
 
 def save(folder, name, values, dtype):
-    array = (values.astype(np.int64) if dtype[0] == "i" else values).astype(DTYPES[dtype])
+    array = values.astype(DTYPES[dtype])
     np.save(folder / name, array.view(STORED_AS.get(dtype, array.dtype)))
     return name
 
