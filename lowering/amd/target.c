@@ -38,28 +38,34 @@ static const char LLVM_PASSES[] =
     "loop-mssa(loop-rotate,licm),early-cse,simplifycfg,adce),amdgpu-attributor";
 
 // LLVM's optimisations whose time grows with the square of a block's length, then of a kernel's.
-// Only kernels far longer than attention do without them.
+// Only kernels far longer than attention do without them. The scheduler is one too, but without it
+// the register allocator can take minutes, so the two go together, and last.
 // clang-format off
 static const char *const QUADRATIC_PASSES[] = {
-    "machine-scheduler", "postmisched", "si-fold-operands", "canon-freeze", "loop-reduce",
+    "postmisched", "si-fold-operands", "canon-freeze", "loop-reduce",
     "slsr", "nary-reassociate", "si-form-memory-clauses",
     NULL};
 // clang-format on
-enum { QUADRATIC_IN_BLOCK = 5 };
-enum { MANY_OPS_IN_BLOCK = 1 << 13, MANY_OPS = 1 << 14, MANY_BLOCKS = 256 };
+enum { QUADRATIC_IN_BLOCK = 4 };
+enum { MANY_OPS_IN_BLOCK = 1 << 13, MOST_OPS_TO_SCHEDULE = 1 << 14 };
+enum { MANY_OPS = 1 << 14, MANY_BLOCKS = 256 };
 
-static const char *const *passes_to_omit(MlirOperation kernel) {
-  int blocks = 0;
-  int length = 0;
+static void limit_effort(MlirOperation kernel, llvm_machine_t *machine) {
+  int64_t blocks = 0;
+  int64_t length = 0;
+  int64_t longest = 0;
   for (MlirBlock block = ir_body(kernel, 0); IR_EXISTS(block);
        block = mlirBlockGetNextInRegion(block)) {
-    int own = 0;
+    int64_t own = 0;
     IR_FOR_EACH_OP(op, block) { own += !ir_is(op, "llvm.mlir.constant"); }
-    if (own > MANY_OPS_IN_BLOCK) return QUADRATIC_PASSES;
+    longest = max64(longest, own);
     length += own;
     ++blocks;
   }
-  return length > MANY_OPS || blocks > MANY_BLOCKS ? QUADRATIC_PASSES + QUADRATIC_IN_BLOCK : NULL;
+  if (length > MANY_OPS || blocks > MANY_BLOCKS)
+    machine->omitted = QUADRATIC_PASSES + QUADRATIC_IN_BLOCK;
+  if (longest > MANY_OPS_IN_BLOCK) machine->omitted = QUADRATIC_PASSES;
+  machine->is_hasty = longest > MOST_OPS_TO_SCHEDULE;
 }
 
 static MlirOperation kernel_in(MlirOperation module) {
@@ -84,8 +90,8 @@ static void describe_kernel(pass_t *pass, const amd_config_t *config, MlirOperat
 static bool compile(const amd_config_t *config, MlirOperation module, llvm_output_t output,
                     llvm_bytes_t *bytes) {
   free(bytes->data);
-  llvm_machine_t machine = {"amdgcn-amd-amdhsa", config->chip->name, "", LLVM_PASSES,
-                            passes_to_omit(kernel_in(module))};
+  llvm_machine_t machine = {"amdgcn-amd-amdhsa", config->chip->name, "", LLVM_PASSES};
+  limit_effort(kernel_in(module), &machine);
   return llvm_compile(module, &machine, output, bytes);
 }
 

@@ -90,9 +90,9 @@ static bool create_machine(job_t *job, const llvm_machine_t *machine) {
     return fail(job, "unknown processor '%s' for %s", machine->cpu, machine->triple);
   if (!check_features(job, target, machine)) return false;
 
-  job->machine =
-      LLVMCreateTargetMachine(target, machine->triple, machine->cpu, machine->features,
-                              LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault);
+  LLVMCodeGenOptLevel level = machine->is_hasty ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault;
+  job->machine = LLVMCreateTargetMachine(target, machine->triple, machine->cpu, machine->features,
+                                         level, LLVMRelocPIC, LLVMCodeModelDefault);
   return true;
 }
 

@@ -50,8 +50,8 @@ def loop_around(body, count):
 
 @pytest.mark.parametrize(
     ("text", "reference", "count"),
-    [(ARITHMETIC, arithmetic, 3400), (BRANCH, branch, 70)],
-    ids=["one block", "many blocks"],
+    [(ARITHMETIC, arithmetic, 3400), (ARITHMETIC, arithmetic, 11500), (BRANCH, branch, 70)],
+    ids=["one block", "a block too long for a short branch", "many blocks"],
 )
 @pytest.mark.parametrize("target", ["cpu", "gfx942"])
 def test_a_long_loop_body(target, text, reference, count):

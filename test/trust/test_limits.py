@@ -100,6 +100,22 @@ def powers(side, count):
       return }}"""
 
 
+def reduced_cube(side, depth):
+    """All its masked loads come before their first use, unless LLVM schedules them."""
+    cube, square = f"{side}x{depth}x{side}xi8", f"{side}x{side}xi8"
+    return f"""func.func @k(%p: !td.ptr<i8>, %out: !td.desc<{square}>, %at: i32,
+                             %r: i64, %s: i64, %t: i64) {{
+      %in = td.make_desc %p, [%at, %at, %at], [%r, %s, %t] : !td.desc<{cube}>
+      %x = td.load %in[%at, %at, %at] : !td.desc<{cube}>
+      %least = td.reduce %x axis 1 : tensor<{cube}> -> tensor<{square}> {{
+      ^bb0(%a: i8, %b: i8):
+        %c = arith.minsi %a, %b : i8
+        td.yield %c : i8
+      }}
+      td.store %out[%at, %at], %least : !td.desc<{square}>
+      return }}"""
+
+
 def calls(depth, each, leaf="td.barrier"):
     lines = [f"func.func private @f0() {{\n {leaf}\n return }}"]
     for level in range(1, depth + 1):
@@ -182,6 +198,8 @@ def test_a_thread_too_large_for_gfx942_is_refused(source, message):
 WITHIN = {
     "the largest tile": copy(2048, 2048),
     "the longest tile": copy(1 << 22),
+    "many loads before their use": reduced_cube(64, 32),
+    "many functions in one block": powers(128, 6),
     "nested loops": nested_loops(64),
     "nested branches": nested_branches(250),
     "sums of sums": offsets_chain("arith.addi", 200),
