@@ -6,12 +6,11 @@
 
 td_status_t sized_read(const char *type, const void *given, void *out, size_t size,
                        td_error_t *error) {
-  if (!given) return error_set(error, TD_INVALID_ARGUMENT, "the %s is NULL", type);
+  if (!given) return REJECT("the %s is NULL", type);
   size_t given_size = *(const size_t *)given;
   // No release had such a struct: the field was forgotten, or holds the size of a pointer.
   if (given_size <= sizeof given_size || given_size % sizeof given_size != 0) {
-    return error_set(error, TD_INVALID_ARGUMENT, "the size field must be sizeof(%s), not %zu", type,
-                     given_size);
+    return REJECT("the size field must be sizeof(%s), not %zu", type, given_size);
   }
   if (given_size > size) {
     return error_set(error, TD_UNSUPPORTED,

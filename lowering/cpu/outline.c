@@ -62,11 +62,7 @@ static ir_values_t find_outputs(arena_t *arena, MlirOperation piece) {
 
 static void hand_out(arena_t *arena, MlirOperation piece, MlirValue output, MlirValue result) {
   ir_ops_t users = users_outside(arena, output, piece);
-  for (int i = 0; i < users.count; ++i) {
-    for (int j = 0; j < ir_operand_count(users.at[i]); ++j)
-      if (IR_SAME(ir_operand(users.at[i], j), output))
-        mlirOperationSetOperand(users.at[i], j, result);
-  }
+  for (int i = 0; i < users.count; ++i) mlirOperationReplaceUsesOfWith(users.at[i], output, result);
 }
 
 static bool can_fail(ir_ops_t ops) {
@@ -100,7 +96,8 @@ static void outline_run(outliner_t *o, ir_ops_t run) {
   ir_ops_t ops = ir_collect(arena, piece, NULL);
   ir_values_t inputs = take_inputs(arena, piece, ops);
   ir_values_t outputs = find_outputs(arena, piece);
-  if (can_fail(ops)) VEC_PUSH(arena, &outputs, ir_bool(&b, true));
+  bool reports_end = can_fail(ops);
+  if (reports_end) VEC_PUSH(arena, &outputs, ir_bool(&b, true));
   IR_CREATE(&b, "func.return", outputs);
   ir_set_signature(&b, piece, outputs);
 
@@ -108,7 +105,7 @@ static void outline_run(outliner_t *o, ir_ops_t run) {
       IR_CREATE(&caller, "func.call", inputs, ir_types_of(arena, outputs),
                 IR_ATTRS({"callee", mlirFlatSymbolRefAttrGet(b.context, ir_ref(name))}));
   for (int i = 0; i < outputs.count; ++i) hand_out(arena, piece, outputs.at[i], ir_result(call, i));
-  if (can_fail(ops)) fail_unless(&caller, ir_result(call, outputs.count - 1));
+  if (reports_end) fail_unless(&caller, ir_result(call, outputs.count - 1));
 }
 
 static int shorten_block(outliner_t *o, MlirBlock block);

@@ -25,8 +25,8 @@ static void freeze_result(arena_t *arena, MlirOperation op) {
   MlirValue result = ir_result(op, 0);
   ir_builder_t b = ir_builder_after(arena, op);
   MlirValue frozen = ir_unary(&b, "llvm.freeze", result);
-  mlirValueReplaceAllUsesOfWith(result, frozen);
-  mlirOperationSetOperand(ir_producer(frozen), 0, result);
+  MlirOperation freeze = ir_producer(frozen);
+  mlirValueReplaceAllUsesExcept(result, frozen, 1, &freeze);
 }
 
 static bool avoid_poison(pass_t *pass, MlirOperation module) {

@@ -92,8 +92,7 @@ static ir_values_t lower_for(ir_builder_t *b, MlirOperation loop) {
   ir_values_t state = enter_head(b, loop, prepend(b->arena, ir_operand(loop, LOOP_FROM), initial));
   MlirBlock head = b->block;
   MlirBlock end = block_for(b, IR_NONE);
-  ir_int_predicate_t below = ir_has_attr(loop, "unsignedCmp") ? IR_ULT : IR_SLT;
-  enter_if(b, ir_cmpi(b, below, state.at[0], ir_operand(loop, LOOP_TO)), end);
+  enter_if(b, ir_cmpi(b, IR_SLT, state.at[0], ir_operand(loop, LOOP_TO)), end);
   ir_values_t carried = move_body(b, ir_body(loop, 0));
   MlirValue next = ir_binary(b, "arith.addi", state.at[0], ir_operand(loop, LOOP_STEP));
   jump_back(b, loop, head, prepend(b->arena, next, carried));
