@@ -67,6 +67,12 @@ for old, new in ('"name"', '"namf"'), ('"backend": "tdkit"', '"backend": "tdkiu"
     metadata.write_text(metadata.read_text().replace(old, new))
     assert run() == "compiled", new
 
+triton.knobs.compilation.store_binary_only = True
+assert (run(value=9), run(value=9), run()) == ("compiled", "cached", "cached")
+assert (len(list(cache.glob("*/put.tdk"))), len(list(cache.glob("*/put.ttir")))) == (3, 2)
+triton.knobs.compilation.store_binary_only = False
+assert run(value=9) == "cached"
+
 import tdkit._compiler
 tdkit._compiler.host_features = lambda: "another CPU"
 assert run() == "compiled"

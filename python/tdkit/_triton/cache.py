@@ -1,8 +1,12 @@
-"""Makes a damaged or foreign entry in Triton's disk cache a miss, so that it is compiled again."""
+"""Our entries in Triton's disk cache.
+
+Each holds its artifact, and a damaged or foreign one is a miss, so that it is compiled again.
+"""
 
 import base64
 import hashlib
 import json
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +14,17 @@ from triton import knobs
 from triton.runtime.cache import FileCacheManager
 
 from tdkit._triton import ARTIFACT_STAGE, NAME
+
+# The key and the artifact of the entry that this thread is writing.
+_sealed = threading.local()
+
+
+def _key(metadata: dict[str, Any]) -> str:
+    return base64.b32encode(bytes.fromhex(metadata["hash"])).decode().rstrip("=")
+
+
+def _artifact_name(metadata_name: str) -> str:
+    return f"{metadata_name.removesuffix('.json')}.{ARTIFACT_STAGE}"
 
 
 def _digest(metadata: dict[str, Any], artifact: bytes) -> str:
@@ -20,6 +35,7 @@ def _digest(metadata: dict[str, Any], artifact: bytes) -> str:
 def seal(metadata: dict[str, Any], artifact: bytes) -> None:
     """Ties the finished metadata, which holds the entry's key, to its artifact."""
     metadata["tdkit_digest"] = _digest(metadata, artifact)
+    _sealed.entry = _key(metadata), artifact
 
 
 class _Checking:
@@ -36,12 +52,23 @@ class _Checking:
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return None
 
+    def put_group(self, filename: str, group: dict[str, str]) -> Any:
+        """Adds our artifact under TRITON_STORE_BINARY_ONLY, which keeps only GPUs' binaries.
+
+        Triton goes on to load the kernel from this same `group`.
+        """
+        key, artifact = vars(_sealed).pop("entry", (None, None))
+        name = _artifact_name(filename)
+        if key == self._tdkit_key and knobs.compilation.store_binary_only:
+            group[name] = self.put(artifact, name)  # type: ignore[attr-defined]
+        return super().put_group(filename, group)  # type: ignore[misc]
+
 
 def _is_intact(group: dict[str, str], metadata_name: str, key: str) -> bool:
     metadata = json.loads(Path(group[metadata_name]).read_text())
-    if base64.b32encode(bytes.fromhex(metadata["hash"])).decode().rstrip("=") != key:
+    if _key(metadata) != key:
         return False
-    artifact_name = f"{metadata_name.removesuffix('.json')}.{ARTIFACT_STAGE}"
+    artifact_name = _artifact_name(metadata_name)
     if metadata["target"]["backend"] != NAME:
         return artifact_name not in group
     artifact = group[artifact_name]
