@@ -31,3 +31,31 @@ def activate(tmp_path, monkeypatch):
     tdkit.activate()
     yield tdkit.activate
     tdkit.activate()
+
+
+@pytest.fixture
+def inductor(activate, tmp_path, monkeypatch):
+    """Has torch.compile write Triton kernels for the CPU, and compile them in this process.
+
+    Returns a list that gains each tdkit kernel as Triton launches it.
+    """
+    import torch
+    from torch._inductor import config
+
+    from tdkit._triton.launcher import Launcher
+
+    launched, launch = [], Launcher.__call__
+
+    def recorded(self, x, y, z, stream, kernel, *rest):
+        launched.append(kernel)
+        launch(self, x, y, z, stream, kernel, *rest)
+
+    monkeypatch.setattr(Launcher, "__call__", recorded)
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path / "inductor"))
+    torch.compiler.reset()
+    torch.manual_seed(0)
+    # Without a choice of vector instructions, Inductor tries each with the C++ compiler.
+    settings = {"cpu_backend": "triton", "compile_threads": 1, "cpp.vec_isa_ok": False}
+    with config.patch(settings | {"triton.autotune_pointwise": False}):
+        yield launched
+    torch.compiler.reset()

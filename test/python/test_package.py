@@ -12,6 +12,7 @@ import venv
 from pathlib import Path
 
 import pytest
+from test_inductor_workers import PRELUDE
 
 from harness.paths import BUILD, ROOT
 
@@ -90,6 +91,7 @@ for name in backends.keys() - {{"tdkit"}}:  # Asking the GPU drivers would impor
 backends["other"] = Backend(None, Other)
 print(sorted(backends), type(triton.runtime.driver.active).__name__)
 print(triton.knobs.cache.manager_class, "tdkit._compiler" in sys.modules)
+assert not any("tdkit" in repr(finder) for finder in sys.meta_path)
 """
     assert installed.python("-c", script) == "['other', 'tdkit'] Other\nNone False\n"
 
@@ -97,11 +99,35 @@ print(triton.knobs.cache.manager_class, "tdkit._compiler" in sys.modules)
 def test_the_environment_can_choose_it(installed):
     script = """
 import triton
-for name in triton.backends.backends.keys() - {"tdkit"}:
+for name in triton.backends.backends.keys() - {"tdkit", "cpu"}:
     del triton.backends.backends[name]
-print(triton.runtime.driver.active.get_current_target().arch)
+print("cpu" in triton.backends.backends, triton.runtime.driver.active.get_current_target().arch)
 """
-    assert installed.python("-c", script, TRITON_DEFAULT_BACKEND="tdkit") == "cpu\n"
+    assert installed.python("-c", script, TRITON_DEFAULT_BACKEND="tdkit") == "True cpu\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("choose", "default"), [("tdkit.activate()", ""), ("", "tdkit")])
+def test_inductor_s_workers_use_the_installed_package(installed, tmp_path, choose, default):
+    script = tmp_path / "script.py"
+    script.write_text(f"{PRELUDE}\nstart_workers()\n{choose}\nrun()")
+    caches = dict.fromkeys(("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR"), str(tmp_path))
+    assert installed.python(script, TRITON_DEFAULT_BACKEND=default, **caches) == "cpu cold\n"
+
+
+@pytest.mark.slow
+def test_installed_but_not_chosen_it_is_hidden_from_inductor_and_its_workers(installed, tmp_path):
+    script = f"""{PRELUDE}
+from torch._inductor import async_compile
+from torch.utils._triton import has_triton_cpu_backend
+
+start_workers()
+in_worker = async_compile.AsyncCompile.process_pool().submit(has_triton_cpu_backend).result()
+print(has_triton_cpu_backend(), in_worker, async_compile._worker_compile_triton.__module__)
+"""
+    (tmp_path / "script.py").write_text(script)
+    printed = installed.python(tmp_path / "script.py", TORCHINDUCTOR_CACHE_DIR=str(tmp_path))
+    assert printed == "False False torch._inductor.runtime.compile_tasks\n"
 
 
 @pytest.mark.parametrize("version", ["3.5.1", "4.0.0"])

@@ -87,14 +87,24 @@ class Backend(BaseBackend):  # type: ignore[misc]
 
         return f"{fingerprint()}-{libdevice.fingerprint()}-{self.target.arch}"
 
+    def driver(self) -> Any:
+        """The driver whose settings apply, if any."""
+        from triton.runtime import driver
+
+        return driver._active
+
     def parse_options(self, given: dict[str, Any]) -> Options:
+        from tdkit._triton import cache
+
+        cache.check_entries()  # Triton opens its cache next.
         given = {key: value for key, value in given.items() if value is not None}
         known = {key: given[key] for key in given.keys() & Options.__dataclass_fields__.keys()}
         options = Options(**known | {"arch": self.target.arch, "warp_size": self.target.warp_size})
         if "arch" not in given:  # With it, these are options that we have parsed before.
-            options.tdkit_settings = _settings_for(options, given)
+            options.tdkit_settings = _settings_for(options, given, self.driver())
         vars(options).update({key: given.get(key) for key in _FOREIGN_OPTIONS})
         vars(options)["num_ctas"] = given.get("num_ctas", 1)
+        vars(options)["cluster_dims"] = given.get("cluster_dims", (1, 1, 1))
         return options
 
     def add_stages(self, stages: dict[str, Any], options: Options, language: Any = None) -> None:
@@ -122,15 +132,13 @@ class Backend(BaseBackend):  # type: ignore[misc]
 Backend.__abstractmethods__ = frozenset()
 
 
-def _settings_for(options: Options, given: dict[str, Any]) -> tuple[str, ...]:
-    from triton.runtime import driver
-
+def _settings_for(options: Options, given: dict[str, Any], driver: Any) -> tuple[str, ...]:
     followed = _SETTINGS_FROM_OPTIONS.get(options.arch, {})
     settings = [f"{setting}={given[key]}" for key, setting in followed.items() if given.get(key)]
     if not options.enable_fp_fusion and options.arch in _TARGETS_THAT_CONTRACT:
         settings.append("contract=0")
     if options.arch == "cpu":
-        settings += getattr(driver._active, "tdkit_settings", ())
+        settings += getattr(driver, "tdkit_settings", ())
     own = options.tdkit_settings
     return (*settings, *([own] if isinstance(own, str) else own))
 
@@ -149,14 +157,12 @@ def _simplify(module: Any) -> Any:
     return module
 
 
-def _compile(module: Any, metadata: dict[str, Any], options: Options) -> bytes:
-    from tdkit._triton import cache
+def compile_ir(text: str, options: Options) -> tdkit.Compilation:
     from tdkit._triton.errors import UnsupportedKernel
 
-    name = module.get_entry_func_name()
     try:
-        compilation = tdkit.compile(
-            str(module),
+        return tdkit.compile(
+            text,
             target=options.arch,
             optimize=options.tdkit_optimize,
             settings=options.tdkit_settings,
@@ -165,8 +171,14 @@ def _compile(module: Any, metadata: dict[str, Any], options: Options) -> bytes:
         if error.status == "unsupported":
             raise UnsupportedKernel(str(error)) from None
         raise
+
+
+def _compile(module: Any, metadata: dict[str, Any], options: Options) -> bytes:
+    from tdkit._triton import cache
+
+    compilation = compile_ir(str(module), options)
     metadata.update(
-        name=name,
+        name=module.get_entry_func_name(),
         shared=1,  # Nominal, but programs divide by it to estimate occupancy.
         tdkit_report=compilation.report,
     )

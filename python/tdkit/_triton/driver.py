@@ -32,38 +32,39 @@ _BENCHMARK_FLUSH_BYTES = 64 << 20
 
 
 class Driver(DriverBase):  # type: ignore[misc]
-    launcher_cls = Launcher
-
     def __init__(self, target: str = "cpu", simulate: bool = False, check: bool = False) -> None:
         require_supported_triton()
         if check and target != "cpu":
             raise Error(f"check=True is for the CPU; the {target} simulator always checks accesses")
-        from tdkit._triton import cache
-
-        shared_device(target, simulate)  # A missing device is an error now, not at a launch.
         self.utils = self
-        self._target, self._simulate = target, simulate
+        self.target, self.simulate = target, simulate
+        self.choice = (target, simulate, check)
         self._torch_type = "cpu" if simulate else _TORCH_DEVICE_TYPES.get(target, "cpu")
+        self.takes_cpu_tensors = self._torch_type == "cpu"
         self.tdkit_settings = ("check=1",) if check else ()
         self._host_key = target + (":simulated" if simulate else "") + (":checked" if check else "")
-        cache.check_entries()
 
     @classmethod
     def is_active(cls) -> bool:
         """Never unasked, so that installing tdkit changes no existing program."""
         return os.environ.get("TRITON_DEFAULT_BACKEND") == NAME
 
+    def launcher_cls(self, source: Any, metadata: Any) -> Launcher:
+        from tdkit._triton.inductor import GraphLauncher
+
+        return (GraphLauncher if hasattr(metadata, "tdkit_ir") else Launcher)(source, metadata)
+
     def get_current_target(self) -> GPUTarget:
-        return GPUTarget(NAME, self._target, 64 if self._target == "gfx942" else 32)
+        return GPUTarget(NAME, self.target, 64 if self.target == "gfx942" else 32)
 
     def get_current_device(self) -> str:
         """Triton keeps a kernel's compiled code under this key, so it names the target too."""
-        if self._torch_type == "cpu":
+        if self.takes_cpu_tensors:
             return self._host_key
-        return f"{self._target}:{self._ordinal()}"
+        return f"{self.target}:{self._ordinal()}"
 
     def get_current_stream(self, device: object = None) -> int:
-        if self._torch_type == "cpu":
+        if self.takes_cpu_tensors:
             return 0
         stream = self.get_device_interface().current_stream()
         return int(getattr(stream, f"{self._torch_type}_stream"))
@@ -71,12 +72,12 @@ class Driver(DriverBase):  # type: ignore[misc]
     def get_active_torch_device(self) -> Any:
         import torch
 
-        if self._torch_type == "cpu":
+        if self.takes_cpu_tensors:
             return torch.device("cpu")
         return torch.device(self._torch_type, self._ordinal())
 
     def get_device_interface(self) -> Any:
-        if self._torch_type == "cpu":
+        if self.takes_cpu_tensors:
             return timing
         import torch
 
@@ -85,12 +86,12 @@ class Driver(DriverBase):  # type: ignore[misc]
     def get_benchmarker(self) -> Any:
         from triton.testing import do_bench
 
-        return self._estimate if self._simulate else do_bench
+        return self._estimate if self.simulate else do_bench
 
     def get_empty_cache_for_benchmark(self) -> Any:
         import torch
 
-        size = 0 if self._simulate else _BENCHMARK_FLUSH_BYTES
+        size = 0 if self.simulate else _BENCHMARK_FLUSH_BYTES
         return torch.empty(size, dtype=torch.int8, device=self.get_active_torch_device())
 
     def clear_cache(self, cache: Any) -> None:
@@ -114,15 +115,15 @@ class Driver(DriverBase):  # type: ignore[misc]
         return {
             "multiprocessor_count": self._device().concurrency,
             "warpSize": self.get_current_target().warp_size,
-            "max_shared_mem": 1 << 16 if self._target == "gfx942" else 1 << 30,
+            "max_shared_mem": 1 << 16 if self.target == "gfx942" else 1 << 30,
             "max_num_regs": _NOMINAL_REGISTER_FILE,
         }
 
     def _ordinal(self) -> int:
-        return 0 if self._torch_type == "cpu" else int(self.get_device_interface().current_device())
+        return 0 if self.takes_cpu_tensors else int(self.get_device_interface().current_device())
 
     def _device(self) -> Device:
-        return shared_device(self._target, self._simulate, self._ordinal())
+        return shared_device(self.target, self.simulate, self._ordinal())
 
     def _estimate(self, call: Any, *, quantiles: list[float], **unused: object) -> list[float]:
         """Ranks `triton.autotune`'s candidates by simulated cycles, not by the time taken."""
@@ -135,12 +136,11 @@ Driver.__abstractmethods__ = frozenset()
 
 
 def activate(target: str, simulate: bool, check: bool) -> None:
-    from triton.backends import Backend, backends
     from triton.runtime import driver
 
-    from tdkit._triton import compiler
+    from tdkit._triton import inductor
 
     active = Driver(target, simulate, check)
-    # Triton has not discovered us if we run from a build folder, or if it was told not to look.
-    backends.setdefault(NAME, Backend(compiler.Backend, Driver))
+    shared_device(target, simulate)  # A missing device is an error now, not at a launch.
+    inductor.announce(active)
     driver.set_active(active)

@@ -5,6 +5,7 @@ Most functions become a call of the C function of their name, which the compiler
 
 import functools
 import hashlib
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -76,6 +77,24 @@ def _reciprocal_of(symbol: str) -> Builtin:
     )
 
 
+def _erfcx(operand: Any, _semantic: Any) -> Any:
+    """exp(x * x) * erfc(x), which C lacks. Where erfc nears underflow, its asymptotic series."""
+
+    def call(symbol: str, *args: Any) -> Any:
+        return _real(symbol)(*args, _semantic=_semantic)
+
+    given = _semantic.to_tensor(operand)
+    x = _semantic.cast(given, tl.float64)
+    square = call("fmul", x, x)
+    product = call("fmul", call("exp", square), call("erfc", x))
+    ratio, series = call("fdiv", -0.5, square), 1.0
+    for odd in range(13, 0, -2):  # Enough terms for f64, from 25 on.
+        series = call("fma", call("fmul", ratio, odd), series, 1.0)
+    series = call("fdiv", call("fdiv", series, math.sqrt(math.pi)), x)
+    is_large = _semantic.greater_than(x, _as(25.0, tl.float64, _semantic))
+    return _semantic.cast(_semantic.where(is_large, series, product), given.dtype)
+
+
 _SAME_NAMES = """
     acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh cyl_bessel_i0 cyl_bessel_i1
     erf erfc erfinv exp exp10 exp2 expm1 fdim floor fma fmod hypot j0 j1 ldexp lgamma log log10
@@ -107,6 +126,7 @@ _FUNCTIONS: dict[str, Builtin] = {
         for real, dtype in _FLOATS.items()
     },
     "abs": lambda x, _semantic: tl.abs(x, _semantic=_semantic),
+    "erfcx": _erfcx,
     "fast_dividef": _real("fdiv"),
     "fma_rn": _real("fma"),
     "rcbrt": _reciprocal_of("cbrt"),
