@@ -9,8 +9,9 @@
 
 // Each becomes tens or hundreds of ops on every target.
 static bool is_large(MlirOperation op) {
-  return ir_region_count(op) > 0 || IR_IS_ANY(op, "td.load", "td.store", "td.gather", "td.scatter",
-                                              "td.atomic", "td.atomic_cas", "td.dot");
+  return ir_region_count(op) > 0 ||
+         IR_IS_ANY(op, "td.load", "td.store", "td.load_rows", "td.store_rows", "td.gather",
+                   "td.scatter", "td.atomic", "td.atomic_cas", "td.dot", "td.histogram", "td.take");
 }
 
 static int loop_depth(MlirOperation op) {

@@ -43,6 +43,24 @@ def copy(*shape, tiles=1):
     return "\n".join([f"func.func @k(%d: {desc}) {{", *lines, "return }"])
 
 
+def repeated(op, count):
+    """`count` times the line `op`, in which @ stands for its number."""
+    head = "func.func @k(%d: !td.desc<1x8xi32>, %n: i32) {"
+    return "\n".join([
+        "!line = tensor<8xi32>", "!tile = tensor<8x8xi32>", head,
+        "%line = td.range : !line", "%tile = td.splat %n : !tile",
+        *(op.replace("@", str(i)) for i in range(count)), "return }",
+    ])  # fmt: skip
+
+
+LARGE_OPS = {
+    "row loads": "%x@ = td.load_rows %d[%line, %n] : !td.desc<1x8xi32>, !line -> !tile",
+    "row stores": "td.store_rows %d[%line, %n], %tile : !td.desc<1x8xi32>, !line, !tile",
+    "histograms": "%x@ = td.histogram %line : !line -> !line",
+    "takes": "%x@ = td.take %line[%line] axis 0 : !line, !line -> !line",
+}
+
+
 def nested_loops(depth):
     """Each level reads a block that its own counter may take out of bounds."""
     line = "tensor<16xf32>"
@@ -166,6 +184,7 @@ BEYOND = {
     "call count": (calls(40, 2), "inlining copies more than"),
     "ops": (calls(10, 2, "td.barrier\n" * 65), "more than 65536 ops"),
     "large ops": (copy(16, tiles=2049), "more than 4096 accesses"),
+    **{name: (repeated(op, 4097), "more than 4096 accesses") for name, op in LARGE_OPS.items()},
     "carried values": (carrying(1025), "carries at most 1024 values"),
     "tile size": (copy(2048, 2049), "at most 4194304 elements"),
     "tile size that overflows": (with_tensor(f"tensor<{2**32}x{2**32}xi8>"), "4194304 elements"),
