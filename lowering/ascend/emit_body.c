@@ -89,11 +89,9 @@ static void open_for(emitter_t *e, MlirOperation op) {
   if (ir_is(ir_parent(op), "func.func")) e->program = name;
   name_arguments(e, ir_body(op, 0), 1);
   const char *test = FORMAT(e, "%s < %s", name, operand(e, op, 1));
-  // A longer step could overflow past the end.
-  const char *step =
-      ir_equals_int(ir_operand(op, LOOP_STEP), 1)
-          ? FORMAT(e, "++%s", name)
-          : FORMAT(e, "step(%s, %s, %s)", name, operand(e, op, 2), operand(e, op, 1));
+  const char *step = ir_equals_int(ir_operand(op, LOOP_STEP), 1)
+                         ? FORMAT(e, "++%s", name)
+                         : FORMAT(e, "%s += %s", name, operand(e, op, LOOP_STEP));
   cxx_line(e, "for (%s %s = %s; %s; %s) {", type, name, operand(e, op, 0), test, step);
 }
 

@@ -1,6 +1,7 @@
 // The ascend910b target: from the middle layer to PTO-ISA C++ for one cube and two vector cores.
 #include "lowering/ascend/emit.h"
 #include "lowering/ascend/passes.h"
+#include "lowering/common/passes.h"
 
 static const pipeline_step_t pipeline[] = {
     {&pass_ascend_assume_rows, .is_optimisation = true},
@@ -16,6 +17,7 @@ static const pipeline_step_t pipeline[] = {
     {&pass_ascend_separate_cores},
     {&pass_ascend_split_rows},
     {&pass_ascend_interleave, .stage = "cores"},
+    {&pass_count_trips},
     {&pass_ascend_bufferize},
     {&pass_ascend_coalesce},
     {&pass_ascend_loop_strips},

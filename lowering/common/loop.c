@@ -20,6 +20,37 @@ MlirValue loop_trip_count(ir_builder_t *b, MlirOperation loop) {
   return ir_select(b, runs, ir_add_int(b, last, 1), ir_zero(b, ir_type(step)));
 }
 
+static bool may_wrap(MlirOperation loop) {
+  int64_t largest = INT64_MAX >> (64 - ir_bits(ir_type(loop_index(loop))));
+  int64_t to = largest;
+  int64_t step = largest;
+  ir_match_int(ir_operand(loop, LOOP_TO), &to);
+  ir_match_int(ir_operand(loop, LOOP_STEP), &step);
+  return step < 1 || to > largest - (step - 1);
+}
+
+// The counter starts at the first index rather than at 0, so it ends no later than the index would.
+static void count_trips(arena_t *arena, MlirOperation loop) {
+  ir_builder_t b = ir_builder_before(arena, loop);
+  MlirValue from = ir_operand(loop, LOOP_FROM);
+  MlirValue step = ir_operand(loop, LOOP_STEP);
+  mlirOperationSetOperand(loop, LOOP_TO, ir_add(&b, from, loop_trip_count(&b, loop)));
+  mlirOperationSetOperand(loop, LOOP_STEP, ir_int(&b, ir_type(step), 1));
+  ir_remove_attr(loop, "td.divisibility");
+
+  MlirValue counter = loop_index(loop);
+  ir_ops_t users = ir_users(arena, counter);
+  b = ir_builder_at_start(arena, ir_body(loop, 0), b.location);
+  MlirValue index = ir_add(&b, from, ir_mul(&b, ir_sub(&b, counter, from), step));
+  for (int i = 0; i < users.count; ++i) mlirOperationReplaceUsesOfWith(users.at[i], counter, index);
+}
+
+void loop_prevent_wrapping(arena_t *arena, MlirOperation owner) {
+  ir_ops_t loops = ir_collect(arena, owner, "scf.for");
+  for (int i = 0; i < loops.count; ++i)
+    if (may_wrap(loops.at[i])) count_trips(arena, loops.at[i]);
+}
+
 static bool is_positive(MlirValue value) {
   MlirOperation maximum = ir_producer_if(value, "arith.maxsi");
   int64_t number = 0;

@@ -25,6 +25,10 @@ bool loop_is_counted(MlirOperation op);
 // How often the body runs: an unsigned number, as wide as the index. A step of 0 counts as 1.
 MlirValue loop_trip_count(ir_builder_t *b, MlirOperation loop);
 
+// Makes each scf.for in `owner` count its trips, if its last step could pass the end of its type.
+// Whatever lowers the loop may then simply add the step to the index.
+void loop_prevent_wrapping(arena_t *arena, MlirOperation owner);
+
 // Whether `value` is made outside `loop`, or could be: by index arithmetic that is the same in
 // every iteration and safe to run when there is none.
 bool loop_is_invariant(MlirOperation loop, MlirValue value);

@@ -174,15 +174,23 @@ static bool is_empty_stage(const pipeline_t *p, int stage) {
   return ops_of_stage(p, stage).count == 0;
 }
 
+// Whether there is such an iteration for `stage` to run, in a step of `stages` stages.
+static MlirValue is_live(pipeline_t *p, int stage, int stages, MlirValue iteration) {
+  int lead = p->last_stage - stage;
+  if (p->peel && lead == 0) return ir_bool(&p->b, true);
+  MlirValue live = ir_cmpi(&p->b, IR_ULT, iteration, p->trips);
+  if (!p->peel || stages <= p->last_stage || lead == 1) return live;
+  // The trip count may be the largest of its type. Two iterations past the last is then 0 again.
+  return ir_and(&p->b, live, ir_cmpi_int(&p->b, IR_UGE, iteration, lead));
+}
+
 // Runs stages 0 to `stages` - 1 of step `t`, then shifts every line.
 static void run_step(pipeline_t *p, MlirValue t, int stages) {
   MlirValue *made = ARENA_NEW(p->b.arena, MlirValue, p->lines.count);
   for (int stage = 0; stage < stages; ++stage) {
     if (is_empty_stage(p, stage)) continue;
     MlirValue iteration = ir_add_int(&p->b, t, -stage);
-    MlirValue live = p->peel && stage == p->last_stage
-                         ? ir_bool(&p->b, true)
-                         : ir_cmpi(&p->b, IR_ULT, iteration, p->trips);
+    MlirValue live = is_live(p, stage, stages, iteration);
     map_t view = view_from(p, stage, iteration);
     const MlirValue *output = (p->peel ? run_op_by_op : run_as_one)(p, stage, live, &view).at;
     for (int i = 0; i < p->lines.count; ++i) {
@@ -226,21 +234,45 @@ static void write_state(state_t state, ir_values_t values) {
   for (int i = 0; i < state.count; ++i) *state.at[i] = values.at[i];
 }
 
+// The new loop's bounds, and what to add to its counter to get the number of the step. Bounds are
+// signed, and a trip count is unsigned: an i32 loop can have up to 2^32 - 1 trips.
+typedef struct {
+  MlirValue first, end, offset;
+} steps_t;
+
+// A step for each trip. Counting from the old first index, it ends no later than the old loop did.
+static steps_t peeled_steps(pipeline_t *p, MlirValue trips) {
+  ir_builder_t *b = &p->b;
+  int bits = (int)max64(32, ir_bits(ir_type(trips)));
+  p->trips = ir_resize_unsigned(b, trips, bits);
+  MlirValue first = ir_resize_signed(b, ir_operand(p->loop, LOOP_FROM), bits);
+  return (steps_t){first, ir_add(b, first, p->trips),
+                   ir_sub(b, ir_int(b, ir_type(first), p->last_stage), first)};
+}
+
+// More steps than trips, so they are counted in 64 bits. An i64 loop is cut off just short of 2^63
+// trips, which would take centuries to reach.
+static steps_t guarded_steps(pipeline_t *p, MlirValue trips) {
+  ir_builder_t *b = &p->b;
+  p->trips = ir_bits(ir_type(trips)) < 64
+                 ? ir_resize_unsigned(b, trips, 64)
+                 : ir_binary_int(b, "arith.minui", trips, INT64_MAX - p->last_stage);
+  MlirValue zero = ir_int(b, ir_type(p->trips), 0);
+  MlirValue end = ir_add_int(b, p->trips, p->last_stage);
+  return (steps_t){zero, ir_select(b, ir_cmpi_int(b, IR_EQ, p->trips, 0), zero, end), zero};
+}
+
 static void rebuild(pipeline_t *p) {
   ir_builder_t *b = &p->b;
-  MlirValue trips = loop_trip_count(b, p->loop);
-  p->trips = ir_resize_unsigned(b, trips, (int)max64(32, ir_bits(ir_type(trips))));
+  steps_t steps = (p->peel ? peeled_steps : guarded_steps)(p, loop_trip_count(b, p->loop));
   MlirType counter = ir_type(p->trips);
   state_t state = initial_state(p);
-  int peeled = p->peel ? p->last_stage : 0;
-  for (int t = 0; t < peeled; ++t) run_step(p, ir_int(b, counter, t), t + 1);
+  for (int t = 0; p->peel && t < p->last_stage; ++t) run_step(p, ir_int(b, counter, t), t + 1);
 
-  MlirValue first = ir_int(b, counter, peeled);
-  MlirValue end = ir_add_int(b, p->trips, p->last_stage);
-  if (!p->peel) end = ir_select(b, ir_cmpi_int(b, IR_EQ, p->trips, 0), first, end);
-  ir_loop_t loop = ir_for_begin(b, first, end, ir_int(b, counter, 1), read_state(b->arena, state));
+  ir_loop_t loop =
+      ir_for_begin(b, steps.first, steps.end, ir_int(b, counter, 1), read_state(b->arena, state));
   write_state(state, loop.carried);
-  run_step(p, loop.index, p->last_stage + 1);
+  run_step(p, ir_add(b, loop.index, steps.offset), p->last_stage + 1);
   write_state(state, ir_for_end(b, loop, read_state(b->arena, state)));
 
   ir_values_t results = {0};

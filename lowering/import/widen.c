@@ -108,10 +108,7 @@ static ir_values_t widen_for(widener_t *w, MlirOperation op, MlirValue active) {
   active = state.at[0];
   ir_values_t next = widen_block(w, ir_body(op, 0), ir_values_from(state, 1), active);
   next = select_each(b, active, next, ir_values_from(state, 2));
-  // A whole step could wrap around.
-  MlirValue left = ir_sub(b, operands.at[LOOP_TO], state.at[1]);
-  MlirValue step = ir_binary(b, "arith.minui", operands.at[LOOP_STEP], left);
-  MlirValue index = ir_add(b, state.at[1], step);
+  MlirValue index = ir_add(b, state.at[1], operands.at[LOOP_STEP]);
   return ir_values_from(end_loop(b, loop, joined(b->arena, IR_VALUES(active, index), next)), 2);
 }
 
@@ -170,6 +167,7 @@ static ir_values_t widen_block(widener_t *w, MlirBlock block, ir_values_t argume
 }
 
 ir_values_t widen_body(ir_builder_t *b, MlirBlock body, ir_values_t arguments) {
+  loop_prevent_wrapping(b->arena, mlirBlockGetParentOperation(body));
   widener_t w = {b, ir_type(arguments.at[0]), {b->arena}};
   return widen_block(&w, body, arguments, ir_int(b, ir_with_int_element(w.shape, 1), 1));
 }

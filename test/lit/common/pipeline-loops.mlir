@@ -2,15 +2,16 @@
 
 // A value that crosses two stages waits in two iter_args.
 // CHECK-LABEL: @guarded
-// CHECK: %[[TRIPS:.*]] = arith.select
-// CHECK: %[[DRAINED:.*]] = arith.addi %[[TRIPS]], %c2_i32
-// CHECK: %[[IS_EMPTY:.*]] = arith.cmpi eq, %[[TRIPS]], %c0_i32
-// CHECK: %[[END:.*]] = arith.select %[[IS_EMPTY]], %c0_i32{{.*}}, %[[DRAINED]]
-// CHECK: scf.for %[[T:.*]] = %c0_i32{{.*}} to %[[END]] {{.*}} iter_args(%[[YOUNG:[^ ]*]] = {{.*}}, %[[OLD:[^ ]*]] =
+// CHECK: %[[COUNT:.*]] = arith.select
+// CHECK: %[[TRIPS:.*]] = arith.extui %[[COUNT]] : i32 to i64
+// CHECK: %[[DRAINED:.*]] = arith.addi %[[TRIPS]], %c2_i64
+// CHECK: %[[IS_EMPTY:.*]] = arith.cmpi eq, %[[TRIPS]], %c0_i64
+// CHECK: %[[END:.*]] = arith.select %[[IS_EMPTY]], %c0_i64{{.*}}, %[[DRAINED]]
+// CHECK: scf.for %[[T:.*]] = %c0_i64{{.*}} to %[[END]] {{.*}} iter_args(%[[YOUNG:[^ ]*]] = {{.*}}, %[[OLD:[^ ]*]] =
 // CHECK: %[[LIVE:.*]] = arith.cmpi ult, %[[T]], %[[TRIPS]]
 // CHECK: %[[NEW:.*]] = scf.if %[[LIVE]]
 // CHECK-NEXT: td.gather
-// CHECK: %[[BEHIND:.*]] = arith.addi %[[T]], %c-2_i32
+// CHECK: %[[BEHIND:.*]] = arith.addi %[[T]], %c-2_i64
 // CHECK: %[[LATE:.*]] = arith.cmpi ult, %[[BEHIND]], %[[TRIPS]]
 // CHECK: scf.if %[[LATE]]
 // CHECK-NEXT: td.scatter %arg1, %[[OLD]]
@@ -25,9 +26,12 @@ func.func @guarded(%p: !td.ptr<f32>, %q: !td.ptr<f32>, %from: i32, %to: i32, %st
 
 // CHECK-LABEL: @peeled
 // CHECK: %[[TRIPS:.*]] = arith.select
+// CHECK: %[[END:.*]] = arith.addi %arg1, %[[TRIPS]]
+// CHECK: %[[OFFSET:.*]] = arith.subi %c1_i64{{.*}}, %arg1
 // CHECK: %[[ANY:.*]] = arith.cmpi ult, %c0_i64{{.*}}, %[[TRIPS]]
 // CHECK: %[[FIRST:.*]] = tile.read %arg0 if %[[ANY]]
-// CHECK: scf.for %[[T:.*]] = %c1_i64{{.*}} iter_args(%[[SUM:[^ ]*]] = %arg3, %[[TILE:[^ ]*]] = %[[FIRST]])
+// CHECK: scf.for %[[COUNTER:.*]] = %arg1 to %[[END]] {{.*}} iter_args(%[[SUM:[^ ]*]] = %arg3, %[[TILE:[^ ]*]] = %[[FIRST]])
+// CHECK-NEXT: %[[T:.*]] = arith.addi %[[COUNTER]], %[[OFFSET]]
 // CHECK-NOT: scf.if
 // CHECK: %[[MORE:.*]] = arith.cmpi ult, %[[T]], %[[TRIPS]]
 // CHECK: %[[NEXT:.*]] = tile.read %arg0 if %[[MORE]]
@@ -39,6 +43,21 @@ func.func @peeled(%p: !td.ptr<f32>, %n: i64, %pad: f32, %zeros: tensor<8xf32>) {
     %x = tile.read %p if %on strides [%n] from [%n] to [%n] pad %pad : tensor<8xf32>
     %next = arith.addf %sum, %x {td.stage = 1} : tensor<8xf32>
     scf.yield %next : tensor<8xf32>
+  } {td.peel}
+  return
+}
+
+// Two iterations past the last of 2^32 - 1, the number of the iteration is 0 again.
+// CHECK-LABEL: @far_ahead
+// CHECK: scf.for
+// CHECK: %[[BEFORE_END:.*]] = arith.cmpi ult, %[[T:[^,]*]],
+// CHECK: %[[UNWRAPPED:.*]] = arith.cmpi uge, %[[T]], %c2_i32
+// CHECK: %[[LIVE:.*]] = arith.andi %[[BEFORE_END]], %[[UNWRAPPED]]
+// CHECK: scf.if %[[LIVE]]
+func.func @far_ahead(%p: !td.ptr<f32>, %q: !td.ptr<f32>, %from: i32, %to: i32, %step: i32) {
+  scf.for %i = %from to %to step %step : i32 {
+    %x = td.gather %p : !td.ptr<f32>
+    td.scatter %q, %x {td.stage = 2} : !td.ptr<f32>
   } {td.peel}
   return
 }
