@@ -5,7 +5,7 @@ target_link_libraries(tdkit_artifact PUBLIC m)
 add_library(tdkit_runtime SHARED
   arguments.c device.c kernel.c memory.c stream.c temporary.c vendor.c version.c
   cpu/device.c cpu/grid.c cpu/libm.c cpu/loader.c cpu/pool.c cpu/print.c cpu/scratch.c cpu/trace.c)
-target_sources(tdkit_runtime PRIVATE hip/device.c)
+target_sources(tdkit_runtime PRIVATE hip/device.c hip/grid.c)
 find_package(Threads REQUIRED)
 target_link_libraries(tdkit_runtime PRIVATE tdkit_artifact Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(tdkit_runtime PRIVATE TDKIT_VERSION="${PROJECT_VERSION}")

@@ -17,7 +17,7 @@ typedef struct device_launch_t {
   void *stream;     // From `create_stream`, or the host's own.
   int32_t grid[3];  // Each is at least 1, and their product fits an int64_t.
   // `slot_count` arguments, then the two hidden ones: the device addresses of a zeroed
-  // td_abi_status_t and of the workspace.
+  // td_abi_status_t and of the workspace. Each may be NULL if the kernel has no use for it.
   const td_abi_slot_t *slots;
   size_t slot_count;
 } device_launch_t;
@@ -52,6 +52,8 @@ typedef struct device_ops_t {
   td_status_t (*launch)(void *state, const device_launch_t *launch, td_error_t *error);
 
   // The rest may be NULL.
+  // Whether the host is capturing `stream` into a graph, so that launches on it are only recorded.
+  bool (*is_captured)(void *state, void *stream);
   // How many times the artifact's `workspace_bytes` a launch over `grid` needs, if not once.
   uint64_t (*workspace_copies)(void *state, const artifact_t *artifact, const int32_t grid[3]);
   // Lets kernels reach host memory in place. Without this pair, the core makes a copy.
@@ -60,6 +62,9 @@ typedef struct device_ops_t {
   void (*visit_counters)(void *state, td_counter_visitor_t visit, void *user);
   void (*set_parallel_for)(void *state, const td_parallel_for_t *parallel_for);
 } device_ops_t;
+
+// Puts the source line of `check`, if it has one, in front of the message in `error`.
+void device_locate_error(const artifact_check_t *check, td_error_t *error);
 
 // Describes the failure of `check` in the program that `record` names. Returns TD_KERNEL_FAILED.
 td_status_t device_report_failure(const artifact_t *artifact, const artifact_check_t *check,

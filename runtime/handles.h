@@ -21,7 +21,7 @@ struct td_stream_t {
   void *native;
   bool owns_native;
   pthread_mutex_t mutex;  // Held during a launch, which may replace the workspace.
-  void *status;           // A td_abi_status_t on the device, made by the first launch.
+  void *status;  // A td_abi_status_t on the device, made by the first launch that has checks.
   void *workspace;
   size_t workspace_bytes;
 };

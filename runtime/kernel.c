@@ -101,13 +101,17 @@ td_status_t td_kernel_launch(const td_kernel_t *kernel, td_stream_t *stream, td_
   return stream_launch(stream ? stream : device->default_stream, &launch, slots, !stream, error);
 }
 
+void device_locate_error(const artifact_check_t *check, td_error_t *error) {
+  if (error && check->file && *check->file) {
+    error_format(error, "%s:%d: %s", check->file, check->line, error->message);
+  }
+}
+
 td_status_t device_report_failure(const artifact_t *artifact, const artifact_check_t *check,
                                   const td_abi_status_t *record, td_error_t *error) {
   error_format(error, "assertion failed in program (%d, %d, %d) of kernel '%s': %s",
                record->program[0], record->program[1], record->program[2], artifact->entry,
                check->message);
-  if (error && check->file && *check->file) {
-    error_format(error, "%s:%d: %s", check->file, check->line, error->message);
-  }
+  device_locate_error(check, error);
   return TD_KERNEL_FAILED;
 }

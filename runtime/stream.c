@@ -32,11 +32,20 @@ td_status_t td_stream_create(td_device_t *device, td_stream_t **out_stream, td_e
   return TD_OK;
 }
 
+static bool is_captured(const td_stream_t *stream) {
+  const td_device_t *device = stream->device;
+  return device->ops->is_captured && device->ops->is_captured(device->state, stream->native);
+}
+
 td_status_t td_stream_synchronize(td_stream_t *stream, td_error_t *error) {
   REJECT_IF_NULL(stream);
   const td_device_t *device = stream->device;
   RETURN_IF_ERROR(device_require_open(device, error));
   if (!device_has_queues(device)) return TD_OK;
+  if (is_captured(stream)) {  // The vendor's library would refuse too, and spoil the capture.
+    return error_set(error, TD_UNSUPPORTED,
+                     "this call has to wait for its stream, which is being captured in a graph");
+  }
   return device->ops->synchronize(device->state, stream->native, error);
 }
 
@@ -101,16 +110,35 @@ static td_status_t report_checks(td_stream_t *stream, const artifact_t *artifact
   return device_report_failure(artifact, &artifact->checks[record.failed - 1], &record, error);
 }
 
+// A graph is replayed without us: nobody would read the status record, or keep the workspace.
+static td_status_t check_capture(const td_stream_t *stream, const artifact_t *artifact,
+                                 td_error_t *error) {
+  if ((!artifact->check_count && !artifact->workspace_bytes) || !is_captured(stream)) return TD_OK;
+  if (!artifact->check_count) {
+    return error_set(error, TD_UNSUPPORTED,
+                     "kernel '%s' cannot be captured in a graph, as it needs a workspace",
+                     artifact->entry);
+  }
+  const artifact_check_t *check = &artifact->checks[0];
+  error_format(error,
+               "kernel '%s' cannot be captured in a graph, as a replay could not report its "
+               "assert \"%s\"",
+               artifact->entry, check->message);
+  device_locate_error(check, error);
+  return TD_UNSUPPORTED;
+}
+
 static td_status_t launch_in_turn(td_stream_t *stream, device_launch_t *launch,
                                   td_abi_slot_t *slots, bool wait, td_error_t *error) {
   const td_device_t *device = stream->device;
-  if (!stream->status) RETURN_IF_ERROR(renew_status(stream, error));
+  bool has_checks = launch->artifact->check_count > 0;
+  RETURN_IF_ERROR(check_capture(stream, launch->artifact, error));
+  if (has_checks && !stream->status) RETURN_IF_ERROR(renew_status(stream, error));
   RETURN_IF_ERROR(reserve_workspace(stream, launch, error));
   slots[launch->slot_count] = (uintptr_t)stream->status;
   slots[launch->slot_count + 1] = (uintptr_t)stream->workspace;
   launch->stream = stream->native;
 
-  bool has_checks = launch->artifact->check_count > 0;
   td_status_t status = device->ops->launch(device->state, launch, error);
   if (status == TD_OK && (wait || has_checks)) status = td_stream_synchronize(stream, error);
   if (!has_checks) return status;

@@ -147,7 +147,8 @@ TD_API td_status_t td_stream_create(td_device_t *device, td_stream_t **out_strea
 TD_API td_status_t td_stream_wrap(td_device_t *device, void *native, td_stream_t **out_stream,
                                   td_error_t *error);
 
-// Waits for every launch on `stream`, and reports a fault in any of them.
+// Waits for every launch on `stream`, and reports a fault in any of them. Returns TD_UNSUPPORTED
+// while the host is capturing the stream in a HIP graph.
 TD_API td_status_t td_stream_synchronize(td_stream_t *stream, td_error_t *error);
 
 // Waits for `stream`, then frees it.

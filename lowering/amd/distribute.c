@@ -9,10 +9,7 @@
 #include "lowering/amd/passes.h"
 #include "lowering/amd/thread.h"
 #include "lowering/common/flow.h"
-#include "runtime/hip/symbol.h"
-
-// After the launch's own slots come the status record, the workspace and the size of the grid.
-enum { STATUS_SLOT, WORKSPACE_SLOT, GRID_SLOT, HIDDEN_SLOTS = GRID_SLOT + 3 };
+#include "runtime/hip/contract.h"
 
 #define LDS_SYMBOL "td.lds"
 
@@ -155,10 +152,14 @@ static void read_slots(amd_thread_t *t, MlirBlock old, MlirBlock slots) {
     amd_put(t, ir_argument(old, i), IR_VALUES(amd_bitcast(t, bits, type)));
   }
   t->status =
-      IR_CREATE_VALUE(b, "llvm.inttoptr", IR_VALUES(ir_argument(slots, hidden + STATUS_SLOT)),
+      IR_CREATE_VALUE(b, "llvm.inttoptr", IR_VALUES(ir_argument(slots, hidden + HIP_STATUS_SLOT)),
                       IR_TYPES(amd_type(t, "!llvm.ptr<1>")));
-  for (int axis = 0; axis < 3; ++axis)
-    t->grid[axis] = ir_resize_unsigned(b, ir_argument(slots, hidden + GRID_SLOT + axis), 32);
+  for (int axis = 0; axis < 3; ++axis) {
+    MlirValue slot = ir_argument(slots, hidden + HIP_GRID_SLOT + axis);
+    t->grid[axis] = ir_resize_unsigned(b, slot, 32);
+    t->origin[axis] =
+        ir_resize_unsigned(b, ir_binary_int(b, "arith.shrui", slot, HIP_ORIGIN_SHIFT), 32);
+  }
 }
 
 static bool distribute(pass_t *pass, MlirOperation function) {
@@ -174,7 +175,7 @@ static bool distribute(pass_t *pass, MlirOperation function) {
   insert_parsed(&b,
                 "llvm.module_flags [#llvm.mlir.module_flag<error, \"amdhsa_code_object_version\", "
                 "500 : i32>]");
-  MlirOperation kernel = create_kernel(&t, function, ir_argument_count(body) + HIDDEN_SLOTS);
+  MlirOperation kernel = create_kernel(&t, function, ir_argument_count(body) + HIP_HIDDEN_SLOTS);
   read_slots(&t, body, ir_body(kernel, 0));
   t.id = llvm_intrinsic(&b, "llvm.amdgcn.workitem.id.x", IR_NONE, ir_int_type(&b, 32));
   t.one = amd_opaque(&t, ir_float(&b, ir_f32_type(&b), 1), true);

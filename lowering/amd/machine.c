@@ -136,5 +136,5 @@ void amd_fail_if(amd_thread_t *t, MlirValue condition, const char *message) {
 
 MlirValue amd_program_id(amd_thread_t *t, int axis) {
   const char *name = arena_format(t->b->arena, "llvm.amdgcn.workgroup.id.%c", 'x' + axis);
-  return llvm_intrinsic(t->b, name, IR_NONE, ir_int_type(t->b, 32));
+  return ir_add(t->b, t->origin[axis], llvm_intrinsic(t->b, name, IR_NONE, ir_int_type(t->b, 32)));
 }

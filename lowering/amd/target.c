@@ -6,6 +6,7 @@
 #include "lowering/common/passes.h"
 #include "lowering/common/pipeline_loops.h"
 #include "lowering/llvm/to_llvm.h"
+#include "runtime/hip/contract.h"
 
 static const pipeline_step_t PIPELINE[] = {
     {&pass_amd_legalize},
@@ -109,10 +110,12 @@ static bool compile_code_object(pass_t *pass, const amd_config_t *config, MlirOp
 
 static void describe_artifact(pass_t *pass, const amd_config_t *config, MlirOperation module,
                               artifact_t *artifact) {
-  artifact_setting_t *threads = ARENA_NEW(pass->arena, artifact_setting_t, 1);
-  *threads = (artifact_setting_t){"threads", config->waves * AMD_LANES};
-  artifact->settings = threads;
-  artifact->setting_count = 1;
+  artifact->setting_count = 2;
+  artifact_setting_t *settings =
+      ARENA_NEW(pass->arena, artifact_setting_t, artifact->setting_count);
+  settings[0] = (artifact_setting_t){HIP_SETTING_THREADS, config->waves * AMD_LANES};
+  settings[1] = (artifact_setting_t){HIP_SETTING_TAKES_ORIGIN, 1};
+  artifact->settings = settings;
 
   MlirAttribute list = ir_attr(module, AMD_CHECKS);
   intptr_t count = mlirArrayAttrGetNumElements(list);

@@ -14,7 +14,8 @@ typedef struct {
   MlirValue id;               // In the workgroup, as i32.
   MlirValue one, minus_zero;  // In f32, and hidden from LLVM's folding.
   MlirValue shared, status, grid[3];
-  int lds_reads;  // Since the last barrier or dot.
+  MlirValue origin[3];  // The ids of the program that is workgroup 0 of this part of the grid.
+  int lds_reads;        // Since the last barrier or dot.
   VEC(MlirAttribute) checks;
 } amd_thread_t;
 

@@ -158,6 +158,17 @@ static PyObject *wrap_stream(PyObject *Py_UNUSED(module), PyObject *args) {
   return wrap_child(stream, stream_tag, PyTuple_GetItem(args, 0));
 }
 
+static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *capsule) {
+  td_stream_t *stream = PyCapsule_GetPointer(capsule, stream_tag);
+  if (!stream) return NULL;
+  td_error_t error;
+  PyThreadState *thread = PyEval_SaveThread();
+  td_status_t status = td_stream_synchronize(stream, &error);
+  PyEval_RestoreThread(thread);
+  if (status != TD_OK) return binding_raise(status, &error);
+  Py_RETURN_NONE;
+}
+
 static PyObject *load_kernel(PyObject *Py_UNUSED(module), PyObject *args) {
   td_device_t *device = NULL;
   const char *artifact = NULL;
@@ -264,6 +275,7 @@ static PyMethodDef functions[] = {
     {"map_memory", map_memory, METH_VARARGS},
     {"unmap_memory", unmap_memory, METH_VARARGS},
     {"wrap_stream", wrap_stream, METH_VARARGS},
+    {"synchronize", synchronize, METH_O},
     {"load_kernel", load_kernel, METH_VARARGS},
     {"launch", (PyCFunction)(void (*)(void))launch_kernel, METH_FASTCALL},
     {"dtype_names", dtype_names, METH_NOARGS},

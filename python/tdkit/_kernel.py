@@ -42,6 +42,8 @@ class Kernel:
             natives = self._convert(args, _buffers.address_of)
             _runtime.launch(self._native, self.device._stream(stream), x, y, z, *natives)
             return
+        if queue := self.device._stream(stream):  # The launch must follow the stream's work.
+            _runtime.synchronize(queue)
         with _buffers.mapped(self.device, lent) as device_address:
             _runtime.launch(self._native, None, x, y, z, *self._convert(args, device_address))
 

@@ -13,11 +13,25 @@ enum {
   HIP_OUT_OF_MEMORY = 2,
   HIP_NO_DEVICE = 100,
   HIP_INVALID_DEVICE = 101,
-  HIP_INVALID_IMAGE = 200,
   HIP_NO_BINARY_FOR_GPU = 209,
+  HIP_ILLEGAL_STATE = 401,
   HIP_NOT_FOUND = 500,
   HIP_LAUNCH_FAILURE = 719,
+  HIP_CAPTURE_UNSUPPORTED = 900,
+  HIP_CAPTURE_WAS_INVALIDATED = 901,
+  HIP_CAPTURE_IMPLICIT = 906,
+  HIP_CAPTURE_WRONG_THREAD = 908,
 };
+
+enum { HIP_CAPTURE_NONE, HIP_CAPTURE_ACTIVE, HIP_CAPTURE_INVALIDATED };      // A stream's status.
+enum { HIP_CAPTURE_GLOBAL, HIP_CAPTURE_THREAD_LOCAL, HIP_CAPTURE_RELAXED };  // Modes.
+
+// hipDeviceProp_tR0600, whose layout is fixed for ROCm 6 and later.
+typedef struct {
+  _Alignas(8) char before[1160];
+  char chip[256];  // gcnArchName: the chip and its features, as in "gfx942:sramecc+:xnack-".
+  char after[56];
+} hip_properties_t;
 
 enum {
   HIP_HOST_TO_DEVICE = 1,
@@ -41,15 +55,19 @@ enum {
   X(hip_result_t, hipGetDevice, int *ordinal)                                                  \
   X(hip_result_t, hipSetDevice, int ordinal)                                                   \
   X(hip_result_t, hipDeviceGetAttribute, int *value, int attribute, int ordinal)               \
+  X(hip_result_t, hipGetDevicePropertiesR0600, hip_properties_t *properties, int ordinal)      \
+  X(hip_result_t, hipThreadExchangeStreamCaptureMode, int *mode)                               \
   X(hip_result_t, hipMalloc, void **address, size_t bytes)                                     \
   X(hip_result_t, hipFree, void *address)                                                      \
-  X(hip_result_t, hipMemcpy, void *to, const void *from, size_t bytes, int kind)               \
+  X(hip_result_t, hipMemcpyWithStream, void *to, const void *from, size_t bytes, int kind,     \
+    void *stream)                                                                              \
   X(hip_result_t, hipHostRegister, void *host, size_t bytes, unsigned flags)                   \
   X(hip_result_t, hipHostGetDevicePointer, void **address, void *host, unsigned flags)         \
   X(hip_result_t, hipHostUnregister, void *host)                                               \
   X(hip_result_t, hipStreamCreateWithFlags, void **stream, unsigned flags)                     \
   X(hip_result_t, hipStreamDestroy, void *stream)                                              \
   X(hip_result_t, hipStreamSynchronize, void *stream)                                          \
+  X(hip_result_t, hipStreamIsCapturing, void *stream, int *status)                             \
   X(hip_result_t, hipModuleLoadData, void **module, const void *image)                         \
   X(hip_result_t, hipModuleUnload, void *module)                                               \
   X(hip_result_t, hipModuleGetFunction, void **function, void *module, const char *name)       \
@@ -57,12 +75,14 @@ enum {
     unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z, unsigned lds_bytes, \
     void *stream, void **parameters, void **extra)
 
-// What the simulator adds, about its latest launch.
+// What the simulator adds, about its latest launch. After td_sim_keep_counting, the next launch by
+// the same thread counts as part of the one before.
 typedef void (*hip_instruction_visitor_t)(void *user, uint32_t address, const char *text,
                                           int64_t executions, int64_t cycles,
                                           int64_t conflict_cycles);
 
 #define HIP_SIMULATOR_FUNCTIONS(X)                                       \
+  X(void, td_sim_keep_counting, void)                                    \
   X(void, td_sim_visit_counters, td_counter_visitor_t visit, void *user) \
   X(void, td_sim_visit_instructions, hip_instruction_visitor_t visit, void *user)
 

@@ -4,7 +4,8 @@
 
 #include "runtime/device.h"
 #include "runtime/hip/api.h"
-#include "runtime/hip/symbol.h"
+#include "runtime/hip/contract.h"
+#include "runtime/hip/grid.h"
 #include "runtime/vendor.h"
 
 typedef struct {
@@ -21,42 +22,56 @@ typedef struct {
 typedef struct {
   void *module, *function;
   unsigned threads;
+  bool takes_origin;
 } hip_code_t;
 
-// After the arguments come the status record and the workspace, and then the grid.
-enum { CORE_HIDDEN_SLOTS = 2, GRID_SLOTS = 3, MAX_THREADS = 1024 };
+enum { MAX_THREADS = 1024 };
 
 static td_status_t check(const hip_t *hip, const char *call, hip_result_t result,
                          td_error_t *error) {
   if (result == HIP_SUCCESS) return TD_OK;
   td_status_t status = result == HIP_OUT_OF_MEMORY ? TD_OUT_OF_MEMORY : TD_DEVICE_ERROR;
-  if (result == HIP_NO_BINARY_FOR_GPU)
-    return error_set(error, TD_UNSUPPORTED, "HIP device %d is not a gfx942", hip->ordinal);
+  if (result == HIP_NO_BINARY_FOR_GPU) status = TD_UNSUPPORTED;
   if (hip->simulated)
     return error_set(error, status, "gfx942 simulator: %s", hip->hipGetErrorString(result));
   return error_set(error, status, "%s failed with %s: %s", call, hip->hipGetErrorName(result),
                    hip->hipGetErrorString(result));
 }
 
-// HIP's current device belongs to the thread, and a host such as PyTorch relies on it staying.
-static td_status_t enter_device(const hip_t *hip, int *out_previous, td_error_t *error) {
-  RETURN_IF_ERROR(check(hip, "hipGetDevice", hip->hipGetDevice(out_previous), error));
-  if (*out_previous == hip->ordinal) return TD_OK;
-  return check(hip, "hipSetDevice", hip->hipSetDevice(hip->ordinal), error);
+// While the host captures a graph, HIP refuses calls such as hipMalloc and hipFree, and invalidates
+// the capture, unless the calling thread is in relaxed mode. Ours are no part of any graph, so we
+// make them in that mode. Returns the previous one. HIP can only fail for a mode that is unknown.
+static int exchange_capture_mode(const hip_t *hip, int mode) {
+  (void)hip->hipThreadExchangeStreamCaptureMode(&mode);
+  return mode;
 }
 
-static td_status_t leave_device(const hip_t *hip, int previous, const char *call,
+// What HIP keeps for each thread. A host such as PyTorch relies on it staying.
+typedef struct {
+  int ordinal, capture_mode;
+} thread_state_t;
+
+static td_status_t enter_device(const hip_t *hip, thread_state_t *out_previous, td_error_t *error) {
+  RETURN_IF_ERROR(check(hip, "hipGetDevice", hip->hipGetDevice(&out_previous->ordinal), error));
+  if (out_previous->ordinal != hip->ordinal)
+    RETURN_IF_ERROR(check(hip, "hipSetDevice", hip->hipSetDevice(hip->ordinal), error));
+  out_previous->capture_mode = exchange_capture_mode(hip, HIP_CAPTURE_RELAXED);
+  return TD_OK;
+}
+
+static td_status_t leave_device(const hip_t *hip, thread_state_t previous, const char *call,
                                 hip_result_t result, td_error_t *error) {
   td_status_t status = check(hip, call, result, error);
-  if (previous == hip->ordinal) return status;
-  hip_result_t restored = hip->hipSetDevice(previous);
+  exchange_capture_mode(hip, previous.capture_mode);
+  if (previous.ordinal == hip->ordinal) return status;
+  hip_result_t restored = hip->hipSetDevice(previous.ordinal);
   return status != TD_OK ? status : check(hip, "hipSetDevice", restored, error);
 }
 
 // Returns the outcome of a HIP call made on our device.
 #define RETURN_CALL(hip, error, name, ...)                                      \
   do {                                                                          \
-    int previous = 0;                                                           \
+    thread_state_t previous = {0};                                              \
     RETURN_IF_ERROR(enter_device(hip, &previous, error));                       \
     return leave_device(hip, previous, #name, (hip)->name(__VA_ARGS__), error); \
   } while (0)
@@ -79,6 +94,8 @@ static td_status_t load_library(hip_t *hip, td_error_t *error) {
     RETURN_IF_ERROR(
         vendor_resolve(library, functions[i].name, (char *)hip + functions[i].offset, error));
   if (!hip->simulated) return TD_OK;
+  RETURN_IF_ERROR(
+      vendor_resolve(library, "td_sim_keep_counting", (void *)&hip->td_sim_keep_counting, error));
   return vendor_resolve(library, "td_sim_visit_counters", (void *)&hip->td_sim_visit_counters,
                         error);
 }
@@ -126,23 +143,28 @@ static td_status_t allocate(void *state, size_t bytes, void **out_address, td_er
   RETURN_CALL((const hip_t *)state, error, hipMalloc, out_address, bytes);
 }
 
-static void release(hip_t *hip, const char *call, hip_result_t result) {
+static void release(hip_t *hip, const char *name, hip_result_t (*call)(void *), void *handle) {
   td_error_t error;
-  vendor_keep_failure(&hip->failed_release, check(hip, call, result, &error), &error);
+  int mode = exchange_capture_mode(hip, HIP_CAPTURE_RELAXED);
+  vendor_keep_failure(&hip->failed_release, check(hip, name, call(handle), &error), &error);
+  exchange_capture_mode(hip, mode);
 }
 
-#define RELEASE(hip, name, handle) release(hip, #name, ((hip_t *)(hip))->name(handle))
+#define RELEASE(hip, name, handle) release(hip, #name, ((hip_t *)(hip))->name, handle)
 
 static void free_memory(void *state, void *address) { RELEASE(state, hipFree, address); }
 
+// Unlike hipMemcpy, these copies may be made while some stream is being captured.
 static td_status_t write_memory(void *state, void *address, const void *host, size_t bytes,
                                 td_error_t *error) {
-  RETURN_CALL((const hip_t *)state, error, hipMemcpy, address, host, bytes, HIP_HOST_TO_DEVICE);
+  RETURN_CALL((const hip_t *)state, error, hipMemcpyWithStream, address, host, bytes,
+              HIP_HOST_TO_DEVICE, NULL);
 }
 
 static td_status_t read_memory(void *state, const void *address, void *host, size_t bytes,
                                td_error_t *error) {
-  RETURN_CALL((const hip_t *)state, error, hipMemcpy, host, address, bytes, HIP_DEVICE_TO_HOST);
+  RETURN_CALL((const hip_t *)state, error, hipMemcpyWithStream, host, address, bytes,
+              HIP_DEVICE_TO_HOST, NULL);
 }
 
 static td_status_t register_host(const hip_t *hip, void *host, size_t bytes, td_error_t *error) {
@@ -177,9 +199,34 @@ static td_status_t synchronize(void *state, void *stream, td_error_t *error) {
   RETURN_CALL((const hip_t *)state, error, hipStreamSynchronize, stream);
 }
 
+// If `stream` is no stream at all, the call that is then made on it says so.
+static bool is_captured(void *state, void *stream) {
+  int status = HIP_CAPTURE_NONE;
+  return stream && ((const hip_t *)state)->hipStreamIsCapturing(stream, &status) == HIP_SUCCESS &&
+         status != HIP_CAPTURE_NONE;
+}
+
 static td_status_t load_module(const hip_t *hip, const artifact_t *artifact, hip_code_t *code,
                                td_error_t *error) {
   RETURN_CALL(hip, error, hipModuleLoadData, &code->module, artifact->code);
+}
+
+// HIP gives the same error whatever keeps a code object from loading, so we ask about the chip.
+static td_status_t explain_load_failure(const hip_t *hip, const artifact_t *artifact,
+                                        td_status_t status, td_error_t *error) {
+  const char *report = error ? error->message : "";
+  hip_properties_t properties = {0};
+  if (hip->hipGetDevicePropertiesR0600(&properties, hip->ordinal) == HIP_SUCCESS) {
+    char *chip = properties.chip;
+    chip[sizeof properties.chip - 1] = '\0';
+    chip[strcspn(chip, ":")] = '\0';
+    if (*chip && strcmp(chip, hip_device.target) != 0) {
+      return error_set(error, TD_UNSUPPORTED, "HIP device %d is a %s, not a gfx942: %s",
+                       hip->ordinal, chip, report);
+    }
+  }
+  return error_set(error, status, "cannot load kernel '%s': %s%s", artifact->entry, report,
+                   hip->simulated ? "" : "; with AMD_LOG_LEVEL=1, HIP prints more");
 }
 
 static td_status_t find_function(const hip_t *hip, const artifact_t *artifact, hip_code_t *code,
@@ -196,13 +243,15 @@ static void unload(void *state, void *loaded) {
 
 static td_status_t load(void *state, const artifact_t *artifact, void **out_code,
                         td_error_t *error) {
-  int64_t threads = artifact_setting(artifact, "threads", 0);
+  int64_t threads = artifact_setting(artifact, HIP_SETTING_THREADS, 0);
   if (threads < 1 || threads > MAX_THREADS)
     return error_set(error, TD_BAD_ARTIFACT, "%s has no valid workgroup size", artifact->entry);
   hip_code_t *code = calloc(1, sizeof *code);
   if (!code) return error_out_of_memory(error);
   code->threads = (unsigned)threads;
+  code->takes_origin = artifact_setting(artifact, HIP_SETTING_TAKES_ORIGIN, 0) != 0;
   td_status_t status = load_module(state, artifact, code, error);
+  if (status != TD_OK) status = explain_load_failure(state, artifact, status, error);
   if (status == TD_OK) status = find_function(state, artifact, code, error);
   if (status == TD_OK)
     *out_code = code;
@@ -211,23 +260,47 @@ static td_status_t load(void *state, const artifact_t *artifact, void **out_code
   return status;
 }
 
-static td_status_t launch_kernel(void *state, const device_launch_t *launch, td_error_t *error) {
+static td_status_t launch_part(const hip_t *hip, const device_launch_t *launch, hip_part_t part,
+                               td_error_t *error) {
   const hip_code_t *code = launch->code;
-  const int32_t *grid = launch->grid;
-  if ((uint64_t)grid[0] * code->threads > UINT32_MAX) {
-    return error_set(error, TD_UNSUPPORTED,
-                     "%d programs along x are too many for gfx942: with %u threads each, the limit "
-                     "is %u",
-                     grid[0], code->threads, UINT32_MAX / code->threads);
-  }
-  td_abi_slot_t slots[TD_ABI_MAX_SLOTS + CORE_HIDDEN_SLOTS + GRID_SLOTS];
-  size_t count = launch->slot_count + CORE_HIDDEN_SLOTS;
+  td_abi_slot_t slots[TD_ABI_MAX_SLOTS + HIP_HIDDEN_SLOTS];
+  size_t count = launch->slot_count + HIP_GRID_SLOT;
   memcpy(slots, launch->slots, count * sizeof slots[0]);
-  for (int axis = 0; axis < GRID_SLOTS; ++axis) slots[count++] = grid[axis];
+  for (int axis = 0; axis < 3; ++axis)
+    slots[count++] = (td_abi_slot_t)part.origin[axis] << HIP_ORIGIN_SHIFT | launch->grid[axis];
   size_t bytes = count * sizeof slots[0];
   void *extra[] = {HIP_LAUNCH_BUFFER, slots, HIP_LAUNCH_BUFFER_SIZE, &bytes, HIP_LAUNCH_END};
-  RETURN_CALL((const hip_t *)state, error, hipModuleLaunchKernel, code->function, grid[0], grid[1],
-              grid[2], code->threads, 1, 1, 0, launch->stream, NULL, extra);
+  RETURN_CALL(hip, error, hipModuleLaunchKernel, code->function, part.size[0], part.size[1],
+              part.size[2], code->threads, 1, 1, 0, launch->stream, NULL, extra);
+}
+
+// For a kernel that cannot run in parts. Some HIP releases take more along y and z than others, so
+// HIP decides about those. Along x, none does.
+static td_status_t launch_whole(const hip_t *hip, const device_launch_t *launch,
+                                td_error_t *error) {
+  const int32_t *grid = launch->grid;
+  unsigned threads = ((const hip_code_t *)launch->code)->threads;
+  int axis = 0;
+  while (axis < 3 && grid[axis] <= hip_axis_limit(axis, threads)) ++axis;
+  hip_part_t whole = {.size = {grid[0], grid[1], grid[2]}};
+  td_status_t status = axis > 0 ? launch_part(hip, launch, whole, error) : TD_UNSUPPORTED;
+  if (status == TD_OK || axis == 3) return status;
+  return error_set(error, TD_UNSUPPORTED,
+                   "kernel '%s' is from an earlier tdkit, and must be compiled again to run %d "
+                   "programs along %c: HIP's limit is %d%s%s",
+                   launch->artifact->entry, grid[axis], 'x' + axis, hip_axis_limit(axis, threads),
+                   axis > 0 ? "; " : "", axis > 0 && error ? error->message : "");
+}
+
+static td_status_t launch_kernel(void *state, const device_launch_t *launch, td_error_t *error) {
+  const hip_t *hip = state;
+  const hip_code_t *code = launch->code;
+  if (!code->takes_origin) return launch_whole(hip, launch, error);
+  for (hip_part_t part = hip_first_part(launch->grid, code->threads);;) {
+    RETURN_IF_ERROR(launch_part(hip, launch, part, error));
+    if (!hip_next_part(launch->grid, code->threads, &part)) return TD_OK;
+    if (hip->simulated) hip->td_sim_keep_counting();
+  }
 }
 
 static void visit_counters(void *state, td_counter_visitor_t visit, void *user) {
@@ -247,6 +320,7 @@ const device_ops_t hip_device = {
     .create_stream = create_stream,
     .destroy_stream = destroy_stream,
     .synchronize = synchronize,
+    .is_captured = is_captured,
     .load = load,
     .unload = unload,
     .launch = launch_kernel,

@@ -2,7 +2,7 @@
 add_library(tdkit_sim_gfx942 SHARED
   address_space.c alu.c alu_bind.c banks.c code_object.c control.c decoder.c dispatch.c dpp.c
   finding.c global.c hip.c instruction.c lanes.c lds.c metadata.c mfma.c opcodes.c profile.c
-  races.c startup.c transfer.c waits.c wave.c)
+  races.c startup.c streams.c transfer.c waits.c wave.c)
 target_include_directories(tdkit_sim_gfx942 SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(tdkit_sim_gfx942 PRIVATE tdkit_support LLVM m)
 # The loops over lanes need vectorising, and a multiply and an add must stay two roundings.

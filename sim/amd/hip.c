@@ -9,12 +9,28 @@
 #include "sim/amd/dispatch.h"
 #include "sim/amd/profile.h"
 #include "sim/amd/startup.h"
+#include "sim/amd/streams.h"
+
+// The part of HIP that tdkit does not call, but its hosts do around it.
+#define HOST_FUNCTIONS(X)                                                                          \
+  X(hip_result_t, hipMemcpy, void *to, const void *from, size_t bytes, int kind)                   \
+  X(hip_result_t, hipDeviceSynchronize, void)                                                      \
+  X(hip_result_t, hipStreamBeginCapture, void *stream, int mode)                                   \
+  X(hip_result_t, hipStreamEndCapture, void *stream, void **graph)                                 \
+  X(hip_result_t, hipGraphInstantiate, void **executable, void *graph, void **bad_node, char *log, \
+    size_t log_bytes)                                                                              \
+  X(hip_result_t, hipGraphInstantiateWithFlags, void **executable, void *graph,                    \
+    unsigned long long flags)                                                                      \
+  X(hip_result_t, hipGraphLaunch, void *executable, void *stream)                                  \
+  X(hip_result_t, hipGraphDestroy, void *graph)                                                    \
+  X(hip_result_t, hipGraphExecDestroy, void *executable)
 
 #define DECLARE(result, name, ...) TD_API result name(__VA_ARGS__);
 HIP_FUNCTIONS(DECLARE)
+HOST_FUNCTIONS(DECLARE)
 HIP_SIMULATOR_FUNCTIONS(DECLARE)
 
-enum { ALLOCATION_ALIGNMENT = 256 };
+enum { ALLOCATION_ALIGNMENT = 256, MAX_GRID_YZ = 65536 };
 
 // Fresh memory holds NaN, but only this much of it: a huge allocation should stay sparse.
 static const int64_t max_poisoned_bytes = 16 << 20;
@@ -27,6 +43,7 @@ static struct {
 } device = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 static _Thread_local finding_t finding;
+static _Thread_local bool keeps_counting;
 
 static void enter(void) {
   pthread_mutex_lock(&device.mutex);
@@ -37,6 +54,13 @@ static hip_result_t leave(hip_result_t failure) {
   pthread_mutex_unlock(&device.mutex);
   return finding_exists(&finding) ? failure : HIP_SUCCESS;
 }
+
+// Returns from a call that has entered, if `step` fails.
+#define LEAVE_IF_FAILED(step)                          \
+  do {                                                 \
+    hip_result_t outcome = (step);                     \
+    if (outcome != HIP_SUCCESS) return leave(outcome); \
+  } while (0)
 
 static hip_result_t require(bool condition, hip_result_t failure, const char *message) {
   enter();
@@ -50,9 +74,14 @@ const char *hipGetErrorName(hip_result_t result) {
     case HIP_INVALID_VALUE: return "hipErrorInvalidValue";
     case HIP_OUT_OF_MEMORY: return "hipErrorOutOfMemory";
     case HIP_INVALID_DEVICE: return "hipErrorInvalidDevice";
-    case HIP_INVALID_IMAGE: return "hipErrorInvalidImage";
+    case HIP_NO_BINARY_FOR_GPU: return "hipErrorNoBinaryForGpu";
+    case HIP_ILLEGAL_STATE: return "hipErrorIllegalState";
     case HIP_NOT_FOUND: return "hipErrorNotFound";
     case HIP_LAUNCH_FAILURE: return "hipErrorLaunchFailure";
+    case HIP_CAPTURE_UNSUPPORTED: return "hipErrorStreamCaptureUnsupported";
+    case HIP_CAPTURE_WAS_INVALIDATED: return "hipErrorStreamCaptureInvalidated";
+    case HIP_CAPTURE_IMPLICIT: return "hipErrorStreamCaptureImplicit";
+    case HIP_CAPTURE_WRONG_THREAD: return "hipErrorStreamCaptureWrongThread";
     default: return "hipErrorUnknown";
   }
 }
@@ -86,8 +115,21 @@ hip_result_t hipDeviceGetAttribute(int *value, int attribute, int ordinal) {
                  "unknown attribute or device");
 }
 
+hip_result_t hipGetDevicePropertiesR0600(hip_properties_t *properties, int ordinal) {
+  *properties = (hip_properties_t){.chip = "gfx942:sramecc+:xnack-"};
+  return require(ordinal == 0, HIP_INVALID_DEVICE, "the simulator has one device");
+}
+
+hip_result_t hipDeviceSynchronize(void) {
+  enter();
+  return leave(capture_check_none(__func__, HIP_CAPTURE_UNSUPPORTED, &finding));
+}
+
+// Memory.
+
 hip_result_t hipMalloc(void **address, size_t bytes) {
   enter();
+  LEAVE_IF_FAILED(capture_check_unsafe(__func__, &finding));
   // The gap after the last byte keeps an overrun out of the next allocation.
   uint8_t *base =
       bytes > INT64_MAX / 2
@@ -106,6 +148,7 @@ hip_result_t hipMalloc(void **address, size_t bytes) {
 
 hip_result_t hipFree(void *address) {
   enter();
+  LEAVE_IF_FAILED(capture_check_unsafe(__func__, &finding));
   if (!address || address_space_remove(&device.memory, address, REGION_ALLOCATED))
     free(address);
   else
@@ -116,6 +159,7 @@ hip_result_t hipFree(void *address) {
 hip_result_t hipHostRegister(void *host, size_t bytes, unsigned flags) {
   (void)flags;
   enter();
+  LEAVE_IF_FAILED(capture_check_unsafe(__func__, &finding));
   if (!address_space_add(&device.memory, (region_t){host, bytes, REGION_REGISTERED}))
     finding_report(&finding, "out of memory");
   return leave(HIP_OUT_OF_MEMORY);
@@ -128,13 +172,13 @@ hip_result_t hipHostGetDevicePointer(void **address, void *host, unsigned flags)
 
 hip_result_t hipHostUnregister(void *host) {
   enter();
+  LEAVE_IF_FAILED(capture_check_unsafe(__func__, &finding));
   if (!address_space_remove(&device.memory, host, REGION_REGISTERED))
     finding_report(&finding, "%p is not registered", host);
   return leave(HIP_INVALID_VALUE);
 }
 
-hip_result_t hipMemcpy(void *to, const void *from, size_t bytes, int kind) {
-  enter();
+static void copy(void *to, const void *from, size_t bytes, int kind) {
   bool to_device = kind == HIP_HOST_TO_DEVICE;
   uint64_t address = (uintptr_t)(to_device ? to : from);
   if (!to_device && kind != HIP_DEVICE_TO_HOST)
@@ -143,19 +187,68 @@ hip_result_t hipMemcpy(void *to, const void *from, size_t bytes, int kind) {
     memmove(to, from, bytes);
   else if (bytes > 0)
     address_space_report(&device.memory, address, bytes, &finding);
+}
+
+hip_result_t hipMemcpy(void *to, const void *from, size_t bytes, int kind) {
+  enter();
+  LEAVE_IF_FAILED(capture_check_none(__func__, HIP_CAPTURE_IMPLICIT, &finding));
+  copy(to, from, bytes, kind);
   return leave(HIP_INVALID_VALUE);
 }
 
+hip_result_t hipMemcpyWithStream(void *to, const void *from, size_t bytes, int kind, void *stream) {
+  enter();
+  LEAVE_IF_FAILED(stream_check(stream, &finding));
+  if (stream_is_captured(stream))
+    finding_report(&finding, "the simulator's graphs hold only launches");
+  else
+    copy(to, from, bytes, kind);
+  return leave(HIP_INVALID_VALUE);
+}
+
+// Streams.
+
 hip_result_t hipStreamCreateWithFlags(void **stream, unsigned flags) {
-  *stream = &device;
-  return require(flags <= HIP_STREAM_NON_BLOCKING, HIP_INVALID_VALUE, "unknown flags");
+  if (flags > HIP_STREAM_NON_BLOCKING) return require(false, HIP_INVALID_VALUE, "unknown flags");
+  enter();
+  return leave(stream_create((stream_t **)stream, &finding));
 }
 
 hip_result_t hipStreamSynchronize(void *stream) {
-  return require(!stream || stream == &device, HIP_INVALID_VALUE, "not a stream of the simulator");
+  enter();
+  return leave(stream_synchronize(stream, &finding));
 }
 
-hip_result_t hipStreamDestroy(void *stream) { return hipStreamSynchronize(stream); }
+hip_result_t hipStreamDestroy(void *stream) {
+  enter();
+  return leave(stream_destroy(stream, &finding));
+}
+
+hip_result_t hipStreamBeginCapture(void *stream, int mode) {
+  enter();
+  return leave(capture_begin(stream, mode, &finding));
+}
+
+hip_result_t hipStreamEndCapture(void *stream, void **graph) {
+  enter();
+  return leave(capture_end(stream, (graph_t **)graph, &finding));
+}
+
+hip_result_t hipStreamIsCapturing(void *stream, int *status) {
+  enter();
+  LEAVE_IF_FAILED(stream_check(stream, &finding));
+  *status = stream ? ((const stream_t *)stream)->capture_status : HIP_CAPTURE_NONE;
+  return leave(HIP_SUCCESS);
+}
+
+hip_result_t hipThreadExchangeStreamCaptureMode(int *mode) {
+  if (*mode < HIP_CAPTURE_GLOBAL || *mode > HIP_CAPTURE_RELAXED)
+    return require(false, HIP_INVALID_VALUE, "unknown capture mode");
+  *mode = capture_exchange_mode(*mode);
+  return HIP_SUCCESS;
+}
+
+// Kernels.
 
 hip_result_t hipModuleLoadData(void **module, const void *image) {
   enter();
@@ -167,13 +260,14 @@ hip_result_t hipModuleLoadData(void **module, const void *image) {
   } else if (object) {
     *module = object;
   }
-  return leave(HIP_INVALID_IMAGE);
+  return leave(HIP_NO_BINARY_FOR_GPU);  // As from HIP, whatever the cause.
 }
 
 hip_result_t hipModuleUnload(void *module) {
   enter();
   code_object_t *object = module;
   if (device.latest && device.latest->decoder.image == object->image) device.latest = NULL;
+  graphs_forget(object);
   address_space_remove(&device.memory, object->image, REGION_READ_ONLY);
   code_object_destroy(object);
   return leave(HIP_INVALID_VALUE);
@@ -195,27 +289,86 @@ static bool read_extra(void *const *extra, dispatch_t *dispatch) {
   return true;
 }
 
-hip_result_t hipModuleLaunchKernel(void *function, unsigned grid_x, unsigned grid_y,
-                                   unsigned grid_z, unsigned block_x, unsigned block_y,
-                                   unsigned block_z, unsigned lds_bytes, void *stream,
-                                   void **parameters, void **extra) {
-  hip_result_t result = hipStreamSynchronize(stream);
-  if (result != HIP_SUCCESS) return result;
-  enter();
-  dispatch_t dispatch = {
-      function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, lds_bytes};
-  if (!read_extra(parameters ? NULL : extra, &dispatch) || !dispatch_check(&dispatch, &finding))
-    return leave(HIP_INVALID_VALUE);
-  device.latest = dispatch.kernel;
-  profile_reset(dispatch.kernel);
+// HIP's own limits, which ROCm 6.2 checks before the hardware sees a launch.
+static bool check_grid(const uint32_t grid[3]) {
+  if (grid[0] <= INT32_MAX && grid[1] <= MAX_GRID_YZ && grid[2] <= MAX_GRID_YZ) return true;
+  return finding_report(&finding, "the grid (%u, %u, %u) is larger than (%d, %d, %d)", grid[0],
+                        grid[1], grid[2], INT32_MAX, MAX_GRID_YZ, MAX_GRID_YZ);
+}
+
+// Runs a launch, or records it if `stream` is being captured.
+static hip_result_t submit(stream_t *stream, const dispatch_t *dispatch, bool adds_to_counts) {
+  if (stream_is_captured(stream)) return capture_launch(stream, dispatch, &finding);
+  device.latest = dispatch->kernel;
+  if (!adds_to_counts) profile_reset(dispatch->kernel);
   // The host may have changed the rounding mode, or be flushing denormals.
   fenv_t host;
   fegetenv(&host);
   fesetenv(FE_DFL_ENV);
-  dispatch_run(&dispatch, &device.memory, &finding);
+  bool is_clean = dispatch_run(dispatch, &device.memory, &finding);
   fesetenv(&host);
-  return leave(HIP_LAUNCH_FAILURE);
+  return is_clean ? HIP_SUCCESS : HIP_LAUNCH_FAILURE;
 }
+
+hip_result_t hipModuleLaunchKernel(void *function, unsigned grid_x, unsigned grid_y,
+                                   unsigned grid_z, unsigned block_x, unsigned block_y,
+                                   unsigned block_z, unsigned lds_bytes, void *stream,
+                                   void **parameters, void **extra) {
+  bool adds_to_counts = keeps_counting;
+  keeps_counting = false;
+  enter();
+  dispatch_t dispatch = {
+      function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, lds_bytes};
+  LEAVE_IF_FAILED(stream_check(stream, &finding));
+  if (!check_grid(dispatch.grid) || !read_extra(parameters ? NULL : extra, &dispatch) ||
+      !dispatch_check(&dispatch, &finding))
+    return leave(HIP_INVALID_VALUE);
+  return leave(submit(stream, &dispatch, adds_to_counts));
+}
+
+// Graphs.
+
+hip_result_t hipGraphInstantiateWithFlags(void **executable, void *graph,
+                                          unsigned long long flags) {
+  (void)flags;  // They concern nodes that allocate.
+  enter();
+  return leave(graph_instantiate(graph, (graph_t **)executable, &finding));
+}
+
+hip_result_t hipGraphInstantiate(void **executable, void *graph, void **bad_node, char *log,
+                                 size_t log_bytes) {
+  if (bad_node) *bad_node = NULL;
+  if (log && log_bytes) *log = '\0';
+  return hipGraphInstantiateWithFlags(executable, graph, 0);
+}
+
+hip_result_t hipGraphLaunch(void *executable, void *stream) {
+  enter();
+  LEAVE_IF_FAILED(stream_check(stream, &finding));
+  LEAVE_IF_FAILED(graph_check(executable, true, &finding));
+  for (const node_t *node = ((const graph_t *)executable)->nodes; node; node = node->next) {
+    if (!node->dispatch.kernel) {
+      finding_report(&finding, "the graph holds a kernel that has been unloaded");
+      break;
+    }
+    LEAVE_IF_FAILED(submit(stream, &node->dispatch, false));
+  }
+  return leave(HIP_INVALID_VALUE);
+}
+
+hip_result_t hipGraphDestroy(void *graph) {
+  enter();
+  return leave(graph_destroy(graph, false, &finding));
+}
+
+hip_result_t hipGraphExecDestroy(void *executable) {
+  enter();
+  return leave(graph_destroy(executable, true, &finding));
+}
+
+// The simulator's own functions.
+
+void td_sim_keep_counting(void) { keeps_counting = true; }
 
 // Visitors see a copy and run unlocked: Python's garbage collector may unload a kernel inside one.
 void td_sim_visit_counters(td_counter_visitor_t visit, void *user) {

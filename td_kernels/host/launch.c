@@ -127,8 +127,12 @@ static td_status_t run_launches(const plan_t *plan) {
 }
 
 td_status_t plan_run(plan_t *plan) {
-  td_status_t status = plan->status == TD_OK ? run_launches(plan) : plan->status;
-  if (plan->stream && plan->workspace_count) {
+  bool must_wait = plan->stream && plan->workspace_count;
+  td_status_t status = plan->status;
+  // If the stream is being captured, this fails before any launch enters the graph.
+  if (status == TD_OK && must_wait) status = td_stream_synchronize(plan->stream, plan->error);
+  if (status == TD_OK) status = run_launches(plan);
+  if (must_wait) {
     td_status_t waited = td_stream_synchronize(plan->stream, status == TD_OK ? plan->error : NULL);
     if (status == TD_OK) status = waited;
   }

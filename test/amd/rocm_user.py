@@ -74,6 +74,13 @@ def use_attention():
         pretending_gpu(1),
     ):
         out = tdkit.scaled_dot_product_attention(q, q, q)
+        with mock.patch.multiple(
+            torch.cuda, is_initialized=lambda: True, is_current_stream_capturing=lambda: True
+        ):
+            try:
+                tdkit.scaled_dot_product_attention(q, q, q)
+            except tdkit.Error as error:
+                say(error)
     torch.testing.assert_close(out, torch.nn.functional.scaled_dot_product_attention(q, q, q))
 
 

@@ -154,6 +154,13 @@ def test_code_for_another_chip():
         Simulator().create("hipModuleLoadData", build("llvm-mc", "s_endpgm", chip="gfx90a"))
 
 
+def test_any_failure_to_load_has_the_same_code_as_in_hip():
+    library = Simulator().library
+    result = library.hipModuleLoadData(ctypes.byref(ctypes.c_void_p()), bytes(4096))
+    library.hipGetErrorName.restype = ctypes.c_char_p
+    assert library.hipGetErrorName(result) == b"hipErrorNoBinaryForGpu"
+
+
 @pytest.mark.parametrize("function", ["td_sim_visit_counters", "td_sim_visit_instructions"])
 def test_a_visitor_may_unload_the_kernel(function):
     simulator, stack, visits = Simulator(), ExitStack(), []

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import tdkit
-from harness.paths import BUILD, CORPUS
+from harness.paths import CORPUS
+from harness.stand_ins import altered_hip
 
-SIMULATOR = BUILD / "lib" / "libtdkit_sim_gfx942.so"
 OPEN = """
 import tdkit
 try:
@@ -21,16 +21,8 @@ except tdkit.Error as error:
 """
 
 
-def environment_with(folder, overrides, complete=True):
-    """One in which libamdhip64.so is the simulator but for `overrides`."""
-    rest = ["-Wl,--no-as-needed", SIMULATOR] if complete else []
-    command = ["cc", "-shared", "-fPIC", "-o", folder / "libamdhip64.so", *rest, "-xc", "-"]
-    subprocess.run(command, input=overrides, text=True, check=True)
-    return os.environ | {"LD_LIBRARY_PATH": f"{folder}:{SIMULATOR.parent}"}
-
-
 def open_with(folder, overrides, *, complete=True, ordinal=0):
-    environment = environment_with(folder, overrides, complete)
+    environment = altered_hip(folder, overrides, complete=complete)
     script = OPEN.format(ordinal=ordinal)
     return subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
 
@@ -58,11 +50,37 @@ def test_failure_names_its_cause(tmp_path, overrides, cause):
 
 @pytest.mark.parametrize("function", ["hipFree", "hipStreamDestroy", "hipModuleUnload"])
 def test_failed_release_is_reported_at_close(tmp_path, function):
-    environment = environment_with(tmp_path, f"int {function}() {{ return 1; }}")
+    environment = altered_hip(tmp_path, f"int {function}() {{ return 1; }}")
     command = ["td-run", CORPUS / "vector_add/case.json", "--target", "gfx942"]
     run = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert run.returncode == 1
     assert f"{function} failed with hipErrorInvalidValue" in run.stderr
+
+
+NO_BINARY = "int hipModuleLoadData() { return 209; }"
+OTHER_CHIP = """
+#include <string.h>
+int hipGetDevicePropertiesR0600(char *properties, int ordinal) {
+  return strcpy(properties + 1160, "gfx90a:sramecc+:xnack-"), 0;
+}"""
+
+
+@pytest.mark.parametrize(
+    ("chip", "message"),
+    [
+        (OTHER_CHIP, "HIP device 0 is a gfx90a, not a gfx942"),
+        ("", "cannot load kernel"),
+        ("int hipGetDevicePropertiesR0600() { return 1; }", "cannot load kernel"),
+    ],
+    ids=["another chip", "gfx942", "unknown"],
+)
+def test_a_failed_load_blames_the_chip_only_if_it_is_another(tmp_path, chip, message):
+    environment = altered_hip(tmp_path, NO_BINARY + chip)
+    command = ["td-run", CORPUS / "vector_add/case.json", "--target", "gfx942"]
+    run = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert message in run.stderr
+    assert "hipModuleLoadData failed with hipErrorNoBinaryForGpu" in run.stderr
+    assert ("not a gfx942" in run.stderr) == (chip == OTHER_CHIP)
 
 
 def test_ordinal_past_the_last_device(tmp_path):
@@ -103,7 +121,6 @@ func.func @store(%out: !td.ptr<i32>, %at: i32) {
     [
         (1, 4, "device_error", r"gfx942 simulator: stray address.* offset 16 .*\(16 bytes\)"),
         (1, -1, "kernel_failed", ":5.*negative index"),
-        (2**24, 0, "unsupported", "with 256 threads each, the limit is 16777215"),
     ],
 )
 def test_failed_launch_leaves_the_device_usable(grid, at, status, message):

@@ -1,15 +1,12 @@
 """What reaches HIP when tensors are ROCm PyTorch's: which device, which stream, and which waits."""
 
-import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from harness.paths import BUILD
-
-SIMULATOR = BUILD / "lib" / "libtdkit_sim_gfx942.so"
+from harness.stand_ins import altered_hip
 
 # Two devices and any stream, in front of the simulator. Streams that tdkit creates are number 99.
 REPORTING_HIP = r"""
@@ -44,10 +41,7 @@ int hipModuleLaunchKernel(void *f, u x, u y, u z, u i, u j, u k, u lds, long str
 
 
 def events_of(use, folder):
-    command = ["cc", "-shared", "-fPIC", "-o", folder / "libamdhip64.so", "-Wl,--no-as-needed"]
-    subprocess.run([*command, SIMULATOR, "-xc", "-"], input=REPORTING_HIP, text=True, check=True)
-    environment = os.environ | {
-        "LD_LIBRARY_PATH": f"{folder}:{SIMULATOR.parent}",
+    environment = altered_hip(folder, REPORTING_HIP) | {
         "TRITON_CACHE_DIR": str(folder),
         "TDKIT_CACHE_DIR": str(folder),
     }
@@ -66,4 +60,7 @@ def test_triton_launches_are_queued_on_the_current_stream(tmp_path):
 
 
 def test_attention_waits_for_pytorch_and_then_for_itself(tmp_path):
-    assert events_of("attention", tmp_path) == ["finish cuda:1", "launch 1:99", "wait 1:99"]
+    assert events_of("attention", tmp_path) == [
+        *("finish cuda:1", "launch 1:99", "wait 1:99"),
+        "tdkit's attention cannot be captured in a graph",  # A wait would spoil the capture.
+    ]

@@ -1,6 +1,7 @@
 """The simulators under the vendors' names, so that a test takes the way to a real device."""
 
 import ctypes.util
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from harness.paths import BUILD
 
 SIMULATOR = BUILD / "lib" / "libtdkit_ascend_sim.so"
+HIP_SIMULATOR = BUILD / "lib" / "libtdkit_sim_gfx942.so"
 
 BISHENG = """#!{python}
 import ctypes, json, pathlib, subprocess, sys
@@ -25,8 +27,16 @@ sys.exit(subprocess.run(command, input=translate(source.read_bytes(), b"kernel")
 def hip(folder):
     """Makes and returns a folder for LD_LIBRARY_PATH."""
     folder.mkdir()
-    (folder / "libamdhip64.so").symlink_to(BUILD / "lib" / "libtdkit_sim_gfx942.so")
+    (folder / "libamdhip64.so").symlink_to(HIP_SIMULATOR)
     return folder
+
+
+def altered_hip(folder, overrides, *, complete=True):
+    """An environment in which libamdhip64.so is the simulator but for the C in `overrides`."""
+    rest = ["-Wl,--no-as-needed", HIP_SIMULATOR] if complete else []
+    command = ["cc", "-shared", "-fPIC", "-o", folder / "libamdhip64.so", *rest, "-xc", "-"]
+    subprocess.run(command, input=overrides, text=True, check=True)
+    return os.environ | {"LD_LIBRARY_PATH": f"{folder}:{HIP_SIMULATOR.parent}"}
 
 
 def has_real_cann():

@@ -46,6 +46,8 @@ def _device_for(place: torch.device) -> Device:
     is_amd = place.type == "cuda" and torch.version.hip
     if not is_amd and place.type != "npu":
         raise Error(f"tdkit has no target for tensors on {place}", "unsupported")
+    if is_amd and torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
+        raise Error("tdkit's attention cannot be captured in a graph", "unsupported")
     torch.accelerator.synchronize(place)  # Our launches are not on PyTorch's stream.
     return shared_device("gfx942" if is_amd else "ascend910b", ordinal=place.index)
 
