@@ -27,6 +27,12 @@ def Tile_SendOp : Tile_RingSignalOp<"send", "Hands over the oldest reserved slot
 def Tile_ReceiveOp : Tile_RingWaitOp<"receive", "Waits for a ring's next slot to be sent">;
 def Tile_FreeOp : Tile_RingSignalOp<"free", "Hands back the oldest received slot">;
 
+def Tile_MeetOp : Tile_Op<"meet"> {
+  let summary = "The vector cores finish their accesses: those of `all_strips`, or else unmarked ones";
+  let arguments = (ins UnitAttr:$all_strips);
+  let assemblyFormat = "attr-dict";
+}
+
 def Tile_PlaceOp : Tile_Op<"place", [Pure]> {
   let summary = "Which strip, vector core of its block or worker this is, or how many workers run";
   let arguments = (ins Td_OneOf<["strip", "core", "worker", "workers"]>:$what);

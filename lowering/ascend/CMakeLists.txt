@@ -20,6 +20,7 @@ target_sources(tdkit_lowering PRIVATE
   machine.c
   order.c
   order_memory.c
+  order_strips.c
   place.c
   programs.c
   reductions.c

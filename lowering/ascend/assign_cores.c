@@ -12,6 +12,7 @@
 #include "lowering/ascend/window.h"
 #include "lowering/common/aliasing.h"
 #include "lowering/common/narrow_floats.h"
+#include "lowering/common/slice.h"
 
 typedef struct {
   pass_t *pass;
@@ -20,6 +21,8 @@ typedef struct {
   bool has_barrier;  // The author says that some accesses depend on each other.
   int64_t resident;  // Bytes of L1.
   map_t in_l1;       // From a value to its resident twin.
+  MlirOperation function;
+  ir_ops_t writes;
 } assigner_t;
 
 static bool may_move(const assigner_t *assigner, MlirOperation access) {
@@ -48,6 +51,37 @@ static bool cube_can_write(const assigner_t *assigner, MlirOperation write) {
          !access_checks_lower(&access, access.rank - 2);
 }
 
+// The caller may pass one tensor for two parameters of its type, to update it in place. The next
+// two keep the cube from reading what such a store has already overwritten.
+
+// A product that does not stay in L0C is stored tile by tile, while its operands are still read.
+static bool may_overwrite_operands(MlirOperation dot, MlirOperation write) {
+  if (!ir_is(dot, "td.dot") || ir_has_attr(dot, ASCEND_RESIDENT)) return false;
+  MlirType type = ir_type(ir_result(dot, 0));
+  int rank = ir_rank(type);
+  return max64(ir_size(type, rank - 2), ir_size(type, rank - 1)) > ASCEND_PRODUCT_SIDE &&
+         IR_SAME(access_of(write).element, ir_element(ir_type(ir_operand(dot, 0))));
+}
+
+// A store that is computed from `read` but not from `dot` does not wait for the cube.
+static bool may_be_overwritten_first(const assigner_t *assigner, MlirOperation read,
+                                     MlirOperation dot) {
+  arena_t *arena = assigner->pass->arena;
+  if (ir_use_count(ir_result(read, 0)) == 1) return false;
+  for (int i = 0; i < assigner->writes.count; ++i) {
+    MlirOperation write = assigner->writes.at[i];
+    access_t access = access_of(write);
+    if (!IR_SAME(access.element, access_of(read).element) ||
+        !order_follows_elementwise(arena, access.value, read))
+      continue;
+    ir_ops_t needed = slice_of(arena, assigner->function, (ir_ops_t){&write, 1});
+    bool waits = false;
+    for (int j = 0; j < needed.count; ++j) waits |= IR_SAME(needed.at[j], dot);
+    if (!waits) return true;
+  }
+  return false;
+}
+
 // Lets a product that is only stored, rounded or not, go straight from L0C to memory.
 static void store_from_cube(const assigner_t *assigner, MlirOperation transfer) {
   MlirOperation first = ir_only_user(ir_result(transfer, 0));
@@ -57,6 +91,7 @@ static void store_from_cube(const assigner_t *assigner, MlirOperation transfer) 
       !IR_SAME(mlirOperationGetBlock(write), mlirOperationGetBlock(transfer)))
     return;
   MlirValue product = ir_operand(transfer, 0);
+  if (may_overwrite_operands(ir_producer(product), write)) return;
   ir_replace_with(transfer, product);
   if (ir_is(ir_producer(product), "td.dot")) mlirOperationMoveBefore(ir_producer(product), write);
   if (rounds) mlirOperationMoveBefore(first, write);
@@ -64,9 +99,10 @@ static void store_from_cube(const assigner_t *assigner, MlirOperation transfer) 
   ir_set_flag(write, ASCEND_CUBE);
 }
 
-static MlirValue bring_to_cube(const assigner_t *assigner, ir_builder_t *b, MlirValue value) {
+static MlirValue bring_to_cube(const assigner_t *assigner, ir_builder_t *b, MlirValue value,
+                               MlirOperation dot) {
   MlirOperation producer = ir_producer(value);
-  if (cube_can_read(assigner, producer)) {
+  if (cube_can_read(assigner, producer) && !may_be_overwritten_first(assigner, producer, dot)) {
     MlirOperation read = ir_clone(b, producer, &(map_t){b->arena});
     ir_set_flag(read, ASCEND_CUBE);
     return ir_result(read, 0);
@@ -87,7 +123,7 @@ static MlirValue resident_twin(assigner_t *assigner, MlirValue value, MlirOperat
     return IR_NO_VALUE;
   assigner->resident += bytes;
   ir_builder_t b = ir_builder_after_value(assigner->pass->arena, value);
-  twin = bring_to_cube(assigner, &b, value);
+  twin = bring_to_cube(assigner, &b, value, dot);
   ir_set_flag(ir_producer(twin), ASCEND_RESIDENT);
   ir_map(&assigner->in_l1, value, twin);
   return twin;
@@ -112,15 +148,19 @@ static MlirValue operand_on_cube(assigner_t *assigner, MlirValue value, MlirOper
     return ir_result(transpose, 0);
   }
   MlirValue twin = resident_twin(assigner, value, dot);
-  return IR_EXISTS(twin) ? twin : bring_to_cube(assigner, &b, value);
+  return IR_EXISTS(twin) ? twin : bring_to_cube(assigner, &b, value, dot);
 }
 
 static bool assign_cores(pass_t *pass, MlirOperation function) {
   arena_t *arena = pass->arena;
   provenance_t provenance = provenance_of(arena, function);
-  assigner_t assigner = {pass, provenance,
+  assigner_t assigner = {pass,
+                         provenance,
                          sites_summary(arena, sites_in(arena, &provenance, function)),
-                         ir_collect(arena, function, "td.barrier").count > 0, .in_l1 = {arena}};
+                         ir_collect(arena, function, "td.barrier").count > 0,
+                         .in_l1 = {arena},
+                         function,
+                         ir_collect(arena, function, "tile.write")};
   ir_ops_t transfers = ir_collect(arena, function, "tile.transfer");
   for (int i = 0; i < transfers.count; ++i) store_from_cube(&assigner, transfers.at[i]);
   ir_ops_t dots = ir_collect(arena, function, "td.dot");

@@ -8,7 +8,7 @@
 #include "lowering/ascend/order.h"
 #include "lowering/common/dot.h"
 
-enum { MAX_TILE_SIDE = 128, MAX_TILE_DEPTH = 256, MAX_L1_STRIDE = 65535 };
+enum { MAX_TILE_DEPTH = 256, MAX_L1_STRIDE = 65535 };
 
 typedef struct {
   int64_t batches, size[2], tile[2];
@@ -40,7 +40,7 @@ static grid_t product_grid(MlirOperation dot) {
   grid_t grid = {ir_size(type, rank - 3)};
   for (int side = 0; side < 2; ++side) {
     grid.size[side] = round_up(ir_size(type, rank - 2 + side), granule);
-    grid.tile[side] = tile_side(grid.size[side], granule, MAX_TILE_SIDE);
+    grid.tile[side] = tile_side(grid.size[side], granule, ASCEND_PRODUCT_SIDE);
   }
   return grid;
 }

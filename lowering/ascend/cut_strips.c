@@ -122,6 +122,14 @@ static void shift_range(ir_builder_t *b, MlirOperation range, MlirType type, Mli
   mlirValueReplaceAllUsesOfWith(ir_result(range, 0), shifted);
 }
 
+// Where the strides do not tell, the last axis is the likeliest.
+static int axis_along_memory(MlirOperation op, MlirValue tensor) {
+  int last = ir_rank(ir_type(tensor)) - 1;
+  if (!is_access(op)) return last;
+  access_t access = access_of(op);
+  return access_contiguous_axis(&access) < 0 ? last : access_contiguous_axis(&access);
+}
+
 // Marks `op`, and adjusts it if it knows where its elements lie.
 static void cut_op(const splitter_t *s, MlirOperation op, MlirValue tensor) {
   ir_builder_t b = ir_builder_before(s->arena, op);
@@ -131,17 +139,14 @@ static void cut_op(const splitter_t *s, MlirOperation op, MlirValue tensor) {
   if (mark[1] > 1) ir_set_attr(op, ASCEND_STRIPS, ir_i32_array_attr(&b, 2, mark));
   MlirType type = strip_type(s, tensor);
   int64_t size = ir_size(type, axis);
+  if (effect_is_load(op) || effect_is_store(op)) {
+    int32_t cut[] = {class->id, axis == axis_along_memory(op, tensor)};
+    ir_set_attr(op, ASCEND_CUT, ir_i32_array_attr(&b, 2, cut));
+  }
   if (is_access(op)) cut_access(&b, op, axis, strip_offset(s, &b, class->parts, size), size);
   if (ir_is(op, "td.range")) shift_range(&b, op, type, strip_offset(s, &b, class->parts, size));
   if (ir_is(op, "arith.constant"))
     ir_set_attr(op, "value", mlirDenseElementsAttrSplatGet(type, ir_constant_of(tensor)));
-}
-
-static void leave_to_one_core(arena_t *arena, MlirOperation op) {
-  ir_builder_t b = ir_builder_before(arena, op);
-  MlirOperation branch = ir_if_begin(&b, ir_cmpi_int(&b, IR_EQ, ascend_place(&b, "core"), 0));
-  ir_insert(&b, op);
-  ir_if_end(&b, branch, IR_NONE);
 }
 
 static void cut_all(const splitter_t *s, MlirOperation function) {
@@ -149,12 +154,8 @@ static void cut_all(const splitter_t *s, MlirOperation function) {
   ir_values_t tensors = {0};
   for (int i = 0; i < ops.count; ++i) VEC_PUSH(s->arena, &tensors, cut_tensor_of(s, ops.at[i]));
   for (int i = 0; i < ops.count; ++i) {
-    if (ir_name_starts(ops.at[i], "scf.")) continue;
-    if (IR_EXISTS(tensors.at[i])) {
+    if (!ir_name_starts(ops.at[i], "scf.") && IR_EXISTS(tensors.at[i]))
       cut_op(s, ops.at[i], tensors.at[i]);
-    } else if (s->cores > 1 && effect_is_store(ops.at[i])) {
-      leave_to_one_core(s->arena, ops.at[i]);
-    }
   }
   for (int i = 0; i < s->classes.tensors.count; ++i) {
     MlirValue tensor = s->classes.tensors.at[i];

@@ -274,6 +274,9 @@ static bool emit_op(emitter_t *e, MlirOperation op) {
     emit_assert(e, op);
   } else if (ir_is(op, "td.barrier")) {
     cxx_line(e, ascend_has_rings(e->function) ? "rendezvous();" : "pipe_barrier(PIPE_ALL);");
+  } else if (ir_is(op, "tile.meet")) {
+    cxx_line(
+        e, ascend_has_rings(e->function) ? "meet_other_vector_core();" : "pipe_barrier(PIPE_ALL);");
   } else if (!emit_statement(e, op)) {
     return pass_error(e->pass, op, "ascend910b has no instruction for '%s'", ir_name(op));
   }

@@ -6,7 +6,8 @@
 static bool is_marked(MlirOperation op) { return ir_has_attr(op, ASCEND_STRIPS); }
 
 static bool is_wait_or_signal(MlirOperation op) {
-  return ascend_is_ring_op(op) || ir_is(op, "td.barrier");
+  return ascend_is_ring_op(op) || ir_is(op, "td.barrier") ||
+         (ir_is(op, "tile.meet") && ir_has_attr(op, "all_strips"));
 }
 
 // A control op that does nothing but work on one class of strips can run once for each, so that

@@ -13,7 +13,6 @@
 #include "lowering/common/effects.h"
 #include "lowering/common/formulas.h"
 #include "lowering/common/in_f32.h"
-#include "lowering/common/scalars.h"
 
 // Refusals.
 
@@ -62,12 +61,6 @@ static bool check_function_is_known(pass_t *pass, MlirOperation op) {
 
 // Narrow floats.
 
-// A reduction by one operation runs wholly in f32, where the vector unit can do it.
-static void widen_reduction(arena_t *arena, MlirOperation reduce) {
-  MlirOperation step = scalar_combiner(reduce);
-  if (IR_EXISTS(step)) in_f32_fold(arena, reduce, step);
-}
-
 static void widen_arithmetic(arena_t *arena, MlirOperation op) {
   bool is_dot = ir_is(op, "td.dot");
   if (is_dot && IR_SAME(dot_element(op, DOT_LHS), dot_element(op, DOT_RHS)))
@@ -94,7 +87,8 @@ static bool check_each(pass_t *pass, MlirOperation function,
 
 static bool legalize(pass_t *pass, MlirOperation function) {
   if (!check_each(pass, function, check)) return false;
-  rewrite_each(pass->arena, function, "td.reduce", widen_reduction);
+  in_f32_rounding_folds(pass->arena, function);
+  rewrite_each(pass->arena, function, "td.reduce", in_f32_fold);  // The vector unit reduces f32.
   rewrite_each(pass->arena, function, NULL, widen_arithmetic);
   ascend_expand_best_numbers(pass->arena, function);
   rewrite_each(pass->arena, function, NULL, ascend_expand);

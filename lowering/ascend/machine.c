@@ -40,6 +40,12 @@ MlirAttribute ascend_strips_of(arena_t *arena, MlirValue value) {
   }
 }
 
+bool ascend_is_in_ring(MlirValue pointer) {
+  while (IR_IS_ANY(ir_producer(pointer), "td.add_ptr", "td.ptr_cast", "tile.global"))
+    pointer = ir_operand(ir_producer(pointer), 0);
+  return ascend_is_ring_op(ir_producer(pointer));
+}
+
 MlirValue ascend_place(ir_builder_t *b, const char *what) {
   return IR_CREATE_VALUE(b, "tile.place", IR_NONE, IR_TYPES(ir_int_type(b, 32)),
                          IR_ATTRS({"what", ir_text_attr(b, what)}));
@@ -96,7 +102,10 @@ pipe_t ascend_pipe_of(MlirOperation op) {
 }
 
 bool ascend_works_in_place(MlirOperation op) {
-  return ascend_pipe_of(op) == PIPE_V && !ascend_is_instruction(op, "TTRANS");
+  // A column reduction has the type of its source only if that is one row, and copies it.
+  return ascend_pipe_of(op) == PIPE_V && !ascend_is_instruction(op, "TTRANS") &&
+         !ascend_is_instruction(op, "TCOLSUM") && !ascend_is_instruction(op, "TCOLMAX") &&
+         !ascend_is_instruction(op, "TCOLMIN");
 }
 
 touches_t ascend_touches(arena_t *arena, MlirOperation op) {

@@ -10,6 +10,7 @@
 #define ASCEND_STAGE "ascend.stage"          // Odd on the cube, even on the vector cores.
 #define ASCEND_LOOKAHEAD "ascend.lookahead"  // On a loop: how far each round trip runs ahead.
 #define ASCEND_STRIPS "ascend.strips"        // [axis class, count]: runs once for each strip.
+#define ASCEND_CUT "ascend.cut"              // On an access: [axis class, is it contiguous].
 #define ASCEND_PARALLEL "ascend.parallel"    // On a loop: no trip depends on another's memory.
 #define ASCEND_PER_STRIP "ascend.per_strip"  // On a buffer that holds a copy for each strip.
 #define ASCEND_ADDRESS "ascend.address"
@@ -29,6 +30,7 @@ enum {
   ASCEND_BLOCK_BYTES = 32,     // Addresses and rows of tiles are multiples of this.
   ASCEND_REPEAT_BYTES = 256,   // What the vector unit handles in one step.
   ASCEND_FRACTAL_ROWS = 16,    // Of the cube's smallest tile.
+  ASCEND_PRODUCT_SIDE = 128,   // Of the largest tile of a product that is computed at once.
   ASCEND_MAX_FLAG_COUNT = 15,  // Of a cross-core flag.
   ASCEND_RINGS_EACH_WAY = 2,   // Each takes two of the eleven flags, as does the rendezvous.
   ASCEND_MAILBOX = 4,  // After the rings from and to the cube: one slot, guarded by barriers.
@@ -52,6 +54,9 @@ static inline bool ascend_has_rings(MlirOperation function) {
 static inline bool ascend_is_ring_op(MlirOperation op) {
   return IR_IS_ANY(op, "tile.reserve", "tile.send", "tile.receive", "tile.free");
 }
+
+// Whether `pointer`, or a tile.global, lies in a ring or the mailbox and not in a user's tensor.
+bool ascend_is_in_ring(MlirValue pointer);
 
 // A tile.place, which says `what` about the core or strip that runs it.
 MlirValue ascend_place(ir_builder_t *b, const char *what);

@@ -1,5 +1,6 @@
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/machine.h"
+#include "lowering/common/axes.h"
 #include "lowering/common/effects.h"
 #include "lowering/common/slice.h"
 
@@ -46,7 +47,7 @@ void order_sort(ir_ops_t ops, int64_t (*key)(MlirOperation)) {
 
 bool order_has_effect(MlirOperation op) {
   return effect_is_store(op) || ascend_is_ring_op(op) ||
-         IR_IS_ANY(op, "td.assert", "td.barrier", "tile.pto", "tile.set");
+         IR_IS_ANY(op, "td.assert", "td.barrier", "tile.meet", "tile.pto", "tile.set");
 }
 
 ir_ops_t order_effects(arena_t *arena, MlirOperation function) {
@@ -55,6 +56,20 @@ ir_ops_t order_effects(arena_t *arena, MlirOperation function) {
   for (int i = 0; i < all.count; ++i)
     if (order_has_effect(all.at[i])) VEC_PUSH(arena, &effects, all.at[i]);
   return effects;
+}
+
+static bool follows_elementwise(MlirValue value, MlirOperation read, map_t *seen) {
+  MlirOperation producer = ir_producer(value);
+  if (IR_SAME(producer, read)) return true;
+  if (!axes_is_elementwise(producer) || map_get(seen, value.ptr)) return false;
+  ir_map(seen, value, value);
+  for (int i = 0; i < ir_operand_count(producer); ++i)
+    if (follows_elementwise(ir_operand(producer, i), read, seen)) return true;
+  return false;
+}
+
+bool order_follows_elementwise(arena_t *arena, MlirValue value, MlirOperation read) {
+  return follows_elementwise(value, read, &(map_t){arena});
 }
 
 void order_remove_dead(arena_t *arena, MlirOperation function) {

@@ -20,6 +20,9 @@ void order_sort(ir_ops_t ops, int64_t (*key)(MlirOperation));
 bool order_has_effect(MlirOperation op);
 ir_ops_t order_effects(arena_t *arena, MlirOperation function);
 
+// Whether elementwise ops alone lead from `read` to `value`.
+bool order_follows_elementwise(arena_t *arena, MlirValue value, MlirOperation read);
+
 // Deletes what no effect needs. Every op is made anew, so no handle survives.
 void order_remove_dead(arena_t *arena, MlirOperation function);
 

@@ -10,29 +10,38 @@
 #include "lowering/ascend/passes.h"
 #include "lowering/common/access.h"
 #include "lowering/common/aliasing.h"
-#include "lowering/common/axes.h"
 #include "lowering/common/effects.h"
 
-static bool follows_elementwise(MlirValue value, MlirOperation read, map_t *seen) {
-  MlirOperation producer = ir_producer(value);
-  if (IR_SAME(producer, read)) return true;
-  if (!axes_is_elementwise(producer) || map_get(seen, value.ptr)) return false;
-  ir_map(seen, value, value);
-  for (int i = 0; i < ir_operand_count(producer); ++i)
-    if (follows_elementwise(ir_operand(producer, i), read, seen)) return true;
+// Whether several elements are known to lie at one address.
+static bool repeats_elements(const access_t *access) {
+  for (int axis = 0; axis < access->rank; ++axis) {
+    int64_t step = 0;
+    if (access->shape[axis] == 1 || !ir_match_int(access->strides[axis], &step)) continue;
+    if (step == 0) return true;
+    if ((step != 1 && step != -1) || access_checks_lower(access, axis) ||
+        access_checks_upper(access, axis))
+      continue;
+    for (int other = 0; other < access->rank; ++other) {
+      if (other != axis && access->shape[other] > 1 &&
+          ir_match_int(access->strides[other], &step) && step > -access->shape[axis] &&
+          step < access->shape[axis])
+        return true;
+    }
+  }
   return false;
 }
 
-// Each element is then written by the strip that read it, and after it.
+// Each element is then written by the strip that read it, and after it. If the tile is not cut into
+// strips, td-ascend-split-rows makes the vector cores wait for each other.
 static bool updates_in_place(arena_t *arena, MlirOperation read, MlirOperation write) {
   if (!ir_is(read, "tile.read") || !ir_is(write, "tile.write")) return false;
   access_t from = access_of(read);
   access_t to = access_of(write);
-  if (!IR_SAME(from.origin, to.origin) || !follows_elementwise(to.value, read, &(map_t){arena}))
+  if (!IR_SAME(from.origin, to.origin) || !order_follows_elementwise(arena, to.value, read))
     return false;
   for (int axis = 0; axis < from.rank; ++axis)
     if (!IR_SAME(from.strides[axis], to.strides[axis])) return false;
-  return true;
+  return !repeats_elements(&to);
 }
 
 static bool must_wait(arena_t *arena, sites_t pending, const site_t *site) {

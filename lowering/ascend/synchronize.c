@@ -58,12 +58,6 @@ typedef struct {
 
 // Accesses.
 
-static bool is_in_ring(MlirValue pointer) {
-  while (IR_IS_ANY(ir_producer(pointer), "td.add_ptr", "td.ptr_cast", "tile.global"))
-    pointer = ir_operand(ir_producer(pointer), 0);
-  return ascend_is_ring_op(ir_producer(pointer));
-}
-
 static void add_accesses(analysis_t *a, MlirOperation op) {
   pipe_t pipe = ascend_pipe_of(op);
   touches_t touches = ascend_touches(a->arena, op);
@@ -73,7 +67,7 @@ static void add_accesses(analysis_t *a, MlirOperation op) {
   for (int i = 0; i < ir_operand_count(op); ++i) {
     bool is_global = strcmp(ascend_layout_of(ir_operand(op, i)), "global") == 0 ||
                      (ir_is(op, "td.gather") && i == 0);
-    if (is_global && !is_in_ring(ir_operand(op, i)))
+    if (is_global && !ascend_is_in_ring(ir_operand(op, i)))
       VEC_PUSH(a->arena, &a->accesses, (access_t){op, pipe, .writes = i == 0 && pipe != PIPE_S});
   }
   if (!IR_IS_ANY(op, "tile.acquire", "tile.release")) return;
@@ -324,7 +318,7 @@ static void issue(const analysis_t *a, const state_t *state, MlirOperation op, c
 static void walk(analysis_t *a, MlirBlock block, const state_t *state) {
   if (!IR_EXISTS(block)) return;
   IR_FOR_EACH_OP(op, block) {
-    if (ir_is(op, "td.barrier")) clear_state(state);
+    if (IR_IS_ANY(op, "td.barrier", "tile.meet")) clear_state(state);
     node_t *node = map_get(&a->nodes, op.ptr);
     if (!node) continue;
     if (ir_is(op, "scf.if")) {

@@ -98,7 +98,9 @@ static spread_t spread_of(MlirValue tensor) {
     return SPREAD_SCALAR;
   matrix_t from = matrix_of(source);
   matrix_t to = matrix_of(ir_type(tensor));
-  if (!fills_a_lane(to.element)) return SPREAD_NONE;
+  // A strip that is one element thick along the broadcast's axis repeats nothing.
+  if (!fills_a_lane(to.element) || ir_element_count(source) == to.rows * to.columns)
+    return SPREAD_NONE;
   if (ir_size(source, matrix_long_axis(ir_type(tensor), ir_rank(source))) > 1)
     return from.rows == 1 ? SPREAD_COLUMN : SPREAD_NONE;
   bool is_dense = from.rows == 1 || from.columns == from.pitch;

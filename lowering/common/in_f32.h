@@ -14,8 +14,12 @@ void in_f32(arena_t *arena, MlirOperation op);  // The operands and the result.
 // The accumulator and the result of a dot. Returns the type that it now sums in.
 MlirType in_f32_sum(arena_t *arena, MlirOperation dot);
 
-// For a reduction or a scan of one tensor whose combiner is the one op `step`. It is then rounded
-// only at the end.
-void in_f32_fold(arena_t *arena, MlirOperation fold, MlirOperation step);
+// For a reduction or a scan. Its combiner then rounds only where it converts, and its results are
+// rounded at the end.
+void in_f32_fold(arena_t *arena, MlirOperation fold);
+
+// The same for all those in `function` whose combiner rounds to a narrow float. A target that takes
+// the terms one after another needs this: 256 + 1 is 256 in bf16, so a sum of ones would stall.
+void in_f32_rounding_folds(arena_t *arena, MlirOperation function);
 
 #endif

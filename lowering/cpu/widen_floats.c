@@ -7,7 +7,6 @@
 // Promises: f16, bf16 and fp8 values are only moved, selected, bit-cast or converted.
 //           The exception is the operands of a bf16 dot, if the machine has an instruction for it.
 #include "lowering/common/in_f32.h"
-#include "lowering/common/scalars.h"
 #include "lowering/cpu/machine.h"
 #include "lowering/cpu/passes.h"
 #include "lowering/cpu/schedule.h"
@@ -18,11 +17,6 @@ static MlirValue extend_early(arena_t *arena, MlirOperation user, MlirValue x, M
   ir_builder_t b =
       IR_EXISTS(producer) ? ir_builder_after(arena, producer) : ir_builder_before(arena, user);
   return ir_convert(&b, x, element);
-}
-
-static void widen_accumulation(arena_t *arena, MlirOperation op) {
-  MlirOperation step = scalar_combiner(op);
-  if (IR_IS_ANY(step, "arith.addf", "arith.mulf")) in_f32_fold(arena, op, step);
 }
 
 static bool runs_on_bf16_pairs(const cpu_machine_t *machine, MlirOperation dot) {
@@ -46,11 +40,11 @@ static void widen_dot(arena_t *arena, MlirOperation dot) {
 static bool widen_floats(pass_t *pass, MlirOperation function) {
   cpu_machine_t machine;
   if (!cpu_machine_of(pass, function, &machine)) return false;
+  in_f32_rounding_folds(pass->arena, function);
   ir_ops_t ops = ir_collect(pass->arena, function, NULL);
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
     if (ir_is(op, "td.dot") && !runs_on_bf16_pairs(&machine, op)) widen_dot(pass->arena, op);
-    if (IR_IS_ANY(op, "td.reduce", "td.scan")) widen_accumulation(pass->arena, op);
     // Through f32, a large integer would be rounded twice.
     if (in_f32_is_arithmetic(op) && !IR_IS_ANY(op, "arith.sitofp", "arith.uitofp"))
       in_f32(pass->arena, op);

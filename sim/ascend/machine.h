@@ -78,7 +78,7 @@ typedef struct {
   int index;
   npu_pipe_state_t pipes[NPU_PIPES];
   npu_flag_t flags[NPU_PIPES][NPU_PIPES][NPU_FLAG_IDS];
-  npu_channel_t inbox[2][NPU_SIGNAL_IDS];  // The cube core hears from two senders.
+  npu_channel_t inbox[NPU_CORES][NPU_SIGNAL_IDS];  // By sender.
   bool has_control_address;
   npu_kept_t kept[NPU_KEPT_TILES];
   int kept_count;

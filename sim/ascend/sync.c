@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { CUBE_WITH_ITS_VECTORS = 2 };  // The only cross-core mode that is modelled.
+// The cross-core modes that are modelled.
+enum { VECTORS_OF_A_BLOCK = 1, CUBE_WITH_ITS_VECTORS = 2 };
 
 static uint32_t later(uint32_t a, uint32_t b) { return a > b ? a : b; }
 
@@ -148,7 +149,7 @@ static void check_signal(npu_machine_t *m, int id) {
 
 // The counter overflows under some timing unless the wait that makes room is ordered before.
 static void send(npu_machine_t *m, const npu_clock_t *clock, int receiver, int id) {
-  npu_channel_t *channel = &m->cores[receiver].inbox[m->core->index == 2][id];
+  npu_channel_t *channel = &m->cores[receiver].inbox[m->core->index][id];
   uint32_t slot = channel->sent % NPU_SIGNAL_DEPTH;
   if (channel->sent - channel->taken == NPU_SIGNAL_DEPTH ||
       channel->taken_by_wait[slot] > clock->waits[receiver]) {
@@ -164,16 +165,25 @@ void npu_signal_cores(npu_pipe_t pipe, uint64_t message, npu_site_t site) {
   npu_machine_t *m = npu_enter("ffts_cross_core_sync", site);
   int id = (int)(message >> 8);
   check_signal(m, id);
-  NPU_REQUIRE(m, (message & 0xff) == (CUBE_WITH_ITS_VECTORS << 4 | 1),
-              "is modelled only in mode %d with a count of 1", CUBE_WITH_ITS_VECTORS);
+  bool among_vectors = m->core->index > 0 && (message & 0xff) == (VECTORS_OF_A_BLOCK << 4 | 1);
+  NPU_REQUIRE(m, among_vectors || (message & 0xff) == (CUBE_WITH_ITS_VECTORS << 4 | 1),
+              "is modelled only in mode %d, or on vector cores in mode %d, with a count of 1",
+              CUBE_WITH_ITS_VECTORS, VECTORS_OF_A_BLOCK);
   dispatch(m, pipe);
   npu_clock_t clock = drained_clock(m, pipe);
-  if (m->core->index == 0) {
+  if (m->core->index == 0 || among_vectors) {
     send(m, &clock, 1, id);
     send(m, &clock, 2, id);
   } else {
     send(m, &clock, 0, id);
   }
+}
+
+// The cube core waits for both vector cores. So does a vector core if it has itself signalled the
+// flag in their mode, and otherwise it waits for the cube core.
+static bool waits_for_vectors(const npu_core_t *core, int id) {
+  const npu_channel_t *own = &core->inbox[core->index][id];
+  return core->index == 0 || own->taken < own->sent;
 }
 
 void npu_wait_cores(int id, npu_site_t site) {
@@ -185,7 +195,8 @@ void npu_wait_cores(int id, npu_site_t site) {
   npu_clock_t *clock = &dispatch(m, NPU_PIPE_S)->clock;
   double start = clock->cycle;
   uint32_t wait = ++clock->waits[core->index];
-  for (int sender = 0; sender < (core->index == 0 ? 2 : 1); ++sender) {
+  bool hears_vectors = waits_for_vectors(core, id);
+  for (int sender = hears_vectors; sender < (hears_vectors ? NPU_CORES : 1); ++sender) {
     npu_channel_t *channel = &core->inbox[sender][id];
     while (channel->taken == channel->sent) npu_yield(m);
     uint32_t slot = channel->taken++ % NPU_SIGNAL_DEPTH;
@@ -221,8 +232,7 @@ void npu_check_leftover_flags(npu_machine_t *m) {
     for (npu_pipe_t from = 0; from < NPU_PIPE_ALL; ++from) {
       for (npu_pipe_t to = 0; to < NPU_PIPE_ALL; ++to) check_pipe_flags(m, from, to);
     }
-    check_channels(m, 0);
-    check_channels(m, 1);
+    for (int sender = 0; sender < NPU_CORES; ++sender) check_channels(m, sender);
   }
   m->core = running;
 }

@@ -27,6 +27,21 @@ func.func @maximum_drops_nan(%x: tensor<8xf32>, %y: tensor<8xf32>, %n: i32) -> t
   return %peak : tensor<8xf32>
 }
 
+// CHECK-LABEL: @a_scan_is_rounded_only_at_the_end
+// CHECK: td.scan {{.*}} -> tensor<8xf32>
+// CHECK-NEXT: ^bb0
+// CHECK-NEXT: arith.addf {{.*}} : f32
+// CHECK-NEXT: td.yield
+// CHECK: arith.truncf
+func.func @a_scan_is_rounded_only_at_the_end(%x: tensor<8xbf16>) -> tensor<8xbf16> {
+  %y = td.scan %x axis 0 : tensor<8xbf16> -> tensor<8xbf16> {
+  ^bb0(%a: bf16, %b: bf16):
+    %c = arith.addf %a, %b : bf16
+    td.yield %c : bf16
+  }
+  return %y : tensor<8xbf16>
+}
+
 // CHECK-LABEL: @already_legal
 // CHECK-NEXT: arith.maximumf
 // CHECK-NEXT: return

@@ -48,3 +48,28 @@ func.func @small_enough(%p: !td.ptr<i32>, %on: i1, %s: i64) {
   tile.write %p, %range if %on strides [%s] from [%s] to [%s] : tensor<16xi32>
   return
 }
+
+// Seven elements cannot be halved, so both cores load them and the first stores them.
+// CHECK-LABEL: @a_shared_tile_is_loaded_before_it_is_stored
+// CHECK: tile.read
+// CHECK: tile.meet
+// CHECK: scf.if
+// CHECK-NEXT: tile.write
+func.func @a_shared_tile_is_loaded_before_it_is_stored(%p: !td.ptr<f32>, %on: i1, %s: i64, %pad: f32)
+    attributes {ascend.ring_depth = 4} {
+  %x = tile.read %p if %on strides [%s] from [%s] to [%s] pad %pad : tensor<7xf32>
+  %y = arith.mulf %x, %x : tensor<7xf32>
+  tile.write %p, %y if %on strides [%s] from [%s] to [%s] : tensor<7xf32>
+  return
+}
+
+// CHECK-LABEL: @each_core_updates_its_own_half
+// CHECK-NOT: tile.meet
+// CHECK: return
+func.func @each_core_updates_its_own_half(%p: !td.ptr<f32>, %on: i1, %s: i64, %pad: f32)
+    attributes {ascend.ring_depth = 4} {
+  %x = tile.read %p if %on strides [%s] from [%s] to [%s] pad %pad : tensor<8xf32>
+  %y = arith.mulf %x, %x : tensor<8xf32>
+  tile.write %p, %y if %on strides [%s] from [%s] to [%s] : tensor<8xf32>
+  return
+}
