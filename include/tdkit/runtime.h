@@ -131,7 +131,8 @@ TD_API td_status_t td_memory_read(td_device_t *device, const void *address, void
 TD_API td_status_t td_memory_map(td_device_t *device, void *host, size_t bytes, void **out_address,
                                  td_error_t *error);
 
-// Ends the loan, whatever the result. If `was_written`, a copy is first brought back.
+// Ends the loan, whatever the result. If `was_written`, the bytes of a copy that have changed are
+// first brought back. No other byte of `host` is written.
 TD_API td_status_t td_memory_unmap(td_device_t *device, void *host, size_t bytes, void *address,
                                    bool was_written, td_error_t *error);
 
