@@ -48,9 +48,41 @@ static td_status_t check(const ascend_t *ascend, const char *function, int code,
 #define CALL(ascend, function, error, ...) \
   check(ascend, #function, (ascend)->function(__VA_ARGS__), error)
 
-// AscendCL keeps the context for each thread, and our callers may be on any.
-static td_status_t enter(const ascend_t *ascend, td_error_t *error) {
+// AscendCL keeps a current context for each thread, and our callers may be on any. The host gets
+// its own back after each call: torch_npu remembers each thread's device and does not ask again.
+
+// NULL if the thread has none.
+static void *current_context(const ascend_t *ascend) {
+  void *context = NULL;
+  return ascend->aclrtGetCurrentContext(&context) == ACL_SUCCESS ? context : NULL;
+}
+
+static td_status_t enter(const ascend_t *ascend, void **out_previous, td_error_t *error) {
+  *out_previous = current_context(ascend);
   return CALL(ascend, aclrtSetCurrentContext, error, ascend->context);
+}
+
+// Returns the first failure. A thread that had no context keeps ours, since none cannot be set.
+static td_status_t leave(const ascend_t *ascend, void *previous, td_status_t status,
+                         td_error_t *error) {
+  if (!previous || previous == ascend->context) return status;
+  if (status == TD_OK) return CALL(ascend, aclrtSetCurrentContext, error, previous);
+  CALL(ascend, aclrtSetCurrentContext, NULL, previous);
+  return status;
+}
+
+// CALL in our context, as the rest of a function that returns its status.
+#define RETURN_CALL_IN_CONTEXT(ascend, function, error, ...) \
+  void *previous = NULL;                                     \
+  RETURN_IF_ERROR(enter(ascend, &previous, error));          \
+  return leave(ascend, previous, CALL(ascend, function, error, __VA_ARGS__), error)
+
+// Drops our reference to the device, which leaves the thread with no context. Setting the host's
+// again fails only if that was ours and has now ended.
+static td_status_t detach(const ascend_t *ascend, void *previous, td_error_t *error) {
+  td_status_t status = CALL(ascend, aclrtResetDevice, error, ascend->options->ordinal);
+  if (previous) CALL(ascend, aclrtSetCurrentContext, NULL, previous);
+  return status;
 }
 
 static td_status_t open_library(bool simulate, void **out_library, td_error_t *error) {
@@ -102,6 +134,7 @@ static td_status_t attach(ascend_t *ascend, td_error_t *error) {
   int32_t ordinal = ascend->options->ordinal;
   int code = ascend->aclInit(NULL);
   if (code == ACL_ERROR_REPEAT_INITIALIZE) code = ACL_SUCCESS;
+  void *previous = code == ACL_SUCCESS ? current_context(ascend) : NULL;
   if (check(ascend, "aclInit", code, error) != TD_OK ||
       CALL(ascend, aclrtSetDevice, error, ordinal) != TD_OK) {
     return error_set(error, TD_UNAVAILABLE, "no Ascend device %d: %s", ordinal,
@@ -109,7 +142,8 @@ static td_status_t attach(ascend_t *ascend, td_error_t *error) {
   }
   td_status_t status = CALL(ascend, aclrtGetCurrentContext, error, &ascend->context);
   if (status == TD_OK) status = count_cores(ascend, error);
-  if (status != TD_OK) CALL(ascend, aclrtResetDevice, NULL, ordinal);
+  if (status == TD_OK) status = leave(ascend, previous, status, error);
+  if (status != TD_OK) detach(ascend, previous, NULL);
   return status;
 }
 
@@ -132,7 +166,7 @@ static td_status_t open_device(const td_device_options_t *options, void **out_st
 
 static td_status_t close_device(void *state, td_error_t *error) {
   ascend_t *ascend = state;
-  td_status_t status = CALL(ascend, aclrtResetDevice, error, ascend->options->ordinal);
+  td_status_t status = detach(ascend, current_context(ascend), error);
   if (status == TD_OK) status = vendor_report_failure(&ascend->failed_release, error);
   free(ascend);
   return status;
@@ -142,54 +176,58 @@ static int32_t concurrency(void *state) { return ((ascend_t *)state)->cube_cores
 
 static td_status_t allocate(void *state, size_t bytes, void **out_address, td_error_t *error) {
   const ascend_t *ascend = state;
-  RETURN_IF_ERROR(enter(ascend, error));
-  return CALL(ascend, aclrtMalloc, error, out_address, bytes, ACL_MEM_MALLOC_HUGE_FIRST);
+  RETURN_CALL_IN_CONTEXT(ascend, aclrtMalloc, error, out_address, bytes, ACL_MEM_MALLOC_HUGE_FIRST);
+}
+
+static td_status_t try_release(const ascend_t *ascend, void *address, td_error_t *error) {
+  RETURN_CALL_IN_CONTEXT(ascend, aclrtFree, error, address);
 }
 
 static void release(void *state, void *address) {
   ascend_t *ascend = state;
   td_error_t error;
-  td_status_t status = enter(ascend, &error);
-  if (status == TD_OK) status = CALL(ascend, aclrtFree, &error, address);
-  vendor_keep_failure(&ascend->failed_release, status, &error);
+  vendor_keep_failure(&ascend->failed_release, try_release(ascend, address, &error), &error);
+}
+
+static td_status_t copy(const ascend_t *ascend, void *to, const void *from, size_t bytes,
+                        int direction, td_error_t *error) {
+  RETURN_CALL_IN_CONTEXT(ascend, aclrtMemcpy, error, to, bytes, from, bytes, direction);
 }
 
 static td_status_t write_memory(void *state, void *address, const void *host, size_t bytes,
                                 td_error_t *error) {
-  const ascend_t *ascend = state;
-  RETURN_IF_ERROR(enter(ascend, error));
-  return CALL(ascend, aclrtMemcpy, error, address, bytes, host, bytes, ACL_MEMCPY_HOST_TO_DEVICE);
+  return copy(state, address, host, bytes, ACL_MEMCPY_HOST_TO_DEVICE, error);
 }
 
 static td_status_t read_memory(void *state, const void *address, void *host, size_t bytes,
                                td_error_t *error) {
-  const ascend_t *ascend = state;
-  RETURN_IF_ERROR(enter(ascend, error));
-  return CALL(ascend, aclrtMemcpy, error, host, bytes, address, bytes, ACL_MEMCPY_DEVICE_TO_HOST);
+  return copy(state, host, address, bytes, ACL_MEMCPY_DEVICE_TO_HOST, error);
 }
 
 static td_status_t create_stream(void *state, void **out_stream, td_error_t *error) {
   const ascend_t *ascend = state;
-  RETURN_IF_ERROR(enter(ascend, error));
-  RETURN_IF_ERROR(CALL(ascend, aclrtCreateStream, error, out_stream));
-  if (ascend->options->simulate) {
+  void *previous = NULL;
+  RETURN_IF_ERROR(enter(ascend, &previous, error));
+  td_status_t status = CALL(ascend, aclrtCreateStream, error, out_stream);
+  if (status == TD_OK && ascend->options->simulate) {
     ascend->ascend_sim_trace_to(*out_stream, ascend->options->trace_path);
   }
-  return TD_OK;
+  return leave(ascend, previous, status, error);
+}
+
+static td_status_t try_destroy_stream(const ascend_t *ascend, void *stream, td_error_t *error) {
+  RETURN_CALL_IN_CONTEXT(ascend, aclrtDestroyStream, error, stream);
 }
 
 static void destroy_stream(void *state, void *stream) {
   ascend_t *ascend = state;
   td_error_t error;
-  td_status_t status = enter(ascend, &error);
-  if (status == TD_OK) status = CALL(ascend, aclrtDestroyStream, &error, stream);
-  vendor_keep_failure(&ascend->failed_release, status, &error);
+  vendor_keep_failure(&ascend->failed_release, try_destroy_stream(ascend, stream, &error), &error);
 }
 
 static td_status_t synchronize(void *state, void *stream, td_error_t *error) {
   const ascend_t *ascend = state;
-  RETURN_IF_ERROR(enter(ascend, error));
-  return CALL(ascend, aclrtSynchronizeStream, error, stream);
+  RETURN_CALL_IN_CONTEXT(ascend, aclrtSynchronizeStream, error, stream);
 }
 
 static td_status_t build(const ascend_t *ascend, const artifact_t *artifact, void **out_library,
@@ -208,18 +246,22 @@ static td_status_t build(const ascend_t *ascend, const artifact_t *artifact, voi
 static void unload(void *state, void *loaded) {
   code_t *code = loaded;
   if (code->library) {
-    enter(state, NULL);  // The library's destructors unregister its kernel.
+    void *previous = NULL;
+    enter(state, &previous, NULL);  // The library's destructors unregister its kernel.
     dlclose(code->library);
+    leave(state, previous, TD_OK, NULL);
   }
   free(code);
 }
 
 static td_status_t load(void *state, const artifact_t *artifact, void **out_code,
                         td_error_t *error) {
-  RETURN_IF_ERROR(enter(state, error));
   code_t *code = calloc(1, sizeof *code);
   if (!code) return error_out_of_memory(error);
-  td_status_t status = build(state, artifact, &code->library, error);
+  void *previous = NULL;
+  td_status_t status = enter(state, &previous, error);
+  if (status == TD_OK) status = build(state, artifact, &code->library, error);
+  status = leave(state, previous, status, error);
   if (status == TD_OK) {
     status = vendor_resolve(code->library, ACL_LAUNCH_SYMBOL, (void *)&code->launch, error);
   }
@@ -242,13 +284,14 @@ static void *address_in(td_abi_slot_t slot) { return (void *)(uintptr_t)slot; }
 
 static td_status_t launch_kernel(void *state, const device_launch_t *launch, td_error_t *error) {
   ascend_t *ascend = state;
-  RETURN_IF_ERROR(enter(ascend, error));
+  void *previous = NULL;
+  RETURN_IF_ERROR(enter(ascend, &previous, error));
   const code_t *code = launch->code;
   const td_abi_slot_t *hidden = launch->slots + launch->slot_count;
   int result =
       code->launch(block_count(state, launch->artifact, launch->grid), launch->stream,
                    address_in(hidden[1]), address_in(hidden[0]), launch->grid, launch->slots);
-  RETURN_IF_ERROR(check(ascend, "rtGetC2cCtrlAddr", result, error));
+  RETURN_IF_ERROR(leave(ascend, previous, check(ascend, "rtGetC2cCtrlAddr", result, error), error));
   if (ascend->options->simulate) {
     pthread_mutex_lock(&ascend->counters_lock);
     ascend->ascend_sim_counters(launch->stream, ascend->counters);

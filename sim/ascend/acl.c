@@ -11,11 +11,13 @@
 #include "sim/ascend/memory.h"
 
 typedef struct {
+  const void *context;
   const char *trace_path;
   npu_report_t report;
 } stream_t;
 
-static char only_context;
+static char default_context;
+static _Thread_local char created_context;
 static _Thread_local void *current_context;
 static _Thread_local char recent_error[NPU_MESSAGE_BYTES];
 
@@ -43,8 +45,13 @@ static int select_device(int32_t ordinal, void *context) {
   return ACL_SUCCESS;
 }
 
-int aclrtSetDevice(int32_t ordinal) { return select_device(ordinal, &only_context); }
+int aclrtSetDevice(int32_t ordinal) { return select_device(ordinal, &default_context); }
 int aclrtResetDevice(int32_t ordinal) { return select_device(ordinal, NULL); }
+
+int aclrtCreateContext(void **out_context, int32_t ordinal) {
+  *out_context = &created_context;
+  return select_device(ordinal, *out_context);
+}
 
 int aclrtGetCurrentContext(void **out_context) {
   *out_context = current_context;
@@ -52,7 +59,9 @@ int aclrtGetCurrentContext(void **out_context) {
 }
 
 int aclrtSetCurrentContext(void *context) {
-  if (context != &only_context) return refuse(ACL_ERROR_INVALID_PARAM, "no such context");
+  if (context != &default_context && context != &created_context) {
+    return refuse(ACL_ERROR_INVALID_PARAM, "no such context");
+  }
   current_context = context;
   return ACL_SUCCESS;
 }
@@ -85,8 +94,11 @@ int aclrtMemcpy(void *dst, size_t room, const void *src, size_t bytes, int direc
 
 int aclrtCreateStream(void **out_stream) {
   if (!current_context) return refuse_without_context();
-  *out_stream = calloc(1, sizeof(stream_t));
-  return *out_stream ? ACL_SUCCESS : refuse(ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory");
+  stream_t *stream = calloc(1, sizeof *stream);
+  if (!stream) return refuse(ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory");
+  stream->context = current_context;
+  *out_stream = stream;
+  return ACL_SUCCESS;
 }
 
 int aclrtDestroyStream(void *stream) {
@@ -97,6 +109,9 @@ int aclrtDestroyStream(void *stream) {
 
 int aclrtSynchronizeStream(void *stream) {
   if (!current_context) return refuse_without_context();
+  if (((stream_t *)stream)->context != current_context) {
+    return refuse(ACL_ERROR_RT_STREAM_CONTEXT, "the stream belongs to another context");
+  }
   char *finding = ((stream_t *)stream)->report.finding;
   if (!*finding) return ACL_SUCCESS;
   int code = refuse(ACL_ERROR_RT_AICORE_EXCEPTION, finding);

@@ -1,6 +1,7 @@
 """The Ascend device's way to real hardware, with stand-ins for CANN's libraries and bisheng."""
 
 import concurrent.futures
+import ctypes
 import json
 import os
 import subprocess
@@ -118,3 +119,28 @@ def test_any_thread_may_launch():
     assert mark(0) == [0, 0, 0]
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         assert list(pool.map(mark, range(8))) == [[value, value, 0] for value in range(8)]
+
+
+def test_the_hosts_context_is_left_as_it_was():
+    """The thread works on another card, as far as the simulator's one device can show that."""
+    acl = ctypes.CDLL(str(stand_ins.SIMULATOR))
+
+    def current():
+        context = ctypes.c_void_p()
+        acl.aclrtGetCurrentContext(ctypes.byref(context))
+        return context.value
+
+    def work():
+        own = ctypes.c_void_p()
+        assert acl.aclrtCreateContext(ctypes.byref(own), 0) == 0
+        with tdkit.Device("ascend910b", simulate=True) as device:
+            assert current() == own.value
+            kernel = tdkit.Kernel(SNIPPETS.artifact, device)
+            assert current() == own.value
+            y = np.zeros(1, np.int8)
+            kernel[(1,)](np.int8([7]), y, MARK_BLOCK.index)
+            assert (current(), y[0]) == (own.value, 7)
+        assert current() == own.value
+
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        pool.submit(work).result()
