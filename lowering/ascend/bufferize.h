@@ -58,13 +58,16 @@ typedef struct {
   int64_t rows, columns;
 } tile_t;
 
+tile_t tile_moved(ir_builder_t *b, tile_t tile, MlirValue bytes);  // Further on in its buffer.
+
 MlirValue pto_buffer(bufferizer_t *z, memory_t memory, int64_t bytes);
 MlirValue pto_buffer_for(bufferizer_t *z, MlirType tensor);
 MlirValue view_part(ir_builder_t *b, tile_t tile, MlirValue rows, MlirValue columns);
 MlirValue view_whole(ir_builder_t *b, tile_t tile);
 MlirValue view_matrix(ir_builder_t *b, MlirValue buffer, matrix_t matrix);
 MlirValue view_flat(ir_builder_t *b, MlirValue buffer, MlirType element);  // All of it as one row.
-MlirValue view_column(ir_builder_t *b, MlirValue buffer, MlirType element, int64_t rows);
+MlirValue view_column(ir_builder_t *b, MlirValue buffer, MlirType element, int64_t first,
+                      int64_t rows);
 MlirValue view_scratch(bufferizer_t *z, MlirType element, int64_t rows, int64_t columns);
 MlirValue view_global(ir_builder_t *b, MlirValue origin, MlirValue rows, MlirValue columns,
                       MlirValue stride);
@@ -95,9 +98,18 @@ void count_end(ir_builder_t *b, ir_loop_t loop);
 
 // transfers.c
 
-// Loads or stores the real part of `window`, row by row if its stride is beyond one transfer.
-void move_real_part(ir_builder_t *b, const window_t *window, tile_t tile, int64_t row_bytes,
-                    bool loads, const char *mode);
+// A load may spoil all of its tile outside the valid region, so padding must come after it.
+
+// Stores the real part of `window` from UB, row by row if its stride is beyond one transfer.
+void store_real_part(ir_builder_t *b, const window_t *window, tile_t tile, const char *mode);
+
+// Whether load_and_clear can take `window`, whose padding is `padding`.
+MlirValue can_load_and_clear(ir_builder_t *b, const window_t *window, MlirValue padding);
+void load_and_clear(ir_builder_t *b, const window_t *window, tile_t tile);
+
+// Loads `count` rows of `window`, from `first` on, to the start of `tile`.
+void load_rows(ir_builder_t *b, const window_t *window, tile_t tile, MlirValue first,
+               MlirValue count);
 void move_whole(ir_builder_t *b, const window_t *window, MlirValue tile, int64_t rows,
                 int64_t columns, bool loads, const char *mode);
 

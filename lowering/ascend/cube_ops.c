@@ -104,14 +104,54 @@ static access_t as_in_memory(MlirOperation read) {
 
 static void check_padding(ir_builder_t *b, const access_t *access, const window_t *window) {
   int64_t block = ASCEND_BLOCK_BYTES / ir_element_bytes(access->element);
-  MlirValue bits =
-      ir_cast(b, "arith.bitcast", access->padding, ir_int_type(b, ir_bits(access->element)));
-  MlirValue is_zero = ir_cmpi_int(b, IR_EQ, bits, 0);
+  MlirValue is_zero = window_is_zero(b, access->padding);
   MlirValue ragged = ir_binary_int(b, "arith.andi", window->columns.end, block - 1);
   ir_assert(
       b, ir_or(b, is_zero, ir_cmpi_int(b, IR_EQ, ragged, 0)),
       "on ascend910b, an operand of a dot that is not padded with zeros needs rows that end on a "
       "multiple of 32 bytes");
+}
+
+static tile_t fractal_at(ir_builder_t *b, tile_t strip, MlirValue row) {
+  strip.rows = ASCEND_FRACTAL_ROWS;
+  return tile_moved(b, strip, ir_mul_int(b, row, ASCEND_BLOCK_BYTES));
+}
+
+static void pad_strip(ir_builder_t *b, tile_t strip, extent_t rows, MlirValue padding) {
+  ir_loop_t row = ir_for_begin(b, rows.first, rows.end, ir_i32(b, ASCEND_FRACTAL_ROWS), IR_NONE);
+  PTO(b, "TEXPANDS", view_whole(b, fractal_at(b, strip, row.index)), padding);
+  count_end(b, row);
+}
+
+// For any bounds, stride and padding. An NZ tile is a sequence of strips that are 32 bytes wide. A
+// load or a fill takes at least a fractal, 16 rows of a strip, and may spoil those that it does not
+// want. So this goes upwards through memory, where each step repairs what the one before spoiled.
+// The last may reach into the spare bytes after the tile.
+static void load_by_fractals(ir_builder_t *b, const window_t *window, tile_t tile,
+                             MlirValue padding) {
+  int64_t width = ASCEND_BLOCK_BYTES / ir_element_bytes(tile.element);
+  MlirValue zero = ir_i32(b, 0);
+  ir_loop_t strips = count_to(b, tile.columns / width);
+  tile_t strip = tile_moved(b, tile, ir_mul_int(b, strips.index, tile.rows * ASCEND_BLOCK_BYTES));
+  strip.columns = width;
+  MlirValue column = ir_mul_int(b, strips.index, width);
+  window_t part = *window;
+  part.origin = access_advance(b, window->origin, ir_resize_signed(b, column, 64));
+  part.columns.end = ir_binary_int(b, "arith.minsi", ir_sub(b, window->columns.end, column), width);
+  part.has_any = ir_and(b, window->has_any, window_at_most(b, ir_i32(b, 1), part.columns.end));
+  part.rows.first = ir_select(b, part.has_any, window->rows.first, zero);
+  part.rows.end = ir_select(b, part.has_any, window->rows.end, zero);
+
+  if (!ir_equals_int(window->rows.first, 0))
+    pad_strip(b, strip, (extent_t){zero, part.rows.first}, padding);
+  MlirValue at_once = ir_i32(b, ASCEND_FRACTAL_ROWS);
+  at_once = ir_select(b, window->is_regular, at_once, ir_i32(b, 1));
+  ir_loop_t row = ir_for_begin(b, part.rows.first, part.rows.end, at_once, IR_NONE);
+  MlirValue count = ir_binary(b, "arith.minsi", ir_sub(b, part.rows.end, row.index), at_once);
+  load_rows(b, &part, fractal_at(b, strip, row.index), row.index, count);
+  count_end(b, row);
+  pad_strip(b, strip, (extent_t){part.rows.end, ir_i32(b, tile.rows)}, padding);
+  count_end(b, strips);
 }
 
 static void load_piece(bufferizer_t *z, MlirOperation read, piece_t piece, tile_t tile) {
@@ -130,8 +170,11 @@ static void load_piece(bufferizer_t *z, MlirOperation read, piece_t piece, tile_
     }
     if (!pads_with_zero) check_padding(b, &access, &window);
     MlirValue padding = pads_with_zero ? ir_zero(b, access.element) : access.padding;
-    PTO(b, "TEXPANDS", view_whole(b, tile), padding);
-    move_real_part(b, &window, tile, ASCEND_BLOCK_BYTES, true, NULL);
+    MlirValue at_once = can_load_and_clear(b, &window, padding);
+    for (branch_t simple = branch_on(at_once); branch_next(b, &simple);) {
+      if (simple.holds) load_and_clear(b, &window, tile);
+      if (!simple.holds) load_by_fractals(b, &window, tile, padding);
+    }
   }
   b->location = of_dot;
 }
@@ -140,15 +183,21 @@ static int64_t tile_bytes(tile_t tile) {
   return tile.rows * tile.columns * ir_element_bytes(tile.element);
 }
 
+// With the spare fractal that load_by_fractals needs.
+static MlirValue new_buffer(bufferizer_t *z, memory_t memory, int64_t bytes) {
+  int64_t spare = memory == MEMORY_L1 ? ASCEND_FRACTAL_ROWS * ASCEND_BLOCK_BYTES : 0;
+  return pto_buffer(z, memory, bytes + spare);
+}
+
 static tile_t new_tile(bufferizer_t *z, memory_t memory, const char *layout, MlirType element,
                        const int64_t size[2]) {
   tile_t tile = {IR_NO_VALUE, IR_NO_VALUE, layout, element, size[0], size[1]};
-  tile.buffer = pto_buffer(z, memory, tile_bytes(tile));
+  tile.buffer = new_buffer(z, memory, tile_bytes(tile));
   return tile;
 }
 
 static MlirValue new_resident(bufferizer_t *z, memory_t memory, MlirType type, MlirType operand) {
-  MlirValue buffer = pto_buffer(z, memory, ascend_cube_bytes(type, operand));
+  MlirValue buffer = new_buffer(z, memory, ascend_cube_bytes(type, operand));
   ir_set_flag(ir_producer(buffer), ASCEND_RESIDENT);
   return buffer;
 }

@@ -186,7 +186,7 @@ bool ascend_emit(pass_t *pass, MlirOperation module, const char *format, text_t 
   emitter_t e = {pass, code, .names = {pass->arena}};
   ir_ops_t functions = ir_collect(pass->arena, module, "func.func");
   const char *kernel = identifier(&e, "td_kernel_", ir_string_attr(functions.at[0], "sym_name"));
-  cxx_line(&e, "// %s for the Ascend 910B in PTO-ISA, written by tdkit.", kernel);
+  cxx_line(&e, "// %s for the Ascend 910B in PTO-ISA, written by tdkit (revision 2).", kernel);
   text_append(code, prelude, sizeof prelude - 1);
   for (int i = 0; i < functions.count; ++i) {
     e.function = functions.at[i];

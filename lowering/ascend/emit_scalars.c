@@ -149,8 +149,9 @@ static const char *place(const emitter_t *e, const char *what) {
   bool counts = strcmp(what, "workers") == 0;
   if (ascend_has_rings(e->function))
     return counts ? "int32_t(get_block_num())" : "int32_t(get_block_idx())";
-  return counts ? "int32_t(2 * get_block_num())"
-                : "int32_t(2 * get_block_idx() + get_subblockid())";
+  // Without a cube to serve, a block may be started with one vector core or with two.
+  return counts ? "int32_t(get_subblockdim() * get_block_num())"
+                : "int32_t(get_subblockdim() * get_block_idx() + get_subblockid())";
 }
 
 static const char *pattern_of(const emitter_t *e, MlirOperation op) {

@@ -45,7 +45,7 @@ static MlirValue reduce_matrix(bufferizer_t *z, MlirOperation reduce,
   int64_t lanes = ASCEND_REPEAT_BYTES / ir_element_bytes(from.element);
   MlirValue scratch =
       view_scratch(z, from.element, from.rows, round_up(ceil_div(from.columns, 2), lanes));
-  PTO(z->b, reduction->rows, view_column(z->b, buffer, from.element, from.rows), tile, scratch);
+  PTO(z->b, reduction->rows, view_column(z->b, buffer, from.element, 0, from.rows), tile, scratch);
   return buffer;
 }
 

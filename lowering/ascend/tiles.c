@@ -17,6 +17,11 @@ matrix_t matrix_of(MlirType tensor) {
   return (matrix_t){element, ir_element_count(tensor) / columns, columns, pitch};
 }
 
+tile_t tile_moved(ir_builder_t *b, tile_t tile, MlirValue bytes) {
+  tile.offset = IR_EXISTS(tile.offset) ? ir_add(b, tile.offset, bytes) : bytes;
+  return tile;
+}
+
 MlirValue pto_buffer(bufferizer_t *z, memory_t memory, int64_t bytes) {
   // A comparison reads whole repeats, also past the end of its operands.
   MlirType type = ascend_buffer_type(z->b, memory, round_up(bytes, ASCEND_REPEAT_BYTES));
@@ -60,9 +65,11 @@ MlirValue view_flat(ir_builder_t *b, MlirValue buffer, MlirType element) {
   return view_whole(b, (tile_t){buffer, IR_NO_VALUE, "rows", element, 1, count});
 }
 
-MlirValue view_column(ir_builder_t *b, MlirValue buffer, MlirType element, int64_t rows) {
+MlirValue view_column(ir_builder_t *b, MlirValue buffer, MlirType element, int64_t first,
+                      int64_t rows) {
+  MlirValue offset = ir_i32(b, first * ir_element_bytes(element));
   int64_t capacity = round_up(rows, ASCEND_BLOCK_BYTES / ir_element_bytes(element));
-  return view_static(b, (tile_t){buffer, IR_NO_VALUE, "column", element, capacity, 1}, rows, 1);
+  return view_static(b, (tile_t){buffer, offset, "column", element, capacity, 1}, rows, 1);
 }
 
 MlirValue view_scratch(bufferizer_t *z, MlirType element, int64_t rows, int64_t columns) {

@@ -64,39 +64,87 @@ static void move_element(bufferizer_t *z, const plane_t *plane) {
   element_set(b, plane->tile.buffer, plane->block, &plane->position, element);
 }
 
-static void fill_with_padding(bufferizer_t *z, plane_t *plane) {
+// Pads `rows` from `column` on, which must be 0 if there are several.
+static void pad(bufferizer_t *z, plane_t *plane, extent_t rows, MlirValue column) {
   ir_builder_t *b = z->b;
-  if (ir_bits(plane->access.element) == 16 || ir_bits(plane->access.element) == 32) {
-    PTO(b, "TEXPANDS", view_whole(b, plane->tile), plane->access.padding);
+  if (ir_bits(plane->access.element) != 16 && ir_bits(plane->access.element) != 32) {
+    extent_t columns = {column, ir_i32(b, plane->access.shape[plane->columns])};
+    for_each_element(z, plane, rows, columns, pad_element);
     return;
   }
-  MlirValue zero = ir_i32(b, 0);
-  extent_t rows = {zero, ir_i32(b, plane->tile.rows)};
-  for_each_element(z, plane, rows, (extent_t){zero, ir_i32(b, plane->access.shape[plane->columns])},
-                   pad_element);
+  tile_t run = plane->tile;
+  MlirValue first = ir_add(b, ir_mul_int(b, rows.first, run.columns), column);
+  MlirValue count = ir_sub(b, ir_mul_int(b, rows.end, run.columns), first);
+  run.columns *= run.rows;
+  run.rows = 1;
+  for (branch_t any = branch_on(window_at_most(b, ir_i32(b, 1), count)); branch_next(b, &any);) {
+    if (!any.holds) continue;
+    run = tile_moved(b, run, ir_mul_int(b, first, ir_element_bytes(run.element)));
+    PTO(b, "TEXPANDS", view_part(b, run, ir_i32(b, 1), count), plane->access.padding);
+  }
 }
 
-// A load fills the last 32 bytes of each row with zeros.
-static void repair_row_ends(bufferizer_t *z, plane_t *plane) {
+// A load fills the last 32 bytes of each row with zeros, and a vector instruction can only begin
+// after them.
+static void pad_row_ends(bufferizer_t *z, plane_t *plane) {
   ir_builder_t *b = z->b;
-  if (window_pads_with_zero(&plane->access) || !access_checks_upper(&plane->access, plane->columns))
-    return;
   int64_t block = ASCEND_BLOCK_BYTES / ir_element_bytes(plane->tile.element);
   MlirValue first = plane->window.columns.end;
-  MlirValue end = ir_binary_int(b, "arith.andi", ir_add_int(b, first, block - 1), -block);
-  for_each_element(z, plane, plane->window.rows, (extent_t){first, end}, pad_element);
+  MlirValue aligned = ir_binary_int(b, "arith.andi", ir_add_int(b, first, block - 1), -block);
+  if (!window_pads_with_zero(&plane->access))
+    for_each_element(z, plane, plane->window.rows, (extent_t){first, aligned}, pad_element);
+  ir_loop_t row = count_begin(b, plane->window.rows.first, plane->window.rows.end);
+  pad(z, plane, (extent_t){row.index, ir_add_int(b, row.index, 1)}, aligned);
+  count_end(b, row);
+}
+
+// Each row is a tile of its own, so that its load spoils no other.
+static void load_row_by_row(bufferizer_t *z, plane_t *plane) {
+  ir_builder_t *b = z->b;
+  const window_t *window = &plane->window;
+  tile_t tile = plane->tile;
+  tile.rows = 1;
+  ir_loop_t row = count_begin(b, window->rows.first, window->rows.end);
+  tile =
+      tile_moved(b, tile, ir_mul_int(b, row.index, tile.columns * ir_element_bytes(tile.element)));
+  load_rows(b, window, tile, row.index, ir_i32(b, 1));
+  count_end(b, row);
+  if (access_checks_upper(&plane->access, plane->columns)) pad_row_ends(z, plane);
+  if (plane->rows < 0) return;
+  MlirValue zero = ir_i32(b, 0);
+  if (access_checks_lower(&plane->access, plane->rows))
+    pad(z, plane, (extent_t){zero, window->rows.first}, zero);
+  if (access_checks_upper(&plane->access, plane->rows))
+    pad(z, plane, (extent_t){window->rows.end, ir_i32(b, plane->tile.rows)}, zero);
+}
+
+static void transfer_partly(bufferizer_t *z, plane_t *plane, bool loads, const char *mode) {
+  ir_builder_t *b = z->b;
+  if (!loads) {
+    store_real_part(b, &plane->window, plane->tile, mode);
+    return;
+  }
+  bool can_clear = !access_is_in_bounds(&plane->access) && ir_bits(plane->tile.element) <= 32;
+  MlirValue at_once =
+      can_clear ? can_load_and_clear(b, &plane->window, plane->access.padding) : ir_bool(b, false);
+  for (branch_t simple = branch_on(at_once); branch_next(b, &simple);) {
+    if (simple.holds) load_and_clear(b, &plane->window, plane->tile);
+    if (!simple.holds) load_row_by_row(z, plane);
+  }
 }
 
 static void move_partly(bufferizer_t *z, plane_t *plane, bool loads, const char *mode) {
   ir_builder_t *b = z->b;
-  if (loads && !access_is_in_bounds(&plane->access)) fill_with_padding(z, plane);
-  for (branch_t fast = branch_on(plane->can_transfer); branch_next(b, &fast);) {
+  MlirValue transfers = ir_and(b, plane->can_transfer, plane->window.has_any);
+  for (branch_t fast = branch_on(transfers); branch_next(b, &fast);) {
     if (fast.holds) {
-      int64_t row_bytes = plane->tile.columns * ir_element_bytes(plane->tile.element);
-      move_real_part(b, &plane->window, plane->tile, row_bytes, loads, mode);
-      if (loads) repair_row_ends(z, plane);
+      transfer_partly(z, plane, loads, mode);
       continue;
     }
+    MlirValue zero = ir_i32(b, 0);
+    if (loads && !access_is_in_bounds(&plane->access))
+      pad(z, plane, (extent_t){zero, ir_i32(b, plane->tile.rows)}, zero);
+    if (ir_equals_int(plane->can_transfer, 1)) continue;
     for (branch_t any = branch_on(plane->window.has_any); branch_next(b, &any);)
       if (any.holds)
         for_each_element(z, plane, plane->window.rows, plane->window.columns, move_element);

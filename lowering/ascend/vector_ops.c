@@ -7,7 +7,7 @@
 #include "lowering/common/narrow_floats.h"
 
 // Limits of the instructions that repeat one row over many.
-enum { MAX_REPEATS = 255, MAX_REPEAT_PITCH = 2040 };
+enum { MAX_REPEATS = 255, MAX_REPEAT_PITCH = 2040, BATCH_ROWS = 240 };
 
 typedef struct {
   const char *op;
@@ -118,15 +118,34 @@ static MlirValue stored_scalar(bufferizer_t *z, MlirValue tensor) {
   return ir_select(z->b, scalar, one, ir_zero(z->b, ir_type(one)));
 }
 
-// The values that a broadcast repeats along each row, as a column.
-static MlirValue column_of(bufferizer_t *z, MlirValue broadcast) {
-  matrix_t matrix = matrix_of(ir_type(broadcast));
-  MlirValue buffer = vector_buffer_of(z, ir_operand(ir_producer(broadcast), 0));
-  return view_column(z->b, buffer, matrix.element, matrix.rows);
+// The buffer of the values that `broadcast` repeats.
+static MlirValue repeated_by(bufferizer_t *z, MlirValue broadcast) {
+  return vector_buffer_of(z, ir_operand(ir_producer(broadcast), 0));
 }
 
-static MlirValue row_scratch(bufferizer_t *z, matrix_t matrix) {
-  return view_scratch(z, matrix.element, round_up(matrix.rows, 8), 8);
+static MlirValue view_rows(ir_builder_t *b, MlirValue buffer, matrix_t matrix, int64_t first,
+                           int64_t count) {
+  MlirValue offset = ir_i32(b, first * matrix.pitch * ir_element_bytes(matrix.element));
+  tile_t tile = {buffer, offset, "rows", matrix.element, count, matrix.pitch};
+  MlirValue rows = ir_i32(b, count);
+  return view_part(b, tile, rows, ir_i32(b, matrix.columns));
+}
+
+// Combines each row of the buffer `from` with its element of `column`. From 256 rows up, the
+// vendor's library works in batches, and does the last in full if it lacks fewer than 8 rows. That
+// would overrun `to`, so such a batch gets an instruction of its own.
+static void combine_rows(bufferizer_t *z, const char *name, matrix_t matrix, MlirValue to,
+                         MlirValue from, MlirValue column) {
+  int64_t last_batch = matrix.rows % BATCH_ROWS;
+  bool overruns = matrix.rows > MAX_REPEATS && last_batch > BATCH_ROWS - 8;
+  int64_t step = overruns ? matrix.rows - last_batch : matrix.rows;
+  for (int64_t first = 0; first < matrix.rows; first += step) {
+    int64_t count = min64(step, matrix.rows - first);
+    MlirValue source = view_rows(z->b, from, matrix, first, count);
+    MlirValue values = view_column(z->b, column, matrix.element, first, count);
+    MlirValue scratch = view_scratch(z, matrix.element, round_up(count, 8), 8);
+    PTO(z->b, name, view_rows(z->b, to, matrix, first, count), source, values, scratch);
+  }
 }
 
 static MlirValue constant_matrix(bufferizer_t *z, matrix_t matrix, MlirValue scalar) {
@@ -142,18 +161,19 @@ static MlirValue number(ir_builder_t *b, MlirType element, int value) {
 static MlirValue expand(bufferizer_t *z, MlirValue tensor, spread_t spread) {
   matrix_t matrix = matrix_of(ir_type(tensor));
   if (spread == SPREAD_SCALAR) return constant_matrix(z, matrix, stored_scalar(z, tensor));
-  MlirValue source =
-      spread == SPREAD_ROW ? column_of(z, tensor) : tile_of(z, ir_operand(ir_producer(tensor), 0));
   // TROWEXPAND takes each row through the scalar unit; scaling a tile of ones does not.
-  bool scales = spread == SPREAD_ROW && ir_bits(matrix.element) == 32;
-  MlirValue buffer = scales ? constant_matrix(z, matrix, number(z->b, matrix.element, 1))
-                            : pto_buffer_for(z, ir_type(tensor));
-  MlirValue tile = view_matrix(z->b, buffer, matrix);
-  if (scales) {
-    PTO(z->b, "TROWEXPANDMUL", tile, tile, source, row_scratch(z, matrix));
-  } else {
-    PTO(z->b, spread == SPREAD_ROW ? "TROWEXPAND" : "TCOLEXPAND", tile, source);
+  if (spread == SPREAD_ROW && ir_bits(matrix.element) == 32) {
+    MlirValue column = repeated_by(z, tensor);
+    MlirValue ones = constant_matrix(z, matrix, number(z->b, matrix.element, 1));
+    combine_rows(z, "TROWEXPANDMUL", matrix, ones, ones, column);
+    return ones;
   }
+  MlirValue source = spread == SPREAD_ROW
+                         ? view_column(z->b, repeated_by(z, tensor), matrix.element, 0, matrix.rows)
+                         : tile_of(z, ir_operand(ir_producer(tensor), 0));
+  MlirValue buffer = pto_buffer_for(z, ir_type(tensor));
+  MlirValue tile = view_matrix(z->b, buffer, matrix);
+  PTO(z->b, spread == SPREAD_ROW ? "TROWEXPAND" : "TCOLEXPAND", tile, source);
   return buffer;
 }
 
@@ -205,6 +225,12 @@ static MlirValue combine_into(bufferizer_t *z, const binary_t *binary, MlirValue
                               MlirValue y) {
   const char *form = spread_form(binary, y);
   matrix_t matrix = matrix_of(ir_type(y));
+  if (spread_of(y) == SPREAD_ROW) {
+    MlirValue column = repeated_by(z, y);
+    MlirValue result = pto_buffer_for(z, ir_type(y));
+    combine_rows(z, form, matrix, result, buffer, column);
+    return result;
+  }
   MlirValue left = view_matrix(z->b, buffer, matrix);
   if (spread_of(y) == SPREAD_SCALAR && strcmp(binary->tile, "TSUB") == 0) {
     MlirValue scalar = stored_scalar(z, y);
@@ -212,10 +238,6 @@ static MlirValue combine_into(bufferizer_t *z, const binary_t *binary, MlirValue
     return apply(z, matrix, "TADDS", NULL, IR_VALUES(left, negated));
   }
   if (!form) return apply(z, matrix, binary->tile, NULL, IR_VALUES(left, tile_of(z, y)));
-  if (form == binary->row) {
-    MlirValue column = column_of(z, y);
-    return apply(z, matrix, form, NULL, IR_VALUES(left, column, row_scratch(z, matrix)));
-  }
   MlirValue right =
       form == binary->scalar ? stored_scalar(z, y) : tile_of(z, ir_operand(ir_producer(y), 0));
   return apply(z, matrix, form, NULL, IR_VALUES(left, right));

@@ -45,10 +45,20 @@ int window_matrix_columns(const access_t *access) {
   return -1;
 }
 
-bool window_pads_with_zero(const access_t *access) {
+static bool is_known_zero(MlirValue scalar) {
   double number = 1;
-  return access_is_in_bounds(access) || ir_equals_int(access->padding, 0) ||
-         (ir_match_float(access->padding, &number) && number == 0 && !signbit(number));
+  return ir_equals_int(scalar, 0) ||
+         (ir_match_float(scalar, &number) && number == 0 && !signbit(number));
+}
+
+bool window_pads_with_zero(const access_t *access) {
+  return access_is_in_bounds(access) || is_known_zero(access->padding);
+}
+
+MlirValue window_is_zero(ir_builder_t *b, MlirValue padding) {
+  if (IR_EXISTS(ir_constant_of(padding))) return ir_bool(b, is_known_zero(padding));
+  MlirValue bits = ir_cast(b, "arith.bitcast", padding, ir_int_type(b, ir_bits(ir_type(padding))));
+  return ir_cmpi_int(b, IR_EQ, bits, 0);
 }
 
 MlirValue window_at_most(ir_builder_t *b, MlirValue x, MlirValue y) {

@@ -18,6 +18,9 @@ int window_matrix_columns(const access_t *access);
 
 bool window_pads_with_zero(const access_t *access);
 
+// Whether all bits of the scalar `padding` are zero.
+MlirValue window_is_zero(ir_builder_t *b, MlirValue padding);
+
 // The real elements of one axis, as i32.
 typedef struct {
   MlirValue first, end;

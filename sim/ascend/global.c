@@ -110,6 +110,16 @@ static void finish_blocks(npu_machine_t *m, npu_tile_t *tile, npu_matrix_t loade
   npu_copy(rest, junk);
 }
 
+// PTO-ISA leaves the rest of a tile unspecified after a load. The A2/A3 library happens to keep it,
+// and the vendor's CPU simulator clears it. This does not count as a write: TFILLPAD may pad a
+// tile in L1 without waiting for its load.
+static void spoil_tile(npu_machine_t *m, const npu_tile_t *tile) {
+  bool is_whole = tile->valid_rows == tile->rows && tile->valid_cols == tile->cols;
+  if (is_whole || m->kernel->is_first_revision) return;
+  int64_t bytes = (int64_t)tile->rows * tile->cols * npu_size_of(tile->type);
+  npu_poison(npu_whole(m, tile).base, min64(bytes, npu_capacity(tile->memory) - tile->address));
+}
+
 void npu_load(npu_machine_t *m, const npu_instruction_t *in) {
   npu_tile_t *tile = in->dst;
   NPU_REQUIRE(m, tile->memory == NPU_UB || tile->memory == NPU_L1, "cannot move GM to %s",
@@ -119,6 +129,7 @@ void npu_load(npu_machine_t *m, const npu_instruction_t *in) {
   window_t w = open_window(m, in->view, tile);
   npu_matrix_t dst = oriented(&w, npu_valid(m, tile));
   npu_issue(m, NPU_PIPE_MTE2, npu_transfer_cost(NPU_GM, tile->memory, dst));
+  spoil_tile(m, tile);
   npu_writing(m, tile, dst);
   for (int64_t layer = 0; layer < w.layers; ++layer) {
     npu_matrix_t src = global_layer(&w, layer);

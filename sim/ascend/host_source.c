@@ -87,8 +87,15 @@ static void append_copy(text_t *out, const char *source, const char *entry, cons
   text_printf(out, "\n}\n#undef %s\n", macro);
 }
 
+// Later revisions of tdkit's output give their number in the first line.
+static bool is_first_revision(const char *source) {
+  const char *signature = strstr(source, "in PTO-ISA, written by tdkit.\n");
+  return signature && signature < end_of_line(source);
+}
+
 char *ascend_sim_host_source(const char *source, const char *entry) {
   text_t out = {0};
+  if (is_first_revision(source)) text_printf(&out, "#define NPU_FIRST_REVISION true\n");
   append_translated(&out, npu_header_text);
   append_standard_includes(&out, source);
   text_printf(&out, "#define " ACL_LAUNCH_SYMBOL " unused_launch\n");

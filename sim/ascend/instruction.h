@@ -148,6 +148,7 @@ typedef struct {
   void (*vector)(void *);
   void *arguments;
   uint32_t block_count;
+  bool is_first_revision;  // Of tdkit's own output, which is spared the rules found since.
 } npu_kernel_t;
 
 // Runs the kernel at once. A finding is kept for the stream's next synchronisation.

@@ -46,7 +46,7 @@ npu_machine_t *npu_enter(const char *name, npu_site_t site) {
 npu_position_t npu_position(void) {
   int core = running->core->index;
   return (npu_position_t){running->block, (int)running->kernel->block_count, core == 2,
-                          core == 0 ? 1 : 2};
+                          core == 0 ? 1 : running->vector_cores};
 }
 
 void npu_yield(npu_machine_t *m) { swapcontext(&m->contexts[m->core->index], &m->scheduler); }
@@ -86,6 +86,7 @@ static void reset_core(npu_machine_t *m, int index, char *stack, double start) {
   npu_core_t *core = &m->cores[index];
   memset(core, 0, sizeof *core);
   core->index = index;
+  core->has_returned = index > m->vector_cores;
   core->pipes[NPU_PIPE_S].clock.cycle = start;
   for (npu_memory_t memory = 0; memory < NPU_GM; ++memory) {
     if (m->buffers[index][memory]) npu_poison(m->buffers[index][memory], npu_capacity(memory));
@@ -176,8 +177,17 @@ static void add_up_busy_cycles(const npu_machine_t *m, npu_report_t *report) {
   for (uint32_t i = 1; i <= m->event_count; ++i) {
     const npu_event_t *event = &m->events[i];
     bool on_vector = event->core > 0;
-    report->busy[on_vector][event->pipe] += event->cycles / (on_vector ? 2 * blocks : blocks);
+    report->busy[on_vector][event->pipe] +=
+        event->cycles / (on_vector ? m->vector_cores * blocks : blocks);
   }
+}
+
+// A kernel that does not use the cube may be started with one vector core a block. 0 if the setting
+// makes no sense.
+static int vector_cores_to_start(void) {
+  const char *setting = getenv("TDKIT_SIM_VECTOR_CORES");
+  if (!setting || !*setting || strcmp(setting, "2") == 0) return 2;
+  return strcmp(setting, "1") == 0 ? 1 : 0;
 }
 
 void npu_run(const npu_kernel_t *kernel, const char *timeline_path, npu_report_t *report) {
@@ -185,13 +195,17 @@ void npu_run(const npu_kernel_t *kernel, const char *timeline_path, npu_report_t
   char *finding = report->finding;
   npu_machine_t *m = calloc(1, sizeof *m);
   char *stacks = malloc((size_t)NPU_CORES * STACK_BYTES);
-  if (kernel->block_count < 1 || kernel->block_count > MAX_BLOCKS) {
+  int vector_cores = vector_cores_to_start();
+  if (!vector_cores) {
+    snprintf(finding, NPU_MESSAGE_BYTES, "its start: TDKIT_SIM_VECTOR_CORES must be 1 or 2");
+  } else if (kernel->block_count < 1 || kernel->block_count > MAX_BLOCKS) {
     snprintf(finding, NPU_MESSAGE_BYTES, "a launch takes 1 to %d blocks, not %u", MAX_BLOCKS,
              kernel->block_count);
   } else if (!m || !stacks || !allocate_parts(m)) {
     snprintf(finding, NPU_MESSAGE_BYTES, "out of memory for the simulated cores");
   } else {
     m->kernel = kernel;
+    m->vector_cores = vector_cores;
     m->finding = finding;
     running = m;
     report->cycles = run_blocks(m, stacks);

@@ -92,6 +92,7 @@ typedef struct npu_shadow npu_shadow_t;
 typedef struct {
   const npu_kernel_t *kernel;
   int block;
+  int vector_cores;  // That a block starts.
   npu_core_t cores[NPU_CORES];
   npu_core_t *core;  // The running one.
   uint8_t *buffers[NPU_CORES][NPU_GM];

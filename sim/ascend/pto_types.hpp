@@ -16,6 +16,10 @@
 #define __ubuf__
 #define AICORE
 
+#ifndef NPU_FIRST_REVISION
+#define NPU_FIRST_REVISION false
+#endif
+
 namespace npu {
 
 // As a default argument, this is the caller's position.
@@ -73,7 +77,8 @@ auto launch(void (*cube)(Parameters...), void (*vector)(Parameters...), uint32_t
       static void on_vector(void *self) { of(self).run(of(self).vector); }
       static Closure &of(void *self) { return *static_cast<Closure *>(self); }
     } closure{call, cube, vector};
-    const npu_kernel_t kernel{Closure::on_cube, Closure::on_vector, &closure, blocks};
+    const npu_kernel_t kernel{Closure::on_cube, Closure::on_vector, &closure, blocks,
+                              NPU_FIRST_REVISION};
     npu_launch(&kernel, stream);
   };
 }

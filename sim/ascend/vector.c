@@ -75,6 +75,20 @@ static void expand(npu_machine_t *m, const npu_instruction_t *in, npu_matrix_t r
   }
 }
 
+// From 256 rows up, the library spreads a column in batches. It counts them after rounding the rows
+// up to 8, so a last batch that lacks fewer than 8 rows is done in full.
+enum { MAX_UNBATCHED_ROWS = 255, BATCH_ROWS = 240 };
+
+static void check_last_batch(npu_machine_t *m, const npu_tile_t *dst) {
+  int rows = round_up(dst->valid_rows, 8);
+  if (dst->valid_rows <= MAX_UNBATCHED_ROWS || rows % BATCH_ROWS != 0 || rows <= dst->rows ||
+      m->kernel->is_first_revision) {
+    return;
+  }
+  npu_fail(m, "out of bounds", "writes %d rows, in batches of %d, to a tile of %d", rows,
+           BATCH_ROWS, dst->rows);
+}
+
 // Arithmetic repeats one 32-byte block along each row, so a column is first spread into blocks.
 void npu_row_expand(npu_machine_t *m, const npu_instruction_t *in) {
   begin(m, in);
@@ -84,8 +98,10 @@ void npu_row_expand(npu_machine_t *m, const npu_instruction_t *in) {
   if (!in->b) {
     if (!npu_expands_by_blocks(in)) npu_involve_scalar_unit(m);
   } else if (tile->layout == NPU_COL_MAJOR) {
-    npu_use_scratch(m, in, in->scratch ? in->scratch : &library_scratch,
-                    (rows < 256 ? round_up(rows, 8) : 240) * NPU_BLOCK_BYTES);
+    check_last_batch(m, in->dst);
+    npu_use_scratch(
+        m, in, in->scratch ? in->scratch : &library_scratch,
+        (rows <= MAX_UNBATCHED_ROWS ? round_up(rows, 8) : BATCH_ROWS) * NPU_BLOCK_BYTES);
   } else {
     width = npu_per_block(tile->type);
     NPU_REQUIRE(m, tile->cols == width && !in->scratch,

@@ -123,6 +123,10 @@ fault("both vector cores write one element", r"race: TSTORE .* of vector core 0"
     auto t = at<Part<float, 1, 8, 1, 3>>(0); TEXPANDS(t, 1 + get_subblockid()); SETTLE
     STORE(t, y + get_subblockid() * [[8|12]])  // here
 """, on="!ON_CUBE")
+fault("vector cores that do not meet", r"race: TSTORE .* read by TLOAD", f"""
+    {A} LOAD(a, y) SETTLE [[|ffts_cross_core_sync(PIPE_MTE3, getFFTSMsg(1, 4)); wait_flag_dev(4);]]
+    if (get_subblockid() == 1) STORE(a, y)  // here
+""", on="!ON_CUBE")
 fault("blocks share a workspace", r"race: TSTORE .* of block 0 \(vector core 0 of block 1", f"""
     {A} TEXPANDS(a, 1); SETTLE auto *mine = work + [[0|get_block_idx() * 2048]];
     STORE(a, mine) SETTLE LOAD(a, mine)  // here
@@ -145,6 +149,17 @@ fault("tail not zero-filled in L1", "stale data: TSTORE", f"""
     LOAD(part, y) [[|TFILLPAD(part, part);]] SETTLE {FEED} TMATMUL(c, l, r); SETTLE
     STORE(c, y)  // here
 """, on="ON_CUBE")
+fault("padding that is put in before the load", "stale data: TSTORE", """
+    auto whole = at<Vec<float, 8, 16, PadValue::Zero>>(0); TEXPANDS(whole, 0); SETTLE
+    auto part = at<Part<float, 8, 16, 5, 16, PadValue::Zero>>(0); LOAD(part, x) SETTLE
+    [[|TFILLPAD_INPLACE(whole, part); SETTLE]]
+    STORE(whole, y)  // here
+""")
+fault("padding that is put in L1 before the load", "stale data: TSTORE", f"""
+    {OPERANDS} auto part = at<Nz<half, 16, 16, 9, 16>>(0); TEXPANDS(m, 0); SETTLE
+    LOAD(part, y) SETTLE [[|TFILLPAD(part, part);]] SETTLE {FEED} TMATMUL(c, l, r); SETTLE
+    STORE(c, y)  // here
+""", on="ON_CUBE")
 fault("stale NaN through a narrower type", "stale data", f"""
     {A} auto h = at<Vec<bfloat16_t, 8, 64>>(4096); [[|TEXPANDS(a, 0);]] SETTLE
     TEXP(a, a); SETTLE TCVT(h, a, RoundMode::CAST_RINT); SETTLE
@@ -160,6 +175,10 @@ fault("run-time address past L0C", "out of bounds: .* L0C .* 131072", f"""
     {OPERANDS} TASSIGN(c, 128 * 1024 - [[992|1024]]);
     TMATMUL(c, l, r);  // here
 """, on="ON_CUBE")
+fault("last batch of rows done in full", "out of bounds: TROWEXPANDMUL writes 480 rows", """
+    auto t = at<Vec<float, [[473|472]], 8>>(0); auto column = at<Column<float, 480>>(16384);
+    TROWEXPANDMUL(t, t, column);  // here
+""")
 fault("misaligned tile", "UB byte 16, which is not aligned", """
     auto t = at<Vec<float, 8, 64>>([[16|32]]);
     TEXPANDS(t, 0);  // here

@@ -1,5 +1,6 @@
 """Kernels that reach the Ascend compiler's less travelled paths, on the simulator."""
 
+import itertools
 import math
 
 import numpy as np
@@ -212,3 +213,73 @@ def test_a_short_row_is_padded_up_to_its_last_32_bytes():
     out = np.full(64, 9, np.int8)
     ASCEND.run(source, 1, np.ones(64, np.int8), tdkit.Descriptor(out))
     assert out.tolist() == [1] * 5 + [0] * 59
+
+
+def test_row_counts_that_the_vendors_library_would_overrun():
+    source = """
+    !t = tensor<476x16xf32>
+    func.func @scale(%d: !td.desc<476x16xf32>, %factors: !td.desc<476xf32>) {
+      %zero = arith.constant 0 : i32
+      %x = td.load %d[%zero, %zero] : !td.desc<476x16xf32>
+      %f = td.load %factors[%zero] : !td.desc<476xf32>
+      %column = td.reshape %f : tensor<476xf32> -> tensor<476x1xf32>
+      %spread = td.broadcast %column : tensor<476x1xf32> -> !t
+      %scaled = arith.mulf %x, %spread : !t
+      %y = arith.subf %spread, %scaled : !t
+      td.store %d[%zero, %zero], %y : !td.desc<476x16xf32>
+      return
+    }"""
+    x, factors = small_integers((476, 16), np.float32), np.arange(476, dtype=np.float32)
+    want = factors[:, None] * (1 - x)
+    ASCEND.run(source, 1, tdkit.Descriptor(x), tdkit.Descriptor(factors))
+    np.testing.assert_array_equal(x, want)
+
+
+@pytest.mark.parametrize("through_a_dot", [False, True], ids=["UB", "L1"])
+def test_padding_on_every_side_survives_the_load(through_a_dot):
+    product = (
+        "td.dot %x, %y, %none : !t, !t -> !t" if through_a_dot else "arith.addf %x, %none : !t"
+    )
+    kernel = ASCEND.load(f"""
+    !t = tensor<32x32xf32>
+    !d = !td.desc<32x32xf32>
+    func.func @copy(%from: !d, %identity: !d, %to: !d, %row: i32) {{
+      %zero = arith.constant 0 : i32
+      %none = arith.constant dense<0.0> : !t
+      %x = td.load %from[%row, %zero] : !d
+      %y = td.load %identity[%zero, %zero] : !d
+      %z = {product}
+      td.store %to[%zero, %zero], %z : !d
+      return
+    }}""")
+    data, identity = small_integers((20, 70000), np.float32), np.eye(32, dtype=np.float32)
+    for padding, row, columns, stride in itertools.product(
+        ("zero", "nan"), (-19, -3, 0, 20), (11, 16, 32), (40, 70000, 0)
+    ):
+        if through_a_dot and padding == "nan" and columns == 11:
+            continue  # Refused, as the test of NaN padding shows.
+        want = np.full((84, 32), np.nan if padding == "nan" else 0, np.float32)
+        want[32:52, :columns] = data.ravel()[np.arange(20)[:, None] * stride + np.arange(columns)]
+        want = want[32 + row : 64 + row]
+        out = np.ones((32, 32), np.float32)
+        source = tdkit.Descriptor(data, (20, columns), (stride, 1), padding)
+        kernel.launch(1, source, tdkit.Descriptor(identity), tdkit.Descriptor(out), row)
+        np.testing.assert_array_equal(out, want @ identity if through_a_dot else want)
+
+
+def test_every_program_runs_however_many_vector_cores_a_block_has(monkeypatch):
+    kernel = ASCEND.load("""
+    func.func @number(%p: !td.ptr<i32>) {
+      %program = td.program_id 0
+      %own = td.add_ptr %p, %program : !td.ptr<i32>, i32
+      td.scatter %own, %program : !td.ptr<i32>
+      return
+    }""")
+    for cores in "12":
+        monkeypatch.setenv("TDKIT_SIM_VECTOR_CORES", cores)
+        out = np.zeros(101, np.int32)
+        kernel.launch(101, out)
+        assert out.tolist() == list(range(101))
+    monkeypatch.setenv("TDKIT_SIM_VECTOR_CORES", "3")
+    with pytest.raises(tdkit.Error, match="TDKIT_SIM_VECTOR_CORES must be 1 or 2"):
+        kernel.launch(101, out)

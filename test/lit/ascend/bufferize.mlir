@@ -49,7 +49,8 @@ func.func @masked_pointers_take_the_scalar_path(%p: !td.ptr<i32>, %on: i1) {
 // The product is 256 wide and 200 deep, and its second operand lies transposed.
 // CHECK-LABEL: @dot_is_cut_to_fit_l0
 // CHECK: scf.for {{.*}} to %c2_i32
-// CHECK: "TEXPANDS" {{.*}} : memref<128x16xf16, "nz">
+// CHECK: "TLOAD"
+// CHECK: "TFILLPAD" {{.*}} : memref<128x16xf16, "nz">
 // CHECK: "TEXTRACT" {{.*}} : memref<128x16xf16, "left">, memref<128x16xf16, "nz">
 // CHECK: "TEXTRACT" {{.*}} : memref<16x128xf16, "right">, memref<16x128xf16, "zn">
 // CHECK: "TMATMUL" {{.*}} : memref<128x128xf32, "acc">
