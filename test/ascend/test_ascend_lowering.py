@@ -283,3 +283,26 @@ def test_every_program_runs_however_many_vector_cores_a_block_has(monkeypatch):
     monkeypatch.setenv("TDKIT_SIM_VECTOR_CORES", "3")
     with pytest.raises(tdkit.Error, match="TDKIT_SIM_VECTOR_CORES must be 1 or 2"):
         kernel.launch(101, out)
+
+
+def test_a_transpose_onto_its_source():
+    """Each strip of the result covers a part of every strip of the source."""
+    source = """
+    !t = tensor<128x128xf32>
+    !d = !td.desc<128x128xf32>
+    func.func @turn(%p: !td.ptr<f32>, %q: !td.ptr<f32>) {
+      %zero = arith.constant 0 : i32
+      %side = arith.constant 128 : i32
+      %pitch = arith.constant 128 : i64
+      %one = arith.constant 1 : i64
+      %from = td.make_desc %p, [%side, %side], [%pitch, %one] : !d
+      %to = td.make_desc %q, [%side, %side], [%pitch, %one] : !d
+      %x = td.load %from[%zero, %zero] : !d
+      %y = td.transpose %x order [1, 0] : !t -> !t
+      td.store %to[%zero, %zero], %y : !d
+      return
+    }"""
+    x = small_integers((128, 128), np.float32)
+    want = x.T.copy()
+    ASCEND.run(source, 1, x, x)
+    np.testing.assert_array_equal(x, want)

@@ -67,6 +67,50 @@ def test_a_counter_beside_a_dot(machine):
     assert counter.tolist() == [5, 6, 7]
 
 
+def test_a_product_may_replace_its_operand(machine):
+    """It is too wide to be computed at once, and its second half needs what the first replaces."""
+    source = """
+    !t = tensor<16x256xf32>
+    func.func @apply(%from: !td.desc<16x16xf32>, %w: !td.desc<16x256xf32>, %to: !td.ptr<f32>) {
+      %zero = arith.constant 0 : i32
+      %rows = arith.constant 16 : i32
+      %columns = arith.constant 256 : i32
+      %pitch = arith.constant 256 : i64
+      %one = arith.constant 1 : i64
+      %none = arith.constant dense<0.0> : !t
+      %x = td.load %from[%zero, %zero] : !td.desc<16x16xf32>
+      %y = td.load %w[%zero, %zero] : !td.desc<16x256xf32>
+      %z = td.dot %x, %y, %none : tensor<16x16xf32>, !t -> !t
+      %d = td.make_desc %to, [%rows, %columns], [%pitch, %one] : !td.desc<16x256xf32>
+      td.store %d[%zero, %zero], %z : !td.desc<16x256xf32>
+      return
+    }"""
+    x, w = small_integers(16, 256), small_integers(16, 256)[::-1].copy()
+    want = x[:, :16] @ w
+    machine.run(source, 1, tdkit.Descriptor(x), tdkit.Descriptor(w), x)
+    np.testing.assert_array_equal(x, want)
+
+
+def test_an_operand_of_a_dot_may_be_updated_in_place(machine):
+    source = """
+    !t = tensor<16x16xf32>
+    !d = !td.desc<16x16xf32>
+    func.func @apply(%from: !d, %to: !d, %out: !d) {
+      %zero = arith.constant 0 : i32
+      %none = arith.constant dense<0.0> : !t
+      %x = td.load %from[%zero, %zero] : !d
+      %twice = arith.addf %x, %x : !t
+      td.store %to[%zero, %zero], %twice : !d
+      %z = td.dot %x, %x, %none : !t, !t -> !t
+      td.store %out[%zero, %zero], %z : !d
+      return
+    }"""
+    x, out = small_integers(16, 16), np.zeros((16, 16), np.float32)
+    old = x.copy()
+    machine.run(source, 1, *map(tdkit.Descriptor, (x, x, out)))
+    np.testing.assert_array_equal([x, out], [2 * old, old @ old])
+
+
 def test_an_input_may_be_mapped_read_only(machine, tmp_path):
     """PyTorch calls all memory writable, and so does this array, though its pages are not."""
     source = """
