@@ -1,35 +1,36 @@
-"""Runs many seeds. Each one that fails or is refused leaves a folder that td-run can replay."""
+"""Runs many seeds. Each one that fails leaves a folder that td-run can replay."""
 
 import argparse
-import shutil
 import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 
 from differential.generator import generate
-from differential.trial import run
+from differential.trial import FLAGS, run, worker
+
+SEEDS_BETWEEN_COUNTS = 100
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="python -m differential", description=__doc__)
-    parser.epilog = "Other flags, such as -O0, go to td-run."
-    parser.add_argument("--target", default="cpu")
+    parser = argparse.ArgumentParser(prog="python -m differential", add_help=False)
+    parser.add_argument("--target", default="cpu", choices=["cpu", "gfx942", "ascend910b"])
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=100, help="how many seeds")
     parser.add_argument("--keep", type=Path, help="where failures go (default: a temporary folder)")
+    argparse.ArgumentParser(parser.prog, description=__doc__, parents=[parser, FLAGS]).parse_args()
     options, flags = parser.parse_known_args()
     root = options.keep or Path(tempfile.mkdtemp(prefix="tdkit-differential-"))
     verdicts = Counter(passed=0, refused=0, failed=0)
-    for seed in range(options.first, options.first + options.count):
-        folder = root / f"seed-{seed}"
-        outcome = run(folder, generate(seed), options.target, flags)
+    for done, seed in enumerate(range(options.first, options.first + options.count), 1):
+        outcome = run(root / f"seed-{seed}", generate(seed), options.target, flags)
         verdicts[outcome.verdict] += 1
-        if outcome.verdict == "passed":
-            shutil.rmtree(folder)
-        else:
+        if outcome.verdict != "passed":
             print(f"seed {seed} {outcome.verdict}: {outcome.report}", flush=True)
-    print(", ".join(f"{count} {verdict}" for verdict, count in verdicts.items()))
+        if done % SEEDS_BETWEEN_COUNTS == 0 or done == options.count:
+            counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
+            print(f"seeds {options.first} to {seed}: {counts}", flush=True)
+    worker.stop()
     return int(verdicts["failed"] > 0)
 
 

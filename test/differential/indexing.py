@@ -4,10 +4,12 @@ import random
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from differential.intervals import FLOATS
 from differential.operations import Operations
 from differential.program import Block, Value
 
 SIZES = (1, 2, 3, 4, 5, 8, 8, 16, 16, 16, 17, 24, 32, 32, 48, 64)
+FEW = (1, 1, 1, 2, 3, 4)
 RELATIONS = ("lt", "lt", "lt", "le", "gt", "ge")
 INT_MAX = 2**31 - 1
 
@@ -23,10 +25,13 @@ class Scope:
 
 
 class Indexing(Operations):
-    def __init__(self, seed):
+    def __init__(self, seed, is_real):
         self.random = random.Random(seed)
+        self.is_real = is_real  # If not, floats in memory are small whole numbers.
         super().__init__(grid=self.random.randint(1, 3))
         self.sizes = [self.pick(SIZES) for _ in range(3)]
+        if self.chance(0.3):
+            self.sizes[0] = self.pick(FEW)
         self.scopes = [Scope(self.entry)]
         # Kernels share a few extents, as real ones do, so that bounds can imply each other.
         self.extents = [self.number(0, 4 * size + 3) for size in self.sizes]
@@ -36,6 +41,17 @@ class Indexing(Operations):
 
     def chance(self, probability):
         return self.random.random() < probability
+
+    def buffer(self, dtype, is_output):
+        is_real = self.is_real and dtype in FLOATS
+        fill = self.pick(["signed", "signed", "positive", "scattered"]) if is_real else "whole"
+        return self.memory.add(dtype, is_output, fill)
+
+    def input(self, dtype):
+        """A pointer to a tensor that is only read, which another parameter may point to as well."""
+        known = [b for b in self.memory.buffers if b.dtype == dtype and not b.is_output]
+        is_shared = known and self.chance(0.1)
+        return self.pointer_to(self.pick(known) if is_shared else self.buffer(dtype, False))
 
     @contextmanager
     def scope(self, **fields):
@@ -76,7 +92,7 @@ class Indexing(Operations):
         if self.scopes[-1].offsets and self.chance(0.5):
             return self.pick(self.scopes[-1].offsets)
         if self.chance(0.04):
-            table = self.buffer("i32", False)[0]
+            table = self.input("i32")
             return self.gather(self.add_ptr(table, self.offset(1)))
         loops = [scope for scope in self.scopes if scope.index]
         if loops and self.chance(0.15):
@@ -87,7 +103,10 @@ class Indexing(Operations):
             start = self.cast(loop.index, "i32")
             start = self.binary("mul", start, size) if loop.stride == 1 else start
         elif self.chance(0.4):
-            start = self.binary("mul", self.program_id(), size)
+            block = self.program_id()
+            if self.chance(0.15):
+                block = self.pick(self.cut(self.binary("add", block, self.number(0, 5)), 2)[:2])
+            start = self.binary("mul", block, size)
         else:
             start = self.constant(0) if self.chance(0.7) else self.number(-size, size)
         return self.disturbed(start, size) if self.chance(0.3) else start
@@ -100,6 +119,33 @@ class Indexing(Operations):
             return self.binary("shl", self.binary("shr", x, 2), self.pick([1, 2]))
         x = self.binary(kind, x, self.number(1 if kind in ("div", "rem") else -size, size + 2))
         return self.disturbed(x, size) if self.chance(0.3) else x
+
+    def cut(self, x, size):
+        """`x // d`, `x % d` and d, for a constant or run-time d that is often related to `size`."""
+        related = [size, 2 * size, max(size // 2, 1), max(size // 4, 1), size + 1]
+        number = self.pick([*related, 1, 2, 3, 4, 7, 16, 32, self.random.randint(1, 3 * size)])
+        promise = 16 if number % 16 == 0 and self.chance(0.7) else 1
+        divisor = self.constant(number) if self.chance(0.5) else self.parameter(number, promise)
+        d = self.cast(divisor, x.dtype)
+        d = self.splat(d, x.shape) if x.shape else d
+        if self.chance(0.1):
+            return self.unsigned_binary("divui", x, d), self.unsigned_binary("remui", x, d), d
+        quotient = self.binary("div", x, d)
+        if self.chance(0.15):
+            return quotient, self.binary("sub", x, self.binary("mul", quotient, d)), d
+        return quotient, self.binary("rem", x, d), d
+
+    def regrouped_index(self, x, size, is_output):
+        """Where element `x` of a flattened view lies, as for heads in groups or padded rows."""
+        row, column, width = self.cut(x, size)
+        if not is_output and self.chance(0.3):
+            return self.pick([row, column])
+        if self.chance(0.2):
+            row = self.regrouped_index(row, 2, is_output)
+        if self.chance(0.2):  # The view is transposed.
+            return self.binary("add", self.binary("mul", column, 5 * size + 1), row)
+        pitch = self.binary("add", width, self.pick([1, 3, 16])) if self.chance(0.8) else width
+        return self.binary("add", self.binary("mul", row, pitch), column)
 
     def line(self, size):
         """Indices along one axis: mostly an offset plus 0, 1, 2 and so on."""
@@ -121,6 +167,8 @@ class Indexing(Operations):
     def bound(self, line):
         """A comparison of `line` with a limit, now and then near the point where i32 wraps."""
         size = line.shape[0]
+        if self.chance(0.05):
+            line = self.pick(self.cut(line, size)[:2])
         limit = self.splat(self.extent(size), [size])
         if self.chance(0.1):
             far = self.splat(self.number(INT_MAX - 3 * size - 16, INT_MAX - 16), [size])
@@ -194,10 +242,13 @@ class Indexing(Operations):
         width, total = self.pick(["i32", "i32", "i64"]), None
         for axis, stride in enumerate(self.strides(shape, is_output)):
             stride = self.splat(self.cast(stride, width), [shape[axis]])
-            part = self.spread(
-                self.binary("mul", self.cast(lines[axis], width), stride), axis, shape
-            )
+            index = self.cast(lines[axis], width)
+            if self.chance(0.12):
+                index = self.regrouped_index(index, shape[axis], is_output)
+            part = self.spread(self.binary("mul", index, stride), axis, shape)
             total = self.binary("add", total, part) if total else part
+            if axis > 0 and self.chance(0.04):
+                total = self.regrouped_index(total, shape[axis], is_output)
             if axis == len(shape) - 1 or self.chance(0.4):
                 pointers, total = self.add_ptr(pointers, total), None
         return pointers, lines

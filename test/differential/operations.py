@@ -3,11 +3,11 @@
 import operator
 from functools import reduce
 
-import ml_dtypes
 import numpy as np
 
-from differential.memory import UnsuitableError
-from differential.program import FLOATS, INTEGERS, LARGEST_EXACT, Block, Program, bits, names, types
+from differential import intervals
+from differential.intervals import FLOATS, UnsuitableError
+from differential.program import INTEGERS, Block, Program, bits, names, types
 
 
 def truncating_divide(x, y):
@@ -29,13 +29,14 @@ INTEGER_OPS = {
     "shr": ("shrsi", np.right_shift),
 }
 FLOAT_OPS = {
-    "add": ("addf", np.add),
-    "sub": ("subf", np.subtract),
-    "mul": ("mulf", np.multiply),
-    "min": ("minnumf", np.fmin),
-    "max": ("maxnumf", np.fmax),
-    "minimum": ("minimumf", np.minimum),
-    "maximum": ("maximumf", np.maximum),
+    "add": ("addf", intervals.add),
+    "sub": ("subf", intervals.subtract),
+    "mul": ("mulf", intervals.multiply),
+    "div": ("divf", intervals.divide),
+    "min": ("minnumf", intervals.minimum),
+    "max": ("maxnumf", intervals.maximum),
+    "minimum": ("minimumf", intervals.minimum),
+    "maximum": ("maximumf", intervals.maximum),
 }
 UNSIGNED_OPS = {
     "minui": np.minimum,
@@ -47,18 +48,14 @@ UNSIGNED_OPS = {
 
 
 def arithmetic(name, dtype):
-    return (FLOAT_OPS if dtype in FLOATS else INTEGER_OPS)[name]
+    if dtype not in FLOATS:
+        return INTEGER_OPS[name]
+    spelling, meaning = FLOAT_OPS[name]
+    return spelling, lambda x, y: meaning(x, y, dtype)
 
 
 def unsigned(data, dtype):
     return np.asarray(data).astype(INTEGERS[dtype]).view(f"u{int(dtype[1:]) // 8}")
-
-
-def check_sum_is_exact(magnitude, dtype):
-    if dtype not in FLOATS:
-        return
-    if np.any(magnitude > min(2 << ml_dtypes.finfo(FLOATS[dtype]).nmant, LARGEST_EXACT)):
-        raise UnsuitableError("a sum depends on its order")
 
 
 def window(descriptor, indices, unchecked):
@@ -86,39 +83,44 @@ def attributes(unchecked, combine=None):
 
 
 class Operations(Program):
+    def __init__(self, grid):
+        super().__init__(grid)
+        self.widened = {}  # The operand of each arith.extf, by its result.
+
     def constant(self, number, dtype="i32", shape=()):
         result = self.fresh(dtype, shape)
-        text = str(float(number) if dtype in FLOATS else int(number))
+        number = float(intervals.nearest(float(number), dtype)) if dtype in FLOATS else int(number)
+        text = str(number)
         if text == "nan":
             text = "0x7FC00000"  # f32 only
         text = f"dense<{text}>" if shape else text
-        return self.op(result, f"arith.constant {text} : {result.type}", [], lambda: number)
+        return self.pure_op(result, f"arith.constant {text} : {result.type}", [], lambda: number)
 
     def binary(self, name, x, y):
-        if isinstance(y, int):
+        if isinstance(y, int | float):
             y = self.constant(y, x.dtype, x.shape)
         spelling, meaning = arithmetic(name, x.dtype)
-        return self.op(self.like(x), f"arith.{spelling} {x}, {y} : {x.type}", [x, y], meaning)
+        return self.pure_op(self.like(x), f"arith.{spelling} {x}, {y} : {x.type}", [x, y], meaning)
 
     def unsigned_binary(self, spelling, x, y):
         def meaning(a, b):
             return UNSIGNED_OPS[spelling](unsigned(a, x.dtype), unsigned(b, x.dtype))
 
-        return self.op(self.like(x), f"arith.{spelling} {x}, {y} : {x.type}", [x, y], meaning)
+        return self.pure_op(self.like(x), f"arith.{spelling} {x}, {y} : {x.type}", [x, y], meaning)
 
     def absolute(self, x):
-        spelling = "absf" if x.dtype in FLOATS else "absi"
-        return self.op(self.like(x), f"math.{spelling} {x} : {x.type}", [x], np.abs)
+        spelling, meaning = ("absf", intervals.absolute) if x.dtype in FLOATS else ("absi", np.abs)
+        return self.pure_op(self.like(x), f"math.{spelling} {x} : {x.type}", [x], meaning)
 
     def negative(self, x):
-        return self.op(self.like(x), f"arith.negf {x} : {x.type}", [x], np.negative)
+        return self.pure_op(self.like(x), f"arith.negf {x} : {x.type}", [x], intervals.negative)
 
     def histogram(self, x, bins):
         def meaning(data):
             return np.bincount(data[(data >= 0) & (data < bins)], minlength=bins)
 
         result = self.fresh("i32", [bins])
-        return self.op(result, f"td.histogram {x} : {x.type} -> {result.type}", [x], meaning)
+        return self.pure_op(result, f"td.histogram {x} : {x.type} -> {result.type}", [x], meaning)
 
     def compare(self, relation, x, y, is_unsigned=False):
         holds = getattr(operator, relation)
@@ -129,15 +131,17 @@ class Operations(Program):
             spelling = f"cmpi {sign}{relation}"
 
         def meaning(a, b):
+            if x.dtype in FLOATS:
+                return intervals.compare(holds, a, b, x.dtype)
             return holds(unsigned(a, x.dtype), unsigned(b, x.dtype)) if is_unsigned else holds(a, b)
 
         text = f"arith.{spelling}, {x}, {y} : {x.type}"
-        return self.op(self.fresh("i1", x.shape), text, [x, y], meaning)
+        return self.pure_op(self.fresh("i1", x.shape), text, [x, y], meaning)
 
     def select(self, condition, x, y):
         text = f"arith.select {condition}, {x}, {y} : {condition.type}, {x.type}"
         meaning = np.where if condition.shape else lambda c, a, b: a if c else b
-        return self.op(self.like(x), text, [condition, x, y], meaning)
+        return self.pure_op(self.like(x), text, [condition, x, y], meaning)
 
     def cast(self, x, dtype):
         if x.dtype == dtype:
@@ -153,38 +157,52 @@ class Operations(Program):
         }[x.dtype in FLOATS, dtype in FLOATS]
 
         def meaning(data):
-            if spelling == "fptosi" and np.any(np.abs(data) > np.iinfo(INTEGERS[dtype]).max):
-                raise UnsuitableError("a float does not fit an integer")
-            if spelling != "truncf":
-                return data
-            if np.any(np.abs(data) > float(ml_dtypes.finfo(FLOATS[dtype]).max)):
-                raise UnsuitableError("a float does not fit a narrower one")
-            return data.astype(FLOATS[dtype])
+            if spelling == "fptosi":
+                return intervals.truncated(data, x.dtype, np.iinfo(INTEGERS[dtype]).max)
+            if spelling == "sitofp":
+                if (np.abs(data.astype(float)) >= 2**53).any():
+                    raise UnsuitableError("an integer does not fit the reference's floats")
+                return intervals.nearest(data.astype(float), dtype)
+            if dtype in FLOATS:
+                return intervals.settled(intervals.settled(data, x.dtype), dtype)
+            return data
 
         result = self.fresh(dtype, x.shape)
-        return self.op(result, f"arith.{spelling} {x} : {x.type} to {result.type}", [x], meaning)
+        text = f"arith.{spelling} {x} : {x.type} to {result.type}"
+        if spelling == "extf":
+            self.widened[result] = x
+        if x in self.widened and self.widened[x].dtype == dtype:
+            # The two casts cancel, so they do not keep a product from being fused.
+            return self.pure_op(result, text, [self.widened[x]], lambda data: data)
+        return self.pure_op(result, text, [x], meaning)
 
-    def inexact(self, name, x):
-        meaning = {"exp": np.exp, "exp2": np.exp2, "log": np.log, "sqrt": np.sqrt}[name]
-        return self.op(self.like(x), f"math.{name} {x} : {x.type}", [x], meaning, is_exact=False)
+    def elementary(self, name, x):
+        text = f"math.{name} {x} : {x.type}"
+        return self.pure_op(
+            self.like(x), text, [x], lambda a: intervals.elementary(name, a, x.dtype)
+        )
 
     def range(self, size):
         result = self.fresh("i32", [size])
-        return self.op(result, f"td.range : {result.type}", [], lambda: np.arange(size))
+        return self.pure_op(result, f"td.range : {result.type}", [], lambda: np.arange(size))
 
     def splat(self, x, shape):
         result = self.fresh(x.dtype, shape, x.kind)
-        return self.op(result, f"td.splat {x} : {result.type}", [x], lambda a: np.full(shape, a))
+        return self.pure_op(
+            result, f"td.splat {x} : {result.type}", [x], lambda a: np.full(shape, a)
+        )
 
     def _rearrange(self, name, x, shape, detail, meaning):
         result = self.fresh(x.dtype, shape, x.kind)
-        return self.op(result, f"td.{name} {x}{detail} : {x.type} -> {result.type}", [x], meaning)
+        return self.pure_op(
+            result, f"td.{name} {x}{detail} : {x.type} -> {result.type}", [x], meaning
+        )
 
     def reshape(self, x, shape):
         return self._rearrange("reshape", x, shape, "", lambda a: a.reshape(shape))
 
     def broadcast(self, x, shape):
-        return self._rearrange("broadcast", x, shape, "", lambda a: np.broadcast_to(a, shape))
+        return self._rearrange("broadcast", x, shape, "", lambda a: np.full(shape, a))
 
     def transpose(self, x, order):
         shape = [x.shape[axis] for axis in order]
@@ -204,39 +222,41 @@ class Operations(Program):
         shape = [size + y.shape[i] * (i == axis) for i, size in enumerate(x.shape)]
         result = self.fresh(x.dtype, shape)
         text = f"td.concat {x}, {y} axis {axis} : {types([x, y])} -> {result.type}"
-        return self.op(result, text, [x, y], lambda a, b: np.concatenate([a, b], axis))
+        return self.pure_op(result, text, [x, y], lambda a, b: np.concatenate([a, b], axis))
 
     def take(self, x, indices, axis):
         result = self.fresh(x.dtype, indices.shape)
         text = f"td.take {x}[{indices}] axis {axis} : {types([x, indices])} -> {result.type}"
-        return self.op(result, text, [x, indices], lambda a, i: np.take_along_axis(a, i, axis))
+        return self.pure_op(result, text, [x, indices], lambda a, i: np.take_along_axis(a, i, axis))
 
     def dot(self, a, b, acc):
         def meaning(x, y, z):
-            check_sum_is_exact(np.abs(x) @ np.abs(y) + np.abs(z), acc.dtype)
-            return x @ y + z
+            return intervals.dot(x, y, z, a.dtype, acc.dtype) if a.dtype in FLOATS else x @ y + z
 
         text = f"td.dot {a}, {b}, {acc} : {types([a, b])} -> {acc.type}"
-        return self.op(self.like(acc), text, [a, b, acc], meaning)
+        return self.pure_op(self.like(acc), text, [a, b, acc], meaning)
 
-    def _combine(self, head, name, x, result, axis, apply):
-        spelling, function = arithmetic(name, x.dtype)
+    def _combine(self, head, name, x, result, apply):
+        spelling, function = arithmetic(name, x.dtype)[0], INTEGER_OPS[name][1]
         a, b, c = (self.fresh(x.dtype) for _ in range(3))
         body = (
             f"^bb0({a}: {x.dtype}, {b}: {x.dtype}):\n  {c} = arith.{spelling} {a}, {b} : {x.dtype}"
         )
 
         def meaning(data):
-            check_sum_is_exact(np.abs(data).sum(axis) * (name == "add"), x.dtype)
-            return apply(function, data)
+            if x.dtype not in FLOATS:
+                return apply(function, data)
+            if name == "add":
+                return intervals.total(data, x.dtype, lambda numbers: apply(function, numbers))
+            return intervals.extreme(function, apply, data)
 
         text = f"{head} : {x.type} -> {result.type} {{\n{body}\n  td.yield {c} : {x.dtype}\n}}"
-        return self.op(result, text, [x], meaning)
+        return self.pure_op(result, text, [x], meaning)
 
     def reduce(self, name, x, axis):
         result = self.fresh(x.dtype, x.shape[:axis] + x.shape[axis + 1 :])
         head = f"td.reduce {x} axis {axis}"
-        return self._combine(head, name, x, result, axis, lambda f, a: f.reduce(a, axis))
+        return self._combine(head, name, x, result, lambda f, a: f.reduce(a, axis))
 
     def scan(self, name, x, axis, is_reverse):
         def apply(function, data):
@@ -244,7 +264,7 @@ class Operations(Program):
             return np.flip(function.accumulate(np.flip(data, flipped), axis), flipped)
 
         head = f"td.scan {x} axis {axis}{' reverse' * is_reverse}"
-        return self._combine(head, name, x, self.like(x), axis, apply)
+        return self._combine(head, name, x, self.like(x), apply)
 
     def argmax(self, x, positions, axis):
         """The least of `positions` at which `x` is greatest: a reduction of two operands."""
@@ -259,7 +279,10 @@ class Operations(Program):
             yielded = [self.select(wins, a, b), self.select(wins, i, j)]
 
         def step(env):
-            is_greatest = env[x] == env[x].max(axis, keepdims=True)
+            if x.dtype in FLOATS:
+                is_greatest = intervals.is_greatest(env[x], x.dtype, axis)
+            else:
+                is_greatest = env[x] == env[x].max(axis, keepdims=True)
             env[pair[1]] = np.where(is_greatest, env[positions], 2**31).min(axis)
 
         head = f"td.reduce {x}, {positions} axis {axis} : {types([x, positions])} -> {types(pair)}"
@@ -270,7 +293,7 @@ class Operations(Program):
 
     def add_ptr(self, pointer, offset):
         text = f"td.add_ptr {pointer}, {offset} : {types([pointer, offset])}"
-        return self.op(self.like(pointer), text, [pointer, offset], np.add)
+        return self.pure_op(self.like(pointer), text, [pointer, offset], np.add)
 
     def gather(self, pointers, mask=None, other=None):
         operands = [value for value in (pointers, mask, mask and other) if value]

@@ -1,32 +1,22 @@
 """Builds a kernel twice over: as td text, and as NumPy code that says what the text means.
 
-Floats stay whole numbers small enough that no order of summation or fused multiply-add can change
-a result, so outputs are compared exactly. A kernel that leaves that range is unsuitable.
+Integers are exact, and floats are intervals that hold every result the dialect allows.
 """
 
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-import ml_dtypes
 import numpy as np
 
-from differential.memory import BUFFER_SHIFT, Memory, UnsuitableError
+from differential.intervals import FLOATS, UnsuitableError, enclose
+from differential.memory import BUFFER_SHIFT, Memory
 
-FLOATS = {
-    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
-    "f8E5M2": ml_dtypes.float8_e5m2,
-    "f16": np.float16,
-    "bf16": ml_dtypes.bfloat16,
-    "f32": np.float32,
-    "f64": np.float64,
-}
 INTEGERS = {"i8": np.int8, "i16": np.int16, "i32": np.int32, "i64": np.int64}
 DTYPES = FLOATS | INTEGERS
-LARGEST_EXACT = 1 << 24
 MAX_TRIPS = 12
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Value:
     name: str
     dtype: str
@@ -73,20 +63,17 @@ def types(values):
 
 
 def conform(data, value):
-    """Wraps integers to their type, and checks that floats need no rounding."""
+    """Wraps integers to their type, and makes intervals of floats."""
     if value.kind != "number":
         return data
-    data = np.broadcast_to(data, value.shape)
+    data = np.asarray(data)
     if value.dtype == "i1":
-        return data.astype(bool)
-    if value.dtype in INTEGERS:
-        return data.astype(np.int64).astype(INTEGERS[value.dtype]).astype(np.int64)
-    data = data.astype(float)
-    with np.errstate(over="ignore"):
-        rounded = data.astype(FLOATS[value.dtype]).astype(float)
-    if np.any(np.abs(data) > LARGEST_EXACT) or not np.array_equal(rounded, data, equal_nan=True):
-        raise UnsuitableError("a float is not exact")
-    return data
+        data = data.astype(bool, copy=False)
+    elif value.dtype in INTEGERS:
+        data = data.astype(np.int64, copy=False).astype(INTEGERS[value.dtype]).astype(np.int64)
+    else:
+        data = enclose(data)
+    return data if data.shape == value.shape else np.full(value.shape, data)
 
 
 class Program:
@@ -95,6 +82,7 @@ class Program:
         self.memory = Memory()
         self.block = self.entry = Block()
         self.parameters = []  # (declaration, a number or a Buffer)
+        self.invariants = {}
         self.count = 0
 
     def fresh(self, dtype, shape=(), kind="number"):
@@ -104,16 +92,27 @@ class Program:
     def like(self, value):
         return self.fresh(value.dtype, value.shape, value.kind)
 
-    def op(self, result, text, operands, meaning, is_exact=True):
+    def op(self, result, text, operands, meaning):
         """Appends `result = text`, whose value is `meaning` of the operands' values."""
 
         def step(env):
-            data = meaning(*(env[operand] for operand in operands))
+            data = meaning(*[env[operand] for operand in operands])
             if result:
-                env[result] = conform(data, result) if is_exact else data
+                env[result] = conform(data, result)
 
         self.block.lines.append(f"{result} = {text}" if result else text)
         self.block.steps.append(step)
+        return result
+
+    def pure_op(self, result, text, operands, meaning):
+        """The same for an op that depends on its operands alone.
+
+        Many give the same value in every trip and program, so these are evaluated only once.
+        """
+        if not all(operand in self.invariants for operand in operands):
+            return self.op(result, text, operands, meaning)
+        self.invariants[result] = conform(meaning(*map(self.invariants.get, operands)), result)
+        self.block.lines.append(f"{result} = {text}")
         return result
 
     @contextmanager
@@ -126,23 +125,22 @@ class Program:
         value = self.fresh("i32")
         promise = f" {{td.divisibility = {divisibility} : i32}}" if divisibility > 1 else ""
         self.parameters.append((f"{value}: i32{promise}", number))
-        self.entry.steps.insert(0, lambda env: env.__setitem__(value, np.int64(number)))
+        self.invariants[value] = np.int64(number)
         return value
 
-    def buffer(self, dtype, is_output):
-        """A pointer into a new buffer. Where in the buffer is settled after the reference run."""
-        buffer = self.memory.add(dtype, is_output)
-        n, base = buffer.number, self.fresh(dtype, (), "pointer")
+    def pointer_to(self, buffer):
+        """A new parameter for `buffer`. Its offset in there is settled after the reference run."""
+        n, base = len(self.parameters), self.fresh(buffer.dtype, (), "pointer")
         self.parameters.append((f"%buffer{n}: {base.type} {{td.divisibility = 16 : i32}}", buffer))
         self.entry.lines[:0] = [
-            f"%shift{n} = arith.constant <shift{n}> : i64",
-            f"%pitch{n} = arith.constant <pitch{n}> : i64",
+            f"%shift{n} = arith.constant <shift{buffer.number}> : i64",
+            f"%pitch{n} = arith.constant <pitch{buffer.number}> : i64",
             f"%region{n} = arith.muli %program, %pitch{n} : i64",
             f"%start{n} = arith.addi %region{n}, %shift{n} : i64",
             f"{base} = td.add_ptr %buffer{n}, %start{n} : {base.type}, i64",
         ]
-        self.entry.steps.insert(0, lambda env: env.__setitem__(base, np.int64(n << BUFFER_SHIFT)))
-        return base, buffer
+        self.invariants[base] = np.int64(buffer.number << BUFFER_SHIFT)
+        return base
 
     def program_id(self):
         return self.op(self.fresh("i32"), "td.program_id 0", [], lambda: self.memory.program)
@@ -212,7 +210,7 @@ class Program:
     def evaluate(self):
         for program in range(self.grid):
             self.memory.program = program
-            self.entry.run({})
+            self.entry.run(dict(self.invariants))
 
     def text(self):
         """The kernel. Call it after `evaluate`."""
