@@ -6,12 +6,13 @@
 // two programs add to one element, so every run gives the same bits.
 #include <math.h>
 
-#include "td_kernels/scores.h"
+#include "td_kernels/hidden.h"
 
 // What the kernels need of a block of queries.
 typedef struct {
   td_value_t q, d_out, delta;
   td_value_t shift, factor;  // P = factor * power(S - shift); `factor` may not exist.
+  td_value_t sees_keys;      // False for a query whose q, dO and dLSE must have no effect.
 } upstream_t;
 
 static upstream_t load_upstream(const queries_t *queries) {
@@ -23,7 +24,10 @@ static upstream_t load_upstream(const queries_t *queries) {
   td_value_t shift = queries_load_vector(queries, has_sum ? TENSOR_ROW_MAX : TENSOR_LSE);
   // A query that saw no key must not compute -inf - -inf.
   upstream.shift = td_select(td_eq(shift, -INFINITY), 0, td_mul(shift, base_unit(scores_base(f))));
-  if (has_sum) upstream.factor = softmax_reciprocal(queries_load_vector(queries, TENSOR_ROW_SUM));
+  // The maximum passes over NaN scores, so only the sum tells them from hidden ones.
+  td_value_t total = has_sum ? queries_load_vector(queries, TENSOR_ROW_SUM) : (td_value_t){0};
+  upstream.sees_keys = has_sum ? td_ne(total, 0) : td_ne(shift, -INFINITY);
+  if (has_sum) upstream.factor = softmax_reciprocal(total);
   return upstream;
 }
 
@@ -35,7 +39,7 @@ typedef struct {
 
 // `products` is Q K' and `d_weights` is dO V', or both are their transposes.
 static tile_gradients_t differentiate(const pairs_t *pairs, const upstream_t *upstream,
-                                      td_value_t products, td_value_t d_weights) {
+                                      td_value_t products, td_value_t d_weights, bool scrubs) {
   const frame_t *f = pairs->queries->sequence->f;
   scores_t scores = scores_from(pairs, products);
   td_value_t p =
@@ -47,6 +51,11 @@ static tile_gradients_t differentiate(const pairs_t *pairs, const upstream_t *up
   td_value_t d_products = d_scores;
   if (td_exists(scores.capped))
     d_products = td_mul(d_scores, td_sub(1, td_mul(scores.capped, scores.capped)));
+  if (scrubs || frame_has(f, TENSOR_D_BIAS)) {
+    td_value_t is_hidden = td_eq(scores.values, -INFINITY);
+    d_scores = td_select(is_hidden, 0, d_scores);
+    d_products = td_select(is_hidden, 0, d_products);
+  }
   return (tile_gradients_t){dropout_apply(keeps, p), d_scores, d_products};
 }
 
@@ -61,11 +70,11 @@ static td_value_t compute_delta(const queries_t *queries, td_value_t d_out) {
   return td_sub(delta, queries_load_vector(queries, TENSOR_D_LSE));
 }
 
-static void differentiate_queries(const queries_t *queries, td_value_t kv_head) {
+static void differentiate_queries(const queries_t *queries, td_value_t kv_head, bool scrubs) {
   const sequence_t *sequence = queries->sequence;
   const frame_t *f = sequence->f;
   upstream_t upstream = load_upstream(queries);
-  upstream.delta = compute_delta(queries, upstream.d_out);
+  upstream.delta = td_select(upstream.sees_keys, compute_delta(queries, upstream.d_out), 0);
   queries_store_vector(queries, TENSOR_DELTA, upstream.delta);
   td_value_t d_out = frame_factor(f, upstream.d_out, TENSOR_V);
 
@@ -81,13 +90,15 @@ static void differentiate_queries(const queries_t *queries, td_value_t kv_head) 
     td_value_t v = keys_load(&keys, TENSOR_V, CONSTANT_VALUE_SIZE);
     td_value_t products = td_dot(upstream.q, td_transpose(k));
     tile_gradients_t tile =
-        differentiate(&pairs, &upstream, products, td_dot(d_out, td_transpose(v)));
+        differentiate(&pairs, &upstream, products, td_dot(d_out, td_transpose(v)), scrubs);
+    if (scrubs) k = keep_finite(k);  // Where such a key is seen, its dS is NaN already.
     d_q = td_dot_add(frame_factor(f, tile.d_products, TENSOR_K), k, d_q);
     if (has_d_bias)
       view_store(queries_score_view(queries, TENSOR_D_BIAS), queries->span, pairs_key_span(&pairs),
                  tile.d_scores);
   }
-  queries_store(queries, TENSOR_D_Q, CONSTANT_HEAD_SIZE, td_mul(d_q, f->scalars[SCALAR_SCALE]));
+  d_q = td_mul(d_q, f->scalars[SCALAR_SCALE]);
+  queries_store(queries, TENSOR_D_Q, CONSTANT_HEAD_SIZE, keep_rows(upstream.sees_keys, d_q));
 }
 
 // Grid: a block of queries, the costliest first; a head; a sequence. Also stores delta.
@@ -95,9 +106,18 @@ void kernel_backward_queries(frame_t *f) {
   td_value_t block = td_sub(td_sub(td_num_programs(f->b, 0), 1), td_program_id(f->b, 0));
   td_value_t head = td_program_id(f->b, 1);
   sequence_t sequence = sequence_at(f, td_program_id(f->b, 2));
+  bool reads_all_keys = frame_has(f, TENSOR_D_BIAS);
+  if (!reads_all_keys) sequence.key_end = visibility_seen_keys(&sequence).end;
   queries_t queries = queries_of_head(&sequence, head, td_mul(block, f->tiles.rows));
   TD_IF(td_lt(queries.token, sequence.queries)) {
-    differentiate_queries(&queries, td_div(head, f->scalars[SCALAR_GROUP]));
+    td_value_t kv_head = td_div(head, f->scalars[SCALAR_GROUP]);
+    differentiate_queries(&queries, kv_head, false);
+    if (reads_all_keys || hidden_may_be_loaded(f)) {
+      view_t d_q = queries_view(&queries, TENSOR_D_Q);
+      TD_IF(stored_nan(f, d_q, queries.span, CONSTANT_HEAD_SIZE)) {
+        differentiate_queries(&queries, kv_head, true);
+      }
+    }
   }
 }
 
@@ -108,32 +128,50 @@ static void store_key_gradient(const keys_t *keys, tensor_id_t id, constant_id_t
   view_store(keys_view(keys, id), tokens, frame_features(keys->sequence->f, size), gradient);
 }
 
+// Which keys of the block lie where a query can see them.
+static td_value_t are_in_sight(const keys_t *keys) {
+  range_t seen = visibility_seen_keys(keys->sequence);
+  td_value_t positions = td_add(keys->first, td_range(keys->sequence->f->b, keys->span.block));
+  td_value_t in_sight = td_lt(positions, seen.end);
+  return td_exists(seen.begin) ? td_and(in_sight, td_ge(positions, seen.begin)) : in_sight;
+}
+
 // On transposed tiles, so that here too the rows are independent and no product is transposed.
-static void differentiate_keys(const keys_t *keys) {
+// A key out of sight can therefore spoil only its own gradients, which are cleared at the end.
+static void differentiate_keys(const keys_t *keys, bool scrubs) {
   const frame_t *f = keys->sequence->f;
   td_value_t k = keys_load(keys, TENSOR_K, CONSTANT_HEAD_SIZE);
   td_value_t v = keys_load(keys, TENSOR_V, CONSTANT_VALUE_SIZE);
   td_value_t d_k = zero_gradient(f, f->tiles.columns, CONSTANT_HEAD_SIZE);
   td_value_t d_v = zero_gradient(f, f->tiles.columns, CONSTANT_VALUE_SIZE);
   range_t tokens = visibility_query_tokens(keys);
+  td_value_t query_end = visibility_query_end(keys->sequence);
   td_value_t group = f->scalars[SCALAR_GROUP];
   TD_FOR(f->b, member, 0, group, 1, &d_k, &d_v) {
     td_value_t head = td_add(td_mul(keys->head, group), member);
     TD_FOR(f->b, token, tokens.begin, tokens.end, f->tiles.rows, &d_k, &d_v) {
       queries_t queries = queries_of_head(keys->sequence, head, token);
+      queries.span.size = query_end;
       pairs_t pairs = {&queries, keys, .keys_are_rows = true};
       upstream_t upstream = load_upstream(&queries);
       upstream.delta = queries_load_vector(&queries, TENSOR_DELTA);
       td_value_t d_out = frame_factor(f, upstream.d_out, TENSOR_V);
+      if (scrubs) {
+        upstream.q = keep_rows(upstream.sees_keys, upstream.q);
+        d_out = keep_rows(upstream.sees_keys, d_out);
+      }
       td_value_t products = td_dot(k, td_transpose(upstream.q));
       tile_gradients_t tile =
-          differentiate(&pairs, &upstream, products, td_dot(v, td_transpose(d_out)));
+          differentiate(&pairs, &upstream, products, td_dot(v, td_transpose(d_out)), scrubs);
       d_v = td_dot_add(frame_factor(f, tile.weights, TENSOR_V), d_out, d_v);
       d_k = td_dot_add(frame_factor(f, tile.d_products, TENSOR_Q), upstream.q, d_k);
     }
   }
-  store_key_gradient(keys, TENSOR_D_K, CONSTANT_HEAD_SIZE, td_mul(d_k, f->scalars[SCALAR_SCALE]));
-  store_key_gradient(keys, TENSOR_D_V, CONSTANT_VALUE_SIZE, dropout_rescale(f, d_v));
+  td_value_t in_sight = are_in_sight(keys);
+  d_k = keep_rows(in_sight, td_mul(d_k, f->scalars[SCALAR_SCALE]));
+  d_v = keep_rows(in_sight, dropout_rescale(f, d_v));
+  store_key_gradient(keys, TENSOR_D_K, CONSTANT_HEAD_SIZE, d_k);
+  store_key_gradient(keys, TENSOR_D_V, CONSTANT_VALUE_SIZE, d_v);
 }
 
 // Grid: a block of keys; a KV head; a sequence.
@@ -141,5 +179,14 @@ void kernel_backward_keys(frame_t *f) {
   td_value_t first = td_mul(td_program_id(f->b, 0), f->tiles.columns);
   sequence_t sequence = sequence_at(f, td_program_id(f->b, 2));
   keys_t keys = keys_at(&sequence, td_program_id(f->b, 1), first);
-  TD_IF(td_lt(first, sequence.key_room)) { differentiate_keys(&keys); }
+  TD_IF(td_lt(first, sequence.key_room)) {
+    differentiate_keys(&keys, false);
+    if (hidden_may_be_loaded(f)) {
+      td_value_t in_d_k =
+          stored_nan(f, keys_view(&keys, TENSOR_D_K), keys.span, CONSTANT_HEAD_SIZE);
+      td_value_t in_d_v =
+          stored_nan(f, keys_view(&keys, TENSOR_D_V), keys.span, CONSTANT_VALUE_SIZE);
+      TD_IF(td_or(in_d_k, in_d_v)) { differentiate_keys(&keys, true); }
+    }
+  }
 }

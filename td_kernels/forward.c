@@ -2,9 +2,19 @@
 //
 // Grid: x is a block of queries and a split of the keys; y is a head; z is a sequence. With heads
 // as rows, the block is one query in some heads of a group, and y is a KV head.
-#include "td_kernels/scores.h"
+#include <math.h>
 
-static void attend(const queries_t *queries, td_value_t kv_head, td_value_t split) {
+#include "td_kernels/hidden.h"
+
+// Adds, for each element of the output, how many values in its sum are NaN or infinite.
+static td_value_t count_nonfinite_seen(const frame_t *f, td_value_t scores, td_value_t v,
+                                       td_value_t count) {
+  td_value_t one = td_full(f->b, TD_DTYPE_F32, 1);
+  td_value_t sees = frame_factor(f, td_select(td_eq(scores, -INFINITY), 0, one), TENSOR_V);
+  return td_dot_add(sees, frame_factor(f, td_select(is_finite(v), 0, one), TENSOR_V), count);
+}
+
+static void attend(const queries_t *queries, td_value_t kv_head, td_value_t split, bool scrubs) {
   const frame_t *f = queries->sequence->f;
   range_t slots = visibility_key_slots(queries);
   if (td_exists(split)) frame_split(f, split, f->tiles.columns, &slots.begin, &slots.end);
@@ -12,18 +22,24 @@ static void attend(const queries_t *queries, td_value_t kv_head, td_value_t spli
   td_value_t q = frame_factor(f, queries_load(queries, TENSOR_Q, CONSTANT_HEAD_SIZE), TENSOR_Q);
   softmax_t softmax = softmax_start(f->b, scores_base(f), f->tiles.rows,
                                     frame_features(f, CONSTANT_VALUE_SIZE).block);
-  TD_FOR(f->b, slot, slots.begin, slots.end, f->tiles.columns, SOFTMAX_STATE(softmax)) {
+  td_value_t scrubbed = softmax.sum;  // Starts as zeros.
+  TD_FOR(f->b, slot, slots.begin, slots.end, f->tiles.columns, SOFTMAX_STATE(softmax), &scrubbed) {
     keys_t keys = keys_at(queries->sequence, kv_head, slot);
     pairs_t pairs = {queries, &keys};
     td_value_t k = keys_load(&keys, TENSOR_K, CONSTANT_HEAD_SIZE);
     td_value_t v = keys_load(&keys, TENSOR_V, CONSTANT_VALUE_SIZE);
     scores_t scores = scores_from(&pairs, td_dot(q, td_transpose(k)));
+    if (scrubs) {
+      scrubbed = count_nonfinite_seen(f, scores.values, v, scrubbed);
+      v = keep_finite(v);
+    }
     td_value_t weights = softmax_weigh(&softmax, scores.values);
     weights = dropout_apply(dropout_keeps(&pairs), weights);
     softmax.sum = td_dot_add(frame_factor(f, weights, TENSOR_V), v, softmax.sum);
   }
 
   td_value_t out = dropout_rescale(f, softmax_mean(&softmax));
+  if (scrubs) out = td_select(td_eq(scrubbed, 0), out, NAN);
   queries_store(queries, TENSOR_OUT, CONSTANT_VALUE_SIZE, out);
   queries_store_vector(queries, TENSOR_LSE, softmax_log_sum_exp(&softmax));
   queries_store_vector(queries, TENSOR_ROW_MAX, softmax_max(&softmax));
@@ -58,11 +74,19 @@ void kernel_forward(frame_t *f) {
   }
   td_value_t head = td_program_id(f->b, 1);
   sequence_t sequence = sequence_at(f, td_program_id(f->b, 2));
+  sequence.key_end = visibility_seen_keys(&sequence).end;
   bool heads_as_rows = f->constants[CONSTANT_HEADS_AS_ROWS];
   queries_t queries = heads_as_rows
                           ? group_of_token(&sequence, block, head)
                           : queries_of_head(&sequence, head, td_mul(block, f->tiles.rows));
   TD_IF(td_lt(queries.token, sequence.queries)) {
-    attend(&queries, heads_as_rows ? head : td_div(head, f->scalars[SCALAR_GROUP]), split);
+    td_value_t kv_head = heads_as_rows ? head : td_div(head, f->scalars[SCALAR_GROUP]);
+    attend(&queries, kv_head, split, false);
+    if (hidden_may_be_loaded(f)) {
+      view_t out = queries_view(&queries, TENSOR_OUT);
+      TD_IF(stored_nan(f, out, queries.span, CONSTANT_VALUE_SIZE)) {
+        attend(&queries, kv_head, split, true);
+      }
+    }
   }
 }

@@ -1,6 +1,8 @@
 // The kernels on batches of ROWS x COLUMNS matrices: GEMM, merging and conversion.
 //
 // Grid: x is a block of the matrix; y and z index the two axes before it.
+#include <math.h>
+
 #include "td_kernels/frame.h"
 #include "td_kernels/softmax.h"
 
@@ -61,7 +63,9 @@ static td_value_t weigh_parts(const frame_t *f, span_t rows, span_t columns) {
     td_value_t lse =
         view_load_vector(own_part(f, TENSOR_PART_LSES, part), along(rows, rows.axis + 1));
     td_value_t weight = softmax_weigh(&softmax, td_column(lse));
-    softmax.sum = td_add(softmax.sum, td_mul(weight, load_part(f, part, rows, columns)));
+    // A part without keys may never have been written, and a weight of 0 would not cancel a NaN.
+    td_value_t share = td_mul(weight, load_part(f, part, rows, columns));
+    softmax.sum = td_add(softmax.sum, td_select(td_column(td_eq(lse, -INFINITY)), 0, share));
   }
   if (frame_has(f, TENSOR_LSE)) {
     TD_IF(td_eq(columns.first, 0)) {

@@ -49,7 +49,10 @@ scores_t scores_from(const pairs_t *pairs, td_value_t products) {
   td_value_t s =
       td_exists(cap) ? td_mul(capped, td_mul(cap, unit)) : td_mul(products, td_mul(scale, unit));
   if (frame_has(f, TENSOR_ALIBI_SLOPES)) s = td_sub(s, alibi_penalty(pairs, tokens, keys));
-  if (frame_has(f, TENSOR_BIAS)) s = td_add(s, pairs_load(pairs, TENSOR_BIAS));
+  if (frame_has(f, TENSOR_BIAS)) {
+    td_value_t bias = td_cast(pairs_load(pairs, TENSOR_BIAS), TD_DTYPE_F32);
+    s = td_select(td_eq(bias, -INFINITY), -INFINITY, td_add(s, bias));
+  }
   if (frame_has(f, TENSOR_MASK))
     s = td_select(td_ne(pairs_load(pairs, TENSOR_MASK), 0), s, -INFINITY);
   return (scores_t){td_select(visibility_mask(pairs, tokens, keys), s, -INFINITY), capped};

@@ -26,15 +26,21 @@ scores_t scores_from(const pairs_t *pairs, td_value_t products);
 
 // visibility.c
 
-td_value_t visibility_position(const sequence_t *sequence, td_value_t token);
-td_value_t visibility_mask(const pairs_t *pairs, td_value_t tokens, td_value_t keys);
-
-// Outside these ranges causality and the window hide everything. Both begin on a whole block.
 typedef struct {
   td_value_t begin, end;
 } range_t;
+
+td_value_t visibility_position(const sequence_t *sequence, td_value_t token);
+td_value_t visibility_mask(const pairs_t *pairs, td_value_t tokens, td_value_t keys);
+
+// Outside these ranges causality and the window hide everything.
 range_t visibility_key_slots(const queries_t *queries);
 range_t visibility_query_tokens(const keys_t *keys);
+
+// The keys that some query of the sequence sees, masks aside. `begin` does not exist if it is 0.
+range_t visibility_seen_keys(const sequence_t *sequence);
+// The queries from this one on are too far past the last key to see any.
+td_value_t visibility_query_end(const sequence_t *sequence);
 
 // dropout.c
 

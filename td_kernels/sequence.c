@@ -23,6 +23,7 @@ sequence_t sequence_at(const frame_t *f, td_value_t index) {
   find_tokens(&s, TENSOR_QUERY_OFFSETS, SCALAR_QUERIES, &s.query_start, &s.queries);
   find_tokens(&s, TENSOR_KEY_OFFSETS, SCALAR_KEYS, &s.key_start, &s.key_room);
   s.keys = frame_has(f, TENSOR_KEY_LENGTHS) ? entry(f, TENSOR_KEY_LENGTHS, index) : s.key_room;
+  s.key_end = s.keys;
   return s;
 }
 
@@ -56,27 +57,27 @@ view_t queries_score_view(const queries_t *queries, tensor_id_t id) {
 }
 
 // A packed tensor's batch stride is 0.
-static view_t token_view(const queries_t *queries, tensor_id_t id) {
+view_t queries_view(const queries_t *queries, tensor_id_t id) {
   return view_from(queries_score_view(queries, id), AXIS_TOKEN, queries->sequence->query_start);
 }
 
 td_value_t queries_load(const queries_t *queries, tensor_id_t id, constant_id_t size) {
   span_t features = frame_features(queries->sequence->f, size);
-  return view_load(token_view(queries, id), queries->span, features);
+  return view_load(queries_view(queries, id), queries->span, features);
 }
 
 void queries_store(const queries_t *queries, tensor_id_t id, constant_id_t size, td_value_t tile) {
   span_t features = frame_features(queries->sequence->f, size);
-  view_store(token_view(queries, id), queries->span, features, tile);
+  view_store(queries_view(queries, id), queries->span, features, tile);
 }
 
 td_value_t queries_load_vector(const queries_t *queries, tensor_id_t id) {
-  return view_load_vector(token_view(queries, id), queries->span);
+  return view_load_vector(queries_view(queries, id), queries->span);
 }
 
 void queries_store_vector(const queries_t *queries, tensor_id_t id, td_value_t vector) {
   if (frame_has(queries->sequence->f, id))
-    view_store_vector(token_view(queries, id), queries->span, vector);
+    view_store_vector(queries_view(queries, id), queries->span, vector);
 }
 
 static int64_t slots_in_page(const frame_t *f) {
@@ -89,10 +90,16 @@ td_value_t keys_slot(const frame_t *f, td_value_t position) {
   return td_add(position, td_mul(td_div(position, page_size), slots_in_page(f) - page_size));
 }
 
+// In pages, blocks have fixed places. Elsewhere a block can start at any key.
+td_value_t keys_first_slot(const frame_t *f, td_value_t position) {
+  if (!f->constants[CONSTANT_PAGE_SIZE]) return position;
+  return td_mul(td_div(keys_slot(f, position), f->tiles.columns), f->tiles.columns);
+}
+
 keys_t keys_at(const sequence_t *sequence, td_value_t head, td_value_t slot) {
   const frame_t *f = sequence->f;
-  span_t tokens = {AXIS_TOKEN, sequence->keys, slot, f->tiles.columns};
-  keys_t keys = {sequence, head, slot, sequence->keys, sequence->index, tokens};
+  span_t tokens = {AXIS_TOKEN, sequence->key_end, slot, f->tiles.columns};
+  keys_t keys = {sequence, head, slot, sequence->key_end, sequence->index, tokens};
   if (!frame_has(f, TENSOR_PAGE_TABLE)) return keys;
 
   view_t pages = view_from(f->tensors[TENSOR_PAGE_TABLE], 0, sequence->index);
@@ -102,7 +109,7 @@ keys_t keys_at(const sequence_t *sequence, td_value_t head, td_value_t slot) {
     td_value_t page_start = td_mul(page, page_size);
     pages = view_from(pages, 1, page);
     // Cut at the last live key: a weight of zero would not cancel a stale NaN.
-    keys.span.size = td_min(td_sub(sequence->keys, page_start), page_size);
+    keys.span.size = td_min(td_sub(sequence->key_end, page_start), page_size);
     keys.span.first = slots_in_page(f) == tokens.block ? td_full(f->b, TD_DTYPE_I32, 0)
                                                        : td_rem(slot, slots_in_page(f));
     if (slots_in_page(f) != page_size) {

@@ -10,6 +10,7 @@ typedef struct {
   td_value_t query_start, queries;
   td_value_t key_start, keys;
   td_value_t key_room;  // At least `keys`: a cache need not be full.
+  td_value_t key_end;   // At most `keys`. Blocks are padded from here on.
 } sequence_t;
 
 sequence_t sequence_at(const frame_t *f, td_value_t index);
@@ -30,6 +31,7 @@ td_value_t queries_indices(const queries_t *queries, int axis);
 td_value_t queries_last_token(const queries_t *queries);
 
 // For tensors shaped like q, and like lse. Storing to an absent tensor does nothing.
+view_t queries_view(const queries_t *queries, tensor_id_t id);
 td_value_t queries_load(const queries_t *queries, tensor_id_t id, constant_id_t size);
 void queries_store(const queries_t *queries, tensor_id_t id, constant_id_t size, td_value_t tile);
 td_value_t queries_load_vector(const queries_t *queries, tensor_id_t id);
@@ -49,6 +51,7 @@ typedef struct {
 
 // Loops step through slots, which number the keys as if each page were padded to whole blocks.
 td_value_t keys_slot(const frame_t *f, td_value_t position);
+td_value_t keys_first_slot(const frame_t *f, td_value_t position);  // For a loop that starts there.
 keys_t keys_at(const sequence_t *sequence, td_value_t head, td_value_t slot);
 
 // A tensor shaped like k, from the start of the block's page or sequence on.

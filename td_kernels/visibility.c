@@ -33,14 +33,10 @@ static td_value_t last_visible(const frame_t *f, td_value_t position) {
   return td_add(anchor(f, position), f->scalars[SCALAR_AHEAD]);
 }
 
-// Padding along the rows is never stored, so only that along the columns has to be hidden; but a
-// cache's unused keys do get a gradient, of zero.
+// Padding along the rows is never stored, so only that along the columns has to be hidden.
 static td_value_t is_real(const pairs_t *pairs, td_value_t tokens, td_value_t keys) {
-  const sequence_t *sequence = pairs->queries->sequence;
-  if (!pairs->keys_are_rows) return td_lt(keys, pairs->keys->end);
-  td_value_t real = td_lt(tokens, sequence->queries);
-  if (!frame_has(sequence->f, TENSOR_KEY_LENGTHS)) return real;
-  return td_and(real, td_lt(keys, pairs->keys->end));
+  return pairs->keys_are_rows ? td_lt(tokens, pairs->queries->span.size)
+                              : td_lt(keys, pairs->keys->end);
 }
 
 td_value_t visibility_mask(const pairs_t *pairs, td_value_t tokens, td_value_t keys) {
@@ -55,27 +51,41 @@ td_value_t visibility_mask(const pairs_t *pairs, td_value_t tokens, td_value_t k
   return visible;
 }
 
-static td_value_t round_down(td_value_t x, int step) { return td_mul(td_div(x, step), step); }
+static td_value_t end_of_keys_seen(const sequence_t *sequence, td_value_t token) {
+  const frame_t *f = sequence->f;
+  td_value_t position = visibility_position(sequence, token);
+  td_value_t end = sequence->keys;
+  if (f->constants[CONSTANT_CAUSAL]) end = td_min(end, td_add(position, 1));
+  if (td_exists(f->scalars[SCALAR_AHEAD])) end = td_min(end, td_add(last_visible(f, position), 1));
+  return end;
+}
+
+static td_value_t first_key_seen(const sequence_t *sequence, td_value_t token) {
+  return td_max(first_visible(sequence->f, visibility_position(sequence, token)), 0);
+}
+
+static td_value_t end_of_tokens_seeing(const sequence_t *sequence, td_value_t key) {
+  const frame_t *f = sequence->f;
+  if (!td_exists(f->scalars[SCALAR_BEHIND])) return sequence->queries;
+  td_value_t end = td_add(td_add(anchor(f, key), window_block(f)), f->scalars[SCALAR_BEHIND]);
+  return td_min(sequence->queries, token_at(sequence, end));
+}
 
 range_t visibility_key_slots(const queries_t *queries) {
   const sequence_t *sequence = queries->sequence;
   const frame_t *f = sequence->f;
-  range_t keys = {td_full(f->b, TD_DTYPE_I32, 0), sequence->keys};
-  td_value_t first = visibility_position(sequence, queries->token);
-  td_value_t last = visibility_position(sequence, queries_last_token(queries));
-  if (f->constants[CONSTANT_CAUSAL]) keys.end = td_min(keys.end, td_add(last, 1));
-  if (td_exists(f->scalars[SCALAR_AHEAD]))
-    keys.end = td_min(keys.end, td_add(last_visible(f, last), 1));
+  range_t slots = {td_full(f->b, TD_DTYPE_I32, 0),
+                   keys_slot(f, end_of_keys_seen(sequence, queries_last_token(queries)))};
   if (td_exists(f->scalars[SCALAR_BEHIND]))
-    keys.begin = round_down(keys_slot(f, td_max(first_visible(f, first), 0)), f->tiles.columns);
-  keys.end = keys_slot(f, keys.end);
-  return keys;
+    slots.begin = keys_first_slot(f, first_key_seen(sequence, queries->token));
+  return slots;
 }
 
 range_t visibility_query_tokens(const keys_t *keys) {
   const sequence_t *sequence = keys->sequence;
   const frame_t *f = sequence->f;
-  range_t tokens = {td_full(f->b, TD_DTYPE_I32, 0), sequence->queries};
+  td_value_t last_key = td_add(keys->first, keys->span.block - 1);
+  range_t tokens = {td_full(f->b, TD_DTYPE_I32, 0), end_of_tokens_seeing(sequence, last_key)};
   if (f->constants[CONSTANT_CAUSAL])
     tokens.begin = td_max(tokens.begin, token_at(sequence, keys->first));
   if (td_exists(f->scalars[SCALAR_AHEAD])) {
@@ -83,12 +93,21 @@ range_t visibility_query_tokens(const keys_t *keys) {
     td_value_t first = td_sub(block_end, f->scalars[SCALAR_AHEAD]);
     tokens.begin = td_max(tokens.begin, token_at(sequence, first));
   }
-  if (td_exists(f->scalars[SCALAR_BEHIND])) {
-    td_value_t last_key = td_add(keys->first, keys->span.block - 1);
-    td_value_t end =
-        td_add(td_add(anchor(f, last_key), window_block(f)), f->scalars[SCALAR_BEHIND]);
-    tokens.end = td_min(tokens.end, token_at(sequence, end));
-  }
-  tokens.begin = round_down(tokens.begin, f->tiles.rows);
   return tokens;
+}
+
+// A query sees its own position, so the alignment leaves only one end of the keys unseen.
+range_t visibility_seen_keys(const sequence_t *sequence) {
+  const frame_t *f = sequence->f;
+  range_t keys = {.end = sequence->keys};
+  if (!f->constants[CONSTANT_BOTTOM_RIGHT])
+    keys.end = end_of_keys_seen(sequence, td_sub(sequence->queries, 1));
+  else if (td_exists(f->scalars[SCALAR_BEHIND]))
+    keys.begin = first_key_seen(sequence, td_full(f->b, TD_DTYPE_I32, 0));
+  return keys;
+}
+
+td_value_t visibility_query_end(const sequence_t *sequence) {
+  if (sequence->f->constants[CONSTANT_BOTTOM_RIGHT]) return sequence->queries;
+  return end_of_tokens_seeing(sequence, td_sub(sequence->keys, 1));
 }

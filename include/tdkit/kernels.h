@@ -66,6 +66,7 @@ TD_API void td_library_close(td_library_t *library);
 // ---- Attention ----
 
 // Start from `{.size = sizeof(td_attention_t)}`: all but q, k, v and out are optional.
+// Keys and values that no query sees, and queries that see no key, may hold any bits.
 typedef struct td_attention_t {
   size_t size;
   td_tensor_t q;    // [batch, heads, queries, head size]
@@ -82,13 +83,14 @@ typedef struct td_attention_t {
   // A KV cache. i32 [sequences]: how many keys each has, the new ones included.
   td_tensor_t key_lengths;
   // i32 [sequences, pages]; k and v are then [pages, KV heads, page size, ...]. Needs key_lengths.
+  // An entry may be anything if no query sees a key of its page, and no new key goes there.
   td_tensor_t page_table;
   // [batch, KV heads, tokens, ...], packed as q is: stored first, as each sequence's last keys.
   td_tensor_t new_k, new_v;
 
   // [sequences, heads, queries, keys], by position in the sequence. Axes of size 1 broadcast.
   td_tensor_t mask;          // i1 or i8: zero hides the key.
-  td_tensor_t bias;          // Added to the scores.
+  td_tensor_t bias;          // Added to the scores; -inf hides the key.
   td_tensor_t dropout_mask;  // i1 or i8: zero drops the weight. Replaces `seed`.
   td_tensor_t alibi_slopes;  // f32 [sequences, heads], broadcast likewise.
 
@@ -129,7 +131,7 @@ TD_API td_status_t td_attention_backward(td_library_t *library, td_stream_t *str
 typedef struct td_merge_t {
   size_t size;
   td_tensor_t parts;      // [parts, batch, heads, queries, value size]
-  td_tensor_t part_lses;  // f32 [parts, batch, heads, queries]
+  td_tensor_t part_lses;  // f32 [parts, batch, heads, queries]. At -inf the part is ignored.
   td_tensor_t out, lse;   // As in td_attention_t; `lse` is optional.
 } td_merge_t;
 

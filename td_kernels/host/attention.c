@@ -3,7 +3,7 @@
 
 #include "runtime/sized.h"
 #include "support/numbers.h"
-#include "td_kernels/host/problem.h"
+#include "td_kernels/host/pages.h"
 
 enum { MAX_DECODE_QUERIES = 16, MAX_DECODE_HEADS = 64 };
 
@@ -174,6 +174,7 @@ td_status_t td_attention(td_library_t *library, td_stream_t *stream,
   RETURN_IF_ERROR(SIZED_READ(td_attention_t, attention, &a, error));
   RETURN_IF_ERROR(problem_check(library, stream, &a, &problem, error));
   RETURN_IF_ERROR(plan_start(&plan, library, stream, error));
+  if (problem.has_doubtful_pages) a.page_table = pages_replace_doubtful(&plan, &problem);
   if (problem.new_keys) add_append(&plan, &problem);
   add_forward(&plan, &problem);
   return plan_run(&plan);

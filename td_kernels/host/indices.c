@@ -4,38 +4,11 @@
 #include <stdlib.h>
 
 #include "support/numbers.h"
-#include "td_kernels/host/problem.h"
-
-// A tensor of i32, copied to the host.
-typedef struct {
-  const td_tensor_t *tensor;
-  int32_t *memory;
-  int64_t origin;  // Where element 0 is: strides may be negative.
-} list_t;
+#include "td_kernels/host/pages.h"
 
 typedef struct {
   list_t query_offsets, key_offsets, key_lengths, page_table;
 } lists_t;
-
-static td_status_t read_list(td_device_t *device, list_t *list, td_error_t *error) {
-  const td_tensor_t *tensor = list->tensor;
-  int64_t count = 1;
-  for (int axis = 0; axis < tensor->rank; ++axis) {
-    if (tensor->shape[axis] == 0) return TD_OK;
-    int64_t reach = (tensor->shape[axis] - 1) * tensor->strides[axis];
-    count += llabs(reach);
-    list->origin -= min64(reach, 0);
-  }
-  list->memory = reallocarray(NULL, (size_t)count, sizeof(int32_t));
-  if (!list->memory) return error_out_of_memory(error);
-  return td_memory_read(device, (const int32_t *)tensor->data - list->origin, list->memory,
-                        (size_t)count * sizeof(int32_t), error);
-}
-
-static int64_t list_at(const list_t *list, int64_t row, int64_t column) {
-  const int64_t *strides = list->tensor->strides;
-  return list->memory[list->origin + (row * strides[0]) + (column * strides[1])];
-}
 
 // The length of a sequence in a tensor of `tokens`, which is packed if there are offsets.
 static td_status_t measure(const char *name, const list_t *offsets, int64_t sequence,
@@ -52,19 +25,6 @@ static td_status_t measure(const char *name, const list_t *offsets, int64_t sequ
                        name, i, offset, least, tokens);
     *out_length = offset - least;
     least = offset;
-  }
-  return TD_OK;
-}
-
-static td_status_t check_pages(const td_attention_t *a, const list_t *table, int64_t sequence,
-                               int64_t keys, td_error_t *error) {
-  for (int64_t i = 0; i * a->k.shape[AXIS_TOKEN] < keys; ++i) {
-    int64_t page = list_at(table, sequence, i);
-    if (page < 0 || page >= a->k.shape[AXIS_BATCH])
-      return error_set(error, TD_INVALID_ARGUMENT,
-                       "page_table[%" PRId64 "][%" PRId64 "] is %" PRId64
-                       ", but the cache has %" PRId64 " pages",
-                       sequence, i, page, a->k.shape[AXIS_BATCH]);
   }
   return TD_OK;
 }
@@ -92,7 +52,8 @@ static td_status_t check_sequence(problem_t *p, const lists_t *lists, int64_t i,
   p->keys = max64(p->keys, keys);
   p->key_room = max64(p->key_room, room);
   p->new_keys = max64(p->new_keys, new_keys);
-  return is_paged ? check_pages(a, &lists->page_table, i, keys, error) : TD_OK;
+  if (!is_paged) return TD_OK;
+  return pages_check(p, &lists->page_table, (lengths_t){i, queries, keys, new_keys}, error);
 }
 
 static td_status_t check_sequences(problem_t *p, const lists_t *lists, td_error_t *error) {
@@ -115,11 +76,8 @@ td_status_t problem_check_indices(td_library_t *library, td_stream_t *stream, pr
   lists_t lists = {{&a->query_offsets}, {&a->key_offsets}, {&a->key_lengths}, {&a->page_table}};
   list_t *all[] = {&lists.query_offsets, &lists.key_offsets, &lists.key_lengths, &lists.page_table};
   td_status_t status = TD_OK;
-  for (int i = 0; i < COUNT_OF(all) && status == TD_OK; ++i) {
-    if (!tensor_is_given(all[i]->tensor)) continue;
-    if (stream) status = td_stream_synchronize(stream, error);
-    if (status == TD_OK) status = read_list(library->device, all[i], error);
-  }
+  for (int i = 0; i < COUNT_OF(all) && status == TD_OK; ++i)
+    status = list_read(library->device, stream, all[i], error);
   if (status == TD_OK) status = check_sequences(problem, &lists, error);
   for (int i = 0; i < COUNT_OF(all); ++i) free(all[i]->memory);
   return status;

@@ -25,7 +25,7 @@ int64_t launch_count(const launch_t *launch, scalar_id_t id);
 // Binds the output of a kernel that covers it with ROWS x COLUMNS blocks (frame_locate_block).
 void launch_cover(launch_t *launch, td_tensor_t out);
 
-enum { PLAN_MAX_LAUNCHES = 3, PLAN_MAX_WORKSPACES = 2 };
+enum { PLAN_MAX_LAUNCHES = 3, PLAN_MAX_WORKSPACES = 3 };
 
 // The launches of one call, and the memory that they share. Like the builder's, its errors stick.
 typedef struct {

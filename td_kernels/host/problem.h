@@ -9,7 +9,8 @@ typedef struct {
   int64_t sequences, heads, kv_heads;
   // The most in any sequence.
   int64_t queries, keys, key_room, new_keys;
-  bool covers_queries;  // No packed query lies outside every sequence.
+  bool covers_queries;      // No packed query lies outside every sequence.
+  bool has_doubtful_pages;  // See pages.h.
 } problem_t;
 
 td_status_t problem_check(td_library_t *library, td_stream_t *stream,

@@ -258,8 +258,13 @@ def _save_merge(ctx: Any, inputs: tuple[Tensor, ...], output: tuple[Tensor, ...]
 def _merge_gradients(ctx: Any, d_out: Tensor, d_lse: Tensor) -> tuple[Tensor, Tensor]:
     parts, part_lses, out, lse = ctx.saved_tensors
     weights = (part_lses - lse.masked_fill(lse == -torch.inf, 0)).exp()
-    pull = ((parts.float() - out) * d_out).sum(-1).mT
-    return (weights.mT.unsqueeze(-1) * d_out).to(parts.dtype), weights * (pull + d_lse)
+    # An empty part may hold any bits, as may the gradients of a query whose parts are all empty.
+    is_empty = part_lses == -torch.inf
+    in_empty_part = is_empty.mT.unsqueeze(-1)
+    d_out = torch.where(in_empty_part, 0, d_out)
+    pull = ((parts.float().masked_fill(in_empty_part, 0) - out) * d_out).sum(-1).mT
+    d_lses = torch.where(is_empty, 0, weights * (pull + d_lse))
+    return (weights.masked_fill(is_empty, 0).mT.unsqueeze(-1) * d_out).to(parts.dtype), d_lses
 
 
 merge = _differentiable(
