@@ -39,6 +39,7 @@ class Case:
     packed: bool = False
     storage: str = "dense"  # Of the keys: dense, packed, cache or paged.
     page_size: int = 16
+    appends: bool = False  # Each query brings a new key to the cache.
     layouts: tuple = ("bhtd",)  # Taken in turn by the tensors: an order of axes, or "nz".
     causal: bool = False
     bottom_right: bool = False
@@ -48,6 +49,7 @@ class Case:
     mask: str | None = None  # The axes, of "bhqk", that do not broadcast; likewise the next two.
     bias: str | None = None
     alibi: str | None = None
+    gaps: bool = False  # The mask and the bias also hide runs of keys, and whole queries.
     soft_cap: float = 0.0
     scale: float = 0.0
     dropout: float = 0.0
@@ -58,7 +60,9 @@ class Case:
     seed: int = 0
 
     def check(self):
-        _Run(self).check()
+        """Right with garbage in all that is hidden, and to the bit the same as without."""
+        spoiled, clean = (_Run(self, spoils).check() for spoils in (True, False))
+        torch.testing.assert_close(spoiled, clean, rtol=0, atol=0)
 
 
 def _mix(x):
@@ -79,8 +83,19 @@ def dropout_keeps(seed, probability, shape):
     return torch.from_numpy(random < round((1 - probability) * 2**24))
 
 
-def _visible(case, queries, keys, position, key):
-    visible = (torch.arange(position.shape[2])[:, None] < queries) & (key < keys)
+def _lengths(lengths):
+    return torch.tensor(lengths).view(-1, 1, 1, 1)
+
+
+def _positions(case):
+    shift = (_lengths(case.keys) - _lengths(case.queries)) * case.bottom_right
+    return torch.arange(max(case.queries))[:, None] + shift
+
+
+def _visible(case, room, mask):
+    position, key = _positions(case), torch.arange(room)
+    visible = torch.arange(max(case.queries))[:, None] < _lengths(case.queries)
+    visible = visible & (key < _lengths(case.keys))
     block = case.window_block or 1
     distance = position // block - key // block
     if case.causal:
@@ -89,24 +104,21 @@ def _visible(case, queries, keys, position, key):
         visible = visible & (distance < case.window_left)
     if case.window_right:
         visible = visible & (-distance < case.window_right)
-    return visible
+    return visible if mask is None else visible & mask
 
 
 def reference(case, q, k, v, mask=None, bias=None, alibi_slopes=None, keeps=None):
     """Attention by its definition, on padded float64 tensors: out, lse, row_max and row_sum."""
     k, v = (x.repeat_interleave(case.heads // case.kv_heads, 1) for x in (k, v))
-    queries, keys = (torch.tensor(n).view(-1, 1, 1, 1) for n in (case.queries, case.keys))
-    position = torch.arange(q.shape[2])[:, None] + (keys - queries) * case.bottom_right
-    key = torch.arange(k.shape[2])
     scores = q @ k.mT * (case.scale or case.head_size**-0.5)
     if case.soft_cap:
         scores = case.soft_cap * torch.tanh(scores / case.soft_cap)
     if alibi_slopes is not None:
-        scores = scores - alibi_slopes[..., None, None] * (position - key).abs()
+        distance = (_positions(case) - torch.arange(k.shape[2])).abs()
+        scores = scores - alibi_slopes[..., None, None] * distance
     if bias is not None:
         scores = scores + bias
-    visible = _visible(case, queries, keys, position, key)
-    scores = scores.masked_fill(~(visible if mask is None else visible & mask), -math.inf)
+    scores = scores.masked_fill(~_visible(case, k.shape[2], mask), -math.inf)
 
     peak = torch.nn.functional.pad(scores.detach(), (0, 1), value=-math.inf).amax(-1)
     weights = (scores - peak.nan_to_num(neginf=0)[..., None]).exp()
@@ -116,6 +128,18 @@ def reference(case, q, k, v, mask=None, bias=None, alibi_slopes=None, keeps=None
     if keeps is not None:
         weights = weights * keeps / (1 - case.dropout)
     return weights @ v, peak + divisor.log(), peak, total
+
+
+def with_garbage(tensor, hidden, generator):
+    """Fills what is `hidden` with NaN, an infinity, the largest number or random bits.
+
+    A row holds one kind only: a maximum ignores NaN, so a NaN in every row could conceal a fault.
+    """
+    kinds = torch.tensor([math.nan, math.inf, -math.inf, torch.finfo(tensor.dtype).max, 0])
+    rows = kinds[torch.randint(len(kinds), hidden.shape, generator=generator)].to(tensor.dtype)
+    bits = torch.randint(256, (tensor.nbytes,), generator=generator, dtype=torch.uint8)
+    noise = bits.view(tensor.dtype).view(tensor.shape) if tensor.numel() else tensor
+    return torch.where(hidden, torch.where(rows == 0, noise, rows), tensor)
 
 
 def guarded(tensor, at_end):
@@ -142,10 +166,14 @@ def from_nz(view):
 
 
 class _Run:
-    """Lays a case out in memory, with NaN wherever a kernel must neither read nor write."""
+    """Lays a case out in memory, with NaN wherever a kernel must neither read nor write.
 
-    def __init__(self, case):
-        self.case = case
+    If it `spoils`, the data that is there but hidden is garbage, as are its page numbers.
+    """
+
+    def __init__(self, case, spoils):
+        self.case, self.spoils = case, spoils
+        self.garbage = torch.Generator().manual_seed(case.seed)
         self.generator = torch.Generator().manual_seed(case.seed)
         self.layouts = itertools.cycle(case.layouts)
         self.placed = itertools.count(case.seed)
@@ -157,6 +185,10 @@ class _Run:
 
     def random(self, *shape):
         return torch.randn(shape, generator=self.generator).to(self.case.dtype).double()
+
+    def spoiled(self, tensor, hidden, dtype=None):
+        tensor = tensor.to(dtype or self.case.dtype)
+        return with_garbage(tensor, hidden, self.garbage) if self.spoils else tensor
 
     def broadcast_shape(self, axes):
         sizes = (self.batch, self.case.heads, self.longest_query, self.room)
@@ -179,7 +211,7 @@ class _Run:
         case = self.case
         if case.storage == "packed":
             return _pack(padded, case.keys)
-        live = torch.arange(self.room)[:, None] < torch.tensor(case.keys).view(-1, 1, 1, 1)
+        live = torch.arange(self.room)[:, None] < _lengths(case.keys)
         padded = padded.masked_fill(~live, unused)
         if case.storage != "paged":
             return padded
@@ -188,7 +220,15 @@ class _Run:
         pages = pages.unflatten(2, (self.pages, case.page_size)).transpose(1, 2).flatten(0, 1)
         return pages[self.table.flatten().argsort()]
 
-    def index_fields(self):
+    def page_table(self, needed_keys):
+        slots = self.pages * self.case.page_size
+        needed = torch.nn.functional.pad(needed_keys.any(1)[..., 0], (0, slots - self.room))
+        needed = needed.view(self.batch, self.pages, -1).any(-1)
+        wild = torch.tensor([-1, 0, self.table.numel(), 2**31 - 1, -(2**31)])
+        wild = wild[torch.randint(len(wild), needed.shape, generator=self.garbage)]
+        return torch.where(needed, self.table, wild) if self.spoils else self.table
+
+    def index_fields(self, needed_keys):
         case, fields = self.case, {}
         if case.packed:
             fields["query_offsets"] = torch.tensor([0, *itertools.accumulate(case.queries)])
@@ -197,31 +237,64 @@ class _Run:
         if case.storage in ("cache", "paged"):
             fields["key_lengths"] = torch.tensor(case.keys)
         if case.storage == "paged":
-            unused = torch.arange(self.pages) * case.page_size >= torch.tensor(case.keys)[:, None]
-            fields["page_table"] = self.table.masked_fill(unused, -1)
+            fields["page_table"] = self.page_table(needed_keys)
         return {name: self.guard(indices.int()) for name, indices in fields.items()}
+
+    def gaps(self, axes):
+        """A fifth of the queries, and a third of the keys in runs that can cover a page."""
+        batch, heads, queries, keys = self.broadcast_shape(axes)
+        if not self.case.gaps:
+            return torch.tensor(False)
+        run = max(self.room // 5, 1)
+        in_run = (self.random(batch, 1, 1, keys) < -0.4)[..., torch.arange(keys) // run]
+        is_blind = self.random(batch, heads, queries, 1) < -0.8
+        return (in_run & (keys > 1)) | (is_blind & (queries > 1))
 
     def score_tensors(self):
         case, tensors = self.case, {}
         if case.mask is not None:
-            tensors["mask"] = self.random(*self.broadcast_shape(case.mask)) > -0.7
+            mask = self.random(*self.broadcast_shape(case.mask)) > -0.7
+            tensors["mask"] = mask & ~self.gaps(case.mask)
         if case.bias is not None:
-            tensors["bias"] = self.random(*self.broadcast_shape(case.bias))
+            bias = self.random(*self.broadcast_shape(case.bias))
+            tensors["bias"] = bias.masked_fill(self.gaps(case.bias), -math.inf)
         if case.alibi is not None:
             tensors["alibi_slopes"] = self.random(*self.broadcast_shape(case.alibi)[:2]).abs() / 16
         return tensors
 
+    def key_fields(self, k, v, visible):
+        case, fields = self.case, {}
+        seen = visible.any(2).unflatten(1, (case.kv_heads, -1)).any(2)[..., None]
+        first_new = _lengths(case.keys) - _lengths(case.queries) * case.appends
+        key = torch.arange(self.room)[:, None]
+        is_new = (first_new <= key) & (key < _lengths(case.keys))
+        for name, tensor in ("k", k), ("v", v):
+            tensor = self.spoiled(tensor, ~seen)
+            if case.appends:
+                new = (first_new + key[: self.longest_query]).clamp(max=self.room - 1)
+                fields[f"new_{name}"] = self.place(self.like_q(tensor.take_along_dim(new, 2)))
+            fields[name] = self.place(self.like_k(self.spoiled(tensor, is_new)))
+        return fields | self.index_fields(seen | is_new)
+
     def check(self):
+        """Compares the outputs with the reference, and returns them."""
         case = self.case
         q = self.random(self.batch, case.heads, self.longest_query, case.head_size)
         k = self.random(self.batch, case.kv_heads, self.room, case.head_size)
         v = self.random(self.batch, case.kv_heads, self.room, case.value_size)
         options = self.score_tensors()
         types = {"mask": torch.bool, "bias": case.dtype, "alibi_slopes": torch.float32}
-        fields = {name: self.guard(tensor.to(types[name])) for name, tensor in options.items()}
-        fields |= self.index_fields() | {name: getattr(case, name) for name in _PLAIN_FIELDS}
-        fields["q"] = self.place(self.like_q(q).to(case.dtype))
-        fields["k"], fields["v"] = (self.place(self.like_k(x).to(case.dtype)) for x in (k, v))
+        fields = {name: tensor.to(types[name]) for name, tensor in options.items()}
+        visible = _visible(case, self.room, options.get("mask")).expand(-1, case.heads, -1, -1)
+        if "bias" in options:
+            bias = options["bias"]
+            fields["bias"] = self.spoiled(bias, visible.sum_to_size(bias.shape) == 0)
+            visible = visible & (bias != -math.inf)
+        is_blind = ~visible.any(3, keepdim=True)
+        fields = {name: self.guard(tensor) for name, tensor in fields.items()}
+        fields["q"] = self.place(self.like_q(self.spoiled(q, is_blind)))
+        fields |= self.key_fields(k, v, visible)
+        fields |= {name: getattr(case, name) for name in _PLAIN_FIELDS}
         if case.dropout:
             shape = self.broadcast_shape("bhqk")
             options["keeps"] = dropout_keeps(case.seed + case.given_dropout, case.dropout, shape)
@@ -236,19 +309,22 @@ class _Run:
         if case.row_statistics:
             wanted |= {"row_max": row_max, "row_sum": row_sum}
         wanted = {name: self.like_q(tensor) for name, tensor in wanted.items()}
-        fields |= self.compare(_kernels.attention, fields, wanted)
+        outputs = self.compare(_kernels.attention, fields, wanted)
         if case.backward:
-            self.check_gradients(fields, out, lse, leaves)
+            outputs |= self.check_gradients(fields | outputs, out, lse, leaves, is_blind)
+        return {name: _plain(output) for name, output in outputs.items()}
 
-    def check_gradients(self, fields, out, lse, leaves):
+    def check_gradients(self, fields, out, lse, leaves, is_blind):
         d_out, d_lse = self.random(*out.shape), self.random(*lse.shape)
-        fields["d_out"] = self.place(self.like_q(d_out).to(self.case.dtype))
-        fields["d_lse"] = self.guard(self.like_q(d_lse).float())
+        fields["d_out"] = self.place(self.like_q(self.spoiled(d_out, is_blind)))
+        fields["d_lse"] = self.guard(
+            self.like_q(self.spoiled(d_lse, is_blind[..., 0], torch.float))
+        )
         d_q, d_k, d_v, *d_bias = torch.autograd.grad([out, lse], leaves, [d_out, d_lse])
         wanted = {"d_q": self.like_q(d_q), "d_k": self.like_k(d_k, 0), "d_v": self.like_k(d_v, 0)}
         if d_bias and not self.case.packed and self.case.storage == "dense":
             wanted["d_bias"] = d_bias[0]
-        self.compare(_kernels.attention_backward, fields, wanted)
+        return self.compare(_kernels.attention_backward, fields, wanted)
 
     def compare(self, function, fields, wanted):
         outputs = {}
@@ -262,8 +338,7 @@ class _Run:
         for name, got in outputs.items():
             is_statistic = wanted[name].dim() == 3
             dtype = torch.float32 if is_statistic else self.case.dtype
-            got = from_nz(got) if isinstance(got, View) else got
-            assert_near(got, wanted[name].detach(), dtype, name)
+            assert_near(_plain(got), wanted[name].detach(), dtype, name)
         return outputs
 
 
@@ -271,6 +346,10 @@ _PLAIN_FIELDS = (
     *("causal", "bottom_right", "window_left", "window_right", "window_block"),
     *("soft_cap", "scale", "dropout", "seed", "splits"),
 )
+
+
+def _plain(tensor):
+    return from_nz(tensor) if isinstance(tensor, View) else tensor
 
 
 def _pack(padded, lengths):

@@ -1,24 +1,28 @@
-"""Every option of the attention kernels, forward and backward, against float64."""
+"""Every option of the attention kernels, forward and backward, against float64.
+
+Each case also runs with garbage in all that is hidden, which must change nothing.
+"""
 
 import random
 
 import pytest
 import torch
 
+import tdkit
 from harness.attention import Case
 
 # Between them they have every option. Compiling is what takes time, so each has several.
 COVERING = {
     "prefill": Case(
-        queries=(33, 0, 70), keys=(40, 5, 66), packed=True, storage="packed", heads=4,
+        queries=(33, 0, 70), keys=(90, 5, 46), packed=True, storage="packed", heads=4,
         head_size=24, value_size=48, causal=True, bottom_right=True, window_left=19, backward=True,
     ),
     "scores": Case(
         dtype=torch.bfloat16, layouts=("bthd", "bhtd"), mask="bk", bias="hqk", alibi="h",
-        soft_cap=3.0, dropout=0.25, row_statistics=True, backward=True,
+        gaps=True, soft_cap=3.0, dropout=0.25, row_statistics=True, backward=True,
     ),
     "blocks": Case(
-        dtype=torch.float32, queries=(50,), keys=(50,), layouts=("bhtd", "bhdt"), window_left=2,
+        dtype=torch.float32, queries=(70,), keys=(50,), layouts=("bhtd", "bhdt"), window_left=2,
         window_right=1, window_block=8, dropout=0.5, given_dropout=True, backward=True,
     ),
     "nz": Case(layouts=("nz",), head_size=40, value_size=32, causal=True, backward=True),
@@ -27,8 +31,11 @@ COVERING = {
         alibi="bh", splits=3,
     ),
     "chunked": Case(
-        queries=(20, 1), keys=(45, 30), packed=True, storage="paged", page_size=24, kv_heads=1,
+        queries=(20, 1), keys=(95, 60), packed=True, storage="paged", page_size=24, kv_heads=1,
         window_left=25, window_right=3, bottom_right=True,
+    ),
+    "masked pages": Case(
+        queries=(1, 1), keys=(90, 70), storage="paged", page_size=4, bias="bk", gaps=True
     ),
 }  # fmt: skip
 
@@ -58,9 +65,13 @@ def random_case(seed):
     block = sometimes(0.3, rng.choice([4, 24, 64]))
     head_size = rng.choice([8, 16, 40, 64, 80, 96, 128, 256])
     dropout = sometimes(0.3, rng.choice([0.1, 0.5]))
+    queries = lengths(sometimes(0.3, [0, 1, 1, 3, 16], edges), packed)
+    keys = lengths(edges, storage != "dense")
+    appends = storage in ("cache", "paged") and rng.random() < 0.3
     return Case(
-        queries=lengths(sometimes(0.3, [0, 1, 1, 3, 16], edges), packed),
-        keys=lengths(edges, storage != "dense"),
+        queries=queries,
+        keys=tuple(old + new * appends for old, new in zip(keys, queries)),
+        appends=appends,
         heads=kv_heads * rng.choice([1, 1, 2, 3, 7]),
         kv_heads=kv_heads,
         head_size=head_size,
@@ -78,22 +89,31 @@ def random_case(seed):
         mask=sometimes(0.3, _subset(rng, "bhqk"), None),
         bias=sometimes(0.3, _subset(rng, "bhqk"), None),
         alibi=sometimes(0.3, _subset(rng, "bh"), None),
+        gaps=rng.random() < 0.7,
         soft_cap=sometimes(0.3, rng.choice([2.0, 50.0])),
         scale=sometimes(0.3, rng.choice([0.05, -0.1])),
         dropout=dropout,
         given_dropout=bool(dropout) and rng.random() < 0.5,
         row_statistics=rng.random() < 0.2,
         splits=sometimes(0.3, rng.choice([2, 5])),
-        backward=storage != "paged",
+        backward=storage != "paged" and not appends,
         seed=seed,
     )
 
 
+def _seeds(target, quick, total):
+    return [
+        pytest.param(target, seed, marks=[pytest.mark.slow] * (seed >= quick))
+        for seed in range(total)
+    ]
+
+
 @pytest.mark.parametrize(
-    "seed", [*range(16), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(16, 400))]
+    ("name", "seed"), _seeds("cpu", 16, 400) + _seeds("gfx942", 1, 60) + _seeds("ascend910b", 0, 60)
 )
-def test_random_combination(seed):
-    random_case(seed).check()
+def test_random_combination(name, seed):
+    with tdkit.simulated(name):
+        random_case(seed).check()
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
