@@ -66,6 +66,7 @@ GRAPHS = {
     "exponents": lambda: (lambda x, n: (x.frexp(), x.ldexp(n)), real(100), whole(9, 100)),
     "integers": lambda: (integers, whole(200, 99) - 100, whole(20, 99) - 10),
     "bytes": lambda: (integers, *(whole(256, 99, dtype=torch.int8) for _ in "ab")),
+    "booleans": lambda: (lambda x, m: (x.where(m, 0), ~m), real(9, 31), real(9, 31) > 0),
     "casts": lambda: (
         lambda x: [x.to(t) for t in (torch.half, torch.bfloat16, torch.int16, torch.bool)],
         real(100) * 100,
@@ -177,6 +178,14 @@ def test_dynamic_shapes(inductor, option):
         x = real(*shape)
         assert_close(compiled(x, factor), function(x, factor))
     assert inductor
+
+
+@pytest.mark.parametrize("name", ["transposes", "slices", "reductions_bf16", "booleans"])
+def test_descriptors_that_are_narrow_or_not_aligned(inductor, tmp_path, name):
+    function, *args = GRAPHS[name]()
+    options = {"triton.use_tensor_descriptor": True, "triton.prefer_nd_tiling": True}
+    assert_close(torch.compile(function, fullgraph=True, options=options)(*args), function(*args))
+    assert any("make_tensor_descriptor" in ir.read_text() for ir in tmp_path.glob("cache/*/*.ttir"))
 
 
 @pytest.mark.parametrize(("dtype", "rtol"), [(torch.float32, 1e-6), (torch.float64, 1e-12)])

@@ -2,8 +2,6 @@
 
 import pytest
 
-pytestmark = pytest.mark.triton
-
 PRELUDE = """
 import os, sys, torch, triton, triton.language as tl
 import tdkit
@@ -68,6 +66,7 @@ def test_workers_that_are_older_than_the_choice(python):
 
 
 @pytest.mark.slow
+@pytest.mark.triton
 @pytest.mark.parametrize("start", ["subprocess", "fork", "spawn"])
 def test_each_choice_gets_its_own_code_from_workers_and_warm_caches(python, tmp_path, start):
     choices = ["cpu:checked", "gfx942", "cpu"]
@@ -79,6 +78,7 @@ def test_each_choice_gets_its_own_code_from_workers_and_warm_caches(python, tmp_
 
 
 @pytest.mark.slow
+@pytest.mark.triton
 def test_chosen_before_pytorch_is_imported_with_only_binaries_stored(python):
     script = f"""
 import sys, tdkit
@@ -92,6 +92,7 @@ run()
         assert python(script, TRITON_STORE_BINARY_ONLY="1") == f"cpu {state}\n"
 
 
+@pytest.mark.triton
 def test_another_backend_for_the_cpu_gets_its_place_back_when_it_is_activated(python):
     script = """
 import tdkit, triton

@@ -9,6 +9,7 @@ import functools
 import re
 import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 from triton.backends import Backend, backends
@@ -17,7 +18,7 @@ from triton.runtime import driver as drivers
 
 from tdkit._error import Error
 from tdkit._kernel import Kernel
-from tdkit._triton import ARTIFACT_STAGE, NAME, compiler
+from tdkit._triton import ARTIFACT_STAGE, NAME, compiler, graph_language
 from tdkit._triton.driver import Driver
 from tdkit._triton.imports import when_imported
 from tdkit._triton.launcher import Launcher
@@ -101,6 +102,9 @@ class _GraphBackend(compiler.Backend):
 
     def hash(self) -> str:
         return f"{super().hash()}-{self._chosen.choice}-{sorted(self._given.items())}"
+
+    def get_module_map(self) -> dict[str, ModuleType]:
+        return super().get_module_map() | {"triton.language": graph_language}
 
     def add_stages(
         self, stages: dict[str, Any], options: compiler.Options, language: Any = None
