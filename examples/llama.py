@@ -1,4 +1,4 @@
-"""A small Llama with tdkit's attention, against the same weights with PyTorch's.
+"""A small Llama with tdkit's attention, against the same weights with eager attention.
 
 pip install transformers && python examples/llama.py
 """
@@ -43,7 +43,7 @@ def main():
 
     for batch, padding in ("unpadded", [0, 0, 0]), ("left-padded", [0, 37, 140]):
         real = torch.arange(tokens.shape[1]) >= torch.tensor(padding)[:, None]
-        ours, theirs = (run(model, name, tokens * real, real) for name in ("tdkit", "sdpa"))
+        ours, theirs = (run(model, name, tokens * real, real) for name in ("tdkit", "eager"))
         for name, got, want in zip(("logits", "gradients"), ours, theirs):
             difference = ((got - want).abs().max() / want.abs().max()).item()
             print(f"{batch}: {name} differ by {difference:.1e} of the largest")

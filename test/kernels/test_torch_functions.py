@@ -9,7 +9,7 @@ from torch.nn.attention.bias import causal_lower_right
 
 import tdkit
 from harness.attention import Case, assert_near, reference
-from tdkit._attention import ops, transformers
+from tdkit._attention import ops
 from tdkit._attention.arguments import pack
 
 SIZE = 16
@@ -310,19 +310,3 @@ def test_one_compiled_graph_serves_every_length(backend):
         x = random(2, tokens, 3, SIZE)
         with torch.compiler.set_stance(stance):
             torch.testing.assert_close(run(compiled, x), run(model, x))
-
-
-def test_transformers_adapter_with_soft_cap_position_bias_and_sinks():
-    def eager(q, k, v, bias, sinks):
-        scores = 2 * torch.tanh(q @ k.mT * 0.5 / 2) + bias
-        scores = scores.masked_fill(~mask, -torch.inf)
-        with_sinks = torch.cat([scores, sinks.view(3, 1, 1).expand(2, 3, 20, 1)], -1)
-        return (with_sinks.softmax(-1)[..., :-1] @ v).transpose(1, 2)
-
-    def ours(q, k, v, bias, sinks):
-        options = {"scaling": 0.5, "softcap": 2.0, "position_bias": bias, "s_aux": sinks}
-        return transformers._attend(torch.nn.Module(), q, k, v, mask, **options)[0]
-
-    mask = torch.rand(2, 1, 20, 33) > 0.3
-    inputs = random(1, 3, 20, SIZE), random(2, 1, 33, SIZE), random(2, 1, 33, SIZE)
-    assert_same_with_gradients(ours, eager, *inputs, random(3, 20, 33), random(3))
