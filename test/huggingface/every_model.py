@@ -134,6 +134,10 @@ def compare(kind, class_name, report):
                 report("not built", error)
     else:
         return
+    if any(x.numel() and x.isnan().all() for x in tensors_in(expected["unpadded"][1])):
+        with contextlib.suppress(ValueError):  # Eager is broken here, so sdpa is the reference.
+            expected = eager_results(build(config, "sdpa", class_name))
+            expected.pop("weights", None)
     report("wrong", "the process died")
     use_name = "building"
     try:

@@ -96,6 +96,12 @@ def test_a_layer_that_wrongly_calls_itself_causal():
     assert_same(*(run(use, build(config, name)) for name in ("tdkit", "eager")))
 
 
+def test_a_model_that_takes_its_mask_for_booleans():
+    config = small_config("nemotron_asr_streaming_encoder")
+    use = forward({"input_features": torch.randn(2, 64, config.num_mel_bins)})
+    assert_same(*(run(use, build(config, name)) for name in ("tdkit", "sdpa")))
+
+
 def test_a_causal_layer_called_alone_needs_no_mask():
     x = torch.randn(2, TOKENS, 64)
     rotation = torch.randn(2, 2, TOKENS, 32)

@@ -15,7 +15,7 @@ import torch
 
 from tdkit._attention.transformers import keywords, layers
 from tdkit._attention.transformers.attend import attend
-from tdkit._attention.transformers.masks import make_mask
+from tdkit._attention.transformers.masks import choose_kind_of_mask, make_mask
 
 _names: set[str] = set()
 
@@ -34,27 +34,29 @@ def register_transformers(name: str = "tdkit") -> None:
             layers.is_tested_with_sdpa,
         ):
             torch.compiler.assume_constant_result(fact)
-        _extend_layer_tables_on_use(PreTrainedModel)
+        _prepare_models_on_use(PreTrainedModel)
     _names.add(name)
 
 
-def _extend_layer_tables_on_use(base: Any) -> None:
-    """Some models pick a layer's class from a table like {"eager": A, "sdpa": B}. We get A.
-
-    Transformers has no hook for this, so we wrap the check that each model makes before it builds
-    its layers.
-    """
+def _prepare_models_on_use(base: Any) -> None:
+    """Transformers has no hook for this, so we wrap the check that each model starts with."""
     check = base.get_correct_attn_implementation
 
     @functools.wraps(check)
-    def check_and_extend(model: Any, *arguments: Any, **options: Any) -> Any:
+    def check_and_prepare(model: Any, *arguments: Any, **options: Any) -> Any:
         name = check(model, *arguments, **options)
         if name in _names:
-            for ancestor in type(model).__mro__:
-                scope = getattr(sys.modules.get(ancestor.__module__), "__dict__", {})
-                for table in list(scope.values()):
-                    if type(table) is dict and isinstance(table.get("eager"), type):
-                        table.setdefault(name, table["eager"])
+            _extend_layer_tables(type(model), name)
+            choose_kind_of_mask(model)
         return name
 
-    base.get_correct_attn_implementation = check_and_extend
+    base.get_correct_attn_implementation = check_and_prepare
+
+
+def _extend_layer_tables(model: type, name: str) -> None:
+    """Some models pick a layer's class from a table like {"eager": A, "sdpa": B}. We get A."""
+    for ancestor in model.__mro__:
+        scope = getattr(sys.modules.get(ancestor.__module__), "__dict__", {})
+        for table in list(scope.values()):
+            if type(table) is dict and isinstance(table.get("eager"), type):
+                table.setdefault(name, table["eager"])

@@ -1,4 +1,7 @@
-"""What the class of an attention layer, and the module that defines it, say about the layer."""
+"""What the class of an attention layer, and the module that defines it, say about the layer.
+
+The caches are private functions, because Dynamo looks through a cache and traces what is behind it.
+"""
 
 from __future__ import annotations
 

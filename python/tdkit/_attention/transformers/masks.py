@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -9,11 +11,23 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
+_configs_with_boolean_masks: set[type] = set()
+
+
+def choose_kind_of_mask(model: Any) -> None:
+    """A model that negates its mask takes it for booleans, and is wrong with that of `eager`."""
+    with contextlib.suppress(OSError, TypeError):
+        source = inspect.getsource(inspect.getmodule(type(model)) or type(model))
+        if model._supports_sdpa and "attention_mask.logical_not()" in source:
+            _configs_with_boolean_masks.add(type(model.config))
+
 
 def make_mask(**request: Any) -> Tensor | None:
     """Takes the arguments of Transformers' `eager_mask`, and gives a mask equal to its result."""
     from transformers.masking_utils import sdpa_mask
 
+    if type(request.get("config")) in _configs_with_boolean_masks:
+        return sdpa_mask(**request | {"allow_is_causal_skip": False})
     dtype = request.get("dtype", torch.float32)
     may_be_causal = request.get("allow_is_causal_skip", True)
     if request.get("allow_is_bidirectional_skip") or torch.jit.is_tracing():
