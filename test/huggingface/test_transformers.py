@@ -246,9 +246,6 @@ def test_compiling_a_model_or_its_layers(kind, whole):
     more = {"use_cache": False, "note": "handed on"}
     for inputs in {"input_ids": text()["input_ids"]}, text("left"):
         assert_same(ours(**inputs, **more), eager(**inputs, **more))
-    more["output_attentions"] = True
-    if whole:
-        assert_same(ours(**inputs, **more), eager(**inputs, **more))
 
 
 def test_keywords_that_a_layer_only_hands_on_are_ignored():

@@ -59,6 +59,7 @@ def _additive(seen: Tensor, dtype: torch.dtype) -> Tensor:
 _METADATA = (
     *(getattr(Tensor, name).__get__ for name in ("shape", "ndim", "dtype", "device", "layout")),
     *(Tensor.requires_grad.__get__, Tensor.dim, Tensor.size, Tensor.is_floating_point),
+    Tensor.stride,  # Dynamo checks it against the strides that it finds in C++.
 )
 
 
