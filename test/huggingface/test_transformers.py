@@ -248,6 +248,17 @@ def test_compiling_a_model_or_its_layers(kind, whole):
         assert_same(ours(**inputs, **more), eager(**inputs, **more))
 
 
+def test_a_compiled_model_may_edit_the_mask():
+    def edited(config, embeddings):
+        return hide_first_key(create_causal_mask(config, embeddings, None, None)) + 0
+
+    x = torch.zeros(2, TOKENS, 64)
+    ours, eager = (small_config("llama", _attn_implementation=name) for name in ("tdkit", "eager"))
+    assert torch.equal(
+        torch.compile(edited, backend="eager", fullgraph=True)(ours, x), edited(eager, x)
+    )
+
+
 def test_keywords_that_a_layer_only_hands_on_are_ignored():
     more = {"task": "summary", "token_type_ids": torch.zeros(2, TOKENS), "labels": None}
     assert_matches_eager("llama", lambda model: model(**text(), **more))

@@ -30,7 +30,9 @@ def make_mask(**request: Any) -> Tensor | None:
         return sdpa_mask(**request | {"allow_is_causal_skip": False})
     dtype = request.get("dtype", torch.float32)
     may_be_causal = request.get("allow_is_causal_skip", True)
-    if request.get("allow_is_bidirectional_skip") or torch.jit.is_tracing():
+    # A trace would lose the writes to a `CausalMask` that is made inside it.
+    is_traced = torch.compiler.is_compiling() or torch.jit.is_tracing()
+    if is_traced or request.get("allow_is_bidirectional_skip"):
         may_be_causal = False
     seen = sdpa_mask(**request | {"allow_is_causal_skip": may_be_causal})
     if seen is not None:
