@@ -25,7 +25,6 @@ static bool check_size(pass_t *pass, MlirOperation function) {
   if (ops.count > LIMIT_OPS)
     return pass_error(pass, ops.at[LIMIT_OPS], "the kernel has more than %d ops", LIMIT_OPS);
   int large = 0;
-  int debugging = 0;  // Counted apart, so that a debug build has as much room for the rest.
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
     large += is_large(op);
@@ -33,10 +32,6 @@ static bool check_size(pass_t *pass, MlirOperation function) {
       return pass_error(pass, op,
                         "the kernel has more than %d accesses, dots, reductions, loops and "
                         "branches; use a loop in place of unrolled code",
-                        LIMIT_LARGE_OPS);
-    debugging += IR_IS_ANY(op, "td.assert", "td.print");
-    if (debugging > LIMIT_LARGE_OPS)
-      return pass_error(pass, op, "the kernel has more than %d asserts and prints",
                         LIMIT_LARGE_OPS);
     if (flow_is_loop(op) && loop_depth(op) > LIMIT_LOOP_NESTING)
       return pass_error(pass, op, "loops nest more than %d deep", LIMIT_LOOP_NESTING);

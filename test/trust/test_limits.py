@@ -45,7 +45,7 @@ def copy(*shape, tiles=1):
 
 def repeated(op, count):
     """`count` times the line `op`, in which @ stands for its number."""
-    head = "func.func @k(%d: !td.desc<1x8xi32>, %n: i32, %ok: i1) {"
+    head = "func.func @k(%d: !td.desc<1x8xi32>, %n: i32) {"
     return "\n".join([
         "!line = tensor<8xi32>", "!tile = tensor<8x8xi32>", head,
         "%line = td.range : !line", "%tile = td.splat %n : !tile",
@@ -185,8 +185,6 @@ BEYOND = {
     "ops": (calls(10, 2, "td.barrier\n" * 65), "more than 65536 ops"),
     "large ops": (copy(16, tiles=2049), "more than 4096 accesses"),
     **{name: (repeated(op, 4097), "more than 4096 accesses") for name, op in LARGE_OPS.items()},
-    "asserts": (repeated('td.assert %ok, "@" : i1', 4097), "more than 4096 asserts"),
-    "prints": (repeated('td.print "@" signed []', 4097), "more than 4096 asserts and prints"),
     "carried values": (carrying(1025), "carries at most 1024 values"),
     "tile size": (copy(2048, 2049), "at most 4194304 elements"),
     "tile size that overflows": (with_tensor(f"tensor<{2**32}x{2**32}xi8>"), "4194304 elements"),
