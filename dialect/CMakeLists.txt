@@ -31,6 +31,7 @@ endfunction()
 tdkit_add_dialect(td Td)
 target_sources(tdkit_dialect PRIVATE td/TdFold.cpp td/TdVerify.cpp)
 tdkit_add_dialect(tile Tile)
+tdkit_add_dialect(cpu Cpu)
 tdkit_add_dialect(tt Tt)
 
 add_subdirectory(builder)

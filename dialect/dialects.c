@@ -23,6 +23,7 @@ void ir_register_dialects(MlirDialectRegistry registry) {
   }
   ir_register_td(registry);
   ir_register_tile(registry);
+  ir_register_cpu(registry);
   ir_register_tt(registry);
 }
 

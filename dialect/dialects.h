@@ -27,6 +27,7 @@ MlirType ir_desc_block(MlirType desc);
 // Each of our dialects' part of ir_register_dialects.
 void ir_register_td(MlirDialectRegistry registry);
 void ir_register_tile(MlirDialectRegistry registry);
+void ir_register_cpu(MlirDialectRegistry registry);
 void ir_register_tt(MlirDialectRegistry registry);
 
 #ifdef __cplusplus

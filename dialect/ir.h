@@ -76,6 +76,7 @@ int ir_use_count(MlirValue value);
 MlirOperation ir_only_user(MlirValue value);         // Null unless there is exactly one use.
 ir_ops_t ir_users(arena_t *arena, MlirValue value);  // One entry for each use.
 bool ir_defined_inside(MlirValue value, MlirOperation op);
+bool ir_dominates(MlirValue value, MlirOperation op);  // Whether `op` could use it as an operand.
 
 // The scalar attribute of a constant, or of a tensor or vector filled with one; else null.
 MlirAttribute ir_constant_of(MlirValue value);

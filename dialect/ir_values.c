@@ -47,6 +47,13 @@ bool ir_defined_inside(MlirValue value, MlirOperation op) {
   return ir_is_inside(mlirBlockGetParentOperation(ir_defining_block(value)), op);
 }
 
+bool ir_dominates(MlirValue value, MlirOperation op) {
+  MlirOperation place = ir_ancestor_in(ir_defining_block(value), op);
+  MlirOperation producer = ir_producer(value);
+  return IR_EXISTS(place) &&
+         (!IR_EXISTS(producer) || mlirOperationIsBeforeInBlock(producer, place));
+}
+
 MlirAttribute ir_constant_of(MlirValue value) {
   while (IR_IS_ANY(ir_producer(value), "td.splat", "td.broadcast", "td.reshape", "td.transpose"))
     value = ir_operand(ir_producer(value), 0);

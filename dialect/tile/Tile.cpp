@@ -1,7 +1,6 @@
 // Verifiers and effects of the tile dialect.
 #include "dialect/dialects.h"
 #include "dialect/td/Td.h"
-#include "mlir-c/Dialect/LLVM.h"
 #include "mlir/CAPI/IR.h"
 #include "mlir/IR/Builders.h"
 
@@ -12,9 +11,6 @@
 using namespace mlir;
 
 namespace tdkit::tile {
-
-// Through the C API, since the LLVM dialect's C++ headers would double this file's build time.
-static bool isLlvmPointer(Type type) { return mlirTypeIsALLVMPointerType(wrap(type)); }
 
 static LogicalResult verifyWindow(Operation *op, RankedTensorType block) {
   constexpr int64_t kLeadingOperands = 3;

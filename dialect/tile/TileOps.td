@@ -49,6 +49,6 @@ def Tile_WriteOp : Tile_AccessOp<"write", "value", [
 
 include "dialect/tile/AmdOps.td"
 include "dialect/tile/AscendOps.td"
-include "dialect/tile/CpuOps.td"
+include "dialect/tile/ScheduleOps.td"
 
 #endif  // TILE_OPS

@@ -24,7 +24,7 @@ void timeline_extend(const timeline_t *timeline, lifetime_t *lifetime, MlirOpera
                      MlirOperation use) {
   MlirOperation outermost = use;
   for (MlirOperation op = use; IR_EXISTS(op) && !ir_is_inside(birth, op); op = ir_parent(op))
-    if (flow_is_loop(op)) outermost = op;
+    if (flow_is_loop(op) || ir_is(op, "tile.panels")) outermost = op;
   lifetime->last = (int)max64(lifetime->last, timeline_span(timeline, outermost).last);
 }
 

@@ -8,6 +8,12 @@ bool axes_is_elementwise(MlirOperation op) {
          IR_IS_ANY(op, "td.add_ptr", "td.ptr_cast", "td.libm");
 }
 
+int axes_innermost(MlirType type) {
+  for (int axis = ir_rank(type) - 1; axis >= 0; --axis)
+    if (ir_size(type, axis) > 1) return axis;
+  return ir_rank(type) - 1;
+}
+
 // An axis survives a reshape if its size and the number of elements before it do.
 static int axis_after_reshape(MlirType from, int axis, MlirType to) {
   int64_t before = 1;

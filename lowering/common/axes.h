@@ -18,6 +18,9 @@ bool axes_is_rearrangement(MlirOperation op);
 // of its operand that is longer than 1 carries over.
 bool axes_is_view(MlirOperation op);
 
+// The last axis that is longer than 1, or else the last.
+int axes_innermost(MlirType type);
+
 // The result axis r such that slice i of the result along r needs only slice i of the operand
 // along `axis`. NO_AXIS if there is none, as for an axis that is reduced, contracted, cut or
 // merged, and for every axis of size 1.

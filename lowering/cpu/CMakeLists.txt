@@ -1,35 +1,43 @@
 target_sources(tdkit_lowering PRIVATE
-  assign_lanes.c
-  fuse_elementwise.c
-  fuse_panels.c
-  insert_transposes.c
+  dots.c
   machine.c
-  mask_dots.c
-  outline.c
-  pair_bf16.c
-  plan_scratch.c
-  return_on_failure.c
-  schedule.c
+  storage.c
   target.c
-  used_extent.c
-  vectorize.c
   widen_floats.c
+  plan/assign_lanes.c
+  plan/blocking.c
+  plan/bufferize.c
+  plan/fuse_elementwise.c
+  plan/fuse_panels.c
+  plan/insert_transposes.c
+  plan/lookahead.c
+  plan/mask_dots.c
+  plan/pack_factors.c
+  plan/place_scratch.c
+  plan/placement.c
+  plan/plan_dots.c
+  plan/prefetch.c
+  plan/read_in_place.c
+  plan/schedule.c
+  plan/used_extent.c
+  plan/widen_factors.c
   emit/atomics.c
-  emit/blocking.c
   emit/buffers.c
   emit/control.c
   emit/copies.c
   emit/dot.c
   emit/elementwise.c
   emit/host.c
-  emit/live_range.c
   emit/loops.c
   emit/math.c
-  emit/placement.c
+  emit/outline.c
   emit/pointers.c
   emit/prefetch.c
   emit/rearrange.c
   emit/reductions.c
+  emit/return_on_failure.c
+  emit/true_range.c
   emit/values.c
+  emit/vectorize.c
   emit/windows.c
 )

@@ -43,6 +43,13 @@ static bool refuse_name(pass_t *pass, MlirOperation where, const char *name) {
   return pass_error(pass, where, "cannot compile for cpu=%s; the choices are %s", name, known);
 }
 
+// The bf16 instructions have a setting of their own, because they flush subnormal numbers.
+static cpu_features_t allowed_for_dots(const pass_settings_t *settings) {
+  const cpu_features_t bf16 = CPU_FEATURE(AVX512BF16);
+  return (settings->optimise ? ~bf16 : 0) |
+         (pass_int_option(settings, "bf16-dot", settings->optimise) ? bf16 : 0);
+}
+
 bool cpu_machine_of(pass_t *pass, MlirOperation where, cpu_machine_t *out_machine) {
   const pass_settings_t *settings = pass->settings;
   const char *name = pass_option(settings, "cpu", "host");
@@ -55,7 +62,7 @@ bool cpu_machine_of(pass_t *pass, MlirOperation where, cpu_machine_t *out_machin
 
   cpu_features_t features = level->features;
   bool is_arm = features & CPU_FEATURE(AARCH64);
-  bool has_avx512 = (features & CPU_FEATURE(AVX512F)) && lanes == level->lanes;
+  bool has_own_lanes = lanes == level->lanes;
   *out_machine = (cpu_machine_t){
       .triple = is_arm ? "aarch64-unknown-linux-gnu" : "x86_64-unknown-linux-gnu",
       .llvm_cpu = is_arm ? "generic" : "x86-64",
@@ -66,9 +73,8 @@ bool cpu_machine_of(pass_t *pass, MlirOperation where, cpu_machine_t *out_machin
       .has_fma = is_arm || (features & CPU_FEATURE(FMA)),
       .has_rounding = is_arm || (features & CPU_FEATURE(SSE4_1)),
       .has_f16_conversions = is_arm || (features & CPU_FEATURE(F16C)),
-      .has_avx512 = has_avx512,
-      .has_bf16_dot = has_avx512 && (features & CPU_FEATURE(AVX512BF16)) &&
-                      pass_int_option(settings, "bf16-dot", settings->optimise),
+      .has_avx512 = has_own_lanes && (features & CPU_FEATURE(AVX512F)),
+      .dot_features = has_own_lanes ? features & allowed_for_dots(settings) : 0,
   };
   return true;
 }

@@ -14,8 +14,8 @@ typedef struct {
   int registers;  // How many of those there are.
   int panel;      // Rows that go through a chain of dots together.
   bool has_fma, has_rounding, has_f16_conversions;
-  bool has_avx512;    // Only if `lanes` is its own, as is the next.
-  bool has_bf16_dot;  // Two products to each f32 lane.
+  bool has_avx512;              // False if `lanes` is not the CPU's own number.
+  cpu_features_t dot_features;  // Those whose rows of dots.def the settings allow.
 } cpu_machine_t;
 
 // From the options `cpu`, `lanes`, `registers`, `panel` and `bf16-dot`. An error is reported at

@@ -5,20 +5,25 @@
 #include "lowering/target.h"
 
 extern const pass_info_t pass_cpu_widen_floats;
+extern const pass_info_t pass_cpu_widen_factors;
 extern const pass_info_t pass_cpu_mask_dots;
 extern const pass_info_t pass_cpu_fuse_elementwise;
 extern const pass_info_t pass_cpu_assign_lanes;
-extern const pass_info_t pass_cpu_pair_bf16;
+extern const pass_info_t pass_cpu_pack_factors;
 extern const pass_info_t pass_cpu_insert_transposes;
 extern const pass_info_t pass_cpu_fuse_panels;
+extern const pass_info_t pass_cpu_bufferize;
+extern const pass_info_t pass_cpu_plan_dots;
+extern const pass_info_t pass_cpu_read_in_place;
+extern const pass_info_t pass_cpu_prefetch;
+extern const pass_info_t pass_cpu_place_scratch;
 extern const pass_info_t pass_cpu_vectorize;
-extern const pass_info_t pass_cpu_plan_scratch;
 extern const pass_info_t pass_cpu_outline;
 extern const pass_info_t pass_cpu_return_on_failure;
 
 extern const target_t cpu_target;
 
-// On the module, from td-cpu-plan-scratch on.
+// On the module, from td-cpu-place-scratch on.
 #define CPU_SCRATCH_BYTES "cpu.scratch_bytes"
 // On the call that reports a failed assert, or that stands for one in a function that was called.
 #define CPU_FAILS "cpu.fails"

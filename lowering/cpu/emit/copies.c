@@ -1,4 +1,4 @@
-// Loops that fill a buffer: from a recipe, or from another buffer, transposed or interleaved.
+// cpu.store and cpu.copy: loops that fill a buffer, from an expression or from a place.
 #include "lowering/cpu/emit/emitter.h"
 
 void emit_fill(emitter_t *e, const buffer_t *buffer, MlirValue scalar) {
@@ -47,38 +47,46 @@ static void copy_transposed(emitter_t *e, const buffer_t *from, const buffer_t *
   nest_close(e, &nest);
 }
 
-void emit_copy(emitter_t *e, const buffer_t *from, const buffer_t *to) {
-  if (from == to) return;
-  if (from->lane_axis != to->lane_axis) {
-    copy_transposed(e, from, to);
-    return;
-  }
-  nest_t nest = nest_over_vectors(e, to->type, to->lane_axis);
-  buffer_store(e, to, &nest.point, buffer_load(e, from, &nest.point));
+static void store_vectors(emitter_t *e, MlirValue source, const buffer_t *buffer) {
+  nest_t nest = nest_over_vectors(e, buffer->type, buffer->lane_axis);
+  buffer_store(e, buffer, &nest.point, emit_value(e, source, &nest.point));
   nest_close(e, &nest);
 }
 
-static void compute_in_pairs(emitter_t *e, MlirValue tile, const buffer_t *buffer) {
+void emit_copy(emitter_t *e, MlirOperation op) {
+  MlirValue source = ir_operand(op, STORE_SOURCE);
+  const buffer_t *from = buffer_of(e, source);
+  const buffer_t *to = buffer_of(e, ir_operand(op, STORE_BUFFER));
+  if (!from)
+    emit_read(e, ir_producer(source), to);
+  else if (from->lane_axis != to->lane_axis)
+    copy_transposed(e, from, to);
+  else
+    store_vectors(e, source, to);
+}
+
+static void store_packed(emitter_t *e, MlirValue source, const buffer_t *buffer) {
+  int bits = ir_bits(buffer->type);
+  int axis = buffer->packed_axis;
   int lanes = cpu_lanes_for(&e->machine, span_of(e, buffer->type, buffer->lane_axis).count);
   nest_t nest = nest_with(buffer->lane_axis, lanes);
-  nest_open(e, &nest, buffer->pair_axis, span_of(e, buffer->type, buffer->pair_axis), 2);
-  nest_open_tile(e, &nest, buffer->type, 1U << buffer->pair_axis);
-  point_t odd = point_moved(nest.point, buffer->pair_axis, 1);
-  MlirValue low = ir_resize_unsigned(e->b, emit_value(e, tile, &nest.point), 32);
-  MlirValue high = ir_resize_unsigned(e->b, emit_value(e, tile, &odd), 32);
-  buffer_store(e, buffer, &nest.point,
-               ir_or(e->b, low, ir_binary_int(e->b, "arith.shli", high, 16)));
+  nest_open(e, &nest, axis, span_of(e, buffer->type, axis), 32 / bits);
+  nest_open_tile(e, &nest, buffer->type, 1U << axis);
+  MlirValue packed = ir_resize_unsigned(e->b, emit_value(e, source, &nest.point), 32);
+  for (int64_t part = 1; part < 32 / bits; ++part) {
+    point_t neighbour = point_moved(nest.point, axis, part);
+    MlirValue x = ir_resize_unsigned(e->b, emit_value(e, source, &neighbour), 32);
+    packed = ir_or(e->b, packed, ir_binary_int(e->b, "arith.shli", x, part * bits));
+  }
+  buffer_store(e, buffer, &nest.point, packed);
   nest_close(e, &nest);
 }
 
-void emit_into(emitter_t *e, MlirValue tile, const buffer_t *buffer) {
-  if (buffer->pair_axis != NO_AXIS) {
-    compute_in_pairs(e, tile, buffer);
-  } else if (buffer_of(e, tile)) {
-    emit_copy(e, buffer_of(e, tile), buffer);
-  } else {
-    nest_t nest = nest_over_vectors(e, buffer->type, buffer->lane_axis);
-    buffer_store(e, buffer, &nest.point, emit_value(e, tile, &nest.point));
-    nest_close(e, &nest);
-  }
+void emit_store(emitter_t *e, MlirOperation op) {
+  MlirValue source = ir_operand(op, STORE_SOURCE);
+  const buffer_t *buffer = buffer_of(e, ir_operand(op, STORE_BUFFER));
+  if (buffer->packed_axis != NO_AXIS)
+    store_packed(e, source, buffer);
+  else if (!storage_is_outcome(source))  // Its statement has put an outcome there already.
+    store_vectors(e, source, buffer);
 }

@@ -1,46 +1,53 @@
-// Dots. A block of the result stays in registers while each step multiplies a few vectors of one
+// cpu.dot. A block of the result stays in registers while each step multiplies a few vectors of one
 // factor by a few single elements of the other. Neither factor is transposed for this.
-#include "lowering/common/scalars.h"
-#include "lowering/cpu/emit/blocking.h"
-#include "lowering/cpu/emit/emitter.h"
-#include "lowering/cpu/emit/live_range.h"
-#include "lowering/cpu/emit/prefetch.h"
+#include "lowering/common/dot.h"
 
-enum { UNROLL = 4 };
+#include "lowering/common/scalars.h"
+#include "lowering/cpu/dots.h"
+#include "lowering/cpu/emit/emitter.h"
 
 typedef struct {
   MlirOperation op;
+  MlirOperation prefetch;  // May be null.
   const buffer_t *result;
+  const dot_instruction_t *instruction;
   int lane_axis, row_axis, lanes;
   int vector_factor, element_factor;  // DOT_LHS and DOT_RHS, in some order.
-  bool on_pairs;                      // Of bf16: each step takes two terms.
   blocking_t block;                   // Those at the edges are smaller.
-  int64_t term_count, terms_per_trip;
-  live_range_t terms;
-  live_range_t wanted;  // Of the result, if its axis is not NO_AXIS.
+  int64_t unroll;
 } dot_t;
+
+// The element of a factor that goes into the result at `at` with this term.
+static point_t point_in_factor(const dot_t *dot, int operand, point_t at, index_t term) {
+  int contracted = ir_rank(dot->result->type) - (operand == DOT_LHS ? 1 : 2);
+  at.at[contracted] = term;
+  if (at.lane_axis != contracted) return at;
+  at.lane_axis = NO_AXIS;
+  at.lanes = 1;
+  return at;
+}
 
 static MlirValue load_factor(emitter_t *e, const dot_t *dot, int operand, const point_t *at,
                              index_t term) {
   MlirValue factor = ir_operand(dot->op, operand);
-  point_t point = point_in_operand(dot->op, operand, at);
-  point.at[dot_contracted_axis(dot->op, operand)] = term;
-  if (!dot->on_pairs) return emit_splat(e, emit_value(e, factor, &point), dot->lanes);
+  point_t point = point_in_factor(dot, operand, *at, term);
+  int64_t terms = dot->instruction->terms;
+  if (terms == 1) return emit_splat(e, emit_value(e, factor, &point), dot->lanes);
 
   MlirValue address = buffer_address(e, buffer_of(e, factor), &point);
-  MlirValue pairs =
+  MlirValue packed =
       emit_splat(e, memory_load(e, address, ir_int_type(e->b, 32), point.lanes), dot->lanes);
-  MlirType halves = ir_vector_type(2 * (int64_t)dot->lanes, mlirBF16TypeGet(e->b->context));
-  return IR_CREATE_VALUE(e->b, "llvm.bitcast", IR_VALUES(pairs), IR_TYPES(halves));
+  MlirType parts = ir_vector_type(terms * dot->lanes, ir_element(ir_type(factor)));
+  return IR_CREATE_VALUE(e->b, "llvm.bitcast", IR_VALUES(packed), IR_TYPES(parts));
 }
 
 static MlirValue multiply_add(emitter_t *e, const dot_t *dot, MlirValue x, MlirValue y,
                               MlirValue sum) {
-  if (dot->on_pairs) {
-    const char *name =
-        arena_format(e->b->arena, "llvm.x86.avx512bf16.dpbf16ps.%d", 32 * dot->lanes);
-    return llvm_intrinsic(e->b, name, IR_VALUES(sum, x, y), ir_type(sum));
-  }
+  const char *intrinsic = dot_instruction_intrinsic(dot->instruction, dot->lanes);
+  if (intrinsic && dot->instruction->accumulates)
+    return llvm_intrinsic(e->b, intrinsic, IR_VALUES(sum, x, y), ir_type(sum));
+  if (intrinsic)
+    return ir_add(e->b, sum, llvm_intrinsic(e->b, intrinsic, IR_VALUES(x, y), ir_type(sum)));
   if (ir_is_float(ir_type(sum))) return llvm_mul_add(e->b, x, y, sum);
   return ir_add(e->b, sum, ir_mul(e->b, x, y));
 }
@@ -52,7 +59,7 @@ static point_t accumulator_point(const dot_t *dot, const point_t *corner, int ro
 
 static void emit_step(emitter_t *e, const dot_t *dot, const point_t *corner, blocking_t block,
                       index_t term, MlirValue *sums) {
-  MlirValue vectors[MAX_BLOCK_VECTORS];
+  MlirValue vectors[DOT_MAX_VECTORS];
   for (int vector = 0; vector < block.vectors; ++vector) {
     point_t at = accumulator_point(dot, corner, 0, vector);
     vectors[vector] = load_factor(e, dot, dot->vector_factor, &at, term);
@@ -65,17 +72,19 @@ static void emit_step(emitter_t *e, const dot_t *dot, const point_t *corner, blo
   }
 }
 
-// Prefetching keeps pace with the trips of all the dot's blocks, of which `done` are over.
-static void prefetch_in_trip(emitter_t *e, const dot_t *dot, MlirValue done, MlirValue term) {
-  if (!IR_EXISTS(done)) return;
+// Prefetching keeps pace with the iterations of all register blocks, of which `done` are over.
+static void prefetch_in_iteration(emitter_t *e, const dot_t *dot, MlirValue done, MlirValue term) {
   int64_t blocks =
       ir_element_count(dot->result->type) / dot->lanes / dot->block.rows / dot->block.vectors;
-  int64_t trips = dot->term_count / dot->terms_per_trip;
-  MlirValue trip = ir_binary_int(e->b, "arith.divui", term, dot->terms_per_trip);
-  prefetch_share(e, dot->op, ir_add(e->b, ir_mul_int(e->b, done, trips), trip), blocks * trips);
+  MlirType lhs = ir_type(ir_operand(dot->op, DOT_LHS));
+  int64_t iterations = ir_size(lhs, ir_rank(lhs) - 1) / dot->unroll;
+  MlirValue iteration = ir_binary_int(e->b, "arith.divui", term, dot->unroll);
+  MlirValue share = ir_add(e->b, ir_mul_int(e->b, done, iterations), iteration);
+  prefetch_share(e, dot->prefetch, share, blocks * iterations);
 }
 
-// It comes last, so that a long loop of dots is summed in two levels and loses fewer digits.
+// The accumulator is added last, so that a long loop of dots is summed in two levels and loses
+// fewer digits.
 static MlirValue add_accumulator(emitter_t *e, const dot_t *dot, const point_t *at, MlirValue sum) {
   MlirValue accumulator = ir_operand(dot->op, DOT_ACC);
   if (scalar_is_zero(accumulator)) return sum;
@@ -90,11 +99,12 @@ static void emit_register_block(emitter_t *e, const dot_t *dot, const point_t *c
   ir_values_t sums = {0};
   MlirValue zero = ir_zero(e->b, register_type(e, dot->result->type, dot->lanes));
   for (int i = 0; i < count; ++i) VEC_PUSH(e->b->arena, &sums, zero);
-  MlirValue done = prefetch_count_block(e, dot->op);
-  ir_loop_t loop =
-      ir_for_begin(e->b, dot->terms.from, dot->terms.to, ir_i64(e->b, dot->terms_per_trip), sums);
-  prefetch_in_trip(e, dot, done, loop.index);
-  for (int term = 0; term < dot->terms_per_trip; term += dot->on_pairs ? 2 : 1)
+  MlirValue done = IR_EXISTS(dot->prefetch) ? prefetch_count_block(e, dot->prefetch) : IR_NO_VALUE;
+  ir_loop_t loop = ir_for_begin(e->b, scalar_of(e, ir_operand(dot->op, DOT_TERMS)),
+                                scalar_of(e, ir_operand(dot->op, DOT_TERMS + 1)),
+                                ir_i64(e->b, dot->unroll), sums);
+  if (IR_EXISTS(done)) prefetch_in_iteration(e, dot, done, loop.index);
+  for (int term = 0; term < dot->unroll; term += dot->instruction->terms)
     emit_step(e, dot, corner, block, (index_t){loop.index, term}, loop.carried.at);
   sums = ir_for_end(e->b, loop, loop.carried);
   for (int i = 0; i < count; ++i) {
@@ -107,13 +117,14 @@ static MlirValue is_wanted(emitter_t *e, const dot_t *dot, const point_t *corner
                            int axis) {
   ir_builder_t *b = e->b;
   int64_t size = axis == dot->row_axis ? block.rows : block.vectors * dot->lanes;
+  int range = axis == ir_rank(dot->result->type) - 1 ? DOT_COLUMNS : DOT_ROWS;
+  MlirValue from = scalar_of(e, ir_operand(dot->op, range));
+  MlirValue to = scalar_of(e, ir_operand(dot->op, range + 1));
   MlirValue first = index_value(e, corner->at[axis]);
-  if (axis == dot->wanted.axis)
-    return ir_and(b, ir_cmpi(b, IR_SLT, first, dot->wanted.to),
-                  ir_cmpi(b, IR_SGT, ir_add_int(b, first, size), dot->wanted.from));
-  if (axis == e->panel.axis && size < e->panel.width)
-    return ir_cmpi(b, IR_SLT, first, e->panel.limit);
-  return ir_bool(b, true);
+  MlirValue wanted = ir_bool(b, true);
+  if (!ir_equals_int(to, ir_size(dot->result->type, axis))) wanted = ir_cmpi(b, IR_SLT, first, to);
+  if (ir_equals_int(from, 0)) return wanted;
+  return ir_and(b, wanted, ir_cmpi(b, IR_SGT, ir_add_int(b, first, size), from));
 }
 
 static void emit_block_if_wanted(emitter_t *e, const dot_t *dot, const point_t *corner,
@@ -163,42 +174,21 @@ static void emit_blocks(emitter_t *e, const dot_t *dot, const point_t *batch) {
   }
 }
 
-static void narrow_by_mask(emitter_t *e, dot_t *dot) {
-  int masked = dot_masked_operand(dot->op);
-  if (masked == DOT_ACC) {
-    int axis = e->panel.axis == dot->row_axis ? dot->lane_axis : dot->row_axis;
-    dot->wanted = find_live_range(e, dot->op, axis);
-    return;
-  }
-  dot->terms = find_live_range(e, dot->op, dot_contracted_axis(dot->op, masked));
-  dot->terms.from = ir_binary_int(e->b, "arith.andi", dot->terms.from, -dot->terms_per_trip);
-}
-
 void emit_dot(emitter_t *e, MlirOperation op) {
-  const buffer_t *result = buffer_for_result(e, ir_result(op, 0));
-  MlirType lhs = ir_type(ir_operand(op, DOT_LHS));
-  int columns = ir_rank(lhs) - 1;
+  const buffer_t *result = buffer_of(e, ir_operand(op, DOT_BUFFER));
+  int columns = ir_rank(result->type) - 1;
   bool along_rows = result->lane_axis == columns - 1;
   dot_t dot = {.op = op,
+               .prefetch = ir_producer(ir_operand(op, DOT_PREFETCH)),
                .result = result,
+               .instruction = dot_instruction_named(ir_string_attr(op, "instruction")),
                .lane_axis = along_rows ? columns - 1 : columns,
                .row_axis = along_rows ? columns : columns - 1,
+               .lanes = (int)ir_int_attr(op, "lanes", 1),
                .vector_factor = along_rows ? DOT_LHS : DOT_RHS,
                .element_factor = along_rows ? DOT_RHS : DOT_LHS,
-               .on_pairs = mlirTypeIsABF16(ir_element(lhs)),
-               .term_count = ir_size(lhs, columns),
-               .terms = {.from = ir_i64(e->b, 0), .to = ir_i64(e->b, ir_size(lhs, columns))},
-               .wanted = {.axis = NO_AXIS}};
-  int register_lanes = e->machine.lanes / (ir_bits(result->type) == 64 ? 2 : 1);
-  dot.lanes = (int)min64(register_lanes,
-                         cpu_lanes_for(&e->machine, span_of(e, result->type, dot.lane_axis).count));
-  dot.block = choose_blocking(e->machine.registers, span_of(e, result->type, dot.row_axis).count,
-                              span_of(e, result->type, dot.lane_axis).count / dot.lanes);
-  int64_t unroll = e->pass->settings->optimise ? UNROLL : 1;
-  dot.terms_per_trip =
-      min64(unroll * (dot.on_pairs ? 2 : 1), largest_power_of_two_in(dot.term_count));
-  if (ir_is(op, "tile.masked_dot")) narrow_by_mask(e, &dot);
-
+               .block = {(int)ir_int_attr(op, "rows", 1), (int)ir_int_attr(op, "vectors", 1)},
+               .unroll = ir_int_attr(op, "unroll", 1)};
   nest_t batches = nest_with(dot.lane_axis, dot.lanes);
   nest_open_tile(e, &batches, result->type, (1U << dot.lane_axis) | (1U << dot.row_axis));
   emit_blocks(e, &dot, &batches.point);

@@ -1,13 +1,12 @@
-// The parts of td-cpu-vectorize, which rebuilds a kernel as loops over register-sized vectors.
+// The parts of td-cpu-vectorize, which turns the storage level into loops over vectors.
 //
-// A stored tile is a buffer in scratch memory, filled by one loop nest. A fused tile is a recipe,
-// which emit_value follows wherever an element of it is needed. In registers a pointer is an i64
-// and a narrow float is the integer with its bits.
+// Each statement becomes one loop nest, in which emit_value evaluates the expressions that it uses.
+// In registers a pointer is an i64, and a narrow float is the integer with its bits.
 #ifndef TDKIT_LOWERING_CPU_EMIT_EMITTER_H
 #define TDKIT_LOWERING_CPU_EMIT_EMITTER_H
 
 #include "lowering/cpu/machine.h"
-#include "lowering/cpu/schedule.h"
+#include "lowering/cpu/storage.h"
 #include "lowering/llvm/ops.h"
 
 enum { MAX_LANES = 32 };
@@ -25,30 +24,29 @@ typedef struct {
   int lane_axis, lanes;
 } point_t;
 
+// Where the elements of a place are.
 typedef struct {
   MlirValue base;
   MlirType type;
-  int lane_axis, pair_axis;
-  int64_t strides[IR_MAX_RANK];  // In bytes. Along `pair_axis`, half the way to the next pair.
-  bool is_constant;
+  int lane_axis, packed_axis;
+  index_t strides[IR_MAX_RANK];  // In bytes. Only one of the two parts is set.
 } buffer_t;
 
 typedef struct {
   pass_t *pass;
   ir_builder_t *b;
   cpu_machine_t machine;
-  MlirValue call;  // The td_abi_call_t.
+  MlirValue call;     // The td_abi_call_t.
+  MlirValue scratch;  // The start of the worker's scratch memory.
   MlirValue program[3];
-  map_t scalars;       // From each scalar of the kernel to its register.
-  map_t buffers;       // From each stored tile to its buffer_t.
-  map_t destinations;  // From a tile to the buffer_t in which someone wants it.
-  map_t prefetches;    // From a dot to what it is to fetch.
-  map_t recent;        // From a fused tile to its last evaluation.
-  int evaluation;      // Counts calls of emit_value.
+  map_t scalars;   // From each scalar of the kernel to its register.
+  map_t buffers;   // From each place to its buffer_t.
+  map_t recent;    // From an expression to its last evaluation.
+  int evaluation;  // Counts calls of emit_value.
   struct {
-    MlirValue start, limit;
+    MlirValue start;
     int64_t width;
-    int axis;  // Of the result being computed; NO_AXIS outside tile.panels.
+    int axis;  // Of the tile being computed; NO_AXIS outside tile.panels.
   } panel;
   bool failed;
 } emitter_t;
@@ -97,14 +95,13 @@ MlirType register_type(const emitter_t *e, MlirType type, int lanes);
 MlirValue memory_load(emitter_t *e, MlirValue pointer, MlirType type, int lanes);
 void memory_store(emitter_t *e, MlirValue pointer, MlirValue value);
 
-MlirValue scratch_new(emitter_t *e, int64_t bytes);
-buffer_t *buffer_new(emitter_t *e, MlirValue like);
-buffer_t *buffer_of_constant(emitter_t *e, MlirValue constant);
-bool buffer_suits(const buffer_t *buffer, MlirValue tile);
-buffer_t *buffer_for_result(emitter_t *e, MlirValue tile);  // Its destination, or a new one.
-void give_buffers(emitter_t *e, ir_values_t values);        // Likewise, to those that are tiles.
+MlirValue scratch_of(emitter_t *e, MlirOperation op);  // The scratch memory planned for `op`.
 static inline buffer_t *buffer_of(const emitter_t *e, MlirValue tile) {
   return map_get(&e->buffers, tile.ptr);
+}
+// The buffer that a statement puts `outcome` in.
+static inline buffer_t *buffer_for(const emitter_t *e, MlirValue outcome) {
+  return buffer_of(e, ir_operand(ir_only_user(outcome), STORE_BUFFER));
 }
 MlirValue buffer_address(emitter_t *e, const buffer_t *buffer, const point_t *point);
 MlirValue buffer_load(emitter_t *e, const buffer_t *buffer, const point_t *point);
@@ -125,9 +122,18 @@ MlirValue emit_constant(emitter_t *e, MlirAttribute scalar);
 // copies.c
 
 void emit_fill(emitter_t *e, const buffer_t *buffer, MlirValue scalar);
-void emit_copy(emitter_t *e, const buffer_t *from, const buffer_t *to);
-// Computes `tile` into `buffer`, or copies it if it has a buffer already.
-void emit_into(emitter_t *e, MlirValue tile, const buffer_t *buffer);
+
+// windows.c
+
+void emit_read(emitter_t *e, MlirOperation read, const buffer_t *buffer);
+
+// prefetch.c
+
+void prefetch_address(ir_builder_t *b, MlirValue pointer);
+// Counts one more register block of the dot, and returns how many came before it.
+MlirValue prefetch_count_block(emitter_t *e, MlirOperation prefetch);
+// Issues part number `share` of a cpu.prefetch, which its dot divides into `shares` equal parts.
+void prefetch_share(emitter_t *e, MlirOperation prefetch, MlirValue share, int64_t shares);
 
 // elementwise.c and math.c: these work on registers.
 
@@ -136,13 +142,6 @@ MlirValue emit_float_conversion(emitter_t *e, MlirValue x, MlirType from, MlirTy
                                 bool toward_zero);
 // Null if LLVM can be left to compile `op` as it is.
 MlirValue emit_math(emitter_t *e, MlirOperation op, ir_values_t operands);
-
-// placement.c
-
-// Asks for the tiles that `terminator` yields to be computed where they have to end up, if safe.
-void place_yielded(emitter_t *e, MlirOperation terminator);
-// The buffer in which an scf.for carries its result `index`.
-buffer_t *place_carried(emitter_t *e, MlirOperation loop, int index);
 
 // atomics.c
 
@@ -164,7 +163,13 @@ void emit_for(emitter_t *e, MlirOperation op);
 void emit_if(emitter_t *e, MlirOperation op);
 void emit_while(emitter_t *e, MlirOperation op);
 void emit_panels(emitter_t *e, MlirOperation op);
-void emit_read(emitter_t *e, MlirOperation op);
+void emit_buffer(emitter_t *e, MlirOperation op);
+void emit_view(emitter_t *e, MlirOperation op);
+void emit_table(emitter_t *e, MlirOperation op);
+void emit_store(emitter_t *e, MlirOperation op);
+void emit_copy(emitter_t *e, MlirOperation op);
+void emit_true_range(emitter_t *e, MlirOperation op);
+void emit_prefetch(emitter_t *e, MlirOperation op);
 void emit_write(emitter_t *e, MlirOperation op);
 void emit_pointer_access(emitter_t *e, MlirOperation op);
 void emit_dot(emitter_t *e, MlirOperation op);

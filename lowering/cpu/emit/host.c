@@ -18,7 +18,7 @@ void emit_assert(emitter_t *e, MlirOperation op) {
   ir_builder_t *b = e->b;
   MlirValue condition = ir_operand(op, 0);
   MlirType type = ir_type(condition);
-  nest_t nest = nest_over_vectors(e, type, cpu_default_lane_axis(type));
+  nest_t nest = nest_over_vectors(e, type, axes_innermost(type));
   MlirOperation branch =
       ir_if_begin(b, llvm_any(b, ir_not(b, emit_value(e, condition, &nest.point))));
 
@@ -64,7 +64,7 @@ static void print_operand(emitter_t *e, MlirOperation op, int operand, MlirValue
 }
 
 void emit_print(emitter_t *e, MlirOperation op) {
-  MlirValue indices = scratch_new(e, IR_MAX_RANK * sizeof(int32_t));
+  MlirValue indices = scratch_of(e, op);
   for (int i = 0; i < ir_operand_count(op); ++i) print_operand(e, op, i, indices);
   if (ir_operand_count(op) > 0) return;
   MlirValue prefix = llvm_constant_string(e->b, ir_string_attr(op, "prefix"));

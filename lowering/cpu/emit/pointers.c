@@ -1,5 +1,4 @@
 // Gathers, scatters and atomics: accesses through a pointer for each element.
-#include "lowering/common/access.h"
 #include "lowering/common/effects.h"
 #include "lowering/common/pointer_access.h"
 #include "lowering/cpu/emit/emitter.h"
@@ -62,19 +61,10 @@ static void access_vector(emitter_t *e, const pointer_access_t *a, const point_t
   ir_if_end(b, branch, IR_NONE);
 }
 
-// A fallback that is only there for wrap-around hardly ever runs, so it should just be short.
-static bool is_worth_vectors(const emitter_t *e, MlirOperation op) {
-  if (ir_has_attr(op, ACCESS_GUARDED) && !ir_has_attr(op, ACCESS_AT_EDGES)) return false;
-  return e->pass->settings->optimise && IR_IS_ANY(op, "td.gather", "td.scatter");
-}
-
 void emit_pointer_access(emitter_t *e, MlirOperation op) {
   pointer_access_t a = pointer_access_of(op);
-  MlirType type = ir_type(a.pointers);
-  give_buffers(e, ir_results(e->b->arena, op));
-
   nest_t nest =
-      nest_over_vectors(e, type, is_worth_vectors(e, op) ? cpu_default_lane_axis(type) : NO_AXIS);
+      nest_over_vectors(e, ir_type(a.pointers), (int)ir_int_attr(op, CPU_VECTOR_AXIS, NO_AXIS));
   if (nest.point.lanes > 1)
     access_vector(e, &a, &nest.point);
   else

@@ -3,11 +3,11 @@
 
 void emit_reshape(emitter_t *e, MlirOperation op) {
   ir_builder_t *b = e->b;
-  const buffer_t *result = buffer_for_result(e, ir_result(op, 0));
+  const buffer_t *result = buffer_for(e, ir_result(op, 0));
   MlirType source = ir_type(ir_operand(op, 0));
   // Neighbours along the last axis stay neighbours, as long as a vector fits in both rows.
-  int source_axis = cpu_default_lane_axis(source);
-  int axis = cpu_default_lane_axis(result->type);
+  int source_axis = axes_innermost(source);
+  int axis = axes_innermost(result->type);
   int lanes = (int)min64(cpu_lanes_for(&e->machine, ir_size(source, source_axis)),
                          cpu_lanes_for(&e->machine, ir_size(result->type, axis)));
   nest_t nest = nest_with(axis, lanes);
@@ -27,7 +27,7 @@ void emit_reshape(emitter_t *e, MlirOperation op) {
 }
 
 void emit_slice(emitter_t *e, MlirOperation op) {
-  const buffer_t *result = buffer_for_result(e, ir_result(op, 0));
+  const buffer_t *result = buffer_for(e, ir_result(op, 0));
   nest_t nest = nest_over_vectors(e, result->type, result->lane_axis);
   point_t from = nest.point;
   for (int axis = 0; axis < ir_rank(result->type); ++axis)
@@ -37,7 +37,7 @@ void emit_slice(emitter_t *e, MlirOperation op) {
 }
 
 void emit_concat(emitter_t *e, MlirOperation op) {
-  const buffer_t *result = buffer_for_result(e, ir_result(op, 0));
+  const buffer_t *result = buffer_for(e, ir_result(op, 0));
   int axis = (int)ir_int_attr(op, "axis", 0);
   int64_t start = 0;
   for (int i = 0; i < ir_operand_count(op); ++i) {
@@ -52,7 +52,7 @@ void emit_concat(emitter_t *e, MlirOperation op) {
 
 // An index outside the source has no defined result, but must not leave its buffer.
 void emit_take(emitter_t *e, MlirOperation op) {
-  const buffer_t *result = buffer_for_result(e, ir_result(op, 0));
+  const buffer_t *result = buffer_for(e, ir_result(op, 0));
   MlirValue source = ir_operand(op, 0);
   int axis = (int)ir_int_attr(op, "axis", 0);
   nest_t nest = nest_over_elements(e, result->type);
@@ -66,7 +66,7 @@ void emit_take(emitter_t *e, MlirOperation op) {
 
 void emit_histogram(emitter_t *e, MlirOperation op) {
   ir_builder_t *b = e->b;
-  const buffer_t *counts = buffer_for_result(e, ir_result(op, 0));
+  const buffer_t *counts = buffer_for(e, ir_result(op, 0));
   emit_fill(e, counts, ir_zero(b, ir_element(counts->type)));
 
   nest_t nest = nest_over_elements(e, ir_type(ir_operand(op, 0)));

@@ -90,8 +90,7 @@ static void combine_lanes(emitter_t *e, MlirOperation op, MlirValue *values) {
 }
 
 void emit_reduce(emitter_t *e, MlirOperation op) {
-  give_buffers(e, ir_results(e->b->arena, op));
-  int lane_axis = cpu_operand_lane_axis(op, 0);
+  int lane_axis = (int)ir_int_attr(op, CPU_VECTOR_AXIS, NO_AXIS);
   bool is_across_lanes = lane_axis == ir_int_attr(op, "axis", 0);
   nest_t nest = nest_over_vectors(e, ir_type(ir_result(op, 0)), axes_to_result(op, 0, lane_axis));
   point_t first = point_in_operand(op, 0, &nest.point);
@@ -106,12 +105,11 @@ void emit_reduce(emitter_t *e, MlirOperation op) {
 }
 
 void emit_scan(emitter_t *e, MlirOperation op) {
-  give_buffers(e, ir_results(e->b->arena, op));
   MlirType type = ir_type(ir_result(op, 0));
   int axis = (int)ir_int_attr(op, "axis", 0);
   int64_t last = ir_size(type, axis) - 1;
   bool is_reversed = ir_has_attr(op, "reverse");
-  int lane_axis = cpu_operand_lane_axis(op, 0);
+  int lane_axis = (int)ir_int_attr(op, CPU_VECTOR_AXIS, NO_AXIS);
   nest_t outer = nest_with(lane_axis, cpu_lanes_for(&e->machine, ir_size(type, lane_axis)));
   nest_open_tile(e, &outer, type, 1U << axis);
 

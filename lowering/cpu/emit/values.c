@@ -1,5 +1,4 @@
-// Gets one vector of a tile into a register, by loading it or by following its fused recipe, and
-// puts results away.
+// Gets one vector of a tile into a register, by loading it or by evaluating its expression.
 #include <string.h>
 
 #include "lowering/common/narrow_floats.h"
@@ -46,6 +45,13 @@ static ir_values_t elementwise_at(emitter_t *e, MlirOperation op, const point_t 
   return emit_elementwise(e, op, operands);
 }
 
+static void prefetch_element(emitter_t *e, MlirValue pointer, const point_t *point) {
+  MlirValue offset =
+      ir_mul_int(e->b, index_value(e, point->at[0]), ir_pointee_bytes(ir_type(pointer)));
+  prefetch_address(e->b,
+                   llvm_advance(e->b, llvm_pointer_from(e->b, scalar_of(e, pointer)), offset));
+}
+
 // A scalar where all lanes are equal.
 static MlirValue evaluate(emitter_t *e, MlirValue value, const point_t *point) {
   if (!ir_is_tensor(ir_type(value))) return scalar_of(e, value);
@@ -54,6 +60,10 @@ static MlirValue evaluate(emitter_t *e, MlirValue value, const point_t *point) {
   MlirOperation op = ir_producer(value);
   if (ir_is(op, "arith.constant")) return emit_constant(e, ir_constant_of(value));
   if (ir_is(op, "td.range")) return range_at(e, point);
+  if (ir_is(op, "cpu.prefetch_along")) {
+    if (point->lanes > 1) prefetch_element(e, ir_operand(op, 1), point);
+    return evaluate(e, ir_operand(op, 0), point);
+  }
   if (!axes_is_elementwise(op)) {
     point_t source = point_in_operand(op, 0, point);
     return evaluate(e, ir_operand(op, 0), &source);
@@ -72,10 +82,10 @@ MlirValue emit_value(emitter_t *e, MlirValue value, const point_t *point) {
 
 void keep_results(emitter_t *e, MlirOperation op, const point_t *point, ir_values_t registers) {
   for (int i = 0; i < ir_result_count(op); ++i) {
-    const buffer_t *buffer = buffer_of(e, ir_result(op, i));
-    if (buffer)
-      buffer_store(e, buffer, point, registers.at[i]);
+    MlirValue result = ir_result(op, i);
+    if (ir_is_tensor(ir_type(result)))
+      buffer_store(e, buffer_for(e, result), point, registers.at[i]);
     else
-      ir_map(&e->scalars, ir_result(op, i), registers.at[i]);
+      ir_map(&e->scalars, result, registers.at[i]);
   }
 }

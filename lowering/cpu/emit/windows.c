@@ -2,7 +2,6 @@
 // address is ever touched.
 #include "lowering/common/access.h"
 #include "lowering/cpu/emit/emitter.h"
-#include "lowering/cpu/emit/prefetch.h"
 
 typedef struct window window_t;
 struct window {
@@ -11,12 +10,12 @@ struct window {
   MlirValue from[ACCESS_MAX_RANK], to[ACCESS_MAX_RANK];  // Inside the block, and in order.
   const buffer_t *buffer;                                // Of a read.
   const char *combine;                                   // Of a write; "" for none.
-  ir_values_t upcoming;                                  // Rows to prefetch alongside a write.
   void (*move)(emitter_t *e, const window_t *window, const point_t *point, MlirValue address);
 };
 
 static window_t window_of(emitter_t *e, MlirOperation op) {
-  window_t w = {.access = access_of(op), .lane_axis = cpu_access_lane_axis(op), .combine = ""};
+  window_t w = {.access = access_of(op), .combine = ""};
+  w.lane_axis = (int)ir_int_attr(op, CPU_VECTOR_AXIS, w.access.rank - 1);
   const access_t *a = &w.access;
   for (int axis = 0; axis < a->rank; ++axis) {
     MlirValue zero = ir_i64(e->b, 0);
@@ -51,8 +50,6 @@ static void sweep_row(emitter_t *e, const window_t *w, point_t point, MlirValue 
   nest_open_between(e, &nest, w->lane_axis, from, to, point.lanes);
   MlirValue offset = ir_mul(e->b, nest.point.at[w->lane_axis].dynamic, stride);
   w->move(e, w, &nest.point, llvm_advance(e->b, row, offset));
-  for (int i = 0; i < w->upcoming.count && point.lanes > 1; ++i)
-    prefetch_address(e->b, llvm_advance(e->b, w->upcoming.at[i], offset));
   nest_close(e, &nest);
 }
 
@@ -102,21 +99,9 @@ static void move_in(emitter_t *e, const window_t *w, const point_t *point, MlirV
   buffer_store(e, w->buffer, point, as_stored(e, w, x));
 }
 
-// A block that is only read to be widened and stored is widened on its way in, unless it is stored
-// in pairs: those take two rows at once.
-static MlirValue tile_to_fill(const emitter_t *e, MlirValue block) {
-  MlirOperation user = ir_only_user(block);
-  if (!ir_is(user, "arith.extf")) return block;
-  MlirValue wide = ir_result(user, 0);
-  bool can_widen = cpu_is_stored(wide) && cpu_lane_axis(wide) == cpu_lane_axis(block) &&
-                   IR_SAME(ir_defining_block(wide), ir_defining_block(block)) &&
-                   !ir_has_attr(user, CPU_PAIRS) && !map_get(&e->destinations, wide.ptr);
-  return can_widen ? wide : block;
-}
-
-void emit_read(emitter_t *e, MlirOperation op) {
-  window_t w = window_of(e, op);
-  w.buffer = buffer_for_result(e, tile_to_fill(e, ir_result(op, 0)));
+void emit_read(emitter_t *e, MlirOperation read, const buffer_t *buffer) {
+  window_t w = window_of(e, read);
+  w.buffer = buffer;
   w.move = move_in;
   if (!access_is_in_bounds(&w.access)) {
     MlirOperation is_cut = ir_if_begin(e->b, ir_not(e->b, is_whole_block(e, &w)));
@@ -137,7 +122,6 @@ static void move_out(emitter_t *e, const window_t *w, const point_t *point, Mlir
 void emit_write(emitter_t *e, MlirOperation op) {
   window_t w = window_of(e, op);
   w.combine = ir_string_attr(op, "combine");
-  w.upcoming = prefetch_rows_of_next_program(e, op);
   w.move = move_out;
   sweep(e, &w);
 }

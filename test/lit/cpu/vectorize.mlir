@@ -1,4 +1,5 @@
-// RUN: td-opt %s --split-input-file --td-cpu-vectorize --set cpu=avx2 --canonicalize --cse \
+// RUN: td-opt %s --split-input-file --set cpu=avx2 --td-cpu-bufferize --td-cpu-plan-dots \
+// RUN:   --td-cpu-prefetch --td-cpu-place-scratch --td-cpu-vectorize --canonicalize --cse \
 // RUN:   | FileCheck %s
 
 // An edge: the comparison of indices and the select are done in registers, eight lanes at a time.
@@ -46,13 +47,13 @@ func.func @register_block(%p: !td.ptr<f32>, %s: i64, %on: i1, %pad: f32) {
 
 // -----
 
-// A loop with a dot fetches its next block ahead, and its accumulator is never copied.
+// A dot issues its prefetches in its innermost loop.
 // CHECK-LABEL: @td_kernel_main
-// CHECK: tile.alloc 1024
-// CHECK: scf.for {{.*}} : i32 {
-// CHECK:   tile.alloc 1024
+// CHECK: %{{.*}}:{{[0-9]+}} = scf.for {{.*}} to %c16_i64 step %c4_i64
+// CHECK-NOT: scf.for
 // CHECK:   llvm.intr.prefetch
-// CHECK-NOT: tile.alloc
+// CHECK-NOT: scf.for
+// CHECK:   llvm.intr.fmuladd
 func.func @accumulate(%p: !td.ptr<f32>, %from: i32, %n: i32, %s: i64, %on: i1, %pad: f32) {
   %c1 = arith.constant 1 : i64
   %zero = arith.constant dense<0.0> : tensor<16x16xf32>
@@ -84,9 +85,9 @@ func.func @scalars(%p: !td.ptr<f32>, %x: f32, %y: f32) {
 // Writing a row fetches the row that the next program reads.
 // CHECK-LABEL: @td_kernel_main
 // CHECK: arith.addi %arg1, %c1_i32
+// CHECK: llvm.intr.prefetch
+// CHECK-NOT: scf.for
 // CHECK: llvm.store
-// CHECK-NEXT: llvm.getelementptr
-// CHECK-NEXT: llvm.intr.prefetch
 func.func @rows(%from: !td.ptr<f32>, %to: !td.ptr<f32>, %s: i64, %on: i1, %pad: f32) {
   %c1 = arith.constant 1 : i64
   %program = td.program_id 0

@@ -1,6 +1,4 @@
-// RUN: td-opt %s --td-cpu-widen-floats --set cpu=avx2 | FileCheck %s --check-prefixes=CHECK,PLAIN
-// RUN: td-opt %s --td-cpu-widen-floats --set cpu=avx512bf16 | FileCheck %s --check-prefixes=CHECK,PAIRS
-// RUN: td-opt %s --td-cpu-widen-floats --set cpu=avx512bf16 --set panel=2 | FileCheck %s --check-prefixes=CHECK,PLAIN
+// RUN: td-opt %s --td-cpu-widen-floats | FileCheck %s
 
 // CHECK-LABEL: @arithmetic_is_rounded_back
 // CHECK: %[[SUM:.*]] = arith.addf {{.*}} : tensor<8xf32>
@@ -9,14 +7,6 @@
 func.func @arithmetic_is_rounded_back(%x: tensor<8xf16>) -> tensor<8xf16> {
   %sum = arith.addf %x, %x : tensor<8xf16>
   return %sum : tensor<8xf16>
-}
-
-// CHECK-LABEL: @bf16_dot
-// PLAIN: td.dot {{.*}} : tensor<4x4xf32>, tensor<4x4xf32>
-// PAIRS: td.dot {{.*}} : tensor<4x4xbf16>, tensor<4x4xbf16>
-func.func @bf16_dot(%a: tensor<4x4xbf16>, %c: tensor<4x4xf32>) -> tensor<4x4xf32> {
-  %d = td.dot %a, %a, %c : tensor<4x4xbf16>, tensor<4x4xbf16> -> tensor<4x4xf32>
-  return %d : tensor<4x4xf32>
 }
 
 // CHECK-LABEL: @moves_keep_their_bits

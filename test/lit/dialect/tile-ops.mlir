@@ -16,8 +16,6 @@ func.func @accesses(%p: !td.ptr<f32>, %on: i1, %pad: f32, %s: i64, %lo: i64, %hi
 func.func @cpu(%a: tensor<2x3xf32>, %b: tensor<3x4xf32>, %c: tensor<2x4xf32>, %m: tensor<2x3xi1>) {
   // CHECK: tile.copy %arg0 : tensor<2x3xf32>
   %copy = tile.copy %a : tensor<2x3xf32>
-  // CHECK: tile.alloc 256 : !llvm.ptr
-  %buffer = tile.alloc 256 : !llvm.ptr
   // CHECK: tile.masked_dot %arg0, %arg1, %arg2, %arg3 masks "lhs"
   %product = tile.masked_dot %a, %b, %c, %m masks "lhs" : tensor<2x3xf32>, tensor<3x4xf32>, tensor<2x3xi1> -> tensor<2x4xf32>
   return

@@ -9,7 +9,7 @@
 // Needs:    the middle layer.
 // Promises: a dot with no such mask stays as it is.
 #include "lowering/cpu/passes.h"
-#include "lowering/cpu/schedule.h"
+#include "lowering/cpu/plan/schedule.h"
 
 // Bounds the searches; an elementwise chain between a dot and its mask is short.
 enum { MAX_STEPS = 8 };
@@ -42,17 +42,10 @@ static MlirValue mask_before(MlirValue tile, int steps) {
   return mask;
 }
 
-static bool is_made_before(MlirValue value, MlirOperation op) {
-  MlirOperation place = ir_ancestor_in(ir_defining_block(value), op);
-  MlirOperation producer = ir_producer(value);
-  return IR_EXISTS(place) &&
-         (!IR_EXISTS(producer) || mlirOperationIsBeforeInBlock(producer, place));
-}
-
 // Makes `value` available to `dot` by moving the pure ops that compute it, if they do not depend
 // on the dot. Moving only some of them does no harm.
 static bool hoist_above(MlirValue value, MlirOperation dot) {
-  if (is_made_before(value, dot)) return true;
+  if (ir_dominates(value, dot)) return true;
   MlirOperation op = ir_producer(value);
   bool can_move = (axes_is_elementwise(op) || cpu_is_fused(op) || ir_is(op, "arith.constant")) &&
                   IR_SAME(mlirOperationGetBlock(op), mlirOperationGetBlock(dot));

@@ -1,9 +1,15 @@
-// td-cpu-vectorize: rebuilds the kernel as loops over register-sized vectors, as its schedule
-// says. The size of the code follows the number of ops, not the size of their tiles.
+// td-cpu-vectorize: turns each statement of the storage level into loops over register-sized
+// vectors. It makes no choices. The code grows with the number of ops, not with their tiles.
 //
-// Needs:    td-cpu-widen-floats and td-cpu-pair-bf16. The rest of the schedule is optional.
-// Promises: a function with the CPU entry's signature and no tensor in it. Of our own ops only
-//           tile.alloc is left, and nothing would make LLVM call a library.
+//   %y = arith.addf %x, %x             scf.for %i = 0 to 64 step 8 {
+//        : tensor<64xf32>        =>      %v = llvm.load <element %i of %x> : vector<8xf32>
+//   cpu.store %y into %buffer            %sum = arith.addf %v, %v
+//                                        llvm.store %sum, <element %i of %buffer>
+//                                      }
+//
+// Needs:    td-cpu-place-scratch.
+// Promises: a function with the CPU entry's signature, with no tensor and none of our own ops in
+//           it. Nothing in it would make LLVM call a library.
 #include "lowering/cpu/emit/emitter.h"
 #include "lowering/cpu/passes.h"
 
@@ -22,29 +28,12 @@ static void emit_item(emitter_t *e, MlirOperation op) {
 static void emit_constant_op(emitter_t *e, MlirOperation op) {
   MlirValue result = ir_result(op, 0);
   if (ir_is_tensor(ir_type(result)))
-    map_set(&e->buffers, result.ptr, buffer_of_constant(e, result));
+    emit_table(e, op);
   else
     ir_map(&e->scalars, result, emit_constant(e, ir_constant_of(result)));
 }
 
-// One thread runs the whole program, in order.
-static void emit_barrier(emitter_t *e, MlirOperation op) { (void)e, (void)op; }
-
-static void emit_tile_copy(emitter_t *e, MlirOperation op) {
-  emit_into(e, ir_operand(op, 0), buffer_for_result(e, ir_result(op, 0)));
-}
-
-static void emit_stored_elementwise(emitter_t *e, MlirOperation op) {
-  for (int i = 0; i < ir_result_count(op); ++i) {
-    MlirValue tile = ir_result(op, i);
-    if (buffer_of(e, tile) || ir_use_count(tile) == 0) continue;
-    // Until it is known by its buffer, the tile stands for its recipe.
-    buffer_t *buffer = buffer_for_result(e, tile);
-    map_set(&e->buffers, tile.ptr, NULL);
-    emit_into(e, tile, buffer);
-    map_set(&e->buffers, tile.ptr, buffer);
-  }
-}
+static void emit_nothing(emitter_t *e, MlirOperation op) { (void)e, (void)op; }
 
 // In a combiner, the scalars stand for whole vectors.
 static void emit_scalar_elementwise(emitter_t *e, MlirOperation op) {
@@ -59,15 +48,21 @@ static const struct {
   emit_t emit;
 } EMITTERS[] = {
     {"arith.constant", emit_constant_op},
+    {"cpu.buffer", emit_buffer},
+    {"cpu.copy", emit_copy},
+    {"cpu.dot", emit_dot},
+    {"cpu.prefetch", emit_prefetch},
+    {"cpu.store", emit_store},
+    {"cpu.true_range", emit_true_range},
+    {"cpu.view", emit_view},
     {"scf.for", emit_for},
     {"scf.if", emit_if},
     {"scf.while", emit_while},
     {"td.assert", emit_assert},
     {"td.atomic", emit_pointer_access},
     {"td.atomic_cas", emit_pointer_access},
-    {"td.barrier", emit_barrier},
+    {"td.barrier", emit_nothing},  // One thread runs the whole program, in order.
     {"td.concat", emit_concat},
-    {"td.dot", emit_dot},
     {"td.gather", emit_pointer_access},
     {"td.histogram", emit_histogram},
     {"td.item", emit_item},
@@ -80,18 +75,15 @@ static const struct {
     {"td.scatter", emit_pointer_access},
     {"td.slice", emit_slice},
     {"td.take", emit_take},
-    {"tile.copy", emit_tile_copy},
-    {"tile.masked_dot", emit_dot},
     {"tile.panels", emit_panels},
-    {"tile.read", emit_read},
+    {"tile.read", emit_nothing},  // It only describes a block, for a copy or a view.
     {"tile.write", emit_write},
 };
 
 // NULL if there is none.
 static emit_t emitter_of(MlirOperation op) {
-  if (axes_is_elementwise(op))
-    return ir_is_tensor(ir_type(ir_result(op, 0))) ? emit_stored_elementwise
-                                                   : emit_scalar_elementwise;
+  if (storage_is_expression(op)) return emit_nothing;
+  if (axes_is_elementwise(op)) return emit_scalar_elementwise;
   for (int i = 0; i < COUNT_OF(EMITTERS); ++i)
     if (ir_is(op, EMITTERS[i].name)) return EMITTERS[i].emit;
   return NULL;
@@ -100,7 +92,7 @@ static emit_t emitter_of(MlirOperation op) {
 void emit_block(emitter_t *e, MlirBlock block) {
   MlirOperation terminator = mlirBlockGetTerminator(block);
   IR_FOR_EACH_OP(op, block) {
-    if (IR_SAME(op, terminator) || cpu_is_fused(op)) continue;
+    if (IR_SAME(op, terminator)) continue;
     e->b->location = mlirOperationGetLocation(op);
     e->panel.axis = (int)ir_int_attr(op, CPU_PANEL_AXIS, NO_AXIS);
     emitter_of(op)(e, op);
@@ -109,7 +101,7 @@ void emit_block(emitter_t *e, MlirBlock block) {
 }
 
 static bool can_emit(MlirOperation op) {
-  return emitter_of(op) || cpu_is_fused(op) ||
+  return emitter_of(op) ||
          IR_IS_ANY(op, "scf.yield", "scf.condition", "td.yield", "tile.yield", "func.return");
 }
 
@@ -126,6 +118,7 @@ static void begin_entry(emitter_t *e, MlirOperation kernel) {
   e->call = ir_argument(b->block, 0);
   for (int axis = 0; axis < 3; ++axis) e->program[axis] = ir_argument(b->block, axis + 1);
 
+  e->scratch = llvm_load_field(b, e->call, offsetof(td_abi_call_t, scratch), types.at[0]);
   MlirValue slots = llvm_load_field(b, e->call, offsetof(td_abi_call_t, slots), types.at[0]);
   ir_values_t parameters = ir_arguments(b->arena, ir_body(kernel, 0));
   for (int i = 0; i < parameters.count; ++i) {
@@ -146,8 +139,6 @@ static bool vectorize(pass_t *pass, MlirOperation kernel) {
                  .b = &b,
                  .scalars = empty,
                  .buffers = empty,
-                 .destinations = empty,
-                 .prefetches = empty,
                  .recent = empty,
                  .panel = {.axis = NO_AXIS}};
   if (!cpu_machine_of(pass, kernel, &e.machine)) return false;

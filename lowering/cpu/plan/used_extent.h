@@ -1,6 +1,6 @@
 // Finds how much of a tile can reach memory.
-#ifndef TDKIT_LOWERING_CPU_USED_EXTENT_H
-#define TDKIT_LOWERING_CPU_USED_EXTENT_H
+#ifndef TDKIT_LOWERING_CPU_PLAN_USED_EXTENT_H
+#define TDKIT_LOWERING_CPU_PLAN_USED_EXTENT_H
 
 #include "dialect/ir_build.h"
 

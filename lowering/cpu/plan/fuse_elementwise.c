@@ -7,7 +7,7 @@
 #include "lowering/common/flow.h"
 #include "lowering/common/formulas.h"
 #include "lowering/cpu/passes.h"
-#include "lowering/cpu/schedule.h"
+#include "lowering/cpu/plan/schedule.h"
 
 // Costs are in about a quarter of a vector store and load.
 enum { INDEX_COST = 1, FLOAT_COST = 4, CHEAP = 12, EXPENSIVE = 100 };

@@ -2,7 +2,7 @@
 // take time that grows with the square of a function's length. Tiles are in scratch memory by now,
 // so only registers cross a cut.
 //
-// Needs:    td-cpu-plan-scratch.
+// Needs:    td-cpu-vectorize.
 // Promises: the same meaning. A kernel of usual length, and any short loop, stays in one piece. A
 //           piece that can fail returns, last, whether it ran to its end.
 #include "lowering/cpu/passes.h"

@@ -1,4 +1,4 @@
-#include "lowering/cpu/schedule.h"
+#include "lowering/cpu/plan/schedule.h"
 
 #include "lowering/common/access.h"
 #include "lowering/common/flow.h"
@@ -12,12 +12,6 @@ bool cpu_is_fused(MlirOperation op) {
 
 bool cpu_is_stored(MlirValue value) {
   return ir_is_tensor(ir_type(value)) && !cpu_is_fused(ir_producer(value));
-}
-
-int cpu_default_lane_axis(MlirType type) {
-  for (int axis = ir_rank(type) - 1; axis >= 0; --axis)
-    if (ir_size(type, axis) > 1) return axis;
-  return ir_rank(type) - 1;
 }
 
 int cpu_access_lane_axis(MlirOperation access) {
@@ -49,7 +43,14 @@ int cpu_lane_axis(MlirValue tile) {
     return cpu_lane_axis(flow_variable(tile));
   if (ir_has_attr(op, CPU_LANES))
     return (int)ir_array_at(ir_attr(op, CPU_LANES), ir_position(tile));
-  return cpu_default_lane_axis(ir_type(tile));
+  return axes_innermost(ir_type(tile));
+}
+
+int cpu_packed_axis(MlirValue tile) {
+  MlirOperation op = ir_producer(tile);
+  if (ir_is(op, "tile.panels"))
+    return cpu_packed_axis(ir_operand(ir_terminator(op, 0), ir_position(tile)));
+  return (int)ir_int_attr(op, CPU_PACKED, NO_AXIS);
 }
 
 void cpu_set_lane_axis(arena_t *arena, MlirValue result, int axis) {
@@ -71,7 +72,7 @@ MlirValue cpu_receiver(MlirOperation op, int operand) {
 static int reduction_lane_axis(MlirOperation reduce) {
   MlirType source = ir_type(ir_operand(reduce, 0));
   int axis = (int)ir_int_attr(reduce, "axis", 0);
-  if (ir_int_attr(reduce, CPU_ACROSS, axis == cpu_default_lane_axis(source))) return axis;
+  if (ir_int_attr(reduce, CPU_ACROSS, axis == axes_innermost(source))) return axis;
   int lane_axis = axes_to_operand(reduce, 0, cpu_lane_axis(ir_result(reduce, 0)));
   return lane_axis == NO_AXIS ? axis : lane_axis;
 }
@@ -90,10 +91,10 @@ int cpu_operand_lane_axis(MlirOperation op, int operand) {
   if (IR_EXISTS(receiver)) return cpu_lane_axis(receiver);
 
   if (ir_is(op, "tile.write")) return cpu_access_lane_axis(op);
-  if (ir_is(op, "td.scatter")) return cpu_default_lane_axis(ir_type(value));
+  if (ir_is(op, "td.scatter")) return axes_innermost(ir_type(value));
   if (ir_is(op, "td.reduce")) return reduction_lane_axis(op);
   if (ir_is(op, "tile.masked_dot") && operand == DOT_MASK) return mask_lane_axis(op);
-  if (ir_is(op, "tile.copy") && !ir_has_attr(op, CPU_PAIRS)) return NO_AXIS;
+  if (ir_is(op, "tile.copy") && !ir_has_attr(op, CPU_PACKED)) return NO_AXIS;
   if (ir_result_count(op) == 0) return NO_AXIS;
   return axes_to_operand(op, operand, cpu_lane_axis(ir_result(op, 0)));
 }

@@ -1,18 +1,10 @@
-// Ops that exist only inside the CPU target's pipeline.
+// Ops of the CPU target's schedule. Its storage level is a dialect of its own, cpu.
 
 def Tile_CopyOp : Tile_Op<"copy", [Pure, AllTypesMatch<["src", "result"]>]> {
   let summary = "The same elements in storage of their own";
   let arguments = (ins Td_Tile:$src);
   let results = (outs Td_Tile:$result);
   let assemblyFormat = "$src attr-dict `:` type($src)";
-}
-
-def Tile_AllocOp : Tile_Op<"alloc"> {
-  let summary = "A buffer in the worker's scratch memory, placed later";
-  let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative]>:$bytes);
-  let results = (outs Res<Type<CPred<"::tdkit::tile::isLlvmPointer($_self)">, "!llvm.ptr">, "",
-                          [MemAlloc]>:$result);
-  let assemblyFormat = "$bytes attr-dict `:` type($result)";
 }
 
 def Tile_MaskedDotOp : Tile_Op<"masked_dot", [Pure, AllTypesMatch<["acc", "result"]>]> {

@@ -5,7 +5,7 @@
 // Needs:    lanes assigned.
 // Promises: no vector is put together from single elements.
 #include "lowering/cpu/passes.h"
-#include "lowering/cpu/schedule.h"
+#include "lowering/cpu/plan/schedule.h"
 
 // The same tile for each axis that it has been asked for along.
 typedef struct {

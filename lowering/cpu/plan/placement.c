@@ -1,6 +1,7 @@
-// Avoids copies at the ends of loops and branches, by computing tiles where they have to end up.
+#include "lowering/cpu/plan/placement.h"
+
 #include "lowering/common/loop.h"
-#include "lowering/cpu/emit/emitter.h"
+#include "lowering/cpu/plan/schedule.h"
 
 // Whether `op` reads each element of the operand only to compute the same element of `result`.
 static bool updates_in_place(MlirOperation op, int operand, MlirValue result) {
@@ -37,8 +38,8 @@ static bool is_finished(takeover_t *takeover, MlirValue tile, bool in_place) {
   return true;
 }
 
-static bool can_take_over(emitter_t *e, MlirValue carried, MlirValue successor) {
-  takeover_t takeover = {successor, ir_producer(successor), {{e->b->arena}, {e->b->arena}}};
+static bool can_take_over(arena_t *arena, MlirValue carried, MlirValue successor) {
+  takeover_t takeover = {successor, ir_producer(successor), {{arena}, {arena}}};
   if (ir_is(takeover.writer, "tile.panels"))
     takeover.successor = ir_operand(ir_terminator(takeover.writer, 0), ir_position(successor));
   return is_finished(&takeover, carried, true);
@@ -49,23 +50,25 @@ static bool is_made_in_block_of(MlirValue tile, MlirOperation op) {
          IR_SAME(ir_defining_block(tile), mlirOperationGetBlock(op));
 }
 
-void place_yielded(emitter_t *e, MlirOperation terminator) {
-  bool is_loop = ir_is(ir_parent(terminator), "scf.for");
-  for (int i = 0; i < ir_operand_count(terminator); ++i) {
-    MlirValue tile = ir_operand(terminator, i);
-    MlirValue receiver = cpu_receiver(terminator, i);
-    if (cpu_is_stored(tile) && is_made_in_block_of(tile, terminator) &&
-        (!is_loop || can_take_over(e, receiver, tile)))
-      map_set(&e->destinations, tile.ptr, buffer_of(e, receiver));
-  }
+bool placement_can_yield_in_place(arena_t *arena, MlirOperation terminator, int operand) {
+  MlirValue tile = ir_operand(terminator, operand);
+  MlirOperation parent = ir_parent(terminator);
+  if (ir_is(parent, "scf.while") || !cpu_is_stored(tile) || !is_made_in_block_of(tile, terminator))
+    return false;
+  return !ir_is(parent, "scf.for") || can_take_over(arena, loop_carried(parent, operand), tile);
 }
 
-buffer_t *place_carried(emitter_t *e, MlirOperation loop, int index) {
+bool placement_can_keep_initial(MlirOperation loop, int index) {
   MlirValue initial = loop_initial(loop, index);
-  MlirValue result = ir_result(loop, index);
-  bool can_adopt = is_made_in_block_of(initial, loop) && ir_use_count(initial) == 1 &&
-                   buffer_suits(buffer_of(e, initial), result);
-  if (can_adopt && !map_get(&e->destinations, result.ptr))
-    map_set(&e->destinations, result.ptr, buffer_of(e, initial));
-  return buffer_for_result(e, result);
+  return cpu_is_stored(initial) && is_made_in_block_of(initial, loop) && ir_use_count(initial) == 1;
+}
+
+bool placement_needs_temporary(MlirOperation terminator, int operand) {
+  MlirValue tile = ir_operand(terminator, operand);
+  MlirOperation loop = ir_parent(terminator);
+  if (!ir_is(terminator, "scf.yield") || !ir_is(loop, "scf.for") ||
+      IR_SAME(tile, loop_carried(loop, operand)))
+    return false;
+  bool is_carried = !IR_EXISTS(ir_producer(tile)) && ir_defined_inside(tile, loop);
+  return is_carried || !cpu_is_stored(tile);
 }

@@ -1,8 +1,8 @@
-#include "lowering/cpu/used_extent.h"
+#include "lowering/cpu/plan/used_extent.h"
 
 #include "lowering/common/access.h"
 #include "lowering/common/flow.h"
-#include "lowering/cpu/schedule.h"
+#include "lowering/cpu/plan/schedule.h"
 
 typedef struct {
   arena_t *arena;
@@ -60,12 +60,8 @@ static bool follow(search_t *search, MlirValue tile, int axis) {
 static MlirValue recompute(ir_builder_t *b, MlirValue scalar, MlirOperation outermost,
                            map_t *copies) {
   if (map_get(copies, scalar.ptr)) return ir_mapped(copies, scalar);
+  if (ir_dominates(scalar, outermost)) return scalar;
   MlirOperation op = ir_producer(scalar);
-  bool is_outside = IR_EXISTS(ir_ancestor_in(ir_defining_block(scalar), outermost));
-  if (is_outside &&
-      (!IR_EXISTS(op) ||
-       mlirOperationIsBeforeInBlock(op, ir_ancestor_in(ir_defining_block(scalar), outermost))))
-    return scalar;
   if (!axes_is_elementwise(op) && !IR_IS_ANY(op, "arith.constant", "td.program_id"))
     return IR_NO_VALUE;
   for (int i = 0; i < ir_operand_count(op); ++i)

@@ -9,7 +9,7 @@
 #include "lowering/common/loop.h"
 #include "lowering/cpu/machine.h"
 #include "lowering/cpu/passes.h"
-#include "lowering/cpu/schedule.h"
+#include "lowering/cpu/plan/schedule.h"
 
 // The axis along which a tile is cheapest to have, and the size of what must be transposed
 // otherwise. A weight of 0 means that any axis will do.

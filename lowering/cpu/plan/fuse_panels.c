@@ -7,8 +7,8 @@
 #include "lowering/common/flow.h"
 #include "lowering/cpu/machine.h"
 #include "lowering/cpu/passes.h"
-#include "lowering/cpu/schedule.h"
-#include "lowering/cpu/used_extent.h"
+#include "lowering/cpu/plan/schedule.h"
+#include "lowering/cpu/plan/used_extent.h"
 
 // The ops that depend on a dot, in order, with the axis along which each is sliced.
 typedef struct {

@@ -1,0 +1,39 @@
+#include "lowering/cpu/storage.h"
+
+bool storage_is_place(MlirValue tile) {
+  MlirOperation op = ir_producer(tile);
+  if (ir_is(op, "arith.constant")) return !IR_EXISTS(ir_constant_of(tile));
+  return IR_IS_ANY(op, "cpu.buffer", "cpu.view");
+}
+
+bool storage_is_expression(MlirOperation op) {
+  MlirValue tile = ir_result(op, 0);
+  if (!IR_EXISTS(tile) || !ir_is_tensor(ir_type(tile)) || storage_is_place(tile)) return false;
+  return axes_is_elementwise(op) || axes_is_view(op) ||
+         IR_IS_ANY(op, "arith.constant", "td.range", "cpu.prefetch_along");
+}
+
+int64_t storage_extent(MlirOperation statement, MlirType type, int axis) {
+  bool is_cut = ir_int_attr(statement, CPU_PANEL_AXIS, NO_AXIS) == axis;
+  return is_cut ? ir_int_attr(ir_parent(statement), "width", 0) : ir_size(type, axis);
+}
+
+ir_ops_t storage_statements_using(arena_t *arena, MlirValue place) {
+  ir_ops_t statements = {0};
+  map_t seen = {arena};
+  ir_values_t pending = IR_VALUES(place);
+  while (pending.count > 0) {
+    MlirValue tile = pending.at[--pending.count];
+    IR_FOR_EACH_USE(use, tile) {
+      MlirOperation user = mlirOpOperandGetOwner(use);
+      if (map_get(&seen, user.ptr)) continue;
+      map_set(&seen, user.ptr, user.ptr);
+      if (!storage_is_expression(user)) {
+        VEC_PUSH(arena, &statements, user);
+        continue;
+      }
+      for (int i = 0; i < ir_result_count(user); ++i) VEC_PUSH(arena, &pending, ir_result(user, i));
+    }
+  }
+  return statements;
+}

@@ -1,0 +1,43 @@
+// Reads the storage level, which plan/ writes and emit/ turns into loops. dialect/cpu/CpuOps.td
+// says what its places, expressions and statements are.
+#ifndef TDKIT_LOWERING_CPU_STORAGE_H
+#define TDKIT_LOWERING_CPU_STORAGE_H
+
+#include "dialect/ir_build.h"
+#include "lowering/common/axes.h"
+
+// On a statement: the axis of its main operand that vectors run along. Without it, the statement
+// takes one element at a time.
+#define CPU_VECTOR_AXIS "cpu.vector_axis"
+// On a statement in a tile.panels: the axis of its outcome that is cut into panels.
+#define CPU_PANEL_AXIS "cpu.panel_axis"
+// On an op that needs scratch memory: where its part starts.
+#define CPU_SCRATCH_OFFSET "cpu.offset"
+
+// Operand positions. Those of a cpu.dot follow DOT_LHS, DOT_RHS and DOT_ACC; each range is two.
+enum { STORE_SOURCE, STORE_BUFFER };  // Also of a cpu.copy.
+enum { DOT_BUFFER = 3, DOT_ROWS = 4, DOT_COLUMNS = 6, DOT_TERMS = 8, DOT_PREFETCH = 10 };
+
+enum { DOT_MAX_VECTORS = 32 };  // In a register block.
+enum { PACKED_BYTES = 4 };      // What neighbours along a packed axis share.
+
+bool storage_is_place(MlirValue tile);
+bool storage_is_expression(MlirOperation op);
+static inline bool storage_is_outcome(MlirValue tile) {
+  return !storage_is_place(tile) && !storage_is_expression(ir_producer(tile));
+}
+
+static inline int storage_lane_axis(MlirValue place) {
+  return (int)ir_int_attr(ir_producer(place), "lane_axis", axes_innermost(ir_type(place)));
+}
+static inline int storage_packed_axis(MlirValue place) {
+  return (int)ir_int_attr(ir_producer(place), "packed_axis", NO_AXIS);
+}
+
+// How much of an axis of `type` a statement computes at a time: one panel, or all of it.
+int64_t storage_extent(MlirOperation statement, MlirType type, int axis);
+
+// The statements that read or write `place`, directly or through expressions.
+ir_ops_t storage_statements_using(arena_t *arena, MlirValue place);
+
+#endif
