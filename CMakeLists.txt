@@ -14,7 +14,7 @@ include(cmake/Settings.cmake)
 include(cmake/FindMlir.cmake)
 include(cmake/Sanitize.cmake)
 
-add_subdirectory(support)
+add_subdirectory(base)
 add_subdirectory(runtime)
 add_subdirectory(dialect)
 add_subdirectory(lowering)

@@ -10,11 +10,11 @@
 #include <mlir-c/IR.h>
 #include <stdint.h>
 
+#include "base/arena.h"
+#include "base/map.h"
+#include "base/numbers.h"
+#include "base/text.h"
 #include "dialect/dialects.h"
-#include "support/arena.h"
-#include "support/map.h"
-#include "support/numbers.h"
-#include "support/text.h"
 
 // For any MLIR handle.
 #define IR_EXISTS(handle) ((handle).ptr != NULL)

@@ -2,8 +2,8 @@
 #ifndef TDKIT_LOWERING_SIGNATURE_H
 #define TDKIT_LOWERING_SIGNATURE_H
 
+#include "base/artifact.h"
 #include "lowering/pass.h"
-#include "runtime/artifact.h"
 
 // The ABI's name for a number type, or for the elements of a tensor. TD_DTYPE_ANY if it has none.
 td_dtype_t signature_dtype(MlirType type);

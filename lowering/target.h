@@ -2,8 +2,8 @@
 #ifndef TDKIT_LOWERING_TARGET_H
 #define TDKIT_LOWERING_TARGET_H
 
+#include "base/artifact.h"
 #include "lowering/pass.h"
-#include "runtime/artifact.h"
 
 // A pipeline is a list of steps that ends with an empty one.
 typedef struct pipeline_step {

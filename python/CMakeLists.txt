@@ -12,7 +12,7 @@ endif()
 set(package ${PROJECT_BINARY_DIR}/python/tdkit)
 
 add_library(tdkit_binding STATIC native/binding.c)
-target_link_libraries(tdkit_binding PUBLIC Python::Module tdkit_artifact tdkit_runtime)
+target_link_libraries(tdkit_binding PUBLIC Python::Module tdkit_base tdkit_runtime)
 target_compile_definitions(tdkit_binding PUBLIC Py_LIMITED_API=0x030A0000 PY_SSIZE_T_CLEAN)
 
 # Builds the extension module tdkit.<name> from the sources that follow, as tdkit_python<name>.

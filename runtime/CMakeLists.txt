@@ -1,13 +1,9 @@
-# What the compiler and the tools share with the runtime.
-add_library(tdkit_artifact STATIC artifact.c cpu_features.c dtype.c error.c sized.c)
-target_link_libraries(tdkit_artifact PUBLIC m)
-
 add_library(tdkit_runtime SHARED
   arguments.c device.c kernel.c memory.c stream.c temporary.c vendor.c version.c
   cpu/device.c cpu/grid.c cpu/libm.c cpu/loader.c cpu/pool.c cpu/print.c cpu/scratch.c cpu/trace.c)
 target_sources(tdkit_runtime PRIVATE hip/device.c hip/grid.c)
 find_package(Threads REQUIRED)
-target_link_libraries(tdkit_runtime PRIVATE tdkit_artifact Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(tdkit_runtime PRIVATE tdkit_base Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(tdkit_runtime PRIVATE TDKIT_VERSION="${PROJECT_VERSION}")
 # Small enough to embed anywhere, even where files are padded to pages of 64 KiB.
 target_compile_options(tdkit_runtime PRIVATE $<$<CONFIG:Release>:-Os>)

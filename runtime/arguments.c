@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "runtime/dtype.h"
-#include "runtime/error.h"
+#include "base/dtype.h"
+#include "base/error.h"
 
 // Says which argument the message in `error` is about.
 static td_status_t blame(const artifact_t *artifact, size_t index, td_error_t *error) {

@@ -2,7 +2,7 @@
 #ifndef TDKIT_RUNTIME_ARGUMENTS_H
 #define TDKIT_RUNTIME_ARGUMENTS_H
 
-#include "runtime/artifact.h"
+#include "base/artifact.h"
 
 // `slots` has room for TD_ABI_MAX_SLOTS. Integers are stored sign-extended.
 td_status_t arguments_flatten(const artifact_t *artifact, const td_arg_t *args, size_t arg_count,

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sized.h"
 #include "runtime/handles.h"
-#include "runtime/sized.h"
 
 static const device_ops_t *const devices[] = {
     &cpu_device,

@@ -7,8 +7,8 @@
 
 #include <tdkit/runtime.h>
 
-#include "runtime/artifact.h"
-#include "runtime/error.h"
+#include "base/artifact.h"
+#include "base/error.h"
 
 // One launch, whose arguments have passed every check.
 typedef struct device_launch_t {

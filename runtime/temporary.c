@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/error.h"
+#include "base/error.h"
 
 td_status_t temporary_folder_create(char out_path[PATH_MAX], td_error_t *error) {
   const char *parent = getenv("TMPDIR");

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "runtime/error.h"
+#include "base/error.h"
 
 static void *open_any(const char *const *names, int flags) {
   void *library = NULL;

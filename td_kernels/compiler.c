@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <tdkit/compiler.h>
 
-#include "runtime/error.h"
+#include "base/error.h"
 #include "td_kernels/frame.h"
 
 #define SOURCE(id, name) kernel_##name,

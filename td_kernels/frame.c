@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "runtime/dtype.h"
+#include "base/dtype.h"
 
 static int elements_in(int bytes, tensor_form_t form) {
   return bytes / (int)dtype_size((td_dtype_t)form.dtype);

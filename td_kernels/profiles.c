@@ -1,7 +1,7 @@
 // The only place where the kernel library tells targets apart.
 #include <string.h>
 
-#include "support/numbers.h"
+#include "base/numbers.h"
 #include "td_kernels/variant.h"
 
 static const profile_t profiles[] = {

@@ -1,6 +1,6 @@
 #include "td_kernels/sequence.h"
 
-#include "support/numbers.h"
+#include "base/numbers.h"
 
 static td_value_t entry(const frame_t *f, tensor_id_t list, td_value_t index) {
   return view_first(view_from(f->tensors[list], 0, index));

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "runtime/dtype.h"
+#include "base/dtype.h"
 
 #define NAME(id, name) #name,
 const char *const variant_kernel_names[] = {VARIANT_KERNELS(NAME)};

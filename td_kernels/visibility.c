@@ -1,6 +1,6 @@
 // Which keys a query sees, by position alone. A query at `position` sees the keys from
 // anchor - BEHIND to anchor + AHEAD, where its anchor is the start of its window block.
-#include "support/numbers.h"
+#include "base/numbers.h"
 #include "td_kernels/scores.h"
 
 td_value_t visibility_position(const sequence_t *sequence, td_value_t token) {

@@ -4,7 +4,7 @@ target_link_libraries(td-opt PRIVATE tdkit_lowering tdkit_dialect)
 find_library(JANSSON_LIBRARY jansson REQUIRED)
 
 add_library(tdkit_cli STATIC common/cli.c common/files.c)
-target_link_libraries(tdkit_cli PUBLIC tdkit tdkit_runtime tdkit_artifact tdkit_support)
+target_link_libraries(tdkit_cli PUBLIC tdkit tdkit_runtime tdkit_base)
 
 add_executable(td-compile td-compile.c)
 target_link_libraries(td-compile PRIVATE tdkit_cli)

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/artifact.h"
+#include "base/artifact.h"
 #include "tools/common/cli.h"
 
 static const char synopsis[] =

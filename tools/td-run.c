@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "runtime/artifact.h"
-#include "runtime/clock.h"
+#include "base/artifact.h"
+#include "base/clock.h"
 #include "tools/run/compare.h"
 #include "tools/run/npy.h"
 #include "tools/run/trial.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "support/numbers.h"
+#include "base/numbers.h"
 #include "td_kernels/host/library.h"
 #include "td_kernels/host/tiles.h"
 #include "tools/tune/search.h"

@@ -1,2 +1,2 @@
 add_executable(wrap-pto wrap_pto.c)
-target_link_libraries(wrap-pto PRIVATE tdkit_artifact tdkit_runtime)
+target_link_libraries(wrap-pto PRIVATE tdkit_base tdkit_runtime)

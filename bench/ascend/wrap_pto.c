@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/artifact.h"
+#include "base/artifact.h"
 #include "runtime/ascend/acl.h"
 
 enum { FIRST_PARAM = 3, MAX_PARAMS = 32 };

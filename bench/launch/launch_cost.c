@@ -4,7 +4,7 @@
 #include <string.h>
 #include <tdkit/compiler.h>
 
-#include "runtime/clock.h"
+#include "base/clock.h"
 
 static const char source[] =
     "func.func @mark(%out: !td.ptr<f32>, %value: f32) {\n"

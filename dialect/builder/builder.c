@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/error.h"
+#include "base/error.h"
 
 MlirValue builder_fail(td_builder_t *builder, const char *format, ...) {
   if (builder_failed(builder)) return IR_NO_VALUE;

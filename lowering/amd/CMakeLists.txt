@@ -1,35 +1,35 @@
 target_sources(tdkit_lowering PRIVATE
-  allocate_shared.c
-  assign_layouts.c
   check_size.c
   check_spans.c
   chip.c
-  distribute.c
-  emit_access.c
-  emit_control.c
-  emit_dot.c
-  emit_elementwise.c
-  emit_exchange.c
-  emit_fold.c
-  emit_move.c
-  emit_pointers.c
   expand_math.c
-  good_layouts.c
-  insert_barriers.c
-  layout.c
-  layout_groups.c
-  layout_text.c
   legalize.c
-  machine.c
-  memory.c
-  order_programs.c
-  plan_accesses.c
-  prefetch.c
   resources.c
-  schedule.c
-  shared.c
-  skip_unit_scales.c
-  swizzle.c
   target.c
-  thread.c
+  emit/access.c
+  emit/control.c
+  emit/distribute.c
+  emit/dot.c
+  emit/elementwise.c
+  emit/exchange.c
+  emit/fold.c
+  emit/intrinsics.c
+  emit/memory.c
+  emit/move.c
+  emit/pointers.c
+  emit/thread.c
+  layout/allocate_shared.c
+  layout/assign_layouts.c
+  layout/good_layouts.c
+  layout/layout.c
+  layout/layout_groups.c
+  layout/layout_text.c
+  layout/shared.c
+  layout/swizzle.c
+  schedule/insert_barriers.c
+  schedule/order_programs.c
+  schedule/plan_accesses.c
+  schedule/prefetch.c
+  schedule/schedule.c
+  schedule/skip_unit_scales.c
 )

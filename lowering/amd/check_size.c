@@ -4,13 +4,13 @@
 // Needs:    layouts on any tensors. On tiles it makes a low estimate, so that nothing huge is
 //           built; on a thread's program it counts.
 // Promises: no change, or an error.
-#include "lowering/amd/layout.h"
+#include "lowering/amd/layout/layout.h"
 #include "lowering/amd/passes.h"
-#include "lowering/common/allocate.h"
-#include "lowering/common/axes.h"
-#include "lowering/common/dot.h"
-#include "lowering/common/formulas.h"
+#include "lowering/analysis/allocate.h"
+#include "lowering/analysis/axes.h"
+#include "lowering/analysis/dot.h"
 #include "lowering/limits.h"
+#include "lowering/numerics/formulas.h"
 
 enum { OPS_IN_A_FUNCTION = 8, TERMS_IN_A_PRODUCT = 128 };
 

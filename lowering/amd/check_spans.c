@@ -4,9 +4,9 @@
 // Needs:    td-amd-plan-accesses.
 // Promises: a td.assert fails before any such access would go wrong. It stands outside the loops
 //           that do not change the strides, where it takes the block to be whole.
-#include "lowering/amd/layout.h"
+#include "lowering/amd/layout/layout.h"
 #include "lowering/amd/passes.h"
-#include "lowering/common/access.h"
+#include "lowering/analysis/access.h"
 
 static bool is_fixed_in(const access_t *access, MlirOperation loop) {
   for (int axis = 0; axis < access->rank; ++axis)

@@ -6,8 +6,8 @@
 
 #include "lowering/amd/chip.h"
 #include "lowering/amd/passes.h"
-#include "lowering/common/formulas.h"
 #include "lowering/llvm/ops.h"
+#include "lowering/numerics/formulas.h"
 
 static bool llvm_has(MlirOperation op, bool is_single) {
   return IR_IS_ANY(op, "math.absi", "math.ctlz", "math.cttz", "math.ctpop", "math.absf",

@@ -6,11 +6,11 @@
 //           8-bit floats are only moved and converted. math ops work on f32 or f64.
 #include "lowering/amd/chip.h"
 #include "lowering/amd/passes.h"
-#include "lowering/common/dot.h"
-#include "lowering/common/effects.h"
-#include "lowering/common/formulas.h"
-#include "lowering/common/in_f32.h"
-#include "lowering/common/narrow_floats.h"
+#include "lowering/analysis/dot.h"
+#include "lowering/analysis/effects.h"
+#include "lowering/numerics/formulas.h"
+#include "lowering/numerics/in_f32.h"
+#include "lowering/numerics/narrow_floats.h"
 
 static void legalize_dot(pass_t *pass, const amd_chip_t *chip, MlirOperation dot) {
   MlirType sum = in_f32_sum(pass->arena, dot);

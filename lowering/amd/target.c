@@ -1,12 +1,12 @@
 // The AMD target: its pipeline, and its last step, to a code object.
 #include <stdlib.h>
 
+#include "base/hip_contract.h"
 #include "lowering/amd/passes.h"
 #include "lowering/amd/resources.h"
-#include "lowering/common/passes.h"
-#include "lowering/common/pipeline_loops.h"
 #include "lowering/llvm/to_llvm.h"
-#include "runtime/hip/contract.h"
+#include "lowering/transforms/passes.h"
+#include "lowering/transforms/pipeline_loops.h"
 
 static const pipeline_step_t PIPELINE[] = {
     {&pass_amd_legalize},

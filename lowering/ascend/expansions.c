@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "lowering/common/axes.h"
-#include "lowering/common/flow.h"
-#include "lowering/common/formulas.h"
+#include "lowering/analysis/axes.h"
+#include "lowering/analysis/flow.h"
+#include "lowering/numerics/formulas.h"
 
 // Whether `x` is never NaN. A carried value is not if it starts so and stays so.
 static bool is_number(arena_t *arena, MlirValue x, map_t *assumed) {

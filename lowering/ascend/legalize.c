@@ -7,12 +7,12 @@
 //           are compared by one ordered test or its negation, and selected by a tensor.
 #include <string.h>
 
+#include "lowering/analysis/dot.h"
+#include "lowering/analysis/effects.h"
 #include "lowering/ascend/expansions.h"
 #include "lowering/ascend/passes.h"
-#include "lowering/common/dot.h"
-#include "lowering/common/effects.h"
-#include "lowering/common/formulas.h"
-#include "lowering/common/in_f32.h"
+#include "lowering/numerics/formulas.h"
+#include "lowering/numerics/in_f32.h"
 
 // Refusals.
 

@@ -1,8 +1,8 @@
 #include "lowering/ascend/order.h"
+#include "lowering/analysis/axes.h"
+#include "lowering/analysis/effects.h"
+#include "lowering/analysis/slice.h"
 #include "lowering/ascend/machine.h"
-#include "lowering/common/axes.h"
-#include "lowering/common/effects.h"
-#include "lowering/common/slice.h"
 
 order_blocks_t order_blocks(arena_t *arena, MlirOperation function) {
   order_blocks_t blocks = {0};

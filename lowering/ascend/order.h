@@ -2,7 +2,7 @@
 #ifndef TDKIT_LOWERING_ASCEND_ORDER_H
 #define TDKIT_LOWERING_ASCEND_ORDER_H
 
-#include "lowering/common/flow.h"
+#include "lowering/analysis/flow.h"
 
 // The bodies of `function` and of the control ops in it, outermost first.
 typedef VEC(MlirBlock) order_blocks_t;

@@ -1,7 +1,7 @@
 // The ascend910b target: from the middle layer to PTO-ISA C++ for one cube and two vector cores.
-#include "lowering/ascend/emit.h"
+#include "lowering/ascend/emit/emit.h"
 #include "lowering/ascend/passes.h"
-#include "lowering/common/passes.h"
+#include "lowering/transforms/passes.h"
 
 static const pipeline_step_t pipeline[] = {
     {&pass_ascend_assume_rows, .is_optimisation = true},

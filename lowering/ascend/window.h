@@ -3,7 +3,7 @@
 #ifndef TDKIT_LOWERING_ASCEND_WINDOW_H
 #define TDKIT_LOWERING_ASCEND_WINDOW_H
 
-#include "lowering/common/access.h"
+#include "lowering/analysis/access.h"
 
 // Narrows `axis` to `size` elements from the i32 `offset`, which stay inside the block.
 void window_cut(ir_builder_t *b, access_t *access, int axis, MlirValue offset, int64_t size);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "lowering/common/dot.h"
+#include "lowering/analysis/dot.h"
 
 enum { FEWEST_LANES = 4 };  // Of the narrowest intrinsic, which is 128 bits wide.
 

@@ -2,8 +2,8 @@
 #ifndef TDKIT_LOWERING_CPU_MACHINE_H
 #define TDKIT_LOWERING_CPU_MACHINE_H
 
+#include "base/cpu_features.h"
 #include "lowering/pass.h"
-#include "runtime/cpu_features.h"
 
 enum { CPU_CACHE_LINE = 64 };
 

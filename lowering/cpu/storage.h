@@ -4,7 +4,7 @@
 #define TDKIT_LOWERING_CPU_STORAGE_H
 
 #include "dialect/ir_build.h"
-#include "lowering/common/axes.h"
+#include "lowering/analysis/axes.h"
 
 // On a statement: the axis of its main operand that vectors run along. Without it, the statement
 // takes one element at a time.

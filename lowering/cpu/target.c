@@ -1,11 +1,11 @@
 // The CPU target: its options, its pipeline, and its last step, to a shared object.
 #include <stdlib.h>
 
-#include "lowering/common/passes.h"
 #include "lowering/cpu/machine.h"
 #include "lowering/cpu/passes.h"
 #include "lowering/llvm/codegen.h"
 #include "lowering/llvm/to_llvm.h"
+#include "lowering/transforms/passes.h"
 
 static const option_info_t OPTIONS[] = {
     {"cpu", "host (the default), avx512bf16, avx512, avx2, sse4, sse2 or neon"},

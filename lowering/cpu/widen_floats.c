@@ -5,8 +5,8 @@
 // Needs:    the middle layer.
 // Promises: f16, bf16 and fp8 values are only moved, selected, bit-cast or converted, or are
 //           the factors of a dot.
-#include "lowering/common/in_f32.h"
 #include "lowering/cpu/passes.h"
+#include "lowering/numerics/in_f32.h"
 
 static bool widen_floats(pass_t *pass, MlirOperation function) {
   in_f32_rounding_folds(pass->arena, function);

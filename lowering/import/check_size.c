@@ -3,7 +3,7 @@
 //
 // Needs:    td-import.
 // Promises: no change, or an error at the op that goes beyond a limit.
-#include "lowering/common/flow.h"
+#include "lowering/analysis/flow.h"
 #include "lowering/import/passes.h"
 #include "lowering/limits.h"
 

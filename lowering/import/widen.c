@@ -1,6 +1,6 @@
 #include "lowering/import/widen.h"
 
-#include "lowering/common/loop.h"
+#include "lowering/analysis/loop.h"
 #include "lowering/import/tensors.h"
 
 typedef struct {

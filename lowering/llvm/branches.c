@@ -3,7 +3,7 @@
 //
 // Needs:    functions of one block, whose scf ops carry only types of the llvm dialect.
 // Promises: no scf op is left. A loop's LLVM_LOOP_HINTS are on its backward branch.
-#include "lowering/common/loop.h"
+#include "lowering/analysis/loop.h"
 #include "lowering/llvm/to_llvm.h"
 
 typedef struct {

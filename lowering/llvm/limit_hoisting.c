@@ -4,7 +4,7 @@
 //
 // Needs:    scf loops.
 // Promises: only hints are added.
-#include "lowering/common/flow.h"
+#include "lowering/analysis/flow.h"
 #include "lowering/llvm/to_llvm.h"
 
 enum { MOST_BRANCHES = 200 };  // The backward pass of attention has up to 170 on the CPU.

@@ -12,8 +12,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "lowering/llvm/bridge.h"
-#include "runtime/error.h"
 
 typedef struct {
   int object;

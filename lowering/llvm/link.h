@@ -4,7 +4,7 @@
 
 #include <tdkit/runtime.h>
 
-#include "support/text.h"
+#include "base/text.h"
 
 // Appends the shared object to `linked`.
 td_status_t link_shared_object(const void *object, size_t size, text_t *linked, td_error_t *error);

@@ -1,6 +1,6 @@
 #include "python/native/arguments.h"
 
-#include "runtime/dtype.h"
+#include "base/dtype.h"
 
 static PyObject *data_ptr_name, *is_cpu_name;
 

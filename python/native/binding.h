@@ -5,7 +5,7 @@
 
 #include <Python.h>
 
-#include "runtime/error.h"
+#include "base/error.h"
 
 // Raises tdkit.Error. Returns NULL, for the caller to return.
 PyObject *binding_raise(td_status_t status, const td_error_t *error);

@@ -4,7 +4,7 @@
 #include <dlfcn.h>
 #include <tdkit/compiler.h>
 
-#include "runtime/cpu_features.h"
+#include "base/cpu_features.h"
 
 static PyObject *run_compiler(const char *source, size_t size,
                               const td_compile_options_t *options) {

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runtime/error.h"
+#include "base/error.h"
 #include "runtime/temporary.h"
 
 enum { PATH_BYTES = PATH_MAX + 32 };  // A longer path is cut, and then refused by the system.

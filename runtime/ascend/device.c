@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/numbers.h"
 #include "runtime/ascend/acl.h"
 #include "runtime/ascend/build.h"
 #include "runtime/vendor.h"
-#include "support/numbers.h"
 
 #define SIMULATOR "libtdkit_ascend_sim.so"
 

@@ -7,12 +7,12 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "runtime/clock.h"
+#include "base/clock.h"
+#include "base/sized.h"
 #include "runtime/cpu/libm.h"
 #include "runtime/cpu/loader.h"
 #include "runtime/cpu/print.h"
 #include "runtime/cpu/scratch.h"
-#include "runtime/sized.h"
 
 // A claim takes this fraction of a thread's fair share of what is left.
 enum { CLAIMS_PER_SHARE = 16 };

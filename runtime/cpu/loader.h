@@ -2,7 +2,7 @@
 #ifndef TDKIT_RUNTIME_CPU_LOADER_H
 #define TDKIT_RUNTIME_CPU_LOADER_H
 
-#include "runtime/artifact.h"
+#include "base/artifact.h"
 
 typedef struct loaded_code_t {
   void *library;

@@ -14,7 +14,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "runtime/clock.h"
+#include "base/clock.h"
 
 // Long enough to span the gap between launches from Python, and about what a wake-up costs.
 enum { SPIN_NANOSECONDS = 50000 };

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "runtime/dtype.h"
+#include "base/dtype.h"
 
 __attribute__((format(printf, 2, 3))) static void append(print_line_t *line, const char *format,
                                                          ...) {

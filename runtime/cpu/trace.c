@@ -10,8 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/clock.h"
-#include "runtime/error.h"
+#include "base/clock.h"
+#include "base/error.h"
 
 struct trace_t {
   const char *path;

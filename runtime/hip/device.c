@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hip_contract.h"
 #include "runtime/device.h"
 #include "runtime/hip/api.h"
-#include "runtime/hip/contract.h"
 #include "runtime/hip/grid.h"
 #include "runtime/vendor.h"
 

@@ -4,7 +4,7 @@ add_library(tdkit_sim_gfx942 SHARED
   finding.c global.c hip.c instruction.c lanes.c lds.c metadata.c mfma.c opcodes.c profile.c
   races.c startup.c streams.c transfer.c waits.c wave.c)
 target_include_directories(tdkit_sim_gfx942 SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(tdkit_sim_gfx942 PRIVATE tdkit_support LLVM m)
+target_link_libraries(tdkit_sim_gfx942 PRIVATE tdkit_base LLVM m)
 # The loops over lanes need vectorising, and a multiply and an add must stay two roundings.
 target_compile_options(tdkit_sim_gfx942 PRIVATE -O3 -ffp-contract=off -fno-math-errno)
 # With the real HIP in the process, calls between our own hip* functions must not reach it.

@@ -4,9 +4,9 @@
 
 #include <float.h>
 
+#include "base/numbers.h"
 #include "sim/amd/bits.h"
 #include "sim/amd/opcodes.h"
-#include "support/numbers.h"
 
 #define RELATION(a, b) ((a) < (b) ? LESS : (a) == (b) ? EQUAL : (a) > (b) ? GREATER : UNORDERED)
 

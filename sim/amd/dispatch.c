@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/arena.h"
 #include "sim/amd/startup.h"
-#include "support/arena.h"
 
 enum { MAX_THREADS = MAX_WAVES * LANES, REGISTERS_PER_SIMD = 512 };
 

@@ -5,8 +5,8 @@
 
 #include <stddef.h>
 
+#include "base/numbers.h"
 #include "sim/amd/registers.h"
-#include "support/numbers.h"
 
 typedef struct wave wave_t;
 typedef struct instruction instruction_t;

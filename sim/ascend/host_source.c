@@ -6,8 +6,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "sim/ascend/exports.h"
-#include "support/text.h"
 
 // The header is part of the library, so that the two cannot get out of step or apart.
 #define EMBED(file) ".incbin \"" SOURCE_FOLDER "/" file "\"\n"

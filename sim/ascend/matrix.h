@@ -5,8 +5,8 @@
 
 #include <stddef.h>
 
+#include "base/numbers.h"
 #include "sim/ascend/instruction.h"
-#include "support/numbers.h"
 
 enum {
   NPU_BLOCK_BYTES = 32,    // The unit of on-chip addresses and rows.

@@ -1,8 +1,8 @@
 // From a checked attention problem to its launches.
 #include <math.h>
 
-#include "runtime/sized.h"
-#include "support/numbers.h"
+#include "base/numbers.h"
+#include "base/sized.h"
 #include "td_kernels/host/pages.h"
 
 enum { MAX_DECODE_QUERIES = 16, MAX_DECODE_HEADS = 64 };

@@ -12,7 +12,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "runtime/error.h"
+#include "base/error.h"
 
 uint64_t files_hash(const void *bytes, size_t size) { return XXH64(bytes, size, 0); }
 

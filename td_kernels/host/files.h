@@ -4,7 +4,7 @@
 
 #include <tdkit/runtime.h>
 
-#include "support/text.h"
+#include "base/text.h"
 
 // A record's first line is "tdkit NAME VERSION CHECKSUM".
 typedef struct {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "support/numbers.h"
+#include "base/numbers.h"
 #include "td_kernels/host/pages.h"
 
 typedef struct {

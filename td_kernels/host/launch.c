@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "runtime/clock.h"
-#include "support/numbers.h"
+#include "base/clock.h"
+#include "base/numbers.h"
 
 // Only the last two axes can lie along a tile, but for decode's heads.
 static int find_unit_axis(const td_tensor_t *tensor) {

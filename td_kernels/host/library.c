@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/cpu_features.h"
-#include "runtime/sized.h"
+#include "base/cpu_features.h"
+#include "base/sized.h"
 #include "td_kernels/host/files.h"
 #include "td_kernels/host/tensor.h"
 #include "td_kernels/host/tiles.h"

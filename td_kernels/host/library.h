@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "support/text.h"
+#include "base/text.h"
 #include "td_kernels/variant.h"
 
 typedef struct loaded_t {

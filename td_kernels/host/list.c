@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "runtime/dtype.h"
-#include "support/numbers.h"
+#include "base/dtype.h"
+#include "base/numbers.h"
 
 td_status_t list_read(td_device_t *device, td_stream_t *stream, list_t *list, td_error_t *error) {
   const td_tensor_t *tensor = list->tensor;

@@ -1,6 +1,6 @@
 // The calls on batches of matrices: GEMM, merging and conversion.
-#include "runtime/sized.h"
-#include "support/numbers.h"
+#include "base/numbers.h"
+#include "base/sized.h"
 #include "td_kernels/host/launch.h"
 
 enum {

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "support/numbers.h"
+#include "base/numbers.h"
 
 typedef struct {
   int64_t begin, end;

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "support/numbers.h"
-#include "support/text.h"
+#include "base/numbers.h"
+#include "base/text.h"
 
 enum { NZ_ROW_MULTIPLE = 16 };
 

@@ -2,7 +2,7 @@
 #ifndef TDKIT_TD_KERNELS_HOST_TENSOR_H
 #define TDKIT_TD_KERNELS_HOST_TENSOR_H
 
-#include "runtime/error.h"
+#include "base/error.h"
 #include "td_kernels/variant.h"
 
 // Keeps every sum of positions and windows in a kernel within 32 bits.

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/error.h"
-#include "support/numbers.h"
+#include "base/error.h"
+#include "base/numbers.h"
 #include "td_kernels/host/files.h"
 
 enum { MIN_SIDE = 16, MAX_SIDE = 1 << 14, SIDE_COUNT = 3 };

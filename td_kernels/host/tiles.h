@@ -2,7 +2,7 @@
 #ifndef TDKIT_TD_KERNELS_HOST_TILES_H
 #define TDKIT_TD_KERNELS_HOST_TILES_H
 
-#include "support/text.h"
+#include "base/text.h"
 #include "td_kernels/variant.h"
 
 // Fails only if the stored tiles are of a newer format. Damaged ones cost speed, not a result.

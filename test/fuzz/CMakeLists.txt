@@ -9,7 +9,7 @@ function(tdkit_add_fuzzer name library)
   target_link_libraries(fuzz-${name} PRIVATE ${library})
 endfunction()
 
-tdkit_add_fuzzer(artifact tdkit_artifact artifact.c)
+tdkit_add_fuzzer(artifact tdkit_base artifact.c)
 tdkit_add_fuzzer(case tdkit_cases case.c words.c)
 tdkit_add_fuzzer(ir tdkit ir.c words.c)
 tdkit_add_fuzzer(npy tdkit_cases npy.c)

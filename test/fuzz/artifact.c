@@ -1,6 +1,6 @@
 // Any bytes are refused, or are an artifact that survives being written and read again. Its code
 // is not loaded: that is machine code, which the runtime trusts.
-#include "runtime/artifact.h"
+#include "base/artifact.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // Any text gives an artifact or a refusal, on every target.
 #include <tdkit/compiler.h>
 
-#include "support/numbers.h"
+#include "base/numbers.h"
 #include "test/fuzz/fuzz.h"
 
 static const char *const CHECKED[] = {"check=1"};

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "support/numbers.h"
+#include "base/numbers.h"
 #include "test/fuzz/fuzz.h"
 
 typedef struct {

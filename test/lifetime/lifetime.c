@@ -9,7 +9,7 @@
 #include <string.h>
 #include <tdkit/compiler.h>
 
-#include "support/numbers.h"
+#include "base/numbers.h"
 
 // The heap's slack covers what malloc caches for each thread. One compilation's context is larger.
 enum { MAX_THREADS = 64, WARM_UP_ROUNDS = 3, HEAP_SLACK_BYTES = 32 << 10, SIZE = 16 };

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/artifact.h"
-#include "support/numbers.h"
+#include "base/artifact.h"
+#include "base/numbers.h"
 #include "test/runtime/probe.h"
 
 // Defines a test, which main runs with the rest.

@@ -6,7 +6,7 @@
 #include <tdkit/abi.h>
 #include <unistd.h>
 
-#include "runtime/clock.h"
+#include "base/clock.h"
 
 static void count(int64_t *counter) { __atomic_fetch_add(counter, 1, __ATOMIC_SEQ_CST); }
 

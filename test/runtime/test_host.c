@@ -1,8 +1,8 @@
 // What the host does for a running kernel.
 #include <math.h>
 
-#include "runtime/dtype.h"
-#include "support/text.h"
+#include "base/dtype.h"
+#include "base/text.h"
 #include "test/runtime/fixture.h"
 
 static const td_grid_t one_program = {1, 1, 1};

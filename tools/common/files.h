@@ -2,8 +2,8 @@
 #ifndef TDKIT_TOOLS_COMMON_FILES_H
 #define TDKIT_TOOLS_COMMON_FILES_H
 
-#include "runtime/error.h"
-#include "support/arena.h"
+#include "base/arena.h"
+#include "base/error.h"
 
 typedef struct bytes_t {
   const char *data;

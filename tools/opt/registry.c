@@ -1,6 +1,6 @@
 #include "tools/opt/registry.h"
 
-#include "lowering/pipeline.h"
+#include "lowering/driver/pipeline.h"
 
 static text_t report;
 static pass_settings_t settings = {.optimise = true, .report = &report};

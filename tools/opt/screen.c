@@ -1,7 +1,7 @@
 #include "tools/opt/screen.h"
 
-#include "lowering/source.h"
-#include "runtime/error.h"
+#include "base/error.h"
+#include "lowering/driver/source.h"
 
 typedef struct {
   source_t source;

@@ -2,8 +2,8 @@
 #ifndef TDKIT_TOOLS_RUN_ARRAY_H
 #define TDKIT_TOOLS_RUN_ARRAY_H
 
-#include "runtime/dtype.h"
-#include "support/arena.h"
+#include "base/arena.h"
+#include "base/dtype.h"
 
 enum { ARRAY_MAX_RANK = 8 };
 #define ARRAY_MAX_BYTES ((size_t)1 << 40)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/error.h"
+#include "base/error.h"
 
 static td_status_t reject_field(const json_t *value, const char *key, const char *wanted,
                                 td_error_t *error) {

@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "support/numbers.h"
+#include "base/numbers.h"
 
 // The guard is wide so that an access some rows outside does not land in the next tensor.
 enum { GUARD_BYTES = 16 << 20, ALIGNMENT = 16, FILLER = 0xff };

@@ -3,7 +3,7 @@
 #ifndef TDKIT_TOOLS_RUN_GUARD_H
 #define TDKIT_TOOLS_RUN_GUARD_H
 
-#include "runtime/error.h"
+#include "base/error.h"
 
 // Only one end of a buffer can touch a page boundary. The rest of its pages hold NaN.
 typedef enum guard_side_t { GUARD_END, GUARD_START } guard_side_t;

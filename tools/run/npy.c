@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "support/numbers.h"
+#include "base/numbers.h"
 
 #define MAGIC "\x93NUMPY"
 

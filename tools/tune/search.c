@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "support/numbers.h"
+#include "base/numbers.h"
 #include "td_kernels/host/library.h"
 #include "td_kernels/host/tiles.h"
 

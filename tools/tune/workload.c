@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/dtype.h"
-#include "runtime/error.h"
-#include "support/numbers.h"
+#include "base/dtype.h"
+#include "base/error.h"
+#include "base/numbers.h"
 #include "td_kernels/host/library.h"
 
 typedef enum { RANDOM, RESULT, COUNTING, LENGTHS } filling_t;

@@ -2,7 +2,7 @@
 #ifndef TDKIT_TOOLS_TUNE_WORKLOAD_H
 #define TDKIT_TOOLS_TUNE_WORKLOAD_H
 
-#include "support/arena.h"
+#include "base/arena.h"
 #include "td_kernels/variant.h"
 
 typedef enum { CALL_ATTENTION, CALL_BACKWARD, CALL_GEMM } call_t;

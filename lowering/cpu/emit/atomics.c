@@ -2,8 +2,8 @@
 // that a kernel asks for and costs no more on x86.
 #include <string.h>
 
-#include "lowering/common/narrow_floats.h"
 #include "lowering/cpu/emit/emitter.h"
+#include "lowering/numerics/narrow_floats.h"
 
 static const llvm_sync_t SEQUENTIAL = {ORDER_SEQUENTIAL};
 

@@ -1,7 +1,7 @@
 // How elements lie in registers and in memory, and how tiles lie in scratch buffers.
-#include "lowering/common/access.h"
-#include "lowering/common/narrow_floats.h"
+#include "lowering/analysis/access.h"
 #include "lowering/cpu/emit/emitter.h"
+#include "lowering/numerics/narrow_floats.h"
 
 MlirType register_type(const emitter_t *e, MlirType type, int lanes) {
   MlirType element = ir_element(type);

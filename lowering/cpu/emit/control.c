@@ -1,5 +1,5 @@
 // Loops, branches and panels. Only scalars pass through them.
-#include "lowering/common/loop.h"
+#include "lowering/analysis/loop.h"
 #include "lowering/cpu/emit/emitter.h"
 
 static void bind_results(emitter_t *e, MlirOperation op, ir_values_t registers) {

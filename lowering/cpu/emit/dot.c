@@ -1,8 +1,8 @@
 // cpu.dot. A block of the result stays in registers while each step multiplies a few vectors of one
 // factor by a few single elements of the other. Neither factor is transposed for this.
-#include "lowering/common/dot.h"
+#include "lowering/analysis/dot.h"
 
-#include "lowering/common/scalars.h"
+#include "lowering/analysis/scalars.h"
 #include "lowering/cpu/dots.h"
 #include "lowering/cpu/emit/emitter.h"
 

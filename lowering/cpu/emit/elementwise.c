@@ -1,7 +1,7 @@
 // One elementwise op on registers.
-#include "lowering/common/narrow_floats.h"
-#include "lowering/common/scalars.h"
+#include "lowering/analysis/scalars.h"
 #include "lowering/cpu/emit/emitter.h"
+#include "lowering/numerics/narrow_floats.h"
 
 static bool converts_in_hardware(const emitter_t *e, MlirType narrow) {
   return mlirTypeIsAF16(narrow) && e->machine.has_f16_conversions;

@@ -2,8 +2,8 @@
 // lane at a time. The common ones are inlined, and the rest go through the host's table.
 #include <string.h>
 
-#include "lowering/common/formulas.h"
 #include "lowering/cpu/emit/emitter.h"
+#include "lowering/numerics/formulas.h"
 
 static MlirValue scale_avx512(ir_builder_t *b, MlirValue x, MlirValue n) {
   enum { CURRENT_ROUNDING = 4 };

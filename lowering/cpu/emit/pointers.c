@@ -1,6 +1,6 @@
 // Gathers, scatters and atomics: accesses through a pointer for each element.
-#include "lowering/common/effects.h"
-#include "lowering/common/pointer_access.h"
+#include "lowering/analysis/effects.h"
+#include "lowering/analysis/pointer_access.h"
 #include "lowering/cpu/emit/emitter.h"
 
 // Does the access at `address`. Returns what it gives, if anything.

@@ -1,7 +1,7 @@
 // Reductions and scans, with any combiner and any number of operands.
 #include <math.h>
 
-#include "lowering/common/scalars.h"
+#include "lowering/analysis/scalars.h"
 #include "lowering/cpu/emit/emitter.h"
 
 enum { CHAINS = 4 };  // Independent accumulators, to cover the combiner's latency.

@@ -1,8 +1,8 @@
 // Gets one vector of a tile into a register, by loading it or by evaluating its expression.
 #include <string.h>
 
-#include "lowering/common/narrow_floats.h"
 #include "lowering/cpu/emit/emitter.h"
+#include "lowering/numerics/narrow_floats.h"
 
 typedef struct {
   int evaluation;

@@ -1,6 +1,6 @@
 // tile.read and tile.write: loops over just the real elements of a block, so that no other
 // address is ever touched.
-#include "lowering/common/access.h"
+#include "lowering/analysis/access.h"
 #include "lowering/cpu/emit/emitter.h"
 
 typedef struct window window_t;

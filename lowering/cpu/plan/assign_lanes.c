@@ -6,7 +6,7 @@
 //
 // Needs:    fusion decided.
 // Promises: only attributes change.
-#include "lowering/common/loop.h"
+#include "lowering/analysis/loop.h"
 #include "lowering/cpu/machine.h"
 #include "lowering/cpu/passes.h"
 #include "lowering/cpu/plan/schedule.h"

@@ -3,11 +3,11 @@
 //
 // Needs:    the middle layer.
 // Promises: an op marked cpu.fused is computed once for each element, or is cheap.
-#include "lowering/common/access.h"
-#include "lowering/common/flow.h"
-#include "lowering/common/formulas.h"
+#include "lowering/analysis/access.h"
+#include "lowering/analysis/flow.h"
 #include "lowering/cpu/passes.h"
 #include "lowering/cpu/plan/schedule.h"
+#include "lowering/numerics/formulas.h"
 
 // Costs are in about a quarter of a vector store and load.
 enum { INDEX_COST = 1, FLOAT_COST = 4, CHEAP = 12, EXPENSIVE = 100 };

@@ -4,7 +4,7 @@
 //
 // Needs:    lanes assigned and transposes inserted.
 // Promises: slice i of each tile in a tile.panels depends only on slice i of the others in it.
-#include "lowering/common/flow.h"
+#include "lowering/analysis/flow.h"
 #include "lowering/cpu/machine.h"
 #include "lowering/cpu/passes.h"
 #include "lowering/cpu/plan/schedule.h"

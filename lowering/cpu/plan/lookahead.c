@@ -1,6 +1,6 @@
 #include "lowering/cpu/plan/lookahead.h"
 
-#include "lowering/common/axes.h"
+#include "lowering/analysis/axes.h"
 
 // A worker takes programs in runs of consecutive ones, with x varying fastest.
 static MlirValue next_program_id(ir_builder_t *b, int axis) {

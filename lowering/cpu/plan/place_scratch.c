@@ -9,8 +9,8 @@
 //           is the size needed.
 #include <inttypes.h>
 
-#include "lowering/common/allocate.h"
-#include "lowering/common/remarks.h"
+#include "lowering/analysis/allocate.h"
+#include "lowering/analysis/remarks.h"
 #include "lowering/cpu/machine.h"
 #include "lowering/cpu/passes.h"
 #include "lowering/cpu/storage.h"

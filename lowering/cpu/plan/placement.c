@@ -1,6 +1,6 @@
 #include "lowering/cpu/plan/placement.h"
 
-#include "lowering/common/loop.h"
+#include "lowering/analysis/loop.h"
 #include "lowering/cpu/plan/schedule.h"
 
 // Whether `op` reads each element of the operand only to compute the same element of `result`.

@@ -6,8 +6,8 @@
 //
 // Needs:    td-cpu-bufferize.
 // Promises: every dot is a cpu.dot.
-#include "lowering/common/dot.h"
-#include "lowering/common/remarks.h"
+#include "lowering/analysis/dot.h"
+#include "lowering/analysis/remarks.h"
 #include "lowering/cpu/passes.h"
 #include "lowering/cpu/plan/blocking.h"
 #include "lowering/cpu/storage.h"

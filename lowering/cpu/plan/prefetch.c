@@ -14,10 +14,10 @@
 //
 // Needs:    td-cpu-plan-dots.
 // Promises: no result changes; a prefetch cannot fault.
-#include "lowering/common/access.h"
-#include "lowering/common/flow.h"
-#include "lowering/common/loop.h"
-#include "lowering/common/remarks.h"
+#include "lowering/analysis/access.h"
+#include "lowering/analysis/flow.h"
+#include "lowering/analysis/loop.h"
+#include "lowering/analysis/remarks.h"
 #include "lowering/cpu/machine.h"
 #include "lowering/cpu/passes.h"
 #include "lowering/cpu/plan/lookahead.h"

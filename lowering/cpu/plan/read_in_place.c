@@ -7,11 +7,11 @@
 // Needs:    td-cpu-plan-dots.
 // Promises: the same results. A block stays a copy if anything may write global memory while it is
 //           in use, since any two of a kernel's pointers may lead to the same tensor.
-#include "lowering/common/access.h"
-#include "lowering/common/allocate.h"
-#include "lowering/common/effects.h"
-#include "lowering/common/flow.h"
-#include "lowering/common/remarks.h"
+#include "lowering/analysis/access.h"
+#include "lowering/analysis/allocate.h"
+#include "lowering/analysis/effects.h"
+#include "lowering/analysis/flow.h"
+#include "lowering/analysis/remarks.h"
 #include "lowering/cpu/passes.h"
 #include "lowering/cpu/storage.h"
 

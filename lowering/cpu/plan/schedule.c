@@ -1,8 +1,8 @@
 #include "lowering/cpu/plan/schedule.h"
 
-#include "lowering/common/access.h"
-#include "lowering/common/flow.h"
-#include "lowering/common/loop.h"
+#include "lowering/analysis/access.h"
+#include "lowering/analysis/flow.h"
+#include "lowering/analysis/loop.h"
 
 bool cpu_is_fused(MlirOperation op) {
   if (ir_is(op, "arith.constant"))

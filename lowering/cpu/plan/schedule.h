@@ -5,7 +5,7 @@
 #define TDKIT_LOWERING_CPU_PLAN_SCHEDULE_H
 
 #include "dialect/ir_build.h"
-#include "lowering/common/dot.h"
+#include "lowering/analysis/dot.h"
 #include "lowering/cpu/storage.h"
 
 #define CPU_FUSED "cpu.fused"    // An elementwise op is computed wherever it is used.

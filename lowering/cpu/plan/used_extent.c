@@ -1,7 +1,7 @@
 #include "lowering/cpu/plan/used_extent.h"
 
-#include "lowering/common/access.h"
-#include "lowering/common/flow.h"
+#include "lowering/analysis/access.h"
+#include "lowering/analysis/flow.h"
 #include "lowering/cpu/plan/schedule.h"
 
 typedef struct {

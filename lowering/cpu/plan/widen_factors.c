@@ -7,7 +7,7 @@
 //
 // Needs:    no dot that sums in a float narrower than f32.
 // Promises: both factors have the type of the dot's row in dots.def.
-#include "lowering/common/dot.h"
+#include "lowering/analysis/dot.h"
 #include "lowering/cpu/dots.h"
 #include "lowering/cpu/passes.h"
 

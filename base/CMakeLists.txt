@@ -1,0 +1,2 @@
+add_library(tdkit_base STATIC arena.c artifact.c cpu_features.c dtype.c error.c map.c sized.c text.c)
+target_link_libraries(tdkit_base PUBLIC m)

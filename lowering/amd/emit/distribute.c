@@ -1,0 +1,196 @@
+// td-amd-distribute: turns the program of a workgroup, on tensors, into that of one thread, on
+// scalars. This file has the kernel's frame and the smallest ops; the emit_*.c files have the rest.
+//
+// Needs:    layouts, LDS offsets and barriers.
+// Promises: an llvm.func with the kernel ABI, made of llvm, arith, math, vector and scf ops, in
+//           place of the func.func. The module lists the checks that it can fail in amd.checks.
+#include <inttypes.h>
+
+#include "base/hip_contract.h"
+#include "lowering/amd/emit/thread.h"
+#include "lowering/amd/passes.h"
+#include "lowering/analysis/flow.h"
+
+#define LDS_SYMBOL "td.lds"
+
+// The smaller ops.
+
+static void emit_range(amd_thread_t *t, MlirOperation op) {
+  amd_layout_t layout = amd_layout_of(ir_result(op, 0));
+  ir_values_t registers = amd_define(t, ir_result(op, 0));
+  MlirValue own = amd_thread_coordinate(t, &layout, 0);
+  for (int i = 0; i < registers.count; ++i)
+    registers.at[i] = ir_add_int(t->b, own, amd_register_point(&layout, i).at[0]);
+}
+
+static void emit_grid(amd_thread_t *t, MlirOperation op) {
+  int axis = (int)ir_int_attr(op, "axis", 0);
+  amd_put(t, ir_result(op, 0),
+          IR_VALUES(ir_is(op, "td.program_id") ? amd_program_id(t, axis) : t->grid[axis]));
+}
+
+static void emit_item(amd_thread_t *t, MlirOperation op) {
+  amd_put(t, ir_result(op, 0), IR_VALUES(amd_uniform(t, amd_scalar(t, ir_operand(op, 0)))));
+}
+
+static void emit_assert(amd_thread_t *t, MlirOperation op) {
+  amd_layout_t layout = amd_layout_of(ir_operand(op, 0));
+  ir_values_t conditions = amd_get(t, ir_operand(op, 0));
+  MlirValue fails = ir_bool(t->b, false);
+  for (int i = 0; i < conditions.count; ++i) {
+    amd_point_t point = amd_register_point(&layout, i);
+    MlirValue is_real = amd_is_real(t, &layout, &point);
+    fails = ir_or(t->b, fails, ir_and(t->b, is_real, ir_not(t->b, conditions.at[i])));
+  }
+  // Where lanes may differ, the wave still has to end as one.
+  if (layout.shape.rank > 0 || IR_IS_ANY(ir_parent(op), "td.reduce", "td.scan"))
+    fails = amd_in_any_lane(t, fails);
+  amd_fail_if(t, fails, ir_string_attr(op, "message"));
+}
+
+static void emit_barrier(amd_thread_t *t, MlirOperation op) {
+  (void)op;
+  amd_barrier(t);
+}
+
+// The first whose name begins the op's name is the one.
+static const struct {
+  const char *name;
+  void (*emit)(amd_thread_t *t, MlirOperation op);
+} emitters[] = {
+    {"arith.constant", amd_emit_constant},
+    {"arith.", amd_emit_elementwise},
+    {"math.", amd_emit_elementwise},
+    {"td.libm", amd_emit_elementwise},
+    {"td.splat", amd_emit_elementwise},
+    {"td.add_ptr", amd_emit_elementwise},
+    {"td.ptr_cast", amd_emit_elementwise},
+    {"td.broadcast", amd_emit_move},
+    {"td.reshape", amd_emit_move},
+    {"td.transpose", amd_emit_move},
+    {"td.slice", amd_emit_move},
+    {"td.concat", amd_emit_move},
+    {"tile.relayout", amd_begin_relayout},
+    {"td.take", amd_emit_take},
+    {"td.histogram", amd_emit_histogram},
+    {"td.dot", amd_emit_dot},
+    {"tile.read", amd_emit_access},
+    {"tile.write", amd_emit_access},
+    {"td.gather", amd_emit_pointer_access},
+    {"td.scatter", amd_emit_pointer_access},
+    {"td.atomic", amd_emit_pointer_access},
+    {"td.range", emit_range},
+    {"td.program_id", emit_grid},
+    {"td.num_programs", emit_grid},
+    {"td.item", emit_item},
+    {"td.assert", emit_assert},
+    {"td.barrier", emit_barrier},
+};
+
+static bool emit_op(amd_thread_t *t, MlirOperation op) {
+  for (int i = 0; i < ir_result_count(op); ++i)
+    if (!amd_has_layout(ir_result(op, i)))
+      return pass_error(t->pass, op, "a tensor has no layout; run td-amd-assign-layouts first");
+  t->b->location = mlirOperationGetLocation(op);
+  if (flow_is_control(op)) return amd_emit_control(t, op);
+  if (IR_IS_ANY(op, "td.reduce", "td.scan")) return amd_emit_fold(t, op);
+  for (int i = 0; i < COUNT_OF(emitters); ++i) {
+    if (!ir_name_starts(op, emitters[i].name)) continue;
+    emitters[i].emit(t, op);
+    return true;
+  }
+  return pass_error(t->pass, op, "%s does not support %s", t->config.chip->name, ir_name(op));
+}
+
+// A prefetch goes into the middle of the relayout before it. The reads from LDS then stand next to
+// their users, among which LLVM can spread them.
+bool amd_emit_block(amd_thread_t *t, MlirBlock block) {
+  MlirOperation unfinished = IR_NO_OP;
+  IR_FOR_EACH_OP(op, block) {
+    if (IR_EXISTS(unfinished) && !ir_has_attr(op, AMD_EARLY)) {
+      amd_end_relayout(t, unfinished);
+      unfinished = IR_NO_OP;
+    }
+    if (!IR_SAME(op, mlirBlockGetTerminator(block)) && !emit_op(t, op)) return false;
+    if (ir_is(op, "tile.relayout")) unfinished = op;
+  }
+  return true;
+}
+
+// The frame.
+
+static void insert_parsed(ir_builder_t *b, const char *text) {
+  ir_insert(b, mlirOperationCreateParse(b->context, ir_ref(text), ir_ref("")));
+}
+
+static MlirOperation create_kernel(amd_thread_t *t, MlirOperation function, int slots) {
+  ir_builder_t *b = t->b;
+  const char *parameters = "i64";
+  ir_types_t types = {0};
+  for (int i = 0; i < slots; ++i) {
+    if (i) parameters = arena_format(b->arena, "%s, i64", parameters);
+    VEC_PUSH(b->arena, &types, ir_int_type(b, 64));
+  }
+  MlirType type = amd_type(t, arena_format(b->arena, "!llvm.func<void (%s)>", parameters));
+  const char *symbol = hip_symbol(ir_string_attr(function, "sym_name"));
+  MlirOperation kernel =
+      IR_CREATE(b, "llvm.func",
+                .attrs = IR_ATTRS({"sym_name", ir_text_attr(b, symbol)},
+                                  {"function_type", mlirTypeAttrGet(type)},
+                                  {"CConv", ir_parse_attr(b, "#llvm.cconv<amdgpu_kernelcc>")}),
+                .regions = 1);
+  *b = ir_builder_at_end(b->arena, ir_add_block(b, kernel, 0, types), b->location);
+  return kernel;
+}
+
+static void read_slots(amd_thread_t *t, MlirBlock old, MlirBlock slots) {
+  ir_builder_t *b = t->b;
+  int hidden = ir_argument_count(old);
+  for (int i = 0; i < hidden; ++i) {
+    MlirType type = amd_register_type(t, ir_type(ir_argument(old, i)));
+    MlirValue bits = ir_resize_unsigned(b, ir_argument(slots, i), ir_bits(type));
+    amd_put(t, ir_argument(old, i), IR_VALUES(amd_bitcast(t, bits, type)));
+  }
+  t->status =
+      IR_CREATE_VALUE(b, "llvm.inttoptr", IR_VALUES(ir_argument(slots, hidden + HIP_STATUS_SLOT)),
+                      IR_TYPES(amd_type(t, "!llvm.ptr<1>")));
+  for (int axis = 0; axis < 3; ++axis) {
+    MlirValue slot = ir_argument(slots, hidden + HIP_GRID_SLOT + axis);
+    t->grid[axis] = ir_resize_unsigned(b, slot, 32);
+    t->origin[axis] =
+        ir_resize_unsigned(b, ir_binary_int(b, "arith.shrui", slot, HIP_ORIGIN_SHIFT), 32);
+  }
+}
+
+static bool distribute(pass_t *pass, MlirOperation function) {
+  MlirBlock body = ir_body(function, 0);
+  ir_builder_t b = ir_builder_before(pass->arena, function);
+  amd_thread_t t = {pass, amd_config(pass), &b, {pass->arena}};
+  insert_parsed(&b,
+                arena_format(pass->arena,
+                             "llvm.mlir.global internal @" LDS_SYMBOL "() {addr_space = 3 : i32, "
+                             "alignment = %d : i64} : !llvm.array<%" PRId64 " x i8>",
+                             AMD_VECTOR_BYTES, ir_int_attr(function, AMD_SHARED, 0)));
+  // Version 5 loads on older ROCm releases too.
+  insert_parsed(&b,
+                "llvm.module_flags [#llvm.mlir.module_flag<error, \"amdhsa_code_object_version\", "
+                "500 : i32>]");
+  MlirOperation kernel = create_kernel(&t, function, ir_argument_count(body) + HIP_HIDDEN_SLOTS);
+  read_slots(&t, body, ir_body(kernel, 0));
+  t.id = llvm_intrinsic(&b, "llvm.amdgcn.workitem.id.x", IR_NONE, ir_int_type(&b, 32));
+  t.one = amd_opaque(&t, ir_float(&b, ir_f32_type(&b), 1), true);
+  t.minus_zero = amd_opaque(&t, ir_float(&b, ir_f32_type(&b), -0.0), false);
+  t.shared = IR_CREATE_VALUE(
+      &b, "llvm.mlir.addressof", IR_NONE, IR_TYPES(amd_type(&t, "!llvm.ptr<3>")),
+      IR_ATTRS({"global_name", mlirFlatSymbolRefAttrGet(b.context, ir_ref(LDS_SYMBOL))}));
+  if (!amd_emit_block(&t, body)) return false;
+  IR_CREATE(&b, "llvm.return");
+
+  ir_set_attr(ir_parent(function), AMD_CHECKS,
+              mlirArrayAttrGet(b.context, t.checks.count, t.checks.at));
+  mlirOperationDestroy(function);
+  return true;
+}
+
+const pass_info_t pass_amd_distribute = {"td-amd-distribute", "Write the program of one thread",
+                                         .on_function = distribute};

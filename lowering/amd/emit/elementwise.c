@@ -1,0 +1,161 @@
+// Ops that work register by register.
+#include <math.h>
+
+#include "lowering/amd/emit/thread.h"
+#include "lowering/amd/passes.h"
+#include "lowering/analysis/scalars.h"
+#include "lowering/numerics/narrow_floats.h"
+
+static MlirValue scalar_constant(amd_thread_t *t, MlirAttribute constant, MlirType type) {
+  MlirType kept = amd_register_type(t, type);
+  if (IR_SAME(kept, ir_element(type))) return ir_constant(t->b, kept, constant);
+  return ir_int(t->b, kept, narrow_constant_bits(constant));
+}
+
+// Elements that differ are told apart by the thread's id, one bit at a time.
+static MlirValue pick_element(amd_thread_t *t, MlirAttribute elements, const amd_layout_t *layout,
+                              amd_point_t point, int bit) {
+  if (bit < 0) {
+    uint64_t index[IR_MAX_RANK];
+    for (int axis = 0; axis < layout->shape.rank; ++axis)
+      index[axis] = (uint64_t)min64(point.at[axis], layout->shape.size[axis] - 1);
+    MlirAttribute element = mlirElementsAttrGetValue(elements, layout->shape.rank, index);
+    return scalar_constant(t, element, mlirAttributeGetType(element));
+  }
+  MlirValue clear = pick_element(t, elements, layout, point, bit - 1);
+  if (layout->of[bit].axis < 0) return clear;
+  point.at[layout->of[bit].axis] |= INT64_C(1) << layout->of[bit].bit;
+  MlirValue set = pick_element(t, elements, layout, point, bit - 1);
+  return ir_select(t->b, ir_cmpi_int(t->b, IR_EQ, amd_id_bits(t, 1 << bit), 0), clear, set);
+}
+
+void amd_emit_constant(amd_thread_t *t, MlirOperation op) {
+  MlirValue result = ir_result(op, 0);
+  amd_layout_t layout = amd_layout_of(result);
+  ir_values_t registers = amd_define(t, result);
+  MlirAttribute fill = ir_constant_of(result);
+  for (int i = 0; i < registers.count; ++i) {
+    if (IR_EXISTS(fill))
+      registers.at[i] = i ? registers.at[0] : scalar_constant(t, fill, ir_type(result));
+    else
+      registers.at[i] = pick_element(t, ir_attr(op, "value"), &layout,
+                                     amd_register_point(&layout, i), layout.thread_bits - 1);
+  }
+}
+
+// The float conversions that LLVM lacks. Null for the others.
+static MlirValue convert_by_bits(amd_thread_t *t, MlirOperation op, MlirValue x) {
+  ir_builder_t *b = t->b;
+  MlirType from = ir_element(ir_type(ir_operand(op, 0)));
+  MlirType to = ir_element(ir_type(ir_result(op, 0)));
+  bool toward_zero = narrow_rounds_toward_zero(op);
+  if (narrow_is_fp8(from))
+    return ir_cast(b, ir_bits(to) < 32 ? "arith.truncf" : "arith.extf", narrow_decode(b, x, from),
+                   to);
+  if (!narrow_is_fp8(to) && !toward_zero) return IR_NO_VALUE;
+  if (!narrow_is(to)) return narrow_f64_toward_zero(b, x);
+  if (narrow_is(from)) x = ir_cast(b, "arith.extf", x, ir_f32_type(b));
+  return amd_bitcast(t, narrow_encode(b, x, to, toward_zero), amd_register_type(t, to));
+}
+
+// Rounding x * y - 0 to f16 is one instruction, and can write either half of a register. A plain
+// conversion cannot, so each pair would take a third instruction to pack. LLVM finds this by itself
+// for a product, but adds +0, which loses the sign of a zero.
+static MlirValue round_to_f16(amd_thread_t *t, MlirValue x, MlirType half) {
+  MlirOperation product = t->config.contract ? ir_producer_if(x, "arith.mulf") : IR_NO_OP;
+  MlirValue fused = IR_EXISTS(product) ? ir_fma(t->b, ir_operand(product, 0),
+                                                ir_operand(product, 1), t->minus_zero)
+                                       : ir_fma(t->b, x, t->one, t->minus_zero);
+  return ir_cast(t->b, "arith.truncf", fused, half);
+}
+
+// Leaves the result in the high half until last, so that the instruction which packs a pair also
+// does the shifts.
+static MlirValue round_to_bf16(amd_thread_t *t, MlirValue x, MlirType bf16) {
+  ir_builder_t *b = t->b;
+  MlirValue bits = amd_bitcast(t, x, ir_int_type(b, 32));
+  MlirValue is_odd = ir_binary_int(b, "arith.andi", ir_binary_int(b, "arith.shrui", bits, 16), 1);
+  MlirValue rounded = amd_bitcast(t, ir_add_int(b, ir_add(b, bits, is_odd), 0x7fff), ir_type(x));
+  rounded = ir_select(b, ir_cmpf(b, IR_F_UNO, x, x), ir_float(b, ir_type(x), NAN), rounded);
+  MlirValue halves[2];
+  amd_unpack(t, amd_bitcast(t, rounded, ir_vector_type(2, bf16)), (ir_values_t){halves, 2},
+             (int[]){0, 1});
+  return halves[1];
+}
+
+// A thread's indices differ by constants. Adding those last shares the rest of the sum among the
+// registers, and leaves nothing for each that LLVM would hoist out of a loop.
+static MlirValue add_constants_last(ir_builder_t *b, MlirValue x, MlirValue y) {
+  MlirValue terms[2] = {x, y};
+  MlirValue constant = ir_zero(b, ir_type(x));
+  for (int i = 0; i < 2; ++i) {
+    MlirOperation sum = ir_producer_if(terms[i], "arith.addi");
+    if (!IR_EXISTS(sum) || !IR_EXISTS(ir_constant_of(ir_operand(sum, 1)))) continue;
+    terms[i] = ir_operand(sum, 0);
+    constant = ir_add(b, constant, ir_operand(sum, 1));
+  }
+  return ir_add(b, ir_add(b, terms[0], terms[1]), constant);
+}
+
+// Null if `op` needs no more than to be repeated on scalars.
+static MlirValue emit_special(amd_thread_t *t, MlirOperation op, ir_values_t x) {
+  MlirType type = ir_element(ir_type(ir_result(op, 0)));
+  if (IR_IS_ANY(op, "td.splat", "td.ptr_cast")) return x.at[0];
+  if (ir_is(op, "arith.truncf") && ir_bits(type) == 16 && ir_bits(ir_type(x.at[0])) == 32 &&
+      !narrow_rounds_toward_zero(op))
+    return (mlirTypeIsAF16(type) ? round_to_f16 : round_to_bf16)(t, x.at[0], type);
+  if (IR_IS_ANY(op, "arith.extf", "arith.truncf")) return convert_by_bits(t, op, x.at[0]);
+  // f32 is exact up to where these saturate.
+  if (IR_IS_ANY(op, "arith.sitofp", "arith.uitofp") && narrow_is_fp8(type))
+    return narrow_encode(t->b, ir_cast(t->b, ir_name(op), x.at[0], ir_f32_type(t->b)), type, false);
+  if (ir_is(op, "arith.addi") && ir_bits(type) >= 32)
+    return add_constants_last(t->b, x.at[0], x.at[1]);
+  if (ir_is(op, "td.add_ptr")) return scalar_add_to_address(t->b, x.at[0], x.at[1], type);
+  return IR_NO_VALUE;
+}
+
+// A scalar operand, such as the condition of a select, serves every register.
+static ir_values_t operands_at(amd_thread_t *t, MlirOperation op, int index) {
+  ir_values_t operands = ir_operands(t->pass->arena, op);
+  for (int i = 0; i < operands.count; ++i) {
+    ir_values_t registers = amd_get(t, operands.at[i]);
+    operands.at[i] = registers.at[registers.count == 1 ? 0 : index];
+  }
+  return operands;
+}
+
+static void emit_each(amd_thread_t *t, MlirOperation op) {
+  bool contracts = t->config.contract && IR_IS_ANY(op, "arith.addf", "arith.subf", "arith.mulf");
+  ir_types_t types = {0};
+  for (int i = 0; i < ir_result_count(op); ++i) {
+    amd_define(t, ir_result(op, i));
+    VEC_PUSH(t->pass->arena, &types, amd_register_type(t, ir_type(ir_result(op, i))));
+  }
+  ir_values_t first = amd_get(t, ir_result(op, 0));
+  for (int index = 0; index < first.count; ++index) {
+    ir_values_t operands = operands_at(t, op, index);
+    first.at[index] = emit_special(t, op, operands);
+    if (IR_EXISTS(first.at[index])) continue;
+    MlirOperation scalar = ir_repeat(t->b, op, operands, types);
+    if (contracts) ir_allow_contraction(t->b, ir_result(scalar, 0));
+    for (int i = 0; i < types.count; ++i)
+      amd_get(t, ir_result(op, i)).at[index] = ir_result(scalar, i);
+  }
+}
+
+static void multiply_unless_by_ones(amd_thread_t *t, MlirOperation op) {
+  ir_builder_t *b = t->b;
+  ir_values_t factors = amd_get(t, ir_operand(op, 1));
+  MlirValue one = ir_float(b, ir_type(factors.at[0]), 1);
+  MlirValue matters = ir_bool(b, false);
+  for (int i = 0; i < factors.count; ++i)
+    matters = ir_or(b, matters, ir_cmpf(b, IR_F_UNE, factors.at[i], one));
+  MlirOperation branch = ir_if_begin(b, amd_in_any_lane(t, matters));
+  emit_each(t, op);
+  ir_else(b, &branch, amd_get(t, ir_result(op, 0)));
+  amd_put(t, ir_result(op, 0), ir_if_end(b, branch, amd_get(t, ir_operand(op, 0))));
+}
+
+void amd_emit_elementwise(amd_thread_t *t, MlirOperation op) {
+  (ir_has_attr(op, AMD_OFTEN_ONE) ? multiply_unless_by_ones : emit_each)(t, op);
+}

@@ -1,0 +1,22 @@
+target_sources(tdkit_lowering PRIVATE
+  access.c
+  affine_mask.c
+  affine_tensor.c
+  aliasing.c
+  allocate.c
+  axes.c
+  axis_classes.c
+  flow.c
+  interior.c
+  linear.c
+  logic.c
+  loop.c
+  pointer_access.c
+  provenance.c
+  range.c
+  range_prove.c
+  remarks.c
+  scalars.c
+  slice.c
+  trips.c
+)

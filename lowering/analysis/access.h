@@ -1,0 +1,69 @@
+// tile.read and tile.write as one record, for the passes that inspect or rebuild them.
+#ifndef TDKIT_LOWERING_ANALYSIS_ACCESS_H
+#define TDKIT_LOWERING_ANALYSIS_ACCESS_H
+
+#include "dialect/ir_build.h"
+
+enum { ACCESS_MAX_RANK = 5 };
+
+// On the parameter that holds the last stride of a descriptor made on the host.
+#define ACCESS_LAST_STRIDE "tile.last_stride"
+
+// On the guard around a raised access, and on the fallback in its other arm.
+#define ACCESS_GUARDED "td.guarded"
+// On a fallback that runs for ordinary edge blocks, and not only when offsets wrap around.
+#define ACCESS_AT_EDGES "td.at_edges"
+
+// Element i lies at origin + sum(i[d] * strides[d]), counted in elements. It is real if `enabled`
+// and lower[d] <= i[d] < upper[d] in every axis. Strides and bounds are i64, and may be anything:
+// bounds are not clamped to the block, and strides may be zero or negative.
+typedef struct {
+  int rank;
+  int64_t shape[ACCESS_MAX_RANK];
+  MlirType element;
+  MlirValue origin, enabled;
+  MlirValue padding;      // Reads only.
+  MlirValue value;        // Writes only.
+  MlirAttribute combine;  // Writes only; null for a plain one.
+  MlirValue strides[ACCESS_MAX_RANK], lower[ACCESS_MAX_RANK], upper[ACCESS_MAX_RANK];
+} access_t;
+
+// Where the operands stand, for passes that change one in place.
+enum { ACCESS_ENABLED_OPERAND = 1, ACCESS_DATA_OPERAND = 2 };
+static inline int access_lower_operand(int rank, int axis) { return 3 + rank + axis; }
+static inline int access_upper_operand(int rank, int axis) { return 3 + 2 * rank + axis; }
+
+static inline bool is_access(MlirOperation op) { return IR_IS_ANY(op, "tile.read", "tile.write"); }
+
+// `op` must be a tile.read or a tile.write.
+access_t access_of(MlirOperation op);
+
+// An access to all of a `block` tensor. The caller adds origin, strides, and padding or value.
+access_t access_unbounded(ir_builder_t *b, MlirType block);
+
+MlirType access_block(const access_t *access);  // The tensor that it reads or writes.
+
+// A tile.write if `access` has a value, else a tile.read.
+MlirOperation access_build(ir_builder_t *b, const access_t *access);
+
+// td.add_ptr, on scalars or tensors; `pointer` itself if `elements` is the constant 0.
+MlirValue access_advance(ir_builder_t *b, MlirValue pointer, MlirValue elements);
+
+// A bound as an i32 from 0 to `size`.
+MlirValue access_clamp(ir_builder_t *b, MlirValue bound, int64_t size);
+
+// False where the bound is a constant that cuts nothing off.
+bool access_checks_lower(const access_t *access, int axis);
+bool access_checks_upper(const access_t *access, int axis);
+bool access_is_always_enabled(const access_t *access);
+bool access_is_in_bounds(const access_t *access);  // Every element is real.
+
+// The last axis whose stride is the constant 1, preferring one longer than 1; or -1.
+int access_contiguous_axis(const access_t *access);
+
+// Whether `op` is an scf.if with raised accesses in its first arm and their fallbacks in the other.
+bool access_is_guard(MlirOperation op);
+// Whether `op` stands in that other arm, which seldom runs.
+bool access_is_in_fallback(MlirOperation op);
+
+#endif

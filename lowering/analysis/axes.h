@@ -1,0 +1,32 @@
+// How the axes of an op's operands carry over to its result. Layouts, tiling and fusion all follow
+// from this one relation.
+#ifndef TDKIT_LOWERING_ANALYSIS_AXES_H
+#define TDKIT_LOWERING_ANALYSIS_AXES_H
+
+#include "dialect/ir.h"
+
+enum { NO_AXIS = -1 };
+
+// Each result element depends only on the operand elements at its own position. Constants are not
+// counted; ops on scalars are.
+bool axes_is_elementwise(MlirOperation op);
+
+// Moves or repeats the elements of tensors, and computes none.
+bool axes_is_rearrangement(MlirOperation op);
+
+// A splat, broadcast, transpose, or a reshape that only adds or drops axes of size 1: every axis
+// of its operand that is longer than 1 carries over.
+bool axes_is_view(MlirOperation op);
+
+// The last axis that is longer than 1, or else the last.
+int axes_innermost(MlirType type);
+
+// The result axis r such that slice i of the result along r needs only slice i of the operand
+// along `axis`. NO_AXIS if there is none, as for an axis that is reduced, contracted, cut or
+// merged, and for every axis of size 1.
+int axes_to_result(MlirOperation op, int operand, int axis);
+
+// The inverse.
+int axes_to_operand(MlirOperation op, int operand, int result_axis);
+
+#endif

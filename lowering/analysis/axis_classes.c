@@ -1,0 +1,95 @@
+#include "lowering/analysis/axis_classes.h"
+
+#include "lowering/analysis/axes.h"
+#include "lowering/analysis/flow.h"
+
+axis_class_t *axis_class_of(const axis_classes_t *classes, MlirValue tensor, int axis) {
+  axis_class_t *class = (axis_class_t *)map_get(&classes->of_value, tensor.ptr) + axis;
+  for (; class->parent; class = class->parent)
+    if (class->parent->parent) class->parent = class->parent->parent;
+  return class;
+}
+
+static void add_tensors(axis_classes_t *classes, ir_values_t values) {
+  for (int i = 0; i < values.count; ++i) {
+    int rank = ir_rank(ir_type(values.at[i]));
+    if (rank == 0) continue;
+    map_set(&classes->of_value, values.at[i].ptr, ARENA_NEW(classes->arena, axis_class_t, rank));
+    VEC_PUSH(classes->arena, &classes->tensors, values.at[i]);
+  }
+}
+
+static void tie(const axis_classes_t *classes, MlirValue x, int x_axis, MlirValue y, int y_axis) {
+  axis_class_t *kept = axis_class_of(classes, x, x_axis);
+  axis_class_t *other = axis_class_of(classes, y, y_axis);
+  if (kept == other) return;
+  other->parent = kept;
+  kept->is_whole |= other->is_whole;
+}
+
+static void tie_all(const axis_classes_t *classes, MlirValue x, MlirValue y) {
+  for (int axis = 0; axis < ir_rank(ir_type(x)); ++axis) tie(classes, x, axis, y, axis);
+}
+
+// Each element of such a result can be made alone, wherever it lies.
+static bool makes_any_part(MlirOperation op) {
+  return IR_IS_ANY(op, "td.splat", "td.broadcast", "td.range", "tile.read") ||
+         IR_EXISTS(ir_constant_of(ir_result(op, 0)));
+}
+
+static void tie_through(const axis_classes_t *classes, MlirOperation op) {
+  MlirValue result = ir_result(op, 0);
+  bool is_tied[IR_MAX_RANK] = {false};
+  for (int i = 0; i < ir_operand_count(op); ++i) {
+    MlirValue operand = ir_operand(op, i);
+    for (int axis = 0; axis < ir_rank(ir_type(operand)); ++axis) {
+      int to = axes_to_result(op, i, axis);
+      if (to == NO_AXIS || ir_size(ir_type(result), to) != ir_size(ir_type(operand), axis)) {
+        axis_class_of(classes, operand, axis)->is_whole = true;
+      } else {
+        tie(classes, operand, axis, result, to);
+        is_tied[to] = true;
+      }
+    }
+  }
+  for (int axis = 0; axis < ir_rank(ir_type(result)); ++axis)
+    if (!is_tied[axis] && !makes_any_part(op))
+      axis_class_of(classes, result, axis)->is_whole = true;
+  for (int i = 1; i < ir_result_count(op); ++i) tie_all(classes, ir_result(op, i), result);
+}
+
+static void tie_op(const axis_classes_t *classes, MlirOperation op) {
+  if (IR_IS_ANY(op, "td.scatter", "td.atomic")) {
+    for (int i = 1; i < ir_operand_count(op); ++i)
+      tie_all(classes, ir_operand(op, i), ir_operand(op, 0));
+    if (ir_result_count(op)) tie_all(classes, ir_result(op, 0), ir_operand(op, 0));
+  } else if (ir_name_starts(op, "scf.")) {
+    for (int i = 0; i < ir_operand_count(op); ++i)
+      if (IR_EXISTS(flow_destination(op, i)))
+        tie_all(classes, ir_operand(op, i), flow_destination(op, i));
+  } else if (ir_result_count(op)) {
+    tie_through(classes, op);
+  }
+}
+
+axis_classes_t axis_classes_find(arena_t *arena, MlirOperation function) {
+  axis_classes_t classes = {arena, {arena}};
+  ir_ops_t ops = ir_collect(arena, function, NULL);
+  for (int i = 0; i < ops.count; ++i) {
+    add_tensors(&classes, ir_results(arena, ops.at[i]));
+    for (int region = 0; region < ir_region_count(ops.at[i]); ++region)
+      if (IR_EXISTS(ir_body(ops.at[i], region)))
+        add_tensors(&classes, ir_arguments(arena, ir_body(ops.at[i], region)));
+  }
+  for (int i = 0; i < classes.tensors.count; ++i)
+    tie_all(&classes, classes.tensors.at[i], flow_variable(classes.tensors.at[i]));
+  for (int i = 0; i < ops.count; ++i) tie_op(&classes, ops.at[i]);
+  for (int i = 0; i < classes.tensors.count; ++i) {
+    MlirValue tensor = classes.tensors.at[i];
+    for (int axis = 0; axis < ir_rank(ir_type(tensor)); ++axis) {
+      axis_class_t *class = axis_class_of(&classes, tensor, axis);
+      VEC_PUSH(arena, &class->tensors, tensor);
+    }
+  }
+  return classes;
+}

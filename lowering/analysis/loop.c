@@ -1,0 +1,100 @@
+#include "lowering/analysis/loop.h"
+
+#include "lowering/analysis/effects.h"
+#include "lowering/analysis/scalars.h"
+
+enum { MAX_HOIST_DEPTH = 8 };
+
+bool loop_is_counted(MlirOperation op) {
+  if (!ir_is(op, "scf.for")) return false;
+  MlirType type = ir_type(loop_index(op));
+  return mlirTypeIsAInteger(type) && (ir_bits(type) == 32 || ir_bits(type) == 64);
+}
+
+MlirValue loop_trip_count(ir_builder_t *b, MlirOperation loop) {
+  MlirValue from = ir_operand(loop, LOOP_FROM);
+  MlirValue to = ir_operand(loop, LOOP_TO);
+  MlirValue step = ir_binary_int(b, "arith.maxui", ir_operand(loop, LOOP_STEP), 1);
+  MlirValue last = ir_binary(b, "arith.divui", ir_add_int(b, ir_sub(b, to, from), -1), step);
+  MlirValue runs = ir_cmpi(b, IR_SLT, from, to);
+  return ir_select(b, runs, ir_add_int(b, last, 1), ir_zero(b, ir_type(step)));
+}
+
+static bool may_wrap(MlirOperation loop) {
+  int64_t largest = INT64_MAX >> (64 - ir_bits(ir_type(loop_index(loop))));
+  int64_t to = largest;
+  int64_t step = largest;
+  ir_match_int(ir_operand(loop, LOOP_TO), &to);
+  ir_match_int(ir_operand(loop, LOOP_STEP), &step);
+  return step < 1 || to > largest - (step - 1);
+}
+
+// The counter starts at the first index rather than at 0, so it ends no later than the index would.
+static void count_trips(arena_t *arena, MlirOperation loop) {
+  ir_builder_t b = ir_builder_before(arena, loop);
+  MlirValue from = ir_operand(loop, LOOP_FROM);
+  MlirValue step = ir_operand(loop, LOOP_STEP);
+  mlirOperationSetOperand(loop, LOOP_TO, ir_add(&b, from, loop_trip_count(&b, loop)));
+  mlirOperationSetOperand(loop, LOOP_STEP, ir_int(&b, ir_type(step), 1));
+  ir_remove_attr(loop, "td.divisibility");
+
+  MlirValue counter = loop_index(loop);
+  ir_ops_t users = ir_users(arena, counter);
+  b = ir_builder_at_start(arena, ir_body(loop, 0), b.location);
+  MlirValue index = ir_add(&b, from, ir_mul(&b, ir_sub(&b, counter, from), step));
+  for (int i = 0; i < users.count; ++i) mlirOperationReplaceUsesOfWith(users.at[i], counter, index);
+}
+
+void loop_prevent_wrapping(arena_t *arena, MlirOperation owner) {
+  ir_ops_t loops = ir_collect(arena, owner, "scf.for");
+  for (int i = 0; i < loops.count; ++i)
+    if (may_wrap(loops.at[i])) count_trips(arena, loops.at[i]);
+}
+
+static bool is_positive(MlirValue value) {
+  MlirOperation maximum = ir_producer_if(value, "arith.maxsi");
+  int64_t number = 0;
+  return ir_match_int(IR_EXISTS(maximum) ? ir_operand(maximum, 1) : value, &number) && number > 0;
+}
+
+static bool is_safe_anywhere(MlirOperation op) {
+  if (scalar_is_division(op)) return is_positive(ir_operand(op, 1));
+  return effect_is_harmless(op);
+}
+
+static bool is_invariant(MlirOperation loop, MlirValue value, int depth) {
+  if (!ir_defined_inside(value, loop)) return true;
+  MlirOperation op = ir_producer(value);
+  if (depth == 0 || !is_safe_anywhere(op)) return false;
+  for (int i = 0; i < ir_operand_count(op); ++i) {
+    if (!is_invariant(loop, ir_operand(op, i), depth - 1)) return false;
+  }
+  return true;
+}
+
+bool loop_is_invariant(MlirOperation loop, MlirValue value) {
+  return is_invariant(loop, value, MAX_HOIST_DEPTH);
+}
+
+void loop_hoist(arena_t *arena, MlirOperation loop, MlirValue value) {
+  if (!ir_defined_inside(value, loop)) return;
+  MlirOperation op = ir_producer(value);
+  for (int i = 0; i < ir_operand_count(op); ++i) loop_hoist(arena, loop, ir_operand(op, i));
+  ir_builder_t b = ir_builder_before(arena, loop);
+  ir_insert(&b, op);
+}
+
+static bool is_scalar_code(MlirOperation op) {
+  return ir_result_count(op) == 1 && ir_rank(ir_type(ir_result(op, 0))) == 0 &&
+         ir_name_starts(ir_parent(op), "scf.");  // A combiner's body stands for whole tensors.
+}
+
+void loop_hoist_scalars(arena_t *arena, MlirOperation loop) {
+  ir_ops_t ops = ir_collect(arena, loop, NULL);
+  for (int i = 0; i < ops.count; ++i) {
+    if (!is_scalar_code(ops.at[i])) continue;
+    // In program order, its operands have had their turn.
+    MlirValue value = ir_result(ops.at[i], 0);
+    if (is_invariant(loop, value, 1)) loop_hoist(arena, loop, value);
+  }
+}

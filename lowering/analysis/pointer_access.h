@@ -1,0 +1,20 @@
+// td.gather, td.scatter, td.atomic and td.atomic_cas as one record: the accesses that have a
+// pointer for each element.
+#ifndef TDKIT_LOWERING_ANALYSIS_POINTER_ACCESS_H
+#define TDKIT_LOWERING_ANALYSIS_POINTER_ACCESS_H
+
+#include "dialect/ir.h"
+
+// The values have the shape of `pointers`, and are null where the op has none.
+typedef struct {
+  MlirOperation op;
+  MlirType element;
+  MlirValue pointers, mask;
+  MlirValue fill;      // What a load gives where it is masked.
+  MlirValue value;     // To store or combine.
+  MlirValue expected;  // By a compare-and-swap.
+} pointer_access_t;
+
+pointer_access_t pointer_access_of(MlirOperation op);
+
+#endif

@@ -1,0 +1,57 @@
+// A value goes from unreached, to one parameter, to unknown, so the sweeps soon settle.
+#include "lowering/analysis/provenance.h"
+
+#include "lowering/analysis/axes.h"
+#include "lowering/analysis/flow.h"
+
+static bool holds_pointers(MlirValue value) { return ir_is_ptr(ir_element(ir_type(value))); }
+
+static void join(provenance_t *provenance, MlirValue value, int parameter) {
+  if (!holds_pointers(value)) return;
+  const int *known = map_get(&provenance->parameters, value.ptr);
+  if (known && (*known == parameter || *known == PROVENANCE_UNKNOWN)) return;
+  *MAP_RECORD(&provenance->parameters, value.ptr, int) = known ? PROVENANCE_UNKNOWN : parameter;
+  provenance->changed = true;
+}
+
+static void flow(provenance_t *provenance, MlirValue from, MlirValue to) {
+  const int *parameter = map_get(&provenance->parameters, flow_variable(from).ptr);
+  if (parameter) join(provenance, to, *parameter);
+}
+
+static bool passes_pointers_on(MlirOperation op) {
+  if (ir_is(op, "td.ptr_cast")) return holds_pointers(ir_operand(op, 0));
+  return axes_is_rearrangement(op) || IR_IS_ANY(op, "td.add_ptr", "td.splat", "td.item", "td.take",
+                                                "arith.select", "tile.relayout");
+}
+
+static void visit(provenance_t *provenance, MlirOperation op) {
+  if (ir_name_starts(op, "scf.")) {
+    for (int i = 0; i < ir_operand_count(op); ++i)
+      if (IR_EXISTS(flow_destination(op, i)))
+        flow(provenance, ir_operand(op, i), flow_destination(op, i));
+  } else if (passes_pointers_on(op)) {
+    for (int i = 0; i < ir_operand_count(op); ++i)
+      flow(provenance, ir_operand(op, i), ir_result(op, 0));
+  } else {
+    for (int i = 0; i < ir_result_count(op); ++i)
+      join(provenance, ir_result(op, i), PROVENANCE_UNKNOWN);
+  }
+}
+
+provenance_t provenance_of(arena_t *arena, MlirOperation function) {
+  provenance_t provenance = {.parameters = {arena}};
+  ir_values_t parameters = ir_arguments(arena, ir_body(function, 0));
+  for (int i = 0; i < parameters.count; ++i) join(&provenance, parameters.at[i], i);
+  ir_ops_t ops = ir_collect(arena, function, NULL);
+  do {
+    provenance.changed = false;
+    for (int i = 0; i < ops.count; ++i) visit(&provenance, ops.at[i]);
+  } while (provenance.changed);
+  return provenance;
+}
+
+int provenance_parameter(const provenance_t *provenance, MlirValue pointer) {
+  const int *parameter = map_get(&provenance->parameters, flow_variable(pointer).ptr);
+  return parameter ? *parameter : PROVENANCE_UNKNOWN;
+}

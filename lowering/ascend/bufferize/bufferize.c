@@ -1,0 +1,135 @@
+// td-ascend-bufferize: turns tensor ops into PTO-ISA instructions and scalar loops on buffers,
+// inside a loop over this core's programs. Each result gets a new buffer and each carried value is
+// copied, which keeps this simple; td-ascend-coalesce takes the waste out again.
+//
+// Needs:    td-ascend-split-rows.
+// Promises: no tensors. The code still means what it would if each instruction finished before the
+//           next began. What stands for a marked op has its mark, as have its buffers.
+#include "lowering/ascend/bufferize/bufferize.h"
+
+#include "lowering/analysis/axes.h"
+#include "lowering/analysis/effects.h"
+#include "lowering/analysis/slice.h"
+#include "lowering/ascend/order.h"
+#include "lowering/ascend/passes.h"
+
+// Integers that only scalar loops use, addresses above all, never need a buffer.
+static map_t find_unstored(arena_t *arena, ir_ops_t ops) {
+  map_t unstored = {arena};
+  for (int i = ops.count - 1; i >= 0; --i) {
+    MlirOperation op = ops.at[i];
+    bool skips = (axes_is_elementwise(op) || axes_is_rearrangement(op)) &&
+                 !ir_is_float(ir_type(ir_result(op, 0)));
+    for (int result = 0; result < ir_result_count(op) && skips; ++result) {
+      ir_ops_t users = ir_users(arena, ir_result(op, result));
+      for (int j = 0; j < users.count; ++j) {
+        MlirOperation user = users.at[j];
+        skips &= map_get(&unstored, user.ptr) ||
+                 (axes_is_elementwise(user) && !vector_unit_has(user)) ||
+                 IR_IS_ANY(user, "td.gather", "td.scatter", "td.atomic", "td.assert");
+      }
+    }
+    if (skips) map_set(&unstored, op.ptr, op.ptr);
+  }
+  return unstored;
+}
+
+static void lower_on_vector(bufferizer_t *z, MlirOperation op) {
+  MlirValue result = ir_result_count(op) ? ir_result(op, 0) : IR_NO_VALUE;
+  if (ir_is(op, "tile.read")) {
+    bufferize_read(z, op);
+  } else if (ir_is(op, "tile.write")) {
+    bufferize_write(z, op);
+  } else if (ir_is(op, "td.reduce")) {
+    bufferize_reduce(z, op);
+  } else if (ir_is(op, "td.item")) {
+    mlirValueReplaceAllUsesOfWith(result, element_first(z, ir_operand(op, 0)));
+  } else if (IR_IS_ANY(op, "td.scan", "td.histogram", "td.scatter", "td.atomic") ||
+             (ir_is(op, "td.assert") && ir_is_tensor(ir_type(ir_operand(op, 0))))) {
+    bufferize_by_element(z, op);
+  } else if (IR_EXISTS(result) && ir_is_tensor(ir_type(result)) && !vector_makes_on_demand(op)) {
+    ir_map(&z->buffers, result, vector_compute(z, op));
+    for (int i = 1; i < ir_result_count(op); ++i)
+      ir_map(&z->buffers, ir_result(op, i), element_compute_all(z, ir_result(op, i)));
+  }
+}
+
+MlirOperation strips_begin(bufferizer_t *z, MlirAttribute mark) {
+  if (IR_EXISTS(z->strips) || !IR_EXISTS(mark)) return IR_NO_OP;
+  z->strips = mark;
+  return ir_producer(ir_bool(z->b, false));
+}
+
+void strips_end(bufferizer_t *z, MlirOperation first) {
+  if (!IR_EXISTS(first)) return;
+  for (MlirOperation op = first; !IR_SAME(op, z->b->before); op = mlirOperationGetNextInBlock(op))
+    ir_set_attr(op, ASCEND_STRIPS, z->strips);
+  z->strips = mlirAttributeGetNull();
+}
+
+static void lower_op(bufferizer_t *z, MlirOperation op) {
+  if (z->on_cube) {
+    bufferize_on_cube(z, op);
+  } else if (ir_name_starts(op, "scf.")) {
+    if (flow_is_control(op)) variables_declare(z, op);
+    variables_assign(z, op);
+  } else if (!map_get(&z->unstored, op.ptr)) {
+    lower_on_vector(z, op);
+  }
+}
+
+static void lower_block(bufferizer_t *z, MlirBlock block) {
+  if (!IR_EXISTS(block)) return;
+  ir_ops_t ops = ir_block_ops(z->arena, block);
+  for (int i = 0; i < ops.count; ++i) {
+    MlirOperation op = ops.at[i];
+    *z->b = ir_builder_before(z->arena, op);
+    MlirOperation first = strips_begin(z, ir_attr(op, ASCEND_STRIPS));
+    lower_op(z, op);
+    for (int region = 0; flow_is_control(op) && region < ir_region_count(op); ++region)
+      lower_block(z, ir_body(op, region));
+    *z->b = ir_builder_before(z->arena, op);
+    strips_end(z, first);
+  }
+}
+
+static bool is_replaced(MlirOperation effect) {
+  return effect_is_store(effect) ||
+         (ir_is(effect, "td.assert") && ir_is_tensor(ir_type(ir_operand(effect, 0)))) ||
+         IR_IS_ANY(ir_parent(effect), "td.reduce", "td.scan");
+}
+
+static void delete_tensors(arena_t *arena, MlirOperation function) {
+  ir_ops_t effects = order_effects(arena, function);
+  ir_ops_t kept = {0};
+  for (int i = 0; i < effects.count; ++i)
+    if (!is_replaced(effects.at[i])) VEC_PUSH(arena, &kept, effects.at[i]);
+  slice_keep_only(arena, function, kept);
+}
+
+static bool bufferize(pass_t *pass, MlirOperation function) {
+  arena_t *arena = pass->arena;
+  MlirOperation programs = bufferize_programs(arena, function);
+  ir_builder_t b = ir_builder_before(arena, programs);
+  bufferizer_t z = {arena,
+                    &b,
+                    {arena},
+                    {arena},
+                    programs,
+                    .on_cube = ascend_on_cube(function),
+                    .unstored = find_unstored(arena, ir_collect(arena, function, NULL))};
+  lower_block(&z, ir_body(programs, 0));
+  delete_tensors(arena, function);
+  // The scalar unit has no math functions. They come last, as scalar loops may have made more.
+  ir_ops_t ops = ir_collect(arena, function, NULL);
+  for (int i = 0; i < ops.count; ++i) {
+    b = ir_builder_before(arena, ops.at[i]);
+    bufferize_scalar_math(&z, ops.at[i]);
+  }
+  delete_tensors(arena, function);
+  return true;
+}
+
+const pass_info_t pass_ascend_bufferize = {"td-ascend-bufferize",
+                                           "Turn tensor ops into instructions on buffers",
+                                           .on_function = bufferize};

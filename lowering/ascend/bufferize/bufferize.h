@@ -1,0 +1,164 @@
+// What the files of td-ascend-bufferize share. New ops go before the tensor op that they stand for;
+// the tensors are deleted together at the end.
+#ifndef TDKIT_LOWERING_ASCEND_BUFFERIZE_BUFFERIZE_H
+#define TDKIT_LOWERING_ASCEND_BUFFERIZE_BUFFERIZE_H
+
+#include "lowering/ascend/machine.h"
+#include "lowering/ascend/window.h"
+
+typedef struct {
+  arena_t *arena;
+  ir_builder_t *b;
+  map_t buffers;           // From a tensor. One without is computed wherever it is needed.
+  map_t ranges;            // From the type of a td.range to the one buffer that holds it.
+  MlirOperation programs;  // The loop over programs.
+  MlirAttribute strips;    // The mark of the op in hand, which its buffers get.
+  bool on_cube;
+  map_t unstored;  // The ops whose results only scalar loops want.
+} bufferizer_t;
+
+// What is made between these two runs for the strips of `mark`, unless an enclosing op already
+// does. The handle is the first op to mark, if any.
+MlirOperation strips_begin(bufferizer_t *z, MlirAttribute mark);
+void strips_end(bufferizer_t *z, MlirOperation first);
+
+// programs.c
+
+// Puts the body of `function` in a loop over this core's programs, which it returns.
+MlirOperation bufferize_programs(arena_t *arena, MlirOperation function);
+
+// variables.c
+
+void variables_declare(bufferizer_t *z, MlirOperation control);
+void variables_assign(bufferizer_t *z, MlirOperation op);  // A control op or a terminator.
+
+// tiles.c: buffers, views and instructions.
+
+// A tensor in UB is a matrix. Its last axis longer than 1 runs along the rows, and all the others
+// count rows. So adding or dropping an axis of size 1 changes nothing, and a vector is one row.
+typedef struct {
+  MlirType element;  // As stored: an i1 is an f32 that is 0 or 1, and a pointer is an i64.
+  int64_t rows, columns;
+  int64_t pitch;  // The same for elements of 2 and 4 bytes, so that one mask suits both.
+} matrix_t;
+
+matrix_t matrix_of(MlirType tensor);
+
+static inline int64_t matrix_bytes(matrix_t m) {
+  return m.rows * m.pitch * ir_element_bytes(m.element);
+}
+int matrix_long_axis(MlirType tensor, int before);  // -1 if there is none.
+
+// A tile's place and capacity. The valid region is given apart.
+typedef struct {
+  MlirValue buffer;
+  MlirValue offset;  // In bytes; null for 0.
+  const char *layout;
+  MlirType element;
+  int64_t rows, columns;
+} tile_t;
+
+tile_t tile_moved(ir_builder_t *b, tile_t tile, MlirValue bytes);  // Further on in its buffer.
+
+MlirValue pto_buffer(bufferizer_t *z, memory_t memory, int64_t bytes);
+MlirValue pto_buffer_for(bufferizer_t *z, MlirType tensor);
+MlirValue view_part(ir_builder_t *b, tile_t tile, MlirValue rows, MlirValue columns);
+MlirValue view_whole(ir_builder_t *b, tile_t tile);
+MlirValue view_matrix(ir_builder_t *b, MlirValue buffer, matrix_t matrix);
+MlirValue view_flat(ir_builder_t *b, MlirValue buffer, MlirType element);  // All of it as one row.
+MlirValue view_column(ir_builder_t *b, MlirValue buffer, MlirType element, int64_t first,
+                      int64_t rows);
+MlirValue view_scratch(bufferizer_t *z, MlirType element, int64_t rows, int64_t columns);
+MlirValue view_global(ir_builder_t *b, MlirValue origin, MlirValue rows, MlirValue columns,
+                      MlirValue stride);
+
+void pto_build(ir_builder_t *b, const char *name, const char *mode, ir_values_t arguments);
+#define PTO(b, name, ...) pto_build(b, name, NULL, IR_VALUES(__VA_ARGS__))
+void pto_copy(ir_builder_t *b, MlirValue to, MlirValue from);
+
+// control.c: control flow that vanishes where its condition or its count is known:
+//
+//   for (branch_t branch = branch_on(x); branch_next(b, &branch);) if (branch.holds) ...
+typedef struct {
+  MlirValue condition;
+  MlirOperation op;
+  int arms;  // Begun so far.
+  bool holds;
+} branch_t;
+
+static inline branch_t branch_on(MlirValue condition) { return (branch_t){condition}; }
+bool branch_next(ir_builder_t *b, branch_t *branch);
+
+ir_loop_t count_begin(ir_builder_t *b, MlirValue first, MlirValue end);
+static inline ir_loop_t count_to(ir_builder_t *b, int64_t end) {
+  MlirValue zero = ir_i32(b, 0);
+  return count_begin(b, zero, ir_i32(b, end));
+}
+void count_end(ir_builder_t *b, ir_loop_t loop);
+
+// transfers.c
+
+// A load may spoil all of its tile outside the valid region, so padding must come after it.
+
+// Stores the real part of `window` from UB, row by row if its stride is beyond one transfer.
+void store_real_part(ir_builder_t *b, const window_t *window, tile_t tile, const char *mode);
+
+// Whether load_and_clear can take `window`, whose padding is `padding`.
+MlirValue can_load_and_clear(ir_builder_t *b, const window_t *window, MlirValue padding);
+void load_and_clear(ir_builder_t *b, const window_t *window, tile_t tile);
+
+// Loads `count` rows of `window`, from `first` on, to the start of `tile`.
+void load_rows(ir_builder_t *b, const window_t *window, tile_t tile, MlirValue first,
+               MlirValue count);
+void move_whole(ir_builder_t *b, const window_t *window, MlirValue tile, int64_t rows,
+                int64_t columns, bool loads, const char *mode);
+
+// vector_ops.c: arithmetic on the vector unit.
+
+// The buffer of `tensor`, filled now if it has none.
+MlirValue vector_buffer_of(bufferizer_t *z, MlirValue tensor);
+bool vector_unit_has(MlirOperation op);
+bool vector_makes_on_demand(MlirOperation op);
+MlirValue vector_compute(bufferizer_t *z, MlirOperation op);
+bool vector_can_transpose(matrix_t source);
+MlirValue vector_transpose(bufferizer_t *z, MlirValue buffer, matrix_t source);
+void bufferize_scalar_math(bufferizer_t *z, MlirOperation op);
+
+// reductions.c
+
+void bufferize_reduce(bufferizer_t *z, MlirOperation reduce);
+
+// scalar_loops.c: anything at all, one element at a time.
+
+typedef struct {
+  MlirValue at[IR_MAX_RANK];  // i32
+} position_t;
+
+typedef struct {
+  position_t position;
+  ir_loop_t loops[IR_MAX_RANK];
+  int rank;
+} nest_t;
+
+nest_t nest_begin(ir_builder_t *b, MlirType tensor);
+void nest_end(ir_builder_t *b, const nest_t *nest);
+MlirValue element_get(ir_builder_t *b, MlirValue buffer, MlirType tensor,
+                      const position_t *position);
+void element_set(ir_builder_t *b, MlirValue buffer, MlirType tensor, const position_t *position,
+                 MlirValue scalar);
+MlirValue element_first(bufferizer_t *z, MlirValue value);
+MlirValue element_compute_all(bufferizer_t *z, MlirValue result);
+ir_values_t element_fold(bufferizer_t *z, MlirOperation op, position_t position);
+void bufferize_by_element(bufferizer_t *z, MlirOperation op);
+
+// vector_memory.c: between global memory and UB.
+
+void bufferize_read(bufferizer_t *z, MlirOperation read);
+void bufferize_write(bufferizer_t *z, MlirOperation write);
+void element_store(bufferizer_t *z, MlirValue pointer, MlirValue scalar, bool adds);
+
+// cube_ops.c
+
+void bufferize_on_cube(bufferizer_t *z, MlirOperation op);
+
+#endif

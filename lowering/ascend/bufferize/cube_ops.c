@@ -1,0 +1,379 @@
+// Dots on the cube, cut into tiles that fit L0A, L0B and L0C twice. What is not resident streams:
+// an operand is loaded to L1 tile by tile as the dot needs it, and a product is computed tile by
+// tile as it is written. Blocks are padded to whole fractals with zeros.
+//
+// L1 always holds NZ tiles of a matrix as it lies in memory. The same bytes are the ZN tile of its
+// transpose, and the move to L0 takes either.
+#include "lowering/analysis/dot.h"
+#include "lowering/ascend/bufferize/bufferize.h"
+#include "lowering/ascend/order.h"
+
+enum { MAX_TILE_DEPTH = 256, MAX_L1_STRIDE = 65535 };
+
+typedef struct {
+  int64_t batches, size[2], tile[2];
+} grid_t;
+
+// The largest multiple of `granule` up to `limit` that divides `size`.
+static int64_t tile_side(int64_t size, int64_t granule, int64_t limit) {
+  int64_t side = min64(size, limit) / granule * granule;
+  while (size % side != 0) side -= granule;
+  return side;
+}
+
+// The nearest dot that `sum` comes from. Every loop of a chain holds one.
+static MlirOperation dot_of(arena_t *arena, MlirValue sum) {
+  ir_values_t work = IR_VALUES(sum);
+  for (int i = 0; !ir_is(ir_producer(sum), "td.dot"); sum = work.at[++i]) {
+    ir_values_t sources = flow_sources(arena, sum);
+    for (int j = 0; j < sources.count; ++j) VEC_PUSH(arena, &work, sources.at[j]);
+  }
+  return ir_producer(sum);
+}
+
+static MlirType operand_type(MlirOperation dot) { return dot_element(dot, DOT_LHS); }
+
+static grid_t product_grid(MlirOperation dot) {
+  MlirType type = ir_type(ir_result(dot, 0));
+  int rank = ir_rank(type);
+  int64_t granule = ascend_granule(operand_type(dot));
+  grid_t grid = {ir_size(type, rank - 3)};
+  for (int side = 0; side < 2; ++side) {
+    grid.size[side] = round_up(ir_size(type, rank - 2 + side), granule);
+    grid.tile[side] = tile_side(grid.size[side], granule, ASCEND_PRODUCT_SIDE);
+  }
+  return grid;
+}
+
+// A tile of one matrix of a batch.
+typedef struct {
+  MlirValue batch, start[2];
+  int64_t size[2];
+} piece_t;
+
+typedef struct {
+  piece_t piece;
+  MlirValue offset;  // In a resident sum, in bytes.
+  ir_loop_t loops[3];
+} tiles_t;
+
+static tiles_t tiles_begin(ir_builder_t *b, grid_t grid) {
+  tiles_t tiles = {.loops = {count_to(b, grid.batches)}};
+  tiles.piece.batch = tiles.offset = tiles.loops[0].index;
+  for (int side = 0; side < 2; ++side) {
+    int64_t count = grid.size[side] / grid.tile[side];
+    tiles.loops[side + 1] = count_to(b, count);
+    tiles.piece.start[side] = ir_mul_int(b, tiles.loops[side + 1].index, grid.tile[side]);
+    tiles.piece.size[side] = grid.tile[side];
+    tiles.offset = ir_add(b, ir_mul_int(b, tiles.offset, count), tiles.loops[side + 1].index);
+  }
+  tiles.offset = ir_mul_int(b, tiles.offset, grid.tile[0] * grid.tile[1] * 4);
+  return tiles;
+}
+
+static void tiles_end(ir_builder_t *b, const tiles_t *tiles) {
+  for (int i = 2; i >= 0; --i) count_end(b, tiles->loops[i]);
+}
+
+static piece_t swapped(piece_t piece) {
+  return (piece_t){piece.batch, {piece.start[1], piece.start[0]}, {piece.size[1], piece.size[0]}};
+}
+
+static void cut_piece(ir_builder_t *b, access_t *access, piece_t piece, int64_t granule) {
+  if (access->rank == 3) window_cut(b, access, 0, piece.batch, 1);
+  for (int side = 0; side < 2; ++side) {
+    int axis = access->rank - 2 + side;
+    window_grow(b, access, axis, round_up(access->shape[axis], granule));
+    window_cut(b, access, axis, piece.start[side], piece.size[side]);
+  }
+}
+
+// Operands.
+
+static bool lies_transposed(MlirOperation read) {
+  access_t access = access_of(read);
+  return window_matrix_columns(&access) == access.rank - 2;
+}
+
+// The access with its contiguous axis last.
+static access_t as_in_memory(MlirOperation read) {
+  access_t access = access_of(read);
+  if (lies_transposed(read)) window_swap(&access, access.rank - 2, access.rank - 1);
+  return access;
+}
+
+static void check_padding(ir_builder_t *b, const access_t *access, const window_t *window) {
+  int64_t block = ASCEND_BLOCK_BYTES / ir_element_bytes(access->element);
+  MlirValue is_zero = window_is_zero(b, access->padding);
+  MlirValue ragged = ir_binary_int(b, "arith.andi", window->columns.end, block - 1);
+  ir_assert(
+      b, ir_or(b, is_zero, ir_cmpi_int(b, IR_EQ, ragged, 0)),
+      "on ascend910b, an operand of a dot that is not padded with zeros needs rows that end on a "
+      "multiple of 32 bytes");
+}
+
+static tile_t fractal_at(ir_builder_t *b, tile_t strip, MlirValue row) {
+  strip.rows = ASCEND_FRACTAL_ROWS;
+  return tile_moved(b, strip, ir_mul_int(b, row, ASCEND_BLOCK_BYTES));
+}
+
+static void pad_strip(ir_builder_t *b, tile_t strip, extent_t rows, MlirValue padding) {
+  ir_loop_t row = ir_for_begin(b, rows.first, rows.end, ir_i32(b, ASCEND_FRACTAL_ROWS), IR_NONE);
+  PTO(b, "TEXPANDS", view_whole(b, fractal_at(b, strip, row.index)), padding);
+  count_end(b, row);
+}
+
+// For any bounds, stride and padding. An NZ tile is a sequence of strips that are 32 bytes wide. A
+// load or a fill takes at least a fractal, 16 rows of a strip, and may spoil those that it does not
+// want. So this goes upwards through memory, where each step repairs what the one before spoiled.
+// The last may reach into the spare bytes after the tile.
+static void load_by_fractals(ir_builder_t *b, const window_t *window, tile_t tile,
+                             MlirValue padding) {
+  int64_t width = ASCEND_BLOCK_BYTES / ir_element_bytes(tile.element);
+  MlirValue zero = ir_i32(b, 0);
+  ir_loop_t strips = count_to(b, tile.columns / width);
+  tile_t strip = tile_moved(b, tile, ir_mul_int(b, strips.index, tile.rows * ASCEND_BLOCK_BYTES));
+  strip.columns = width;
+  MlirValue column = ir_mul_int(b, strips.index, width);
+  window_t part = *window;
+  part.origin = access_advance(b, window->origin, ir_resize_signed(b, column, 64));
+  part.columns.end = ir_binary_int(b, "arith.minsi", ir_sub(b, window->columns.end, column), width);
+  part.has_any = ir_and(b, window->has_any, window_at_most(b, ir_i32(b, 1), part.columns.end));
+  part.rows.first = ir_select(b, part.has_any, window->rows.first, zero);
+  part.rows.end = ir_select(b, part.has_any, window->rows.end, zero);
+
+  if (!ir_equals_int(window->rows.first, 0))
+    pad_strip(b, strip, (extent_t){zero, part.rows.first}, padding);
+  MlirValue at_once = ir_i32(b, ASCEND_FRACTAL_ROWS);
+  at_once = ir_select(b, window->is_regular, at_once, ir_i32(b, 1));
+  ir_loop_t row = ir_for_begin(b, part.rows.first, part.rows.end, at_once, IR_NONE);
+  MlirValue count = ir_binary(b, "arith.minsi", ir_sub(b, part.rows.end, row.index), at_once);
+  load_rows(b, &part, fractal_at(b, strip, row.index), row.index, count);
+  count_end(b, row);
+  pad_strip(b, strip, (extent_t){part.rows.end, ir_i32(b, tile.rows)}, padding);
+  count_end(b, strips);
+}
+
+static void load_piece(bufferizer_t *z, MlirOperation read, piece_t piece, tile_t tile) {
+  ir_builder_t *b = z->b;
+  MlirLocation of_dot = b->location;
+  b->location = mlirOperationGetLocation(read);
+  access_t access = as_in_memory(read);
+  bool pads_with_zero = window_pads_with_zero(&access);
+  cut_piece(b, &access, piece, ascend_granule(access.element));
+  window_t window = window_of(b, &access, access.rank - 2, access.rank - 1, MAX_L1_STRIDE);
+  MlirValue is_plain = ir_and(b, window.is_whole, window.is_regular);
+  for (branch_t plain = branch_on(is_plain); branch_next(b, &plain);) {
+    if (plain.holds) {
+      move_whole(b, &window, view_whole(b, tile), tile.rows, tile.columns, true, NULL);
+      continue;
+    }
+    if (!pads_with_zero) check_padding(b, &access, &window);
+    MlirValue padding = pads_with_zero ? ir_zero(b, access.element) : access.padding;
+    MlirValue at_once = can_load_and_clear(b, &window, padding);
+    for (branch_t simple = branch_on(at_once); branch_next(b, &simple);) {
+      if (simple.holds) load_and_clear(b, &window, tile);
+      if (!simple.holds) load_by_fractals(b, &window, tile, padding);
+    }
+  }
+  b->location = of_dot;
+}
+
+static int64_t tile_bytes(tile_t tile) {
+  return tile.rows * tile.columns * ir_element_bytes(tile.element);
+}
+
+// With the spare fractal that load_by_fractals needs.
+static MlirValue new_buffer(bufferizer_t *z, memory_t memory, int64_t bytes) {
+  int64_t spare = memory == MEMORY_L1 ? ASCEND_FRACTAL_ROWS * ASCEND_BLOCK_BYTES : 0;
+  return pto_buffer(z, memory, bytes + spare);
+}
+
+static tile_t new_tile(bufferizer_t *z, memory_t memory, const char *layout, MlirType element,
+                       const int64_t size[2]) {
+  tile_t tile = {IR_NO_VALUE, IR_NO_VALUE, layout, element, size[0], size[1]};
+  tile.buffer = new_buffer(z, memory, tile_bytes(tile));
+  return tile;
+}
+
+static MlirValue new_resident(bufferizer_t *z, memory_t memory, MlirType type, MlirType operand) {
+  MlirValue buffer = new_buffer(z, memory, ascend_cube_bytes(type, operand));
+  ir_set_flag(ir_producer(buffer), ASCEND_RESIDENT);
+  return buffer;
+}
+
+static tile_t resident_matrix(bufferizer_t *z, MlirOperation read, MlirValue batch) {
+  access_t access = as_in_memory(read);
+  int64_t granule = ascend_granule(access.element);
+  tile_t tile = {ir_mapped(&z->buffers, ir_result(read, 0)),
+                 IR_NO_VALUE,
+                 "nz",
+                 access.element,
+                 round_up(access.shape[access.rank - 2], granule),
+                 round_up(access.shape[access.rank - 1], granule)};
+  tile.offset = ir_mul_int(z->b, batch, tile_bytes(tile));
+  return tile;
+}
+
+static void load_resident(bufferizer_t *z, MlirOperation read) {
+  MlirType type = ir_type(ir_result(read, 0));
+  ir_map(&z->buffers, ir_result(read, 0), new_resident(z, MEMORY_L1, type, type));
+  ir_loop_t batch = count_to(z->b, ir_size(type, ir_rank(type) - 3));
+  tile_t tile = resident_matrix(z, read, batch.index);
+  MlirValue zero = ir_i32(z->b, 0);
+  load_piece(z, read, (piece_t){batch.index, {zero, zero}, {tile.rows, tile.columns}}, tile);
+  count_end(z->b, batch);
+}
+
+static MlirValue extract(bufferizer_t *z, int side, tile_t source, piece_t piece) {
+  tile_t tile = new_tile(z, side ? MEMORY_L0B : MEMORY_L0A, side ? "right" : "left", source.element,
+                         piece.size);
+  MlirValue from = view_whole(z->b, source);
+  MlirValue view = view_whole(z->b, tile);
+  PTO(z->b, "TEXTRACT", view, from, piece.start[0], piece.start[1]);
+  return view;
+}
+
+// Brings a piece of an operand to L0A or L0B.
+static MlirValue stage_operand(bufferizer_t *z, MlirOperation dot, int side, piece_t piece) {
+  bool is_turned = false;
+  MlirOperation read = ir_producer(ir_operand(dot, side));
+  for (; ir_is(read, "td.transpose"); read = ir_producer(ir_operand(read, 0)))
+    is_turned = !is_turned;
+  is_turned ^= lies_transposed(read);
+  tile_t source;
+  if (ir_has_attr(read, ASCEND_RESIDENT)) {
+    source = resident_matrix(z, read, piece.batch);
+  } else {
+    piece_t stored = is_turned ? swapped(piece) : piece;
+    source = new_tile(z, MEMORY_L1, "nz", operand_type(dot), stored.size);
+    load_piece(z, read, stored, source);
+    piece.start[0] = piece.start[1] = ir_i32(z->b, 0);
+  }
+  if (is_turned)
+    source =
+        (tile_t){source.buffer, source.offset, "zn", source.element, source.columns, source.rows};
+  return extract(z, side, source, piece);
+}
+
+// Products.
+
+static void multiply(bufferizer_t *z, MlirOperation dot, piece_t piece, tile_t sum) {
+  ir_builder_t *b = z->b;
+  MlirType left_type = ir_type(ir_operand(dot, DOT_LHS));
+  int64_t granule = ascend_granule(left_type);
+  int64_t depth = round_up(ir_size(left_type, ir_rank(left_type) - 1), granule);
+  int64_t room =
+      ASCEND_SLOT_LIMIT / ir_element_bytes(left_type) / max64(piece.size[0], piece.size[1]);
+  int64_t step = tile_side(depth, granule, min64(room, MAX_TILE_DEPTH));
+  ir_loop_t loop = count_to(b, depth / step);
+  MlirValue k = ir_mul_int(b, loop.index, step);
+  MlirValue left =
+      stage_operand(z, dot, 0, (piece_t){piece.batch, {piece.start[0], k}, {piece.size[0], step}});
+  MlirValue right =
+      stage_operand(z, dot, 1, (piece_t){piece.batch, {k, piece.start[1]}, {step, piece.size[1]}});
+  MlirValue view = view_whole(b, sum);
+  bool is_fresh = ir_is(ir_producer(ir_operand(dot, DOT_ACC)), "arith.constant");
+  MlirValue starts = is_fresh ? window_at_most(b, k, ir_i32(b, 0)) : ir_bool(b, false);
+  for (branch_t first = branch_on(starts); branch_next(b, &first);) {
+    if (first.holds) PTO(b, "TMATMUL", view, left, right);
+    if (!first.holds) PTO(b, "TMATMUL_ACC", view, view, left, right);
+  }
+  count_end(b, loop);
+}
+
+static tile_t sum_tile(MlirValue buffer, MlirOperation dot, const tiles_t *tiles) {
+  return (tile_t){buffer,
+                  tiles->offset,
+                  "acc",
+                  ir_element(ir_type(ir_result(dot, 0))),
+                  tiles->piece.size[0],
+                  tiles->piece.size[1]};
+}
+
+static MlirValue new_sum(bufferizer_t *z, MlirOperation dot) {
+  return new_resident(z, MEMORY_L0C, ir_type(ir_result(dot, 0)), operand_type(dot));
+}
+
+// The one buffer that all the values of a resident chain stand for.
+static MlirValue resident_sum(bufferizer_t *z, MlirValue sum) {
+  while (!map_get(&z->buffers, sum.ptr)) sum = flow_sources(z->arena, sum).at[0];
+  return ir_mapped(&z->buffers, sum);
+}
+
+static void add_to_resident(bufferizer_t *z, MlirOperation dot) {
+  MlirValue before = ir_operand(dot, DOT_ACC);
+  MlirValue buffer =
+      ir_is(ir_producer(before), "arith.constant") ? new_sum(z, dot) : resident_sum(z, before);
+  ir_map(&z->buffers, ir_result(dot, 0), buffer);
+  tiles_t tiles = tiles_begin(z->b, product_grid(dot));
+  multiply(z, dot, tiles.piece, sum_tile(buffer, dot, &tiles));
+  tiles_end(z->b, &tiles);
+}
+
+// Only a product can write L0C, so a sum that a loop carries starts as a product of zeros.
+static MlirValue cleared_sum(bufferizer_t *z, MlirOperation dot) {
+  ir_builder_t *b = z->b;
+  MlirValue buffer = new_sum(z, dot);
+  MlirType element = operand_type(dot);
+  tiles_t tiles = tiles_begin(b, product_grid(dot));
+  MlirValue zero = ir_i32(b, 0);
+  MlirValue operands[2];
+  for (int side = 0; side < 2; ++side) {
+    piece_t piece = {zero, {zero, zero}, {ascend_granule(element), ascend_granule(element)}};
+    piece.size[side] = tiles.piece.size[side];
+    tile_t zeros = new_tile(z, MEMORY_L1, "nz", element, piece.size);
+    MlirValue view = view_whole(b, zeros);
+    PTO(b, "TEXPANDS", view, ir_zero(b, element));
+    operands[side] = extract(z, side, zeros, piece);
+  }
+  PTO(b, "TMATMUL", view_whole(b, sum_tile(buffer, dot, &tiles)), operands[0], operands[1]);
+  tiles_end(b, &tiles);
+  return buffer;
+}
+
+static void store_piece(ir_builder_t *b, access_t access, piece_t piece, tile_t sum,
+                        int64_t granule) {
+  cut_piece(b, &access, piece, granule);
+  window_t window = window_of(b, &access, access.rank - 2, access.rank - 1, INT32_MAX);
+  for (branch_t any = branch_on(window.has_any); branch_next(b, &any);) {
+    if (!any.holds) continue;
+    MlirValue is_one_row = window_at_most(b, window.rows.end, ir_i32(b, 1));
+    ir_assert(
+        b, ir_or(b, window.is_regular, is_one_row),
+        "on ascend910b, the row stride of a stored product must be at least the length of its "
+        "rows, and below 2^31");
+    MlirValue stride = ir_select(b, window.is_regular, window.stride, ir_i64(b, sum.columns));
+    MlirValue global = view_global(b, window.origin, window.rows.end, window.columns.end, stride);
+    pto_build(b, "TSTORE", IR_EXISTS(access.combine) ? "AtomicType::AtomicAdd" : NULL,
+              IR_VALUES(global, view_part(b, sum, window.rows.end, window.columns.end)));
+  }
+}
+
+static void store_product(bufferizer_t *z, MlirOperation write) {
+  access_t access = access_of(write);
+  MlirValue sum = access.value;
+  if (ir_is(ir_producer(sum), "arith.truncf")) sum = ir_operand(ir_producer(sum), 0);
+  MlirOperation dot = dot_of(z->arena, sum);
+  tiles_t tiles = tiles_begin(z->b, product_grid(dot));
+  tile_t tile;
+  if (ir_has_attr(dot, ASCEND_RESIDENT)) {
+    tile = sum_tile(resident_sum(z, sum), dot, &tiles);
+  } else {
+    tile = new_tile(z, MEMORY_L0C, "acc", ir_element(ir_type(sum)), tiles.piece.size);
+    multiply(z, dot, tiles.piece, tile);
+  }
+  store_piece(z->b, access, tiles.piece, tile, ascend_granule(operand_type(dot)));
+  tiles_end(z->b, &tiles);
+}
+
+void bufferize_on_cube(bufferizer_t *z, MlirOperation op) {
+  if (ir_is(op, "tile.write")) store_product(z, op);
+  if (ir_is(op, "tile.read") && ir_has_attr(op, ASCEND_RESIDENT)) load_resident(z, op);
+  if (ir_is(op, "td.dot") && ir_has_attr(op, ASCEND_RESIDENT)) add_to_resident(z, op);
+  for (int i = 0; ir_is(op, "scf.for") && i < ir_operand_count(op); ++i) {
+    MlirValue start = ir_operand(op, i);
+    if (!ir_is_tensor(ir_type(start)) || !ir_is(ir_producer(start), "arith.constant")) continue;
+    ir_map(&z->buffers, start, cleared_sum(z, dot_of(z->arena, flow_destination(op, i))));
+  }
+}

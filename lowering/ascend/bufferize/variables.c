@@ -1,0 +1,75 @@
+// Tensors that pass through control flow. Each such variable has a buffer of its own.
+#include "lowering/analysis/flow.h"
+#include "lowering/ascend/bufferize/bufferize.h"
+
+static MlirValue new_variable(bufferizer_t *z, MlirValue variable) {
+  MlirValue buffer = pto_buffer_for(z, ir_type(variable));
+  MlirAttribute mark = ascend_strips_of(z->arena, variable);
+  if (!IR_EXISTS(z->strips) && IR_EXISTS(mark))
+    ir_set_attr(ir_producer(buffer), ASCEND_STRIPS, mark);
+  return buffer;
+}
+
+static void declare_variable(bufferizer_t *z, MlirValue variable) {
+  if (!ir_is_tensor(ir_type(variable))) return;
+  MlirValue twin = flow_variable(variable);
+  ir_map(&z->buffers, variable,
+         IR_SAME(twin, variable) ? new_variable(z, variable) : ir_mapped(&z->buffers, twin));
+}
+
+void variables_declare(bufferizer_t *z, MlirOperation control) {
+  for (int i = 0; i < ir_result_count(control); ++i) declare_variable(z, ir_result(control, i));
+  for (int region = 0; flow_is_loop(control) && region < ir_region_count(control); ++region) {
+    MlirBlock body = ir_body(control, region);
+    for (int i = 0; i < ir_argument_count(body); ++i) declare_variable(z, ir_argument(body, i));
+  }
+}
+
+typedef struct {
+  MlirValue variable, to, from;
+} move_t;
+
+typedef VEC(move_t) moves_t;
+
+static void copy_for(bufferizer_t *z, MlirValue variable, MlirValue to, MlirValue from) {
+  MlirOperation first = strips_begin(z, ascend_strips_of(z->arena, variable));
+  pto_copy(z->b, to, from);
+  strips_end(z, first);
+}
+
+// The first move that overwrites nothing which another has yet to read; -1 if each does.
+static int find_free_move(moves_t moves) {
+  for (int i = 0; i < moves.count; ++i) {
+    bool is_read = false;
+    for (int j = 0; j < moves.count; ++j)
+      is_read |= j != i && IR_SAME(moves.at[j].from, moves.at[i].to);
+    if (!is_read) return i;
+  }
+  return -1;
+}
+
+// The assignments happen at once, and variables may be assigned to each other.
+void variables_assign(bufferizer_t *z, MlirOperation op) {
+  moves_t moves = {0};
+  for (int i = 0; i < ir_operand_count(op); ++i) {
+    if (!ir_is_tensor(ir_type(ir_operand(op, i)))) continue;
+    MlirValue variable = flow_destination(op, i);
+    MlirOperation first = strips_begin(z, ascend_strips_of(z->arena, variable));
+    VEC_PUSH(z->arena, &moves,
+             (move_t){variable, ir_mapped(&z->buffers, variable),
+                      vector_buffer_of(z, ir_operand(op, i))});
+    strips_end(z, first);
+  }
+  while (moves.count) {
+    int next = find_free_move(moves);
+    if (next >= 0) {
+      copy_for(z, moves.at[next].variable, moves.at[next].to, moves.at[next].from);
+      moves.at[next] = moves.at[--moves.count];
+      continue;
+    }
+    move_t *stuck = &moves.at[0];
+    MlirValue spare = new_variable(z, stuck->variable);
+    copy_for(z, stuck->variable, spare, stuck->from);
+    stuck->from = spare;
+  }
+}

@@ -1,0 +1,201 @@
+// td-ascend-cut-stages: sorts the ops of each block into stages that alternate between the vector
+// cores and the cube, so that each core waits as seldom as the dependences allow, and decides how
+// far the early stages of a loop run ahead.
+//
+// Needs:    td-ascend-order-memory, td-ascend-rematerialize.
+// Promises: in a stretch of code that uses the cube, each op has a stage, and the stages do not
+//           decrease. A transfer has the stage of its sender. A loop with a lookahead is one such
+//           stretch, and no stage in it uses a carried value that a later stage makes.
+#include <string.h>
+
+#include "lowering/analysis/axes.h"
+#include "lowering/ascend/cores/stages.h"
+#include "lowering/ascend/machine.h"
+#include "lowering/ascend/order.h"
+#include "lowering/ascend/passes.h"
+
+enum {
+  DEFAULT_LOOKAHEAD = 4,
+  MAX_TRANSFERS = 12,            // In one stretch: the rings must hold all those of a stage.
+  MAX_DELAYED_BYTES = 64 * KIB,  // Of the values that wait for a later stage, on both vector cores.
+};
+
+static bool involves_cube(MlirOperation op) {
+  return ascend_on_cube(op) || ir_is(op, "tile.transfer");
+}
+
+static bool involves_all_cores(MlirOperation op) {
+  return involves_cube(op) || ir_is(op, "td.barrier");
+}
+
+static bool is_fence(arena_t *arena, MlirOperation op) {
+  return !involves_cube(op) && flow_contains(arena, op, involves_all_cores);
+}
+
+static bool handles_tensors(MlirOperation op) {
+  return ir_region_count(op) > 0 || ir_is(op, "tile.write") ||
+         (ir_result_count(op) && ir_is_tensor(ir_type(ir_result(op, 0)))) ||
+         (ir_operand_count(op) && ir_is_tensor(ir_type(ir_operand(op, 0))));
+}
+
+// Scalar code runs on every core that needs it, so it fits any stage.
+static bool fits(MlirOperation op, int64_t stage) {
+  bool on_cube = ascend_on_cube(op) ||
+                 (ir_is(op, "tile.transfer") && strcmp(ir_string_attr(op, "to"), "vector") == 0);
+  return !handles_tensors(op) || stage % 2 == on_cube;
+}
+
+typedef struct {
+  arena_t *arena;
+  ir_ops_t ops;
+  MlirOperation loop;  // Null unless `ops` are its whole body.
+  map_t members;
+  int64_t first_stage;
+} stretch_t;
+
+// The first stage that can use `value`.
+static int64_t ready_in(const stretch_t *stretch, MlirValue value) {
+  MlirOperation producer = ir_producer(value);
+  if (IR_EXISTS(stretch->loop)) producer = stage_maker(stretch->loop, value);
+  if (!IR_EXISTS(producer) || !map_get(&stretch->members, producer.ptr))
+    return stretch->first_stage;
+  return stage_of(producer) + ir_is(producer, "tile.transfer");
+}
+
+// Returns whether anything moved.
+static bool push_later(const stretch_t *stretch) {
+  bool moved = false;
+  for (int i = 0; i < stretch->ops.count; ++i) {
+    MlirOperation op = stretch->ops.at[i];
+    ir_values_t inputs = flow_inputs(stretch->arena, op);
+    int64_t stage = stretch->first_stage;
+    for (int j = 0; j < inputs.count; ++j) stage = max64(stage, ready_in(stretch, inputs.at[j]));
+    stage += !fits(op, stage);
+    moved |= stage != stage_of(op);
+    ir_set_int_attr(op, ASCEND_STAGE, stage);
+  }
+  return moved;
+}
+
+// A carried value is used no earlier than the stage that makes it. If it goes round through both
+// kinds of core, there is no such stage, and trips cannot overlap.
+static void schedule_early(stretch_t *stretch) {
+  int carried = IR_EXISTS(stretch->loop) ? ir_result_count(stretch->loop) : 0;
+  for (int round = 0; round < carried + 2; ++round)
+    if (!push_later(stretch)) return;
+  stretch->loop = IR_NO_OP;
+  push_later(stretch);
+}
+
+// The last stage that is early enough for all users, or -1 if one is outside the stretch.
+static int64_t needed_by(const stretch_t *stretch, MlirOperation op) {
+  int64_t stage = INT32_MAX;
+  for (int i = 0; i < ir_result_count(op); ++i) {
+    ir_ops_t users = ir_users(stretch->arena, ir_result(op, i));
+    for (int j = 0; j < users.count; ++j) {
+      MlirOperation user = ir_ancestor_in(mlirOperationGetBlock(op), users.at[j]);
+      if (!map_get(&stretch->members, user.ptr)) return -1;
+      stage = min64(stage, stage_of(user));
+    }
+  }
+  return stage == INT32_MAX ? -1 : stage - !fits(op, stage);
+}
+
+// What waits for nothing, grows a value or only feeds the cube moves to the stage that uses it.
+static void schedule_late(const stretch_t *stretch) {
+  for (int i = stretch->ops.count - 1; i >= 0; --i) {
+    MlirOperation op = stretch->ops.at[i];
+    bool feeds_cube = ascend_on_cube(op) ? IR_IS_ANY(op, "tile.read", "arith.constant")
+                                         : ir_is(op, "tile.transfer") && fits(op, 0);
+    if (flow_contains(stretch->arena, op, order_has_effect)) continue;
+    if (stage_of(op) == stretch->first_stage || feeds_cube || axes_is_view(op))
+      ir_set_int_attr(op, ASCEND_STAGE, max64(stage_of(op), needed_by(stretch, op)));
+  }
+}
+
+// The bytes that wait on chip for each step of lookahead; INT32_MAX if some would be the cube's.
+static int64_t delayed_bytes(const stretch_t *stretch) {
+  int64_t bytes = 0;
+  map_t counted = {stretch->arena};
+  for (int i = 0; i < stretch->ops.count; ++i) {
+    MlirOperation user = stretch->ops.at[i];
+    ir_values_t inputs = flow_inputs(stretch->arena, user);
+    for (int j = 0; j < inputs.count; ++j) {
+      MlirValue value = inputs.at[j];
+      int64_t wait = stage_round(stage_of(user)) - stage_round(ready_in(stretch, value));
+      if (!ir_is_tensor(ir_type(value)) || !ir_defined_inside(value, stretch->loop) || wait == 0 ||
+          map_get(&counted, value.ptr))
+        continue;
+      if (ascend_on_cube(user)) return INT32_MAX;
+      ir_map(&counted, value, value);
+      bytes += wait * ir_element_count(ir_type(value)) * max64(ir_bits(ir_type(value)) / 8, 4);
+    }
+  }
+  return bytes;
+}
+
+// As far as the rings and UB allow, unless the user says how far.
+static void choose_lookahead(pass_t *pass, const stretch_t *stretch) {
+  int64_t sent[2] = {0, 0};  // By the vector cores, and by the cube.
+  for (int i = 0; i < stretch->ops.count; ++i)
+    sent[stage_of(stretch->ops.at[i]) % 2] += ir_is(stretch->ops.at[i], "tile.transfer");
+  int64_t bytes = delayed_bytes(stretch);
+  if (!sent[0] || !sent[1] || bytes == INT32_MAX) return;
+  int64_t slots = ring_depth_limit(pass->settings) - release_period(pass->settings) + 1;
+  int64_t lookahead =
+      min64(DEFAULT_LOOKAHEAD, (slots / ceil_div(sent[0], ASCEND_RINGS_EACH_WAY)) - 1);
+  lookahead = pass->settings->optimise ? min64(lookahead, MAX_DELAYED_BYTES / max64(bytes, 1)) : 0;
+  lookahead = pass_int_option(pass->settings, "lookahead", lookahead);
+  if (lookahead <= 0) return;
+  ir_set_int_attr(stretch->loop, ASCEND_LOOKAHEAD, lookahead);
+  pass_remark(pass, stretch->loop, "the early stages run %d trips ahead", (int)lookahead);
+}
+
+// Returns the first even stage after those of `ops`.
+static int64_t schedule(pass_t *pass, ir_ops_t ops, int64_t first_stage) {
+  stretch_t stretch = {pass->arena, ops, .members = {pass->arena}, .first_stage = first_stage};
+  for (int i = 0; i < ops.count; ++i) map_set(&stretch.members, ops.at[i].ptr, ops.at[i].ptr);
+  MlirOperation parent = ir_parent(ops.at[0]);
+  if (ir_is(parent, "scf.for") &&
+      ir_block_ops(pass->arena, ir_body(parent, 0)).count == ops.count + 1)
+    stretch.loop = parent;
+  schedule_early(&stretch);
+  schedule_late(&stretch);
+  order_sort(ops, stage_of);
+  if (IR_EXISTS(stretch.loop)) choose_lookahead(pass, &stretch);
+  int64_t last = first_stage;
+  for (int i = 0; i < ops.count; ++i)
+    last = max64(last, stage_of(ops.at[i]) + ir_is(ops.at[i], "tile.transfer"));
+  return round_up(last + 1, 2);
+}
+
+// No operand or product of a dot is under way after such an op.
+static bool ends_dot(MlirOperation op) {
+  if (ir_is(op, "td.dot")) return ir_has_attr(op, ASCEND_RESIDENT);
+  return IR_IS_ANY(op, "tile.transfer", "tile.write") && fits(op, 1);
+}
+
+static void cut(pass_t *pass, ir_ops_t ops) {
+  bool uses_cube = false;
+  for (int i = 0; i < ops.count; ++i) uses_cube |= involves_cube(ops.at[i]);
+  int64_t stage = 0;
+  for (int first = 0, end = 0; uses_cube && first < ops.count; first = end) {
+    for (int transfers = 0;
+         end < ops.count && (transfers < MAX_TRANSFERS || !ends_dot(ops.at[end - 1]));)
+      transfers += ir_is(ops.at[end++], "tile.transfer");
+    stage = schedule(pass, (ir_ops_t){ops.at + first, end - first}, stage);
+  }
+}
+
+static bool cut_stages(pass_t *pass, MlirOperation function) {
+  order_blocks_t blocks = order_blocks(pass->arena, function);
+  for (int i = 0; i < blocks.count; ++i) {
+    order_segments_t segments = order_segments(pass->arena, blocks.at[i], is_fence);
+    for (int j = 0; j < segments.count; ++j) cut(pass, segments.at[j]);
+  }
+  return true;
+}
+
+const pass_info_t pass_ascend_cut_stages = {"td-ascend-cut-stages",
+                                            "Sort ops into alternating vector and cube stages",
+                                            .on_function = cut_stages};

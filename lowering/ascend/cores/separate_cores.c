@@ -1,0 +1,95 @@
+// td-ascend-separate-cores: makes one function for the cube and one for the vector cores. Each
+// keeps its own effects and what they need, so scalar code and control flow end up in both. A
+// scalar that the cube needs but cannot compute, such as a loop bound from a reduction, is sent to
+// it.
+//
+// Needs:    td-ascend-build-rings.
+// Promises: a kernel with dots is followed by a function marked for the cube, in which the only
+//           ops on tensors are the marked ones. Both meet the same barriers.
+#include "lowering/analysis/slice.h"
+#include "lowering/ascend/machine.h"
+#include "lowering/ascend/order.h"
+#include "lowering/ascend/passes.h"
+
+static bool needs_vector_unit(MlirOperation op) {
+  if (ascend_on_cube(op) || flow_is_control(op)) return false;
+  if (ir_name_starts(op, "math.")) return !IR_IS_ANY(op, "math.absf", "math.copysign");
+  return (ir_result_count(op) && ir_is_tensor(ir_type(ir_result(op, 0)))) ||
+         (ir_operand_count(op) && ir_is_tensor(ir_type(ir_operand(op, 0))));
+}
+
+// The last scalar that `roots` need but the cube cannot compute; null if there is none.
+static MlirOperation find_obstacle(arena_t *arena, MlirOperation function, ir_ops_t roots) {
+  ir_ops_t slice = slice_of(arena, function, roots);
+  for (int i = slice.count - 1; i >= 0; --i) {
+    MlirOperation op = slice.at[i];
+    if (needs_vector_unit(op) && ir_result_count(op) && !ir_is_tensor(ir_type(ir_result(op, 0))))
+      return op;
+  }
+  return IR_NO_OP;
+}
+
+// One vector core leaves `scalar` in the mailbox, and all three cores read it from there.
+static void share(pass_t *pass, MlirOperation function, MlirValue scalar) {
+  ir_builder_t b = ir_builder_after(pass->arena, ir_producer(scalar));
+  MlirValue box =
+      IR_CREATE_VALUE(&b, "tile.reserve", IR_NONE, IR_TYPES(ir_ptr_type(ir_type(scalar))),
+                      IR_ATTRS({"ring", ir_i64_attr(&b, ASCEND_MAILBOX)}));
+  MlirOperation post = IR_CREATE(&b, "td.scatter", IR_VALUES(box, scalar));
+  IR_CREATE(&b, "td.barrier");
+  MlirOperation fetch = IR_CREATE(&b, "td.gather", IR_VALUES(box), IR_TYPES(ir_type(scalar)));
+  ir_set_flag(fetch, "volatile");
+  IR_CREATE(&b, "td.barrier");
+  mlirValueReplaceAllUsesOfWith(scalar, ir_result(fetch, 0));
+  mlirOperationSetOperand(post, 1, scalar);
+
+  int64_t bytes[ASCEND_RINGS] = {[ASCEND_MAILBOX] = ASCEND_REPEAT_BYTES};
+  for (int ring = 0; ring < ASCEND_MAILBOX; ++ring)
+    bytes[ring] = ir_array_at(ir_attr(function, ASCEND_RING_BYTES), ring);
+  ir_set_attr(function, ASCEND_RING_BYTES, ir_i64_array_attr(&b, ASCEND_RINGS, bytes));
+  pass_remark(pass, fetch, "the cube waits for this scalar, which only a vector core can compute");
+}
+
+static ir_ops_t effects_of(arena_t *arena, MlirOperation function, bool cube) {
+  ir_ops_t all = order_effects(arena, function);
+  ir_ops_t own = {0};
+  for (int i = 0; i < all.count; ++i) {
+    MlirOperation op = all.at[i];
+    // An assert may guard the cube's addresses too.
+    bool is_shared =
+        ir_is(op, "td.barrier") || (cube && ir_is(op, "td.assert") && !needs_vector_unit(op) &&
+                                    !IR_IS_ANY(ir_parent(op), "td.reduce", "td.scan") &&
+                                    !IR_EXISTS(find_obstacle(arena, function, (ir_ops_t){&op, 1})));
+    if (is_shared || ascend_on_cube(op) == cube) VEC_PUSH(arena, &own, op);
+  }
+  return own;
+}
+
+static void keep_only(arena_t *arena, MlirOperation function, bool cube) {
+  slice_keep_only(arena, function, effects_of(arena, function, cube));
+  ir_ops_t ops = ir_collect(arena, function, NULL);
+  for (int i = 0; i < ops.count; ++i) {
+    ir_remove_attr(ops.at[i], ASCEND_CUBE);
+    ir_remove_attr(ops.at[i], ASCEND_STAGE);
+  }
+}
+
+static bool separate_cores(pass_t *pass, MlirOperation function) {
+  arena_t *arena = pass->arena;
+  if (!ascend_has_rings(function)) return true;
+  for (MlirOperation op;
+       IR_EXISTS(op = find_obstacle(arena, function, effects_of(arena, function, true)));)
+    for (int i = 0; i < ir_result_count(op); ++i) share(pass, function, ir_result(op, i));
+  ir_builder_t b = ir_builder_after(arena, function);
+  MlirOperation cube = ir_clone(&b, function, &(map_t){arena});
+  const char *name = arena_format(arena, "%s.cube", ir_string_attr(function, "sym_name"));
+  ir_set_attr(cube, "sym_name", ir_text_attr(&b, name));
+  ir_set_flag(cube, ASCEND_CUBE);
+  keep_only(arena, cube, true);
+  keep_only(arena, function, false);
+  return true;
+}
+
+const pass_info_t pass_ascend_separate_cores = {"td-ascend-separate-cores",
+                                                "Make one function for each kind of core",
+                                                .on_function = separate_cores};

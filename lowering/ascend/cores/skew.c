@@ -1,0 +1,33 @@
+// td-ascend-skew: lets the early stages of a loop run ahead, so that the cube has other work while
+// the vector cores prepare its next operand, and the other way round.
+//
+// Needs:    td-ascend-build-rings.
+// Promises: each round of stages lags `lookahead` trips behind the one before. A value that skips
+//           a round on one core has lookahead + 1 copies. Any trip count gives the same results.
+#include "lowering/ascend/cores/stages.h"
+#include "lowering/ascend/passes.h"
+#include "lowering/transforms/pipeline_loops.h"
+
+static void mark_lags(MlirOperation loop, int64_t lookahead) {
+  int64_t first_round = INT64_MAX;
+  IR_FOR_EACH_OP(op, ir_body(loop, 0)) {
+    if (ascend_is_ring_op(op)) first_round = min64(first_round, stage_round(stage_of(op)));
+  }
+  IR_FOR_EACH_OP(op, ir_body(loop, 0)) {
+    int64_t rounds = stage_round(stage_of(op)) - first_round;
+    if (rounds > 0) ir_set_int_attr(op, PIPELINE_STAGE, rounds * lookahead);
+  }
+}
+
+static bool skew(pass_t *pass, MlirOperation function) {
+  ir_ops_t loops = ir_collect_inner_first(pass->arena, function, "scf.for");
+  for (int i = 0; i < loops.count; ++i) {
+    if (!ir_has_attr(loops.at[i], ASCEND_LOOKAHEAD)) continue;
+    mark_lags(loops.at[i], ir_int_attr(loops.at[i], ASCEND_LOOKAHEAD, 0));
+    if (!pipeline_loop(pass, loops.at[i])) return false;
+  }
+  return true;
+}
+
+const pass_info_t pass_ascend_skew = {"td-ascend-skew", "Run the early stages of loops ahead",
+                                      .on_function = skew};

@@ -1,0 +1,129 @@
+// td-ascend-split-dots: decides which sums stay in the cube's accumulator. Only the cube can write
+// L0C, so a sum stays there while nothing but dots touch it, as in a plain matmul. Any other dot
+// starts from zero and a vector core adds its product, so that no loop-carried value has to go
+// back and forth between cores.
+//
+// Needs:    td-ascend-legalize.
+// Promises: every dot is in a chain that starts at zero, passes only through accumulator operands
+//           and loops, and ends in one transfer to the vector cores. The dots of a chain that is
+//           more than one dot are marked resident, and all such chains fit L0C together.
+#include "lowering/analysis/dot.h"
+#include "lowering/analysis/loop.h"
+#include "lowering/analysis/scalars.h"
+#include "lowering/ascend/machine.h"
+#include "lowering/ascend/order.h"
+#include "lowering/ascend/passes.h"
+
+typedef struct {
+  ir_ops_t dots;
+  ir_values_t links;  // The results of its dots and loops.
+} chain_t;
+
+static int operand_index(MlirOperation op, MlirValue value) {
+  int index = 0;
+  while (!IR_SAME(ir_operand(op, index), value)) ++index;
+  return index;
+}
+
+static MlirValue follow(arena_t *arena, chain_t *chain, MlirValue sum);
+
+// Adds `op` to the chain if it continues the sum in its operand, and returns the new sum.
+static MlirValue take_link(arena_t *arena, chain_t *chain, MlirOperation op, int operand) {
+  MlirValue next = IR_NO_VALUE;
+  if (ir_is(op, "td.dot") && operand == DOT_ACC) {
+    VEC_PUSH(arena, &chain->dots, op);
+    next = ir_result(op, 0);
+  } else if (ir_is(op, "scf.for") && IR_EXISTS(flow_destination(op, operand))) {
+    chain_t longer = *chain;
+    MlirValue result = flow_destination(op, operand);
+    int position = ir_position(result);
+    MlirValue end = follow(arena, &longer, loop_carried(op, position));
+    if (longer.dots.count == chain->dots.count || ir_use_count(end) != 1 ||
+        !IR_SAME(end, loop_next(op, position)))
+      return IR_NO_VALUE;
+    *chain = longer;
+    next = result;
+  }
+  if (IR_EXISTS(next)) VEC_PUSH(arena, &chain->links, next);
+  return next;
+}
+
+static MlirValue follow(arena_t *arena, chain_t *chain, MlirValue sum) {
+  for (;;) {
+    MlirOperation user = ir_only_user(sum);
+    if (!IR_EXISTS(user) || !IR_SAME(mlirOperationGetBlock(user), ir_defining_block(sum)))
+      return sum;
+    MlirValue next = take_link(arena, chain, user, operand_index(user, sum));
+    if (!IR_EXISTS(next)) return sum;
+    sum = next;
+  }
+}
+
+// Starts the sum in an operand of `first` at zero, and adds what it held after `end` instead.
+static void detach(arena_t *arena, MlirOperation first, int operand, MlirValue end) {
+  MlirValue start = ir_operand(first, operand);
+  ir_builder_t b = ir_builder_before(arena, first);
+  MlirValue zero = ir_zero(&b, ir_type(start));
+  ir_set_flag(ir_producer(zero), ASCEND_CUBE);
+  mlirOperationSetOperand(first, operand, zero);
+  b = ir_builder_after(arena, ir_producer(end));
+  MlirOperation transfer = IR_CREATE(&b, "tile.transfer", IR_VALUES(end), IR_TYPES(ir_type(end)),
+                                     IR_ATTRS({"to", ir_text_attr(&b, "vector")}));
+  MlirValue product = ir_result(transfer, 0);
+  mlirValueReplaceAllUsesOfWith(end, scalar_is_zero(start) ? product : ir_add(&b, start, product));
+  mlirOperationSetOperand(transfer, 0, end);
+}
+
+typedef struct {
+  pass_t *pass;
+  int dots_left;     // Those that are not resident, and need the rest of L0C.
+  int64_t resident;  // Bytes.
+  map_t taken;
+} splitter_t;
+
+static bool make_resident(splitter_t *splitter, const chain_t *chain) {
+  int64_t bytes = 0;
+  for (int i = 0; i < chain->dots.count; ++i) {
+    MlirOperation dot = chain->dots.at[i];
+    int64_t own = ascend_cube_bytes(ir_type(ir_result(dot, 0)), ir_type(ir_operand(dot, DOT_LHS)));
+    bytes = max64(bytes, own);
+  }
+  int64_t room = ascend_memories[MEMORY_L0C].bytes;
+  if (splitter->dots_left > chain->dots.count) room /= 2;
+  if (splitter->resident + bytes > room) return false;
+  splitter->resident += bytes;
+  splitter->dots_left -= chain->dots.count;
+  for (int i = 0; i < chain->dots.count; ++i) ir_set_flag(chain->dots.at[i], ASCEND_RESIDENT);
+  for (int i = 0; i < chain->links.count; ++i)
+    ir_map(&splitter->taken, chain->links.at[i], chain->links.at[i]);
+  pass_remark(splitter->pass, chain->dots.at[0], "the sum stays in L0C");
+  return true;
+}
+
+static void start_chain(splitter_t *splitter, MlirOperation op, int operand) {
+  arena_t *arena = splitter->pass->arena;
+  chain_t chain = {0};
+  MlirValue first = take_link(arena, &chain, op, operand);
+  if (!IR_EXISTS(first) || map_get(&splitter->taken, first.ptr)) return;
+  MlirValue end = follow(arena, &chain, first);
+  if (chain.links.count > 1 && make_resident(splitter, &chain)) {
+    detach(arena, op, operand, end);
+  } else if (ir_is(op, "td.dot")) {
+    detach(arena, op, operand, first);
+  }
+}
+
+static bool split_dots(pass_t *pass, MlirOperation function) {
+  splitter_t splitter = {pass, ir_collect(pass->arena, function, "td.dot").count,
+                         .taken = {pass->arena}};
+  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  for (int i = 0; i < ops.count; ++i) {
+    for (int operand = 0; operand < ir_operand_count(ops.at[i]); ++operand)
+      start_chain(&splitter, ops.at[i], operand);
+  }
+  return true;
+}
+
+const pass_info_t pass_ascend_split_dots = {
+    "td-ascend-split-dots", "Keep plain sums in L0C, and add other products on the vector cores",
+    .on_function = split_dots};

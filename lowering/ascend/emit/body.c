@@ -1,0 +1,302 @@
+// The statements of a core's function.
+#include <inttypes.h>
+#include <string.h>
+
+#include "lowering/analysis/loop.h"
+#include "lowering/ascend/emit/emit.h"
+#include "lowering/ascend/order.h"
+
+enum { MAX_INLINE_LENGTH = 44 };
+
+void cxx_line(emitter_t *e, const char *format, ...) {
+  va_list args;
+  va_start(args, format);
+  text_printf(e->out, "%*s", format[0] ? 2 * e->depth : 0, "");
+  text_vprintf(e->out, format, args);
+  text_append(e->out, "\n", 1);
+  va_end(args);
+}
+
+static const char *operand(const emitter_t *e, MlirOperation op, int index) {
+  return cxx_value(e, ir_operand(op, index));
+}
+
+// Without the parentheses around the whole of it, where it stands alone.
+static const char *bare(const emitter_t *e, const char *expression) {
+  return expression[0] == '(' ? FORMAT(e, "%.*s", (int)strlen(expression) - 2, expression + 1)
+                              : expression;
+}
+
+static const char *new_name(emitter_t *e, MlirValue value, const char *prefix) {
+  const char *name = FORMAT(e, "%s%d", prefix, e->next_name++);
+  map_set(&e->names, value.ptr, name);
+  return name;
+}
+
+static void define(emitter_t *e, MlirValue value, const char *expression) {
+  cxx_line(e, "const %s %s = %s;", cxx_type(e, ir_type(value)), new_name(e, value, "v"),
+           bare(e, expression));
+}
+
+static void emit_pure(emitter_t *e, MlirOperation op, const char *expression) {
+  MlirValue result = ir_result(op, 0);
+  MlirOperation user = ir_only_user(result);
+  bool is_short = strlen(expression) <= MAX_INLINE_LENGTH && IR_EXISTS(user) &&
+                  IR_SAME(mlirOperationGetBlock(user), mlirOperationGetBlock(op));
+  if (is_short || IR_IS_ANY(op, "arith.constant", "td.num_programs")) {
+    map_set(&e->names, result.ptr, expression);
+  } else {
+    define(e, result, expression);
+  }
+}
+
+// Control flow.
+
+static void declare(emitter_t *e, MlirValue variable) {
+  cxx_line(e, "%s %s{};", cxx_type(e, ir_type(variable)), new_name(e, variable, "x"));
+}
+
+// All new values are computed before any is assigned.
+static void assign(emitter_t *e, MlirOperation op) {
+  bool is_staged = flow_is_loop(ir_parent(op)) && !flow_is_control(op) && ir_operand_count(op) > 1;
+  for (int step = is_staged ? 0 : 1; step < 2; ++step) {
+    for (int i = 0; i < ir_operand_count(op); ++i) {
+      if (!IR_EXISTS(flow_destination(op, i))) continue;
+      const char *name = cxx_value(e, flow_destination(op, i));
+      const char *value =
+          step == 1 && is_staged ? FORMAT(e, "next_%s", name) : bare(e, operand(e, op, i));
+      cxx_line(e, step ? "%s = %s;" : "const auto next_%s = %s;", name, value);
+    }
+  }
+}
+
+static bool emit_nested(emitter_t *e, MlirBlock block) {
+  ++e->depth;
+  bool ok = cxx_block(e, block);
+  --e->depth;
+  return ok;
+}
+
+static void name_arguments(emitter_t *e, MlirBlock body, int first) {
+  for (int i = first; i < ir_argument_count(body); ++i)
+    map_set(&e->names, ir_argument(body, i).ptr, cxx_value(e, flow_variable(ir_argument(body, i))));
+}
+
+static void open_for(emitter_t *e, MlirOperation op) {
+  MlirValue index = loop_index(op);
+  const char *type = cxx_type(e, ir_type(index));
+  const char *name = new_name(e, index, "i");
+  if (ir_is(ir_parent(op), "func.func")) e->program = name;
+  name_arguments(e, ir_body(op, 0), 1);
+  const char *test = FORMAT(e, "%s < %s", name, operand(e, op, 1));
+  const char *step = ir_equals_int(ir_operand(op, LOOP_STEP), 1)
+                         ? FORMAT(e, "++%s", name)
+                         : FORMAT(e, "%s += %s", name, operand(e, op, LOOP_STEP));
+  cxx_line(e, "for (%s %s = %s; %s; %s) {", type, name, operand(e, op, 0), test, step);
+}
+
+static bool emit_control(emitter_t *e, MlirOperation op) {
+  for (int i = 0; i < ir_result_count(op); ++i) declare(e, ir_result(op, i));
+  if (ir_is(op, "scf.while")) {
+    for (int i = 0; i < ir_operand_count(op); ++i) declare(e, flow_destination(op, i));
+    name_arguments(e, ir_body(op, 1), 0);
+  }
+  assign(e, op);
+  if (ir_is(op, "scf.for")) open_for(e, op);
+  if (ir_is(op, "scf.while")) cxx_line(e, "for (;;) {");
+  if (ir_is(op, "scf.if")) cxx_line(e, "if (%s) {", bare(e, operand(e, op, 0)));
+  bool ok = emit_nested(e, ir_body(op, 0));
+  if (ir_region_count(op) > 1 && IR_EXISTS(ir_body(op, 1))) {
+    if (ir_is(op, "scf.if")) cxx_line(e, "} else {");
+    ok = ok && emit_nested(e, ir_body(op, 1));
+  }
+  cxx_line(e, "}");
+  return ok;
+}
+
+// Tiles and instructions.
+
+static const char *tile_template(const char *layout) {
+  static const char *const names[][2] = {
+      {"rows", "Rows"}, {"scratch", "Rows"},  {"column", "Column"},  {"nz", "Nz"},
+      {"zn", "Zn"},     {"left", "TileLeft"}, {"right", "TileRight"}};
+  for (int i = 0; i < COUNT_OF(names); ++i)
+    if (strcmp(layout, names[i][0]) == 0) return names[i][1];
+  return "TileAcc";
+}
+
+// Only a constant address is checked by the headers.
+static const char *binding(emitter_t *e, MlirOperation view, const char *tile) {
+  MlirOperation owner = ir_producer(ir_operand(view, 0));
+  int64_t address = ir_int_attr(owner, ASCEND_ADDRESS, 0);
+  if (ir_is(owner, "tile.buffer") && ir_equals_int(ir_operand(view, 1), 0))
+    return FORMAT(e, "TASSIGN<0x%" PRIx64 ">(%s)", address, tile);
+  const char *base = ir_is(owner, "tile.buffer") ? FORMAT(e, "0x%" PRIx64, address)
+                                                 : FORMAT(e, "%s.address", operand(e, view, 0));
+  if (ir_equals_int(ir_operand(view, 1), 0)) return FORMAT(e, "TASSIGN(%s, %s)", tile, base);
+  return FORMAT(e, "TASSIGN(%s, %s + %s)", tile, base, operand(e, view, 1));
+}
+
+static bool holds_bits(arena_t *arena, MlirValue tile) {
+  ir_ops_t users = ir_users(arena, tile);
+  for (int i = 0; i < users.count; ++i) {
+    MlirOperation user = users.at[i];
+    bool compares = ascend_is_instruction(user, "TCMP") || ascend_is_instruction(user, "TCMPS");
+    if ((compares || ascend_is_instruction(user, "TSEL")) &&
+        IR_SAME(ir_operand(user, !compares), tile))
+      return true;
+  }
+  return false;
+}
+
+static void emit_view(emitter_t *e, MlirOperation op) {
+  MlirValue tile = ir_result(op, 0);
+  MlirType type = ir_type(tile);
+  const char *element = holds_bits(e->pass->arena, tile)
+                            ? "uint8_t"
+                            : cxx_type(e, mlirShapedTypeGetElementType(type));
+  int64_t rows = mlirShapedTypeGetDimSize(type, 0);
+  int64_t columns = mlirShapedTypeGetDimSize(type, 1);
+  const char *extents = FORMAT(e, "%s, %s", operand(e, op, 2), operand(e, op, 3));
+  bool is_static =
+      IR_EXISTS(ir_constant_of(ir_operand(op, 2))) && IR_EXISTS(ir_constant_of(ir_operand(op, 3)));
+  const char *valid = is_static ? FORMAT(e, ", %s", extents) : ", DYNAMIC, DYNAMIC";
+  if (ir_equals_int(ir_operand(op, 2), rows) && ir_equals_int(ir_operand(op, 3), columns))
+    valid = "";
+  const char *name = new_name(e, tile, "t");
+  cxx_line(e, "%s<%s, %" PRId64 ", %" PRId64 "%s> %s%s; %s;", tile_template(ascend_layout_of(tile)),
+           element, rows, columns, valid, name, is_static ? "" : FORMAT(e, "(%s)", extents),
+           binding(e, op, name));
+}
+
+static void emit_instruction(emitter_t *e, MlirOperation op) {
+  const char *name = ir_string_attr(op, "instruction");
+  const char *mode = ir_string_attr(op, "mode");
+  const char *arguments = operand(e, op, 0);
+  for (int i = 1; i < ir_operand_count(op); ++i)
+    arguments = FORMAT(e, "%s, %s", arguments, bare(e, operand(e, op, i)));
+  bool stores = strcmp(name, "TSTORE") == 0;
+  if (mode[0] && stores)
+    name = FORMAT(e, "TSTORE<decltype(%s), decltype(%s), %s>", operand(e, op, 1), operand(e, op, 0),
+                  mode);
+  if (mode[0] && !stores) arguments = FORMAT(e, "%s, %s", arguments, mode);
+  bool is_transfer = stores || strcmp(name, "TLOAD") == 0;
+  cxx_line(e, "%s%s(%s);", e->can_fail && is_transfer ? "if (ok) " : "", name, arguments);
+}
+
+static void emit_order(emitter_t *e, MlirOperation op) {
+  const char *first = ir_string_attr(op, "first");
+  const char *then = ir_string_attr(op, "then");
+  if (strcmp(first, then) == 0) {
+    cxx_line(e, "pipe_barrier(PIPE_%s);", first);
+  } else {
+    cxx_line(e, "order<PIPE_%s, PIPE_%s>(%s);", first, then,
+             ir_operand_count(op) ? FORMAT(e, "%s.event", operand(e, op, 0)) : "");
+  }
+}
+
+static void emit_gather(emitter_t *e, MlirOperation op) {
+  MlirValue result = ir_result(op, 0);
+  const char *read = FORMAT(e, "%s(%s)", ir_has_attr(op, "volatile") ? "read_fresh" : "read_scalar",
+                            bare(e, operand(e, op, 0)));
+  const char *wanted = ir_operand_count(op) > 1 ? operand(e, op, 1) : NULL;
+  if (e->can_fail) wanted = wanted ? FORMAT(e, "ok && %s", wanted) : "ok";
+  const char *other = ir_operand_count(op) > 2 ? operand(e, op, 2)
+                                               : FORMAT(e, "%s{}", cxx_type(e, ir_type(result)));
+  define(e, result, wanted ? FORMAT(e, "(%s ? %s : %s)", wanted, read, other) : read);
+}
+
+static void emit_assert(emitter_t *e, MlirOperation op) {
+  ir_source_t source = ir_source(mlirOperationGetLocation(op));
+  VEC_PUSH(e->pass->arena, &e->checks,
+           (artifact_check_t){source.file, source.line, ir_string_attr(op, "message")});
+  cxx_line(e, "if (ok && !%s) ok = fail(status, %d, %s, grid_x, grid_y);", operand(e, op, 0),
+           e->checks.count, e->program);
+}
+
+static void emit_ring_op(emitter_t *e, MlirOperation op) {
+  const char *call =
+      FORMAT(e, "ring%d.%s", (int)ir_int_attr(op, "ring", 0), ir_name(op) + strlen("tile."));
+  if (ir_result_count(op) == 0) {
+    cxx_line(e, "%s();", call);
+    return;
+  }
+  MlirValue slot = ir_result(op, 0);
+  define(e, slot, FORMAT(e, "%s<%s>()", call, cxx_type(e, ir_pointee(ir_type(slot)))));
+}
+
+// Returns false if `op` is not one of the target's own.
+static bool emit_statement(emitter_t *e, MlirOperation op) {
+  if (ir_is(op, "tile.view")) {
+    emit_view(e, op);
+  } else if (ir_is(op, "tile.global")) {
+    cxx_line(e, "auto %s = matrix(%s, %s, %s, %s);", new_name(e, ir_result(op, 0), "g"),
+             bare(e, operand(e, op, 0)), operand(e, op, 1), operand(e, op, 2),
+             bare(e, operand(e, op, 3)));
+  } else if (ir_is(op, "tile.pto")) {
+    emit_instruction(e, op);
+  } else if (ir_is(op, "tile.order")) {
+    emit_order(e, op);
+  } else if (ir_is(op, "tile.acquire")) {
+    cxx_line(e, "const Slot %s = %s.acquire();", new_name(e, ir_result(op, 0), "s"),
+             ir_string_attr(op, "queue"));
+  } else if (ir_is(op, "tile.release")) {
+    cxx_line(e, "%s.release(%s);", ir_string_attr(ir_producer(ir_operand(op, 0)), "queue"),
+             operand(e, op, 0));
+  } else if (ir_is(op, "tile.get")) {
+    define(e, ir_result(op, 0), FORMAT(e, "%s.GetValue(%s)", operand(e, op, 0), operand(e, op, 1)));
+  } else if (ir_is(op, "tile.set")) {
+    cxx_line(e, "%s.SetValue(%s, %s);", operand(e, op, 0), operand(e, op, 1),
+             bare(e, operand(e, op, 2)));
+  } else if (ascend_is_ring_op(op)) {
+    emit_ring_op(e, op);
+  } else {
+    return IR_IS_ANY(op, "tile.buffer", "func.return");
+  }
+  return true;
+}
+
+static bool emit_op(emitter_t *e, MlirOperation op) {
+  if (flow_is_control(op)) return emit_control(e, op);
+  const char *expression = cxx_expression(e, op);
+  if (expression) {
+    emit_pure(e, op, expression);
+  } else if (ir_is(op, "scf.yield")) {
+    assign(e, op);
+  } else if (ir_is(op, "scf.condition")) {
+    const char *goes_on = FORMAT(e, "goes_on%d", e->next_name++);
+    cxx_line(e, "const bool %s = %s;", goes_on, bare(e, operand(e, op, 0)));
+    assign(e, op);
+    cxx_line(e, "if (!%s) break;", goes_on);
+  } else if (ir_is(op, "td.gather")) {
+    emit_gather(e, op);
+  } else if (ir_is(op, "td.assert")) {
+    emit_assert(e, op);
+  } else if (ir_is(op, "td.barrier")) {
+    cxx_line(e, ascend_has_rings(e->function) ? "rendezvous();" : "pipe_barrier(PIPE_ALL);");
+  } else if (ir_is(op, "tile.meet")) {
+    cxx_line(
+        e, ascend_has_rings(e->function) ? "meet_other_vector_core();" : "pipe_barrier(PIPE_ALL);");
+  } else if (!emit_statement(e, op)) {
+    return pass_error(e->pass, op, "ascend910b has no instruction for '%s'", ir_name(op));
+  }
+  return true;
+}
+
+// Names the source line whenever the instructions move on to another.
+static void emit_origin(emitter_t *e, MlirOperation op, int *line) {
+  ir_source_t source = ir_source(mlirOperationGetLocation(op));
+  if (!ir_is(op, "tile.pto") || source.line == *line || source.line == 0) return;
+  *line = source.line;
+  --e->out->size;  // Back over the newline.
+  text_printf(e->out, "  // line %d\n", source.line);
+}
+
+bool cxx_block(emitter_t *e, MlirBlock block) {
+  int line = 0;
+  IR_FOR_EACH_OP(op, block) {
+    if (!emit_op(e, op)) return false;
+    if (!e->out->failed) emit_origin(e, op, &line);
+  }
+  return true;
+}

@@ -1,0 +1,40 @@
+// Writes the lowered module as PTO-ISA C++17.
+#ifndef TDKIT_LOWERING_ASCEND_EMIT_EMIT_H
+#define TDKIT_LOWERING_ASCEND_EMIT_EMIT_H
+
+#include "lowering/ascend/machine.h"
+#include "lowering/target.h"
+
+bool ascend_emit(pass_t *pass, MlirOperation module, const char *format, text_t *code,
+                 artifact_t *artifact);
+
+// The rest is shared by the emitter's files.
+
+typedef struct {
+  pass_t *pass;
+  text_t *out;
+  MlirOperation function;
+  map_t names;  // From a value to its C++ name or expression.
+  int next_name;
+  int depth;
+  const char *program;  // The name of the running program's number.
+  bool can_fail;        // Then a core leaves the user's memory alone once an assert has failed.
+  VEC(artifact_check_t) checks;
+} emitter_t;
+
+#define FORMAT(e, ...) arena_format((e)->pass->arena, __VA_ARGS__)
+
+// emit_scalars.c
+
+const char *cxx_type(const emitter_t *e, MlirType type);
+const char *cxx_value(const emitter_t *e, MlirValue value);
+
+// The expression for the result of a pure scalar op; NULL if there is none.
+const char *cxx_expression(const emitter_t *e, MlirOperation op);
+
+// emit_body.c
+
+void cxx_line(emitter_t *e, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool cxx_block(emitter_t *e, MlirBlock block);
+
+#endif

@@ -1,0 +1,188 @@
+// td-ascend-coalesce: merges buffers whose contents are never needed at the same time, as a
+// register allocator would: first the two sides of a copy, then an instruction's result and its
+// operand.
+//
+// Needs:    td-ascend-bufferize.
+// Promises: the same meaning. Buffers that are loaded or stored stay apart from the arithmetic,
+//           where there is room, so that transfers can overlap it.
+#include "base/bitset.h"
+#include "lowering/ascend/machine.h"
+#include "lowering/ascend/order.h"
+#include "lowering/ascend/passes.h"
+
+typedef struct {
+  MlirValue value;
+  int merged_into;   // Itself at first.
+  bitset_t clashes;  // Those that are live when it is written.
+  bool is_loaded, is_stored, is_copied;
+} buffer_t;
+
+typedef struct {
+  arena_t *arena;
+  buffer_t *buffers;
+  int count;
+  map_t by_value;
+  map_t live_in_loops;  // From a loop to the bitset_t found on the last visit.
+  thrift_t thrift;
+} graph_t;
+
+static int number_of(const graph_t *graph, MlirValue buffer) {
+  return (int)((buffer_t *)map_get(&graph->by_value, buffer.ptr) - graph->buffers);
+}
+
+static void add_clash(const graph_t *graph, int a, int b) {
+  bitset_add(graph->buffers[a].clashes, b);
+  bitset_add(graph->buffers[b].clashes, a);
+}
+
+static bool may_share(MlirOperation op, const touch_t *result, const touch_t *operand) {
+  MlirType to = ir_type(result->tile);
+  MlirType from = ir_type(operand->tile);
+  return ascend_works_in_place(op) && !operand->writes &&
+         mlirShapedTypeGetDimSize(to, 0) == mlirShapedTypeGetDimSize(from, 0) &&
+         mlirShapedTypeGetDimSize(to, 1) == mlirShapedTypeGetDimSize(from, 1) &&
+         ir_bits(mlirShapedTypeGetElementType(to)) == ir_bits(mlirShapedTypeGetElementType(from));
+}
+
+static void step_back_over(const graph_t *graph, MlirOperation op, bitset_t live) {
+  touches_t touches = ascend_touches(graph->arena, op);
+  bool is_copy = ascend_is_instruction(op, "TMOV");
+  for (int i = 0; i < touches.count; ++i) {
+    if (!touches.at[i].writes) continue;
+    int written = number_of(graph, touches.at[i].buffer);
+    BITSET_FOR_EACH(other, live) {
+      if (!is_copy || other != number_of(graph, touches.at[1].buffer))
+        add_clash(graph, written, other);
+    }
+    for (int j = 0; j < touches.count; ++j)
+      if (!may_share(op, &touches.at[i], &touches.at[j]))
+        add_clash(graph, written, number_of(graph, touches.at[j].buffer));
+  }
+  for (int i = 0; i < touches.count; ++i)
+    if (touches.at[i].overwrites) bitset_remove(live, number_of(graph, touches.at[i].buffer));
+  for (int i = 0; i < touches.count; ++i)
+    if (touches.at[i].reads) bitset_add(live, number_of(graph, touches.at[i].buffer));
+}
+
+static void walk_back(graph_t *graph, MlirBlock block, bitset_t live);
+
+// A body may run any number of times; the first region of a while is last, too. Starting from the
+// last visit's answer keeps each level of a nest from doubling the work.
+static void walk_back_loop(graph_t *graph, MlirOperation loop, bitset_t live) {
+  bitset_t *known = MAP_RECORD(&graph->live_in_loops, loop.ptr, bitset_t);
+  if (known->words) bitset_join(live, *known);
+  for (bool grew = true; grew;) {
+    bitset_t inside = bitset_copy(graph->arena, live);
+    grew = false;
+    for (int region = 0; region < ir_region_count(loop); ++region) {
+      walk_back(graph, ir_body(loop, region), inside);
+      grew |= bitset_join(live, inside);
+    }
+  }
+  *known = bitset_copy(graph->arena, live);
+}
+
+// Turns what is live after `block` into what is live before it.
+static void walk_back(graph_t *graph, MlirBlock block, bitset_t live) {
+  if (!IR_EXISTS(block)) return;
+  ir_ops_t ops = ir_block_ops(graph->arena, block);
+  for (int i = ops.count - 1; i >= 0; --i) {
+    MlirOperation op = ops.at[i];
+    if (ir_is(op, "tile.buffer")) {
+      bitset_remove(live, number_of(graph, ir_result(op, 0)));
+    } else if (flow_is_loop(op)) {
+      walk_back_loop(graph, op, live);
+    } else if (ir_is(op, "scf.if")) {
+      bitset_t otherwise = bitset_copy(graph->arena, live);
+      walk_back(graph, ir_body(op, 0), live);
+      walk_back(graph, ir_body(op, 1), otherwise);
+      bitset_join(live, otherwise);
+    } else {
+      step_back_over(graph, op, live);
+    }
+  }
+}
+
+static int representative(const graph_t *graph, MlirValue buffer) {
+  int number = number_of(graph, buffer);
+  while (graph->buffers[number].merged_into != number) number = graph->buffers[number].merged_into;
+  return number;
+}
+
+// Whether computing in place would keep a buffer from taking turns in a queue, or hold it longer
+// than `thrift` allows.
+static bool hinders_transfers(const buffer_t *a, const buffer_t *b, thrift_t thrift) {
+  if (thrift == THRIFT_NO_QUEUES || ascend_buffer_bytes(a->value) > ASCEND_SLOT_LIMIT) return false;
+  if (a->is_stored || b->is_stored) return true;
+  if (!a->is_loaded && !b->is_loaded) return false;
+  return thrift == THRIFT_NONE || (a->is_loaded ? b->is_copied : a->is_copied);
+}
+
+// The earlier buffer stays: its definition dominates the other's.
+static void try_merge(const graph_t *graph, MlirValue x, MlirValue y, bool is_copy) {
+  int first = (int)min64(representative(graph, x), representative(graph, y));
+  int second = (int)max64(representative(graph, x), representative(graph, y));
+  buffer_t *kept = &graph->buffers[first];
+  buffer_t *other = &graph->buffers[second];
+  if (first == second || bitset_has(kept->clashes, second) || !IR_SAME(ir_type(x), ir_type(y)) ||
+      !IR_SAME(ir_attr(ir_producer(x), ASCEND_STRIPS), ir_attr(ir_producer(y), ASCEND_STRIPS)))
+    return;
+  if (!is_copy && hinders_transfers(kept, other, graph->thrift)) return;
+  other->merged_into = first;
+  kept->is_loaded |= other->is_loaded;
+  kept->is_stored |= other->is_stored;
+  kept->is_copied |= other->is_copied || is_copy;
+  BITSET_FOR_EACH(clash, other->clashes) { add_clash(graph, first, clash); }
+}
+
+static graph_t build_graph(arena_t *arena, MlirOperation function, ir_ops_t instructions) {
+  ir_ops_t buffers = ir_collect(arena, function, "tile.buffer");
+  graph_t graph = {arena,         ARENA_NEW(arena, buffer_t, buffers.count),
+                   buffers.count, {arena},
+                   {arena},       ascend_thrift(function)};
+  for (int i = 0; i < buffers.count; ++i) {
+    graph.buffers[i] = (buffer_t){ir_result(buffers.at[i], 0), i, bitset_new(arena, buffers.count)};
+    map_set(&graph.by_value, graph.buffers[i].value.ptr, &graph.buffers[i]);
+  }
+  for (int i = 0; i < instructions.count; ++i) {
+    MlirValue buffer = ascend_touches(arena, instructions.at[i]).at[0].buffer;
+    buffer_t *own = &graph.buffers[number_of(&graph, buffer)];
+    own->is_loaded |= ascend_pipe_of(instructions.at[i]) == PIPE_MTE2;
+    own->is_stored |= ascend_pipe_of(instructions.at[i]) == PIPE_MTE3;
+  }
+  walk_back(&graph, ir_body(function, 0), bitset_new(arena, buffers.count));
+  return graph;
+}
+
+static bool coalesce(pass_t *pass, MlirOperation function) {
+  if (ascend_on_cube(function)) return true;
+  arena_t *arena = pass->arena;
+  ir_ops_t ops = ir_collect(arena, function, "tile.pto");
+  graph_t graph = build_graph(arena, function, ops);
+
+  for (int step = 0; step < 2 * ops.count; ++step) {
+    MlirOperation op = ops.at[step % ops.count];
+    bool is_copy = ascend_is_instruction(op, "TMOV");
+    if (is_copy != (step < ops.count)) continue;
+    touches_t touches = ascend_touches(arena, op);
+    for (int i = 1; i < touches.count; ++i)
+      if (may_share(op, &touches.at[0], &touches.at[i]))
+        try_merge(&graph, touches.at[0].buffer, touches.at[i].buffer, is_copy);
+  }
+  for (int i = 0; i < graph.count; ++i) {
+    MlirValue buffer = graph.buffers[i].value;
+    MlirValue kept = graph.buffers[representative(&graph, buffer)].value;
+    if (!IR_SAME(kept, buffer)) ir_replace_with(ir_producer(buffer), kept);
+  }
+  for (int i = 0; i < ops.count; ++i) {
+    touches_t touches = ascend_touches(arena, ops.at[i]);
+    if (ascend_is_instruction(ops.at[i], "TMOV") &&
+        IR_SAME(touches.at[0].buffer, touches.at[1].buffer))
+      mlirOperationDestroy(ops.at[i]);
+  }
+  order_remove_dead(arena, function);
+  return true;
+}
+
+const pass_info_t pass_ascend_coalesce = {
+    "td-ascend-coalesce", "Remove copies and compute in place", .on_function = coalesce};

@@ -1,0 +1,126 @@
+// td-ascend-rotate: lets one pipe fill the next buffer while another still drains the last. Buffers
+// that pass between two pipes take turns in the slots of a queue, which all parts of a kernel
+// share.
+//
+// Needs:    td-ascend-loop-strips.
+// Promises: a slot is acquired just before its first use and released after its last, in one
+//           block, and fewer slots are acquired in between than its queue has.
+#include "lowering/analysis/allocate.h"
+#include "lowering/ascend/machine.h"
+#include "lowering/ascend/order.h"
+#include "lowering/ascend/passes.h"
+
+enum { L1_OPERANDS = 3 };  // Each copy of a step's operands takes about this many slots.
+
+typedef struct {
+  MlirOperation buffer, first, last;
+} tenant_t;
+
+typedef VEC(tenant_t) tenants_t;
+
+static bool passes_through(arena_t *arena, MlirValue buffer, const queue_info_t *queue) {
+  bool is_loaded = false;
+  bool is_stored = false;
+  ir_ops_t views = ir_users(arena, buffer);
+  for (int i = 0; i < views.count; ++i) {
+    ir_ops_t users = ir_users(arena, ir_result(views.at[i], 0));
+    for (int j = 0; j < users.count; ++j) {
+      is_loaded |= ascend_pipe_of(users.at[j]) == PIPE_MTE2;
+      is_stored |= ascend_pipe_of(users.at[j]) == PIPE_MTE3;
+    }
+  }
+  return queue->producer == PIPE_MTE2 ? is_loaded : is_stored && !is_loaded;
+}
+
+static bool suits(arena_t *arena, MlirOperation op, const queue_info_t *queue) {
+  MlirValue buffer = ir_result(op, 0);
+  if (ascend_memory_of(buffer) != queue->memory || ir_has_attr(op, ASCEND_RESIDENT)) return false;
+  return queue->memory != MEMORY_UB ||
+         (!ir_has_attr(op, ASCEND_PER_STRIP) && ascend_buffer_bytes(buffer) <= ASCEND_SLOT_LIMIT &&
+          passes_through(arena, buffer, queue));
+}
+
+static tenant_t find_stay(arena_t *arena, const timeline_t *timeline, MlirOperation buffer) {
+  tenant_t tenant = {buffer};
+  ir_ops_t uses = ir_users(arena, ir_result(buffer, 0));
+  for (int i = 0; i < uses.count; ++i) {
+    if (ir_is(uses.at[i], "tile.view")) {
+      ir_ops_t users = ir_users(arena, ir_result(uses.at[i], 0));
+      for (int j = 0; j < users.count; ++j) VEC_PUSH(arena, &uses, users.at[j]);
+    }
+    MlirOperation use = ir_ancestor_in(mlirOperationGetBlock(buffer), uses.at[i]);
+    int time = timeline_span(timeline, use).first;
+    if (i == 0 || time < timeline_span(timeline, tenant.first).first) tenant.first = use;
+    if (i == 0 || time > timeline_span(timeline, tenant.last).first) tenant.last = use;
+  }
+  return tenant;
+}
+
+// Whether the queue could come round to the slot of `tenant` while it is still there.
+static bool is_overtaken(const timeline_t *timeline, const tenant_t *tenant, tenants_t others,
+                         int64_t slots) {
+  int64_t acquired = 0;
+  for (int i = 0; i < others.count; ++i) {
+    int time = timeline_span(timeline, others.at[i].first).first;
+    if (&others.at[i] == tenant || time < timeline_span(timeline, tenant->first).first ||
+        time > timeline_span(timeline, tenant->last).last)
+      continue;
+    ++acquired;
+    for (MlirOperation op = ir_parent(others.at[i].first); !IR_SAME(op, ir_parent(tenant->first));
+         op = ir_parent(op))
+      if (flow_is_loop(op)) return true;
+  }
+  return acquired >= slots;
+}
+
+static void move_in(arena_t *arena, const tenant_t *tenant, const queue_info_t *queue,
+                    int64_t slots, int64_t slot_bytes) {
+  ir_builder_t b = ir_builder_before(arena, tenant->first);
+  b.location = mlirOperationGetLocation(tenant->buffer);
+  MlirValue slot = IR_CREATE_VALUE(
+      &b, "tile.acquire", IR_NONE, IR_TYPES(ir_type(ir_result(tenant->buffer, 0))),
+      IR_ATTRS({"queue", ir_text_attr(&b, queue->name)}, {ASCEND_SLOTS, ir_i64_attr(&b, slots)},
+               {ASCEND_SLOT_BYTES, ir_i64_attr(&b, slot_bytes)}));
+  b = ir_builder_after(arena, tenant->last);
+  IR_CREATE(&b, "tile.release", IR_VALUES(slot));
+  ir_replace_with(tenant->buffer, slot);
+}
+
+static void fill_queue(pass_t *pass, MlirOperation function, const queue_info_t *queue) {
+  arena_t *arena = pass->arena;
+  timeline_t timeline = timeline_of(arena, function);
+  ir_ops_t buffers = ir_collect(arena, function, "tile.buffer");
+  tenants_t tenants = {0};
+  int64_t room = ascend_memories[queue->memory].bytes;
+  int64_t slot_bytes = ascend_memories[queue->memory].alignment;
+  for (int i = 0; i < buffers.count; ++i) {
+    MlirValue buffer = ir_result(buffers.at[i], 0);
+    if (ir_has_attr(buffers.at[i], ASCEND_RESIDENT) && ascend_memory_of(buffer) == queue->memory)
+      room -= ascend_buffer_bytes(buffer);
+    if (!ir_use_count(buffer) || !suits(arena, buffers.at[i], queue)) continue;
+    VEC_PUSH(arena, &tenants, find_stay(arena, &timeline, buffers.at[i]));
+    slot_bytes = max64(slot_bytes, ascend_buffer_bytes(buffer));
+  }
+  int64_t copies = pass_int_option(pass->settings, "copies", ASCEND_DEFAULT_COPIES);
+  if (queue->memory == MEMORY_L1) copies *= L1_OPERANDS;
+  int64_t slots = min64(min64(copies, queue->max_slots), room / slot_bytes);
+  if (tenants.count && slots < copies && pass_int_option(pass->settings, "copies", 0))
+    pass_remark(pass, tenants.at[0].buffer, "queue \"%s\" has room for %d of %d slots", queue->name,
+                (int)slots, (int)copies);
+  tenants_t admitted = {0};
+  for (int i = 0; i < tenants.count; ++i)
+    if (!is_overtaken(&timeline, &tenants.at[i], tenants, slots))
+      VEC_PUSH(arena, &admitted, tenants.at[i]);
+  for (int i = 0; i < admitted.count; ++i)
+    move_in(arena, &admitted.at[i], queue, slots, slot_bytes);
+}
+
+static bool rotate(pass_t *pass, MlirOperation function) {
+  if (!pass->settings->optimise || ascend_thrift(function) == THRIFT_NO_QUEUES) return true;
+  for (int i = 0; i < ASCEND_QUEUE_COUNT; ++i) fill_queue(pass, function, &ascend_queues[i]);
+  return true;
+}
+
+const pass_info_t pass_ascend_rotate = {"td-ascend-rotate",
+                                        "Let buffers between two pipes take turns in a queue",
+                                        .on_function = rotate};

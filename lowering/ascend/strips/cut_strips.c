@@ -1,0 +1,178 @@
+// Chooses the axes to cut, and turns the code of whole tensors into that of any one strip.
+#include "lowering/analysis/axis_classes.h"
+#include "lowering/analysis/effects.h"
+#include "lowering/ascend/machine.h"
+#include "lowering/ascend/strips/strips.h"
+#include "lowering/ascend/window.h"
+
+typedef struct {
+  arena_t *arena;
+  axis_classes_t classes;
+  int64_t cores;  // That share a program.
+  int chosen;
+} splitter_t;
+
+// Choosing.
+
+static int64_t bytes_of(MlirValue tensor) {
+  return ir_element_count(ir_type(tensor)) * max64(ir_bits(ir_type(tensor)) / 8, 2);
+}
+
+// -1 if `value` is not cut.
+static int cut_axis(const splitter_t *s, MlirValue value) {
+  for (int axis = 0; axis < ir_rank(ir_type(value)); ++axis)
+    if (axis_class_of(&s->classes, value, axis)->parts) return axis;
+  return -1;
+}
+
+// No tensor may be cut along two axes: a strip must be all that one step needs.
+static bool can_cut(const splitter_t *s, axis_class_t *class) {
+  const ir_values_t *tensors = &class->tensors;
+  for (int i = 0; i < tensors->count && !class->is_whole; ++i)
+    class->is_whole =
+        (i > 0 && IR_SAME(tensors->at[i - 1], tensors->at[i])) || cut_axis(s, tensors->at[i]) >= 0;
+  return !class->is_whole;
+}
+
+// The fewest equal parts, shared evenly by the cores, that are at least `wanted`; failing that
+// the most. 0 if there are none.
+static int64_t parts_of(int64_t size, int64_t cores, int64_t wanted) {
+  if (size % cores != 0) return 0;
+  int64_t share = size / cores;
+  int64_t best = size;
+  for (int64_t factor = 1; factor * factor <= share; ++factor) {
+    if (share % factor != 0) continue;
+    if (factor * cores >= wanted) return factor * cores;
+    if (size / factor >= wanted) best = size / factor;
+  }
+  return best;
+}
+
+// Prefers outer axes, which leave rows whole.
+static void choose_axis(splitter_t *s, MlirValue tensor, int64_t strip_bytes) {
+  int64_t wanted = ceil_div(bytes_of(tensor), strip_bytes);
+  axis_class_t *best = NULL;
+  int64_t most = 1;
+  for (int axis = 0; axis < ir_rank(ir_type(tensor)) && (!best || most < wanted); ++axis) {
+    axis_class_t *class = axis_class_of(&s->classes, tensor, axis);
+    int64_t parts = parts_of(ir_size(ir_type(tensor), axis), s->cores, wanted);
+    if (parts <= most || !can_cut(s, class)) continue;
+    best = class;
+    most = parts;
+  }
+  if (best) *best = (axis_class_t){.id = ++s->chosen, .parts = most};
+}
+
+static void choose_axes(splitter_t *s, int64_t strip_bytes) {
+  ir_values_t tensors = s->classes.tensors;
+  for (int64_t bytes = INT64_MAX; bytes > 0;) {
+    int64_t next = 0;
+    for (int i = 0; i < tensors.count; ++i) {
+      int64_t own = bytes_of(tensors.at[i]);
+      if (own == bytes && cut_axis(s, tensors.at[i]) < 0)
+        choose_axis(s, tensors.at[i], strip_bytes);
+      if (own < bytes) next = max64(next, own);
+    }
+    bytes = next;
+  }
+}
+
+// Cutting.
+
+// A tensor of `op` that is cut, if it has one.
+static MlirValue cut_tensor_of(const splitter_t *s, MlirOperation op) {
+  for (int i = -ir_result_count(op); i < ir_operand_count(op); ++i) {
+    MlirValue value = i < 0 ? ir_result(op, -i - 1) : ir_operand(op, i);
+    if (cut_axis(s, value) >= 0) return value;
+  }
+  return IR_NO_VALUE;
+}
+
+static MlirValue strip_offset(const splitter_t *s, ir_builder_t *b, int64_t parts, int64_t size) {
+  int64_t strips = parts / s->cores;
+  MlirValue part = s->cores > 1 ? ir_mul_int(b, ascend_place(b, "core"), strips) : ir_i32(b, 0);
+  if (strips > 1) part = ir_add(b, part, ascend_place(b, "strip"));
+  return ir_mul_int(b, part, size);
+}
+
+static void cut_access(ir_builder_t *b, MlirOperation op, int axis, MlirValue offset,
+                       int64_t size) {
+  access_t access = access_of(op);
+  window_cut(b, &access, axis, offset, size);
+  mlirOperationSetOperand(op, 0, access.origin);
+  mlirOperationSetOperand(op, access_lower_operand(access.rank, axis), access.lower[axis]);
+  mlirOperationSetOperand(op, access_upper_operand(access.rank, axis), access.upper[axis]);
+}
+
+static MlirType strip_type(const splitter_t *s, MlirValue tensor) {
+  ir_shape_t shape = ir_shape(ir_type(tensor));
+  int axis = cut_axis(s, tensor);
+  shape.size[axis] /= axis_class_of(&s->classes, tensor, axis)->parts;
+  return ir_tensor_type(shape, ir_element(ir_type(tensor)));
+}
+
+static void shift_range(ir_builder_t *b, MlirOperation range, MlirType type, MlirValue offset) {
+  MlirValue shift = ir_splat(b, offset, type);
+  MlirValue indices = ir_range(b, ir_size(type, 0));
+  MlirValue shifted = ir_add(b, indices, shift);
+  MlirAttribute strips = ir_attr(range, ASCEND_STRIPS);
+  MlirValue made[] = {shift, indices, shifted};
+  for (int i = 0; i < COUNT_OF(made) && IR_EXISTS(strips); ++i)
+    ir_set_attr(ir_producer(made[i]), ASCEND_STRIPS, strips);
+  mlirValueReplaceAllUsesOfWith(ir_result(range, 0), shifted);
+}
+
+// Where the strides do not tell, the last axis is the likeliest.
+static int axis_along_memory(MlirOperation op, MlirValue tensor) {
+  int last = ir_rank(ir_type(tensor)) - 1;
+  if (!is_access(op)) return last;
+  access_t access = access_of(op);
+  return access_contiguous_axis(&access) < 0 ? last : access_contiguous_axis(&access);
+}
+
+// Marks `op`, and adjusts it if it knows where its elements lie.
+static void cut_op(const splitter_t *s, MlirOperation op, MlirValue tensor) {
+  ir_builder_t b = ir_builder_before(s->arena, op);
+  int axis = cut_axis(s, tensor);
+  const axis_class_t *class = axis_class_of(&s->classes, tensor, axis);
+  int32_t mark[] = {class->id, (int32_t)(class->parts / s->cores)};
+  if (mark[1] > 1) ir_set_attr(op, ASCEND_STRIPS, ir_i32_array_attr(&b, 2, mark));
+  MlirType type = strip_type(s, tensor);
+  int64_t size = ir_size(type, axis);
+  if (effect_is_load(op) || effect_is_store(op)) {
+    int32_t cut[] = {class->id, axis == axis_along_memory(op, tensor)};
+    ir_set_attr(op, ASCEND_CUT, ir_i32_array_attr(&b, 2, cut));
+  }
+  if (is_access(op)) cut_access(&b, op, axis, strip_offset(s, &b, class->parts, size), size);
+  if (ir_is(op, "td.range")) shift_range(&b, op, type, strip_offset(s, &b, class->parts, size));
+  if (ir_is(op, "arith.constant"))
+    ir_set_attr(op, "value", mlirDenseElementsAttrSplatGet(type, ir_constant_of(tensor)));
+}
+
+static void cut_all(const splitter_t *s, MlirOperation function) {
+  ir_ops_t ops = ir_collect(s->arena, function, NULL);
+  ir_values_t tensors = {0};
+  for (int i = 0; i < ops.count; ++i) VEC_PUSH(s->arena, &tensors, cut_tensor_of(s, ops.at[i]));
+  for (int i = 0; i < ops.count; ++i) {
+    if (!ir_name_starts(ops.at[i], "scf.") && IR_EXISTS(tensors.at[i]))
+      cut_op(s, ops.at[i], tensors.at[i]);
+  }
+  for (int i = 0; i < s->classes.tensors.count; ++i) {
+    MlirValue tensor = s->classes.tensors.at[i];
+    if (cut_axis(s, tensor) >= 0) mlirValueSetType(tensor, strip_type(s, tensor));
+  }
+}
+
+void ascend_cut_strips(arena_t *arena, MlirOperation function, int64_t strip_bytes) {
+  splitter_t s = {arena, axis_classes_find(arena, function),
+                  ascend_has_rings(function) ? ASCEND_VECTOR_CORES : 1};
+  choose_axes(&s, strip_bytes);
+  cut_all(&s, function);
+}
+
+int64_t ascend_largest_tensor(arena_t *arena, MlirOperation function) {
+  ir_values_t tensors = axis_classes_find(arena, function).tensors;
+  int64_t largest = 0;
+  for (int i = 0; i < tensors.count; ++i) largest = max64(largest, bytes_of(tensors.at[i]));
+  return largest;
+}

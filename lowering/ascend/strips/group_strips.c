@@ -1,0 +1,62 @@
+// Each run of equally marked ops becomes a loop, so the fewer runs the better.
+#include "lowering/ascend/machine.h"
+#include "lowering/ascend/order.h"
+#include "lowering/ascend/strips/strips.h"
+
+static bool is_marked(MlirOperation op) { return ir_has_attr(op, ASCEND_STRIPS); }
+
+static bool is_wait_or_signal(MlirOperation op) {
+  return ascend_is_ring_op(op) || ir_is(op, "td.barrier") ||
+         (ir_is(op, "tile.meet") && ir_has_attr(op, "all_strips"));
+}
+
+// A control op that does nothing but work on one class of strips can run once for each, so that
+// what it carries need only exist for one.
+static void absorb(arena_t *arena, MlirOperation control) {
+  MlirAttribute mark = mlirAttributeGetNull();
+  ir_ops_t nested = ir_collect(arena, control, NULL);
+  for (int i = 0; i < nested.count; ++i) {
+    MlirOperation op = nested.at[i];
+    if (!is_marked(op) && order_has_effect(op)) return;
+    if (!is_marked(op)) continue;
+    if (IR_EXISTS(mark) && !IR_SAME(mark, ir_attr(op, ASCEND_STRIPS))) return;
+    mark = ir_attr(op, ASCEND_STRIPS);
+  }
+  if (!IR_EXISTS(mark)) return;
+  ir_values_t values = flow_inputs(arena, control);
+  for (int i = 0; i < values.count; ++i) {
+    MlirAttribute own = ascend_strips_of(arena, values.at[i]);
+    if (IR_EXISTS(own) && !IR_SAME(own, mark)) return;
+  }
+  values = ir_results(arena, control);
+  for (int i = 0; i < values.count; ++i)
+    if (ir_use_count(values.at[i]) && !IR_SAME(ascend_strips_of(arena, values.at[i]), mark)) return;
+  for (int i = 0; i < nested.count; ++i) ir_remove_attr(nested.at[i], ASCEND_STRIPS);
+  ir_set_attr(control, ASCEND_STRIPS, mark);
+}
+
+static bool is_fence(arena_t *arena, MlirOperation op) {
+  if (is_marked(op)) return false;
+  if (flow_contains(arena, op, is_wait_or_signal) || flow_contains(arena, op, is_marked))
+    return true;
+  ir_values_t inputs = flow_inputs(arena, op);
+  for (int i = 0; i < inputs.count; ++i)
+    if (IR_EXISTS(ascend_strips_of(arena, inputs.at[i]))) return true;
+  return false;
+}
+
+static int64_t class_id(MlirOperation op) {
+  return is_marked(op) ? ir_array_at(ir_attr(op, ASCEND_STRIPS), 0) : 0;
+}
+
+void ascend_group_strips(arena_t *arena, MlirBlock block) {
+  if (!IR_EXISTS(block)) return;
+  IR_FOR_EACH_OP(op, block) {
+    if (!flow_is_control(op)) continue;
+    absorb(arena, op);
+    for (int region = 0; region < ir_region_count(op) && !is_marked(op); ++region)
+      ascend_group_strips(arena, ir_body(op, region));
+  }
+  order_segments_t segments = order_segments(arena, block, is_fence);
+  for (int i = 0; i < segments.count; ++i) order_sort(segments.at[i], class_id);
+}

@@ -1,0 +1,100 @@
+// td-ascend-interleave: a vector instruction that depends on the last one waits some thirty cycles
+// for it to drain, however short either is. This deals the steps of short chains, such as the
+// updates of one value a row, out among the long instructions, where they share their waits.
+//
+// Needs:    td-ascend-split-rows.
+// Promises: the same groups of equally marked ops. Long ops and effects keep their order.
+#include "lowering/analysis/axes.h"
+#include "lowering/ascend/machine.h"
+#include "lowering/ascend/order.h"
+#include "lowering/ascend/passes.h"
+
+enum { SHORT_ELEMENTS = 256 };
+
+static bool is_short(MlirOperation op) {
+  return axes_is_elementwise(op) && ir_is_tensor(ir_type(ir_result(op, 0))) &&
+         ir_element_count(ir_type(ir_result(op, 0))) <= SHORT_ELEMENTS;
+}
+
+// These cost nothing where they stand, so they go along with their users.
+static bool is_free(MlirOperation op) {
+  return IR_IS_ANY(op, "arith.constant", "td.splat", "td.broadcast", "td.reshape", "arith.cmpf") ||
+         (axes_is_elementwise(op) && !ir_is_tensor(ir_type(ir_result(op, 0))));
+}
+
+typedef struct {
+  arena_t *arena;
+  MlirOperation end;
+  map_t waiting;
+} dealer_t;
+
+static bool is_waiting(const dealer_t *dealer, MlirOperation op) {
+  return IR_EXISTS(op) && map_get(&dealer->waiting, op.ptr);
+}
+
+static void deal_inputs(dealer_t *dealer, MlirOperation op);
+
+static void deal(dealer_t *dealer, MlirOperation op) {
+  if (!is_waiting(dealer, op)) return;
+  deal_inputs(dealer, op);
+  map_set(&dealer->waiting, op.ptr, NULL);
+  mlirOperationMoveBefore(op, dealer->end);
+}
+
+static void deal_inputs(dealer_t *dealer, MlirOperation op) {
+  ir_values_t inputs = flow_inputs(dealer->arena, op);
+  for (int i = 0; i < inputs.count; ++i) deal(dealer, ir_producer(inputs.at[i]));
+}
+
+static bool is_ready(const dealer_t *dealer, MlirOperation op) {
+  for (int i = 0; i < ir_operand_count(op); ++i) {
+    MlirOperation input = ir_producer(ir_operand(op, i));
+    bool is_view = is_free(input) && ir_is_tensor(ir_type(ir_result(input, 0)));
+    if (is_waiting(dealer, input) && !(is_view && is_ready(dealer, input))) return false;
+  }
+  return true;
+}
+
+static void interleave_group(arena_t *arena, ir_ops_t ops) {
+  dealer_t dealer = {arena, mlirOperationGetNextInBlock(ops.at[ops.count - 1]), {arena}};
+  for (int i = 0; i < ops.count; ++i) map_set(&dealer.waiting, ops.at[i].ptr, ops.at[i].ptr);
+  for (int i = 0; i < ops.count; ++i) {
+    if (is_short(ops.at[i]) || is_free(ops.at[i])) continue;
+    deal_inputs(&dealer, ops.at[i]);
+    ir_ops_t ready = {0};
+    for (int j = 0; j < ops.count; ++j) {
+      MlirOperation op = ops.at[j];
+      if (is_waiting(&dealer, op) && is_short(op) && !is_free(op) && is_ready(&dealer, op))
+        VEC_PUSH(arena, &ready, op);
+    }
+    for (int j = 0; j < ready.count; ++j) deal(&dealer, ready.at[j]);
+    deal(&dealer, ops.at[i]);
+  }
+  for (int i = 0; i < ops.count; ++i) deal(&dealer, ops.at[i]);
+}
+
+static bool ends_group(arena_t *arena, MlirOperation op) {
+  (void)arena;
+  return flow_is_control(op) || ascend_is_ring_op(op) || ir_is(op, "td.barrier");
+}
+
+static bool interleave(pass_t *pass, MlirOperation function) {
+  if (ascend_on_cube(function) || !pass->settings->optimise) return true;
+  order_blocks_t blocks = order_blocks(pass->arena, function);
+  for (int i = 0; i < blocks.count; ++i) {
+    order_segments_t segments = order_segments(pass->arena, blocks.at[i], ends_group);
+    for (int j = 0; j < segments.count; ++j) {
+      ir_ops_t ops = segments.at[j];
+      for (int first = 0, end = 0; first < ops.count; first = end) {
+        MlirAttribute mark = ir_attr(ops.at[first], ASCEND_STRIPS);
+        while (end < ops.count && IR_SAME(ir_attr(ops.at[end], ASCEND_STRIPS), mark)) ++end;
+        interleave_group(pass->arena, (ir_ops_t){ops.at + first, end - first});
+      }
+    }
+  }
+  return true;
+}
+
+const pass_info_t pass_ascend_interleave = {"td-ascend-interleave",
+                                            "Hide short vector instructions behind long ones",
+                                            .on_function = interleave};

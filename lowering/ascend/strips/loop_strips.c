@@ -1,0 +1,156 @@
+// td-ascend-loop-strips: puts each run of equally marked ops in a loop over its strips. What lives
+// only inside one run exists once, at the size of a strip; a buffer that outlives its run gets a
+// copy for each strip.
+//
+// Needs:    td-ascend-coalesce.
+// Promises: no marks, and no op that asks for its strip.
+#include <string.h>
+
+#include "lowering/ascend/bufferize/bufferize.h"
+#include "lowering/ascend/order.h"
+#include "lowering/ascend/passes.h"
+
+typedef struct {
+  ir_builder_t entry;  // At the start of the loop's body.
+  MlirOperation loop;
+  MlirValue strip;
+  map_t inside;
+} run_t;
+
+// `value` as computed in the loop, if it depends on the strip.
+static MlirValue localised(run_t *run, MlirValue value) {
+  MlirOperation op = ir_producer(value);
+  if (map_get(&run->inside, value.ptr)) return ir_mapped(&run->inside, value);
+  if (ir_is(op, "tile.place") && strcmp(ir_string_attr(op, "what"), "strip") == 0)
+    return run->strip;
+  if ((!ir_name_starts(op, "arith.") && !ir_is(op, "td.add_ptr")) || ir_is_inside(op, run->loop))
+    return value;
+  bool varies = false;
+  for (int i = 0; i < ir_operand_count(op); ++i) {
+    MlirValue operand = ir_operand(op, i);
+    ir_map(&run->inside, operand, localised(run, operand));
+    varies |= !IR_SAME(ir_mapped(&run->inside, operand), operand);
+  }
+  if (varies) ir_clone(&run->entry, op, &run->inside);
+  return ir_mapped(&run->inside, value);
+}
+
+static MlirOperation wrap(arena_t *arena, ir_ops_t ops, int64_t strips) {
+  ir_builder_t b = ir_builder_before(arena, ops.at[0]);
+  MlirValue zero = ir_i32(&b, 0);
+  MlirValue one = ir_i32(&b, 1);
+  ir_loop_t loop = ir_for_begin(&b, zero, ir_i32(&b, strips), one, IR_NONE);
+  ir_set_flag(loop.op, ASCEND_PARALLEL);
+  for (int i = 0; i < ops.count; ++i) ir_insert(&b, ops.at[i]);
+  ir_for_end(&b, loop, IR_NONE);
+  run_t run = {ir_builder_before(arena, ops.at[0]), loop.op, loop.index, {arena}};
+  ir_ops_t nested = ir_collect(arena, loop.op, NULL);
+  for (int i = 0; i < nested.count; ++i) {
+    for (int j = 0; j < ir_operand_count(nested.at[i]); ++j)
+      mlirOperationSetOperand(nested.at[i], j, localised(&run, ir_operand(nested.at[i], j)));
+  }
+  return loop.op;
+}
+
+static bool only_defines(MlirOperation op) {
+  return ir_name_starts(op, "arith.") || IR_IS_ANY(op, "tile.buffer", "tile.place", "td.add_ptr");
+}
+
+static void wrap_runs(arena_t *arena, MlirBlock block, map_t *strip_loops) {
+  ir_ops_t ops = ir_block_ops(arena, block);
+  for (int first = 0, end = 0; first < ops.count; first = end) {
+    MlirAttribute mark = ir_attr(ops.at[first], ASCEND_STRIPS);
+    bool does_work = false;
+    for (end = first; end < ops.count && IR_SAME(ir_attr(ops.at[end], ASCEND_STRIPS), mark); ++end)
+      does_work |= !only_defines(ops.at[end]);
+    if (IR_EXISTS(mark) && does_work) {
+      MlirOperation loop =
+          wrap(arena, (ir_ops_t){ops.at + first, end - first}, ir_array_at(mark, 1));
+      map_set(strip_loops, loop.ptr, loop.ptr);
+      continue;
+    }
+    for (int i = first; i < end; ++i) {
+      for (int region = 0; region < ir_region_count(ops.at[i]); ++region)
+        if (IR_EXISTS(ir_body(ops.at[i], region)))
+          wrap_runs(arena, ir_body(ops.at[i], region), strip_loops);
+    }
+  }
+}
+
+static MlirOperation strip_loop_around(const map_t *strip_loops, MlirOperation op) {
+  while (IR_EXISTS(op) && !map_get(strip_loops, op.ptr)) op = ir_parent(op);
+  return op;
+}
+
+static void copy_for_each_strip(arena_t *arena, const map_t *strip_loops, MlirOperation op) {
+  MlirValue buffer = ir_result(op, 0);
+  MlirOperation home = strip_loop_around(strip_loops, op);
+  ir_ops_t views = ir_users(arena, buffer);
+  bool escapes = false;
+  for (int i = 0; i < views.count; ++i)
+    escapes |= !IR_SAME(strip_loop_around(strip_loops, views.at[i]), home);
+  if (!escapes) return;
+  if (IR_EXISTS(home)) mlirOperationMoveBefore(op, home);
+  int64_t bytes = ascend_buffer_bytes(buffer);
+  ir_builder_t b = ir_builder_before(arena, op);
+  mlirValueSetType(buffer, ascend_buffer_type(&b, MEMORY_UB,
+                                              bytes * ir_array_at(ir_attr(op, ASCEND_STRIPS), 1)));
+  ir_set_flag(op, ASCEND_PER_STRIP);
+  for (int i = 0; i < views.count; ++i) {
+    MlirOperation view = views.at[i];
+    b = ir_builder_before(arena, view);
+    MlirValue strip = ir_argument(ir_body(strip_loop_around(strip_loops, view), 0), 0);
+    mlirOperationSetOperand(view, 1, ir_add(&b, ir_mul_int(&b, strip, bytes), ir_operand(view, 1)));
+  }
+}
+
+static bool only_copies_or_fills(arena_t *arena, MlirOperation loop) {
+  IR_FOR_EACH_OP(op, ir_body(loop, 0)) {
+    bool fills =
+        ascend_is_instruction(op, "TEXPANDS") && IR_EXISTS(ir_constant_of(ir_operand(op, 1)));
+    if (!fills && !ascend_is_instruction(op, "TMOV") && !only_defines(op) &&
+        !IR_IS_ANY(op, "tile.view", "scf.yield"))
+      return false;
+    touches_t touches = ascend_touches(arena, op);
+    for (int i = 0; i < touches.count; ++i)
+      if (!ir_has_attr(ir_producer(touches.at[i].buffer), ASCEND_PER_STRIP)) return false;
+  }
+  return true;
+}
+
+// The copies of a buffer lie side by side, so one instruction can copy or fill them all.
+static void do_all_at_once(arena_t *arena, MlirOperation loop) {
+  ir_ops_t ops = ir_collect(arena, loop, "tile.pto");
+  ir_builder_t b = ir_builder_before(arena, loop);
+  for (int i = 0; i < ops.count; ++i) {
+    touches_t touches = ascend_touches(arena, ops.at[i]);
+    for (int j = 0; j < touches.count; ++j) {
+      MlirType element = mlirShapedTypeGetElementType(ir_type(touches.at[j].tile));
+      mlirOperationSetOperand(ops.at[i], j, view_flat(&b, touches.at[j].buffer, element));
+    }
+    MlirValue last = ir_operand(ops.at[i], 1);
+    if (touches.count == 1)
+      mlirOperationSetOperand(ops.at[i], 1, ir_constant(&b, ir_type(last), ir_constant_of(last)));
+    ir_insert(&b, ops.at[i]);
+  }
+}
+
+static bool loop_strips(pass_t *pass, MlirOperation function) {
+  arena_t *arena = pass->arena;
+  map_t strip_loops = {arena};
+  wrap_runs(arena, ir_body(function, 0), &strip_loops);
+  ir_ops_t ops = ir_collect(arena, function, NULL);
+  for (int i = 0; i < ops.count; ++i) {
+    if (ir_is(ops.at[i], "tile.buffer") && ir_has_attr(ops.at[i], ASCEND_STRIPS))
+      copy_for_each_strip(arena, &strip_loops, ops.at[i]);
+    ir_remove_attr(ops.at[i], ASCEND_STRIPS);
+  }
+  for (int i = 0; i < ops.count; ++i)
+    if (map_get(&strip_loops, ops.at[i].ptr) && only_copies_or_fills(arena, ops.at[i]))
+      do_all_at_once(arena, ops.at[i]);
+  order_remove_dead(arena, function);
+  return true;
+}
+
+const pass_info_t pass_ascend_loop_strips = {"td-ascend-loop-strips", "Add the loops over strips",
+                                             .on_function = loop_strips};

@@ -1,0 +1,53 @@
+// td-ascend-rematerialize: gives each user its own copy of a constant, a broadcast or a short index
+// expression. Shared, they would tie unrelated axes together, such as the rows and the columns of
+// a square mask, and would be carried from stage to stage at their full size.
+//
+// Needs:    nothing.
+// Promises: such a value has one use, and is made just before it.
+#include "lowering/analysis/axes.h"
+#include "lowering/ascend/order.h"
+#include "lowering/ascend/passes.h"
+
+enum { MAX_INDEX_OPS = 12, TOO_MANY = MAX_INDEX_OPS + 1 };
+
+static bool is_free(MlirOperation op) {
+  if (IR_IS_ANY(op, "arith.constant", "td.range", "td.splat", "td.broadcast")) return true;
+  return ir_is(op, "td.reshape") && axes_is_view(op);
+}
+
+// How many integer operations make `value` from ranges and scalars, as far as `budget`.
+static int index_cost(MlirValue value, int budget) {
+  if (!ir_is_tensor(ir_type(value))) return 0;
+  MlirOperation op = ir_producer(value);
+  bool is_index_arithmetic = axes_is_elementwise(op) && !ir_is_float(ir_type(value));
+  if (budget < 0 || (!is_free(op) && !is_index_arithmetic)) return TOO_MANY;
+  int cost = is_index_arithmetic;
+  for (int i = 0; i < ir_operand_count(op) && cost <= budget; ++i)
+    cost += index_cost(ir_operand(op, i), budget - cost);
+  return cost;
+}
+
+static void copy_operands(arena_t *arena, MlirOperation user) {
+  for (int i = 0; i < ir_operand_count(user); ++i) {
+    MlirValue value = ir_operand(user, i);
+    MlirOperation op = ir_producer(value);
+    if (!ir_is_tensor(ir_type(value)) ||
+        (!is_free(op) && index_cost(value, MAX_INDEX_OPS) > MAX_INDEX_OPS))
+      continue;
+    ir_builder_t b = ir_builder_before(arena, user);
+    MlirOperation copy = ir_clone(&b, op, &(map_t){arena});
+    mlirOperationSetOperand(user, i, ir_result(copy, ir_position(value)));
+    copy_operands(arena, copy);
+  }
+}
+
+static bool rematerialize(pass_t *pass, MlirOperation function) {
+  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  for (int i = 0; i < ops.count; ++i) copy_operands(pass->arena, ops.at[i]);
+  order_remove_dead(pass->arena, function);
+  return true;
+}
+
+const pass_info_t pass_ascend_rematerialize = {
+    "td-ascend-rematerialize", "Copy constants, broadcasts and index expressions to their users",
+    .on_function = rematerialize};

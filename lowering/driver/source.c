@@ -1,0 +1,32 @@
+#include "lowering/driver/source.h"
+
+#include <string.h>
+
+#include "dialect/ir_build.h"
+
+// The C API's parser takes no file name, and calls the text this.
+static const char parsers_name[] = "-";
+
+ir_source_t source_place(const source_t *source, MlirLocation location) {
+  ir_source_t place = ir_source(location);
+  if (!place.file[0] || strcmp(place.file, parsers_name) == 0) place.file = source->name;
+  return place;
+}
+
+static void name_location(MlirOperation op, const char *name) {
+  ir_source_t place = ir_source(mlirOperationGetLocation(op));
+  if (strcmp(place.file, parsers_name) != 0) return;
+  mlirOperationSetLocation(op, mlirLocationFileLineColGet(mlirOperationGetContext(op), ir_ref(name),
+                                                          place.line, place.column));
+}
+
+MlirModule source_parse(arena_t *arena, MlirContext context, source_t source) {
+  // The lexer reads up to a NUL.
+  char *text = ARENA_NEW(arena, char, source.size + 1);
+  memcpy(text, source.bytes, source.size);
+  MlirModule module = mlirModuleCreateParse(context, mlirStringRefCreate(text, source.size));
+  if (!IR_EXISTS(module)) return module;
+  ir_ops_t ops = ir_collect(arena, mlirModuleGetOperation(module), NULL);
+  for (int i = 0; i < ops.count; ++i) name_location(ops.at[i], source.name);
+  return module;
+}

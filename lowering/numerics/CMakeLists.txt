@@ -1,0 +1,8 @@
+target_sources(tdkit_lowering PRIVATE
+  formulas.c
+  formulas_by_exp.c
+  formulas_f32.c
+  formulas_f64.c
+  in_f32.c
+  narrow_floats.c
+)

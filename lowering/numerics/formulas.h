@@ -1,0 +1,40 @@
+// Math functions as straight-line arithmetic, for targets that have no library to call.
+//
+// A target names the functions that it has instructions for, and takes the others from the family
+// that suits its arithmetic. Each family gives what `op` would for `operands`, which need not be
+// the op's own, or null if it has no formula for `op`.
+#ifndef TDKIT_LOWERING_NUMERICS_FORMULAS_H
+#define TDKIT_LOWERING_NUMERICS_FORMULAS_H
+
+#include "dialect/ir_build.h"
+
+// Whether `op` is one that C would leave to libm or to a builtin.
+bool formula_is_function(MlirOperation op);
+const char *formula_name(MlirOperation function);  // Without its dialect, such as "exp".
+
+// An instruction for x * 2^n with a whole float n, which gives 0 for n = -inf and inf for n = inf
+// even if x is NaN. Pass NULL where the hardware has none.
+typedef MlirValue (*formula_scale_t)(ir_builder_t *b, MlirValue x, MlirValue n);
+
+// exp, exp2, log, log2 and tanh of f32 scalars or vectors, within 3 ulp. Needs integer arithmetic
+// on their bits.
+MlirValue formula_in_f32(ir_builder_t *b, MlirOperation op, ir_values_t operands,
+                         formula_scale_t scale);
+
+// Nearly every function of f32 or f64 scalars, by plain series. Needs fast f64 with a fused
+// multiply-add; f32 results are then right to the last place.
+MlirValue formula_in_f64(ir_builder_t *b, MlirOperation op, ir_values_t operands);
+
+// exp2, log2, log10, rsqrt, fma, tanh and erf of f32 scalars or tensors. Needs instructions for
+// exp, log and sqrt, and nothing that looks at bits.
+MlirValue formula_by_exp(ir_builder_t *b, MlirOperation op, ir_values_t operands);
+
+// What the families share.
+
+typedef MlirValue (*formula_mul_add_t)(ir_builder_t *b, MlirValue x, MlirValue y, MlirValue z);
+
+// terms[0] + terms[1] x + ...
+MlirValue formula_polynomial(ir_builder_t *b, formula_mul_add_t mul_add, MlirValue x,
+                             const double *terms, int count);
+
+#endif

@@ -1,0 +1,31 @@
+// Floats narrower than f32, converted with integer arithmetic on their bits: for hardware that has
+// no such conversion, where LLVM would call a library. Scalars and vectors work alike.
+#ifndef TDKIT_LOWERING_NUMERICS_NARROW_FLOATS_H
+#define TDKIT_LOWERING_NUMERICS_NARROW_FLOATS_H
+
+#include "dialect/ir_build.h"
+
+// Whether the element is f16, bf16, f8E4M3FN or f8E5M2.
+static inline bool narrow_is(MlirType type) { return ir_is_float(type) && ir_bits(type) < 32; }
+static inline bool narrow_is_fp8(MlirType type) { return ir_is_float(type) && ir_bits(type) == 8; }
+
+// The bits of a float attribute of any width.
+int64_t narrow_constant_bits(MlirAttribute constant);
+
+// From the integer that holds a `format` to f32. Exact.
+MlirValue narrow_decode(ir_builder_t *b, MlirValue bits, MlirType format);
+
+// From f32 or f64 to the integer that holds a `format`, rounding once: to nearest even, or toward
+// zero. As in Triton, the 8-bit formats saturate.
+MlirValue narrow_encode(ir_builder_t *b, MlirValue wide, MlirType format, bool toward_zero);
+
+// From f64 to f32, toward zero.
+MlirValue narrow_f64_toward_zero(ir_builder_t *b, MlirValue wide);
+
+// Whether an arith.truncf asks for rounding toward zero.
+static inline bool narrow_rounds_toward_zero(MlirOperation truncf) {
+  enum { TOWARD_ZERO = 3 };
+  return ir_int_attr(truncf, "roundingmode", 0) == TOWARD_ZERO;
+}
+
+#endif

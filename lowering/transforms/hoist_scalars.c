@@ -1,0 +1,16 @@
+// td-hoist-scalars: computes loop-invariant scalars once, in front of the loop. MLIR's own code
+// motion would take broadcast tensors along, which then occupy storage for the whole loop.
+//
+// Needs:    nothing.
+// Promises: no tensor op moves, and nothing that could trap.
+#include "lowering/analysis/loop.h"
+#include "lowering/transforms/passes.h"
+
+static bool hoist_scalars(pass_t *pass, MlirOperation function) {
+  ir_ops_t loops = ir_collect_inner_first(pass->arena, function, "scf.for");
+  for (int i = 0; i < loops.count; ++i) loop_hoist_scalars(pass->arena, loops.at[i]);
+  return true;
+}
+
+const pass_info_t pass_hoist_scalars = {"td-hoist-scalars", "Move invariant scalars out of loops",
+                                        .on_function = hoist_scalars};

@@ -1,0 +1,27 @@
+#include "lowering/transforms/passes.h"
+
+// Canonicalisation goes first, or a dead op could stand in for one that a guard recomputes.
+static const pipeline_step_t clean_up[] = {
+    {&pass_canonicalize, .is_optimisation = true},
+    {&pass_cse, .is_optimisation = true},
+    {0},
+};
+
+const pipeline_step_t common_pipeline[] = {
+    {&pass_expand_descriptors},
+    {.list = clean_up},
+    {&pass_close_inductions, .is_optimisation = true},
+    {&pass_lower_descriptors},
+    {.list = clean_up},
+    {&pass_raise_pointers, .is_optimisation = true},
+    {&pass_fold_views, .is_optimisation = true},
+    {&pass_fold_accumulators, .is_optimisation = true},
+    {.list = clean_up},
+    {&pass_prove_bounds, .is_optimisation = true},
+    {&pass_hoist_scalars, .is_optimisation = true},
+    {.list = clean_up},
+    {&pass_split_loops, .is_optimisation = true},
+    {&pass_canonicalize},
+    {&pass_cse, .stage = "tile"},
+    {0},
+};
