@@ -29,6 +29,7 @@ if(NOT SKBUILD)  # A wheel holds none of these.
   add_subdirectory(test/lifetime)
   add_subdirectory(test/llvm)
   add_subdirectory(test/runtime)
+  add_subdirectory(test/unit)
   add_subdirectory(bench/ascend)
   add_subdirectory(bench/cpu)
   add_subdirectory(bench/launch)

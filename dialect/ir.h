@@ -15,6 +15,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "dialect/dialects.h"
+#include "dialect/ops.h"
 
 // For any MLIR handle.
 #define IR_EXISTS(handle) ((handle).ptr != NULL)
@@ -68,7 +69,7 @@ MlirType ir_with_int_element(MlirType type, int bits);
 
 static inline MlirType ir_type(MlirValue value) { return mlirValueGetType(value); }
 MlirOperation ir_producer(MlirValue value);  // Null for a block argument.
-MlirOperation ir_producer_if(MlirValue value, const char *name);
+MlirOperation ir_producer_if(MlirValue value, op_t kind);
 MlirBlock ir_defining_block(MlirValue value);
 int ir_position(MlirValue value);            // Among its op's results or its block's arguments.
 int ir_parameter_position(MlirValue value);  // -1 unless it is a parameter of a func.func.
@@ -87,10 +88,12 @@ bool ir_equals_int(MlirValue value, int64_t number);
 // Operations.
 
 const char *ir_name(MlirOperation op);  // "" for a null op.
-bool ir_is(MlirOperation op, const char *name);
-bool ir_name_starts(MlirOperation op, const char *prefix);
-#define IR_IS_ANY(op, ...) ir_is_any(op, (const char *const[]){__VA_ARGS__, NULL})
-bool ir_is_any(MlirOperation op, const char *const *names);
+static inline op_t ir_kind(MlirOperation op) { return op_named(ir_name(op)); }
+bool ir_is(MlirOperation op, op_t kind);
+#define IR_IS_ANY(op, ...) ir_is_any(op, (const op_t[]){__VA_ARGS__, OP_NONE})
+bool ir_is_any(MlirOperation op, const op_t *kinds);
+// Whether `op` has at least one of `traits`.
+static inline bool ir_has(MlirOperation op, int traits) { return op_traits(ir_kind(op)) & traits; }
 
 int ir_operand_count(MlirOperation op);
 int ir_result_count(MlirOperation op);
@@ -142,10 +145,10 @@ void ir_remove_attr(MlirOperation op, const char *name);
        (use) = mlirOpOperandGetNextUse(use))
 
 ir_ops_t ir_block_ops(arena_t *arena, MlirBlock block);
-// The ops below `root` called `name` (NULL for all): in program order, or with an op after those
-// nested in it.
-ir_ops_t ir_collect(arena_t *arena, MlirOperation root, const char *name);
-ir_ops_t ir_collect_inner_first(arena_t *arena, MlirOperation root, const char *name);
+// The ops below `root` of a `kind`, which may be OP_ANY: in program order, or with an op after
+// those nested in it.
+ir_ops_t ir_collect(arena_t *arena, MlirOperation root, op_t kind);
+ir_ops_t ir_collect_inner_first(arena_t *arena, MlirOperation root, op_t kind);
 
 // Editing.
 

@@ -68,7 +68,7 @@ void ir_insert(ir_builder_t *b, MlirOperation op) {
 }
 
 MlirOperation ir_create(ir_builder_t *b, ir_op_spec_t spec) {
-  MlirOperationState state = mlirOperationStateGet(ir_ref(spec.name), b->location);
+  MlirOperationState state = mlirOperationStateGet(ir_ref(op_name(spec.kind)), b->location);
   if (spec.operands.count)
     mlirOperationStateAddOperands(&state, spec.operands.count, spec.operands.at);
   if (spec.results.count) mlirOperationStateAddResults(&state, spec.results.count, spec.results.at);
@@ -114,7 +114,7 @@ MlirBlock ir_add_block(ir_builder_t *b, MlirOperation op, int region, ir_types_t
 MlirOperation ir_repeat(ir_builder_t *b, MlirOperation op, ir_values_t operands,
                         ir_types_t results) {
   return IR_CREATE(
-      b, ir_name(op), operands, results,
+      b, ir_kind(op), operands, results,
       IR_ATTRS({"predicate", ir_attr(op, "predicate")}, {"name", ir_attr(op, "name")}));
 }
 
@@ -127,7 +127,7 @@ MlirOperation ir_clone(ir_builder_t *b, MlirOperation op, map_t *map) {
   MlirOperation copy = mlirOperationClone(op);
   ir_insert(b, copy);
   remap_operands(copy, map);
-  ir_ops_t nested = ir_collect(b->arena, copy, NULL);
+  ir_ops_t nested = ir_collect(b->arena, copy, OP_ANY);
   for (int i = 0; i < nested.count; ++i) remap_operands(nested.at[i], map);
   for (int i = 0; i < ir_result_count(op); ++i) ir_map(map, ir_result(op, i), ir_result(copy, i));
   return copy;
@@ -141,20 +141,20 @@ ir_values_t ir_clone_body(ir_builder_t *b, MlirBlock block, map_t *map) {
   return ir_mapped_operands(map, terminator);
 }
 
-static MlirValue ask_grid(ir_builder_t *b, const char *name, int axis) {
-  return IR_CREATE_VALUE(b, name, IR_NONE, IR_TYPES(ir_int_type(b, 32)),
+static MlirValue ask_grid(ir_builder_t *b, op_t kind, int axis) {
+  return IR_CREATE_VALUE(b, kind, IR_NONE, IR_TYPES(ir_int_type(b, 32)),
                          IR_ATTRS({"axis", ir_i32_attr(b, axis)}));
 }
 
-MlirValue ir_program_id(ir_builder_t *b, int axis) { return ask_grid(b, "td.program_id", axis); }
+MlirValue ir_program_id(ir_builder_t *b, int axis) { return ask_grid(b, OP_TD_PROGRAM_ID, axis); }
 
 MlirValue ir_num_programs(ir_builder_t *b, int axis) {
-  return ask_grid(b, "td.num_programs", axis);
+  return ask_grid(b, OP_TD_NUM_PROGRAMS, axis);
 }
 
 void ir_assert(ir_builder_t *b, MlirValue condition, const char *message) {
   if (ir_equals_int(condition, 1)) return;
-  IR_CREATE(b, "td.assert", IR_VALUES(condition),
+  IR_CREATE(b, OP_TD_ASSERT, IR_VALUES(condition),
             .attrs = IR_ATTRS({"message", ir_text_attr(b, message)}));
 }
 
@@ -163,7 +163,7 @@ static void enter(ir_builder_t *b, MlirBlock block) {
 }
 
 static void leave(ir_builder_t *b, MlirOperation op, ir_values_t yielded) {
-  IR_CREATE(b, "scf.yield", yielded);
+  IR_CREATE(b, OP_SCF_YIELD, yielded);
   b->block = mlirOperationGetBlock(op);
   b->before = mlirOperationGetNextInBlock(op);
 }
@@ -173,7 +173,7 @@ ir_loop_t ir_for_begin(ir_builder_t *b, MlirValue from, MlirValue to, MlirValue 
   ir_values_t operands = IR_VALUES(from, to, step);
   for (int i = 0; i < initial.count; ++i) VEC_PUSH(b->arena, &operands, initial.at[i]);
   MlirOperation op =
-      IR_CREATE(b, "scf.for", operands, ir_types_of(b->arena, initial), .regions = 1);
+      IR_CREATE(b, OP_SCF_FOR, operands, ir_types_of(b->arena, initial), .regions = 1);
   // The step has the index's type.
   enter(b, ir_add_block(b, op, 0, ir_types_of(b->arena, ir_values_from(operands, 2))));
   ir_values_t arguments = ir_arguments(b->arena, b->block);
@@ -186,7 +186,7 @@ ir_values_t ir_for_end(ir_builder_t *b, ir_loop_t loop, ir_values_t next) {
 }
 
 MlirOperation ir_if_begin(ir_builder_t *b, MlirValue condition) {
-  MlirOperation branch = IR_CREATE(b, "scf.if", IR_VALUES(condition), .regions = 2);
+  MlirOperation branch = IR_CREATE(b, OP_SCF_IF, IR_VALUES(condition), .regions = 2);
   enter(b, ir_add_block(b, branch, 0, (ir_types_t){0}));
   return branch;
 }
@@ -195,7 +195,7 @@ void ir_else(ir_builder_t *b, MlirOperation *branch, ir_values_t then_values) {
   leave(b, *branch, then_values);
   // An op's results are fixed when it is made, so make it again.
   MlirOperation typed =
-      IR_CREATE(b, "scf.if", IR_VALUES(ir_operand(*branch, 0)), ir_types_of(b->arena, then_values),
+      IR_CREATE(b, OP_SCF_IF, IR_VALUES(ir_operand(*branch, 0)), ir_types_of(b->arena, then_values),
                 ir_attrs_of(b->arena, *branch), .regions = 2);
   mlirRegionTakeBody(mlirOperationGetRegion(typed, 0), mlirOperationGetRegion(*branch, 0));
   mlirOperationDestroy(*branch);

@@ -42,14 +42,14 @@ typedef VEC(ir_named_attr_t) ir_attrs_t;
 #define IR_ATTRS(...) IR_LIST(ir_attrs_t, ir_named_attr_t, __VA_ARGS__)
 
 typedef struct {
-  const char *name;
+  op_t kind;
   ir_values_t operands;
   ir_types_t results;
   ir_attrs_t attrs;
   int regions;  // Made empty: see ir_add_block.
 } ir_op_spec_t;
 
-// IR_CREATE(b, "td.transpose", IR_VALUES(x), IR_TYPES(type), IR_ATTRS({"order", order}))
+// IR_CREATE(b, OP_TD_TRANSPOSE, IR_VALUES(x), IR_TYPES(type), IR_ATTRS({"order", order}))
 #define IR_CREATE(b, ...) ir_create(b, (ir_op_spec_t){__VA_ARGS__})
 #define IR_CREATE_VALUE(b, ...) ir_result(IR_CREATE(b, __VA_ARGS__), 0)
 MlirOperation ir_create(ir_builder_t *b, ir_op_spec_t spec);
@@ -80,13 +80,13 @@ MlirValue ir_bool(ir_builder_t *b, bool truth);
 MlirValue ir_i32(ir_builder_t *b, int64_t number);
 MlirValue ir_i64(ir_builder_t *b, int64_t number);
 
-// Arithmetic. `name` is the op's, as in "arith.minsi".
+// Arithmetic.
 
-MlirValue ir_unary(ir_builder_t *b, const char *name, MlirValue x);
-MlirValue ir_binary(ir_builder_t *b, const char *name, MlirValue x, MlirValue y);
-MlirValue ir_binary_int(ir_builder_t *b, const char *name, MlirValue x, int64_t y);
+MlirValue ir_unary(ir_builder_t *b, op_t kind, MlirValue x);
+MlirValue ir_binary(ir_builder_t *b, op_t kind, MlirValue x, MlirValue y);
+MlirValue ir_binary_int(ir_builder_t *b, op_t kind, MlirValue x, int64_t y);
 MlirValue ir_fma(ir_builder_t *b, MlirValue x, MlirValue y, MlirValue z);  // Rounded once.
-MlirValue ir_cast(ir_builder_t *b, const char *name, MlirValue x, MlirType element);
+MlirValue ir_cast(ir_builder_t *b, op_t kind, MlirValue x, MlirType element);
 MlirValue ir_resize_signed(ir_builder_t *b, MlirValue x, int bits);
 MlirValue ir_resize_unsigned(ir_builder_t *b, MlirValue x, int bits);
 MlirValue ir_convert(ir_builder_t *b, MlirValue x, MlirType element);  // By value; signed.

@@ -7,15 +7,11 @@ const char *ir_name(MlirOperation op) {
   return IR_EXISTS(op) ? mlirIdentifierStr(mlirOperationGetName(op)).data : "";
 }
 
-bool ir_is(MlirOperation op, const char *name) { return strcmp(ir_name(op), name) == 0; }
+bool ir_is(MlirOperation op, op_t kind) { return strcmp(ir_name(op), op_name(kind)) == 0; }
 
-bool ir_name_starts(MlirOperation op, const char *prefix) {
-  return strncmp(ir_name(op), prefix, strlen(prefix)) == 0;
-}
-
-bool ir_is_any(MlirOperation op, const char *const *names) {
-  for (const char *name = ir_name(op); *names; ++names)
-    if (strcmp(name, *names) == 0) return true;
+bool ir_is_any(MlirOperation op, const op_t *kinds) {
+  for (const char *name = ir_name(op); *kinds != OP_NONE; ++kinds)
+    if (strcmp(name, op_name(*kinds)) == 0) return true;
   return false;
 }
 
@@ -164,29 +160,29 @@ ir_ops_t ir_block_ops(arena_t *arena, MlirBlock block) {
   return ops;
 }
 
-static void collect(arena_t *arena, MlirOperation root, const char *name, bool inner_first,
+static void collect(arena_t *arena, MlirOperation root, op_t kind, bool inner_first,
                     ir_ops_t *ops) {
   for (int region = 0; region < ir_region_count(root); ++region) {
     MlirBlock block = ir_body(root, region);
     for (; IR_EXISTS(block); block = mlirBlockGetNextInRegion(block)) {
       IR_FOR_EACH_OP(op, block) {
-        if (inner_first) collect(arena, op, name, inner_first, ops);
-        if (!name || ir_is(op, name)) VEC_PUSH(arena, ops, op);
-        if (!inner_first) collect(arena, op, name, inner_first, ops);
+        if (inner_first) collect(arena, op, kind, inner_first, ops);
+        if (kind == OP_ANY || ir_is(op, kind)) VEC_PUSH(arena, ops, op);
+        if (!inner_first) collect(arena, op, kind, inner_first, ops);
       }
     }
   }
 }
 
-ir_ops_t ir_collect(arena_t *arena, MlirOperation root, const char *name) {
+ir_ops_t ir_collect(arena_t *arena, MlirOperation root, op_t kind) {
   ir_ops_t ops = {0};
-  collect(arena, root, name, false, &ops);
+  collect(arena, root, kind, false, &ops);
   return ops;
 }
 
-ir_ops_t ir_collect_inner_first(arena_t *arena, MlirOperation root, const char *name) {
+ir_ops_t ir_collect_inner_first(arena_t *arena, MlirOperation root, op_t kind) {
   ir_ops_t ops = {0};
-  collect(arena, root, name, true, &ops);
+  collect(arena, root, kind, true, &ops);
   return ops;
 }
 

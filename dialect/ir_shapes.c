@@ -1,7 +1,7 @@
 #include "dialect/ir_build.h"
 
 MlirValue ir_range(ir_builder_t *b, int64_t count) {
-  return IR_CREATE_VALUE(b, "td.range", IR_NONE,
+  return IR_CREATE_VALUE(b, OP_TD_RANGE, IR_NONE,
                          IR_TYPES(ir_tensor_type((ir_shape_t){1, {count}}, ir_int_type(b, 32))));
 }
 
@@ -10,14 +10,14 @@ MlirValue ir_splat(ir_builder_t *b, MlirValue scalar, MlirType like) {
   MlirType type = ir_with_element(like, ir_type(scalar));
   MlirAttribute constant = ir_constant_of(scalar);
   if (IR_EXISTS(constant)) return ir_constant(b, type, constant);
-  return IR_CREATE_VALUE(b, ir_is_tensor(like) ? "td.splat" : "vector.broadcast", IR_VALUES(scalar),
-                         IR_TYPES(type));
+  return IR_CREATE_VALUE(b, ir_is_tensor(like) ? OP_TD_SPLAT : OP_VECTOR_BROADCAST,
+                         IR_VALUES(scalar), IR_TYPES(type));
 }
 
 MlirValue ir_broadcast(ir_builder_t *b, MlirValue tensor, ir_shape_t shape) {
   MlirType type = ir_tensor_type(shape, ir_element(ir_type(tensor)));
   if (IR_SAME(type, ir_type(tensor))) return tensor;
-  return IR_CREATE_VALUE(b, "td.broadcast", IR_VALUES(tensor), IR_TYPES(type));
+  return IR_CREATE_VALUE(b, OP_TD_BROADCAST, IR_VALUES(tensor), IR_TYPES(type));
 }
 
 MlirValue ir_spread(ir_builder_t *b, MlirValue line, int axis, MlirType like) {
@@ -30,7 +30,7 @@ MlirValue ir_spread(ir_builder_t *b, MlirValue line, int axis, MlirType like) {
 MlirValue ir_reshape(ir_builder_t *b, MlirValue tensor, ir_shape_t shape) {
   MlirType type = ir_tensor_type(shape, ir_element(ir_type(tensor)));
   if (IR_SAME(type, ir_type(tensor))) return tensor;
-  return IR_CREATE_VALUE(b, shape.rank ? "td.reshape" : "td.item", IR_VALUES(tensor),
+  return IR_CREATE_VALUE(b, shape.rank ? OP_TD_RESHAPE : OP_TD_ITEM, IR_VALUES(tensor),
                          IR_TYPES(type));
 }
 
@@ -39,7 +39,7 @@ MlirValue ir_slice(ir_builder_t *b, MlirValue tensor, int axis, int64_t first, i
   shape.size[axis] = count;
   int32_t offsets[IR_MAX_RANK] = {0};
   offsets[axis] = (int32_t)first;
-  return IR_CREATE_VALUE(b, "td.slice", IR_VALUES(tensor),
+  return IR_CREATE_VALUE(b, OP_TD_SLICE, IR_VALUES(tensor),
                          IR_TYPES(ir_tensor_type(shape, ir_element(ir_type(tensor)))),
                          IR_ATTRS({"offsets", ir_i32_array_attr(b, shape.rank, offsets)}));
 }
@@ -47,7 +47,7 @@ MlirValue ir_slice(ir_builder_t *b, MlirValue tensor, int axis, int64_t first, i
 MlirValue ir_concat(ir_builder_t *b, MlirValue front, MlirValue back, int axis) {
   ir_shape_t shape = ir_shape(ir_type(front));
   shape.size[axis] += ir_size(ir_type(back), axis);
-  return IR_CREATE_VALUE(b, "td.concat", IR_VALUES(front, back),
+  return IR_CREATE_VALUE(b, OP_TD_CONCAT, IR_VALUES(front, back),
                          IR_TYPES(ir_tensor_type(shape, ir_element(ir_type(front)))),
                          IR_ATTRS({"axis", ir_i32_attr(b, axis)}));
 }

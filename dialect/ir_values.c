@@ -4,8 +4,8 @@ MlirOperation ir_producer(MlirValue value) {
   return IR_EXISTS(value) && mlirValueIsAOpResult(value) ? mlirOpResultGetOwner(value) : IR_NO_OP;
 }
 
-MlirOperation ir_producer_if(MlirValue value, const char *name) {
-  return ir_is(ir_producer(value), name) ? ir_producer(value) : IR_NO_OP;
+MlirOperation ir_producer_if(MlirValue value, op_t kind) {
+  return ir_is(ir_producer(value), kind) ? ir_producer(value) : IR_NO_OP;
 }
 
 MlirBlock ir_defining_block(MlirValue value) {
@@ -20,7 +20,7 @@ int ir_position(MlirValue value) {
 
 int ir_parameter_position(MlirValue value) {
   bool is_parameter = mlirValueIsABlockArgument(value) &&
-                      ir_is(mlirBlockGetParentOperation(ir_defining_block(value)), "func.func");
+                      ir_is(mlirBlockGetParentOperation(ir_defining_block(value)), OP_FUNC_FUNC);
   return is_parameter ? ir_position(value) : -1;
 }
 
@@ -55,9 +55,8 @@ bool ir_dominates(MlirValue value, MlirOperation op) {
 }
 
 MlirAttribute ir_constant_of(MlirValue value) {
-  while (IR_IS_ANY(ir_producer(value), "td.splat", "td.broadcast", "td.reshape", "td.transpose"))
-    value = ir_operand(ir_producer(value), 0);
-  MlirAttribute constant = ir_attr(ir_producer_if(value, "arith.constant"), "value");
+  while (ir_has(ir_producer(value), TRAIT_KEEPS_ALL)) value = ir_operand(ir_producer(value), 0);
+  MlirAttribute constant = ir_attr(ir_producer_if(value, OP_CONSTANT), "value");
   if (!IR_EXISTS(constant) || !mlirAttributeIsADenseElements(constant)) return constant;
   return mlirDenseElementsAttrIsSplat(constant) ? mlirDenseElementsAttrGetSplatValue(constant)
                                                 : mlirAttributeGetNull();

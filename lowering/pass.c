@@ -30,7 +30,7 @@ static void run_in_arena(arena_t *arena, void *data) {
   }
   ir_ops_t ops = ir_block_ops(arena, ir_body(run->module, 0));
   for (int i = 0; i < ops.count; ++i) {
-    bool is_definition = ir_is(ops.at[i], "func.func") && IR_EXISTS(ir_body(ops.at[i], 0));
+    bool is_definition = ir_is(ops.at[i], OP_FUNC_FUNC) && IR_EXISTS(ir_body(ops.at[i], 0));
     if (is_definition && !info->on_function(&pass, ops.at[i])) return;
   }
   run->succeeded = true;
@@ -59,8 +59,8 @@ MlirPass pass_create(const pass_info_t *info, const pass_settings_t *settings) {
                                          .clone = copy_instance,
                                          .run = run_instance};
   return mlirCreateExternalPass(mlirTypeIDCreate(info), ir_ref(info->name), ir_ref(info->name),
-                                ir_ref(info->summary), ir_ref("builtin.module"), 0, NULL, callbacks,
-                                copy_instance(&(instance_t){info, settings}));
+                                ir_ref(info->summary), ir_ref(op_name(OP_BUILTIN_MODULE)), 0, NULL,
+                                callbacks, copy_instance(&(instance_t){info, settings}));
 }
 
 const char *pass_option_value(const char *option, const char *key) {

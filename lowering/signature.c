@@ -54,7 +54,7 @@ bool signature_read(pass_t *pass, MlirOperation function, artifact_t *artifact) 
     return pass_error(pass, function, "the parameters take %zu argument slots; the limit is %d",
                       slots, TD_ABI_MAX_SLOTS);
   artifact->entry = ir_string_attr(function, "sym_name");
-  artifact->may_spin = ir_collect(pass->arena, function, "scf.while").count > 0;
+  artifact->may_spin = ir_collect(pass->arena, function, OP_SCF_WHILE).count > 0;
   artifact->params = params;
   artifact->param_count = (size_t)count;
   return true;

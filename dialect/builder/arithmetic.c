@@ -2,22 +2,22 @@
 #include "dialect/builder/builder.h"
 
 // The rule's op for numbers of type `element`.
-static const char *op_for(const call_t *call, MlirType element) {
-  const char *name = NULL;
-  if (ir_is_int(element)) name = call->rule->int_op;
-  if (ir_is_float(element)) name = call->rule->float_op;
-  if (!name) builder_fail(call->builder, "cannot take %s", ir_type_text(call->ir->arena, element));
-  return name;
+static op_t op_for(const call_t *call, MlirType element) {
+  op_t kind = OP_NONE;
+  if (ir_is_int(element)) kind = call->rule->int_op;
+  if (ir_is_float(element)) kind = call->rule->float_op;
+  if (!kind) builder_fail(call->builder, "cannot take %s", ir_type_text(call->ir->arena, element));
+  return kind;
 }
 
 static MlirValue elementwise(const call_t *call) {
   MlirType element = builder_common_element(call, 0, call->count);
   ir_shape_t shape = builder_common_shape(call, 0, call->count);
-  const char *name = op_for(call, element);
+  op_t kind = op_for(call, element);
   MlirValue x = builder_value_as(call, 0, shape, element);
   MlirValue y = call->count == 2 ? builder_value_as(call, 1, shape, element) : IR_NO_VALUE;
   if (builder_failed(call->builder)) return IR_NO_VALUE;
-  return IR_EXISTS(y) ? ir_binary(call->ir, name, x, y) : ir_unary(call->ir, name, x);
+  return IR_EXISTS(y) ? ir_binary(call->ir, kind, x, y) : ir_unary(call->ir, kind, x);
 }
 
 static MlirValue add(const call_t *call) {
@@ -30,7 +30,7 @@ static MlirValue add(const call_t *call) {
   MlirValue base = builder_value_as(call, 0, shape, pointer);
   MlirValue offset = builder_value_as(call, 1, shape, step);
   if (builder_failed(call->builder)) return IR_NO_VALUE;
-  return ir_binary(call->ir, "td.add_ptr", base, offset);
+  return ir_binary(call->ir, OP_TD_ADD_PTR, base, offset);
 }
 
 static MlirValue compare(const call_t *call) {
@@ -65,7 +65,7 @@ static MlirValue reduce(const call_t *call) {
   if (shape.rank == 0) return builder_fail(call->builder, "needs a tensor");
   if (ir_bits(element) == 1) element = ir_int_type(call->ir, 32);
   int axis = (int)builder_integer(call, 1, 0, shape.rank - 1);
-  const char *name = op_for(call, element);
+  op_t kind = op_for(call, element);
   MlirValue x = builder_value_as(call, 0, shape, element);
   if (builder_failed(call->builder)) return IR_NO_VALUE;
 
@@ -73,12 +73,12 @@ static MlirValue reduce(const call_t *call) {
   --shape.rank;
   ir_builder_t *b = call->ir;
   MlirOperation op =
-      IR_CREATE(b, "td.reduce", IR_VALUES(x), IR_TYPES(ir_tensor_type(shape, element)),
+      IR_CREATE(b, OP_TD_REDUCE, IR_VALUES(x), IR_TYPES(ir_tensor_type(shape, element)),
                 IR_ATTRS({"axis", ir_i32_attr(b, axis)}), .regions = 1);
   MlirBlock pair = ir_add_block(b, op, 0, IR_TYPES(element, element));
   ir_builder_t body = ir_builder_at_end(b->arena, pair, b->location);
-  MlirValue combined = ir_binary(&body, name, ir_argument(pair, 0), ir_argument(pair, 1));
-  IR_CREATE(&body, "td.yield", IR_VALUES(combined));
+  MlirValue combined = ir_binary(&body, kind, ir_argument(pair, 0), ir_argument(pair, 1));
+  IR_CREATE(&body, OP_TD_YIELD, IR_VALUES(combined));
   return ir_result(op, 0);
 }
 
@@ -101,29 +101,29 @@ static MlirValue dot(const call_t *call) {
   MlirValue acc = call->count == 3 ? builder_value_as(call, 2, shape, sum)
                                    : ir_zero(call->ir, ir_tensor_type(shape, sum));
   if (builder_failed(call->builder)) return IR_NO_VALUE;
-  return IR_CREATE_VALUE(call->ir, "td.dot", IR_VALUES(a, b, acc), IR_TYPES(ir_type(acc)));
+  return IR_CREATE_VALUE(call->ir, OP_TD_DOT, IR_VALUES(a, b, acc), IR_TYPES(ir_type(acc)));
 }
 
 const rule_t builder_arithmetic_rules[] = {
-    {"add", add, 2, 2, "arith.addi", "arith.addf"},
-    {"sub", elementwise, 2, 2, "arith.subi", "arith.subf"},
-    {"mul", elementwise, 2, 2, "arith.muli", "arith.mulf"},
-    {"div", elementwise, 2, 2, "arith.divsi", "arith.divf"},
-    {"rem", elementwise, 2, 2, "arith.remsi", "arith.remf"},
-    {"min", elementwise, 2, 2, "arith.minsi", "arith.minnumf"},
-    {"max", elementwise, 2, 2, "arith.maxsi", "arith.maxnumf"},
-    {"and", elementwise, 2, 2, "arith.andi"},
-    {"or", elementwise, 2, 2, "arith.ori"},
-    {"xor", elementwise, 2, 2, "arith.xori"},
-    {"shift_left", elementwise, 2, 2, "arith.shli"},
-    {"shift_right", elementwise, 2, 2, "arith.shrui"},
-    {"abs", elementwise, 1, 1, "math.absi", "math.absf"},
-    {"exp", elementwise, 1, 1, NULL, "math.exp"},
-    {"exp2", elementwise, 1, 1, NULL, "math.exp2"},
-    {"log", elementwise, 1, 1, NULL, "math.log"},
-    {"log2", elementwise, 1, 1, NULL, "math.log2"},
-    {"sqrt", elementwise, 1, 1, NULL, "math.sqrt"},
-    {"tanh", elementwise, 1, 1, NULL, "math.tanh"},
+    {"add", add, 2, 2, OP_ADDI, OP_ADDF},
+    {"sub", elementwise, 2, 2, OP_SUBI, OP_SUBF},
+    {"mul", elementwise, 2, 2, OP_MULI, OP_MULF},
+    {"div", elementwise, 2, 2, OP_DIVSI, OP_DIVF},
+    {"rem", elementwise, 2, 2, OP_REMSI, OP_REMF},
+    {"min", elementwise, 2, 2, OP_MINSI, OP_MINNUMF},
+    {"max", elementwise, 2, 2, OP_MAXSI, OP_MAXNUMF},
+    {"and", elementwise, 2, 2, OP_ANDI},
+    {"or", elementwise, 2, 2, OP_ORI},
+    {"xor", elementwise, 2, 2, OP_XORI},
+    {"shift_left", elementwise, 2, 2, OP_SHLI},
+    {"shift_right", elementwise, 2, 2, OP_SHRUI},
+    {"abs", elementwise, 1, 1, OP_ABSI, OP_ABSF},
+    {"exp", elementwise, 1, 1, OP_NONE, OP_EXP},
+    {"exp2", elementwise, 1, 1, OP_NONE, OP_EXP2},
+    {"log", elementwise, 1, 1, OP_NONE, OP_LOG},
+    {"log2", elementwise, 1, 1, OP_NONE, OP_LOG2},
+    {"sqrt", elementwise, 1, 1, OP_NONE, OP_SQRT},
+    {"tanh", elementwise, 1, 1, OP_NONE, OP_TANH},
     {"eq", compare, 2, 2, .int_predicate = IR_EQ, .float_predicate = IR_F_OEQ},
     {"ne", compare, 2, 2, .int_predicate = IR_NE, .float_predicate = IR_F_UNE},
     {"lt", compare, 2, 2, .int_predicate = IR_SLT, .float_predicate = IR_F_OLT},
@@ -132,9 +132,9 @@ const rule_t builder_arithmetic_rules[] = {
     {"ge", compare, 2, 2, .int_predicate = IR_SGE, .float_predicate = IR_F_OGE},
     {"select", choose, 3, 3},
     {"cast", cast, 2, 2},
-    {"sum_along", reduce, 2, 2, "arith.addi", "arith.addf"},
-    {"min_along", reduce, 2, 2, "arith.minsi", "arith.minnumf"},
-    {"max_along", reduce, 2, 2, "arith.maxsi", "arith.maxnumf"},
+    {"sum_along", reduce, 2, 2, OP_ADDI, OP_ADDF},
+    {"min_along", reduce, 2, 2, OP_MINSI, OP_MINNUMF},
+    {"max_along", reduce, 2, 2, OP_MAXSI, OP_MAXNUMF},
     {"dot", dot, 2, 2},
     {"dot_add", dot, 3, 3},
     {0},

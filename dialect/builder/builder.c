@@ -85,7 +85,7 @@ static void dispatch(td_builder_t *builder, void *data) {
   job->result = call->rule->build(call);
   // At once, so that later rules can rely on the types of their operands.
   if (!builder_failed(builder) && IR_EXISTS(job->result) && IR_EXISTS(ir_producer(job->result)) &&
-      !ir_name_starts(ir_producer(job->result), "scf."))
+      !ir_has(ir_producer(job->result), TRAIT_FLOW))
     mlirOperationVerify(ir_producer(job->result));
 }
 
@@ -106,7 +106,7 @@ static void start_function(td_builder_t *builder, void *name) {
   *b = ir_builder_at_end(b->arena, mlirModuleGetBody(builder->module), b->location);
   ir_set_attr(mlirModuleGetOperation(builder->module), "td.version", ir_i32_attr(b, IR_TD_VERSION));
   builder->function = IR_CREATE(
-      b, "func.func", .attrs = IR_ATTRS({"sym_name", ir_text_attr(b, name)}), .regions = 1);
+      b, OP_FUNC_FUNC, .attrs = IR_ATTRS({"sym_name", ir_text_attr(b, name)}), .regions = 1);
   b->block = ir_add_block(b, builder->function, 0, (ir_types_t){0});
 }
 
@@ -140,7 +140,7 @@ static void finish_function(td_builder_t *builder, void *unused) {
     builder_fail(builder, "the body of this TD_FOR or TD_IF was left by a jump");
     return;
   }
-  IR_CREATE(&builder->ir, "func.return");
+  IR_CREATE(&builder->ir, OP_FUNC_RETURN);
   set_signature(builder);
   MlirOperation module = mlirModuleGetOperation(builder->module);
   if (!mlirOperationVerify(module)) return;

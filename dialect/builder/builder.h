@@ -47,7 +47,7 @@ struct rule_t {
   // check what it relies on itself.
   MlirValue (*build)(const call_t *call);
   int min_operands, max_operands;
-  const char *int_op, *float_op;  // NULL for a kind of number that the rule does not take.
+  op_t int_op, float_op;  // OP_NONE for a kind of number that the rule does not take.
   int int_predicate, float_predicate;
 };
 

@@ -4,8 +4,8 @@
 enum { AXIS_SIZE = 1, AXIS_STRIDE, AXIS_BLOCK, OPERANDS_PER_AXIS = 3 };
 
 // Makes an op that has no result for td_build() to verify.
-static MlirValue emit_effect(const call_t *call, const char *name, ir_values_t operands) {
-  if (!builder_failed(call->builder)) mlirOperationVerify(IR_CREATE(call->ir, name, operands));
+static MlirValue emit_effect(const call_t *call, op_t kind, ir_values_t operands) {
+  if (!builder_failed(call->builder)) mlirOperationVerify(IR_CREATE(call->ir, kind, operands));
   return IR_NO_VALUE;
 }
 
@@ -32,7 +32,7 @@ static MlirValue describe(const call_t *call) {
     room /= block.size[block.rank++];
   }
   if (builder_failed(call->builder)) return IR_NO_VALUE;
-  return IR_CREATE_VALUE(call->ir, "td.make_desc", operands,
+  return IR_CREATE_VALUE(call->ir, OP_TD_MAKE_DESC, operands,
                          IR_TYPES(ir_desc_type(ir_tensor_type(block, element))));
 }
 
@@ -52,7 +52,7 @@ static MlirValue load(const call_t *call) {
   ir_values_t operands = IR_VALUES(builder_value(call, 0));
   push_offsets(call, &operands);
   if (builder_failed(call->builder)) return IR_NO_VALUE;
-  return IR_CREATE_VALUE(call->ir, "td.load", operands, IR_TYPES(block));
+  return IR_CREATE_VALUE(call->ir, OP_TD_LOAD, operands, IR_TYPES(block));
 }
 
 static MlirValue store(const call_t *call) {
@@ -61,7 +61,7 @@ static MlirValue store(const call_t *call) {
   MlirValue value = builder_value_as(call, 1, ir_shape(block), ir_element(block));
   ir_values_t operands = IR_VALUES(builder_value(call, 0), value);
   push_offsets(call, &operands);
-  return emit_effect(call, "td.store", operands);
+  return emit_effect(call, OP_TD_STORE, operands);
 }
 
 // Pointers, a mask at `mask_index`, and values for memory, all in one shape.
@@ -85,11 +85,11 @@ static MlirType loaded_type(const call_t *call) {
 static MlirValue gather(const call_t *call) {
   ir_values_t operands = pointer_operands(call, 1);
   if (builder_failed(call->builder)) return IR_NO_VALUE;
-  return IR_CREATE_VALUE(call->ir, "td.gather", operands, IR_TYPES(loaded_type(call)));
+  return IR_CREATE_VALUE(call->ir, OP_TD_GATHER, operands, IR_TYPES(loaded_type(call)));
 }
 
 static MlirValue scatter(const call_t *call) {
-  return emit_effect(call, "td.scatter", pointer_operands(call, 2));
+  return emit_effect(call, OP_TD_SCATTER, pointer_operands(call, 2));
 }
 
 static MlirValue atomic_add(const call_t *call) {
@@ -97,7 +97,7 @@ static MlirValue atomic_add(const call_t *call) {
   ir_values_t operands = pointer_operands(call, 2);
   if (builder_failed(call->builder)) return IR_NO_VALUE;
   return IR_CREATE_VALUE(
-      b, "td.atomic", operands, IR_TYPES(loaded_type(call)),
+      b, OP_TD_ATOMIC, operands, IR_TYPES(loaded_type(call)),
       IR_ATTRS({"kind", ir_text_attr(b, "add")}, {"ordering", ir_text_attr(b, "relaxed")}));
 }
 

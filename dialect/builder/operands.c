@@ -133,7 +133,7 @@ static MlirValue convert(const call_t *call, MlirValue x, MlirType element) {
     return ir_is_float(from) ? ir_cmpf(b, IR_F_UNE, x, zero) : ir_cmpi(b, IR_NE, x, zero);
   }
   if (ir_bits(from) > 1) return ir_convert(b, x, element);
-  return ir_is_float(element) ? ir_cast(b, "arith.uitofp", x, element)
+  return ir_is_float(element) ? ir_cast(b, OP_UITOFP, x, element)
                               : ir_resize_unsigned(b, x, ir_bits(element));
 }
 

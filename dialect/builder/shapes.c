@@ -38,7 +38,7 @@ static MlirValue transpose(const call_t *call) {
     order[axis] = axis < shape.rank - 2 ? axis : (2 * shape.rank) - 3 - axis;
     shape.size[axis] = ir_size(ir_type(x), order[axis]);
   }
-  return IR_CREATE_VALUE(call->ir, "td.transpose", IR_VALUES(x),
+  return IR_CREATE_VALUE(call->ir, OP_TD_TRANSPOSE, IR_VALUES(x),
                          IR_TYPES(ir_tensor_type(shape, ir_element(ir_type(x)))),
                          IR_ATTRS({"order", ir_i32_array_attr(call->ir, shape.rank, order)}));
 }

@@ -41,7 +41,8 @@ static MlirValue check(const call_t *call) {
   MlirValue condition = builder_mask(call, 0, builder_common_shape(call, 0, 1));
   MlirAttribute message = ir_text_attr(call->ir, builder_text(call, 1));
   if (!builder_failed(call->builder))
-    IR_CREATE(call->ir, "td.assert", IR_VALUES(condition), .attrs = IR_ATTRS({"message", message}));
+    IR_CREATE(call->ir, OP_TD_ASSERT, IR_VALUES(condition),
+              .attrs = IR_ATTRS({"message", message}));
   return IR_NO_VALUE;
 }
 
@@ -146,8 +147,8 @@ const rule_t builder_structure_rules[] = {
     {"scalar_param", scalar_param, 3, 3},
     {"pointer_param", pointer_param, 3, 3},
     {"descriptor_param", descriptor_param, 3, 2 + TD_MAX_RANK},
-    {"program_id", grid_query, 1, 1, "td.program_id"},
-    {"num_programs", grid_query, 1, 1, "td.num_programs"},
+    {"program_id", grid_query, 1, 1, OP_TD_PROGRAM_ID},
+    {"num_programs", grid_query, 1, 1, OP_TD_NUM_PROGRAMS},
     {"assert", check, 2, 2},
     {"for", prepare_for, 3, 3},
     {"if", prepare_if, 1, 1},

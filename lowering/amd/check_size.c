@@ -17,7 +17,7 @@ enum { OPS_IN_A_FUNCTION = 8, TERMS_IN_A_PRODUCT = 128 };
 // How many values of a thread `value` stands for, if they have to be computed.
 static int64_t values_in(MlirValue value) {
   MlirOperation op = ir_producer(value);
-  if (IR_EXISTS(op) && (ir_is(op, "arith.constant") || axes_is_view(op))) return 0;
+  if (IR_EXISTS(op) && (ir_is(op, OP_CONSTANT) || axes_is_view(op))) return 0;
   if (!ir_is_tensor(ir_type(value))) return 1;
   amd_layout_t layout = amd_layout_of(value);
   return amd_register_count(&layout);
@@ -70,7 +70,7 @@ static bool check_live_values(pass_t *pass, MlirOperation module, ir_ops_t ops) 
 }
 
 static bool check_size(pass_t *pass, MlirOperation module) {
-  ir_ops_t ops = ir_collect(pass->arena, module, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, module, OP_ANY);
   return check_length(pass, ops) && check_live_values(pass, module, ops);
 }
 

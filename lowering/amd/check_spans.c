@@ -24,7 +24,7 @@ static void check_span(arena_t *arena, MlirOperation op) {
   access_t access = access_of(op);
   if (has_constant_strides(&access)) return;
   MlirOperation place = op;
-  while (ir_is(ir_parent(place), "scf.for") && is_fixed_in(&access, ir_parent(place)))
+  while (ir_is(ir_parent(place), OP_SCF_FOR) && is_fixed_in(&access, ir_parent(place)))
     place = ir_parent(place);
   ir_builder_t b = ir_builder_before(arena, place);
   b.location = mlirOperationGetLocation(op);
@@ -37,7 +37,7 @@ static void check_span(arena_t *arena, MlirOperation op) {
       last = ir_clamp(&b, ir_add_int(&b, access.upper[axis], -1), ir_i64(&b, 0), last);
     // Limiting the stride keeps the product from wrapping.
     MlirValue stride = ir_clamp(&b, access.strides[axis], ir_i64(&b, -limit), ir_i64(&b, limit));
-    if (!ir_equals_int(stride, 1)) stride = ir_unary(&b, "math.absi", stride);
+    if (!ir_equals_int(stride, 1)) stride = ir_unary(&b, OP_ABSI, stride);
     reach = ir_add(&b, reach, ir_mul(&b, stride, last));
   }
   MlirValue fits = ir_cmpi_int(&b, IR_SLT, reach, limit - 1);
@@ -47,7 +47,7 @@ static void check_span(arena_t *arena, MlirOperation op) {
 }
 
 static bool check_spans(pass_t *pass, MlirOperation function) {
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i)
     if (is_access(ops.at[i]) && ir_has_attr(ops.at[i], AMD_WIDTH))
       check_span(pass->arena, ops.at[i]);

@@ -10,25 +10,24 @@
 #include "lowering/numerics/formulas.h"
 
 static bool llvm_has(MlirOperation op, bool is_single) {
-  return IR_IS_ANY(op, "math.absi", "math.ctlz", "math.cttz", "math.ctpop", "math.absf",
-                   "math.copysign", "math.fma", "math.sqrt", "math.rsqrt", "math.floor",
-                   "math.ceil", "math.trunc", "math.round", "math.roundeven", "arith.remf") ||
-         (is_single && IR_IS_ANY(op, "math.exp", "math.log", "math.log2", "math.log10"));
+  return IR_IS_ANY(op, OP_ABSI, OP_CTLZ, OP_CTTZ, OP_CTPOP, OP_ABSF, OP_COPYSIGN, OP_FMA, OP_SQRT,
+                   OP_RSQRT, OP_FLOOR, OP_CEIL, OP_TRUNC, OP_ROUND, OP_ROUNDEVEN, OP_REMF) ||
+         (is_single && IR_IS_ANY(op, OP_EXP, OP_LOG, OP_LOG2, OP_LOG10));
 }
 
 // Null if there is no formula for `op`.
 static MlirValue expand(ir_builder_t *b, MlirOperation op, bool is_single) {
   MlirValue x = ir_operand(op, 0);
   // LLVM's own takes five instructions, to get the results below 2^-126 that this one gives as 0.
-  if (is_single && ir_is(op, "math.exp2"))
+  if (is_single && ir_is(op, OP_EXP2))
     return llvm_intrinsic(b, "llvm.amdgcn.exp2", IR_VALUES(x), ir_type(x));
-  if (is_single && ir_is(op, "math.tanh")) return formula_in_f32(b, op, IR_VALUES(x), NULL);
+  if (is_single && ir_is(op, OP_TANH)) return formula_in_f32(b, op, IR_VALUES(x), NULL);
   // This chip computes in f64 as fast as in f32.
   return formula_in_f64(b, op, ir_operands(b->arena, op));
 }
 
 static bool expand_math(pass_t *pass, MlirOperation module) {
-  ir_ops_t ops = ir_collect(pass->arena, module, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, module, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
     if (!formula_is_function(op)) continue;

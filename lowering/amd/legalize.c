@@ -35,7 +35,7 @@ static bool needs_f32(MlirOperation op) {
 }
 
 static bool check_op(pass_t *pass, const amd_chip_t *chip, MlirOperation op) {
-  if (ir_is(op, "td.print"))
+  if (ir_is(op, OP_TD_PRINT))
     return pass_error(pass, op,
                       "%s cannot print; run the kernel on the cpu target to see its output",
                       chip->name);
@@ -50,10 +50,10 @@ static bool legalize(pass_t *pass, MlirOperation function) {
   amd_config_t config = amd_config(pass);
   if (!is_power_of_two(config.waves))
     return pass_error(pass, function, "waves must be a power of two, not %d", config.waves);
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     if (!check_op(pass, config.chip, ops.at[i])) return false;
-    if (ir_is(ops.at[i], "td.dot"))
+    if (ir_is(ops.at[i], OP_TD_DOT))
       legalize_dot(pass, config.chip, ops.at[i]);
     else if (needs_f32(ops.at[i]))
       in_f32(pass->arena, ops.at[i]);

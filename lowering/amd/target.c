@@ -58,7 +58,7 @@ static void limit_effort(MlirOperation kernel, llvm_machine_t *machine) {
   for (MlirBlock block = ir_body(kernel, 0); IR_EXISTS(block);
        block = mlirBlockGetNextInRegion(block)) {
     int64_t own = 0;
-    IR_FOR_EACH_OP(op, block) { own += !ir_is(op, "llvm.mlir.constant"); }
+    IR_FOR_EACH_OP(op, block) { own += !ir_is(op, OP_LLVM_MLIR_CONSTANT); }
     longest = max64(longest, own);
     length += own;
     ++blocks;
@@ -71,7 +71,7 @@ static void limit_effort(MlirOperation kernel, llvm_machine_t *machine) {
 
 static MlirOperation kernel_in(MlirOperation module) {
   MlirOperation op = mlirBlockGetFirstOperation(ir_body(module, 0));
-  while (!ir_is(op, "llvm.func")) op = mlirOperationGetNextInBlock(op);
+  while (!ir_is(op, OP_LLVM_FUNC)) op = mlirOperationGetNextInBlock(op);
   return op;
 }
 

@@ -7,7 +7,7 @@ static access_t shaped_like(MlirType block) {
 }
 
 access_t access_of(MlirOperation op) {
-  bool is_read = ir_is(op, "tile.read");
+  bool is_read = ir_is(op, OP_TILE_READ);
   MlirValue data = ir_operand(op, ACCESS_DATA_OPERAND);
   access_t access = shaped_like(ir_type(is_read ? ir_result(op, 0) : data));
   access.origin = ir_operand(op, 0);
@@ -49,13 +49,13 @@ MlirOperation access_build(ir_builder_t *b, const access_t *access) {
       VEC_PUSH(b->arena, &operands, lists[list][axis]);
   }
   if (is_write) {
-    return IR_CREATE(b, "tile.write", operands, .attrs = IR_ATTRS({"combine", access->combine}));
+    return IR_CREATE(b, OP_TILE_WRITE, operands, .attrs = IR_ATTRS({"combine", access->combine}));
   }
-  return IR_CREATE(b, "tile.read", operands, IR_TYPES(access_block(access)));
+  return IR_CREATE(b, OP_TILE_READ, operands, IR_TYPES(access_block(access)));
 }
 
 MlirValue access_advance(ir_builder_t *b, MlirValue pointer, MlirValue elements) {
-  return ir_equals_int(elements, 0) ? pointer : ir_binary(b, "td.add_ptr", pointer, elements);
+  return ir_equals_int(elements, 0) ? pointer : ir_binary(b, OP_TD_ADD_PTR, pointer, elements);
 }
 
 MlirValue access_clamp(ir_builder_t *b, MlirValue bound, int64_t size) {
@@ -93,7 +93,7 @@ int access_contiguous_axis(const access_t *access) {
 
 // The fallback carries the mark too, because canonicalisation drops it from branches it merges.
 bool access_is_guard(MlirOperation op) {
-  if (!ir_is(op, "scf.if") || !IR_EXISTS(ir_body(op, 1))) return false;
+  if (!ir_is(op, OP_SCF_IF) || !IR_EXISTS(ir_body(op, 1))) return false;
   IR_FOR_EACH_OP(nested, ir_body(op, 1)) {
     if (ir_region_count(nested) == 0 && ir_has_attr(nested, ACCESS_GUARDED)) return true;
   }

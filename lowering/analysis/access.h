@@ -28,12 +28,13 @@ typedef struct {
   MlirValue strides[ACCESS_MAX_RANK], lower[ACCESS_MAX_RANK], upper[ACCESS_MAX_RANK];
 } access_t;
 
-// Where the operands stand, for passes that change one in place.
-enum { ACCESS_ENABLED_OPERAND = 1, ACCESS_DATA_OPERAND = 2 };
+// Where the bounds stand among the operands, for passes that change one in place.
 static inline int access_lower_operand(int rank, int axis) { return 3 + rank + axis; }
 static inline int access_upper_operand(int rank, int axis) { return 3 + 2 * rank + axis; }
 
-static inline bool is_access(MlirOperation op) { return IR_IS_ANY(op, "tile.read", "tile.write"); }
+static inline bool is_access(MlirOperation op) {
+  return IR_IS_ANY(op, OP_TILE_READ, OP_TILE_WRITE);
+}
 
 // `op` must be a tile.read or a tile.write.
 access_t access_of(MlirOperation op);

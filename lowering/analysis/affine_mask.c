@@ -53,8 +53,8 @@ static bool read_literal(affine_reader_t *reader, literal_t literal, mask_t *mas
   if (ir_rank(ir_type(value)) > AFFINE_MAX_RANK)
     return affine_refuse(reader, value, "has too many axes");
   if (--reader->budget < 0) return affine_refuse(reader, value, "takes too many steps to compute");
-  if (ir_is(op, "arith.cmpi")) return read_comparison(reader, op, literal.truth, mask);
-  if (IR_IS_ANY(op, "td.broadcast", "td.reshape", "td.transpose")) {
+  if (ir_is(op, OP_CMPI)) return read_comparison(reader, op, literal.truth, mask);
+  if (IR_IS_ANY(op, OP_TD_BROADCAST, OP_TD_RESHAPE, OP_TD_TRANSPOSE)) {
     return read_rearranged(reader, op, literal.truth, mask);
   }
   return affine_refuse(reader, value, "is not a conjunction of index comparisons");

@@ -91,7 +91,7 @@ MlirValue affine_reach(ir_builder_t *b, const affine_t *affine, bool upwards) {
     MlirValue span = ir_mul_int(b, affine->steps[axis], affine->shape[axis] - 1);
     int64_t known = 0;
     if (!ir_match_int(span, &known)) {
-      reach = ir_add(b, reach, ir_binary_int(b, upwards ? "arith.maxsi" : "arith.minsi", span, 0));
+      reach = ir_add(b, reach, ir_binary_int(b, upwards ? OP_MAXSI : OP_MINSI, span, 0));
     } else if ((known > 0) == upwards) {
       reach = ir_add(b, reach, span);
     }
@@ -155,9 +155,9 @@ bool affine_rearrange(affine_reader_t *reader, MlirOperation op, affine_t *affin
   MlirValue value = ir_result(op, 0);
   affine_t old = *affine;
   *affine = filled_with(&reader->b, old.first, ir_type(value));
-  if (ir_is(op, "td.reshape")) return reshape(reader, value, &old, affine);
+  if (ir_is(op, OP_TD_RESHAPE)) return reshape(reader, value, &old, affine);
   for (int axis = 0; axis < affine->rank; ++axis) {
-    int64_t from = ir_is(op, "td.transpose") ? ir_array_at(ir_attr(op, "order"), axis) : axis;
+    int64_t from = ir_is(op, OP_TD_TRANSPOSE) ? ir_array_at(ir_attr(op, "order"), axis) : axis;
     affine->steps[axis] = old.steps[from];
   }
   return true;
@@ -166,9 +166,9 @@ bool affine_rearrange(affine_reader_t *reader, MlirOperation op, affine_t *affin
 static bool read_product(affine_reader_t *reader, MlirOperation op, affine_t x, affine_t y,
                          affine_t *out_affine) {
   ir_builder_t *b = &reader->b;
-  if (ir_is(op, "arith.shli") && affine_is_uniform(&y)) {
-    y.first = ir_binary(b, "arith.shli", ir_int(b, ir_type(y.first), 1), y.first);
-  } else if (ir_is(op, "arith.shli") || !(affine_is_uniform(&x) || affine_is_uniform(&y))) {
+  if (ir_is(op, OP_SHLI) && affine_is_uniform(&y)) {
+    y.first = ir_binary(b, OP_SHLI, ir_int(b, ir_type(y.first), 1), y.first);
+  } else if (ir_is(op, OP_SHLI) || !(affine_is_uniform(&x) || affine_is_uniform(&y))) {
     return affine_refuse(reader, ir_result(op, 0), "multiplies two varying tensors");
   }
   *out_affine = affine_is_uniform(&y) ? scaled(b, x, y.first) : scaled(b, y, x.first);
@@ -190,16 +190,15 @@ static bool read_division(affine_reader_t *reader, MlirOperation op, affine_t *o
   int64_t known = 0;
   MlirValue dividend = ir_resize_signed(b, x.first, bits);
   MlirValue divisor = ir_resize_signed(b, y.first, bits);
-  if (!ir_match_int(divisor, &known)) divisor = ir_binary_int(b, "arith.maxsi", divisor, 1);
-  x.first = ir_resize_signed(b, ir_binary(b, "arith.remui", dividend, divisor), 64);
+  if (!ir_match_int(divisor, &known)) divisor = ir_binary_int(b, OP_MAXSI, divisor, 1);
+  x.first = ir_resize_signed(b, ir_binary(b, OP_REMUI, dividend, divisor), 64);
   MlirValue least = ir_add(b, x.first, affine_reach(b, &x, false));
   MlirValue greatest = ir_add(b, x.first, affine_reach(b, &x, true));
   if (!assume_away_from_edges(reader, value, ir_cmpi_int(b, IR_SGE, least, 0))) return false;
   if (!assume_away_from_edges(reader, value, ir_cmpi(b, IR_SLT, greatest, y.first))) return false;
-  *out_affine =
-      IR_IS_ANY(op, "arith.remsi", "arith.remui")
-          ? resized(b, x, bits, false)
-          : filled_with(b, ir_binary(b, "arith.divui", dividend, divisor), ir_type(value));
+  *out_affine = IR_IS_ANY(op, OP_REMSI, OP_REMUI)
+                    ? resized(b, x, bits, false)
+                    : filled_with(b, ir_binary(b, OP_DIVUI, dividend, divisor), ir_type(value));
   return true;
 }
 
@@ -212,7 +211,7 @@ static bool read_clamp(affine_reader_t *reader, MlirOperation op, affine_t *out_
     if (!affine_read_exact(reader, ir_operand(op, i), false, &sides[i])) return false;
   }
   int kept = affine_is_uniform(&sides[0]);
-  bool is_minimum = ir_is(op, "arith.minsi");
+  bool is_minimum = ir_is(op, OP_MINSI);
   affine_t excess = affine_difference(b, &sides[kept], &sides[1 - kept]);
   MlirValue worst = ir_add(b, excess.first, affine_reach(b, &excess, is_minimum));
   return assume_away_from_edges(reader, value,
@@ -227,20 +226,20 @@ static bool read_binary(affine_reader_t *reader, MlirOperation op, affine_t *out
   affine_t y;
   if (!affine_read(reader, ir_operand(op, 0), &x)) return false;
   if (!affine_read(reader, ir_operand(op, 1), &y)) return false;
-  if (IR_IS_ANY(op, "arith.muli", "arith.shli")) return read_product(reader, op, x, y, out_affine);
-  if (IR_IS_ANY(op, "arith.addi", "arith.subi")) {
-    operator_t apply = ir_is(op, "arith.addi") ? ir_add : ir_sub;
+  if (IR_IS_ANY(op, OP_MULI, OP_SHLI)) return read_product(reader, op, x, y, out_affine);
+  if (IR_IS_ANY(op, OP_ADDI, OP_SUBI)) {
+    operator_t apply = ir_is(op, OP_ADDI) ? ir_add : ir_sub;
     *out_affine = combined(b, apply, apply, x, &y);
     return true;
   }
-  if (IR_IS_ANY(op, "arith.divsi", "arith.divui", "arith.remsi", "arith.remui")) {
+  if (IR_IS_ANY(op, OP_DIVSI, OP_DIVUI, OP_REMSI, OP_REMUI)) {
     return read_division(reader, op, out_affine);
   }
   if (affine_is_uniform(&x) && affine_is_uniform(&y)) {
-    *out_affine = filled_with(b, ir_binary(b, ir_name(op), x.first, y.first), ir_type(value));
+    *out_affine = filled_with(b, ir_binary(b, ir_kind(op), x.first, y.first), ir_type(value));
     return true;
   }
-  if (IR_IS_ANY(op, "arith.minsi", "arith.maxsi")) return read_clamp(reader, op, out_affine);
+  if (IR_IS_ANY(op, OP_MINSI, OP_MAXSI)) return read_clamp(reader, op, out_affine);
   return affine_refuse(reader, value, "is not affine");
 }
 
@@ -271,7 +270,7 @@ static bool read_pointer_cast(affine_reader_t *reader, MlirOperation op, affine_
   }
   if (!affine_read(reader, ir_operand(op, 0), out_affine)) return false;
   out_affine->first =
-      ir_cast(&reader->b, "td.ptr_cast", out_affine->first, ir_element(ir_type(value)));
+      ir_cast(&reader->b, OP_TD_PTR_CAST, out_affine->first, ir_element(ir_type(value)));
   return true;
 }
 
@@ -300,28 +299,28 @@ static bool read_select(affine_reader_t *reader, MlirOperation op, affine_t *out
 static bool read_op(affine_reader_t *reader, MlirValue value, affine_t *out_affine) {
   ir_builder_t *b = &reader->b;
   MlirOperation op = ir_producer(value);
-  if (ir_is(op, "td.range")) {
+  if (ir_is(op, OP_TD_RANGE)) {
     *out_affine = filled_with(b, ir_i32(b, 0), ir_type(value));
     out_affine->steps[0] = ir_i32(b, out_affine->shape[0] > 1);
     return true;
   }
-  if (IR_IS_ANY(op, "td.broadcast", "td.reshape", "td.transpose")) {
+  if (IR_IS_ANY(op, OP_TD_BROADCAST, OP_TD_RESHAPE, OP_TD_TRANSPOSE)) {
     return affine_read(reader, ir_operand(op, 0), out_affine) &&
            affine_rearrange(reader, op, out_affine);
   }
-  if (IR_IS_ANY(op, "arith.extsi", "arith.extui", "arith.trunci")) {
-    return read_resized(reader, ir_operand(op, 0), ir_bits(ir_type(value)),
-                        ir_is(op, "arith.extui"), out_affine);
+  if (ir_has(op, TRAIT_RESIZES)) {
+    return read_resized(reader, ir_operand(op, 0), ir_bits(ir_type(value)), ir_is(op, OP_EXTUI),
+                        out_affine);
   }
-  if (ir_is(op, "td.add_ptr")) return read_pointer_sum(reader, op, out_affine);
-  if (ir_is(op, "td.ptr_cast")) return read_pointer_cast(reader, op, out_affine);
-  if (ir_is(op, "arith.select")) return read_select(reader, op, out_affine);
-  if (ir_name_starts(op, "arith.") && ir_operand_count(op) == 2 && ir_result_count(op) == 1 &&
-      !IR_IS_ANY(op, "arith.ceildivsi", "arith.ceildivui", "arith.floordivsi")) {
+  if (ir_is(op, OP_TD_ADD_PTR)) return read_pointer_sum(reader, op, out_affine);
+  if (ir_is(op, OP_TD_PTR_CAST)) return read_pointer_cast(reader, op, out_affine);
+  if (ir_is(op, OP_SELECT)) return read_select(reader, op, out_affine);
+  if (ir_has(op, TRAIT_ARITH) && ir_operand_count(op) == 2 && ir_result_count(op) == 1 &&
+      !IR_IS_ANY(op, OP_CEILDIVSI, OP_CEILDIVUI, OP_FLOORDIVSI)) {
     return read_binary(reader, op, out_affine);
   }
-  if (effect_is_load(op)) return affine_refuse(reader, value, "is loaded from memory");
-  bool is_carried = !IR_EXISTS(op) || ir_name_starts(op, "scf.");
+  if (ir_has(op, TRAIT_LOADS)) return affine_refuse(reader, value, "is loaded from memory");
+  bool is_carried = !IR_EXISTS(op) || ir_has(op, TRAIT_FLOW);
   return affine_refuse(reader, value,
                        is_carried ? "comes out of a loop or branch" : "is not affine");
 }

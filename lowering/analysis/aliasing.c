@@ -8,15 +8,15 @@ enum { SITES_TOLD_APART = 8 };
 
 site_t site_of(const provenance_t *provenance, MlirOperation access) {
   return (site_t){access, provenance_parameter(provenance, ir_operand(access, 0)),
-                  effect_is_store(access),
+                  ir_has(access, TRAIT_STORES),
                   strcmp(effect_atomic_kind(access), "add") == 0 && ir_is_unused(access)};
 }
 
 sites_t sites_in(arena_t *arena, const provenance_t *provenance, MlirOperation op) {
   sites_t sites = {0};
-  ir_ops_t ops = ir_collect(arena, op, NULL);
+  ir_ops_t ops = ir_collect(arena, op, OP_ANY);
   for (int i = 0; i < ops.count; ++i)
-    if (effect_is_load(ops.at[i]) || effect_is_store(ops.at[i]))
+    if (ir_has(ops.at[i], TRAIT_LOADS) || ir_has(ops.at[i], TRAIT_STORES))
       VEC_PUSH(arena, &sites, site_of(provenance, ops.at[i]));
   return sites;
 }

@@ -6,7 +6,7 @@
 
 timeline_t timeline_of(arena_t *arena, MlirOperation function) {
   timeline_t timeline = {{arena}};
-  ir_ops_t ops = ir_collect(arena, function, NULL);
+  ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   for (int time = 0; time < ops.count; ++time) {
     MAP_RECORD(&timeline.spans, ops.at[time].ptr, lifetime_t)->first = time;
     for (MlirOperation op = ops.at[time]; !IR_SAME(op, function); op = ir_parent(op))
@@ -24,7 +24,7 @@ void timeline_extend(const timeline_t *timeline, lifetime_t *lifetime, MlirOpera
                      MlirOperation use) {
   MlirOperation outermost = use;
   for (MlirOperation op = use; IR_EXISTS(op) && !ir_is_inside(birth, op); op = ir_parent(op))
-    if (flow_is_loop(op) || ir_is(op, "tile.panels")) outermost = op;
+    if (flow_is_loop(op) || ir_is(op, OP_TILE_PANELS)) outermost = op;
   lifetime->last = (int)max64(lifetime->last, timeline_span(timeline, outermost).last);
 }
 

@@ -2,12 +2,6 @@
 
 #include "lowering/analysis/dot.h"
 
-bool axes_is_elementwise(MlirOperation op) {
-  if (ir_is(op, "arith.constant")) return false;
-  return ir_name_starts(op, "arith.") || ir_name_starts(op, "math.") ||
-         IR_IS_ANY(op, "td.add_ptr", "td.ptr_cast", "td.libm");
-}
-
 int axes_innermost(MlirType type) {
   for (int axis = ir_rank(type) - 1; axis >= 0; --axis)
     if (ir_size(type, axis) > 1) return axis;
@@ -43,18 +37,18 @@ int axes_to_result(MlirOperation op, int operand, int axis) {
   if (ir_size(from, axis) == 1 || ir_result_count(op) == 0) return NO_AXIS;
   MlirType to = ir_type(ir_result(op, 0));
 
-  if (axes_is_elementwise(op) || IR_IS_ANY(op, "td.broadcast", "td.gather", "tile.copy"))
+  if (ir_has(op, TRAIT_ELEMENTWISE) || IR_IS_ANY(op, OP_TD_BROADCAST, OP_TD_GATHER, OP_TILE_COPY))
     return axis;
-  if (ir_is(op, "td.transpose")) return axis_after_transpose(op, axis);
-  if (ir_is(op, "td.reshape")) return axis_after_reshape(from, axis, to);
-  if (ir_is(op, "td.slice")) return ir_size(from, axis) == ir_size(to, axis) ? axis : NO_AXIS;
+  if (ir_is(op, OP_TD_TRANSPOSE)) return axis_after_transpose(op, axis);
+  if (ir_is(op, OP_TD_RESHAPE)) return axis_after_reshape(from, axis, to);
+  if (ir_is(op, OP_TD_SLICE)) return ir_size(from, axis) == ir_size(to, axis) ? axis : NO_AXIS;
   if (dot_is(op)) return axis_after_dot(op, operand, axis);
-  if (ir_is(op, "td.take") && operand == 1) return axis;
+  if (ir_is(op, OP_TD_TAKE) && operand == 1) return axis;
 
   int64_t own_axis = ir_int_attr(op, "axis", NO_AXIS);
   if (axis == own_axis) return NO_AXIS;
-  if (ir_is(op, "td.reduce")) return axis > own_axis ? axis - 1 : axis;
-  return IR_IS_ANY(op, "td.scan", "td.concat", "td.take") ? axis : NO_AXIS;
+  if (ir_is(op, OP_TD_REDUCE)) return axis > own_axis ? axis - 1 : axis;
+  return IR_IS_ANY(op, OP_TD_SCAN, OP_TD_CONCAT, OP_TD_TAKE) ? axis : NO_AXIS;
 }
 
 int axes_to_operand(MlirOperation op, int operand, int result_axis) {
@@ -65,13 +59,10 @@ int axes_to_operand(MlirOperation op, int operand, int result_axis) {
 }
 
 bool axes_is_view(MlirOperation op) {
-  if (!ir_is(op, "td.reshape")) return IR_IS_ANY(op, "td.splat", "td.broadcast", "td.transpose");
+  if (!ir_is(op, OP_TD_RESHAPE))
+    return IR_IS_ANY(op, OP_TD_SPLAT, OP_TD_BROADCAST, OP_TD_TRANSPOSE);
   MlirType source = ir_type(ir_operand(op, 0));
   for (int axis = 0; axis < ir_rank(source); ++axis)
     if (ir_size(source, axis) > 1 && axes_to_result(op, 0, axis) == NO_AXIS) return false;
   return true;
-}
-
-bool axes_is_rearrangement(MlirOperation op) {
-  return IR_IS_ANY(op, "td.broadcast", "td.reshape", "td.transpose", "td.slice", "td.concat");
 }

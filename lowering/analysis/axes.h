@@ -7,13 +7,6 @@
 
 enum { NO_AXIS = -1 };
 
-// Each result element depends only on the operand elements at its own position. Constants are not
-// counted; ops on scalars are.
-bool axes_is_elementwise(MlirOperation op);
-
-// Moves or repeats the elements of tensors, and computes none.
-bool axes_is_rearrangement(MlirOperation op);
-
 // A splat, broadcast, transpose, or a reshape that only adds or drops axes of size 1: every axis
 // of its operand that is longer than 1 carries over.
 bool axes_is_view(MlirOperation op);

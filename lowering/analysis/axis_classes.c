@@ -33,7 +33,7 @@ static void tie_all(const axis_classes_t *classes, MlirValue x, MlirValue y) {
 
 // Each element of such a result can be made alone, wherever it lies.
 static bool makes_any_part(MlirOperation op) {
-  return IR_IS_ANY(op, "td.splat", "td.broadcast", "td.range", "tile.read") ||
+  return IR_IS_ANY(op, OP_TD_SPLAT, OP_TD_BROADCAST, OP_TD_RANGE, OP_TILE_READ) ||
          IR_EXISTS(ir_constant_of(ir_result(op, 0)));
 }
 
@@ -59,11 +59,11 @@ static void tie_through(const axis_classes_t *classes, MlirOperation op) {
 }
 
 static void tie_op(const axis_classes_t *classes, MlirOperation op) {
-  if (IR_IS_ANY(op, "td.scatter", "td.atomic")) {
+  if (IR_IS_ANY(op, OP_TD_SCATTER, OP_TD_ATOMIC)) {
     for (int i = 1; i < ir_operand_count(op); ++i)
       tie_all(classes, ir_operand(op, i), ir_operand(op, 0));
     if (ir_result_count(op)) tie_all(classes, ir_result(op, 0), ir_operand(op, 0));
-  } else if (ir_name_starts(op, "scf.")) {
+  } else if (ir_has(op, TRAIT_FLOW)) {
     for (int i = 0; i < ir_operand_count(op); ++i)
       if (IR_EXISTS(flow_destination(op, i)))
         tie_all(classes, ir_operand(op, i), flow_destination(op, i));
@@ -74,7 +74,7 @@ static void tie_op(const axis_classes_t *classes, MlirOperation op) {
 
 axis_classes_t axis_classes_find(arena_t *arena, MlirOperation function) {
   axis_classes_t classes = {arena, {arena}};
-  ir_ops_t ops = ir_collect(arena, function, NULL);
+  ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     add_tensors(&classes, ir_results(arena, ops.at[i]));
     for (int region = 0; region < ir_region_count(ops.at[i]); ++region)

@@ -6,9 +6,7 @@
 
 #include "dialect/ir.h"
 
-enum { DOT_LHS, DOT_RHS, DOT_ACC, DOT_MASK };  // Operand positions.
-
-static inline bool dot_is(MlirOperation op) { return IR_IS_ANY(op, "td.dot", "tile.masked_dot"); }
+static inline bool dot_is(MlirOperation op) { return IR_IS_ANY(op, OP_TD_DOT, OP_TILE_MASKED_DOT); }
 
 static inline MlirType dot_element(MlirOperation dot, int operand) {
   return ir_element(ir_type(ir_operand(dot, operand)));

@@ -11,22 +11,22 @@ MlirValue flow_variable(MlirValue value) {
   if (IR_EXISTS(ir_producer(value))) return value;
   MlirOperation owner = flow_owner(value);
   int position = ir_position(value);
-  if (ir_is(owner, "scf.for") && position > 0) return ir_result(owner, position - 1);
-  if (ir_is(owner, "scf.while") && IR_SAME(ir_defining_block(value), ir_body(owner, 1)))
+  if (ir_is(owner, OP_SCF_FOR) && position > 0) return ir_result(owner, position - 1);
+  if (ir_is(owner, OP_SCF_WHILE) && IR_SAME(ir_defining_block(value), ir_body(owner, 1)))
     return ir_result(owner, position);
   return value;
 }
 
 MlirValue flow_destination(MlirOperation op, int operand) {
-  if (ir_is(op, "scf.for"))
+  if (ir_is(op, OP_SCF_FOR))
     return operand < LOOP_FIRST_INITIAL ? IR_NO_VALUE : ir_result(op, operand - LOOP_FIRST_INITIAL);
-  if (ir_is(op, "scf.while")) return ir_argument(ir_body(op, 0), operand);
-  if (ir_is(op, "scf.condition"))
+  if (ir_is(op, OP_SCF_WHILE)) return ir_argument(ir_body(op, 0), operand);
+  if (ir_is(op, OP_SCF_CONDITION))
     return operand == 0 ? IR_NO_VALUE : ir_result(ir_parent(op), operand - 1);
-  if (!ir_is(op, "scf.yield")) return IR_NO_VALUE;
+  if (!ir_is(op, OP_SCF_YIELD)) return IR_NO_VALUE;
   MlirOperation parent = ir_parent(op);
-  return ir_is(parent, "scf.while") ? flow_destination(parent, operand)
-                                    : ir_result(parent, operand);
+  return ir_is(parent, OP_SCF_WHILE) ? flow_destination(parent, operand)
+                                     : ir_result(parent, operand);
 }
 
 ir_values_t flow_sources(arena_t *arena, MlirValue value) {
@@ -54,7 +54,7 @@ MlirOperation flow_reusing_loop(MlirValue value, MlirOperation user) {
 
 ir_values_t flow_inputs(arena_t *arena, MlirOperation op) {
   ir_values_t inputs = ir_operands(arena, op);
-  ir_ops_t nested = ir_collect(arena, op, NULL);
+  ir_ops_t nested = ir_collect(arena, op, OP_ANY);
   for (int i = 0; i < nested.count; ++i) {
     for (int j = 0; j < ir_operand_count(nested.at[i]); ++j)
       if (!ir_defined_inside(ir_operand(nested.at[i], j), op))
@@ -64,7 +64,7 @@ ir_values_t flow_inputs(arena_t *arena, MlirOperation op) {
 }
 
 bool flow_contains(arena_t *arena, MlirOperation op, bool (*test)(MlirOperation)) {
-  ir_ops_t nested = ir_collect(arena, op, NULL);
+  ir_ops_t nested = ir_collect(arena, op, OP_ANY);
   for (int i = 0; i < nested.count; ++i)
     if (test(nested.at[i])) return true;
   return test(op);

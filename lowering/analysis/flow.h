@@ -4,9 +4,11 @@
 
 #include "dialect/ir_build.h"
 
-static inline bool flow_is_loop(MlirOperation op) { return IR_IS_ANY(op, "scf.for", "scf.while"); }
+static inline bool flow_is_loop(MlirOperation op) {
+  return IR_IS_ANY(op, OP_SCF_FOR, OP_SCF_WHILE);
+}
 static inline bool flow_is_control(MlirOperation op) {
-  return flow_is_loop(op) || ir_is(op, "scf.if");
+  return flow_is_loop(op) || ir_is(op, OP_SCF_IF);
 }
 
 // The op that has `value` as a result, or as an argument of one of its blocks.

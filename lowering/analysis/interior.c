@@ -234,8 +234,8 @@ static MlirValue next_iteration(emitter_t *emitter, MlirValue point) {
   ir_builder_t *b = &emitter->b;
   MlirValue distance = ir_sub(b, ir_clamp(b, point, emitter->from, emitter->to), emitter->from);
   distance = ir_add(b, distance, ir_add_int(b, emitter->step, -1));
-  distance = ir_mul(b, ir_binary(b, "arith.divui", distance, emitter->step), emitter->step);
-  return ir_binary(b, "arith.minsi", ir_add(b, emitter->from, distance), emitter->to);
+  distance = ir_mul(b, ir_binary(b, OP_DIVUI, distance, emitter->step), emitter->step);
+  return ir_binary(b, OP_MINSI, ir_add(b, emitter->from, distance), emitter->to);
 }
 
 // Every copy of the body costs compile time. So a condition that almost certainly holds from the
@@ -272,7 +272,7 @@ static MlirValue emit_limit(emitter_t *emitter, role_t role) {
     MlirValue slack = scalar_floor_divide(b, emit(emitter, condition, ir_i64(b, 0)), slope);
     MlirValue point =
         role == MOVES_BEGIN ? ir_sub(b, ir_i64(b, 0), slack) : ir_add_int(b, slack, 1);
-    const char *furthest = role == MOVES_BEGIN ? "arith.maxsi" : "arith.minsi";
+    op_t furthest = role == MOVES_BEGIN ? OP_MAXSI : OP_MINSI;
     limit = IR_EXISTS(limit) ? ir_binary(b, furthest, limit, point) : point;
   }
   return IR_EXISTS(limit) ? next_iteration(emitter, limit) : IR_NO_VALUE;
@@ -308,14 +308,14 @@ interior_ends_t interior_emit_ends(const interior_t *interior) {
     emitter.is_valid = ir_and(b, emitter.is_valid, literal_flag(b, literal));
   }
   emitter.from = emit_bound(&emitter, LOOP_FROM);
-  emitter.to = ir_binary(b, "arith.maxsi", emit_bound(&emitter, LOOP_TO), emitter.from);
-  emitter.step = ir_binary_int(b, "arith.maxsi", emit_bound(&emitter, LOOP_STEP), 1);
+  emitter.to = ir_binary(b, OP_MAXSI, emit_bound(&emitter, LOOP_TO), emitter.from);
+  emitter.step = ir_binary_int(b, OP_MAXSI, emit_bound(&emitter, LOOP_STEP), 1);
   MlirValue begin = emit_limit(&emitter, MOVES_BEGIN);
   MlirValue end = emit_limit(&emitter, MOVES_END);
   bool has_head = IR_EXISTS(begin);
   bool has_tail = IR_EXISTS(end) || !has_head;
   if (!has_head) begin = emitter.from;
-  end = IR_EXISTS(end) ? ir_binary(b, "arith.maxsi", end, begin) : emitter.to;
+  end = IR_EXISTS(end) ? ir_binary(b, OP_MAXSI, end, begin) : emitter.to;
   emit_checks(&emitter, begin, ir_add_int(b, end, -1));
 
   MlirValue fallback = has_tail ? emitter.from : emitter.to;

@@ -10,11 +10,11 @@ literals_t literals_of(arena_t *arena, MlirValue value, bool truth) {
   for (int i = 0; i < literals.count && expansions < MAX_EXPANSIONS;) {
     literal_t literal = literals.at[i];
     MlirOperation op = ir_producer(literal.value);
-    if (ir_is(op, literal.truth ? "arith.andi" : "arith.ori")) {
+    if (ir_is(op, literal.truth ? OP_ANDI : OP_ORI)) {
       literals.at[i].value = ir_operand(op, 0);
       VEC_PUSH(arena, &literals, (literal_t){ir_operand(op, 1), literal.truth});
       ++expansions;
-    } else if (ir_is(op, "arith.xori") && ir_equals_int(ir_operand(op, 1), 1)) {
+    } else if (ir_is(op, OP_XORI) && ir_equals_int(ir_operand(op, 1), 1)) {
       literals.at[i] = (literal_t){ir_operand(op, 0), !literal.truth};
     } else {
       ++i;

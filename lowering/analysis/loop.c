@@ -6,7 +6,7 @@
 enum { MAX_HOIST_DEPTH = 8 };
 
 bool loop_is_counted(MlirOperation op) {
-  if (!ir_is(op, "scf.for")) return false;
+  if (!ir_is(op, OP_SCF_FOR)) return false;
   MlirType type = ir_type(loop_index(op));
   return mlirTypeIsAInteger(type) && (ir_bits(type) == 32 || ir_bits(type) == 64);
 }
@@ -14,8 +14,8 @@ bool loop_is_counted(MlirOperation op) {
 MlirValue loop_trip_count(ir_builder_t *b, MlirOperation loop) {
   MlirValue from = ir_operand(loop, LOOP_FROM);
   MlirValue to = ir_operand(loop, LOOP_TO);
-  MlirValue step = ir_binary_int(b, "arith.maxui", ir_operand(loop, LOOP_STEP), 1);
-  MlirValue last = ir_binary(b, "arith.divui", ir_add_int(b, ir_sub(b, to, from), -1), step);
+  MlirValue step = ir_binary_int(b, OP_MAXUI, ir_operand(loop, LOOP_STEP), 1);
+  MlirValue last = ir_binary(b, OP_DIVUI, ir_add_int(b, ir_sub(b, to, from), -1), step);
   MlirValue runs = ir_cmpi(b, IR_SLT, from, to);
   return ir_select(b, runs, ir_add_int(b, last, 1), ir_zero(b, ir_type(step)));
 }
@@ -46,20 +46,20 @@ static void count_trips(arena_t *arena, MlirOperation loop) {
 }
 
 void loop_prevent_wrapping(arena_t *arena, MlirOperation owner) {
-  ir_ops_t loops = ir_collect(arena, owner, "scf.for");
+  ir_ops_t loops = ir_collect(arena, owner, OP_SCF_FOR);
   for (int i = 0; i < loops.count; ++i)
     if (may_wrap(loops.at[i])) count_trips(arena, loops.at[i]);
 }
 
 static bool is_positive(MlirValue value) {
-  MlirOperation maximum = ir_producer_if(value, "arith.maxsi");
+  MlirOperation maximum = ir_producer_if(value, OP_MAXSI);
   int64_t number = 0;
   return ir_match_int(IR_EXISTS(maximum) ? ir_operand(maximum, 1) : value, &number) && number > 0;
 }
 
 static bool is_safe_anywhere(MlirOperation op) {
-  if (scalar_is_division(op)) return is_positive(ir_operand(op, 1));
-  return effect_is_harmless(op);
+  if (ir_has(op, TRAIT_DIVISION)) return is_positive(ir_operand(op, 1));
+  return ir_has(op, TRAIT_CHEAP);
 }
 
 static bool is_invariant(MlirOperation loop, MlirValue value, int depth) {
@@ -86,11 +86,11 @@ void loop_hoist(arena_t *arena, MlirOperation loop, MlirValue value) {
 
 static bool is_scalar_code(MlirOperation op) {
   return ir_result_count(op) == 1 && ir_rank(ir_type(ir_result(op, 0))) == 0 &&
-         ir_name_starts(ir_parent(op), "scf.");  // A combiner's body stands for whole tensors.
+         ir_has(ir_parent(op), TRAIT_FLOW);  // A combiner's body stands for whole tensors.
 }
 
 void loop_hoist_scalars(arena_t *arena, MlirOperation loop) {
-  ir_ops_t ops = ir_collect(arena, loop, NULL);
+  ir_ops_t ops = ir_collect(arena, loop, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     if (!is_scalar_code(ops.at[i])) continue;
     // In program order, its operands have had their turn.

@@ -4,8 +4,6 @@
 
 #include "dialect/ir_build.h"
 
-enum { LOOP_FROM, LOOP_TO, LOOP_STEP, LOOP_FIRST_INITIAL };  // Operand positions.
-
 static inline MlirValue loop_index(MlirOperation loop) { return ir_argument(ir_body(loop, 0), 0); }
 
 // The value that becomes result `position`: before the loop, in a trip, and at the end of a trip.

@@ -3,10 +3,10 @@
 pointer_access_t pointer_access_of(MlirOperation op) {
   MlirValue pointers = ir_operand(op, 0);
   pointer_access_t access = {op, ir_pointee(ir_element(ir_type(pointers))), pointers};
-  if (ir_is(op, "td.gather")) {
+  if (ir_is(op, OP_TD_GATHER)) {
     access.mask = ir_operand(op, 1);
     access.fill = ir_operand(op, 2);
-  } else if (ir_is(op, "td.atomic_cas")) {
+  } else if (ir_is(op, OP_TD_ATOMIC_CAS)) {
     access.expected = ir_operand(op, 1);
     access.value = ir_operand(op, 2);
   } else {

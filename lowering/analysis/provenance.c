@@ -20,13 +20,13 @@ static void flow(provenance_t *provenance, MlirValue from, MlirValue to) {
 }
 
 static bool passes_pointers_on(MlirOperation op) {
-  if (ir_is(op, "td.ptr_cast")) return holds_pointers(ir_operand(op, 0));
-  return axes_is_rearrangement(op) || IR_IS_ANY(op, "td.add_ptr", "td.splat", "td.item", "td.take",
-                                                "arith.select", "tile.relayout");
+  if (ir_is(op, OP_TD_PTR_CAST)) return holds_pointers(ir_operand(op, 0));
+  return ir_has(op, TRAIT_REARRANGES) || IR_IS_ANY(op, OP_TD_ADD_PTR, OP_TD_SPLAT, OP_TD_ITEM,
+                                                   OP_TD_TAKE, OP_SELECT, OP_TILE_RELAYOUT);
 }
 
 static void visit(provenance_t *provenance, MlirOperation op) {
-  if (ir_name_starts(op, "scf.")) {
+  if (ir_has(op, TRAIT_FLOW)) {
     for (int i = 0; i < ir_operand_count(op); ++i)
       if (IR_EXISTS(flow_destination(op, i)))
         flow(provenance, ir_operand(op, i), flow_destination(op, i));
@@ -43,7 +43,7 @@ provenance_t provenance_of(arena_t *arena, MlirOperation function) {
   provenance_t provenance = {.parameters = {arena}};
   ir_values_t parameters = ir_arguments(arena, ir_body(function, 0));
   for (int i = 0; i < parameters.count; ++i) join(&provenance, parameters.at[i], i);
-  ir_ops_t ops = ir_collect(arena, function, NULL);
+  ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   do {
     provenance.changed = false;
     for (int i = 0; i < ops.count; ++i) visit(&provenance, ops.at[i]);

@@ -131,8 +131,8 @@ static linear_t division(ranges_t *ranges, MlirOperation op, linear_t x, linear_
   MlirValue value = ir_result(op, 0);
   bool is_natural = ranges_prove(ranges, x);
   if (!ranges_prove(ranges, linear_plus(y, -1))) return unknown(ranges, value);
-  if (IR_IS_ANY(op, "arith.divsi", "arith.divui")) {
-    if (y.count == 0 && (is_natural || ir_is(op, "arith.divsi"))) {
+  if (IR_IS_ANY(op, OP_DIVSI, OP_DIVUI)) {
+    if (y.count == 0 && (is_natural || ir_is(op, OP_DIVSI))) {
       return quotient(ranges, value, x, y.constant, is_natural);
     }
     if (!is_natural) return unknown(ranges, value);
@@ -141,7 +141,7 @@ static linear_t division(ranges_t *ranges, MlirOperation op, linear_t x, linear_
   linear_t self;
   variable_t *remainder = add_variable(ranges, value, &self);
   wide_t largest = ranges_interval(ranges, &y).max - 1;
-  narrow(remainder, is_natural || ir_is(op, "arith.remui") ? 0 : -largest, largest);
+  narrow(remainder, is_natural || ir_is(op, OP_REMUI) ? 0 : -largest, largest);
   push_order(ranges, &remainder->facts, self, 1, y);
   if (is_natural) push_order(ranges, &remainder->facts, self, 0, x);
   return self;
@@ -150,11 +150,11 @@ static linear_t division(ranges_t *ranges, MlirOperation op, linear_t x, linear_
 static linear_t bitwise(ranges_t *ranges, MlirOperation op, linear_t x, linear_t y) {
   MlirValue value = ir_result(op, 0);
   if (y.count > 0 || y.constant < 0) return unknown(ranges, value);
-  if (ir_is(op, "arith.andi")) return opaque(ranges, value, (interval_t){0, y.constant});
+  if (ir_is(op, OP_ANDI)) return opaque(ranges, value, (interval_t){0, y.constant});
   if (y.constant >= ir_bits(ir_type(value))) return unknown(ranges, value);
   wide_t power = (wide_t)1 << y.constant;
-  if (ir_is(op, "arith.shli")) return sum(ranges, value, linear_constant(0), power, x);
-  bool is_floor = ir_is(op, "arith.shrsi") || ranges_prove(ranges, x);
+  if (ir_is(op, OP_SHLI)) return sum(ranges, value, linear_constant(0), power, x);
+  bool is_floor = ir_is(op, OP_SHRSI) || ranges_prove(ranges, x);
   return is_floor ? quotient(ranges, value, x, power, true) : unknown(ranges, value);
 }
 
@@ -162,12 +162,12 @@ static linear_t resized(ranges_t *ranges, MlirOperation op) {
   MlirValue value = ir_result(op, 0);
   MlirValue source = ir_operand(op, 0);
   int bits = ir_bits(ir_type(source));
-  if (bits == 1) return opaque(ranges, value, (interval_t){ir_is(op, "arith.extui") ? 0 : -1, 1});
+  if (bits == 1) return opaque(ranges, value, (interval_t){ir_is(op, OP_EXTUI) ? 0 : -1, 1});
   linear_t x = ranges_expression(ranges, source);
-  if (ir_is(op, "arith.extsi")) return x;
+  if (ir_is(op, OP_EXTSI)) return x;
   interval_t as_unsigned = {0, ((wide_t)1 << bits) - 1};
   return wrapped(ranges, value, x,
-                 ir_is(op, "arith.extui") ? as_unsigned : interval_of_type(ir_type(value)));
+                 ir_is(op, OP_EXTUI) ? as_unsigned : interval_of_type(ir_type(value)));
 }
 
 static linear_t chosen(ranges_t *ranges, MlirOperation select) {
@@ -207,16 +207,16 @@ static linear_t binary(ranges_t *ranges, MlirOperation op) {
   MlirValue value = ir_result(op, 0);
   linear_t x = ranges_expression(ranges, ir_operand(op, 0));
   linear_t y = ranges_expression(ranges, ir_operand(op, 1));
-  if (ir_is(op, "arith.addi")) return sum(ranges, value, x, 1, y);
-  if (ir_is(op, "arith.subi")) return sum(ranges, value, x, -1, y);
-  if (ir_is(op, "arith.muli")) return product(ranges, value, x, y);
-  if (IR_IS_ANY(op, "arith.minsi", "arith.maxsi")) {
-    return extreme(ranges, value, ir_is(op, "arith.minsi"), x, y);
+  if (ir_is(op, OP_ADDI)) return sum(ranges, value, x, 1, y);
+  if (ir_is(op, OP_SUBI)) return sum(ranges, value, x, -1, y);
+  if (ir_is(op, OP_MULI)) return product(ranges, value, x, y);
+  if (IR_IS_ANY(op, OP_MINSI, OP_MAXSI)) {
+    return extreme(ranges, value, ir_is(op, OP_MINSI), x, y);
   }
-  if (IR_IS_ANY(op, "arith.divsi", "arith.divui", "arith.remsi", "arith.remui")) {
+  if (IR_IS_ANY(op, OP_DIVSI, OP_DIVUI, OP_REMSI, OP_REMUI)) {
     return division(ranges, op, x, y);
   }
-  if (IR_IS_ANY(op, "arith.andi", "arith.shli", "arith.shrsi", "arith.shrui")) {
+  if (IR_IS_ANY(op, OP_ANDI, OP_SHLI, OP_SHRSI, OP_SHRUI)) {
     return bitwise(ranges, op, x, y);
   }
   return unknown(ranges, value);
@@ -228,11 +228,11 @@ static linear_t read_expression(ranges_t *ranges, MlirValue value) {
   if (ir_match_int(value, &number)) return linear_constant(number);
   if (ranges->depth > MAX_DEPTH) return unknown(ranges, value);
   if (!IR_EXISTS(op)) return argument(ranges, value);
-  if (ir_is(op, "td.program_id")) return opaque(ranges, value, (interval_t){0, INT32_MAX - 1});
-  if (ir_is(op, "td.num_programs")) return opaque(ranges, value, (interval_t){1, INT32_MAX});
-  if (ir_is(op, "arith.select")) return chosen(ranges, op);
-  if (IR_IS_ANY(op, "arith.extsi", "arith.extui", "arith.trunci")) return resized(ranges, op);
-  bool is_binary = ir_name_starts(op, "arith.") && ir_operand_count(op) == 2;
+  if (ir_is(op, OP_TD_PROGRAM_ID)) return opaque(ranges, value, (interval_t){0, INT32_MAX - 1});
+  if (ir_is(op, OP_TD_NUM_PROGRAMS)) return opaque(ranges, value, (interval_t){1, INT32_MAX});
+  if (ir_is(op, OP_SELECT)) return chosen(ranges, op);
+  if (ir_has(op, TRAIT_RESIZES)) return resized(ranges, op);
+  bool is_binary = ir_has(op, TRAIT_ARITH) && ir_operand_count(op) == 2;
   return is_binary ? binary(ranges, op) : unknown(ranges, value);
 }
 
@@ -267,7 +267,7 @@ bool ranges_conditions(ranges_t *ranges, MlirValue flag, bool truth, conditions_
   bool is_exact = true;
   for (int i = 0; i < literals.count; ++i) {
     literal_t literal = literals.at[i];
-    MlirOperation comparison = ir_producer_if(literal.value, "arith.cmpi");
+    MlirOperation comparison = ir_producer_if(literal.value, OP_CMPI);
     if (ir_equals_int(literal.value, !literal.truth)) {
       VEC_PUSH(ranges->arena, out_conditions, linear_constant(-1));
     } else if (!ir_equals_int(literal.value, literal.truth)) {
@@ -281,9 +281,9 @@ bool ranges_conditions(ranges_t *ranges, MlirValue flag, bool truth, conditions_
 // From the outside in, so that each condition is read in the light of those around it.
 static void learn_surroundings(ranges_t *ranges, MlirBlock block) {
   MlirOperation owner = mlirBlockGetParentOperation(block);
-  if (!ir_name_starts(owner, "scf.")) return;
+  if (!ir_has(owner, TRAIT_FLOW)) return;
   learn_surroundings(ranges, mlirOperationGetBlock(owner));
-  if (ir_is(owner, "scf.if")) {
+  if (ir_is(owner, OP_SCF_IF)) {
     ranges_conditions(ranges, ir_operand(owner, 0), IR_SAME(block, ir_body(owner, 0)),
                       &ranges->facts);
   } else if (loop_is_counted(owner)) {

@@ -13,26 +13,24 @@ static const char *parameter_name(arena_t *arena, MlirValue value) {
 }
 
 static const char *formula(arena_t *arena, MlirValue value, int depth) {
-  static const char *const operators[][2] = {{"arith.addi", "+"},  {"arith.subi", "-"},
-                                             {"arith.muli", "*"},  {"arith.divsi", "/"},
-                                             {"arith.remsi", "%"}, {"arith.shli", "<<"}};
-  while (IR_IS_ANY(ir_producer(value), "arith.extsi", "arith.extui", "arith.trunci")) {
+  static const char *const operators[OP_COUNT] = {[OP_ADDI] = "+",  [OP_SUBI] = "-",
+                                                  [OP_MULI] = "*",  [OP_DIVSI] = "/",
+                                                  [OP_REMSI] = "%", [OP_SHLI] = "<<"};
+  while (ir_has(ir_producer(value), TRAIT_RESIZES)) {
     value = ir_operand(ir_producer(value), 0);
   }
   MlirOperation op = ir_producer(value);
   int64_t number = 0;
   if (ir_match_int(value, &number)) return arena_format(arena, "%" PRId64, number);
   if (!IR_EXISTS(op)) return parameter_name(arena, value);
-  if (IR_IS_ANY(op, "td.program_id", "td.num_programs")) {
+  if (IR_IS_ANY(op, OP_TD_PROGRAM_ID, OP_TD_NUM_PROGRAMS)) {
     return arena_format(arena, "%s(%" PRId64 ")", ir_name(op) + 3, ir_int_attr(op, "axis", 0));
   }
-  for (int i = 0; depth < MAX_FORMULA_DEPTH && i < COUNT_OF(operators); ++i) {
-    if (!ir_is(op, operators[i][0])) continue;
-    return arena_format(arena, depth ? "(%s %s %s)" : "%s %s %s",
-                        formula(arena, ir_operand(op, 0), depth + 1), operators[i][1],
-                        formula(arena, ir_operand(op, 1), depth + 1));
-  }
-  return "...";
+  const char *symbol = operators[ir_kind(op)];
+  if (!symbol || depth >= MAX_FORMULA_DEPTH) return "...";
+  return arena_format(arena, depth ? "(%s %s %s)" : "%s %s %s",
+                      formula(arena, ir_operand(op, 0), depth + 1), symbol,
+                      formula(arena, ir_operand(op, 1), depth + 1));
 }
 
 const char *remark_formula(arena_t *arena, MlirValue value) { return formula(arena, value, 0); }

@@ -8,9 +8,9 @@ MlirAttribute scalar_parameter_attr(MlirValue value, const char *name) {
 
 MlirValue scalar_floor_divide(ir_builder_t *b, MlirValue x, int64_t divisor) {
   if (divisor == 1) return x;
-  if (is_power_of_two(divisor)) return ir_binary_int(b, "arith.shrsi", x, floor_log2(divisor));
+  if (is_power_of_two(divisor)) return ir_binary_int(b, OP_SHRSI, x, floor_log2(divisor));
   MlirValue lowered = ir_select(b, ir_cmpi_int(b, IR_SLT, x, 0), ir_add_int(b, x, 1 - divisor), x);
-  return ir_binary_int(b, "arith.divsi", lowered, divisor);
+  return ir_binary_int(b, OP_DIVSI, lowered, divisor);
 }
 
 MlirValue scalar_add_to_address(ir_builder_t *b, MlirValue address, MlirValue elements,
@@ -24,7 +24,7 @@ MlirValue scalar_filling(ir_builder_t *b, MlirValue value) {
   if (ir_rank(ir_type(value)) > 0 && IR_EXISTS(constant)) {
     return ir_constant(b, ir_element(ir_type(value)), constant);
   }
-  while (IR_IS_ANY(ir_producer(value), "td.splat", "td.broadcast", "td.reshape", "td.transpose")) {
+  while (ir_has(ir_producer(value), TRAIT_KEEPS_ALL)) {
     value = ir_operand(ir_producer(value), 0);
   }
   return ir_rank(ir_type(value)) == 0 ? value : IR_NO_VALUE;

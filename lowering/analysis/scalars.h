@@ -7,12 +7,6 @@
 // The attribute `name` of `value`, if that is a kernel parameter and has one; else null.
 MlirAttribute scalar_parameter_attr(MlirValue value, const char *name);
 
-// A quotient or a remainder of integers, which may trap.
-static inline bool scalar_is_division(MlirOperation op) {
-  return IR_IS_ANY(op, "arith.divsi", "arith.divui", "arith.remsi", "arith.remui",
-                   "arith.ceildivsi", "arith.ceildivui", "arith.floordivsi");
-}
-
 // x / divisor, rounded down, for a positive divisor.
 MlirValue scalar_floor_divide(ir_builder_t *b, MlirValue x, int64_t divisor);
 

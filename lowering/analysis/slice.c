@@ -18,14 +18,14 @@ static void need_value(slice_t *slice, MlirValue value) {
 }
 
 static void need_op(slice_t *slice, MlirOperation op) {
-  for (; !ir_is(op, "func.func") && !map_get(&slice->needed, op.ptr); op = ir_parent(op)) {
+  for (; !ir_is(op, OP_FUNC_FUNC) && !map_get(&slice->needed, op.ptr); op = ir_parent(op)) {
     map_set(&slice->needed, op.ptr, op.ptr);
     ir_values_t inputs =
         flow_is_control(op) ? ir_operands(slice->arena, op) : flow_inputs(slice->arena, op);
     for (int i = 0; i < inputs.count; ++i)
       if (!flow_is_control(op) || !IR_EXISTS(flow_destination(op, i)))
         need_value(slice, inputs.at[i]);
-    if (ir_is(op, "scf.while")) need_value(slice, ir_operand(ir_terminator(op, 0), 0));
+    if (ir_is(op, OP_SCF_WHILE)) need_value(slice, ir_operand(ir_terminator(op, 0), 0));
   }
 }
 
@@ -43,7 +43,7 @@ static map_t find_needed(arena_t *arena, ir_ops_t roots) {
 
 ir_ops_t slice_of(arena_t *arena, MlirOperation function, ir_ops_t roots) {
   map_t needed = find_needed(arena, roots);
-  ir_ops_t all = ir_collect(arena, function, NULL);
+  ir_ops_t all = ir_collect(arena, function, OP_ANY);
   ir_ops_t kept = {0};
   for (int i = 0; i < all.count; ++i)
     if (map_get(&needed, all.at[i].ptr)) VEC_PUSH(arena, &kept, all.at[i]);
@@ -54,7 +54,7 @@ static ir_values_t needed_among(arena_t *arena, const map_t *needed, ir_values_t
   ir_values_t kept = {0};
   for (int i = 0; i < values.count; ++i) {
     bool is_index = !IR_EXISTS(ir_producer(values.at[i])) && i == 0 &&
-                    ir_is(flow_owner(values.at[i]), "scf.for");
+                    ir_is(flow_owner(values.at[i]), OP_SCF_FOR);
     if (is_index || map_get(needed, flow_variable(values.at[i]).ptr))
       VEC_PUSH(arena, &kept, values.at[i]);
   }
@@ -73,7 +73,7 @@ static void copy_narrowed(ir_builder_t *b, MlirOperation op, const map_t *needed
   }
   ir_values_t results = needed_among(b->arena, needed, ir_results(b->arena, op));
   b->location = mlirOperationGetLocation(op);
-  MlirOperation copy = IR_CREATE(b, ir_name(op), operands, ir_types_of(b->arena, results),
+  MlirOperation copy = IR_CREATE(b, ir_kind(op), operands, ir_types_of(b->arena, results),
                                  ir_attrs_of(b->arena, op), ir_region_count(op));
   ir_map_all(map, results, ir_results(b->arena, copy));
   for (int region = 0; region < ir_region_count(op); ++region) {

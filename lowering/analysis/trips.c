@@ -36,13 +36,13 @@ static slope_t scaled(slope_t slope, MlirValue by) {
 static slope_t slope_of(trips_t *trips, MlirValue value) {
   MlirOperation op = ir_producer(value);
   MlirValue index = loop_index(trips->loop);
-  if (IR_SAME(value, index) || (ir_is(op, "arith.extsi") && IR_SAME(ir_operand(op, 0), index)))
+  if (IR_SAME(value, index) || (ir_is(op, OP_EXTSI) && IR_SAME(ir_operand(op, 0), index)))
     return scaled((slope_t){true, 1}, ir_operand(trips->loop, LOOP_STEP));
-  if (ir_is(op, "td.add_ptr") && ir_bits(ir_type(ir_operand(op, 1))) < 64) return (slope_t){0};
-  for (int side = 0; side < 2 && IR_IS_ANY(op, "arith.addi", "arith.muli", "td.add_ptr"); ++side) {
+  if (ir_is(op, OP_TD_ADD_PTR) && ir_bits(ir_type(ir_operand(op, 1))) < 64) return (slope_t){0};
+  for (int side = 0; side < 2 && IR_IS_ANY(op, OP_ADDI, OP_MULI, OP_TD_ADD_PTR); ++side) {
     if (!trips_agree(trips, ir_operand(op, !side))) continue;
     slope_t slope = slope_of(trips, ir_operand(op, side));
-    return ir_is(op, "arith.muli") ? scaled(slope, ir_operand(op, !side)) : slope;
+    return ir_is(op, OP_MULI) ? scaled(slope, ir_operand(op, !side)) : slope;
   }
   return (slope_t){0};
 }
@@ -64,9 +64,9 @@ static bool read_walks(trips_t *trips, MlirOperation read, int axis) {
 
 // A range plus a start that grows by its length.
 static bool counts_on(trips_t *trips, MlirOperation op) {
-  for (int side = 0; side < 2 && ir_is(op, "arith.addi"); ++side) {
-    MlirOperation start = ir_producer_if(ir_operand(op, side), "td.splat");
-    if (IR_EXISTS(start) && ir_is(ir_producer(ir_operand(op, !side)), "td.range"))
+  for (int side = 0; side < 2 && ir_is(op, OP_ADDI); ++side) {
+    MlirOperation start = ir_producer_if(ir_operand(op, side), OP_TD_SPLAT);
+    if (IR_EXISTS(start) && ir_is(ir_producer(ir_operand(op, !side)), OP_TD_RANGE))
       return has_slope(trips, ir_operand(start, 0),
                        (slope_t){true, ir_size(ir_type(ir_result(op, 0)), 0)});
   }
@@ -74,9 +74,9 @@ static bool counts_on(trips_t *trips, MlirOperation op) {
 }
 
 static bool op_walks(trips_t *trips, MlirOperation op, int axis) {
-  if (ir_is(op, "tile.read")) return read_walks(trips, op, axis);
+  if (ir_is(op, OP_TILE_READ)) return read_walks(trips, op, axis);
   if (counts_on(trips, op)) return true;
-  if (!axes_is_elementwise(op) && !axes_is_view(op) && !ir_is(op, "td.dot")) return false;
+  if (!ir_has(op, TRAIT_ELEMENTWISE) && !axes_is_view(op) && !ir_is(op, OP_TD_DOT)) return false;
   for (int i = 0; i < ir_operand_count(op); ++i) {
     int own = axes_to_operand(op, i, axis);
     MlirValue operand = ir_operand(op, i);
@@ -88,7 +88,7 @@ static bool op_walks(trips_t *trips, MlirOperation op, int axis) {
 
 bool trips_walk(trips_t *trips, MlirValue value, int axis) {
   if (ir_size(ir_type(value), axis) == 1) return false;
-  if (IR_EXISTS(ir_constant_of(value)) && ir_is(ir_producer(value), "arith.constant")) return true;
+  if (IR_EXISTS(ir_constant_of(value)) && ir_is(ir_producer(value), OP_CONSTANT)) return true;
   uint32_t *known = MAP_RECORD(&trips->walks, value.ptr, uint32_t);  // A bit for each axis.
   if (!(*known >> axis & 1) && op_walks(trips, ir_producer(value), axis)) *known |= 1U << axis;
   return *known >> axis & 1;
@@ -112,8 +112,7 @@ MlirValue trips_join(trips_batch_t *batch, MlirValue value, int axis) {
   ir_shape_t shape = ir_shape(ir_type(value));
   if (axis != NO_AXIS) shape.size[axis] *= batch->count;
   MlirType type = ir_tensor_type(shape, ir_element(ir_type(value)));
-  if (ir_is(op, "arith.constant") && axis != NO_AXIS)
-    return ir_constant(b, type, ir_constant_of(value));
+  if (ir_is(op, OP_CONSTANT) && axis != NO_AXIS) return ir_constant(b, type, ir_constant_of(value));
 
   ir_values_t inputs = flow_inputs(b->arena, op);
   map_t captured = {b->arena};
@@ -124,7 +123,7 @@ MlirValue trips_join(trips_batch_t *batch, MlirValue value, int axis) {
     if (!is_operand) ir_map(&captured, inputs.at[i], input);
     inputs.at[i] = input;
   }
-  if (ir_is(op, "tile.read") && axis != NO_AXIS)
+  if (ir_is(op, OP_TILE_READ) && axis != NO_AXIS)
     inputs.at[access_upper_operand(shape.rank, axis)] = ir_i64(b, shape.size[axis]);
   MlirOperation copy = ir_clone(b, op, &captured);
   mlirOperationSetOperands(copy, ir_operand_count(op), inputs.at);

@@ -11,7 +11,7 @@ static bool is_number(arena_t *arena, MlirValue x, map_t *assumed) {
   double number = 0;
   if (ir_match_float(x, &number)) return !isnan(number);
   MlirOperation op = ir_producer(x);
-  if (IR_IS_ANY(op, "arith.maxnumf", "arith.minnumf"))
+  if (IR_IS_ANY(op, OP_MAXNUMF, OP_MINNUMF))
     return is_number(arena, ir_operand(op, 0), assumed) ||
            is_number(arena, ir_operand(op, 1), assumed);
   ir_values_t sources = flow_sources(arena, x);
@@ -24,13 +24,12 @@ static bool is_number(arena_t *arena, MlirValue x, map_t *assumed) {
 }
 
 void ascend_expand_best_numbers(arena_t *arena, MlirOperation function) {
-  ir_ops_t ops = ir_collect(arena, function, NULL);
+  ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   ir_values_t olds = {0};
   ir_values_t news = {0};
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
-    if (!IR_IS_ANY(op, "arith.maxnumf", "arith.minnumf") ||
-        !ir_is_tensor(ir_type(ir_result(op, 0))))
+    if (!IR_IS_ANY(op, OP_MAXNUMF, OP_MINNUMF) || !ir_is_tensor(ir_type(ir_result(op, 0))))
       continue;
     ir_builder_t b = ir_builder_before(arena, op);
     bool first_is_number = is_number(arena, ir_operand(op, 0), &(map_t){arena});
@@ -38,7 +37,7 @@ void ascend_expand_best_numbers(arena_t *arena, MlirOperation function) {
     MlirValue holder = ir_operand(op, !first_is_number);
     if (!is_number(arena, holder, &(map_t){arena}))
       holder = ir_select(&b, ir_cmpf(&b, IR_F_OEQ, holder, holder), holder, rival);
-    MlirValue beats = ir_cmpf(&b, ir_is(op, "arith.maxnumf") ? IR_F_OGT : IR_F_OLT, rival, holder);
+    MlirValue beats = ir_cmpf(&b, ir_is(op, OP_MAXNUMF) ? IR_F_OGT : IR_F_OLT, rival, holder);
     VEC_PUSH(arena, &olds, ir_result(op, 0));
     VEC_PUSH(arena, &news, ir_select(&b, beats, rival, holder));
   }
@@ -49,12 +48,12 @@ void ascend_expand_best_numbers(arena_t *arena, MlirOperation function) {
 static MlirValue expand_comparison(ir_builder_t *b, int64_t predicate, MlirValue x, MlirValue y) {
   static const struct {
     ir_float_predicate_t predicate, first, second;
-    const char *join;
+    op_t join;
     bool with_itself;
-  } splits[] = {{IR_F_ONE, IR_F_OLT, IR_F_OGT, "arith.ori", false},
-                {IR_F_UEQ, IR_F_ULE, IR_F_UGE, "arith.andi", false},
-                {IR_F_ORD, IR_F_OEQ, IR_F_OEQ, "arith.andi", true},
-                {IR_F_UNO, IR_F_UNE, IR_F_UNE, "arith.ori", true}};
+  } splits[] = {{IR_F_ONE, IR_F_OLT, IR_F_OGT, OP_ORI, false},
+                {IR_F_UEQ, IR_F_ULE, IR_F_UGE, OP_ANDI, false},
+                {IR_F_ORD, IR_F_OEQ, IR_F_OEQ, OP_ANDI, true},
+                {IR_F_UNO, IR_F_UNE, IR_F_UNE, OP_ORI, true}};
   for (int i = 0; i < COUNT_OF(splits); ++i) {
     if (predicate != splits[i].predicate) continue;
     MlirValue first = ir_cmpf(b, splits[i].first, x, splits[i].with_itself ? x : y);
@@ -66,17 +65,17 @@ static MlirValue expand_comparison(ir_builder_t *b, int64_t predicate, MlirValue
 }
 
 static MlirValue expand_choice(ir_builder_t *b, MlirOperation op, MlirValue x, MlirValue y) {
-  if (ir_is(op, "arith.cmpf")) return expand_comparison(b, ir_int_attr(op, "predicate", 0), x, y);
+  if (ir_is(op, OP_CMPF)) return expand_comparison(b, ir_int_attr(op, "predicate", 0), x, y);
   if (!ir_is_tensor(ir_type(y))) return IR_NO_VALUE;
 
-  if (ir_is(op, "arith.select") && !ir_is_tensor(ir_type(x)))
+  if (ir_is(op, OP_SELECT) && !ir_is_tensor(ir_type(x)))
     return ir_select(b, ir_splat(b, x, ir_type(y)), y, ir_operand(op, 2));
   return IR_NO_VALUE;
 }
 
 static MlirValue expand_function(ir_builder_t *b, MlirOperation op, MlirValue x) {
-  if (ir_is(op, "math.absi")) return ir_binary(b, "arith.maxsi", x, ir_mul_int(b, x, -1));
-  if (ir_is(op, "arith.negf")) return ir_mul(b, x, ir_float_like(b, x, -1));
+  if (ir_is(op, OP_ABSI)) return ir_binary(b, OP_MAXSI, x, ir_mul_int(b, x, -1));
+  if (ir_is(op, OP_NEGF)) return ir_mul(b, x, ir_float_like(b, x, -1));
   return formula_by_exp(b, op, ir_operands(b->arena, op));
 }
 
@@ -84,15 +83,15 @@ static void expand_wide_product(ir_builder_t *b, MlirOperation op) {
   int bits = ir_bits(ir_type(ir_result(op, 0)));
   MlirValue x = ir_resize_unsigned(b, ir_operand(op, 0), 2 * bits);
   MlirValue product = ir_mul(b, x, ir_resize_unsigned(b, ir_operand(op, 1), 2 * bits));
-  MlirValue high = ir_resize_unsigned(b, ir_binary_int(b, "arith.shrui", product, bits), bits);
+  MlirValue high = ir_resize_unsigned(b, ir_binary_int(b, OP_SHRUI, product, bits), bits);
   ir_replace(op, IR_VALUES(ir_resize_unsigned(b, product, bits), high));
 }
 
 void ascend_expand(arena_t *arena, MlirOperation op) {
-  if (!axes_is_elementwise(op)) return;
+  if (!ir_has(op, TRAIT_ELEMENTWISE)) return;
   ir_builder_t b = ir_builder_before(arena, op);
   MlirValue x = ir_operand(op, 0);
-  if (ir_is(op, "arith.mului_extended") && ir_bits(ir_type(x)) <= 32) {
+  if (ir_is(op, OP_MULUI_EXTENDED) && ir_bits(ir_type(x)) <= 32) {
     expand_wide_product(&b, op);
     return;
   }

@@ -23,7 +23,7 @@ static bool is_foreign(MlirType type) {
 static bool check_atomic(pass_t *pass, MlirOperation op) {
   const char *kind = effect_atomic_kind(op);
   MlirType type = ir_pointee(ir_element(ir_type(ir_operand(op, 0))));
-  if (ir_is(op, "td.atomic_cas"))
+  if (ir_is(op, OP_TD_ATOMIC_CAS))
     return pass_error(pass, op, "ascend910b has no atomic compare-and-swap");
   if (strcmp(kind, "add") != 0)
     return pass_error(pass, op, "ascend910b has no atomic '%s': it can only add", kind);
@@ -37,13 +37,13 @@ static bool check_atomic(pass_t *pass, MlirOperation op) {
 static bool check(pass_t *pass, MlirOperation op) {
   for (int i = -ir_result_count(op); i < ir_operand_count(op); ++i) {
     MlirType type = ir_type(i < 0 ? ir_result(op, -i - 1) : ir_operand(op, i));
-    if (is_foreign(type) && !ir_is(op, "arith.constant"))
+    if (is_foreign(type) && !ir_is(op, OP_CONSTANT))
       return pass_error(pass, op, "ascend910b has no %s",
                         ir_type_text(pass->arena, ir_element(type)));
   }
-  if (ir_is(op, "td.print")) return pass_error(pass, op, "ascend910b kernels cannot print");
+  if (ir_is(op, OP_TD_PRINT)) return pass_error(pass, op, "ascend910b kernels cannot print");
   if (effect_is_atomic(op)) return check_atomic(pass, op);
-  if (ir_is(op, "td.dot") && ir_is_int(ir_type(ir_operand(op, 0))) &&
+  if (ir_is(op, OP_TD_DOT) && ir_is_int(ir_type(ir_operand(op, 0))) &&
       (ir_bits(ir_type(ir_operand(op, 0))) != 8 || ir_bits(ir_type(ir_operand(op, 1))) != 8 ||
        ir_bits(ir_type(ir_operand(op, 2))) != 32))
     return pass_error(pass, op, "the only integer dot of ascend910b is i8 by i8 into i32");
@@ -51,18 +51,17 @@ static bool check(pass_t *pass, MlirOperation op) {
 }
 
 static bool check_function_is_known(pass_t *pass, MlirOperation op) {
-  if (!formula_is_function(op) ||
-      IR_IS_ANY(op, "math.exp", "math.log", "math.sqrt", "math.absf", "math.floor", "math.ceil",
-                "math.trunc", "math.roundeven", "math.copysign"))
+  if (!formula_is_function(op) || IR_IS_ANY(op, OP_EXP, OP_LOG, OP_SQRT, OP_ABSF, OP_FLOOR, OP_CEIL,
+                                            OP_TRUNC, OP_ROUNDEVEN, OP_COPYSIGN))
     return true;
   return pass_error(pass, op, "ascend910b has no instruction for '%s'",
-                    ir_is(op, "td.libm") ? ir_string_attr(op, "name") : ir_name(op));
+                    ir_is(op, OP_TD_LIBM) ? ir_string_attr(op, "name") : ir_name(op));
 }
 
 // Narrow floats.
 
 static void widen_arithmetic(arena_t *arena, MlirOperation op) {
-  bool is_dot = ir_is(op, "td.dot");
+  bool is_dot = ir_is(op, OP_TD_DOT);
   if (is_dot && IR_SAME(dot_element(op, DOT_LHS), dot_element(op, DOT_RHS)))
     in_f32_sum(arena, op);
   else if (is_dot || in_f32_is_arithmetic(op))
@@ -71,15 +70,15 @@ static void widen_arithmetic(arena_t *arena, MlirOperation op) {
 
 // The pass.
 
-static void rewrite_each(arena_t *arena, MlirOperation function, const char *name,
+static void rewrite_each(arena_t *arena, MlirOperation function, op_t kind,
                          void (*rewrite)(arena_t *, MlirOperation)) {
-  ir_ops_t ops = ir_collect(arena, function, name);
+  ir_ops_t ops = ir_collect(arena, function, kind);
   for (int i = 0; i < ops.count; ++i) rewrite(arena, ops.at[i]);
 }
 
 static bool check_each(pass_t *pass, MlirOperation function,
                        bool (*is_legal)(pass_t *, MlirOperation)) {
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i)
     if (!is_legal(pass, ops.at[i])) return false;
   return true;
@@ -88,10 +87,10 @@ static bool check_each(pass_t *pass, MlirOperation function,
 static bool legalize(pass_t *pass, MlirOperation function) {
   if (!check_each(pass, function, check)) return false;
   in_f32_rounding_folds(pass->arena, function);
-  rewrite_each(pass->arena, function, "td.reduce", in_f32_fold);  // The vector unit reduces f32.
-  rewrite_each(pass->arena, function, NULL, widen_arithmetic);
+  rewrite_each(pass->arena, function, OP_TD_REDUCE, in_f32_fold);  // The vector unit reduces f32.
+  rewrite_each(pass->arena, function, OP_ANY, widen_arithmetic);
   ascend_expand_best_numbers(pass->arena, function);
-  rewrite_each(pass->arena, function, NULL, ascend_expand);
+  rewrite_each(pass->arena, function, OP_ANY, ascend_expand);
   return check_each(pass, function, check_function_is_known);
 }
 

@@ -24,7 +24,7 @@ const queue_info_t ascend_queues[ASCEND_QUEUE_COUNT] = {
 };
 
 const queue_info_t *ascend_queue_of(MlirOperation acquire) {
-  if (!ir_is(acquire, "tile.acquire")) return NULL;
+  if (!ir_is(acquire, OP_TILE_ACQUIRE)) return NULL;
   for (int i = 0; i < ASCEND_QUEUE_COUNT; ++i)
     if (strcmp(ir_string_attr(acquire, "queue"), ascend_queues[i].name) == 0)
       return &ascend_queues[i];
@@ -41,13 +41,13 @@ MlirAttribute ascend_strips_of(arena_t *arena, MlirValue value) {
 }
 
 bool ascend_is_in_ring(MlirValue pointer) {
-  while (IR_IS_ANY(ir_producer(pointer), "td.add_ptr", "td.ptr_cast", "tile.global"))
+  while (IR_IS_ANY(ir_producer(pointer), OP_TD_ADD_PTR, OP_TD_PTR_CAST, OP_TILE_GLOBAL))
     pointer = ir_operand(ir_producer(pointer), 0);
   return ascend_is_ring_op(ir_producer(pointer));
 }
 
 MlirValue ascend_place(ir_builder_t *b, const char *what) {
-  return IR_CREATE_VALUE(b, "tile.place", IR_NONE, IR_TYPES(ir_int_type(b, 32)),
+  return IR_CREATE_VALUE(b, OP_TILE_PLACE, IR_NONE, IR_TYPES(ir_int_type(b, 32)),
                          IR_ATTRS({"what", ir_text_attr(b, what)}));
 }
 
@@ -81,7 +81,7 @@ int64_t ascend_buffer_bytes(MlirValue buffer) {
 }
 
 bool ascend_is_instruction(MlirOperation op, const char *name) {
-  return ir_is(op, "tile.pto") && strcmp(ir_string_attr(op, "instruction"), name) == 0;
+  return ir_is(op, OP_TILE_PTO) && strcmp(ir_string_attr(op, "instruction"), name) == 0;
 }
 
 static bool instruction_starts(MlirOperation op, const char *prefix) {
@@ -93,7 +93,7 @@ static bool has_layout(MlirValue tile, const char *layout) {
 }
 
 pipe_t ascend_pipe_of(MlirOperation op) {
-  if (!ir_is(op, "tile.pto")) return PIPE_S;
+  if (!ir_is(op, OP_TILE_PTO)) return PIPE_S;
   if (has_layout(ir_operand(op, 0), "global"))
     return has_layout(ir_operand(op, 1), "acc") ? PIPE_FIX : PIPE_MTE3;
   if (ascend_is_instruction(op, "TLOAD") || has_layout(ir_operand(op, 0), "nz")) return PIPE_MTE2;
@@ -110,11 +110,11 @@ bool ascend_works_in_place(MlirOperation op) {
 
 touches_t ascend_touches(arena_t *arena, MlirOperation op) {
   touches_t touches = {0};
-  if (!IR_IS_ANY(op, "tile.pto", "tile.get", "tile.set")) return touches;
+  if (!IR_IS_ANY(op, OP_TILE_PTO, OP_TILE_GET, OP_TILE_SET)) return touches;
   for (int i = 0; i < ir_operand_count(op); ++i) {
-    MlirOperation view = ir_producer_if(ir_operand(op, i), "tile.view");
+    MlirOperation view = ir_producer_if(ir_operand(op, i), OP_TILE_VIEW);
     if (!IR_EXISTS(view)) continue;
-    bool is_result = i == 0 && !ir_is(op, "tile.get");
+    bool is_result = i == 0 && !ir_is(op, OP_TILE_GET);
     bool is_scratch = has_layout(ir_operand(op, i), "scratch");
     touch_t touch = {ir_operand(view, 0), ir_operand(op, i), .reads = !is_result && !is_scratch,
                      .writes = is_result || is_scratch};

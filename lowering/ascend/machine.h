@@ -52,7 +52,7 @@ static inline bool ascend_has_rings(MlirOperation function) {
   return ir_has_attr(function, ASCEND_RING_DEPTH);
 }
 static inline bool ascend_is_ring_op(MlirOperation op) {
-  return IR_IS_ANY(op, "tile.reserve", "tile.send", "tile.receive", "tile.free");
+  return IR_IS_ANY(op, OP_TILE_RESERVE, OP_TILE_SEND, OP_TILE_RECEIVE, OP_TILE_FREE);
 }
 
 // Whether `pointer`, or a tile.global, lies in a ring or the mailbox and not in a user's tensor.

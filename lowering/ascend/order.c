@@ -7,7 +7,7 @@
 order_blocks_t order_blocks(arena_t *arena, MlirOperation function) {
   order_blocks_t blocks = {0};
   VEC_PUSH(arena, &blocks, ir_body(function, 0));
-  ir_ops_t ops = ir_collect(arena, function, NULL);
+  ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     for (int region = 0; flow_is_control(ops.at[i]) && region < ir_region_count(ops.at[i]);
          ++region)
@@ -46,12 +46,12 @@ void order_sort(ir_ops_t ops, int64_t (*key)(MlirOperation)) {
 }
 
 bool order_has_effect(MlirOperation op) {
-  return effect_is_store(op) || ascend_is_ring_op(op) ||
-         IR_IS_ANY(op, "td.assert", "td.barrier", "tile.meet", "tile.pto", "tile.set");
+  return ir_has(op, TRAIT_STORES) || ascend_is_ring_op(op) ||
+         IR_IS_ANY(op, OP_TD_ASSERT, OP_TD_BARRIER, OP_TILE_MEET, OP_TILE_PTO, OP_TILE_SET);
 }
 
 ir_ops_t order_effects(arena_t *arena, MlirOperation function) {
-  ir_ops_t all = ir_collect(arena, function, NULL);
+  ir_ops_t all = ir_collect(arena, function, OP_ANY);
   ir_ops_t effects = {0};
   for (int i = 0; i < all.count; ++i)
     if (order_has_effect(all.at[i])) VEC_PUSH(arena, &effects, all.at[i]);
@@ -61,7 +61,7 @@ ir_ops_t order_effects(arena_t *arena, MlirOperation function) {
 static bool follows_elementwise(MlirValue value, MlirOperation read, map_t *seen) {
   MlirOperation producer = ir_producer(value);
   if (IR_SAME(producer, read)) return true;
-  if (!axes_is_elementwise(producer) || map_get(seen, value.ptr)) return false;
+  if (!ir_has(producer, TRAIT_ELEMENTWISE) || map_get(seen, value.ptr)) return false;
   ir_map(seen, value, value);
   for (int i = 0; i < ir_operand_count(producer); ++i)
     if (follows_elementwise(ir_operand(producer, i), read, seen)) return true;

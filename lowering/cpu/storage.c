@@ -2,15 +2,15 @@
 
 bool storage_is_place(MlirValue tile) {
   MlirOperation op = ir_producer(tile);
-  if (ir_is(op, "arith.constant")) return !IR_EXISTS(ir_constant_of(tile));
-  return IR_IS_ANY(op, "cpu.buffer", "cpu.view");
+  if (ir_is(op, OP_CONSTANT)) return !IR_EXISTS(ir_constant_of(tile));
+  return IR_IS_ANY(op, OP_CPU_BUFFER, OP_CPU_VIEW);
 }
 
 bool storage_is_expression(MlirOperation op) {
   MlirValue tile = ir_result(op, 0);
   if (!IR_EXISTS(tile) || !ir_is_tensor(ir_type(tile)) || storage_is_place(tile)) return false;
-  return axes_is_elementwise(op) || axes_is_view(op) ||
-         IR_IS_ANY(op, "arith.constant", "td.range", "cpu.prefetch_along");
+  return ir_has(op, TRAIT_ELEMENTWISE) || axes_is_view(op) ||
+         IR_IS_ANY(op, OP_CONSTANT, OP_TD_RANGE, OP_CPU_PREFETCH_ALONG);
 }
 
 int64_t storage_extent(MlirOperation statement, MlirType type, int axis) {

@@ -14,10 +14,6 @@
 // On an op that needs scratch memory: where its part starts.
 #define CPU_SCRATCH_OFFSET "cpu.offset"
 
-// Operand positions. Those of a cpu.dot follow DOT_LHS, DOT_RHS and DOT_ACC; each range is two.
-enum { STORE_SOURCE, STORE_BUFFER };  // Also of a cpu.copy.
-enum { DOT_BUFFER = 3, DOT_ROWS = 4, DOT_COLUMNS = 6, DOT_TERMS = 8, DOT_PREFETCH = 10 };
-
 enum { DOT_MAX_VECTORS = 32 };  // In a register block.
 enum { PACKED_BYTES = 4 };      // What neighbours along a packed axis share.
 

@@ -10,13 +10,12 @@
 
 static bool widen_floats(pass_t *pass, MlirOperation function) {
   in_f32_rounding_folds(pass->arena, function);
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
-    if (ir_is(op, "td.dot")) in_f32_sum(pass->arena, op);
+    if (ir_is(op, OP_TD_DOT)) in_f32_sum(pass->arena, op);
     // Through f32, a large integer would be rounded twice.
-    if (in_f32_is_arithmetic(op) && !IR_IS_ANY(op, "arith.sitofp", "arith.uitofp"))
-      in_f32(pass->arena, op);
+    if (in_f32_is_arithmetic(op) && !IR_IS_ANY(op, OP_SITOFP, OP_UITOFP)) in_f32(pass->arena, op);
   }
   return true;
 }

@@ -117,7 +117,7 @@ static void report_time(pass_t *pass, const char *name, double start) {
 static td_status_t run_pass(job_t *job, const pass_info_t *info) {
   MlirOperation module = mlirModuleGetOperation(job->module);
   MlirPassManager manager =
-      mlirPassManagerCreateOnOperation(job->context, ir_ref("builtin.module"));
+      mlirPassManagerCreateOnOperation(job->context, ir_ref(op_name(OP_BUILTIN_MODULE)));
   mlirPassManagerEnableVerifier(manager, false);
   mlirPassManagerAddOwnedPass(manager, pass_create(info, &job->settings));
   bool succeeded = mlirLogicalResultIsSuccess(mlirPassManagerRunOnOp(manager, module));

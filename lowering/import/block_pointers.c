@@ -33,7 +33,7 @@ ir_types_t import_block_pointer_types(ir_builder_t *b, MlirType type) {
 
 // Offsets are i32, so they cannot reach the part of an axis that clamping cuts off.
 static MlirValue narrow_extent(ir_builder_t *b, MlirValue extent) {
-  MlirValue source = ir_operand(ir_producer_if(extent, "arith.extsi"), 0);
+  MlirValue source = ir_operand(ir_producer_if(extent, OP_EXTSI), 0);
   if (IR_EXISTS(source)) return ir_resize_signed(b, source, 32);
   int64_t number = 0;
   if (ir_match_int(extent, &number)) return ir_i32(b, min64(max64(number, 0), INT32_MAX));
@@ -66,7 +66,7 @@ static MlirOperation access_through_descriptor(ir_builder_t *b, const block_acce
   if (IR_EXISTS(access->padding)) VEC_PUSH(b->arena, &layout, access->padding);
 
   ir_values_t operands =
-      IR_VALUES(IR_CREATE_VALUE(b, "td.make_desc", layout, IR_TYPES(ir_desc_type(access->block))));
+      IR_VALUES(IR_CREATE_VALUE(b, OP_TD_MAKE_DESC, layout, IR_TYPES(ir_desc_type(access->block))));
   if (IR_EXISTS(access->stored)) VEC_PUSH(b->arena, &operands, access->stored);
   int32_t unchecked[IR_MAX_RANK];
   int unchecked_count = 0;
@@ -77,8 +77,8 @@ static MlirOperation access_through_descriptor(ir_builder_t *b, const block_acce
   MlirAttribute axes =
       unchecked_count ? ir_i32_array_attr(b, unchecked_count, unchecked) : mlirAttributeGetNull();
   ir_attrs_t attrs = IR_ATTRS({"unchecked_lower", axes}, {"unchecked_upper", axes});
-  if (IR_EXISTS(access->stored)) return IR_CREATE(b, "td.store", operands, .attrs = attrs);
-  return IR_CREATE(b, "td.load", operands, IR_TYPES(access->block), attrs);
+  if (IR_EXISTS(access->stored)) return IR_CREATE(b, OP_TD_STORE, operands, .attrs = attrs);
+  return IR_CREATE(b, OP_TD_LOAD, operands, IR_TYPES(access->block), attrs);
 }
 
 static MlirValue wide_splat(ir_builder_t *b, MlirValue scalar, MlirType line) {
@@ -94,23 +94,23 @@ static MlirOperation access_through_pointers(ir_builder_t *b, const block_access
     MlirValue index = ir_resize_signed(b, range, 64);
     index = ir_add(b, wide_splat(b, access->offsets[axis], line), index);
     MlirValue offset = ir_mul(b, index, wide_splat(b, access->strides[axis], line));
-    pointers = ir_binary(b, "td.add_ptr", pointers, ir_spread(b, offset, axis, access->block));
+    pointers = ir_binary(b, OP_TD_ADD_PTR, pointers, ir_spread(b, offset, axis, access->block));
     if (!access->is_checked[axis]) continue;
     MlirValue inside = ir_cmpi_int(b, IR_SGE, index, 0);
     inside = ir_and(b, inside, ir_cmpi(b, IR_SLT, index, wide_splat(b, access->shape[axis], line)));
     mask = ir_and(b, mask, ir_spread(b, inside, axis, access->block));
   }
   if (IR_EXISTS(access->stored))
-    return IR_CREATE(b, "td.scatter", IR_VALUES(pointers, access->stored, mask));
+    return IR_CREATE(b, OP_TD_SCATTER, IR_VALUES(pointers, access->stored, mask));
   ir_values_t operands = IR_VALUES(pointers, mask);
   if (IR_EXISTS(access->padding))
     VEC_PUSH(b->arena, &operands, ir_splat(b, access->padding, access->block));
-  return IR_CREATE(b, "td.gather", operands, IR_TYPES(access->block));
+  return IR_CREATE(b, OP_TD_GATHER, operands, IR_TYPES(access->block));
 }
 
 bool import_block_pointer_access(import_t *import, MlirOperation op) {
   ir_builder_t *b = &import->builder;
-  bool is_store = ir_is(op, "tt.store");
+  bool is_store = ir_is(op, OP_TT_STORE);
   if (ir_operand_count(op) > 1 + is_store)
     return pass_error(import->pass, op, "an access through a block pointer takes no mask");
 

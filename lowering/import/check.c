@@ -2,7 +2,7 @@
 // language. LLVM aborts on what it cannot compile, so this is where such input has to stop.
 //
 // Needs:    calls inlined.
-// Promises: each op is of tt or td, or is listed here. Each type is a listed number, a pointer, a
+// Promises: each op has TRAIT_LANGUAGE in ops.def. Each type is a listed number, a pointer, a
 //           descriptor, or a static tensor within the limits. Kernels take no tensors and return
 //           nothing.
 
@@ -10,29 +10,6 @@
 #include "lowering/import/passes.h"
 #include "lowering/limits.h"
 #include "lowering/signature.h"
-
-// clang-format off
-static const char *const upstream_ops[] = {
-    "arith.constant", "arith.select", "arith.cmpi", "arith.cmpf",
-    "arith.addi", "arith.subi", "arith.muli", "arith.mului_extended",
-    "arith.divsi", "arith.divui", "arith.remsi", "arith.remui",
-    "arith.minsi", "arith.minui", "arith.maxsi", "arith.maxui",
-    "arith.andi", "arith.ori", "arith.xori", "arith.shli", "arith.shrsi", "arith.shrui",
-    "arith.addf", "arith.subf", "arith.mulf", "arith.divf", "arith.remf", "arith.negf",
-    "arith.minimumf", "arith.maximumf", "arith.minnumf", "arith.maxnumf",
-    "arith.extsi", "arith.extui", "arith.trunci", "arith.extf", "arith.truncf",
-    "arith.sitofp", "arith.uitofp", "arith.fptosi", "arith.fptoui", "arith.bitcast",
-    "math.absi", "math.ctlz", "math.cttz", "math.ctpop",
-    "math.absf", "math.copysign", "math.fma", "math.sqrt", "math.rsqrt", "math.cbrt", "math.powf",
-    "math.floor", "math.ceil", "math.trunc", "math.round", "math.roundeven",
-    "math.exp", "math.exp2", "math.expm1", "math.log", "math.log2", "math.log10", "math.log1p",
-    "math.sin", "math.cos", "math.tan", "math.asin", "math.acos", "math.atan", "math.atan2",
-    "math.sinh", "math.cosh", "math.tanh", "math.asinh", "math.acosh", "math.atanh",
-    "math.erf", "math.erfc",
-    "scf.for", "scf.while", "scf.if", "scf.condition", "scf.yield", "func.return",
-    "ub.poison", "gpu.barrier", "ttg.barrier", "llvm.intr.assume",
-    NULL};
-// clang-format on
 
 // Pointers and descriptors of either dialect hold another type. Null for any other.
 static MlirType held_type(MlirType type) {
@@ -86,23 +63,20 @@ static bool check_values(pass_t *pass, MlirOperation op, ir_values_t values) {
 }
 
 static bool is_atomic_on_bits(MlirOperation op) {
-  bool is_atomic = ir_name_starts(op, "tt.atomic") || ir_name_starts(op, "td.atomic") ||
-                   ir_is(op, "tt.descriptor_reduce") ||
-                   (ir_is(op, "td.store") && ir_has_attr(op, "combine"));
+  bool is_atomic =
+      ir_has(op, TRAIT_ATOMIC) || (ir_is(op, OP_TD_STORE) && ir_has_attr(op, "combine"));
   return is_atomic && ir_bits(held_type(ir_element(ir_type(ir_operand(op, 0))))) == 1;
 }
 
 static const char *op_fault(MlirOperation op) {
   if (is_atomic_on_bits(op)) return "atomics work on i8 and wider";
-  if (ir_is(op, "tt.elementwise_inline_asm")) return "inline assembly is for one GPU alone";
-  if (ir_is(op, "tt.dot_scaled")) return "scale the operands and use a plain dot";
+  if (ir_is(op, OP_TT_ELEMENTWISE_INLINE_ASM)) return "inline assembly is for one GPU alone";
+  if (ir_is(op, OP_TT_DOT_SCALED)) return "scale the operands and use a plain dot";
   if (ir_has_attr(op, "unsignedCmp")) return "loop bounds are compared as signed";
-  MlirAttribute value = ir_is(op, "arith.constant") ? ir_attr(op, "value") : mlirAttributeGetNull();
+  MlirAttribute value = ir_is(op, OP_CONSTANT) ? ir_attr(op, "value") : mlirAttributeGetNull();
   if (IR_EXISTS(value) && mlirAttributeIsAElements(value) && !mlirAttributeIsADenseElements(value))
     return "a tensor constant is written as dense<...>";
-  bool is_ours = (ir_name_starts(op, "tt.") || ir_name_starts(op, "td.")) &&
-                 !IR_IS_ANY(op, "tt.func", "tt.call");
-  return is_ours || ir_is_any(op, upstream_ops) ? NULL : "it is no part of the kernel language";
+  return ir_has(op, TRAIT_LANGUAGE) ? NULL : "it is no part of the kernel language";
 }
 
 static bool check_op(pass_t *pass, MlirOperation op) {
@@ -130,7 +104,7 @@ static bool check_signature(pass_t *pass, MlirOperation function) {
 static bool check_language(pass_t *pass, MlirOperation module) {
   IR_FOR_EACH_OP(function, ir_body(module, 0)) {
     if (!check_signature(pass, function)) return false;
-    ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+    ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
     for (int i = 0; i < ops.count; ++i)
       if (!check_op(pass, ops.at[i])) return false;
   }

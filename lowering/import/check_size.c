@@ -10,8 +10,9 @@
 // Each becomes tens or hundreds of ops on every target.
 static bool is_large(MlirOperation op) {
   return ir_region_count(op) > 0 ||
-         IR_IS_ANY(op, "td.load", "td.store", "td.load_rows", "td.store_rows", "td.gather",
-                   "td.scatter", "td.atomic", "td.atomic_cas", "td.dot", "td.histogram", "td.take");
+         IR_IS_ANY(op, OP_TD_LOAD, OP_TD_STORE, OP_TD_LOAD_ROWS, OP_TD_STORE_ROWS, OP_TD_GATHER,
+                   OP_TD_SCATTER, OP_TD_ATOMIC, OP_TD_ATOMIC_CAS, OP_TD_DOT, OP_TD_HISTOGRAM,
+                   OP_TD_TAKE);
 }
 
 static int loop_depth(MlirOperation op) {
@@ -21,7 +22,7 @@ static int loop_depth(MlirOperation op) {
 }
 
 static bool check_size(pass_t *pass, MlirOperation function) {
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   if (ops.count > LIMIT_OPS)
     return pass_error(pass, ops.at[LIMIT_OPS], "the kernel has more than %d ops", LIMIT_OPS);
   int large = 0;

@@ -11,7 +11,7 @@
 static MlirValue is_nan(ir_builder_t *b, MlirValue x) { return ir_cmpf(b, IR_F_UNO, x, x); }
 
 static MlirValue compare_with_infinity(ir_builder_t *b, ir_float_predicate_t test, MlirValue x) {
-  MlirValue magnitude = ir_unary(b, "math.absf", x);
+  MlirValue magnitude = ir_unary(b, OP_ABSF, x);
   return ir_cmpf(b, test, magnitude, ir_float(b, ir_type(x), INFINITY));
 }
 
@@ -29,62 +29,67 @@ static MlirValue sign_bit(ir_builder_t *b, MlirValue x) {
 }
 
 static MlirValue nearest_even_integer(ir_builder_t *b, MlirValue x) {
-  return ir_cast(b, "arith.fptosi", ir_unary(b, "math.roundeven", x), ir_int_type(b, 64));
+  return ir_cast(b, OP_FPTOSI, ir_unary(b, OP_ROUNDEVEN, x), ir_int_type(b, 64));
 }
 
 static MlirValue nearest_integer(ir_builder_t *b, MlirValue x) {
-  return ir_cast(b, "arith.fptosi", ir_unary(b, "math.round", x), ir_int_type(b, 64));
+  return ir_cast(b, OP_FPTOSI, ir_unary(b, OP_ROUND, x), ir_int_type(b, 64));
 }
 
 static MlirValue reciprocal(ir_builder_t *b, MlirValue x) {
-  return ir_binary(b, "arith.divf", ir_float(b, ir_type(x), 1), x);
+  return ir_binary(b, OP_DIVF, ir_float(b, ir_type(x), 1), x);
 }
 
 static MlirValue saturate(ir_builder_t *b, MlirValue x) {
-  x = ir_binary(b, "arith.maxnumf", x, ir_float(b, ir_type(x), 0));
-  return ir_binary(b, "arith.minnumf", x, ir_float(b, ir_type(x), 1));
+  x = ir_binary(b, OP_MAXNUMF, x, ir_float(b, ir_type(x), 0));
+  return ir_binary(b, OP_MINNUMF, x, ir_float(b, ir_type(x), 1));
 }
 
 static MlirValue first_set_bit(ir_builder_t *b, MlirValue x) {
-  MlirValue position = ir_add_int(b, ir_unary(b, "math.cttz", x), 1);
+  MlirValue position = ir_add_int(b, ir_unary(b, OP_CTTZ, x), 1);
   return ir_select(b, ir_cmpi_int(b, IR_EQ, x, 0), x, position);
 }
 
 typedef struct {
   const char *name;
   int operand_count;
-  const char *op;
+  op_t op;
   MlirValue (*expand)(ir_builder_t *b, MlirValue x);  // Without this or `op` it is a td.libm.
   bool takes_integers;
 } function_t;
 
-#define MATH(name) {#name, 1, "math." #name}
 #define LIBM(name, operand_count) {#name, operand_count},
 
 // The first entry for a name counts.
 // clang-format off
 static const function_t functions[] = {
-    MATH(acos), MATH(acosh), MATH(asin), MATH(asinh), MATH(atan), MATH(atanh), MATH(cbrt),
-    MATH(ceil), MATH(cos), MATH(cosh), MATH(erf), MATH(erfc), MATH(exp), MATH(exp2), MATH(expm1),
-    MATH(floor), MATH(log), MATH(log10), MATH(log1p), MATH(log2), MATH(round), MATH(roundeven),
-    MATH(rsqrt), MATH(sin), MATH(sinh), MATH(sqrt), MATH(tan), MATH(tanh), MATH(trunc),
-    {"atan2", 2, "math.atan2"}, {"copysign", 2, "math.copysign"}, {"fabs", 1, "math.absf"},
-    {"fma", 3, "math.fma"}, {"fmax", 2, "arith.maxnumf"}, {"fmin", 2, "arith.minnumf"},
-    {"fmod", 2, "arith.remf"}, {"nearbyint", 1, "math.roundeven"}, {"rint", 1, "math.roundeven"},
-    {"pow", 2, "math.powf"}, {"powi", 2, "math.powf"}, {"pown", 2, "math.powf"},
-    {"fadd", 2, "arith.addf"}, {"dadd", 2, "arith.addf"}, {"fsub", 2, "arith.subf"},
-    {"dsub", 2, "arith.subf"}, {"fmul", 2, "arith.mulf"}, {"dmul", 2, "arith.mulf"},
-    {"fdiv", 2, "arith.divf"}, {"ddiv", 2, "arith.divf"}, {"fdivide", 2, "arith.divf"},
-    {"fsqrt", 1, "math.sqrt"}, {"dsqrt", 1, "math.sqrt"}, {"frsqrt", 1, "math.rsqrt"},
+    {"acos", 1, OP_ACOS}, {"acosh", 1, OP_ACOSH}, {"asin", 1, OP_ASIN},
+    {"asinh", 1, OP_ASINH}, {"atan", 1, OP_ATAN}, {"atanh", 1, OP_ATANH},
+    {"cbrt", 1, OP_CBRT}, {"ceil", 1, OP_CEIL}, {"cos", 1, OP_COS},
+    {"cosh", 1, OP_COSH}, {"erf", 1, OP_ERF}, {"erfc", 1, OP_ERFC},
+    {"exp", 1, OP_EXP}, {"exp2", 1, OP_EXP2}, {"expm1", 1, OP_EXPM1},
+    {"floor", 1, OP_FLOOR}, {"log", 1, OP_LOG}, {"log10", 1, OP_LOG10},
+    {"log1p", 1, OP_LOG1P}, {"log2", 1, OP_LOG2}, {"round", 1, OP_ROUND},
+    {"roundeven", 1, OP_ROUNDEVEN}, {"rsqrt", 1, OP_RSQRT}, {"sin", 1, OP_SIN},
+    {"sinh", 1, OP_SINH}, {"sqrt", 1, OP_SQRT}, {"tan", 1, OP_TAN},
+    {"tanh", 1, OP_TANH}, {"trunc", 1, OP_TRUNC},
+    {"atan2", 2, OP_ATAN2}, {"copysign", 2, OP_COPYSIGN}, {"fabs", 1, OP_ABSF},
+    {"fma", 3, OP_FMA}, {"fmax", 2, OP_MAXNUMF}, {"fmin", 2, OP_MINNUMF},
+    {"fmod", 2, OP_REMF}, {"nearbyint", 1, OP_ROUNDEVEN}, {"rint", 1, OP_ROUNDEVEN},
+    {"pow", 2, OP_POWF}, {"powi", 2, OP_POWF}, {"pown", 2, OP_POWF},
+    {"fadd", 2, OP_ADDF}, {"dadd", 2, OP_ADDF}, {"fsub", 2, OP_SUBF},
+    {"dsub", 2, OP_SUBF}, {"fmul", 2, OP_MULF}, {"dmul", 2, OP_MULF},
+    {"fdiv", 2, OP_DIVF}, {"ddiv", 2, OP_DIVF}, {"fdivide", 2, OP_DIVF},
+    {"fsqrt", 1, OP_SQRT}, {"dsqrt", 1, OP_SQRT}, {"frsqrt", 1, OP_RSQRT},
     {"frcp", 1, .expand = reciprocal}, {"drcp", 1, .expand = reciprocal},
     {"saturate", 1, .expand = saturate}, {"signbit", 1, .expand = sign_bit},
     {"isnan", 1, .expand = is_nan}, {"isinf", 1, .expand = is_infinite},
     {"finite", 1, .expand = is_finite}, {"isfinite", 1, .expand = is_finite},
     {"llrint", 1, .expand = nearest_even_integer}, {"llround", 1, .expand = nearest_integer},
-    {"abs", 1, "math.absi", .takes_integers = true},
-    {"llabs", 1, "math.absi", .takes_integers = true},
-    {"clz", 1, "math.ctlz", .takes_integers = true},
-    {"popc", 1, "math.ctpop", .takes_integers = true},
+    {"abs", 1, OP_ABSI, .takes_integers = true},
+    {"llabs", 1, OP_ABSI, .takes_integers = true},
+    {"clz", 1, OP_CTLZ, .takes_integers = true},
+    {"popc", 1, OP_CTPOP, .takes_integers = true},
     {"ffs", 1, .expand = first_set_bit, .takes_integers = true},
     TD_ABI_LIBM(LIBM)
 };
@@ -130,7 +135,7 @@ static MlirValue build(ir_builder_t *b, const function_t *function, ir_values_t 
   MlirType type = ir_type(operands.at[0]);
   for (int i = 1; i < operands.count; ++i)
     if (ir_is_int(ir_type(operands.at[i])))
-      operands.at[i] = ir_cast(b, "arith.sitofp", operands.at[i], ir_element(type));
+      operands.at[i] = ir_cast(b, OP_SITOFP, operands.at[i], ir_element(type));
   return IR_CREATE_VALUE(b, function->op, operands, IR_TYPES(type));
 }
 
@@ -150,7 +155,7 @@ bool import_extern_function(import_t *import, MlirOperation op) {
     // The only function that computing in f64 would get wrong.
     bool steps_in_f32 = strcmp(function->name, "nextafter") == 0 && ir_bits(type) == 32;
     MlirAttribute name = ir_text_attr(b, steps_in_f32 ? "nextafterf" : function->name);
-    return import_as(import, op, "td.libm", IR_ATTRS({"name", name}));
+    return import_as(import, op, OP_TD_LIBM, IR_ATTRS({"name", name}));
   }
   MlirValue result = build(b, function, operands);
   if (ir_is_int(type) && ir_is_int(ir_type(result)))

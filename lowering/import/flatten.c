@@ -15,7 +15,7 @@ static bool has_only_scalars(ir_values_t values) {
 }
 
 static bool check_body(pass_t *pass, MlirOperation owner) {
-  ir_ops_t ops = ir_collect(pass->arena, owner, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, owner, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
     if (!widen_accepts(op))
@@ -28,10 +28,10 @@ static bool check_body(pass_t *pass, MlirOperation owner) {
 }
 
 static bool is_arithmetic(arena_t *arena, MlirOperation owner) {
-  ir_ops_t ops = ir_collect(arena, owner, NULL);
+  ir_ops_t ops = ir_collect(arena, owner, OP_ANY);
   for (int i = 0; i < ops.count; ++i)
-    if (!widen_is_elementwise(ops.at[i]) &&
-        !IR_IS_ANY(ops.at[i], "td.assert", "td.yield", "scf.if", "scf.yield"))
+    if (!ir_has(ops.at[i], TRAIT_ELEMENTWISE | TRAIT_ARITH) &&
+        !IR_IS_ANY(ops.at[i], OP_TD_ASSERT, OP_TD_YIELD, OP_SCF_IF, OP_SCF_YIELD))
       return false;
   return true;
 }
@@ -41,7 +41,7 @@ static void remove_branches(arena_t *arena, MlirOperation owner) {
   ir_builder_t b = ir_builder_before(arena, ir_terminator(owner, 0));
   b = ir_builder_at_end(
       arena, ir_add_block(&b, owner, 0, ir_types_of(arena, ir_arguments(arena, old))), b.location);
-  IR_CREATE(&b, "td.yield", widen_body(&b, old, ir_arguments(arena, b.block)));
+  IR_CREATE(&b, OP_TD_YIELD, widen_body(&b, old, ir_arguments(arena, b.block)));
   mlirBlockDetach(old);
   mlirBlockDestroy(old);
 }
@@ -94,19 +94,19 @@ static ir_values_t scan_by_doubling(ir_builder_t *b, MlirOperation scan) {
 
 static void flatten_one(arena_t *arena, MlirOperation owner) {
   ir_builder_t b = ir_builder_before(arena, owner);
-  if (ir_is(owner, "td.map"))
+  if (ir_is(owner, OP_TD_MAP))
     ir_replace(owner, widen_body(&b, ir_body(owner, 0), ir_operands(arena, owner)));
   else if (!is_arithmetic(arena, owner))
-    ir_replace(owner, (ir_is(owner, "td.scan") ? scan_by_doubling : reduce_by_halves)(&b, owner));
-  else if (ir_collect(arena, owner, "scf.if").count)
+    ir_replace(owner, (ir_is(owner, OP_TD_SCAN) ? scan_by_doubling : reduce_by_halves)(&b, owner));
+  else if (ir_collect(arena, owner, OP_SCF_IF).count)
     remove_branches(arena, owner);
 }
 
 static bool flatten(pass_t *pass, MlirOperation function) {
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   ir_ops_t owners = {0};
   for (int i = 0; i < ops.count; ++i) {
-    if (!IR_IS_ANY(ops.at[i], "td.reduce", "td.scan", "td.map")) continue;
+    if (!IR_IS_ANY(ops.at[i], OP_TD_REDUCE, OP_TD_SCAN, OP_TD_MAP)) continue;
     if (!check_body(pass, ops.at[i])) return false;
     VEC_PUSH(pass->arena, &owners, ops.at[i]);
   }

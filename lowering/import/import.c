@@ -102,10 +102,10 @@ static bool import_region(import_t *import, MlirOperation from, MlirOperation to
   return succeeded;
 }
 
-bool import_as(import_t *import, MlirOperation op, const char *name, ir_attrs_t attrs) {
+bool import_as(import_t *import, MlirOperation op, op_t kind, ir_attrs_t attrs) {
   ir_builder_t *b = &import->builder;
   ir_values_t results = ir_results(b->arena, op);
-  MlirOperation made = IR_CREATE(b, name, import_operands(import, op), new_types(b, results), attrs,
+  MlirOperation made = IR_CREATE(b, kind, import_operands(import, op), new_types(b, results), attrs,
                                  ir_region_count(op));
   for (int region = 0; region < ir_region_count(op); ++region)
     if (!import_region(import, op, made, region)) return false;
@@ -116,7 +116,7 @@ static bool copy(import_t *import, MlirOperation op) {
   ir_attrs_t attrs = ir_attrs_of(import->pass->arena, op);
   for (int i = 0; i < attrs.count; ++i)
     if (strncmp(attrs.at[i].name, "tt.", 3) == 0) attrs.at[i].value = mlirAttributeGetNull();
-  return import_as(import, op, ir_name(op), attrs);
+  return import_as(import, op, ir_kind(op), attrs);
 }
 
 static bool drop(import_t *import, MlirOperation op) {
@@ -146,33 +146,33 @@ static bool convert_select(import_t *import, MlirOperation op) {
 }
 
 static bool convert_grid_op(import_t *import, MlirOperation op) {
-  const char *name = ir_is(op, "tt.get_program_id") ? "td.program_id" : "td.num_programs";
-  return import_as(import, op, name, IR_ATTRS({"axis", ir_attr(op, "axis")}));
+  op_t kind = ir_is(op, OP_TT_GET_PROGRAM_ID) ? OP_TD_PROGRAM_ID : OP_TD_NUM_PROGRAMS;
+  return import_as(import, op, kind, IR_ATTRS({"axis", ir_attr(op, "axis")}));
 }
 
 static bool convert_print(import_t *import, MlirOperation op) {
-  return import_as(import, op, "td.print",
+  return import_as(import, op, OP_TD_PRINT,
                    IR_ATTRS({"prefix", ir_attr(op, "prefix")}, {"hex", import_flag(op, "hex")},
                             {"is_signed", ir_attr(op, "isSigned")}));
 }
 
 static bool convert_assert(import_t *import, MlirOperation op) {
-  return import_as(import, op, "td.assert", IR_ATTRS({"message", ir_attr(op, "message")}));
+  return import_as(import, op, OP_TD_ASSERT, IR_ATTRS({"message", ir_attr(op, "message")}));
 }
 
 static const import_rule_t control_rules[] = {
-    {"tt.return", .to = "func.return"},
-    {"tt.get_program_id", convert_grid_op},
-    {"tt.get_num_programs", convert_grid_op},
-    {"tt.print", convert_print},
-    {"tt.assert", convert_assert},
-    {"gpu.barrier", .to = "td.barrier"},
-    {"ttg.barrier", .to = "td.barrier"},
-    {"tt.grid_dependency_wait", drop},  // Our launches never overlap.
-    {"tt.grid_dependency_launch_dependents", drop},
-    {"llvm.intr.assume", drop},
-    {"ub.poison", convert_poison},
-    {"arith.select", convert_select},
+    {OP_TT_RETURN, .to = OP_FUNC_RETURN},
+    {OP_TT_GET_PROGRAM_ID, convert_grid_op},
+    {OP_TT_GET_NUM_PROGRAMS, convert_grid_op},
+    {OP_TT_PRINT, convert_print},
+    {OP_TT_ASSERT, convert_assert},
+    {OP_GPU_BARRIER, .to = OP_TD_BARRIER},
+    {OP_TTG_BARRIER, .to = OP_TD_BARRIER},
+    {OP_TT_GRID_DEPENDENCY_WAIT, drop},  // Our launches never overlap.
+    {OP_TT_GRID_DEPENDENCY_LAUNCH_DEPENDENTS, drop},
+    {OP_LLVM_INTR_ASSUME, drop},
+    {OP_UB_POISON, convert_poison},
+    {OP_SELECT, convert_select},
     {0},
 };
 
@@ -187,7 +187,7 @@ static bool import_op(import_t *import, MlirOperation op) {
                       : rule->convert(import, op);
     }
   }
-  if (!ir_name_starts(op, "tt.")) return copy(import, op);
+  if (!ir_has(op, TRAIT_TRITON)) return copy(import, op);
   return pass_error(import->pass, op, "unsupported op '%s'", ir_name(op));
 }
 
@@ -235,14 +235,14 @@ static bool import_function(import_t *import, MlirOperation function) {
   ir_types_t inputs = new_types(b, ir_arguments(b->arena, ir_body(function, 0)));
   MlirType type = mlirFunctionTypeGet(b->context, inputs.count, inputs.at, 0, NULL);
   ir_attrs_t attrs = {0};
-  if (ir_is(function, "func.func")) attrs = ir_attrs_of(b->arena, function);
-  MlirOperation made = IR_CREATE(b, "func.func", .attrs = attrs, .regions = 1);
+  if (ir_is(function, OP_FUNC_FUNC)) attrs = ir_attrs_of(b->arena, function);
+  MlirOperation made = IR_CREATE(b, OP_FUNC_FUNC, .attrs = attrs, .regions = 1);
   ir_set_attr(made, "sym_name", ir_attr(function, "sym_name"));
   ir_set_attr(made, "function_type", mlirTypeAttrGet(type));
-  if (ir_is(function, "tt.func")) ir_set_attr(made, "arg_attrs", parameter_attrs(b, function));
+  if (ir_is(function, OP_TT_FUNC)) ir_set_attr(made, "arg_attrs", parameter_attrs(b, function));
   if (!import_region(import, function, made, 0)) return false;
-  if (ir_is(function, "tt.func")) {
-    ir_ops_t loops = ir_collect(b->arena, made, "scf.for");
+  if (ir_is(function, OP_TT_FUNC)) {
+    ir_ops_t loops = ir_collect(b->arena, made, OP_SCF_FOR);
     for (int i = 0; i < loops.count; ++i) import_orient_loop(b->arena, loops.at[i]);
   }
   mlirOperationDestroy(function);

@@ -15,9 +15,9 @@ typedef struct {
 
 // A list of these ends with an empty one.
 typedef struct {
-  const char *from;
+  op_t from;
   bool (*convert)(import_t *import, MlirOperation op);  // Returns false after pass_error.
-  const char *to;  // In place of `convert`: an op that takes the same operands and no attributes.
+  op_t to;  // In place of `convert`: an op that takes the same operands and no attributes.
 } import_rule_t;
 
 extern const import_rule_t import_elementwise_rules[], import_shape_rules[], import_memory_rules[];
@@ -39,7 +39,7 @@ bool import_define(import_t *import, MlirOperation op, MlirValue value);
 bool import_define_all(import_t *import, ir_values_t old_values, ir_values_t new_values);
 
 // Makes an op called `name` from the operands, results and regions of `op`.
-bool import_as(import_t *import, MlirOperation op, const char *name, ir_attrs_t attrs);
+bool import_as(import_t *import, MlirOperation op, op_t kind, ir_attrs_t attrs);
 
 // Converts the ops of `block` up to its terminator.
 bool import_body(import_t *import, MlirBlock block);

@@ -19,7 +19,7 @@ typedef struct {
   int64_t copied_ops;
 } inliner_t;
 
-static bool is_function(MlirOperation op) { return IR_IS_ANY(op, "tt.func", "func.func"); }
+static bool is_function(MlirOperation op) { return IR_IS_ANY(op, OP_TT_FUNC, OP_FUNC_FUNC); }
 
 static const char *name_of(MlirOperation function) { return ir_string_attr(function, "sym_name"); }
 
@@ -84,7 +84,7 @@ static bool replace_call(inliner_t *inliner, MlirOperation call, MlirOperation c
   IR_FOR_EACH_OP(op, body) {
     if (IR_SAME(op, terminator)) break;
     MlirOperation copy = ir_clone(&b, op, &values);
-    ir_ops_t copies = ir_collect(pass->arena, copy, NULL);
+    ir_ops_t copies = ir_collect(pass->arena, copy, OP_ANY);
     VEC_PUSH(pass->arena, &copies, copy);
     for (int i = 0; i < copies.count; ++i) {
       add_call_site(copies.at[i], b.location);
@@ -113,7 +113,7 @@ static bool inline_call(inliner_t *inliner, MlirOperation call, int depth) {
   if (callee->state == IN_PROGRESS)
     return pass_error(pass, call, "this call to '%s' is recursive, which a kernel cannot be",
                       name_of(callee->op));
-  if (!IR_IS_ANY(ir_terminator(callee->op, 0), "tt.return", "func.return") ||
+  if (!IR_IS_ANY(ir_terminator(callee->op, 0), OP_TT_RETURN, OP_FUNC_RETURN) ||
       !fits(pass->arena, call, callee->op))
     return pass_error(pass, call, "this call does not fit the types of '%s'", name_of(callee->op));
   if (depth > LIMIT_NESTING)
@@ -126,9 +126,9 @@ static bool inline_calls_in(inliner_t *inliner, function_t *function, int depth)
   if (IR_EXISTS(mlirBlockGetNextInRegion(ir_body(function->op, 0))))
     return pass_error(inliner->pass, function->op, "run td-structure before td-inline");
   function->state = IN_PROGRESS;
-  ir_ops_t ops = ir_collect(inliner->pass->arena, function->op, NULL);
+  ir_ops_t ops = ir_collect(inliner->pass->arena, function->op, OP_ANY);
   for (int i = 0; i < ops.count; ++i)
-    if (IR_IS_ANY(ops.at[i], "tt.call", "func.call") && !inline_call(inliner, ops.at[i], depth))
+    if (IR_IS_ANY(ops.at[i], OP_TT_CALL, OP_FUNC_CALL) && !inline_call(inliner, ops.at[i], depth))
       return false;
   function->state = FREE_OF_CALLS;
   return true;

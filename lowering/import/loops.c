@@ -9,8 +9,8 @@ static bool is_positive(MlirValue step, int depth) {
   int64_t known = 0;
   if (ir_match_int(step, &known)) return known > 0;
   MlirOperation op = ir_producer(step);
-  if (ir_is(op, "td.num_programs")) return true;
-  if (depth == 0 || !IR_IS_ANY(op, "arith.muli", "arith.extsi", "arith.bitcast")) return false;
+  if (ir_is(op, OP_TD_NUM_PROGRAMS)) return true;
+  if (depth == 0 || !IR_IS_ANY(op, OP_MULI, OP_EXTSI, OP_BITCAST)) return false;
   for (int i = 0; i < ir_operand_count(op); ++i)
     if (!is_positive(ir_operand(op, i), depth - 1)) return false;
   return true;
@@ -23,14 +23,14 @@ void import_orient_loop(arena_t *arena, MlirOperation loop) {
   if (is_positive(step, SEARCH_DEPTH)) return;
 
   ir_builder_t b = ir_builder_before(arena, loop);
-  MlirValue flip = ir_binary_int(&b, "arith.shrsi", step, ir_bits(ir_type(step)) - 1);
+  MlirValue flip = ir_binary_int(&b, OP_SHRSI, step, ir_bits(ir_type(step)) - 1);
   for (int i = FROM; i <= STEP; ++i)
-    mlirOperationSetOperand(loop, i, ir_binary(&b, "arith.xori", ir_operand(loop, i), flip));
+    mlirOperationSetOperand(loop, i, ir_binary(&b, OP_XORI, ir_operand(loop, i), flip));
   mlirOperationSetOperand(loop, STEP, ir_sub(&b, ir_operand(loop, STEP), flip));
 
   b = ir_builder_at_start(arena, ir_body(loop, 0), b.location);
   MlirValue rising = ir_argument(ir_body(loop, 0), 0);
-  MlirValue index = ir_binary(&b, "arith.xori", rising, flip);
+  MlirValue index = ir_binary(&b, OP_XORI, rising, flip);
   if (IR_SAME(index, rising)) return;
   MlirOperation flipping = ir_producer(index);
   mlirValueReplaceAllUsesExcept(rising, index, 1, &flipping);

@@ -11,19 +11,19 @@ static bool convert_add_pointer(import_t *import, MlirOperation op) {
   MlirValue offset = import_operand(import, op, 1);
   if (ir_bits(ir_type(offset)) == 1) offset = ir_resize_unsigned(b, offset, 32);
   return import_define(import, op,
-                       ir_binary(b, "td.add_ptr", import_operand(import, op, 0), offset));
+                       ir_binary(b, OP_TD_ADD_PTR, import_operand(import, op, 0), offset));
 }
 
 static bool convert_load(import_t *import, MlirOperation op) {
   if (import_is_block_pointer(ir_type(ir_operand(op, 0))))
     return import_block_pointer_access(import, op);
-  return import_as(import, op, "td.gather", IR_ATTRS({"volatile", import_flag(op, "isVolatile")}));
+  return import_as(import, op, OP_TD_GATHER, IR_ATTRS({"volatile", import_flag(op, "isVolatile")}));
 }
 
 static bool convert_store(import_t *import, MlirOperation op) {
   if (import_is_block_pointer(ir_type(ir_operand(op, 0))))
     return import_block_pointer_access(import, op);
-  return import_as(import, op, "td.scatter", (ir_attrs_t){0});
+  return import_as(import, op, OP_TD_SCATTER, (ir_attrs_t){0});
 }
 
 // Atomics. The tables follow the enumerations of TtTypes.td, which count from 1.
@@ -38,12 +38,12 @@ static bool convert_atomic(import_t *import, MlirOperation op) {
                                       "max", "min", "umax", "umin", "xchg"};
   ir_builder_t *b = &import->builder;
   MlirAttribute kind = ir_text_attr(b, kinds[ir_int_attr(op, "atomic_rmw_op", 1) - 1]);
-  return import_as(import, op, "td.atomic",
+  return import_as(import, op, OP_TD_ATOMIC,
                    IR_ATTRS({"kind", kind}, {"ordering", ordering_of(b, op)}));
 }
 
 static bool convert_compare_and_swap(import_t *import, MlirOperation op) {
-  return import_as(import, op, "td.atomic_cas",
+  return import_as(import, op, OP_TD_ATOMIC_CAS,
                    IR_ATTRS({"ordering", ordering_of(&import->builder, op)}));
 }
 
@@ -51,7 +51,7 @@ static MlirValue build_atomic(ir_builder_t *b, MlirOperation op, const char *kin
                               MlirValue pointer, MlirValue value, MlirValue mask) {
   ir_values_t operands = {(MlirValue[]){pointer, value, mask}, IR_EXISTS(mask) ? 3 : 2};
   return IR_CREATE_VALUE(
-      b, "td.atomic", operands, IR_TYPES(ir_type(value)),
+      b, OP_TD_ATOMIC, operands, IR_TYPES(ir_type(value)),
       IR_ATTRS({"kind", ir_text_attr(b, kind)}, {"ordering", ordering_of(b, op)}));
 }
 
@@ -60,9 +60,9 @@ static MlirValue read_atomically(ir_builder_t *b, MlirOperation op, MlirValue po
                                  MlirValue mask) {
   MlirType element = ir_pointee(ir_element(ir_type(pointer)));
   MlirType bits = ir_with_int_element(ir_type(pointer), ir_bits(element));
-  pointer = ir_cast(b, "td.ptr_cast", pointer, ir_ptr_type(ir_element(bits)));
+  pointer = ir_cast(b, OP_TD_PTR_CAST, pointer, ir_ptr_type(ir_element(bits)));
   MlirValue old = build_atomic(b, op, "or", pointer, ir_zero(b, bits), mask);
-  return ir_cast(b, ir_is_ptr(element) ? "td.ptr_cast" : "arith.bitcast", old, element);
+  return ir_cast(b, ir_is_ptr(element) ? OP_TD_PTR_CAST : OP_BITCAST, old, element);
 }
 
 static bool convert_atomic_load(import_t *import, MlirOperation op) {
@@ -87,7 +87,7 @@ static bool convert_atomic_poll(import_t *import, MlirOperation op) {
   MlirValue all = ir_int(b, ir_with_int_element(ir_type(expected), 1), 1);
   ir_values_t initial = IR_VALUES(all, IR_EXISTS(timeout) ? timeout : ir_i64(b, INT64_MAX));
   ir_types_t types = ir_types_of(b->arena, initial);
-  MlirOperation loop = IR_CREATE(b, "scf.while", initial, types, .regions = 2);
+  MlirOperation loop = IR_CREATE(b, OP_SCF_WHILE, initial, types, .regions = 2);
 
   ir_builder_t round = ir_builder_at_end(b->arena, ir_add_block(b, loop, 0, types), b->location);
   MlirValue waiting = ir_argument(round.block, 0);
@@ -96,10 +96,10 @@ static bool convert_atomic_poll(import_t *import, MlirOperation op) {
   MlirValue time_left = ir_add_int(&round, ir_argument(round.block, 1), -NANOSECONDS_PER_ROUND);
   MlirValue has_time = ir_cmpi_int(&round, IR_SGT, time_left, 0);
   MlirValue goes_on = ir_and(&round, has_time, import_any(&round, waiting));
-  IR_CREATE(&round, "scf.condition", IR_VALUES(goes_on, waiting, time_left));
+  IR_CREATE(&round, OP_SCF_CONDITION, IR_VALUES(goes_on, waiting, time_left));
 
   ir_builder_t back = ir_builder_at_end(b->arena, ir_add_block(b, loop, 1, types), b->location);
-  IR_CREATE(&back, "scf.yield", ir_arguments(b->arena, back.block));
+  IR_CREATE(&back, OP_SCF_YIELD, ir_arguments(b->arena, back.block));
   return import_define(import, op, ir_not(b, ir_result(loop, 0)));
 }
 
@@ -117,7 +117,7 @@ static bool convert_make_descriptor(import_t *import, MlirOperation op) {
   ir_values_t operands = import_operands(import, op);
   MlirValue padding = import_padding(b, op, ir_element(ir_desc_block(type)));
   if (IR_EXISTS(padding)) VEC_PUSH(b->arena, &operands, padding);
-  return import_define(import, op, IR_CREATE_VALUE(b, "td.make_desc", operands, IR_TYPES(type)));
+  return import_define(import, op, IR_CREATE_VALUE(b, OP_TD_MAKE_DESC, operands, IR_TYPES(type)));
 }
 
 // Triton's later passes let a load or a store leave out the block's leading axes of size 1.
@@ -125,7 +125,7 @@ static bool convert_descriptor_load(import_t *import, MlirOperation op) {
   ir_builder_t *b = &import->builder;
   ir_values_t operands = import_operands(import, op);
   MlirValue block =
-      IR_CREATE_VALUE(b, "td.load", operands, IR_TYPES(ir_desc_block(ir_type(operands.at[0]))));
+      IR_CREATE_VALUE(b, OP_TD_LOAD, operands, IR_TYPES(ir_desc_block(ir_type(operands.at[0]))));
   return import_define(import, op, ir_reshape(b, block, ir_shape(import_result_type(op))));
 }
 
@@ -134,7 +134,7 @@ static bool store_block(import_t *import, MlirOperation op, MlirAttribute combin
   ir_values_t operands = import_operands(import, op);
   MlirType block = ir_desc_block(ir_type(operands.at[0]));
   operands.at[1] = ir_reshape(b, operands.at[1], ir_shape(block));
-  IR_CREATE(b, "td.store", operands, .attrs = IR_ATTRS({"combine", combine}));
+  IR_CREATE(b, OP_TD_STORE, operands, .attrs = IR_ATTRS({"combine", combine}));
   return true;
 }
 
@@ -154,27 +154,27 @@ static bool convert_descriptor_reduce(import_t *import, MlirOperation op) {
 
 static bool convert_descriptor_scatter(import_t *import, MlirOperation op) {
   const MlirValue *operands = import_operands(import, op).at;
-  IR_CREATE(&import->builder, "td.store_rows",
+  IR_CREATE(&import->builder, OP_TD_STORE_ROWS,
             IR_VALUES(operands[0], operands[3], operands[1], operands[2]));
   return true;
 }
 
 const import_rule_t import_memory_rules[] = {
-    {"tt.addptr", convert_add_pointer},
-    {"tt.load", convert_load},
-    {"tt.store", convert_store},
-    {"tt.make_tensor_ptr", import_make_block_pointer},
-    {"tt.advance", import_advance},
-    {"tt.atomic_rmw", convert_atomic},
-    {"tt.atomic_cas", convert_compare_and_swap},
-    {"tt.atomic_load", convert_atomic_load},
-    {"tt.atomic_store", convert_atomic_store},
-    {"tt.atomic_poll", convert_atomic_poll},
-    {"tt.make_tensor_descriptor", convert_make_descriptor},
-    {"tt.descriptor_load", convert_descriptor_load},
-    {"tt.descriptor_store", convert_descriptor_store},
-    {"tt.descriptor_reduce", convert_descriptor_reduce},
-    {"tt.descriptor_gather", .to = "td.load_rows"},
-    {"tt.descriptor_scatter", convert_descriptor_scatter},
+    {OP_TT_ADDPTR, convert_add_pointer},
+    {OP_TT_LOAD, convert_load},
+    {OP_TT_STORE, convert_store},
+    {OP_TT_MAKE_TENSOR_PTR, import_make_block_pointer},
+    {OP_TT_ADVANCE, import_advance},
+    {OP_TT_ATOMIC_RMW, convert_atomic},
+    {OP_TT_ATOMIC_CAS, convert_compare_and_swap},
+    {OP_TT_ATOMIC_LOAD, convert_atomic_load},
+    {OP_TT_ATOMIC_STORE, convert_atomic_store},
+    {OP_TT_ATOMIC_POLL, convert_atomic_poll},
+    {OP_TT_MAKE_TENSOR_DESCRIPTOR, convert_make_descriptor},
+    {OP_TT_DESCRIPTOR_LOAD, convert_descriptor_load},
+    {OP_TT_DESCRIPTOR_STORE, convert_descriptor_store},
+    {OP_TT_DESCRIPTOR_REDUCE, convert_descriptor_reduce},
+    {OP_TT_DESCRIPTOR_GATHER, .to = OP_TD_LOAD_ROWS},
+    {OP_TT_DESCRIPTOR_SCATTER, convert_descriptor_scatter},
     {0},
 };

@@ -7,12 +7,12 @@ static bool convert_range(import_t *import, MlirOperation op) {
   int64_t start = ir_int_attr(op, "start", 0);
   if (ir_int_attr(op, "end", 0) - start != ir_size(type, 0))
     return pass_error(import->pass, op, "this range does not have the length of its type");
-  MlirValue range = IR_CREATE_VALUE(b, "td.range", IR_NONE, IR_TYPES(type));
+  MlirValue range = IR_CREATE_VALUE(b, OP_TD_RANGE, IR_NONE, IR_TYPES(type));
   return import_define(import, op, ir_add_int(b, range, start));
 }
 
 static bool convert_transpose(import_t *import, MlirOperation op) {
-  return import_as(import, op, "td.transpose", IR_ATTRS({"order", ir_attr(op, "order")}));
+  return import_as(import, op, OP_TD_TRANSPOSE, IR_ATTRS({"order", ir_attr(op, "order")}));
 }
 
 static bool convert_cat(import_t *import, MlirOperation op) {
@@ -42,22 +42,22 @@ static bool convert_split(import_t *import, MlirOperation op) {
   return import_define_all(import, ir_results(b->arena, op), (ir_values_t){halves, 2});
 }
 
-static bool convert_along_axis(import_t *import, MlirOperation op, const char *name) {
+static bool convert_along_axis(import_t *import, MlirOperation op, op_t kind) {
   return import_as(
-      import, op, name,
+      import, op, kind,
       IR_ATTRS({"axis", ir_attr(op, "axis")}, {"reverse", import_flag(op, "reverse")}));
 }
 
 static bool convert_take(import_t *import, MlirOperation op) {
-  return convert_along_axis(import, op, "td.take");
+  return convert_along_axis(import, op, OP_TD_TAKE);
 }
 
 static bool convert_reduce(import_t *import, MlirOperation op) {
-  return convert_along_axis(import, op, "td.reduce");
+  return convert_along_axis(import, op, OP_TD_REDUCE);
 }
 
 static bool convert_scan(import_t *import, MlirOperation op) {
-  return convert_along_axis(import, op, "td.scan");
+  return convert_along_axis(import, op, OP_TD_SCAN);
 }
 
 // Triton's region works on `pack` unspecified elements at once. We give it one element in every
@@ -75,7 +75,7 @@ static bool convert_map(import_t *import, MlirOperation op) {
   ir_types_t results = {0};
   for (int i = 0; i < ir_result_count(op); ++i)
     VEC_PUSH(b->arena, &results, import_type(ir_type(ir_result(op, i))));
-  MlirOperation map = IR_CREATE(b, "td.map", sources, results, .regions = 1);
+  MlirOperation map = IR_CREATE(b, OP_TD_MAP, sources, results, .regions = 1);
   MlirBlock body = ir_add_block(b, map, 0, (ir_types_t){0});
   for (int i = 0; i < packed.count; ++i) {
     MlirType element = ir_element(ir_type(sources.at[i / pack]));
@@ -92,29 +92,29 @@ static bool convert_map(import_t *import, MlirOperation op) {
   ir_values_t yielded = {0};
   for (int i = 0; i < results.count; ++i)
     VEC_PUSH(b->arena, &yielded, import_operand(import, terminator, (int)(i * pack)));
-  IR_CREATE(b, "td.yield", yielded);
+  IR_CREATE(b, OP_TD_YIELD, yielded);
   *b = outside;
   return import_define_all(import, ir_results(b->arena, op), ir_results(b->arena, map));
 }
 
 const import_rule_t import_shape_rules[] = {
-    {"tt.splat", .to = "td.splat"},
-    {"tt.unsplat", .to = "td.item"},
-    {"tt.broadcast", .to = "td.broadcast"},
-    {"tt.reshape", .to = "td.reshape"},
-    {"tt.expand_dims", .to = "td.reshape"},
-    {"tt.histogram", .to = "td.histogram"},
-    {"tt.dot", .to = "td.dot"},
-    {"tt.reduce.return", .to = "td.yield"},
-    {"tt.scan.return", .to = "td.yield"},
-    {"tt.make_range", convert_range},
-    {"tt.trans", convert_transpose},
-    {"tt.cat", convert_cat},
-    {"tt.join", convert_join},
-    {"tt.split", convert_split},
-    {"tt.gather", convert_take},
-    {"tt.reduce", convert_reduce},
-    {"tt.scan", convert_scan},
-    {"tt.map_elementwise", convert_map},
+    {OP_TT_SPLAT, .to = OP_TD_SPLAT},
+    {OP_TT_UNSPLAT, .to = OP_TD_ITEM},
+    {OP_TT_BROADCAST, .to = OP_TD_BROADCAST},
+    {OP_TT_RESHAPE, .to = OP_TD_RESHAPE},
+    {OP_TT_EXPAND_DIMS, .to = OP_TD_RESHAPE},
+    {OP_TT_HISTOGRAM, .to = OP_TD_HISTOGRAM},
+    {OP_TT_DOT, .to = OP_TD_DOT},
+    {OP_TT_REDUCE_RETURN, .to = OP_TD_YIELD},
+    {OP_TT_SCAN_RETURN, .to = OP_TD_YIELD},
+    {OP_TT_MAKE_RANGE, convert_range},
+    {OP_TT_TRANS, convert_transpose},
+    {OP_TT_CAT, convert_cat},
+    {OP_TT_JOIN, convert_join},
+    {OP_TT_SPLIT, convert_split},
+    {OP_TT_GATHER, convert_take},
+    {OP_TT_REDUCE, convert_reduce},
+    {OP_TT_SCAN, convert_scan},
+    {OP_TT_MAP_ELEMENTWISE, convert_map},
     {0},
 };

@@ -74,10 +74,10 @@ static ir_values_t yield_exits(ir_builder_t *b, exits_t own, exits_t all) {
       MlirType type = ir_type(all.at[i].arguments.at[j]);
       VEC_PUSH(
           b->arena, &values,
-          exit ? exit->arguments.at[j] : IR_CREATE_VALUE(b, "ub.poison", IR_NONE, IR_TYPES(type)));
+          exit ? exit->arguments.at[j] : IR_CREATE_VALUE(b, OP_UB_POISON, IR_NONE, IR_TYPES(type)));
     }
   }
-  IR_CREATE(b, "scf.yield", values);
+  IR_CREATE(b, OP_SCF_YIELD, values);
   return values;
 }
 
@@ -98,7 +98,7 @@ static exits_t choose(region_t *region, ir_builder_t *b, MlirValue condition, ex
   exits_t all = unite(b->arena, arms);
   yield_exits(&builders[0], arms[0], all);
   ir_types_t types = ir_types_of(b->arena, yield_exits(&builders[1], arms[1], all));
-  MlirOperation branch = IR_CREATE(b, "scf.if", IR_VALUES(condition), types, .regions = 2);
+  MlirOperation branch = IR_CREATE(b, OP_SCF_IF, IR_VALUES(condition), types, .regions = 2);
   for (int arm = 0; arm < 2; ++arm)
     mlirRegionAppendOwnedBlock(mlirOperationGetRegion(branch, arm), builders[arm].block);
 
@@ -113,8 +113,8 @@ static exits_t choose(region_t *region, ir_builder_t *b, MlirValue condition, ex
 
 static exits_t exits_of(region_t *region, ir_builder_t *b, MlirOperation terminator) {
   b->location = mlirOperationGetLocation(terminator);
-  if (ir_is(terminator, "cf.br")) return edge(b->arena, terminator, 0, 0);
-  if (!ir_is(terminator, "cf.cond_br"))
+  if (ir_is(terminator, OP_CF_BR)) return edge(b->arena, terminator, 0, 0);
+  if (!ir_is(terminator, OP_CF_COND_BR))
     return only(b->arena, (exit_t){.arguments = ir_operands(b->arena, terminator)});
   exits_t then = edge(b->arena, terminator, 0, 1);
   exits_t otherwise = edge(b->arena, terminator, 1, 1 + then.at[0].arguments.count);
@@ -151,7 +151,7 @@ static exits_t follow(region_t *region, ir_builder_t *b, exits_t exits) {
 }
 
 static bool leave_alike(MlirOperation first, MlirOperation second) {
-  if (!ir_is(first, ir_name(second)) || ir_operand_count(first) != ir_operand_count(second))
+  if (!ir_is(first, ir_kind(second)) || ir_operand_count(first) != ir_operand_count(second))
     return false;
   for (int i = 0; i < ir_operand_count(first); ++i)
     if (!IR_SAME(ir_type(ir_operand(first, i)), ir_type(ir_operand(second, i)))) return false;
@@ -165,7 +165,7 @@ static bool survey(pass_t *pass, region_t *region, MlirOperation owner, MlirBloc
     MlirOperation terminator = mlirBlockGetTerminator(reachable.at[i]);
     if (!IR_EXISTS(terminator)) return pass_error(pass, owner, "a block has no terminator");
     intptr_t successors = mlirOperationGetNumSuccessors(terminator);
-    if (successors && !IR_IS_ANY(terminator, "cf.br", "cf.cond_br"))
+    if (successors && !IR_IS_ANY(terminator, OP_CF_BR, OP_CF_COND_BR))
       return pass_error(pass, terminator, "unsupported branch '%s'", ir_name(terminator));
     if (!successors && IR_EXISTS(region->leave) && !leave_alike(terminator, region->leave))
       return pass_error(pass, terminator, "this returns other types than another path does");
@@ -203,14 +203,14 @@ static bool structure_region(pass_t *pass, MlirOperation owner, MlirBlock entry)
                         "these branches form a loop; write it with scf.for or scf.while");
   }
   b.location = mlirOperationGetLocation(region.leave);
-  IR_CREATE(&b, ir_name(region.leave), exits.at[0].arguments);
+  IR_CREATE(&b, ir_kind(region.leave), exits.at[0].arguments);
   mlirOperationDestroy(terminator);
   erase_blocks_after(entry);
   return true;
 }
 
 static bool structure(pass_t *pass, MlirOperation module) {
-  ir_ops_t ops = ir_collect_inner_first(pass->arena, module, NULL);
+  ir_ops_t ops = ir_collect_inner_first(pass->arena, module, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     for (int region = 0; region < ir_region_count(ops.at[i]); ++region) {
       MlirBlock entry = ir_body(ops.at[i], region);

@@ -9,18 +9,13 @@ typedef struct {
   map_t values;
 } widener_t;
 
-bool widen_is_elementwise(MlirOperation op) {
-  return ir_name_starts(op, "arith.") || ir_name_starts(op, "math.") ||
-         IR_IS_ANY(op, "td.libm", "td.add_ptr", "td.ptr_cast");
-}
-
 static bool is_uniform(MlirOperation op) {
-  return IR_IS_ANY(op, "arith.constant", "td.program_id", "td.num_programs");
+  return IR_IS_ANY(op, OP_CONSTANT, OP_TD_PROGRAM_ID, OP_TD_NUM_PROGRAMS);
 }
 
 bool widen_accepts(MlirOperation op) {
-  return widen_is_elementwise(op) || is_uniform(op) || ir_name_starts(op, "scf.") ||
-         IR_IS_ANY(op, "td.gather", "td.assert", "td.yield");
+  return ir_has(op, TRAIT_ELEMENTWISE | TRAIT_FLOW) || is_uniform(op) ||
+         IR_IS_ANY(op, OP_TD_GATHER, OP_TD_ASSERT, OP_TD_YIELD);
 }
 
 // Scalars from outside the function are splat.
@@ -78,17 +73,17 @@ static ir_values_t enter_region(ir_builder_t *b, MlirOperation loop, int region)
 }
 
 static ir_values_t begin_loop(ir_builder_t *b, ir_values_t state, MlirOperation *out_loop) {
-  *out_loop = IR_CREATE(b, "scf.while", state, ir_types_of(b->arena, state), .regions = 2);
+  *out_loop = IR_CREATE(b, OP_SCF_WHILE, state, ir_types_of(b->arena, state), .regions = 2);
   return enter_region(b, *out_loop, 0);
 }
 
 static ir_values_t continue_if_any(ir_builder_t *b, MlirOperation loop, ir_values_t state) {
-  IR_CREATE(b, "scf.condition", joined(b->arena, IR_VALUES(import_any(b, state.at[0])), state));
+  IR_CREATE(b, OP_SCF_CONDITION, joined(b->arena, IR_VALUES(import_any(b, state.at[0])), state));
   return enter_region(b, loop, 1);
 }
 
 static ir_values_t end_loop(ir_builder_t *b, MlirOperation loop, ir_values_t state) {
-  IR_CREATE(b, "scf.yield", state);
+  IR_CREATE(b, OP_SCF_YIELD, state);
   *b = ir_builder_after(b->arena, loop);
   return ir_results(b->arena, loop);
 }
@@ -140,19 +135,19 @@ static ir_values_t widen_op(widener_t *w, MlirOperation op, MlirValue active) {
   ir_builder_t *b = w->b;
   b->location = mlirOperationGetLocation(op);
   if (is_uniform(op)) return ir_results(b->arena, ir_clone(b, op, &w->values));
-  if (ir_is(op, "scf.if")) return widen_if(w, op, active);
-  if (ir_is(op, "scf.for")) return widen_for(w, op, active);
-  if (ir_is(op, "scf.while")) return widen_while(w, op, active);
+  if (ir_is(op, OP_SCF_IF)) return widen_if(w, op, active);
+  if (ir_is(op, OP_SCF_FOR)) return widen_for(w, op, active);
+  if (ir_is(op, OP_SCF_WHILE)) return widen_while(w, op, active);
 
   ir_values_t operands = wide_operands(w, op);
-  if (ir_is(op, "td.gather")) {
+  if (ir_is(op, OP_TD_GATHER)) {
     if (operands.count == 1)
       VEC_PUSH(b->arena, &operands, active);
     else
       operands.at[1] = ir_and(b, operands.at[1], active);
   }
-  if (ir_is(op, "td.assert")) operands.at[0] = ir_or(b, ir_not(b, active), operands.at[0]);
-  return ir_results(b->arena, IR_CREATE(b, ir_name(op), operands, wide_result_types(w, op),
+  if (ir_is(op, OP_TD_ASSERT)) operands.at[0] = ir_or(b, ir_not(b, active), operands.at[0]);
+  return ir_results(b->arena, IR_CREATE(b, ir_kind(op), operands, wide_result_types(w, op),
                                         ir_attrs_of(b->arena, op)));
 }
 

@@ -6,9 +6,6 @@
 
 #include "dialect/ir_build.h"
 
-// Whether `op` computes each result element from the same element of its operands, and no more.
-bool widen_is_elementwise(MlirOperation op);
-
 // Whether `op` may be part of such a function.
 bool widen_accepts(MlirOperation op);
 

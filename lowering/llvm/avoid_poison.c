@@ -18,24 +18,24 @@ static void wrap_distance(arena_t *arena, MlirOperation shift) {
   int largest = ir_bits(ir_type(distance)) - 1;
   if (is_constant_within(distance, 0, largest)) return;
   ir_builder_t b = ir_builder_before(arena, shift);
-  mlirOperationSetOperand(shift, 1, ir_binary_int(&b, "arith.andi", distance, largest));
+  mlirOperationSetOperand(shift, 1, ir_binary_int(&b, OP_ANDI, distance, largest));
 }
 
 static void freeze_result(arena_t *arena, MlirOperation op) {
   MlirValue result = ir_result(op, 0);
   ir_builder_t b = ir_builder_after(arena, op);
-  MlirValue frozen = ir_unary(&b, "llvm.freeze", result);
+  MlirValue frozen = ir_unary(&b, OP_LLVM_FREEZE, result);
   MlirOperation freeze = ir_producer(frozen);
   mlirValueReplaceAllUsesExcept(result, frozen, 1, &freeze);
 }
 
 static bool avoid_poison(pass_t *pass, MlirOperation module) {
-  ir_ops_t ops = ir_collect(pass->arena, module, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, module, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
-    if (IR_IS_ANY(op, "arith.shli", "arith.shrsi", "arith.shrui")) wrap_distance(pass->arena, op);
-    if (IR_IS_ANY(op, "arith.fptosi", "arith.fptoui") ||
-        (scalar_is_division(op) && !is_constant_within(ir_operand(op, 1), 1, INT64_MAX)))
+    if (IR_IS_ANY(op, OP_SHLI, OP_SHRSI, OP_SHRUI)) wrap_distance(pass->arena, op);
+    if (IR_IS_ANY(op, OP_FPTOSI, OP_FPTOUI) ||
+        (ir_has(op, TRAIT_DIVISION) && !is_constant_within(ir_operand(op, 1), 1, INT64_MAX)))
       freeze_result(pass->arena, op);
   }
   return true;

@@ -41,12 +41,12 @@ static MlirOperation add_edges(ir_builder_t *b, MlirOperationState *state, const
 }
 
 static MlirOperation jump(ir_builder_t *b, MlirBlock block, ir_values_t arguments) {
-  MlirOperationState state = mlirOperationStateGet(ir_ref("llvm.br"), b->location);
+  MlirOperationState state = mlirOperationStateGet(ir_ref(op_name(OP_LLVM_BR)), b->location);
   return add_edges(b, &state, &(edge_t){block, arguments}, 1);
 }
 
 static void branch(ir_builder_t *b, MlirValue condition, edge_t then, edge_t otherwise) {
-  MlirOperationState state = mlirOperationStateGet(ir_ref("llvm.cond_br"), b->location);
+  MlirOperationState state = mlirOperationStateGet(ir_ref(op_name(OP_LLVM_COND_BR)), b->location);
   mlirOperationStateAddOperands(&state, 1, &condition);
   const int32_t segments[] = {1, then.arguments.count, otherwise.arguments.count};
   ir_set_attr(add_edges(b, &state, (edge_t[]){then, otherwise}, 2), "operandSegmentSizes",
@@ -94,7 +94,7 @@ static ir_values_t lower_for(ir_builder_t *b, MlirOperation loop) {
   MlirBlock end = block_for(b, IR_NONE);
   enter_if(b, ir_cmpi(b, IR_SLT, state.at[0], ir_operand(loop, LOOP_TO)), end);
   ir_values_t carried = move_body(b, ir_body(loop, 0));
-  MlirValue next = ir_binary(b, "arith.addi", state.at[0], ir_operand(loop, LOOP_STEP));
+  MlirValue next = ir_binary(b, OP_ADDI, state.at[0], ir_operand(loop, LOOP_STEP));
   jump_back(b, loop, head, prepend(b->arena, next, carried));
   enter(b, end);
   return ir_values_from(state, 1);
@@ -131,11 +131,11 @@ static ir_values_t move_body(ir_builder_t *b, MlirBlock body) {
   for (int i = 0; i < ops.count - 1; ++i) {
     MlirOperation op = ops.at[i];
     b->location = mlirOperationGetLocation(op);
-    if (ir_is(op, "scf.for"))
+    if (ir_is(op, OP_SCF_FOR))
       ir_replace(op, lower_for(b, op));
-    else if (ir_is(op, "scf.while"))
+    else if (ir_is(op, OP_SCF_WHILE))
       ir_replace(op, lower_while(b, op));
-    else if (ir_is(op, "scf.if"))
+    else if (ir_is(op, OP_SCF_IF))
       ir_replace(op, lower_if(b, op));
     else
       ir_insert(b, op);
@@ -146,7 +146,7 @@ static ir_values_t move_body(ir_builder_t *b, MlirBlock body) {
 static bool make_branches(pass_t *pass, MlirOperation module) {
   IR_FOR_EACH_OP(function, ir_body(module, 0)) {
     MlirBlock body = ir_body(function, 0);
-    if (!IR_IS_ANY(function, "func.func", "llvm.func") || !IR_EXISTS(body)) continue;
+    if (!IR_IS_ANY(function, OP_FUNC_FUNC, OP_LLVM_FUNC) || !IR_EXISTS(body)) continue;
     MlirOperation last = mlirBlockGetTerminator(body);
     ir_builder_t b = ir_builder_at_end(pass->arena, body, mlirOperationGetLocation(function));
     move_body(&b, body);

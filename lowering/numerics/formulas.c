@@ -3,11 +3,11 @@
 #include <string.h>
 
 bool formula_is_function(MlirOperation op) {
-  return ir_name_starts(op, "math.") || IR_IS_ANY(op, "td.libm", "arith.remf");
+  return ir_has(op, TRAIT_MATH) || IR_IS_ANY(op, OP_TD_LIBM, OP_REMF);
 }
 
 const char *formula_name(MlirOperation function) {
-  if (ir_is(function, "td.libm")) return ir_string_attr(function, "name");
+  if (ir_is(function, OP_TD_LIBM)) return ir_string_attr(function, "name");
   return strchr(ir_name(function), '.') + 1;
 }
 

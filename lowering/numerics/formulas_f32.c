@@ -40,7 +40,7 @@ typedef struct {
 } exponent_t;
 
 static exponent_t nearest_whole(ir_builder_t *b, MlirValue x, formula_scale_t scale) {
-  if (scale) return (exponent_t){ir_unary(b, "math.roundeven", x)};
+  if (scale) return (exponent_t){ir_unary(b, OP_ROUNDEVEN, x)};
   MlirValue anchor = ir_float_like(b, x, 0x1.8p23 + (2 * BIAS));  // Its last place is 1.
   MlirValue sum = ir_add(b, x, anchor);
   return (exponent_t){ir_sub(b, sum, anchor), ir_as_int(b, sum)};
@@ -49,10 +49,10 @@ static exponent_t nearest_whole(ir_builder_t *b, MlirValue x, formula_scale_t sc
 static MlirValue scaled(ir_builder_t *b, MlirValue x, exponent_t n, formula_scale_t scale) {
   if (scale) return scale(b, x, n.whole);
   // In two halves, as 2^n itself may be out of range when the result is not.
-  MlirValue half = ir_binary_int(b, "arith.shrui", n.biased, 1);
+  MlirValue half = ir_binary_int(b, OP_SHRUI, n.biased, 1);
   MlirValue rest = ir_sub(b, n.biased, half);
-  x = ir_mul(b, x, ir_as_f32(b, ir_binary_int(b, "arith.shli", half, MANTISSA_BITS)));
-  return ir_mul(b, x, ir_as_f32(b, ir_binary_int(b, "arith.shli", rest, MANTISSA_BITS)));
+  x = ir_mul(b, x, ir_as_f32(b, ir_binary_int(b, OP_SHLI, half, MANTISSA_BITS)));
+  return ir_mul(b, x, ir_as_f32(b, ir_binary_int(b, OP_SHLI, rest, MANTISSA_BITS)));
 }
 
 static MlirValue exp2_of(ir_builder_t *b, MlirValue x, formula_scale_t scale) {
@@ -72,15 +72,15 @@ static MlirValue exp_of(ir_builder_t *b, MlirValue x, formula_scale_t scale) {
 
 static MlirValue tanh_of(ir_builder_t *b, MlirValue x, formula_scale_t scale) {
   MlirValue one = ir_float_like(b, x, 1);
-  MlirValue size = ir_unary(b, "math.absf", x);
+  MlirValue size = ir_unary(b, OP_ABSF, x);
   MlirValue square = ir_mul(b, x, x);
   MlirValue near_zero =
       llvm_mul_add(b, ir_mul(b, size, square),
                    formula_polynomial(b, llvm_mul_add, square, TANH, COUNT_OF(TANH)), size);
   MlirValue divisor = ir_add(b, exp_of(b, ir_add(b, size, size), scale), one);
-  MlirValue far = ir_sub(b, one, ir_binary(b, "arith.divf", ir_float_like(b, x, 2), divisor));
+  MlirValue far = ir_sub(b, one, ir_binary(b, OP_DIVF, ir_float_like(b, x, 2), divisor));
   MlirValue is_small = ir_cmpf(b, IR_F_OLT, size, ir_float_like(b, x, TANH_SMALL));
-  return ir_binary(b, "math.copysign", ir_select(b, is_small, near_zero, far), x);
+  return ir_binary(b, OP_COPYSIGN, ir_select(b, is_small, near_zero, far), x);
 }
 
 // For a positive x = m * 2^exponent with m near 1.
@@ -94,13 +94,12 @@ static logarithm_t split_logarithm(ir_builder_t *b, MlirValue x) {
   MlirValue bits =
       ir_as_int(b, ir_select(b, is_subnormal, ir_mul(b, x, ir_float_like(b, x, 0x1p23)), x));
   MlirValue exponent =
-      ir_binary_int(b, "arith.shrsi", ir_add_int(b, bits, -SQRT_HALF_BITS), MANTISSA_BITS);
-  MlirValue m =
-      ir_as_f32(b, ir_sub(b, bits, ir_binary_int(b, "arith.shli", exponent, MANTISSA_BITS)));
+      ir_binary_int(b, OP_SHRSI, ir_add_int(b, bits, -SQRT_HALF_BITS), MANTISSA_BITS);
+  MlirValue m = ir_as_f32(b, ir_sub(b, bits, ir_binary_int(b, OP_SHLI, exponent, MANTISSA_BITS)));
   exponent = ir_select(b, is_subnormal, ir_add_int(b, exponent, -MANTISSA_BITS), exponent);
 
   MlirValue f = ir_sub(b, m, ir_float_like(b, x, 1));
-  return (logarithm_t){ir_cast(b, "arith.sitofp", exponent, ir_f32_type(b)),
+  return (logarithm_t){ir_cast(b, OP_SITOFP, exponent, ir_f32_type(b)),
                        llvm_mul_add(b, ir_mul(b, f, f),
                                     formula_polynomial(b, llvm_mul_add, f, LOG, COUNT_OF(LOG)), f)};
 }
@@ -128,9 +127,9 @@ static MlirValue log2_of(ir_builder_t *b, MlirValue x) {
 MlirValue formula_in_f32(ir_builder_t *b, MlirOperation op, ir_values_t operands,
                          formula_scale_t scale) {
   MlirValue x = operands.at[0];
-  if (ir_is(op, "math.exp2")) return exp2_of(b, x, scale);
-  if (ir_is(op, "math.exp")) return exp_of(b, x, scale);
-  if (ir_is(op, "math.tanh")) return tanh_of(b, x, scale);
-  if (ir_is(op, "math.log")) return log_of(b, x);
-  return ir_is(op, "math.log2") ? log2_of(b, x) : IR_NO_VALUE;
+  if (ir_is(op, OP_EXP2)) return exp2_of(b, x, scale);
+  if (ir_is(op, OP_EXP)) return exp_of(b, x, scale);
+  if (ir_is(op, OP_TANH)) return tanh_of(b, x, scale);
+  if (ir_is(op, OP_LOG)) return log_of(b, x);
+  return ir_is(op, OP_LOG2) ? log2_of(b, x) : IR_NO_VALUE;
 }

@@ -21,11 +21,11 @@ static real_t add(math_t *m, real_t x, real_t y) { return ir_add(m->b, x, y); }
 static real_t plus(math_t *m, real_t x, double y) { return add(m, x, number(m, y)); }
 static real_t mul(math_t *m, real_t x, real_t y) { return ir_mul(m->b, x, y); }
 static real_t times(math_t *m, real_t x, double y) { return mul(m, x, number(m, y)); }
-static real_t over(math_t *m, real_t x, real_t y) { return ir_binary(m->b, "arith.divf", x, y); }
-static real_t size_of(math_t *m, real_t x) { return ir_unary(m->b, "math.absf", x); }
-static real_t root(math_t *m, real_t x) { return ir_unary(m->b, "math.sqrt", x); }
+static real_t over(math_t *m, real_t x, real_t y) { return ir_binary(m->b, OP_DIVF, x, y); }
+static real_t size_of(math_t *m, real_t x) { return ir_unary(m->b, OP_ABSF, x); }
+static real_t root(math_t *m, real_t x) { return ir_unary(m->b, OP_SQRT, x); }
 static real_t signed_as(math_t *m, real_t x, real_t sign) {
-  return ir_binary(m->b, "math.copysign", x, sign);
+  return ir_binary(m->b, OP_COPYSIGN, x, sign);
 }
 
 static real_t fused(math_t *m, real_t x, real_t y, real_t z) { return ir_fma(m->b, x, y, z); }
@@ -60,16 +60,15 @@ static real_t expm1_near_zero(math_t *m, real_t x) {
 }
 
 static real_t scaled(math_t *m, real_t x, real_t whole) {
-  MlirValue exponent =
-      ir_cast(m->b, "arith.fptosi", where(m, whole, IR_F_UNO, 0, number(m, 0), whole),
-              ir_int_type(m->b, 32));
+  MlirValue exponent = ir_cast(m->b, OP_FPTOSI, where(m, whole, IR_F_UNO, 0, number(m, 0), whole),
+                               ir_int_type(m->b, 32));
   return llvm_intrinsic(m->b, "llvm.ldexp", IR_VALUES(x, exponent), ir_type(x));
 }
 
 // e^x 2^shift
 static real_t shifted_exp(math_t *m, real_t x, int shift) {
   x = clamp(m, x, 1000);
-  real_t whole = ir_unary(m->b, "math.roundeven", times(m, x, M_LOG2E));
+  real_t whole = ir_unary(m->b, OP_ROUNDEVEN, times(m, x, M_LOG2E));
   real_t rest = fused(m, whole, number(m, -LN2_LOW), fused(m, whole, number(m, -M_LN2), x));
   return scaled(m, plus(m, expm1_near_zero(m, rest), 1), plus(m, whole, shift));
 }
@@ -78,7 +77,7 @@ static real_t exp_of(math_t *m, real_t x) { return shifted_exp(m, x, 0); }
 
 static real_t exp2_of(math_t *m, real_t x) {
   x = clamp(m, x, 2000);
-  real_t whole = ir_unary(m->b, "math.roundeven", x);
+  real_t whole = ir_unary(m->b, OP_ROUNDEVEN, x);
   return scaled(m, plus(m, expm1_near_zero(m, times(m, ir_sub(m->b, x, whole), M_LN2)), 1), whole);
 }
 
@@ -91,7 +90,7 @@ static real_t logarithm(math_t *m, real_t x, double exponent_weight, double mant
   MlirValue parts = llvm_intrinsic(m->b, "llvm.frexp", IR_VALUES(x),
                                    llvm_pair_type(m->b, ir_type(x), ir_int_type(m->b, 32)));
   real_t f = llvm_member(m->b, parts, 0);
-  real_t e = ir_cast(m->b, "arith.sitofp", llvm_member(m->b, parts, 1), ir_type(x));
+  real_t e = ir_cast(m->b, OP_SITOFP, llvm_member(m->b, parts, 1), ir_type(x));
   e = where(m, f, IR_F_OLT, M_SQRT1_2, plus(m, e, -1), e);
   f = where(m, f, IR_F_OLT, M_SQRT1_2, add(m, f, f), f);
   real_t s = over(m, plus(m, f, -1), plus(m, f, 1));
@@ -118,9 +117,8 @@ static real_t pow_of(math_t *m, real_t x, real_t y) {
   real_t size = size_of(m, x);
   real_t power = where(m, size, IR_F_OEQ, 1, size, exp2_of(m, mul(m, y, log2_of(m, size))));
   real_t half = times(m, y, 0.5);
-  MlirValue is_whole = ir_cmpf(b, IR_F_OEQ, y, ir_unary(b, "math.trunc", y));
-  MlirValue is_odd =
-      ir_and(b, is_whole, ir_cmpf(b, IR_F_ONE, half, ir_unary(b, "math.trunc", half)));
+  MlirValue is_whole = ir_cmpf(b, IR_F_OEQ, y, ir_unary(b, OP_TRUNC, y));
+  MlirValue is_odd = ir_and(b, is_whole, ir_cmpf(b, IR_F_ONE, half, ir_unary(b, OP_TRUNC, half)));
   power = ir_select(b, is_odd, signed_as(m, power, x), power);
   real_t of_negative =
       where(m, size, IR_F_OEQ, INFINITY, power, ir_select(b, is_whole, power, number(m, NAN)));
@@ -194,10 +192,10 @@ static real_t turned_sin(math_t *m, real_t x, int quarters) {
   int terms = m->is_single ? 6 : 10;
   real_t sine = mul(m, rest, series(m, square, terms, sin_ratio));
   real_t cosine = series(m, square, terms, cos_ratio);
-  real_t y = ir_select(b, ir_cmpi_int(b, IR_EQ, ir_binary_int(b, "arith.andi", turns, 1), 0), sine,
-                       cosine);
-  MlirValue is_first_half = ir_cmpi_int(b, IR_EQ, ir_binary_int(b, "arith.andi", turns, 2), 0);
-  return ir_select(b, is_first_half, y, ir_unary(b, "arith.negf", y));
+  real_t y =
+      ir_select(b, ir_cmpi_int(b, IR_EQ, ir_binary_int(b, OP_ANDI, turns, 1), 0), sine, cosine);
+  MlirValue is_first_half = ir_cmpi_int(b, IR_EQ, ir_binary_int(b, OP_ANDI, turns, 2), 0);
+  return ir_select(b, is_first_half, y, ir_unary(b, OP_NEGF, y));
 }
 
 static real_t sin_of(math_t *m, real_t x) { return turned_sin(m, x, 0); }
@@ -228,7 +226,7 @@ static real_t atan2_of(math_t *m, real_t y, real_t x) {
 }
 
 static real_t other_leg(math_t *m, real_t x) {
-  return root(m, fused(m, ir_unary(m->b, "arith.negf", x), x, number(m, 1)));
+  return root(m, fused(m, ir_unary(m->b, OP_NEGF, x), x, number(m, 1)));
 }
 
 static real_t atan_of(math_t *m, real_t x) { return atan2_of(m, x, number(m, 1)); }
@@ -245,18 +243,16 @@ static real_t erf_of(math_t *m, real_t x) {
 }
 
 static const struct {
-  const char *name;
+  op_t kind;
   real_t (*unary)(math_t *m, real_t x);
   real_t (*binary)(math_t *m, real_t x, real_t y);
 } functions[] = {
-    {"math.exp", exp_of},        {"math.exp2", exp2_of},         {"math.expm1", expm1_of},
-    {"math.log", log_of},        {"math.log2", log2_of},         {"math.log10", log10_of},
-    {"math.log1p", log1p_of},    {"math.cbrt", cbrt_of},         {"math.sinh", sinh_of},
-    {"math.cosh", cosh_of},      {"math.tanh", tanh_of},         {"math.asinh", asinh_of},
-    {"math.acosh", acosh_of},    {"math.atanh", atanh_of},       {"math.sin", sin_of},
-    {"math.cos", cos_of},        {"math.tan", tan_of},           {"math.asin", asin_of},
-    {"math.acos", acos_of},      {"math.atan", atan_of},         {"math.erf", erf_of},
-    {"math.powf", NULL, pow_of}, {"math.atan2", NULL, atan2_of},
+    {OP_EXP, exp_of},     {OP_EXP2, exp2_of},      {OP_EXPM1, expm1_of},       {OP_LOG, log_of},
+    {OP_LOG2, log2_of},   {OP_LOG10, log10_of},    {OP_LOG1P, log1p_of},       {OP_CBRT, cbrt_of},
+    {OP_SINH, sinh_of},   {OP_COSH, cosh_of},      {OP_TANH, tanh_of},         {OP_ASINH, asinh_of},
+    {OP_ACOSH, acosh_of}, {OP_ATANH, atanh_of},    {OP_SIN, sin_of},           {OP_COS, cos_of},
+    {OP_TAN, tan_of},     {OP_ASIN, asin_of},      {OP_ACOS, acos_of},         {OP_ATAN, atan_of},
+    {OP_ERF, erf_of},     {OP_POWF, NULL, pow_of}, {OP_ATAN2, NULL, atan2_of},
 };
 
 MlirValue formula_in_f64(ir_builder_t *b, MlirOperation op, ir_values_t operands) {
@@ -264,7 +260,7 @@ MlirValue formula_in_f64(ir_builder_t *b, MlirOperation op, ir_values_t operands
   MlirType wide = mlirF64TypeGet(b->context);
   math_t m = {b, ir_bits(type) == 32};
   for (int i = 0; i < COUNT_OF(functions); ++i) {
-    if (!ir_is(op, functions[i].name)) continue;
+    if (!ir_is(op, functions[i].kind)) continue;
     real_t x = ir_convert(b, operands.at[0], wide);
     real_t y = functions[i].unary ? functions[i].unary(&m, x)
                                   : functions[i].binary(&m, x, ir_convert(b, operands.at[1], wide));

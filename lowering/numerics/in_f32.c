@@ -18,8 +18,7 @@ static void widen_operand(arena_t *arena, MlirOperation op, int operand) {
 }
 
 bool in_f32_is_arithmetic(MlirOperation op) {
-  return axes_is_elementwise(op) &&
-         !IR_IS_ANY(op, "arith.select", "arith.bitcast", "arith.extf", "arith.truncf");
+  return ir_has(op, TRAIT_ELEMENTWISE) && !IR_IS_ANY(op, OP_SELECT, OP_BITCAST, OP_EXTF, OP_TRUNCF);
 }
 
 // Makes `value` an f32. Its users get it rounded, by an op that is added to `roundings`.
@@ -44,8 +43,7 @@ static void skip_rounding(arena_t *arena, MlirOperation rounding) {
   MlirValue exact = ir_operand(rounding, 0);
   ir_ops_t users = ir_users(arena, ir_result(rounding, 0));
   for (int i = 0; i < users.count; ++i) {
-    if (ir_is(users.at[i], "arith.extf") &&
-        IR_SAME(ir_type(ir_result(users.at[i], 0)), ir_type(exact)))
+    if (ir_is(users.at[i], OP_EXTF) && IR_SAME(ir_type(ir_result(users.at[i], 0)), ir_type(exact)))
       ir_replace_with(users.at[i], exact);
   }
   if (ir_is_unused(rounding)) mlirOperationDestroy(rounding);
@@ -60,16 +58,16 @@ MlirType in_f32_sum(arena_t *arena, MlirOperation dot) {
 }
 
 void in_f32_fold(arena_t *arena, MlirOperation fold) {
-  ir_ops_t steps = ir_collect(arena, fold, NULL);
+  ir_ops_t steps = ir_collect(arena, fold, OP_ANY);
   ir_values_t arguments = ir_arguments(arena, ir_body(fold, 0));
   ir_ops_t roundings = {0};
   for (int i = 0; i < arguments.count; ++i) widen_value(arena, arguments.at[i], &roundings);
   if (!roundings.count) return;
   for (int i = 0; i < steps.count; ++i) {
     MlirOperation op = steps.at[i];
-    bool passes_on = IR_IS_ANY(op, "arith.select", "td.yield", "scf.if") ||
-                     (ir_is(op, "scf.yield") && ir_is(ir_parent(op), "scf.if"));
-    bool converts = IR_IS_ANY(op, "arith.sitofp", "arith.uitofp");
+    bool passes_on = IR_IS_ANY(op, OP_SELECT, OP_TD_YIELD, OP_SCF_IF) ||
+                     (ir_is(op, OP_SCF_YIELD) && ir_is(ir_parent(op), OP_SCF_IF));
+    bool converts = IR_IS_ANY(op, OP_SITOFP, OP_UITOFP);
     if (passes_on || (in_f32_is_arithmetic(op) && !converts)) widen_op(arena, op, &roundings);
   }
   for (int i = 0; i < roundings.count; ++i) skip_rounding(arena, roundings.at[i]);
@@ -78,13 +76,13 @@ void in_f32_fold(arena_t *arena, MlirOperation fold) {
 
 static bool rounds(MlirOperation op) {
   return in_f32_is_arithmetic(op) && narrow_is(ir_type(ir_result(op, 0))) &&
-         !IR_IS_ANY(op, "arith.maximumf", "arith.minimumf", "arith.maxnumf", "arith.minnumf");
+         !IR_IS_ANY(op, OP_MAXIMUMF, OP_MINIMUMF, OP_MAXNUMF, OP_MINNUMF);
 }
 
 void in_f32_rounding_folds(arena_t *arena, MlirOperation function) {
-  static const char *const names[] = {"td.reduce", "td.scan"};
-  for (int kind = 0; kind < COUNT_OF(names); ++kind) {
-    ir_ops_t folds = ir_collect(arena, function, names[kind]);
+  static const op_t kinds[] = {OP_TD_REDUCE, OP_TD_SCAN};
+  for (int kind = 0; kind < COUNT_OF(kinds); ++kind) {
+    ir_ops_t folds = ir_collect(arena, function, kinds[kind]);
     for (int i = 0; i < folds.count; ++i)
       if (flow_contains(arena, folds.at[i], rounds)) in_f32_fold(arena, folds.at[i]);
   }

@@ -34,17 +34,17 @@ static MlirValue times_power_of_two(ir_builder_t *b, MlirValue x, int exponent) 
 
 MlirValue narrow_decode(ir_builder_t *b, MlirValue bits, MlirType format) {
   MlirValue word = ir_resize_unsigned(b, bits, 32);
-  if (mlirTypeIsABF16(format)) return ir_as_f32(b, ir_binary_int(b, "arith.shli", word, 16));
+  if (mlirTypeIsABF16(format)) return ir_as_f32(b, ir_binary_int(b, OP_SHLI, word, 16));
 
   format_t f = format_of(format);
-  MlirValue code = ir_binary_int(b, "arith.andi", word, (1 << (f.bits - 1)) - 1);
-  MlirValue sign = ir_binary_int(b, "arith.shli", ir_sub(b, word, code), 32 - f.bits);
-  MlirValue aligned = ir_binary_int(b, "arith.shli", code, F32_MANTISSA - f.mantissa);
+  MlirValue code = ir_binary_int(b, OP_ANDI, word, (1 << (f.bits - 1)) - 1);
+  MlirValue sign = ir_binary_int(b, OP_SHLI, ir_sub(b, word, code), 32 - f.bits);
+  MlirValue aligned = ir_binary_int(b, OP_SHLI, code, F32_MANTISSA - f.mantissa);
 
   MlirValue normal = ir_add_int(b, aligned, (int64_t)(F32_BIAS - f.bias) << F32_MANTISSA);
-  MlirValue subnormal = times_power_of_two(b, ir_cast(b, "arith.sitofp", code, ir_f32_type(b)),
-                                           1 - f.bias - f.mantissa);
-  MlirValue special = ir_binary_int(b, "arith.ori", aligned, F32_INFINITY);
+  MlirValue subnormal =
+      times_power_of_two(b, ir_cast(b, OP_SITOFP, code, ir_f32_type(b)), 1 - f.bias - f.mantissa);
+  MlirValue special = ir_binary_int(b, OP_ORI, aligned, F32_INFINITY);
   MlirValue magnitude =
       ir_select(b, ir_cmpi_int(b, IR_SLT, code, 1 << f.mantissa), ir_as_int(b, subnormal), normal);
   magnitude = ir_select(b, ir_cmpi_int(b, IR_SGT, code, f.largest), special, magnitude);
@@ -53,11 +53,10 @@ MlirValue narrow_decode(ir_builder_t *b, MlirValue bits, MlirType format) {
 
 static MlirValue drop_bits(ir_builder_t *b, MlirValue word, int count, bool toward_zero) {
   if (!toward_zero) {
-    MlirValue is_odd =
-        ir_binary_int(b, "arith.andi", ir_binary_int(b, "arith.shrui", word, count), 1);
+    MlirValue is_odd = ir_binary_int(b, OP_ANDI, ir_binary_int(b, OP_SHRUI, word, count), 1);
     word = ir_add(b, ir_add_int(b, word, (1 << (count - 1)) - 1), is_odd);
   }
-  return ir_binary_int(b, "arith.shrui", word, count);
+  return ir_binary_int(b, OP_SHRUI, word, count);
 }
 
 static MlirValue encode_bf16(ir_builder_t *b, MlirValue x, bool toward_zero) {
@@ -69,7 +68,7 @@ static MlirValue encode_subnormal(ir_builder_t *b, MlirValue magnitude, format_t
                                   bool toward_zero) {
   int unit = 1 - f.bias - f.mantissa;
   if (toward_zero)
-    return ir_cast(b, "arith.fptosi", times_power_of_two(b, magnitude, -unit), ir_int_type(b, 32));
+    return ir_cast(b, OP_FPTOSI, times_power_of_two(b, magnitude, -unit), ir_int_type(b, 32));
   // Adding a number whose last place is the unit makes the hardware do the rounding.
   MlirValue anchor = ir_float(b, ir_type(magnitude), ldexp(1, unit + F32_MANTISSA));
   return ir_sub(b, ir_as_int(b, ir_add(b, magnitude, anchor)), ir_as_int(b, anchor));
@@ -78,8 +77,8 @@ static MlirValue encode_subnormal(ir_builder_t *b, MlirValue magnitude, format_t
 static MlirValue encode(ir_builder_t *b, MlirValue x, format_t f, bool toward_zero) {
   MlirValue word = ir_as_int(b, x);
   MlirType words = ir_type(word);
-  MlirValue magnitude = ir_binary_int(b, "arith.andi", word, F32_MAGNITUDE);
-  MlirValue sign = ir_binary_int(b, "arith.shrui", ir_sub(b, word, magnitude), 32 - f.bits);
+  MlirValue magnitude = ir_binary_int(b, OP_ANDI, word, F32_MAGNITUDE);
+  MlirValue sign = ir_binary_int(b, OP_SHRUI, ir_sub(b, word, magnitude), 32 - f.bits);
 
   int64_t rebias = (int64_t)(F32_BIAS - f.bias) << F32_MANTISSA;
   MlirValue code =
@@ -88,7 +87,7 @@ static MlirValue encode(ir_builder_t *b, MlirValue x, format_t f, bool toward_ze
                    encode_subnormal(b, ir_as_f32(b, magnitude), f, toward_zero), code);
 
   bool saturates = f.bits == 8;
-  code = ir_binary_int(b, "arith.minsi", code, saturates || toward_zero ? f.largest : f.infinity);
+  code = ir_binary_int(b, OP_MINSI, code, saturates || toward_zero ? f.largest : f.infinity);
   if (toward_zero && !saturates)
     code = ir_select(b, ir_cmpi_int(b, IR_EQ, magnitude, F32_INFINITY),
                      ir_int(b, words, f.infinity), code);
@@ -97,13 +96,13 @@ static MlirValue encode(ir_builder_t *b, MlirValue x, format_t f, bool toward_ze
 }
 
 static MlirValue widen_like(ir_builder_t *b, MlirValue x, MlirValue wide) {
-  return ir_cast(b, "arith.extf", x, ir_element(ir_type(wide)));
+  return ir_cast(b, OP_EXTF, x, ir_element(ir_type(wide)));
 }
 
 MlirValue narrow_f64_toward_zero(ir_builder_t *b, MlirValue wide) {
-  MlirValue nearest = ir_cast(b, "arith.truncf", wide, ir_f32_type(b));
-  MlirValue grew = ir_cmpf(b, IR_F_OGT, ir_unary(b, "math.absf", widen_like(b, nearest, wide)),
-                           ir_unary(b, "math.absf", wide));
+  MlirValue nearest = ir_cast(b, OP_TRUNCF, wide, ir_f32_type(b));
+  MlirValue grew = ir_cmpf(b, IR_F_OGT, ir_unary(b, OP_ABSF, widen_like(b, nearest, wide)),
+                           ir_unary(b, OP_ABSF, wide));
   return ir_as_f32(b, ir_sub(b, ir_as_int(b, nearest), ir_resize_unsigned(b, grew, 32)));
 }
 

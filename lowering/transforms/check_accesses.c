@@ -31,7 +31,7 @@ typedef struct {
 #define MAX_REACH_ELEMENTS ((int64_t)1 << 56)
 
 static MlirValue address_of(ir_builder_t *b, MlirValue pointer) {
-  return ir_cast(b, "td.ptr_cast", pointer, ir_int_type(b, 64));
+  return ir_cast(b, OP_TD_PTR_CAST, pointer, ir_int_type(b, 64));
 }
 
 static MlirValue is_within(ir_builder_t *b, MlirValue x, int64_t limit) {
@@ -48,9 +48,9 @@ static footprint_t block_footprint(ir_builder_t *b, const access_t *access) {
     MlirValue steps =
         ir_add_int(b, ir_sub(b, ir_clamp(b, access->upper[axis], zero, size), first), -1);
     MlirValue distance = ir_mul(b, steps, stride);
-    MlirValue backwards = ir_binary(b, "arith.minsi", distance, zero);
+    MlirValue backwards = ir_binary(b, OP_MINSI, distance, zero);
     lowest = ir_add(b, lowest, ir_add(b, ir_mul(b, first, stride), backwards));
-    reach = ir_add(b, reach, ir_unary(b, "math.absi", distance));
+    reach = ir_add(b, reach, ir_unary(b, OP_ABSI, distance));
     MlirValue is_short = ir_or(b, ir_cmpi_int(b, IR_EQ, steps, 0),
                                is_within(b, stride, MAX_REACH_ELEMENTS / access->shape[axis]));
     footprint.is_sound = ir_and(b, footprint.is_sound, is_short);
@@ -81,8 +81,8 @@ static MlirValue lies_in(ir_builder_t *b, const footprint_t *footprint, const bu
 
 static const char *access_kind(MlirOperation op) {
   if (effect_is_atomic(op)) return "atomic update";
-  if (effect_is_load(op)) return "load";
-  return effect_is_store(op) ? "store" : NULL;
+  if (ir_has(op, TRAIT_LOADS)) return "load";
+  return ir_has(op, TRAIT_STORES) ? "store" : NULL;
 }
 
 static void check_access(ir_builder_t *b, MlirOperation op, buffers_t buffers, int parameter) {
@@ -139,7 +139,7 @@ static bool check_accesses(pass_t *pass, MlirOperation function) {
   if (!pass_int_option(pass->settings, "check", 0)) return true;
   buffers_t buffers = add_buffer_parameters(pass->arena, function);
   provenance_t provenance = provenance_of(pass->arena, function);
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
     if (!access_kind(op)) continue;

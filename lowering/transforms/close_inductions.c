@@ -21,18 +21,18 @@ typedef VEC(increment_t) increments_t;
 
 // Whether `value` can be the amount of an increment, rather than the value that grows.
 static bool is_amount(MlirOperation loop, MlirValue value) {
-  return loop_is_invariant(loop, value) || IR_EXISTS(ir_producer_if(value, "td.splat"));
+  return loop_is_invariant(loop, value) || IR_EXISTS(ir_producer_if(value, OP_TD_SPLAT));
 }
 
 static bool find_increments(arena_t *arena, MlirOperation loop, MlirValue carried, MlirValue next,
                             increments_t *increments) {
   while (!IR_SAME(next, carried)) {
     MlirOperation op = ir_producer(next);
-    if (!IR_IS_ANY(op, "arith.addi", "arith.subi", "td.add_ptr")) return false;
+    if (!IR_IS_ANY(op, OP_ADDI, OP_SUBI, OP_TD_ADD_PTR)) return false;
     if (!ir_is_inside(op, loop)) return false;
-    int amount = ir_is(op, "arith.addi") && is_amount(loop, ir_operand(op, 0)) ? 0 : 1;
+    int amount = ir_is(op, OP_ADDI) && is_amount(loop, ir_operand(op, 0)) ? 0 : 1;
     if (!is_amount(loop, ir_operand(op, amount))) return false;
-    VEC_PUSH(arena, increments, (increment_t){ir_operand(op, amount), ir_is(op, "arith.subi")});
+    VEC_PUSH(arena, increments, (increment_t){ir_operand(op, amount), ir_is(op, OP_SUBI)});
     next = ir_operand(op, 1 - amount);
   }
   return increments->count > 0;
@@ -51,7 +51,7 @@ typedef struct {
 static progress_t progress_inside(ir_builder_t *b, MlirOperation loop) {
   MlirValue step = ir_operand(loop, LOOP_STEP);
   MlirValue distance = ir_sub(b, loop_index(loop), ir_operand(loop, LOOP_FROM));
-  return (progress_t){ir_binary(b, "arith.divui", distance, step), distance, step};
+  return (progress_t){ir_binary(b, OP_DIVUI, distance, step), distance, step};
 }
 
 static progress_t progress_after(ir_builder_t *b, MlirOperation loop) {
@@ -65,7 +65,7 @@ static progress_t progress_after(ir_builder_t *b, MlirOperation loop) {
 static MlirValue total(ir_builder_t *b, MlirValue amount, int bits, progress_t progress) {
   MlirType like = ir_type(amount);
   if (bits == ir_bits(ir_type(progress.step))) {
-    MlirOperation splat = ir_producer_if(amount, "td.splat");
+    MlirOperation splat = ir_producer_if(amount, OP_TD_SPLAT);
     if (IR_SAME(IR_EXISTS(splat) ? ir_operand(splat, 0) : amount, progress.step)) {
       return ir_splat(b, progress.distance, like);
     }
@@ -152,7 +152,7 @@ static void close_induction(arena_t *arena, MlirOperation loop, int position) {
 }
 
 static bool close_inductions(pass_t *pass, MlirOperation function) {
-  ir_ops_t loops = ir_collect_inner_first(pass->arena, function, "scf.for");
+  ir_ops_t loops = ir_collect_inner_first(pass->arena, function, OP_SCF_FOR);
   for (int i = 0; i < loops.count; ++i) {
     if (!loop_is_counted(loops.at[i])) continue;
     loop_hoist_scalars(pass->arena, loops.at[i]);

@@ -30,7 +30,7 @@ static ir_values_t fields_of(ir_builder_t *b, MlirValue desc) {
 }
 
 static MlirValue assemble(ir_builder_t *b, MlirType desc, ir_values_t fields) {
-  return IR_CREATE_VALUE(b, "td.make_desc", fields, IR_TYPES(desc));
+  return IR_CREATE_VALUE(b, OP_TD_MAKE_DESC, fields, IR_TYPES(desc));
 }
 
 static MlirValue padding_from_flag(ir_builder_t *b, MlirValue wants_nan, MlirType element) {
@@ -45,7 +45,7 @@ static void expand_argument(arena_t *arena, MlirBlock block, int position) {
   MlirValue desc = ir_argument(block, position);
   ir_types_t types = field_types(&b, ir_type(desc));
   int last = types.count - 1;
-  bool is_parameter = ir_is(owner, "func.func");
+  bool is_parameter = ir_is(owner, OP_FUNC_FUNC);
   if (is_parameter) types.at[last] = ir_int_type(&b, 32);
   ir_values_t fields = {0};
   for (int i = 0; i <= last; ++i) {
@@ -96,7 +96,7 @@ static ir_types_t flattened_result_types(ir_builder_t *b, MlirOperation op) {
 // Every scf op passes its operands on by position, so all of them flatten in the same way.
 static void expand_control_flow(ir_builder_t *b, MlirOperation op) {
   MlirOperation flat =
-      IR_CREATE(b, ir_name(op), flattened_operands(b, op), flattened_result_types(b, op),
+      IR_CREATE(b, ir_kind(op), flattened_operands(b, op), flattened_result_types(b, op),
                 ir_attrs_of(b->arena, op), ir_region_count(op));
   for (int i = 0; i < ir_region_count(op); ++i) {
     mlirRegionTakeBody(mlirOperationGetRegion(flat, i), mlirOperationGetRegion(op, i));
@@ -149,16 +149,16 @@ static void expand_parameters(arena_t *arena, MlirOperation function) {
 static bool expand_descriptors(pass_t *pass, MlirOperation function) {
   expand_parameters(pass->arena, function);
   // In program order, an op's operands have been reassembled by the time it is reached.
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
     ir_builder_t b = ir_builder_before(pass->arena, op);
     bool makes_one = has_descriptor(ir_results(pass->arena, op));
-    if (ir_name_starts(op, "scf.")) {
+    if (ir_has(op, TRAIT_FLOW)) {
       if (makes_one || has_descriptor(ir_operands(pass->arena, op))) expand_control_flow(&b, op);
-    } else if (makes_one && ir_is(op, "arith.select")) {
+    } else if (makes_one && ir_is(op, OP_SELECT)) {
       expand_select(&b, op);
-    } else if (makes_one && !ir_is(op, "td.make_desc")) {
+    } else if (makes_one && !ir_is(op, OP_TD_MAKE_DESC)) {
       return pass_error(pass, op, "a descriptor cannot come from '%s'", ir_name(op));
     }
   }

@@ -9,7 +9,7 @@
 
 static bool try_fold(arena_t *arena, MlirOperation sum, int side) {
   MlirValue product = ir_operand(sum, side);
-  MlirOperation dot = ir_producer_if(product, "td.dot");
+  MlirOperation dot = ir_producer_if(product, OP_TD_DOT);
   if (!IR_EXISTS(dot) || !scalar_is_zero(ir_operand(dot, DOT_ACC))) return false;
   if (ir_use_count(product) != 1) return false;
   if (!IR_SAME(mlirOperationGetBlock(dot), mlirOperationGetBlock(sum))) return false;
@@ -21,9 +21,9 @@ static bool try_fold(arena_t *arena, MlirOperation sum, int side) {
 }
 
 static bool fold_accumulators(pass_t *pass, MlirOperation function) {
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
-    if (!IR_IS_ANY(ops.at[i], "arith.addf", "arith.addi")) continue;
+    if (!IR_IS_ANY(ops.at[i], OP_ADDF, OP_ADDI)) continue;
     if (!try_fold(pass->arena, ops.at[i], 1)) try_fold(pass->arena, ops.at[i], 0);
   }
   return true;

@@ -28,11 +28,11 @@ static bool match_dropped_axes(MlirType accessed, view_t *view) {
 
 // `op` follows a read, or comes before a write.
 static bool match_view(MlirOperation op, bool follows, view_t *view) {
-  if (!IR_IS_ANY(op, "td.reshape", "td.transpose")) return false;
+  if (!IR_IS_ANY(op, OP_TD_RESHAPE, OP_TD_TRANSPOSE)) return false;
   MlirType source = ir_type(ir_operand(op, 0));
   MlirType result = ir_type(ir_result(op, 0));
   view->tile = follows ? result : source;
-  if (ir_is(op, "td.reshape")) return match_dropped_axes(follows ? source : result, view);
+  if (ir_is(op, OP_TD_RESHAPE)) return match_dropped_axes(follows ? source : result, view);
   for (int axis = 0; axis < ir_rank(result); ++axis) {
     int from = (int)ir_array_at(ir_attr(op, "order"), axis);
     view->axis[follows ? axis : from] = follows ? from : axis;
@@ -75,7 +75,7 @@ static void sink_view(arena_t *arena, MlirValue guarded, MlirOperation view) {
 
 static void sink_view_into_guard(arena_t *arena, MlirValue read) {
   MlirOperation yield = ir_only_user(read);
-  if (!ir_is(yield, "scf.yield") || !access_is_guard(ir_parent(yield))) return;
+  if (!ir_is(yield, OP_SCF_YIELD) || !access_is_guard(ir_parent(yield))) return;
   for (int i = 0; i < ir_operand_count(yield); ++i) {
     MlirValue guarded = ir_result(ir_parent(yield), i);
     view_t view;
@@ -115,11 +115,11 @@ static MlirOperation fold_into_write(arena_t *arena, MlirOperation write) {
 }
 
 static bool fold_views(pass_t *pass, MlirOperation function) {
-  ir_ops_t reads = ir_collect(pass->arena, function, "tile.read");
+  ir_ops_t reads = ir_collect(pass->arena, function, OP_TILE_READ);
   for (int i = 0; i < reads.count; ++i) {
     while (IR_EXISTS(reads.at[i])) reads.at[i] = fold_into_read(pass->arena, reads.at[i]);
   }
-  ir_ops_t writes = ir_collect(pass->arena, function, "tile.write");
+  ir_ops_t writes = ir_collect(pass->arena, function, OP_TILE_WRITE);
   for (int i = 0; i < writes.count; ++i) {
     while (IR_EXISTS(writes.at[i])) writes.at[i] = fold_into_write(pass->arena, writes.at[i]);
   }

@@ -36,7 +36,7 @@ static bool lists_axis(MlirOperation op, const char *name, int axis) {
 }
 
 static void lower_block(ir_builder_t *b, MlirOperation op, const descriptor_t *desc) {
-  bool is_store = ir_is(op, "td.store");
+  bool is_store = ir_is(op, OP_TD_STORE);
   access_t access = access_unbounded(b, desc->block);
   MlirValue distance = ir_i64(b, 0);
   for (int axis = 0; axis < access.rank; ++axis) {
@@ -58,7 +58,7 @@ static void lower_block(ir_builder_t *b, MlirOperation op, const descriptor_t *d
 }
 
 static void lower_rows(ir_builder_t *b, MlirOperation op, const descriptor_t *desc) {
-  bool is_store = ir_is(op, "td.store_rows");
+  bool is_store = ir_is(op, OP_TD_STORE_ROWS);
   int first = is_store ? 2 : 1;
   MlirType tile = ir_type(is_store ? ir_operand(op, 1) : ir_result(op, 0));
   MlirValue columns = ir_range(b, ir_size(tile, 1));
@@ -78,33 +78,33 @@ static void lower_rows(ir_builder_t *b, MlirOperation op, const descriptor_t *de
     mask = ir_and(b, mask, ir_spread(b, inside, axis, tile));
   }
   if (is_store) {
-    IR_CREATE(b, "td.scatter", IR_VALUES(pointers, ir_operand(op, 1), mask));
+    IR_CREATE(b, OP_TD_SCATTER, IR_VALUES(pointers, ir_operand(op, 1), mask));
     mlirOperationDestroy(op);
     return;
   }
   ir_values_t operands = IR_VALUES(pointers, mask, ir_splat(b, desc->padding, tile));
-  ir_replace_with(op, IR_CREATE_VALUE(b, "td.gather", operands, IR_TYPES(tile)));
+  ir_replace_with(op, IR_CREATE_VALUE(b, OP_TD_GATHER, operands, IR_TYPES(tile)));
 }
 
 static bool lower_descriptors(pass_t *pass, MlirOperation function) {
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
-    if (!IR_IS_ANY(op, "td.load", "td.store", "td.load_rows", "td.store_rows")) continue;
-    if (!IR_EXISTS(ir_producer_if(ir_operand(op, 0), "td.make_desc"))) {
+    if (!IR_IS_ANY(op, OP_TD_LOAD, OP_TD_STORE, OP_TD_LOAD_ROWS, OP_TD_STORE_ROWS)) continue;
+    if (!IR_EXISTS(ir_producer_if(ir_operand(op, 0), OP_TD_MAKE_DESC))) {
       return pass_error(pass, op, "the descriptor must come from td.make_desc");
     }
     ir_builder_t b = ir_builder_before(pass->arena, op);
     descriptor_t desc = descriptor_of(&b, ir_operand(op, 0));
-    if (IR_IS_ANY(op, "td.load", "td.store")) {
-      pass_remark(pass, op, "%s %s: already a descriptor", ir_is(op, "td.load") ? "load" : "store",
+    if (IR_IS_ANY(op, OP_TD_LOAD, OP_TD_STORE)) {
+      pass_remark(pass, op, "%s %s: already a descriptor", ir_is(op, OP_TD_LOAD) ? "load" : "store",
                   remark_block(pass->arena, desc.block));
       lower_block(&b, op, &desc);
     } else {
       lower_rows(&b, op, &desc);
     }
   }
-  ir_ops_t makes = ir_collect(pass->arena, function, "td.make_desc");
+  ir_ops_t makes = ir_collect(pass->arena, function, OP_TD_MAKE_DESC);
   for (int i = 0; i < makes.count; ++i) {
     if (ir_use_count(ir_result(makes.at[i], 0)) == 0) mlirOperationDestroy(makes.at[i]);
   }

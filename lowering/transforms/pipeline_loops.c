@@ -74,7 +74,7 @@ static bool measure_delay(pass_t *pass, const pipeline_t *p, line_t *line) {
   ir_ops_t users = ir_users(pass->arena, line->value);
   for (int i = 0; i < users.count; ++i) {
     MlirOperation user = ir_ancestor_in(p->body, users.at[i]);
-    if (ir_is(user, "scf.yield")) continue;
+    if (ir_is(user, OP_SCF_YIELD)) continue;
     if (stage_of(user) < line->stage)
       return pass_error(pass, user, "an op in stage %d reads a value that stage %d makes",
                         stage_of(user), line->stage);
@@ -107,9 +107,9 @@ static MlirOperation copy(pipeline_t *p, MlirOperation op, map_t *view) {
 }
 
 static void copy_if(pipeline_t *p, MlirOperation op, MlirValue live, map_t *view) {
-  if (ir_equals_int(live, 1) || effect_is_harmless(op)) {
+  if (ir_equals_int(live, 1) || ir_has(op, TRAIT_CHEAP)) {
     copy(p, op, view);
-  } else if (ir_is(op, "tile.read")) {
+  } else if (ir_is(op, OP_TILE_READ)) {
     MlirValue enabled = ir_mapped(view, ir_operand(op, ACCESS_ENABLED_OPERAND));
     enabled = ir_and(&p->b, enabled, live);
     mlirOperationSetOperand(copy(p, op, view), ACCESS_ENABLED_OPERAND, enabled);
@@ -131,7 +131,7 @@ static bool leaves_stage(const line_t *line, int stage) {
 static ir_ops_t ops_of_stage(const pipeline_t *p, int stage) {
   ir_ops_t ops = {0};
   IR_FOR_EACH_OP(op, p->body) {
-    if (stage_of(op) == stage && !ir_is(op, "scf.yield")) VEC_PUSH(p->b.arena, &ops, op);
+    if (stage_of(op) == stage && !ir_is(op, OP_SCF_YIELD)) VEC_PUSH(p->b.arena, &ops, op);
   }
   return ops;
 }
@@ -256,7 +256,7 @@ static steps_t guarded_steps(pipeline_t *p, MlirValue trips) {
   ir_builder_t *b = &p->b;
   p->trips = ir_bits(ir_type(trips)) < 64
                  ? ir_resize_unsigned(b, trips, 64)
-                 : ir_binary_int(b, "arith.minui", trips, INT64_MAX - p->last_stage);
+                 : ir_binary_int(b, OP_MINUI, trips, INT64_MAX - p->last_stage);
   MlirValue zero = ir_int(b, ir_type(p->trips), 0);
   MlirValue end = ir_add_int(b, p->trips, p->last_stage);
   return (steps_t){zero, ir_select(b, ir_cmpi_int(b, IR_EQ, p->trips, 0), zero, end), zero};
@@ -302,7 +302,7 @@ bool pipeline_loop(pass_t *pass, MlirOperation loop) {
 }
 
 static bool pipeline_loops(pass_t *pass, MlirOperation function) {
-  ir_ops_t loops = ir_collect_inner_first(pass->arena, function, "scf.for");
+  ir_ops_t loops = ir_collect_inner_first(pass->arena, function, OP_SCF_FOR);
   for (int i = 0; i < loops.count; ++i)
     if (!pipeline_loop(pass, loops.at[i])) return false;
   return true;

@@ -23,15 +23,15 @@ static const char *ineligibility(const pointer_access_t *original) {
   if (ir_rank(ir_type(original->pointers)) > ACCESS_MAX_RANK) return "it has more than 5 axes";
   if (ir_is_ptr(original->element)) return "its elements are pointers";
   if (ir_has_attr(op, "volatile")) return "it is volatile";
-  if (!ir_is(op, "td.atomic")) return NULL;
+  if (!ir_is(op, OP_TD_ATOMIC)) return NULL;
   if (ir_use_count(ir_result(op, 0)) > 0) return "its result is used";
   if (strcmp(ir_string_attr(op, "kind"), "xchg") == 0) return "it is an exchange";
   return strcmp(ir_string_attr(op, "ordering"), "relaxed") == 0 ? NULL : "it orders other accesses";
 }
 
-static MlirValue tighter(ir_builder_t *b, const char *name, bool has_bound, MlirValue bound,
+static MlirValue tighter(ir_builder_t *b, op_t kind, bool has_bound, MlirValue bound,
                          MlirValue other) {
-  return has_bound ? ir_binary(b, name, bound, other) : other;
+  return has_bound ? ir_binary(b, kind, bound, other) : other;
 }
 
 // Narrows `access` to where first + i * step >= 0, if `margin` varies along one axis only.
@@ -49,10 +49,10 @@ static bool narrow(ir_builder_t *b, const affine_t *margin, access_t *access) {
   if (!ir_match_int(margin->steps[axis], &step)) return false;
   MlirValue slack = scalar_floor_divide(b, margin->first, step < 0 ? -step : step);
   if (step > 0) {
-    access->lower[axis] = tighter(b, "arith.maxsi", access_checks_lower(access, axis),
+    access->lower[axis] = tighter(b, OP_MAXSI, access_checks_lower(access, axis),
                                   access->lower[axis], ir_sub(b, ir_i64(b, 0), slack));
   } else {
-    access->upper[axis] = tighter(b, "arith.minsi", access_checks_upper(access, axis),
+    access->upper[axis] = tighter(b, OP_MINSI, access_checks_upper(access, axis),
                                   access->upper[axis], ir_add_int(b, slack, 1));
   }
   return true;
@@ -141,7 +141,7 @@ static const char *describe(arena_t *arena, const access_t *access, bool is_guar
 
 static bool try_raise(pass_t *pass, map_t *analyses, MlirOperation op) {
   pointer_access_t original = pointer_access_of(op);
-  const char *verb = effect_is_load(op) ? "load" : "store";
+  const char *verb = ir_has(op, TRAIT_LOADS) ? "load" : "store";
   if (effect_is_atomic(op)) verb = "atomic";
   MlirType type = ir_with_element(ir_type(original.pointers), original.element);
   const char *block = remark_block(pass->arena, type);
@@ -167,11 +167,11 @@ static bool try_raise(pass_t *pass, map_t *analyses, MlirOperation op) {
 static bool raise_pointers(pass_t *pass, MlirOperation function) {
   map_t analyses = {pass->arena};
   ir_ops_t raised = {0};
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
-    if (ir_is(op, "td.atomic_cas")) pass_remark(pass, op, "atomic: not converted: it compares");
-    if (!IR_IS_ANY(op, "td.gather", "td.scatter", "td.atomic")) continue;
+    if (ir_is(op, OP_TD_ATOMIC_CAS)) pass_remark(pass, op, "atomic: not converted: it compares");
+    if (!IR_IS_ANY(op, OP_TD_GATHER, OP_TD_SCATTER, OP_TD_ATOMIC)) continue;
     if (!ir_has_attr(op, ACCESS_GUARDED) && try_raise(pass, &analyses, op)) {
       VEC_PUSH(pass->arena, &raised, op);
     }

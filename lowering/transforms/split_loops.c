@@ -70,15 +70,15 @@ static void add_mask(splitter_t *splitter, MlirValue mask, bool truth, int depth
     if (!IR_EXISTS(op) || !ir_is_inside(op, splitter->loop)) continue;
     if (map_get(&splitter->visited, op.ptr) || depth == MAX_MASK_DEPTH) continue;
     map_set(&splitter->visited, op.ptr, op.ptr);
-    if (IR_IS_ANY(op, "td.splat", "td.broadcast", "td.reshape", "td.transpose")) {
+    if (ir_has(op, TRAIT_KEEPS_ALL)) {
       add_mask(splitter, ir_operand(op, 0), literal.truth, depth + 1);
-    } else if (IR_IS_ANY(op, "arith.ori", "arith.andi")) {
+    } else if (IR_IS_ANY(op, OP_ORI, OP_ANDI)) {
       // Either side would do, so ask for just one.
       int count = splitter->goals.count;
       add_mask(splitter, ir_operand(op, 0), literal.truth, depth + 1);
       if (splitter->goals.count == count)
         add_mask(splitter, ir_operand(op, 1), literal.truth, depth + 1);
-    } else if (ir_is(op, "arith.cmpi")) {
+    } else if (ir_is(op, OP_CMPI)) {
       affine_reader_t reader = affine_reader_before(&splitter->analyses, op);
       reader.b = ir_builder_after(splitter->pass->arena, op);
       MlirValue all = affine_all(&reader, literal.value, literal.truth);
@@ -98,11 +98,11 @@ static void add_goals(splitter_t *splitter, MlirOperation op) {
     add_bounds(splitter, op);
   } else if (access_is_guard(op)) {
     add_goal(splitter, (goal_t){GOAL_GUARD, op, 0, 1, ir_operand(op, 0)});
-  } else if (ir_is(op, "arith.select")) {
+  } else if (ir_is(op, OP_SELECT)) {
     if (!ir_is_tensor(ir_type(ir_result(op, 0))) || access_is_in_fallback(op)) return;
     bool keeps_first = filler_score(ir_operand(op, 1)) <= filler_score(ir_operand(op, 2));
     add_mask(splitter, ir_operand(op, 0), keeps_first, 0);
-  } else if (IR_IS_ANY(op, "td.gather", "td.scatter", "td.atomic")) {
+  } else if (IR_IS_ANY(op, OP_TD_GATHER, OP_TD_SCATTER, OP_TD_ATOMIC)) {
     MlirValue mask = pointer_access_of(op).mask;
     if (!IR_EXISTS(mask) || !ir_is_tensor(ir_type(mask)) || access_is_in_fallback(op)) return;
     add_mask(splitter, mask, true, 0);
@@ -206,10 +206,11 @@ static bool runs_at_most_twice(splitter_t *splitter) {
 
 // Why the loop is not worth looking into, or NULL.
 static const char *obstacle(splitter_t *splitter, ir_ops_t body) {
-  if (ir_is(splitter->loop, "scf.while")) return "not split, as it is a while loop";
+  if (ir_is(splitter->loop, OP_SCF_WHILE)) return "not split, as it is a while loop";
   if (!loop_is_counted(splitter->loop)) return "not split, as its index is not a signed i32 or i64";
   for (int i = 0; i < body.count; ++i) {
-    if (IR_IS_ANY(body.at[i], "scf.for", "scf.while")) return "not split, as it holds another loop";
+    if (IR_IS_ANY(body.at[i], OP_SCF_FOR, OP_SCF_WHILE))
+      return "not split, as it holds another loop";
   }
   return NULL;
 }
@@ -244,11 +245,11 @@ static const char *split(splitter_t *splitter, ir_ops_t body) {
 }
 
 static bool split_loops(pass_t *pass, MlirOperation function) {
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
-    if (!IR_IS_ANY(ops.at[i], "scf.for", "scf.while")) continue;
+    if (!IR_IS_ANY(ops.at[i], OP_SCF_FOR, OP_SCF_WHILE)) continue;
     splitter_t splitter = {pass, ops.at[i], {pass->arena}, {pass->arena}};
-    ir_ops_t body = ir_collect(pass->arena, splitter.loop, NULL);
+    ir_ops_t body = ir_collect(pass->arena, splitter.loop, OP_ANY);
     const char *outcome = obstacle(&splitter, body);
     explain(&splitter, outcome ? outcome : split(&splitter, body), body);
   }

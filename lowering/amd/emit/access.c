@@ -238,8 +238,8 @@ static void transfer_if_runs_are_whole(const window_t *w, const amd_vector_t *ru
   int axis = (uint8_t)run->of[0].axis;
   window_t wide = *w;
   wide.steps[axis] = ir_i64(b, w->bytes);
-  MlirValue cut = ir_binary_int(b, "arith.andi", ir_or(b, w->lower[axis], w->upper[axis]),
-                                (1 << run->bits) - 1);
+  MlirValue cut =
+      ir_binary_int(b, OP_ANDI, ir_or(b, w->lower[axis], w->upper[axis]), (1 << run->bits) - 1);
   MlirValue are_whole =
       ir_and(b, ir_cmpi_int(b, IR_EQ, cut, 0), ir_cmpi(b, IR_EQ, w->steps[axis], wide.steps[axis]));
   wide.active = ir_and(b, w->active, are_whole);

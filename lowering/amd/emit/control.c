@@ -53,14 +53,14 @@ static bool emit_region(amd_thread_t *t, MlirBlock old, MlirOperation owner, int
   unpack_from_edge(t, arguments, ir_arguments(arena, block));
   if (!amd_emit_block(t, old)) return false;
   MlirOperation terminator = mlirBlockGetTerminator(old);
-  IR_CREATE(t->b, ir_name(terminator), pack_for_edge(t, ir_operands(arena, terminator)));
+  IR_CREATE(t->b, ir_kind(terminator), pack_for_edge(t, ir_operands(arena, terminator)));
   return true;
 }
 
 bool amd_emit_control(amd_thread_t *t, MlirOperation op) {
   arena_t *arena = t->pass->arena;
   ir_values_t results = ir_results(arena, op);
-  MlirOperation copy = IR_CREATE(t->b, ir_name(op), pack_for_edge(t, ir_operands(arena, op)),
+  MlirOperation copy = IR_CREATE(t->b, ir_kind(op), pack_for_edge(t, ir_operands(arena, op)),
                                  packed_types(t, results), .regions = ir_region_count(op));
   MlirValue id = t->id;
   for (int i = 0; i < ir_region_count(op); ++i) {
@@ -70,7 +70,7 @@ bool amd_emit_control(amd_thread_t *t, MlirOperation op) {
   *t->b = ir_builder_after(arena, copy);
   // LLVM would share what is computed from the id before and after a loop, and hold it in registers
   // that the loop needs.
-  if (!ir_is(op, "scf.if")) t->id = amd_opaque(t, id, false);
+  if (!ir_is(op, OP_SCF_IF)) t->id = amd_opaque(t, id, false);
   unpack_from_edge(t, results, ir_results(arena, copy));
   return true;
 }

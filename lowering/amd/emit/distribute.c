@@ -26,7 +26,7 @@ static void emit_range(amd_thread_t *t, MlirOperation op) {
 static void emit_grid(amd_thread_t *t, MlirOperation op) {
   int axis = (int)ir_int_attr(op, "axis", 0);
   amd_put(t, ir_result(op, 0),
-          IR_VALUES(ir_is(op, "td.program_id") ? amd_program_id(t, axis) : t->grid[axis]));
+          IR_VALUES(ir_is(op, OP_TD_PROGRAM_ID) ? amd_program_id(t, axis) : t->grid[axis]));
 }
 
 static void emit_item(amd_thread_t *t, MlirOperation op) {
@@ -43,7 +43,7 @@ static void emit_assert(amd_thread_t *t, MlirOperation op) {
     fails = ir_or(t->b, fails, ir_and(t->b, is_real, ir_not(t->b, conditions.at[i])));
   }
   // Where lanes may differ, the wave still has to end as one.
-  if (layout.shape.rank > 0 || IR_IS_ANY(ir_parent(op), "td.reduce", "td.scan"))
+  if (layout.shape.rank > 0 || IR_IS_ANY(ir_parent(op), OP_TD_REDUCE, OP_TD_SCAN))
     fails = amd_in_any_lane(t, fails);
   amd_fail_if(t, fails, ir_string_attr(op, "message"));
 }
@@ -53,38 +53,33 @@ static void emit_barrier(amd_thread_t *t, MlirOperation op) {
   amd_barrier(t);
 }
 
-// The first whose name begins the op's name is the one.
 static const struct {
-  const char *name;
+  op_t kind;
   void (*emit)(amd_thread_t *t, MlirOperation op);
 } emitters[] = {
-    {"arith.constant", amd_emit_constant},
-    {"arith.", amd_emit_elementwise},
-    {"math.", amd_emit_elementwise},
-    {"td.libm", amd_emit_elementwise},
-    {"td.splat", amd_emit_elementwise},
-    {"td.add_ptr", amd_emit_elementwise},
-    {"td.ptr_cast", amd_emit_elementwise},
-    {"td.broadcast", amd_emit_move},
-    {"td.reshape", amd_emit_move},
-    {"td.transpose", amd_emit_move},
-    {"td.slice", amd_emit_move},
-    {"td.concat", amd_emit_move},
-    {"tile.relayout", amd_begin_relayout},
-    {"td.take", amd_emit_take},
-    {"td.histogram", amd_emit_histogram},
-    {"td.dot", amd_emit_dot},
-    {"tile.read", amd_emit_access},
-    {"tile.write", amd_emit_access},
-    {"td.gather", amd_emit_pointer_access},
-    {"td.scatter", amd_emit_pointer_access},
-    {"td.atomic", amd_emit_pointer_access},
-    {"td.range", emit_range},
-    {"td.program_id", emit_grid},
-    {"td.num_programs", emit_grid},
-    {"td.item", emit_item},
-    {"td.assert", emit_assert},
-    {"td.barrier", emit_barrier},
+    {OP_CONSTANT, amd_emit_constant},
+    {OP_TD_SPLAT, amd_emit_elementwise},
+    {OP_TD_BROADCAST, amd_emit_move},
+    {OP_TD_RESHAPE, amd_emit_move},
+    {OP_TD_TRANSPOSE, amd_emit_move},
+    {OP_TD_SLICE, amd_emit_move},
+    {OP_TD_CONCAT, amd_emit_move},
+    {OP_TILE_RELAYOUT, amd_begin_relayout},
+    {OP_TD_TAKE, amd_emit_take},
+    {OP_TD_HISTOGRAM, amd_emit_histogram},
+    {OP_TD_DOT, amd_emit_dot},
+    {OP_TILE_READ, amd_emit_access},
+    {OP_TILE_WRITE, amd_emit_access},
+    {OP_TD_GATHER, amd_emit_pointer_access},
+    {OP_TD_SCATTER, amd_emit_pointer_access},
+    {OP_TD_ATOMIC, amd_emit_pointer_access},
+    {OP_TD_ATOMIC_CAS, amd_emit_pointer_access},
+    {OP_TD_RANGE, emit_range},
+    {OP_TD_PROGRAM_ID, emit_grid},
+    {OP_TD_NUM_PROGRAMS, emit_grid},
+    {OP_TD_ITEM, emit_item},
+    {OP_TD_ASSERT, emit_assert},
+    {OP_TD_BARRIER, emit_barrier},
 };
 
 static bool emit_op(amd_thread_t *t, MlirOperation op) {
@@ -93,9 +88,13 @@ static bool emit_op(amd_thread_t *t, MlirOperation op) {
       return pass_error(t->pass, op, "a tensor has no layout; run td-amd-assign-layouts first");
   t->b->location = mlirOperationGetLocation(op);
   if (flow_is_control(op)) return amd_emit_control(t, op);
-  if (IR_IS_ANY(op, "td.reduce", "td.scan")) return amd_emit_fold(t, op);
+  if (IR_IS_ANY(op, OP_TD_REDUCE, OP_TD_SCAN)) return amd_emit_fold(t, op);
+  if (ir_has(op, TRAIT_ELEMENTWISE)) {
+    amd_emit_elementwise(t, op);
+    return true;
+  }
   for (int i = 0; i < COUNT_OF(emitters); ++i) {
-    if (!ir_name_starts(op, emitters[i].name)) continue;
+    if (!ir_is(op, emitters[i].kind)) continue;
     emitters[i].emit(t, op);
     return true;
   }
@@ -112,7 +111,7 @@ bool amd_emit_block(amd_thread_t *t, MlirBlock block) {
       unfinished = IR_NO_OP;
     }
     if (!IR_SAME(op, mlirBlockGetTerminator(block)) && !emit_op(t, op)) return false;
-    if (ir_is(op, "tile.relayout")) unfinished = op;
+    if (ir_is(op, OP_TILE_RELAYOUT)) unfinished = op;
   }
   return true;
 }
@@ -134,7 +133,7 @@ static MlirOperation create_kernel(amd_thread_t *t, MlirOperation function, int 
   MlirType type = amd_type(t, arena_format(b->arena, "!llvm.func<void (%s)>", parameters));
   const char *symbol = hip_symbol(ir_string_attr(function, "sym_name"));
   MlirOperation kernel =
-      IR_CREATE(b, "llvm.func",
+      IR_CREATE(b, OP_LLVM_FUNC,
                 .attrs = IR_ATTRS({"sym_name", ir_text_attr(b, symbol)},
                                   {"function_type", mlirTypeAttrGet(type)},
                                   {"CConv", ir_parse_attr(b, "#llvm.cconv<amdgpu_kernelcc>")}),
@@ -152,13 +151,12 @@ static void read_slots(amd_thread_t *t, MlirBlock old, MlirBlock slots) {
     amd_put(t, ir_argument(old, i), IR_VALUES(amd_bitcast(t, bits, type)));
   }
   t->status =
-      IR_CREATE_VALUE(b, "llvm.inttoptr", IR_VALUES(ir_argument(slots, hidden + HIP_STATUS_SLOT)),
+      IR_CREATE_VALUE(b, OP_LLVM_INTTOPTR, IR_VALUES(ir_argument(slots, hidden + HIP_STATUS_SLOT)),
                       IR_TYPES(amd_type(t, "!llvm.ptr<1>")));
   for (int axis = 0; axis < 3; ++axis) {
     MlirValue slot = ir_argument(slots, hidden + HIP_GRID_SLOT + axis);
     t->grid[axis] = ir_resize_unsigned(b, slot, 32);
-    t->origin[axis] =
-        ir_resize_unsigned(b, ir_binary_int(b, "arith.shrui", slot, HIP_ORIGIN_SHIFT), 32);
+    t->origin[axis] = ir_resize_unsigned(b, ir_binary_int(b, OP_SHRUI, slot, HIP_ORIGIN_SHIFT), 32);
   }
 }
 
@@ -181,10 +179,10 @@ static bool distribute(pass_t *pass, MlirOperation function) {
   t.one = amd_opaque(&t, ir_float(&b, ir_f32_type(&b), 1), true);
   t.minus_zero = amd_opaque(&t, ir_float(&b, ir_f32_type(&b), -0.0), false);
   t.shared = IR_CREATE_VALUE(
-      &b, "llvm.mlir.addressof", IR_NONE, IR_TYPES(amd_type(&t, "!llvm.ptr<3>")),
+      &b, OP_LLVM_MLIR_ADDRESSOF, IR_NONE, IR_TYPES(amd_type(&t, "!llvm.ptr<3>")),
       IR_ATTRS({"global_name", mlirFlatSymbolRefAttrGet(b.context, ir_ref(LDS_SYMBOL))}));
   if (!amd_emit_block(&t, body)) return false;
-  IR_CREATE(&b, "llvm.return");
+  IR_CREATE(&b, OP_LLVM_RETURN);
 
   ir_set_attr(ir_parent(function), AMD_CHECKS,
               mlirArrayAttrGet(b.context, t.checks.count, t.checks.at));

@@ -50,11 +50,10 @@ static MlirValue convert_by_bits(amd_thread_t *t, MlirOperation op, MlirValue x)
   MlirType to = ir_element(ir_type(ir_result(op, 0)));
   bool toward_zero = narrow_rounds_toward_zero(op);
   if (narrow_is_fp8(from))
-    return ir_cast(b, ir_bits(to) < 32 ? "arith.truncf" : "arith.extf", narrow_decode(b, x, from),
-                   to);
+    return ir_cast(b, ir_bits(to) < 32 ? OP_TRUNCF : OP_EXTF, narrow_decode(b, x, from), to);
   if (!narrow_is_fp8(to) && !toward_zero) return IR_NO_VALUE;
   if (!narrow_is(to)) return narrow_f64_toward_zero(b, x);
-  if (narrow_is(from)) x = ir_cast(b, "arith.extf", x, ir_f32_type(b));
+  if (narrow_is(from)) x = ir_cast(b, OP_EXTF, x, ir_f32_type(b));
   return amd_bitcast(t, narrow_encode(b, x, to, toward_zero), amd_register_type(t, to));
 }
 
@@ -62,11 +61,11 @@ static MlirValue convert_by_bits(amd_thread_t *t, MlirOperation op, MlirValue x)
 // conversion cannot, so each pair would take a third instruction to pack. LLVM finds this by itself
 // for a product, but adds +0, which loses the sign of a zero.
 static MlirValue round_to_f16(amd_thread_t *t, MlirValue x, MlirType half) {
-  MlirOperation product = t->config.contract ? ir_producer_if(x, "arith.mulf") : IR_NO_OP;
+  MlirOperation product = t->config.contract ? ir_producer_if(x, OP_MULF) : IR_NO_OP;
   MlirValue fused = IR_EXISTS(product) ? ir_fma(t->b, ir_operand(product, 0),
                                                 ir_operand(product, 1), t->minus_zero)
                                        : ir_fma(t->b, x, t->one, t->minus_zero);
-  return ir_cast(t->b, "arith.truncf", fused, half);
+  return ir_cast(t->b, OP_TRUNCF, fused, half);
 }
 
 // Leaves the result in the high half until last, so that the instruction which packs a pair also
@@ -74,7 +73,7 @@ static MlirValue round_to_f16(amd_thread_t *t, MlirValue x, MlirType half) {
 static MlirValue round_to_bf16(amd_thread_t *t, MlirValue x, MlirType bf16) {
   ir_builder_t *b = t->b;
   MlirValue bits = amd_bitcast(t, x, ir_int_type(b, 32));
-  MlirValue is_odd = ir_binary_int(b, "arith.andi", ir_binary_int(b, "arith.shrui", bits, 16), 1);
+  MlirValue is_odd = ir_binary_int(b, OP_ANDI, ir_binary_int(b, OP_SHRUI, bits, 16), 1);
   MlirValue rounded = amd_bitcast(t, ir_add_int(b, ir_add(b, bits, is_odd), 0x7fff), ir_type(x));
   rounded = ir_select(b, ir_cmpf(b, IR_F_UNO, x, x), ir_float(b, ir_type(x), NAN), rounded);
   MlirValue halves[2];
@@ -89,7 +88,7 @@ static MlirValue add_constants_last(ir_builder_t *b, MlirValue x, MlirValue y) {
   MlirValue terms[2] = {x, y};
   MlirValue constant = ir_zero(b, ir_type(x));
   for (int i = 0; i < 2; ++i) {
-    MlirOperation sum = ir_producer_if(terms[i], "arith.addi");
+    MlirOperation sum = ir_producer_if(terms[i], OP_ADDI);
     if (!IR_EXISTS(sum) || !IR_EXISTS(ir_constant_of(ir_operand(sum, 1)))) continue;
     terms[i] = ir_operand(sum, 0);
     constant = ir_add(b, constant, ir_operand(sum, 1));
@@ -100,17 +99,16 @@ static MlirValue add_constants_last(ir_builder_t *b, MlirValue x, MlirValue y) {
 // Null if `op` needs no more than to be repeated on scalars.
 static MlirValue emit_special(amd_thread_t *t, MlirOperation op, ir_values_t x) {
   MlirType type = ir_element(ir_type(ir_result(op, 0)));
-  if (IR_IS_ANY(op, "td.splat", "td.ptr_cast")) return x.at[0];
-  if (ir_is(op, "arith.truncf") && ir_bits(type) == 16 && ir_bits(ir_type(x.at[0])) == 32 &&
+  if (IR_IS_ANY(op, OP_TD_SPLAT, OP_TD_PTR_CAST)) return x.at[0];
+  if (ir_is(op, OP_TRUNCF) && ir_bits(type) == 16 && ir_bits(ir_type(x.at[0])) == 32 &&
       !narrow_rounds_toward_zero(op))
     return (mlirTypeIsAF16(type) ? round_to_f16 : round_to_bf16)(t, x.at[0], type);
-  if (IR_IS_ANY(op, "arith.extf", "arith.truncf")) return convert_by_bits(t, op, x.at[0]);
+  if (IR_IS_ANY(op, OP_EXTF, OP_TRUNCF)) return convert_by_bits(t, op, x.at[0]);
   // f32 is exact up to where these saturate.
-  if (IR_IS_ANY(op, "arith.sitofp", "arith.uitofp") && narrow_is_fp8(type))
-    return narrow_encode(t->b, ir_cast(t->b, ir_name(op), x.at[0], ir_f32_type(t->b)), type, false);
-  if (ir_is(op, "arith.addi") && ir_bits(type) >= 32)
-    return add_constants_last(t->b, x.at[0], x.at[1]);
-  if (ir_is(op, "td.add_ptr")) return scalar_add_to_address(t->b, x.at[0], x.at[1], type);
+  if (IR_IS_ANY(op, OP_SITOFP, OP_UITOFP) && narrow_is_fp8(type))
+    return narrow_encode(t->b, ir_cast(t->b, ir_kind(op), x.at[0], ir_f32_type(t->b)), type, false);
+  if (ir_is(op, OP_ADDI) && ir_bits(type) >= 32) return add_constants_last(t->b, x.at[0], x.at[1]);
+  if (ir_is(op, OP_TD_ADD_PTR)) return scalar_add_to_address(t->b, x.at[0], x.at[1], type);
   return IR_NO_VALUE;
 }
 
@@ -125,7 +123,7 @@ static ir_values_t operands_at(amd_thread_t *t, MlirOperation op, int index) {
 }
 
 static void emit_each(amd_thread_t *t, MlirOperation op) {
-  bool contracts = t->config.contract && IR_IS_ANY(op, "arith.addf", "arith.subf", "arith.mulf");
+  bool contracts = t->config.contract && IR_IS_ANY(op, OP_ADDF, OP_SUBF, OP_MULF);
   ir_types_t types = {0};
   for (int i = 0; i < ir_result_count(op); ++i) {
     amd_define(t, ir_result(op, i));

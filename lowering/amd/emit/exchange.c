@@ -66,7 +66,7 @@ static MlirValue address_of(amd_thread_t *t, const view_t *view, const cursor_t 
     }
   }
   int64_t overlap = flips & cursor->varying;
-  MlirValue own = overlap ? ir_binary_int(b, "arith.xori", cursor->flips, overlap) : cursor->flips;
+  MlirValue own = overlap ? ir_binary_int(b, OP_XORI, cursor->flips, overlap) : cursor->flips;
   own = ir_select(b, amd_is_real(t, &cursor->layout, point), ir_add(b, own, cursor->steps),
                   ir_i32(b, overlap));
   MlirValue pointer = amd_advance(t, view->buffer, own, cursor->element);
@@ -137,7 +137,7 @@ void amd_end_relayout(amd_thread_t *t, MlirOperation op) {
 void amd_emit_exchange(amd_thread_t *t, MlirOperation op) {
   MlirValue source = ir_operand(op, 0);
   MlirValue result = ir_result(op, 0);
-  ir_shape_t shape = ir_shape(ir_type(ir_is(op, "td.concat") ? result : source));
+  ir_shape_t shape = ir_shape(ir_type(ir_is(op, OP_TD_CONCAT) ? result : source));
   amd_point_t corner = {0};
   view_t view;
   for (int i = 0; i < ir_operand_count(op); ++i) {
@@ -147,7 +147,7 @@ void amd_emit_exchange(amd_thread_t *t, MlirOperation op) {
     write_view(t, &view);
   }
   view_whole(t, op, result, &view);
-  if (ir_is(op, "td.slice")) {
+  if (ir_is(op, OP_TD_SLICE)) {
     for (int axis = 0; axis < shape.rank; ++axis)
       corner.at[axis] = ir_array_at(ir_attr(op, "offsets"), axis);
     view_row_major(t, op, result, shape, &corner, &view);
@@ -183,7 +183,7 @@ void amd_emit_take(amd_thread_t *t, MlirOperation op) {
                          ? ir_resize_unsigned(b, amd_get(t, ir_operand(op, 1)).at[i], 32)
                          : amd_coordinate(t, &layout, &point, axis);
       // Neither a phantom nor a bad index may leave the buffer.
-      at = ir_binary_int(b, "arith.minui", at, source.size[axis] - 1);
+      at = ir_binary_int(b, OP_MINUI, at, source.size[axis] - 1);
       flat = ir_add(b, ir_mul_int(b, flat, source.size[axis]), at);
     }
     registers.at[i] = amd_load(t, amd_advance(t, view.buffer, flat, element), element);

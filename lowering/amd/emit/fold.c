@@ -82,7 +82,7 @@ static tuple_t *from_other_wave(fold_t *f, const amd_fold_step_t *step) {
     slots *= 2;
   }
   MlirValue own = amd_weigh_id(t, weights, false);
-  MlirValue other = ir_binary_int(t->b, "arith.xori", own, weights[step->thread_bit]);
+  MlirValue other = ir_binary_int(t->b, OP_XORI, own, weights[step->thread_bit]);
 
   tuple_t *others = ARENA_NEW(t->pass->arena, tuple_t, f->count);
   for (int j = 0; j < ir_operand_count(f->op); ++j) {
@@ -123,7 +123,7 @@ static MlirValue has_high_half(fold_t *f, const amd_fold_step_t *step, int64_t s
 
 // Both threads of a pair must get the same total. Mostly that takes putting the halves in order.
 static bool is_symmetric(MlirOperation op) {
-  return ir_is(op, "td.reduce") && IR_EXISTS(scalar_combiner(op));
+  return ir_is(op, OP_TD_REDUCE) && IR_EXISTS(scalar_combiner(op));
 }
 
 static halves_t halves_at(fold_t *f, const amd_fold_step_t *step, int index, const tuple_t *others,
@@ -207,7 +207,7 @@ bool amd_emit_fold(amd_thread_t *t, MlirOperation op) {
               ir_has_attr(op, "reverse"),
               .buffer = amd_buffer_of(t, op)};
   f.totals = elements_of(&f);
-  if (ir_is(op, "td.scan"))
+  if (ir_is(op, OP_TD_SCAN))
     f.prefixes = elements_of(&f);
   else
     fold_own_registers(&f);

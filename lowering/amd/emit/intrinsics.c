@@ -3,14 +3,14 @@
 #include "lowering/amd/emit/thread.h"
 
 static void fence(amd_thread_t *t, llvm_order_t ordering) {
-  IR_CREATE(t->b, "llvm.fence",
+  IR_CREATE(t->b, OP_LLVM_FENCE,
             .attrs = IR_ATTRS({"ordering", ir_i64_attr(t->b, ordering)},
                               {"syncscope", ir_text_attr(t->b, "workgroup")}));
 }
 
 static MlirValue empty_assembly(ir_builder_t *b, const char *constraints, ir_values_t operands) {
   return IR_CREATE_VALUE(
-      b, "llvm.inline_asm", operands, ir_types_of(b->arena, operands),
+      b, OP_LLVM_INLINE_ASM, operands, ir_types_of(b->arena, operands),
       IR_ATTRS({"asm_string", ir_text_attr(b, "")}, {"constraints", ir_text_attr(b, constraints)},
                {"has_side_effects", mlirUnitAttrGet(b->context)}));
 }
@@ -21,7 +21,7 @@ MlirValue amd_opaque(amd_thread_t *t, MlirValue value, bool is_uniform) {
 
 MlirValue amd_anchor(amd_thread_t *t, MlirValue integer) {
   MlirValue none =
-      IR_CREATE_VALUE(t->b, "llvm.mlir.zero", IR_NONE, IR_TYPES(llvm_pointer_type(t->b)));
+      IR_CREATE_VALUE(t->b, OP_LLVM_MLIR_ZERO, IR_NONE, IR_TYPES(llvm_pointer_type(t->b)));
   return llvm_intrinsic(t->b, "llvm.annotation", IR_VALUES(integer, none, none, ir_i32(t->b, 0)),
                         ir_type(integer));
 }
@@ -70,9 +70,9 @@ static MlirValue by_registers(amd_thread_t *t, MlirValue value, int argument,
   MlirValue moved =
       ir_resize_unsigned(b, move(t, ir_resize_unsigned(b, whole, 32), argument), bits);
   if (bits > 32) {
-    MlirValue high = ir_resize_unsigned(b, ir_binary_int(b, "arith.shrui", whole, 32), 32);
+    MlirValue high = ir_resize_unsigned(b, ir_binary_int(b, OP_SHRUI, whole, 32), 32);
     high = ir_resize_unsigned(b, move(t, high, argument), bits);
-    moved = ir_or(b, moved, ir_binary_int(b, "arith.shli", high, 32));
+    moved = ir_or(b, moved, ir_binary_int(b, OP_SHLI, high, 32));
   }
   return amd_bitcast(t, moved, ir_type(value));
 }
@@ -92,7 +92,7 @@ static MlirValue swap_lanes(amd_thread_t *t, MlirValue word, int lane_bit) {
     return llvm_intrinsic(
         t->b, "llvm.amdgcn.ds.swizzle",
         IR_VALUES(word, ir_i32(b, SWIZZLE_KEEP_ALL | (1 << (SWIZZLE_XOR_SHIFT + lane_bit)))), i32);
-  MlirValue lane = ir_binary_int(b, "arith.xori", amd_id_bits(t, AMD_LANES - 1), 1 << lane_bit);
+  MlirValue lane = ir_binary_int(b, OP_XORI, amd_id_bits(t, AMD_LANES - 1), 1 << lane_bit);
   return llvm_intrinsic(t->b, "llvm.amdgcn.ds.bpermute",
                         IR_VALUES(ir_mul_int(b, lane, AMD_REGISTER_BYTES), word), i32);
 }
@@ -127,7 +127,7 @@ void amd_fail_if(amd_thread_t *t, MlirValue condition, const char *message) {
   MlirValue record[4] = {ir_i32(b, t->checks.count)};
   for (int axis = 0; axis < 3; ++axis) record[1 + axis] = amd_program_id(t, axis);
   MlirOperation store = IR_CREATE(
-      b, "llvm.store",
+      b, OP_LLVM_STORE,
       IR_VALUES(amd_pack(t, (ir_values_t){record, 4}, (int[]){0, 1, 2, 3}, 4), t->status));
   ir_set_int_attr(store, "alignment", AMD_REGISTER_BYTES);
   llvm_intrinsic(t->b, "llvm.amdgcn.endpgm", IR_NONE, IR_NO_TYPE);

@@ -19,18 +19,18 @@ MlirValue amd_buffer_of(amd_thread_t *t, MlirOperation op) {
 }
 
 MlirValue amd_global(amd_thread_t *t, MlirValue address) {
-  return IR_CREATE_VALUE(t->b, "llvm.inttoptr", IR_VALUES(address), IR_TYPES(ir_type(t->status)));
+  return IR_CREATE_VALUE(t->b, OP_LLVM_INTTOPTR, IR_VALUES(address), IR_TYPES(ir_type(t->status)));
 }
 
 MlirValue amd_load(amd_thread_t *t, MlirValue pointer, MlirType type) {
   MlirValue value =
-      IR_CREATE_VALUE(t->b, "llvm.load", IR_VALUES(pointer), IR_TYPES(stored_type(type)));
+      IR_CREATE_VALUE(t->b, OP_LLVM_LOAD, IR_VALUES(pointer), IR_TYPES(stored_type(type)));
   return ir_bits(type) == 1 ? ir_cmpi_int(t->b, IR_NE, value, 0) : value;
 }
 
 void amd_store(amd_thread_t *t, MlirValue pointer, MlirValue value) {
   if (ir_bits(ir_type(value)) == 1) value = ir_resize_unsigned(t->b, value, 8);
-  IR_CREATE(t->b, "llvm.store", IR_VALUES(value, pointer));
+  IR_CREATE(t->b, OP_LLVM_STORE, IR_VALUES(value, pointer));
 }
 
 static llvm_order_t order_called(const char *name) {

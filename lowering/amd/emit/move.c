@@ -16,18 +16,18 @@ static amd_point_t reshaped_point(const amd_point_t *point, const ir_shape_t *fr
 static int trace_back(MlirOperation op, const ir_shape_t *shape, amd_point_t *point) {
   ir_shape_t source = ir_shape(ir_type(ir_operand(op, 0)));
   const amd_point_t old = *point;
-  if (ir_is(op, "td.reshape")) *point = reshaped_point(&old, shape, &source);
-  if (ir_is(op, "td.concat")) {
+  if (ir_is(op, OP_TD_RESHAPE)) *point = reshaped_point(&old, shape, &source);
+  if (ir_is(op, OP_TD_CONCAT)) {
     int axis = (int)ir_int_attr(op, "axis", 0);
     if (old.at[axis] < source.size[axis]) return 0;
     point->at[axis] -= source.size[axis];
     return 1;
   }
   for (int axis = 0; axis < shape->rank; ++axis) {
-    if (ir_is(op, "td.broadcast") && source.size[axis] == 1) point->at[axis] = 0;
-    if (ir_is(op, "td.transpose"))
+    if (ir_is(op, OP_TD_BROADCAST) && source.size[axis] == 1) point->at[axis] = 0;
+    if (ir_is(op, OP_TD_TRANSPOSE))
       point->at[ir_array_at(ir_attr(op, "order"), axis)] = old.at[axis];
-    if (ir_is(op, "td.slice")) point->at[axis] += ir_array_at(ir_attr(op, "offsets"), axis);
+    if (ir_is(op, OP_TD_SLICE)) point->at[axis] += ir_array_at(ir_attr(op, "offsets"), axis);
   }
   return 0;
 }

@@ -14,7 +14,7 @@ static MlirValue access_one(amd_thread_t *t, const pointer_access_t *a, int inde
   }
   MlirValue value = amd_get(t, a->value).at[index];
   const char *ordering = ir_string_attr(a->op, "ordering");
-  if (ir_is(a->op, "td.atomic"))
+  if (ir_is(a->op, OP_TD_ATOMIC))
     return amd_atomic(t, effect_atomic_kind(a->op), ordering, "agent", pointer, value);
   if (IR_EXISTS(a->expected))
     return amd_compare_and_swap(t, ordering, pointer, amd_get(t, a->expected).at[index], value);
@@ -32,7 +32,7 @@ void amd_emit_pointer_access(amd_thread_t *t, MlirOperation op) {
   amd_layout_t layout = amd_layout_of(a.pointers);
   ir_values_t results = ir_result_count(op) ? amd_define(t, ir_result(op, 0)) : IR_NONE;
   MlirValue takes_part =
-      ir_is(op, "td.gather") ? ir_bool(t->b, true) : amd_has_first_copy(t, &layout);
+      ir_is(op, OP_TD_GATHER) ? ir_bool(t->b, true) : amd_has_first_copy(t, &layout);
   for (int i = 0; i < amd_register_count(&layout); ++i) {
     amd_point_t point = amd_register_point(&layout, i);
     MlirValue active = ir_and(t->b, takes_part, amd_is_real(t, &layout, &point));

@@ -31,14 +31,14 @@ MlirType amd_register_type(const amd_thread_t *t, MlirType type) {
 
 MlirValue amd_bitcast(amd_thread_t *t, MlirValue value, MlirType type) {
   if (IR_SAME(ir_type(value), type)) return value;
-  return IR_CREATE_VALUE(t->b, "llvm.bitcast", IR_VALUES(value), IR_TYPES(type));
+  return IR_CREATE_VALUE(t->b, OP_LLVM_BITCAST, IR_VALUES(value), IR_TYPES(type));
 }
 
 MlirValue amd_pack(amd_thread_t *t, ir_values_t registers, const int *members, int count) {
   if (count == 1) return registers.at[members[0]];
   ir_values_t elements = {0};
   for (int i = 0; i < count; ++i) VEC_PUSH(t->pass->arena, &elements, registers.at[members[i]]);
-  return IR_CREATE_VALUE(t->b, "vector.from_elements", elements,
+  return IR_CREATE_VALUE(t->b, OP_VECTOR_FROM_ELEMENTS, elements,
                          IR_TYPES(ir_vector_type(count, ir_type(elements.at[0]))));
 }
 
@@ -50,7 +50,7 @@ void amd_unpack(amd_thread_t *t, MlirValue vector, ir_values_t registers, const 
   ir_types_t types = {0};
   for (int i = 0; i < ir_size(ir_type(vector), 0); ++i)
     VEC_PUSH(t->pass->arena, &types, ir_element(ir_type(vector)));
-  MlirOperation elements = IR_CREATE(t->b, "vector.to_elements", IR_VALUES(vector), types);
+  MlirOperation elements = IR_CREATE(t->b, OP_VECTOR_TO_ELEMENTS, IR_VALUES(vector), types);
   for (int i = 0; i < types.count; ++i) registers.at[members[i]] = ir_result(elements, i);
 }
 
@@ -88,9 +88,9 @@ MlirValue amd_weigh_id(amd_thread_t *t, const int64_t weights[AMD_MAX_THREAD_BIT
            (!by_xor || is_power_of_two(weight)))
       ++end;
     MlirValue field = amd_id_bits(t, (1 << end) - (1 << first));
-    if (first) field = ir_binary_int(t->b, "arith.shrui", field, first);
+    if (first) field = ir_binary_int(t->b, OP_SHRUI, field, first);
     MlirValue term = ir_mul_int(t->b, field, weight);
-    total = by_xor && !ir_equals_int(total, 0) ? ir_binary(t->b, "arith.xori", total, term)
+    total = by_xor && !ir_equals_int(total, 0) ? ir_binary(t->b, OP_XORI, total, term)
                                                : ir_add(t->b, total, term);
   }
   return total;

@@ -19,7 +19,7 @@ static int64_t ring_bytes(const amd_config_t *config) {
 
 static bool allocate_shared(pass_t *pass, MlirOperation function) {
   amd_config_t config = amd_config(pass);
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   int64_t *bytes = ARENA_NEW(pass->arena, int64_t, ops.count);
   int64_t ring = ring_bytes(&config);
   for (int i = 0; i < ops.count; ++i) {

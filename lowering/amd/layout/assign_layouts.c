@@ -33,7 +33,7 @@ static int64_t register_bytes(const amd_layout_t *layout, MlirType type) {
 static MlirValue relayout(assigner_t *a, ir_builder_t b, MlirValue value,
                           const amd_layout_t *layout) {
   MlirValue moved =
-      IR_CREATE_VALUE(&b, "tile.relayout", IR_VALUES(value), IR_TYPES(ir_type(value)));
+      IR_CREATE_VALUE(&b, OP_TILE_RELAYOUT, IR_VALUES(value), IR_TYPES(ir_type(value)));
   amd_set_layout(a->pass->arena, moved, layout);
   return moved;
 }
@@ -84,7 +84,7 @@ static amd_layout_t wanted_by_shape_op(assigner_t *a, MlirOperation op, int inde
   MlirValue operand = ir_operand(op, index);
   const amd_layout_t *own = amd_group_layout(a->groups, operand);
   // The others can move elements between threads themselves.
-  if (own && !IR_IS_ANY(op, "td.broadcast", "td.transpose")) return *own;
+  if (own && !IR_IS_ANY(op, OP_TD_BROADCAST, OP_TD_TRANSPOSE)) return *own;
   amd_layout_t result = amd_layout_of(ir_result(op, 0));
   amd_layout_t layout;
   if (amd_layout_before(op, index, &result, &layout)) return layout;
@@ -99,10 +99,8 @@ static amd_layout_t wanted_by_dot(assigner_t *a, MlirOperation dot, int side) {
 }
 
 static amd_layout_t wanted_by(assigner_t *a, MlirOperation op, int index, bool is_copy) {
-  if (ir_is(op, "td.dot") && index < 2) return wanted_by_dot(a, op, index);
-  if (is_copy &&
-      !IR_IS_ANY(op, "td.broadcast", "td.transpose", "td.reshape", "td.slice", "td.concat"))
-    return amd_layout_of(ir_result(op, 0));
+  if (ir_is(op, OP_TD_DOT) && index < 2) return wanted_by_dot(a, op, index);
+  if (is_copy && !ir_has(op, TRAIT_REARRANGES)) return amd_layout_of(ir_result(op, 0));
   const amd_layout_t *layout = amd_taker_layout(a->groups, op, index);
   return layout ? *layout : wanted_by_shape_op(a, op, index);
 }
@@ -174,7 +172,7 @@ static bool check_fit(assigner_t *a, MlirOperation op) {
 static bool assign_layouts(pass_t *pass, MlirOperation function) {
   assigner_t a = {pass, amd_config(pass), .variants = {pass->arena}};
   a.groups = amd_choose_layouts(pass->arena, &a.config, function);
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   ir_ops_t originals = {0};
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
@@ -190,12 +188,12 @@ static bool assign_layouts(pass_t *pass, MlirOperation function) {
   }
   for (int i = 0; i < a.unsettled.count; ++i) settle_operands(&a, a.unsettled.at[i], true);
   for (int i = 0; i < ops.count; ++i) {
-    if (ir_is(ops.at[i], "td.reduce")) settle_reduce(&a, ops.at[i]);
+    if (ir_is(ops.at[i], OP_TD_REDUCE)) settle_reduce(&a, ops.at[i]);
     if (is_access(ops.at[i])) settle_access(&a, ops.at[i]);
   }
   while (originals.count) mlirOperationDestroy(originals.at[--originals.count]);
 
-  ops = ir_collect(pass->arena, function, NULL);
+  ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i)
     if (!check_fit(&a, ops.at[i])) return false;
   return true;

@@ -68,7 +68,7 @@ static bool layout_across_cut(MlirOperation op, const amd_layout_t *from, ir_sha
   *out_layout = amd_layout_onto(from, shape, NULL);
   for (int axis = 0; axis < shape.rank; ++axis) {
     int64_t offset = 0;
-    if (ir_is(op, "td.slice"))
+    if (ir_is(op, OP_TD_SLICE))
       offset = ir_array_at(ir_attr(op, "offsets"), axis);
     else if (axis == ir_int_attr(op, "axis", 0))
       offset = ir_size(ir_type(ir_operand(op, 0)), axis);
@@ -80,10 +80,10 @@ static bool layout_across_cut(MlirOperation op, const amd_layout_t *from, ir_sha
 bool amd_layout_before(MlirOperation op, int index, const amd_layout_t *result,
                        amd_layout_t *out_layout) {
   ir_shape_t shape = ir_shape(ir_type(ir_operand(op, index)));
-  if (ir_is(op, "td.reshape")) return layout_reshaped(result, shape, out_layout);
-  if (IR_IS_ANY(op, "td.slice", "td.concat"))
+  if (ir_is(op, OP_TD_RESHAPE)) return layout_reshaped(result, shape, out_layout);
+  if (IR_IS_ANY(op, OP_TD_SLICE, OP_TD_CONCAT))
     return layout_across_cut(op, result, shape, out_layout);
-  if (!IR_IS_ANY(op, "td.broadcast", "td.transpose")) return false;
+  if (!IR_IS_ANY(op, OP_TD_BROADCAST, OP_TD_TRANSPOSE)) return false;
   int axis_to[IR_MAX_RANK] = {0};
   for (int axis = 0; axis < shape.rank; ++axis) axis_to[axis] = axes_to_operand(op, 0, axis);
   *out_layout = amd_layout_onto(result, shape, axis_to);
@@ -92,10 +92,10 @@ bool amd_layout_before(MlirOperation op, int index, const amd_layout_t *result,
 
 bool amd_layout_after(MlirOperation op, const amd_layout_t *operand, amd_layout_t *out_layout) {
   ir_shape_t shape = ir_shape(ir_type(ir_result(op, 0)));
-  if (ir_is(op, "td.reshape")) return layout_reshaped(operand, shape, out_layout);
-  if (IR_IS_ANY(op, "td.slice", "td.concat"))
+  if (ir_is(op, OP_TD_RESHAPE)) return layout_reshaped(operand, shape, out_layout);
+  if (IR_IS_ANY(op, OP_TD_SLICE, OP_TD_CONCAT))
     return layout_across_cut(op, operand, shape, out_layout);
-  if (!IR_IS_ANY(op, "td.reduce", "td.transpose")) return false;
+  if (!IR_IS_ANY(op, OP_TD_REDUCE, OP_TD_TRANSPOSE)) return false;
   int axis_to[IR_MAX_RANK] = {0};
   for (int axis = 0; axis < operand->shape.rank; ++axis)
     axis_to[axis] = axes_to_result(op, 0, axis);

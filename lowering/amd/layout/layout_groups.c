@@ -58,16 +58,16 @@ static void join(group_t *a, group_t *b) {
 
 static group_t *taker_of(amd_groups_t *groups, MlirOperation op, int index) {
   MlirType type = ir_type(ir_operand(op, index));
-  if (!ir_is_tensor(type) || axes_is_rearrangement(op) ||
-      (ir_is(op, "td.dot") && index != DOT_ACC) || (ir_is(op, "td.take") && index == 0))
+  if (!ir_is_tensor(type) || ir_has(op, TRAIT_REARRANGES) ||
+      (ir_is(op, OP_TD_DOT) && index != DOT_ACC) || (ir_is(op, OP_TD_TAKE) && index == 0))
     return NULL;
-  if (ir_name_starts(op, "scf.")) return group_of(groups, flow_destination(op, index));
+  if (ir_has(op, TRAIT_FLOW)) return group_of(groups, flow_destination(op, index));
   return group_at(groups, op.ptr, type);
 }
 
 static bool note_if_computable(amd_groups_t *groups, MlirOperation op) {
-  if (!ir_name_starts(op, "arith.") && !ir_name_starts(op, "math.") && !axes_is_rearrangement(op) &&
-      !IR_IS_ANY(op, "td.range", "td.splat", "td.add_ptr", "td.ptr_cast"))
+  if (!ir_has(op, TRAIT_ARITH | TRAIT_MATH | TRAIT_REARRANGES) &&
+      !IR_IS_ANY(op, OP_TD_RANGE, OP_TD_SPLAT, OP_TD_ADD_PTR, OP_TD_PTR_CAST))
     return false;
   for (int i = 0; i < ir_operand_count(op); ++i)
     if (group_of(groups, ir_operand(op, i))) return false;
@@ -79,10 +79,11 @@ static bool note_if_computable(amd_groups_t *groups, MlirOperation op) {
 
 // What `result` must be spread like, besides the operands that lead to it.
 static group_t *twin_of(amd_groups_t *groups, MlirOperation op, int index) {
-  if (ir_is(op, "scf.for")) return group_of(groups, loop_carried(op, index));
-  if (ir_is(op, "scf.while")) return group_of(groups, ir_argument(ir_body(op, 1), index));
-  if (axes_is_rearrangement(op) || ir_is(op, "td.histogram") || ir_is(op, "scf.if")) return NULL;
-  if (ir_is(op, "td.reduce")) return group_of(groups, ir_result(op, 0));
+  if (ir_is(op, OP_SCF_FOR)) return group_of(groups, loop_carried(op, index));
+  if (ir_is(op, OP_SCF_WHILE)) return group_of(groups, ir_argument(ir_body(op, 1), index));
+  if (ir_has(op, TRAIT_REARRANGES) || ir_is(op, OP_TD_HISTOGRAM) || ir_is(op, OP_SCF_IF))
+    return NULL;
+  if (ir_is(op, OP_TD_REDUCE)) return group_of(groups, ir_result(op, 0));
   return group_at(groups, op.ptr, ir_type(ir_result(op, index)));
 }
 
@@ -94,16 +95,16 @@ static void group_around(amd_groups_t *groups, MlirOperation op) {
     group_t *result = group_of(groups, ir_result(op, i));
     if (result) join(twin_of(groups, op, i), result);
   }
-  if (axes_is_rearrangement(op) || ir_is(op, "td.reduce"))
+  if (ir_has(op, TRAIT_REARRANGES) || ir_is(op, OP_TD_REDUCE))
     VEC_PUSH(groups->arena, &groups->shape_ops, op);
 }
 
 static void note_role(amd_groups_t *groups, MlirOperation op) {
-  if (ir_is(op, "td.dot")) {
+  if (ir_is(op, OP_TD_DOT)) {
     group_of(groups, ir_result(op, 0))->has_dot = true;
     group_t *left = group_of(groups, ir_operand(op, 0));
     if (left) left->needs_whole_rows = true;
-  } else if (IR_IS_ANY(op, "td.reduce", "td.scan")) {
+  } else if (IR_IS_ANY(op, OP_TD_REDUCE, OP_TD_SCAN)) {
     if (ir_int_attr(op, "axis", 0) == ir_rank(ir_type(ir_operand(op, 0))) - 1)
       taker_of(groups, op, 0)->needs_whole_rows = true;
   } else if (is_access(op)) {
@@ -119,8 +120,8 @@ static void set_layout(group_t *group, const amd_layout_t *layout) {
 }
 
 static bool spread_across(amd_groups_t *groups, MlirOperation op, int index) {
-  group_t *from = ir_is(op, "td.reduce") ? taker_of(groups, op, index)
-                                         : group_of(groups, ir_operand(op, index));
+  group_t *from = ir_is(op, OP_TD_REDUCE) ? taker_of(groups, op, index)
+                                          : group_of(groups, ir_operand(op, index));
   group_t *to = group_of(groups, ir_result(op, 0));
   if (!from || !to || from->is_chosen == to->is_chosen) return false;
   amd_layout_t layout;
@@ -224,12 +225,12 @@ static group_t *most_pressing(const amd_groups_t *groups) {
 amd_groups_t *amd_choose_layouts(arena_t *arena, const amd_config_t *config,
                                  MlirOperation function) {
   amd_groups_t *groups = ARENA_NEW(arena, amd_groups_t, 1);
-  *groups = (amd_groups_t){arena, config, ir_collect(arena, function, NULL), .nodes = {arena},
+  *groups = (amd_groups_t){arena, config, ir_collect(arena, function, OP_ANY), .nodes = {arena},
                            .computable = {arena}};
   for (int i = 0; i < groups->ops.count; ++i) group_around(groups, groups->ops.at[i]);
   for (int i = 0; i < groups->ops.count; ++i) note_role(groups, groups->ops.at[i]);
 
-  ir_ops_t dots = ir_collect(arena, function, "td.dot");
+  ir_ops_t dots = ir_collect(arena, function, OP_TD_DOT);
   for (int i = 0; i < dots.count; ++i) choose_for_result(groups, dots.at[i]);
   spread(groups);
   for (int i = 0; i < 2 * dots.count; ++i) choose_for_operand(groups, dots.at[i / 2], i % 2);

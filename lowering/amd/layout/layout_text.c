@@ -9,8 +9,8 @@ static MlirValue labelled_twin(MlirValue value) {
   value = flow_variable(value);
   if (IR_EXISTS(ir_producer(value))) return value;
   MlirOperation owner = flow_owner(value);
-  return ir_is(owner, "scf.while") ? labelled_twin(ir_operand(owner, ir_position(value)))
-                                   : IR_NO_VALUE;
+  return ir_is(owner, OP_SCF_WHILE) ? labelled_twin(ir_operand(owner, ir_position(value)))
+                                    : IR_NO_VALUE;
 }
 
 static const char *layout_text(MlirValue value) {

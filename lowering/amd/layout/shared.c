@@ -33,7 +33,7 @@ int amd_fold_steps(MlirOperation op, amd_fold_step_t out_steps[AMD_MAX_FOLD_STEP
   int axis = (int)ir_int_attr(op, "axis", 0);
   int count = 0;
   int64_t done = 0;
-  if (ir_is(op, "td.scan")) {
+  if (ir_is(op, OP_TD_SCAN)) {
     for (int bit = 0; INT64_C(1) << bit < layout.shape.size[axis]; ++bit)
       out_steps[count++] = (amd_fold_step_t){bit, amd_thread_bit_for(&layout, amd_bit(axis, bit))};
   } else {
@@ -54,20 +54,20 @@ int amd_fold_steps(MlirOperation op, amd_fold_step_t out_steps[AMD_MAX_FOLD_STEP
 static int64_t bytes_of(MlirValue value) { return ir_bytes(ir_type(value)); }
 
 int64_t amd_shared_bytes(MlirOperation op) {
-  if (ir_is(op, "tile.relayout")) return bytes_of(ir_result(op, 0));
-  if (IR_IS_ANY(op, "td.reshape", "td.concat"))
+  if (ir_is(op, OP_TILE_RELAYOUT)) return bytes_of(ir_result(op, 0));
+  if (IR_IS_ANY(op, OP_TD_RESHAPE, OP_TD_CONCAT))
     return stays_in_threads(op) ? 0 : bytes_of(ir_result(op, 0));
-  if (ir_is(op, "td.slice")) return stays_in_threads(op) ? 0 : bytes_of(ir_operand(op, 0));
-  if (ir_is(op, "td.take")) return bytes_of(ir_operand(op, 0));
-  if (ir_is(op, "td.histogram"))
+  if (ir_is(op, OP_TD_SLICE)) return stays_in_threads(op) ? 0 : bytes_of(ir_operand(op, 0));
+  if (ir_is(op, OP_TD_TAKE)) return bytes_of(ir_operand(op, 0));
+  if (ir_is(op, OP_TD_HISTOGRAM))
     return ir_element_count(ir_type(ir_result(op, 0))) * AMD_REGISTER_BYTES;
-  if (IR_IS_ANY(op, "td.atomic", "td.atomic_cas")) {
+  if (ir_has(op, TRAIT_ATOMIC)) {
     // One thread does it, and tells those that hold copies.
     amd_layout_t layout = amd_layout_of(ir_result(op, 0));
     return ir_use_count(ir_result(op, 0)) && amd_copy_mask(&layout) ? bytes_of(ir_result(op, 0))
                                                                     : 0;
   }
-  if (!IR_IS_ANY(op, "td.reduce", "td.scan")) return 0;
+  if (!IR_IS_ANY(op, OP_TD_REDUCE, OP_TD_SCAN)) return 0;
   amd_fold_step_t steps[AMD_MAX_FOLD_STEPS];
   int64_t bytes = 0;
   for (int i = amd_fold_steps(op, steps) - 1; i >= 0; --i) bytes += steps[i].bytes;

@@ -32,7 +32,7 @@ static accesses_t accesses_of(const provenance_t *provenance, MlirOperation op) 
     own.begin = ir_int_attr(op, AMD_SHARED, 0);
     own.end = own.begin + amd_shared_bytes(op);
   }
-  if (!effect_is_load(op) && !effect_is_store(op)) return own;
+  if (!ir_has(op, TRAIT_LOADS) && !ir_has(op, TRAIT_STORES)) return own;
   site_t site = site_of(provenance, op);
   uint64_t parameters =
       site.parameter == PROVENANCE_UNKNOWN ? ANY_PARAMETER : UINT64_C(1) << (site.parameter % 64);
@@ -68,7 +68,7 @@ static accesses_t both(accesses_t a, accesses_t b) {
 
 static accesses_t put_barrier(arena_t *arena, MlirOperation before) {
   ir_builder_t b = ir_builder_before(arena, before);
-  IR_CREATE(&b, "td.barrier");
+  IR_CREATE(&b, OP_TD_BARRIER);
   return (accesses_t){0};
 }
 
@@ -85,7 +85,7 @@ static accesses_t visit_block(orderer_t *o, MlirBlock block, accesses_t pending)
 
 static accesses_t visit_loop(orderer_t *o, MlirOperation loop, accesses_t pending) {
   // One barrier before the loop may save one in every iteration.
-  ir_ops_t ops = ir_collect(o->arena, loop, NULL);
+  ir_ops_t ops = ir_collect(o->arena, loop, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     accesses_t own = accesses_of(&o->provenance, ops.at[i]);
     if (clash(&pending, &own)) pending = put_barrier(o->arena, loop);
@@ -96,7 +96,7 @@ static accesses_t visit_loop(orderer_t *o, MlirOperation loop, accesses_t pendin
   while (true) {
     *head = pending;
     accesses_t first = visit_block(o, ir_body(loop, 0), pending);
-    bool is_while = ir_is(loop, "scf.while");
+    bool is_while = ir_is(loop, OP_SCF_WHILE);
     accesses_t again = both(pending, is_while ? visit_block(o, ir_body(loop, 1), first) : first);
     if (memcmp(&again, &pending, sizeof again) == 0) return is_while ? first : pending;
     pending = again;
@@ -104,9 +104,9 @@ static accesses_t visit_loop(orderer_t *o, MlirOperation loop, accesses_t pendin
 }
 
 static accesses_t visit_op(orderer_t *o, MlirOperation op, accesses_t pending) {
-  if (ir_is(op, "td.barrier")) return (accesses_t){0};
+  if (ir_is(op, OP_TD_BARRIER)) return (accesses_t){0};
   if (flow_is_loop(op)) return visit_loop(o, op, pending);
-  if (ir_is(op, "scf.if"))
+  if (ir_is(op, OP_SCF_IF))
     return both(visit_block(o, ir_body(op, 0), pending), visit_block(o, ir_body(op, 1), pending));
 
   accesses_t own = accesses_of(&o->provenance, op);

@@ -12,14 +12,14 @@ typedef struct {
 } division_t;
 
 static division_t divide(ir_builder_t *b, MlirValue x, MlirValue y) {
-  return (division_t){ir_binary(b, "arith.divui", x, y), ir_binary(b, "arith.remui", x, y)};
+  return (division_t){ir_binary(b, OP_DIVUI, x, y), ir_binary(b, OP_REMUI, x, y)};
 }
 
 // Chiplet c gets the c-th stretch of consecutive programs. The first few stretches are one longer.
 static MlirValue gather_by_chiplet(ir_builder_t *b, MlirValue flat, MlirValue total, int chiplets) {
   division_t turn = divide(b, flat, ir_i64(b, chiplets));
   division_t share = divide(b, total, ir_i64(b, chiplets));
-  MlirValue longer = ir_binary(b, "arith.minui", turn.remainder, share.remainder);
+  MlirValue longer = ir_binary(b, OP_MINUI, turn.remainder, share.remainder);
   return ir_add(b, ir_add(b, ir_mul(b, turn.remainder, share.quotient), longer), turn.quotient);
 }
 
@@ -28,14 +28,14 @@ static division_t place_in_panels(ir_builder_t *b, MlirValue flat, const MlirVal
                                   int panel) {
   division_t in_panel = divide(b, flat, ir_mul_int(b, size[1], panel));
   MlirValue first = ir_mul_int(b, in_panel.quotient, panel);
-  MlirValue width = ir_binary_int(b, "arith.minui", ir_sub(b, size[0], first), panel);
+  MlirValue width = ir_binary_int(b, OP_MINUI, ir_sub(b, size[0], first), panel);
   division_t place = divide(b, in_panel.remainder, width);
   return (division_t){place.quotient, ir_add(b, first, place.remainder)};
 }
 
 static bool order_programs(pass_t *pass, MlirOperation function) {
   amd_config_t config = amd_config(pass);
-  ir_ops_t old_ids = ir_collect(pass->arena, function, "td.program_id");
+  ir_ops_t old_ids = ir_collect(pass->arena, function, OP_TD_PROGRAM_ID);
   if (old_ids.count == 0 || (!config.by_chiplet && config.panel == 0)) return true;
 
   ir_builder_t b =

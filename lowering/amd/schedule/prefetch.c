@@ -15,15 +15,15 @@
 enum { PREFETCH_REGISTERS = 64 };
 
 static bool reads_tile(MlirOperation op) {
-  return (effect_is_load(op) || access_is_guard(op)) && ir_result_count(op) > 0 &&
+  return (ir_has(op, TRAIT_LOADS) || access_is_guard(op)) && ir_result_count(op) > 0 &&
          ir_is_tensor(ir_type(ir_result(op, 0)));
 }
 
 static bool may_prefetch_in(arena_t *arena, MlirOperation loop) {
-  ir_ops_t ops = ir_collect(arena, loop, NULL);
+  ir_ops_t ops = ir_collect(arena, loop, OP_ANY);
   for (int i = 0; i < ops.count; ++i)
     if (ir_has_attr(ops.at[i], "volatile") || flow_is_loop(ops.at[i]) ||
-        effect_is_store(ops.at[i]) || IR_IS_ANY(ops.at[i], "td.barrier", "td.assert"))
+        ir_has(ops.at[i], TRAIT_STORES) || IR_IS_ANY(ops.at[i], OP_TD_BARRIER, OP_TD_ASSERT))
       return false;
   return true;
 }
@@ -51,7 +51,7 @@ static bool add_load(slice_t *slice, MlirOperation load) {
     const void *key = IR_EXISTS(op) ? op.ptr : value.ptr;
     if (!IR_SAME(ir_defining_block(value), slice->body) || map_get(&slice->members, key)) continue;
     if (IR_EXISTS(op)) {
-      if (!effect_is_harmless(op) && (!ir_is(op, "td.gather") || reads_tile(op))) return false;
+      if (!ir_has(op, TRAIT_CHEAP) && (!ir_is(op, OP_TD_GATHER) || reads_tile(op))) return false;
       add_op(slice, op);
     } else if (ir_position(value) > 0) {
       map_set(&slice->members, key, key);
@@ -74,8 +74,8 @@ static void mark_stages(arena_t *arena, MlirOperation loop, const slice_t *slice
     if (map_get(&slice->members, op.ptr)) {
       ir_builder_t b = ir_builder_before(arena, op);
       MlirOperation copy = ir_clone(&b, op, &copies);
-      if (ir_is(copy, "tile.read")) ir_set_flag(copy, AMD_EARLY);
-      if (!effect_is_harmless(op)) VEC_PUSH(arena, &loads, op);
+      if (ir_is(copy, OP_TILE_READ)) ir_set_flag(copy, AMD_EARLY);
+      if (!ir_has(op, TRAIT_CHEAP)) VEC_PUSH(arena, &loads, op);
     }
     ir_set_int_attr(op, PIPELINE_STAGE, distance);
   }
@@ -121,7 +121,7 @@ static void prefetch_in(pass_t *pass, const amd_config_t *config, MlirOperation 
 
 static bool prefetch(pass_t *pass, MlirOperation function) {
   amd_config_t config = amd_config(pass);
-  ir_ops_t loops = ir_collect(pass->arena, function, "scf.for");
+  ir_ops_t loops = ir_collect(pass->arena, function, OP_SCF_FOR);
   for (int i = 0; i < loops.count; ++i) prefetch_in(pass, &config, loops.at[i]);
   return true;
 }

@@ -18,7 +18,7 @@ static void place_prefetches(MlirOperation loop) {
     MlirOperation load = ir_producer(next);
     MlirOperation consumer = ir_only_user(loop_carried(loop, i));
     if (!ir_has_attr(load, AMD_EARLY) || ir_use_count(next) != 1 ||
-        !ir_is(consumer, "tile.relayout") || !IR_SAME(ir_parent(load), loop))
+        !ir_is(consumer, OP_TILE_RELAYOUT) || !IR_SAME(ir_parent(load), loop))
       continue;
     consumer = ir_ancestor_in(body, consumer);
     if (mlirOperationIsBeforeInBlock(load, consumer)) mlirOperationMoveAfter(load, consumer);
@@ -40,7 +40,7 @@ static ir_ops_t index_arithmetic(arena_t *arena, ir_ops_t ops) {
   map_t made = {arena};
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
-    bool qualifies = effect_is_harmless(op) && ir_result_count(op) == 1 &&
+    bool qualifies = ir_has(op, TRAIT_CHEAP) && ir_result_count(op) == 1 &&
                      ir_is_tensor(ir_type(ir_result(op, 0)));
     for (int j = 0; qualifies && j < ir_operand_count(op); ++j)
       qualifies =
@@ -63,10 +63,10 @@ static void sink(arena_t *arena, MlirOperation op) {
 }
 
 static bool schedule(pass_t *pass, MlirOperation function) {
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
-    if (ir_is(ops.at[i], "scf.for")) place_prefetches(ops.at[i]);
-    if (ir_is(ops.at[i], "td.reduce")) raise_reduction(pass->arena, ops.at[i]);
+    if (ir_is(ops.at[i], OP_SCF_FOR)) place_prefetches(ops.at[i]);
+    if (ir_is(ops.at[i], OP_TD_REDUCE)) raise_reduction(pass->arena, ops.at[i]);
   }
   ir_ops_t indices = index_arithmetic(pass->arena, ops);
   while (indices.count) sink(pass->arena, indices.at[--indices.count]);

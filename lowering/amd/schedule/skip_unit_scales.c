@@ -20,7 +20,7 @@ static void mark(MlirOperation product) {
   for (int side = 0; side < 2; ++side) {
     MlirValue factors = ir_operand(product, side);
     MlirValue sums = ir_operand(product, 1 - side);
-    MlirOperation broadcast = ir_producer_if(factors, "td.broadcast");
+    MlirOperation broadcast = ir_producer_if(factors, OP_TD_BROADCAST);
     if (!IR_EXISTS(broadcast) || IR_EXISTS(ir_producer(sums)) ||
         registers_of(sums) < PRODUCTS_PER_FACTOR * registers_of(ir_operand(broadcast, 0)))
       continue;
@@ -31,9 +31,9 @@ static void mark(MlirOperation product) {
 }
 
 static bool skip_unit_scales(pass_t *pass, MlirOperation function) {
-  ir_ops_t dots = ir_collect(pass->arena, function, "td.dot");
+  ir_ops_t dots = ir_collect(pass->arena, function, OP_TD_DOT);
   for (int i = 0; i < dots.count; ++i) {
-    MlirOperation product = ir_producer_if(ir_operand(dots.at[i], DOT_ACC), "arith.mulf");
+    MlirOperation product = ir_producer_if(ir_operand(dots.at[i], DOT_ACC), OP_MULF);
     if (IR_EXISTS(product)) mark(product);
   }
   return true;

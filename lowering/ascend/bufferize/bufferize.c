@@ -18,15 +18,15 @@ static map_t find_unstored(arena_t *arena, ir_ops_t ops) {
   map_t unstored = {arena};
   for (int i = ops.count - 1; i >= 0; --i) {
     MlirOperation op = ops.at[i];
-    bool skips = (axes_is_elementwise(op) || axes_is_rearrangement(op)) &&
+    bool skips = (ir_has(op, TRAIT_ELEMENTWISE) || ir_has(op, TRAIT_REARRANGES)) &&
                  !ir_is_float(ir_type(ir_result(op, 0)));
     for (int result = 0; result < ir_result_count(op) && skips; ++result) {
       ir_ops_t users = ir_users(arena, ir_result(op, result));
       for (int j = 0; j < users.count; ++j) {
         MlirOperation user = users.at[j];
         skips &= map_get(&unstored, user.ptr) ||
-                 (axes_is_elementwise(user) && !vector_unit_has(user)) ||
-                 IR_IS_ANY(user, "td.gather", "td.scatter", "td.atomic", "td.assert");
+                 (ir_has(user, TRAIT_ELEMENTWISE) && !vector_unit_has(user)) ||
+                 IR_IS_ANY(user, OP_TD_GATHER, OP_TD_SCATTER, OP_TD_ATOMIC, OP_TD_ASSERT);
       }
     }
     if (skips) map_set(&unstored, op.ptr, op.ptr);
@@ -36,16 +36,16 @@ static map_t find_unstored(arena_t *arena, ir_ops_t ops) {
 
 static void lower_on_vector(bufferizer_t *z, MlirOperation op) {
   MlirValue result = ir_result_count(op) ? ir_result(op, 0) : IR_NO_VALUE;
-  if (ir_is(op, "tile.read")) {
+  if (ir_is(op, OP_TILE_READ)) {
     bufferize_read(z, op);
-  } else if (ir_is(op, "tile.write")) {
+  } else if (ir_is(op, OP_TILE_WRITE)) {
     bufferize_write(z, op);
-  } else if (ir_is(op, "td.reduce")) {
+  } else if (ir_is(op, OP_TD_REDUCE)) {
     bufferize_reduce(z, op);
-  } else if (ir_is(op, "td.item")) {
+  } else if (ir_is(op, OP_TD_ITEM)) {
     mlirValueReplaceAllUsesOfWith(result, element_first(z, ir_operand(op, 0)));
-  } else if (IR_IS_ANY(op, "td.scan", "td.histogram", "td.scatter", "td.atomic") ||
-             (ir_is(op, "td.assert") && ir_is_tensor(ir_type(ir_operand(op, 0))))) {
+  } else if (IR_IS_ANY(op, OP_TD_SCAN, OP_TD_HISTOGRAM, OP_TD_SCATTER, OP_TD_ATOMIC) ||
+             (ir_is(op, OP_TD_ASSERT) && ir_is_tensor(ir_type(ir_operand(op, 0))))) {
     bufferize_by_element(z, op);
   } else if (IR_EXISTS(result) && ir_is_tensor(ir_type(result)) && !vector_makes_on_demand(op)) {
     ir_map(&z->buffers, result, vector_compute(z, op));
@@ -70,7 +70,7 @@ void strips_end(bufferizer_t *z, MlirOperation first) {
 static void lower_op(bufferizer_t *z, MlirOperation op) {
   if (z->on_cube) {
     bufferize_on_cube(z, op);
-  } else if (ir_name_starts(op, "scf.")) {
+  } else if (ir_has(op, TRAIT_FLOW)) {
     if (flow_is_control(op)) variables_declare(z, op);
     variables_assign(z, op);
   } else if (!map_get(&z->unstored, op.ptr)) {
@@ -94,9 +94,9 @@ static void lower_block(bufferizer_t *z, MlirBlock block) {
 }
 
 static bool is_replaced(MlirOperation effect) {
-  return effect_is_store(effect) ||
-         (ir_is(effect, "td.assert") && ir_is_tensor(ir_type(ir_operand(effect, 0)))) ||
-         IR_IS_ANY(ir_parent(effect), "td.reduce", "td.scan");
+  return ir_has(effect, TRAIT_STORES) ||
+         (ir_is(effect, OP_TD_ASSERT) && ir_is_tensor(ir_type(ir_operand(effect, 0)))) ||
+         IR_IS_ANY(ir_parent(effect), OP_TD_REDUCE, OP_TD_SCAN);
 }
 
 static void delete_tensors(arena_t *arena, MlirOperation function) {
@@ -117,11 +117,11 @@ static bool bufferize(pass_t *pass, MlirOperation function) {
                     {arena},
                     programs,
                     .on_cube = ascend_on_cube(function),
-                    .unstored = find_unstored(arena, ir_collect(arena, function, NULL))};
+                    .unstored = find_unstored(arena, ir_collect(arena, function, OP_ANY))};
   lower_block(&z, ir_body(programs, 0));
   delete_tensors(arena, function);
   // The scalar unit has no math functions. They come last, as scalar loops may have made more.
-  ir_ops_t ops = ir_collect(arena, function, NULL);
+  ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     b = ir_builder_before(arena, ops.at[i]);
     bufferize_scalar_math(&z, ops.at[i]);

@@ -24,7 +24,7 @@ static int64_t tile_side(int64_t size, int64_t granule, int64_t limit) {
 // The nearest dot that `sum` comes from. Every loop of a chain holds one.
 static MlirOperation dot_of(arena_t *arena, MlirValue sum) {
   ir_values_t work = IR_VALUES(sum);
-  for (int i = 0; !ir_is(ir_producer(sum), "td.dot"); sum = work.at[++i]) {
+  for (int i = 0; !ir_is(ir_producer(sum), OP_TD_DOT); sum = work.at[++i]) {
     ir_values_t sources = flow_sources(arena, sum);
     for (int j = 0; j < sources.count; ++j) VEC_PUSH(arena, &work, sources.at[j]);
   }
@@ -105,7 +105,7 @@ static access_t as_in_memory(MlirOperation read) {
 static void check_padding(ir_builder_t *b, const access_t *access, const window_t *window) {
   int64_t block = ASCEND_BLOCK_BYTES / ir_element_bytes(access->element);
   MlirValue is_zero = window_is_zero(b, access->padding);
-  MlirValue ragged = ir_binary_int(b, "arith.andi", window->columns.end, block - 1);
+  MlirValue ragged = ir_binary_int(b, OP_ANDI, window->columns.end, block - 1);
   ir_assert(
       b, ir_or(b, is_zero, ir_cmpi_int(b, IR_EQ, ragged, 0)),
       "on ascend910b, an operand of a dot that is not padded with zeros needs rows that end on a "
@@ -137,7 +137,7 @@ static void load_by_fractals(ir_builder_t *b, const window_t *window, tile_t til
   MlirValue column = ir_mul_int(b, strips.index, width);
   window_t part = *window;
   part.origin = access_advance(b, window->origin, ir_resize_signed(b, column, 64));
-  part.columns.end = ir_binary_int(b, "arith.minsi", ir_sub(b, window->columns.end, column), width);
+  part.columns.end = ir_binary_int(b, OP_MINSI, ir_sub(b, window->columns.end, column), width);
   part.has_any = ir_and(b, window->has_any, window_at_most(b, ir_i32(b, 1), part.columns.end));
   part.rows.first = ir_select(b, part.has_any, window->rows.first, zero);
   part.rows.end = ir_select(b, part.has_any, window->rows.end, zero);
@@ -147,7 +147,7 @@ static void load_by_fractals(ir_builder_t *b, const window_t *window, tile_t til
   MlirValue at_once = ir_i32(b, ASCEND_FRACTAL_ROWS);
   at_once = ir_select(b, window->is_regular, at_once, ir_i32(b, 1));
   ir_loop_t row = ir_for_begin(b, part.rows.first, part.rows.end, at_once, IR_NONE);
-  MlirValue count = ir_binary(b, "arith.minsi", ir_sub(b, part.rows.end, row.index), at_once);
+  MlirValue count = ir_binary(b, OP_MINSI, ir_sub(b, part.rows.end, row.index), at_once);
   load_rows(b, &part, fractal_at(b, strip, row.index), row.index, count);
   count_end(b, row);
   pad_strip(b, strip, (extent_t){part.rows.end, ir_i32(b, tile.rows)}, padding);
@@ -238,7 +238,7 @@ static MlirValue extract(bufferizer_t *z, int side, tile_t source, piece_t piece
 static MlirValue stage_operand(bufferizer_t *z, MlirOperation dot, int side, piece_t piece) {
   bool is_turned = false;
   MlirOperation read = ir_producer(ir_operand(dot, side));
-  for (; ir_is(read, "td.transpose"); read = ir_producer(ir_operand(read, 0)))
+  for (; ir_is(read, OP_TD_TRANSPOSE); read = ir_producer(ir_operand(read, 0)))
     is_turned = !is_turned;
   is_turned ^= lies_transposed(read);
   tile_t source;
@@ -273,7 +273,7 @@ static void multiply(bufferizer_t *z, MlirOperation dot, piece_t piece, tile_t s
   MlirValue right =
       stage_operand(z, dot, 1, (piece_t){piece.batch, {k, piece.start[1]}, {step, piece.size[1]}});
   MlirValue view = view_whole(b, sum);
-  bool is_fresh = ir_is(ir_producer(ir_operand(dot, DOT_ACC)), "arith.constant");
+  bool is_fresh = ir_is(ir_producer(ir_operand(dot, DOT_ACC)), OP_CONSTANT);
   MlirValue starts = is_fresh ? window_at_most(b, k, ir_i32(b, 0)) : ir_bool(b, false);
   for (branch_t first = branch_on(starts); branch_next(b, &first);) {
     if (first.holds) PTO(b, "TMATMUL", view, left, right);
@@ -304,7 +304,7 @@ static MlirValue resident_sum(bufferizer_t *z, MlirValue sum) {
 static void add_to_resident(bufferizer_t *z, MlirOperation dot) {
   MlirValue before = ir_operand(dot, DOT_ACC);
   MlirValue buffer =
-      ir_is(ir_producer(before), "arith.constant") ? new_sum(z, dot) : resident_sum(z, before);
+      ir_is(ir_producer(before), OP_CONSTANT) ? new_sum(z, dot) : resident_sum(z, before);
   ir_map(&z->buffers, ir_result(dot, 0), buffer);
   tiles_t tiles = tiles_begin(z->b, product_grid(dot));
   multiply(z, dot, tiles.piece, sum_tile(buffer, dot, &tiles));
@@ -353,7 +353,7 @@ static void store_piece(ir_builder_t *b, access_t access, piece_t piece, tile_t 
 static void store_product(bufferizer_t *z, MlirOperation write) {
   access_t access = access_of(write);
   MlirValue sum = access.value;
-  if (ir_is(ir_producer(sum), "arith.truncf")) sum = ir_operand(ir_producer(sum), 0);
+  if (ir_is(ir_producer(sum), OP_TRUNCF)) sum = ir_operand(ir_producer(sum), 0);
   MlirOperation dot = dot_of(z->arena, sum);
   tiles_t tiles = tiles_begin(z->b, product_grid(dot));
   tile_t tile;
@@ -368,12 +368,12 @@ static void store_product(bufferizer_t *z, MlirOperation write) {
 }
 
 void bufferize_on_cube(bufferizer_t *z, MlirOperation op) {
-  if (ir_is(op, "tile.write")) store_product(z, op);
-  if (ir_is(op, "tile.read") && ir_has_attr(op, ASCEND_RESIDENT)) load_resident(z, op);
-  if (ir_is(op, "td.dot") && ir_has_attr(op, ASCEND_RESIDENT)) add_to_resident(z, op);
-  for (int i = 0; ir_is(op, "scf.for") && i < ir_operand_count(op); ++i) {
+  if (ir_is(op, OP_TILE_WRITE)) store_product(z, op);
+  if (ir_is(op, OP_TILE_READ) && ir_has_attr(op, ASCEND_RESIDENT)) load_resident(z, op);
+  if (ir_is(op, OP_TD_DOT) && ir_has_attr(op, ASCEND_RESIDENT)) add_to_resident(z, op);
+  for (int i = 0; ir_is(op, OP_SCF_FOR) && i < ir_operand_count(op); ++i) {
     MlirValue start = ir_operand(op, i);
-    if (!ir_is_tensor(ir_type(start)) || !ir_is(ir_producer(start), "arith.constant")) continue;
+    if (!ir_is_tensor(ir_type(start)) || !ir_is(ir_producer(start), OP_CONSTANT)) continue;
     ir_map(&z->buffers, start, cleared_sum(z, dot_of(z->arena, flow_destination(op, i))));
   }
 }

@@ -16,12 +16,12 @@ MlirOperation bufferize_programs(arena_t *arena, MlirOperation function) {
   MlirValue ids[3];
   MlirValue rest = loop.index;
   for (int axis = 0; axis < 3; ++axis) {
-    ids[axis] = ir_resize_signed(&b, ir_binary(&b, "arith.remsi", rest, grid[axis]), 32);
-    rest = ir_binary(&b, "arith.divsi", rest, grid[axis]);
+    ids[axis] = ir_resize_signed(&b, ir_binary(&b, OP_REMSI, rest, grid[axis]), 32);
+    rest = ir_binary(&b, OP_DIVSI, rest, grid[axis]);
   }
   for (int i = 0; i < ops.count - 1; ++i) ir_insert(&b, ops.at[i]);
   ir_for_end(&b, loop, IR_NONE);
-  ir_ops_t queries = ir_collect(arena, function, "td.program_id");
+  ir_ops_t queries = ir_collect(arena, function, OP_TD_PROGRAM_ID);
   for (int i = 0; i < queries.count; ++i)
     ir_replace_with(queries.at[i], ids[ir_int_attr(queries.at[i], "axis", 0)]);
   return loop.op;

@@ -3,16 +3,15 @@
 #include "lowering/ascend/bufferize/bufferize.h"
 
 typedef struct {
-  const char *op, *rows, *columns;
+  op_t op;
+  const char *rows, *columns;
   bool drops_nan;
 } reduction_t;
 
 static const reduction_t reductions[] = {
-    {"arith.addf", "TROWSUM", "TCOLSUM", false},
-    {"arith.maximumf", "TROWMAX", "TCOLMAX", false},
-    {"arith.minimumf", "TROWMIN", "TCOLMIN", false},
-    {"arith.maxnumf", "TROWMAX", "TCOLMAX", true},
-    {"arith.minnumf", "TROWMIN", "TCOLMIN", true},
+    {OP_ADDF, "TROWSUM", "TCOLSUM", false},     {OP_MAXIMUMF, "TROWMAX", "TCOLMAX", false},
+    {OP_MINIMUMF, "TROWMIN", "TCOLMIN", false}, {OP_MAXNUMF, "TROWMAX", "TCOLMAX", true},
+    {OP_MINNUMF, "TROWMIN", "TCOLMIN", true},
 };
 
 static const reduction_t *find_reduction(MlirOperation reduce) {

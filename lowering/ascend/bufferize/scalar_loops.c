@@ -34,19 +34,18 @@ MlirValue element_get(ir_builder_t *b, MlirValue buffer, MlirType tensor,
   matrix_t matrix = matrix_of(tensor);
   MlirValue tile = view_matrix(b, buffer, matrix);
   MlirValue stored = IR_CREATE_VALUE(
-      b, "tile.get", IR_VALUES(tile, linear_index(b, tensor, position, matrix.pitch)),
+      b, OP_TILE_GET, IR_VALUES(tile, linear_index(b, tensor, position, matrix.pitch)),
       IR_TYPES(matrix.element));
   if (ir_bits(tensor) == 1) return ir_cmpf(b, IR_F_OGT, stored, ir_zero(b, matrix.element));
-  return ir_cast(b, "td.ptr_cast", stored, ir_element(tensor));
+  return ir_cast(b, OP_TD_PTR_CAST, stored, ir_element(tensor));
 }
 
 void element_set(ir_builder_t *b, MlirValue buffer, MlirType tensor, const position_t *position,
                  MlirValue scalar) {
   matrix_t matrix = matrix_of(tensor);
-  scalar =
-      ir_cast(b, ir_bits(tensor) == 1 ? "arith.uitofp" : "td.ptr_cast", scalar, matrix.element);
+  scalar = ir_cast(b, ir_bits(tensor) == 1 ? OP_UITOFP : OP_TD_PTR_CAST, scalar, matrix.element);
   MlirValue tile = view_matrix(b, buffer, matrix);
-  IR_CREATE(b, "tile.set",
+  IR_CREATE(b, OP_TILE_SET,
             IR_VALUES(tile, linear_index(b, tensor, position, matrix.pitch), scalar));
 }
 
@@ -65,9 +64,8 @@ static position_t before_reshape(ir_builder_t *b, MlirOperation op, const positi
       source.at[axis] = ir_i32(b, 0);
       continue;
     }
-    source.at[axis] =
-        kept != NO_AXIS ? position->at[kept] : ir_binary_int(b, "arith.remui", rest, size);
-    rest = ir_binary_int(b, "arith.divui", rest, size);
+    source.at[axis] = kept != NO_AXIS ? position->at[kept] : ir_binary_int(b, OP_REMUI, rest, size);
+    rest = ir_binary_int(b, OP_DIVUI, rest, size);
   }
   return source;
 }
@@ -75,21 +73,21 @@ static position_t before_reshape(ir_builder_t *b, MlirOperation op, const positi
 static position_t before_rearranging(bufferizer_t *z, MlirOperation op,
                                      const position_t *position) {
   ir_builder_t *b = z->b;
-  if (ir_is(op, "td.reshape")) return before_reshape(b, op, position);
+  if (ir_is(op, OP_TD_RESHAPE)) return before_reshape(b, op, position);
   MlirType from = ir_type(ir_operand(op, 0));
   position_t source = *position;
   for (int axis = 0; axis < ir_rank(from); ++axis) {
-    if (ir_is(op, "td.transpose"))
+    if (ir_is(op, OP_TD_TRANSPOSE))
       source.at[ir_array_at(ir_attr(op, "order"), axis)] = position->at[axis];
-    if (ir_is(op, "td.slice"))
+    if (ir_is(op, OP_TD_SLICE))
       source.at[axis] =
           ir_add_int(b, position->at[axis], ir_array_at(ir_attr(op, "offsets"), axis));
-    if (ir_is(op, "td.broadcast") && ir_size(from, axis) == 1) source.at[axis] = ir_i32(b, 0);
+    if (ir_is(op, OP_TD_BROADCAST) && ir_size(from, axis) == 1) source.at[axis] = ir_i32(b, 0);
   }
-  if (ir_is(op, "td.take")) {  // An index out of range must not leave the buffer.
+  if (ir_is(op, OP_TD_TAKE)) {  // An index out of range must not leave the buffer.
     int axis = (int)ir_int_attr(op, "axis", 0);
     MlirValue index = ir_resize_unsigned(b, element_of(z, ir_operand(op, 1), position), 32);
-    source.at[axis] = ir_binary_int(b, "arith.minui", index, ir_size(from, axis) - 1);
+    source.at[axis] = ir_binary_int(b, OP_MINUI, index, ir_size(from, axis) - 1);
   }
   return source;
 }
@@ -130,11 +128,11 @@ static MlirValue evaluate(bufferizer_t *z, MlirValue value, const position_t *po
 static MlirValue make_element(bufferizer_t *z, MlirValue value, const position_t *position,
                               map_t *known) {
   MlirOperation op = ir_producer(value);
-  if (ir_is(op, "arith.constant")) return constant_element(z->b, value, position);
-  if (ir_is(op, "td.splat")) return ir_operand(op, 0);
-  if (ir_is(op, "td.range")) return position->at[0];
-  if (ir_is(op, "td.concat")) return concatenated_element(z, op, *position);
-  if (!axes_is_elementwise(op) && !ir_is(op, "td.gather")) {
+  if (ir_is(op, OP_CONSTANT)) return constant_element(z->b, value, position);
+  if (ir_is(op, OP_TD_SPLAT)) return ir_operand(op, 0);
+  if (ir_is(op, OP_TD_RANGE)) return position->at[0];
+  if (ir_is(op, OP_TD_CONCAT)) return concatenated_element(z, op, *position);
+  if (!ir_has(op, TRAIT_ELEMENTWISE) && !ir_is(op, OP_TD_GATHER)) {
     position_t source = before_rearranging(z, op, position);
     return element_of(z, ir_operand(op, 0), &source);
   }
@@ -143,7 +141,7 @@ static MlirValue make_element(bufferizer_t *z, MlirValue value, const position_t
     operands.at[i] = evaluate(z, operands.at[i], position, known);
   ir_types_t types = ir_types_of(z->arena, ir_results(z->arena, op));
   for (int i = 0; i < types.count; ++i) types.at[i] = ir_element(types.at[i]);
-  MlirOperation scalar = IR_CREATE(z->b, ir_name(op), operands, types, ir_attrs_of(z->arena, op));
+  MlirOperation scalar = IR_CREATE(z->b, ir_kind(op), operands, types, ir_attrs_of(z->arena, op));
   ir_remove_attr(scalar, ASCEND_STRIPS);
   return ir_result(scalar, ir_position(value));
 }
@@ -210,7 +208,7 @@ ir_values_t element_fold(bufferizer_t *z, MlirOperation op, position_t position)
     position.at[later] = position.at[later - 1];
   position.at[axis] = ir_i32(b, reverse ? size - 1 : 0);
   ir_values_t totals = operand_elements(z, op, &position);
-  if (ir_is(op, "td.scan")) set_results(z, op, &position, totals);
+  if (ir_is(op, OP_TD_SCAN)) set_results(z, op, &position, totals);
 
   MlirValue one = ir_i32(b, 1);
   ir_loop_t loop = ir_for_begin(b, one, ir_i32(b, size), one, totals);
@@ -220,7 +218,7 @@ ir_values_t element_fold(bufferizer_t *z, MlirOperation op, position_t position)
   ir_map_all(&map, (ir_values_t){arguments.at, totals.count}, loop.carried);
   ir_map_all(&map, ir_values_from(arguments, totals.count), operand_elements(z, op, &position));
   totals = ir_clone_body(b, ir_body(op, 0), &map);
-  if (ir_is(op, "td.scan")) set_results(z, op, &position, totals);
+  if (ir_is(op, OP_TD_SCAN)) set_results(z, op, &position, totals);
   return ir_for_end(b, loop, totals);
 }
 
@@ -236,7 +234,7 @@ static void fold_lines(bufferizer_t *z, MlirOperation op) {
     lines.size[axis] = lines.size[axis + 1];
   nest_t nest = nest_begin(z->b, ir_tensor_type(lines, ir_f32_type(z->b)));
   ir_values_t totals = element_fold(z, op, nest.position);
-  if (ir_is(op, "td.reduce")) set_results(z, op, &nest.position, totals);
+  if (ir_is(op, OP_TD_REDUCE)) set_results(z, op, &nest.position, totals);
   nest_end(z->b, &nest);
 }
 
@@ -252,29 +250,29 @@ static void count_into(ir_builder_t *b, MlirValue bins, MlirType type, MlirValue
 
 static void act_on_element(bufferizer_t *z, MlirOperation op, ir_values_t elements) {
   ir_builder_t *b = z->b;
-  if (ir_is(op, "td.assert")) {
+  if (ir_is(op, OP_TD_ASSERT)) {
     ir_assert(b, elements.at[0], ir_string_attr(op, "message"));
     return;
   }
-  int mask = ir_is(op, "td.histogram") ? 1 : 2;
+  int mask = ir_is(op, OP_TD_HISTOGRAM) ? 1 : 2;
   MlirValue wanted = elements.count > mask ? elements.at[mask] : ir_bool(b, true);
   for (branch_t branch = branch_on(wanted); branch_next(b, &branch);) {
     if (!branch.holds) continue;
-    if (ir_is(op, "td.histogram")) {
+    if (ir_is(op, OP_TD_HISTOGRAM)) {
       MlirValue bins = ir_result(op, 0);
       count_into(b, ir_mapped(&z->buffers, bins), ir_type(bins), elements.at[0]);
     } else {
-      element_store(z, elements.at[0], elements.at[1], ir_is(op, "td.atomic"));
+      element_store(z, elements.at[0], elements.at[1], ir_is(op, OP_TD_ATOMIC));
     }
   }
 }
 
 void bufferize_by_element(bufferizer_t *z, MlirOperation op) {
-  if (IR_IS_ANY(op, "td.reduce", "td.scan")) {
+  if (IR_IS_ANY(op, OP_TD_REDUCE, OP_TD_SCAN)) {
     fold_lines(z, op);
     return;
   }
-  if (ir_is(op, "td.histogram")) {
+  if (ir_is(op, OP_TD_HISTOGRAM)) {
     MlirValue bins = ir_result(op, 0);
     ir_map(&z->buffers, bins, vector_buffer_of(z, ir_zero(z->b, ir_type(bins))));
   }

@@ -25,7 +25,7 @@ tile_t tile_moved(ir_builder_t *b, tile_t tile, MlirValue bytes) {
 MlirValue pto_buffer(bufferizer_t *z, memory_t memory, int64_t bytes) {
   // A comparison reads whole repeats, also past the end of its operands.
   MlirType type = ascend_buffer_type(z->b, memory, round_up(bytes, ASCEND_REPEAT_BYTES));
-  return IR_CREATE_VALUE(z->b, "tile.buffer", IR_NONE, IR_TYPES(type),
+  return IR_CREATE_VALUE(z->b, OP_TILE_BUFFER, IR_NONE, IR_TYPES(type),
                          IR_ATTRS({ASCEND_STRIPS, z->strips}));
 }
 
@@ -42,7 +42,7 @@ static MlirType tile_type(const ir_builder_t *b, const char *layout, MlirType el
 MlirValue view_part(ir_builder_t *b, tile_t tile, MlirValue rows, MlirValue columns) {
   MlirValue offset = IR_EXISTS(tile.offset) ? tile.offset : ir_i32(b, 0);
   return IR_CREATE_VALUE(
-      b, "tile.view", IR_VALUES(tile.buffer, offset, rows, columns),
+      b, OP_TILE_VIEW, IR_VALUES(tile.buffer, offset, rows, columns),
       IR_TYPES(tile_type(b, tile.layout, tile.element, tile.rows, tile.columns)));
 }
 
@@ -81,13 +81,13 @@ MlirValue view_global(ir_builder_t *b, MlirValue origin, MlirValue rows, MlirVal
                       MlirValue stride) {
   int64_t any = mlirShapedTypeGetDynamicSize();
   MlirType type = tile_type(b, "global", ir_pointee(ir_type(origin)), any, any);
-  return IR_CREATE_VALUE(b, "tile.global",
+  return IR_CREATE_VALUE(b, OP_TILE_GLOBAL,
                          IR_VALUES(origin, rows, columns, ir_resize_signed(b, stride, 32)),
                          IR_TYPES(type));
 }
 
 void pto_build(ir_builder_t *b, const char *name, const char *mode, ir_values_t arguments) {
-  IR_CREATE(b, "tile.pto", arguments,
+  IR_CREATE(b, OP_TILE_PTO, arguments,
             .attrs = IR_ATTRS({"instruction", ir_text_attr(b, name)},
                               {"mode", mode ? ir_text_attr(b, mode) : mlirAttributeGetNull()}));
 }

@@ -23,7 +23,7 @@ void element_store(bufferizer_t *z, MlirValue pointer, MlirValue scalar, bool ad
   // A scalar store would write back a whole cache line, and other cores' elements with it.
   if (ir_bits(ir_type(scalar)) == 1) scalar = ir_resize_unsigned(b, scalar, 8);
   matrix_t matrix = matrix_of(ir_type(scalar));
-  pointer = ir_cast(b, "td.ptr_cast", pointer, ir_ptr_type(matrix.element));
+  pointer = ir_cast(b, OP_TD_PTR_CAST, pointer, ir_ptr_type(matrix.element));
   MlirValue buffer = pto_buffer_for(z, ir_type(scalar));
   element_set(b, buffer, ir_type(scalar), NULL, scalar);
   window_t window = {pointer, ir_i64(b, 1)};
@@ -53,13 +53,13 @@ static void move_element(bufferizer_t *z, const plane_t *plane) {
     MlirValue index = ir_resize_signed(b, plane->position.at[axis], 64);
     pointer = access_advance(b, pointer, ir_mul(b, index, plane->access.strides[axis]));
   }
-  if (ir_is(plane->op, "tile.write")) {
+  if (ir_is(plane->op, OP_TILE_WRITE)) {
     element_store(z, pointer, element_get(b, plane->tile.buffer, plane->block, &plane->position),
                   IR_EXISTS(plane->access.combine));
     return;
   }
   MlirValue element =
-      IR_CREATE_VALUE(b, "td.gather", IR_VALUES(pointer), IR_TYPES(plane->access.element),
+      IR_CREATE_VALUE(b, OP_TD_GATHER, IR_VALUES(pointer), IR_TYPES(plane->access.element),
                       IR_ATTRS({"volatile", ir_attr(plane->op, "volatile")}));
   element_set(b, plane->tile.buffer, plane->block, &plane->position, element);
 }
@@ -90,7 +90,7 @@ static void pad_row_ends(bufferizer_t *z, plane_t *plane) {
   ir_builder_t *b = z->b;
   int64_t block = ASCEND_BLOCK_BYTES / ir_element_bytes(plane->tile.element);
   MlirValue first = plane->window.columns.end;
-  MlirValue aligned = ir_binary_int(b, "arith.andi", ir_add_int(b, first, block - 1), -block);
+  MlirValue aligned = ir_binary_int(b, OP_ANDI, ir_add_int(b, first, block - 1), -block);
   if (!window_pads_with_zero(&plane->access))
     for_each_element(z, plane, plane->window.rows, (extent_t){first, aligned}, pad_element);
   ir_loop_t row = count_begin(b, plane->window.rows.first, plane->window.rows.end);
@@ -164,7 +164,7 @@ static MlirValue can_transfer(ir_builder_t *b, const plane_t *plane) {
 
 static void move_plane(bufferizer_t *z, plane_t *plane) {
   ir_builder_t *b = z->b;
-  bool loads = ir_is(plane->op, "tile.read");
+  bool loads = ir_is(plane->op, OP_TILE_READ);
   const char *mode = store_mode(IR_EXISTS(plane->access.combine));
   plane->window = window_of(b, &plane->access, plane->rows, plane->columns, MAX_STRIDE);
   plane->can_transfer = can_transfer(b, plane);

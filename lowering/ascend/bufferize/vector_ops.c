@@ -10,48 +10,49 @@
 enum { MAX_REPEATS = 255, MAX_REPEAT_PITCH = 2040, BATCH_ROWS = 240 };
 
 typedef struct {
-  const char *op;
+  op_t op;
   const char *tile, *scalar, *row, *column;  // By what the second operand is; NULL for none.
   bool commutes;
 } binary_t;
 
 static const binary_t binaries[] = {
-    {"arith.addf", "TADD", "TADDS", "TROWEXPANDADD", "TCOLEXPANDADD", true},
-    {"arith.addi", "TADD", "TADDS", "TROWEXPANDADD", "TCOLEXPANDADD", true},
-    {"arith.subf", "TSUB", NULL, "TROWEXPANDSUB", "TCOLEXPANDSUB", false},
-    {"arith.subi", "TSUB", NULL, "TROWEXPANDSUB", "TCOLEXPANDSUB", false},
-    {"arith.mulf", "TMUL", "TMULS", "TROWEXPANDMUL", "TCOLEXPANDMUL", true},
-    {"arith.muli", "TMUL", "TMULS", "TROWEXPANDMUL", "TCOLEXPANDMUL", true},
-    {"arith.divf", "TDIV", NULL, "TROWEXPANDDIV", "TCOLEXPANDDIV", false},
-    {"arith.maximumf", "TMAX", "TMAXS", "TROWEXPANDMAX", "TCOLEXPANDMAX", true},
-    {"arith.maxsi", "TMAX", "TMAXS", "TROWEXPANDMAX", "TCOLEXPANDMAX", true},
-    {"arith.minimumf", "TMIN", "TMINS", "TROWEXPANDMIN", "TCOLEXPANDMIN", true},
-    {"arith.minsi", "TMIN", "TMINS", "TROWEXPANDMIN", "TCOLEXPANDMIN", true},
+    {OP_ADDF, "TADD", "TADDS", "TROWEXPANDADD", "TCOLEXPANDADD", true},
+    {OP_ADDI, "TADD", "TADDS", "TROWEXPANDADD", "TCOLEXPANDADD", true},
+    {OP_SUBF, "TSUB", NULL, "TROWEXPANDSUB", "TCOLEXPANDSUB", false},
+    {OP_SUBI, "TSUB", NULL, "TROWEXPANDSUB", "TCOLEXPANDSUB", false},
+    {OP_MULF, "TMUL", "TMULS", "TROWEXPANDMUL", "TCOLEXPANDMUL", true},
+    {OP_MULI, "TMUL", "TMULS", "TROWEXPANDMUL", "TCOLEXPANDMUL", true},
+    {OP_DIVF, "TDIV", NULL, "TROWEXPANDDIV", "TCOLEXPANDDIV", false},
+    {OP_MAXIMUMF, "TMAX", "TMAXS", "TROWEXPANDMAX", "TCOLEXPANDMAX", true},
+    {OP_MAXSI, "TMAX", "TMAXS", "TROWEXPANDMAX", "TCOLEXPANDMAX", true},
+    {OP_MINIMUMF, "TMIN", "TMINS", "TROWEXPANDMIN", "TCOLEXPANDMIN", true},
+    {OP_MINSI, "TMIN", "TMINS", "TROWEXPANDMIN", "TCOLEXPANDMIN", true},
 };
 
 typedef struct {
-  const char *op, *instruction, *mode;
+  op_t op;
+  const char *instruction, *mode;
 } unary_t;
 
 static const unary_t unaries[] = {
-    {"math.exp", "TEXP"},
-    {"math.log", "TLOG"},
-    {"math.sqrt", "TSQRT"},
-    {"math.absf", "TABS"},
-    {"math.floor", "TCVT", "RoundMode::CAST_FLOOR"},
-    {"math.ceil", "TCVT", "RoundMode::CAST_CEIL"},
-    {"math.trunc", "TCVT", "RoundMode::CAST_TRUNC"},
-    {"math.roundeven", "TCVT", "RoundMode::CAST_RINT"},
-    {"arith.extf", "TCVT", "RoundMode::CAST_NONE"},
-    {"arith.truncf", "TCVT", "RoundMode::CAST_RINT"},
-    {"arith.sitofp", "TCVT", "RoundMode::CAST_RINT"},
-    {"arith.fptosi", "TCVT", "RoundMode::CAST_TRUNC"},
-    {"arith.extui", "TCVT", "RoundMode::CAST_RINT"},
+    {OP_EXP, "TEXP"},
+    {OP_LOG, "TLOG"},
+    {OP_SQRT, "TSQRT"},
+    {OP_ABSF, "TABS"},
+    {OP_FLOOR, "TCVT", "RoundMode::CAST_FLOOR"},
+    {OP_CEIL, "TCVT", "RoundMode::CAST_CEIL"},
+    {OP_TRUNC, "TCVT", "RoundMode::CAST_TRUNC"},
+    {OP_ROUNDEVEN, "TCVT", "RoundMode::CAST_RINT"},
+    {OP_EXTF, "TCVT", "RoundMode::CAST_NONE"},
+    {OP_TRUNCF, "TCVT", "RoundMode::CAST_RINT"},
+    {OP_SITOFP, "TCVT", "RoundMode::CAST_RINT"},
+    {OP_FPTOSI, "TCVT", "RoundMode::CAST_TRUNC"},
+    {OP_EXTUI, "TCVT", "RoundMode::CAST_RINT"},
 };
 
-static const binary_t *find_binary(const char *name) {
+static const binary_t *find_binary(op_t kind) {
   for (int i = 0; i < COUNT_OF(binaries); ++i)
-    if (strcmp(binaries[i].op, name) == 0) return &binaries[i];
+    if (binaries[i].op == kind) return &binaries[i];
   return NULL;
 }
 
@@ -66,20 +67,20 @@ static bool fills_a_lane(MlirType element) {
 }
 
 bool vector_unit_has(MlirOperation op) {
-  if (!axes_is_elementwise(op)) return false;
+  if (!ir_has(op, TRAIT_ELEMENTWISE)) return false;
   int from = ir_bits(ir_type(ir_operand(op, 0)));
   int to = ir_bits(ir_type(ir_result(op, 0)));
-  if (ir_is(op, "arith.select")) return fills_a_lane(matrix_of(ir_type(ir_result(op, 0))).element);
-  if (IR_IS_ANY(op, "arith.cmpf", "arith.bitcast", "arith.extf", "arith.truncf")) return true;
-  if (ir_is(op, "arith.cmpi")) return from == 32 && ir_int_attr(op, "predicate", 0) <= IR_SGE;
-  if (IR_IS_ANY(op, "arith.andi", "arith.ori", "arith.xori", "arith.uitofp")) return from == 1;
-  if (ir_is(op, "arith.extui")) return from == 1 && to == 32;
-  return (find_binary(ir_name(op)) || find_unary(op)) && from == 32 && to == 32;
+  if (ir_is(op, OP_SELECT)) return fills_a_lane(matrix_of(ir_type(ir_result(op, 0))).element);
+  if (IR_IS_ANY(op, OP_CMPF, OP_BITCAST, OP_EXTF, OP_TRUNCF)) return true;
+  if (ir_is(op, OP_CMPI)) return from == 32 && ir_int_attr(op, "predicate", 0) <= IR_SGE;
+  if (IR_IS_ANY(op, OP_ANDI, OP_ORI, OP_XORI, OP_UITOFP)) return from == 1;
+  if (ir_is(op, OP_EXTUI)) return from == 1 && to == 32;
+  return (find_binary(ir_kind(op)) || find_unary(op)) && from == 32 && to == 32;
 }
 
 bool vector_makes_on_demand(MlirOperation op) {
-  return IR_IS_ANY(op, "arith.constant", "td.splat", "td.range", "td.broadcast", "td.reshape",
-                   "arith.cmpf");
+  return IR_IS_ANY(op, OP_CONSTANT, OP_TD_SPLAT, OP_TD_RANGE, OP_TD_BROADCAST, OP_TD_RESHAPE,
+                   OP_CMPF);
 }
 
 // Operands.
@@ -89,10 +90,10 @@ typedef enum { SPREAD_NONE, SPREAD_SCALAR, SPREAD_ROW, SPREAD_COLUMN } spread_t;
 // How `tensor` repeats a smaller value: one for all, one for each row or one for each column.
 static spread_t spread_of(MlirValue tensor) {
   MlirOperation op = ir_producer(tensor);
-  if (IR_EXISTS(ir_constant_of(tensor)) || ir_is(op, "td.splat")) return SPREAD_SCALAR;
-  if (ir_is(op, "td.reshape") && spread_of(ir_operand(op, 0)) == SPREAD_SCALAR)
+  if (IR_EXISTS(ir_constant_of(tensor)) || ir_is(op, OP_TD_SPLAT)) return SPREAD_SCALAR;
+  if (ir_is(op, OP_TD_RESHAPE) && spread_of(ir_operand(op, 0)) == SPREAD_SCALAR)
     return SPREAD_SCALAR;
-  if (!ir_is(op, "td.broadcast")) return SPREAD_NONE;
+  if (!ir_is(op, OP_TD_BROADCAST)) return SPREAD_NONE;
   MlirType source = ir_type(ir_operand(op, 0));
   if (ir_element_count(source) == 1 || spread_of(ir_operand(op, 0)) == SPREAD_SCALAR)
     return SPREAD_SCALAR;
@@ -188,8 +189,8 @@ static MlirValue range_buffer(bufferizer_t *z, MlirValue range) {
 
 // Whether `op` leaves every element where it lies.
 static bool keeps_layout(MlirOperation op) {
-  if (ir_is(op, "arith.uitofp")) return vector_unit_has(op);
-  if (!IR_IS_ANY(op, "td.reshape", "td.broadcast", "arith.bitcast")) return false;
+  if (ir_is(op, OP_UITOFP)) return vector_unit_has(op);
+  if (!IR_IS_ANY(op, OP_TD_RESHAPE, OP_TD_BROADCAST, OP_BITCAST)) return false;
   matrix_t from = matrix_of(ir_type(ir_operand(op, 0)));
   matrix_t to = matrix_of(ir_type(ir_result(op, 0)));
   if (from.rows * from.columns != to.rows * to.columns) return false;
@@ -249,11 +250,11 @@ static MlirValue combine(bufferizer_t *z, const binary_t *binary, MlirValue x, M
 }
 
 static MlirValue combine_truths(bufferizer_t *z, MlirOperation op) {
-  const char *name = ir_is(op, "arith.andi") ? "arith.mulf" : "arith.maximumf";
-  if (ir_is(op, "arith.xori")) name = "arith.subf";
-  MlirValue buffer = combine(z, find_binary(name), ir_operand(op, 0), ir_operand(op, 1));
+  op_t kind = ir_is(op, OP_ANDI) ? OP_MULF : OP_MAXIMUMF;
+  if (ir_is(op, OP_XORI)) kind = OP_SUBF;
+  MlirValue buffer = combine(z, find_binary(kind), ir_operand(op, 0), ir_operand(op, 1));
   MlirValue tile = view_matrix(z->b, buffer, matrix_of(ir_type(ir_result(op, 0))));
-  if (ir_is(op, "arith.xori")) PTO(z->b, "TABS", tile, tile);
+  if (ir_is(op, OP_XORI)) PTO(z->b, "TABS", tile, tile);
   return buffer;
 }
 
@@ -265,9 +266,9 @@ static MlirValue compare_integers(bufferizer_t *z, MlirOperation op) {
   MlirValue x = ir_operand(op, swaps);
   MlirValue y = ir_operand(op, !swaps);
   MlirValue larger =
-      predicate > IR_NE ? combine(z, find_binary("arith.maxsi"), y, x) : vector_buffer_of(z, y);
+      predicate > IR_NE ? combine(z, find_binary(OP_MAXSI), y, x) : vector_buffer_of(z, y);
   MlirValue gap =
-      view_matrix(b, combine_into(z, find_binary("arith.subi"), larger, x), matrix_of(ir_type(x)));
+      view_matrix(b, combine_into(z, find_binary(OP_SUBI), larger, x), matrix_of(ir_type(x)));
   matrix_t truths = matrix_of(ir_type(ir_result(op, 0)));
   MlirValue buffer = apply(z, truths, "TCVT", "RoundMode::CAST_RINT", IR_VALUES(gap));
   MlirValue tile = view_matrix(b, buffer, truths);
@@ -296,7 +297,7 @@ static bits_t bits_of(bufferizer_t *z, MlirValue truths) {
                                       "CmpMode::LE"};
   ir_builder_t *b = z->b;
   matrix_t flat = flattened(matrix_of(ir_type(truths)));
-  MlirOperation compare = ir_producer_if(truths, "arith.cmpf");
+  MlirOperation compare = ir_producer_if(truths, OP_CMPF);
   int64_t predicate = ir_int_attr(compare, "predicate", IR_F_OGT);
   bool negated = predicate > IR_F_ORD;
   if (negated) predicate = IR_F_UNO - predicate;  // UNE is not OEQ, ULE is not OGT, and so on.
@@ -337,7 +338,7 @@ MlirValue vector_transpose(bufferizer_t *z, MlirValue buffer, matrix_t source) {
 }
 
 static bool transposes_matrix(MlirOperation op) {
-  if (!ir_is(op, "td.transpose")) return false;
+  if (!ir_is(op, OP_TD_TRANSPOSE)) return false;
   MlirType source = ir_type(ir_operand(op, 0));
   int columns = matrix_long_axis(source, ir_rank(source));
   int rows = matrix_long_axis(source, columns);
@@ -347,7 +348,7 @@ static bool transposes_matrix(MlirOperation op) {
 }
 
 static const char *rounding_of(MlirOperation op) {
-  bool truncates = ir_is(op, "arith.truncf") && narrow_rounds_toward_zero(op);
+  bool truncates = ir_is(op, OP_TRUNCF) && narrow_rounds_toward_zero(op);
   return truncates ? "RoundMode::CAST_TRUNC" : find_unary(op)->mode;
 }
 
@@ -357,14 +358,14 @@ static MlirValue compute_elementwise(bufferizer_t *z, MlirOperation op) {
   matrix_t matrix = matrix_of(ir_type(result));
   if (find_unary(op))
     return apply(z, matrix, find_unary(op)->instruction, rounding_of(op), IR_VALUES(tile_of(z, x)));
-  if (find_binary(ir_name(op))) return combine(z, find_binary(ir_name(op)), x, ir_operand(op, 1));
-  if (ir_is(op, "arith.cmpi")) return compare_integers(z, op);
-  if (ir_is(op, "arith.cmpf")) {
+  if (find_binary(ir_kind(op))) return combine(z, find_binary(ir_kind(op)), x, ir_operand(op, 1));
+  if (ir_is(op, OP_CMPI)) return compare_integers(z, op);
+  if (ir_is(op, OP_CMPF)) {
     bits_t bits = bits_of(z, result);
     MlirValue ones = constant_matrix(z, matrix, number(z->b, matrix.element, 1));
     return choose(z, bits, matrix, ones, constant_matrix(z, matrix, ir_zero(z->b, matrix.element)));
   }
-  if (!ir_is(op, "arith.select")) return combine_truths(z, op);
+  if (!ir_is(op, OP_SELECT)) return combine_truths(z, op);
   bits_t bits = bits_of(z, x);
   MlirValue then = vector_buffer_of(z, ir_operand(op, 1));
   return choose(z, bits, matrix, then, vector_buffer_of(z, ir_operand(op, 2)));
@@ -376,7 +377,7 @@ MlirValue vector_compute(bufferizer_t *z, MlirOperation op) {
   if (spread != SPREAD_NONE && fills_a_lane(matrix_of(ir_type(result)).element) &&
       !keeps_layout(op))
     return expand(z, result, spread);
-  if (ir_is(op, "td.range")) return range_buffer(z, result);
+  if (ir_is(op, OP_TD_RANGE)) return range_buffer(z, result);
   if (keeps_layout(op)) return vector_buffer_of(z, ir_operand(op, 0));
   if (transposes_matrix(op))
     return vector_transpose(z, vector_buffer_of(z, ir_operand(op, 0)),
@@ -385,7 +386,7 @@ MlirValue vector_compute(bufferizer_t *z, MlirOperation op) {
 }
 
 void bufferize_scalar_math(bufferizer_t *z, MlirOperation op) {
-  if (!ir_name_starts(op, "math.") || !find_unary(op) || ir_is(op, "math.absf")) return;
+  if (!ir_has(op, TRAIT_MATH) || !find_unary(op) || ir_is(op, OP_ABSF)) return;
   MlirType type = ir_type(ir_result(op, 0));
   matrix_t matrix = matrix_of(type);
   MlirValue source = view_matrix(z->b, constant_matrix(z, matrix, ir_operand(op, 0)), matrix);

@@ -32,7 +32,7 @@ static bool may_move(const assigner_t *assigner, MlirOperation access) {
 
 // A load to L1 starts every row at a fractal's edge, and fills the last fractal with zeros.
 static bool cube_can_read(const assigner_t *assigner, MlirOperation read) {
-  if (!ir_is(read, "tile.read") || !may_move(assigner, read)) return false;
+  if (!ir_is(read, OP_TILE_READ) || !may_move(assigner, read)) return false;
   access_t access = access_of(read);
   int columns = window_matrix_columns(&access);
   if (columns < 0 || access_checks_lower(&access, columns)) return false;
@@ -44,7 +44,7 @@ static bool cube_can_read(const assigner_t *assigner, MlirOperation read) {
 }
 
 static bool cube_can_write(const assigner_t *assigner, MlirOperation write) {
-  if (!ir_is(write, "tile.write") || !may_move(assigner, write)) return false;
+  if (!ir_is(write, OP_TILE_WRITE) || !may_move(assigner, write)) return false;
   access_t access = access_of(write);
   return window_matrix_columns(&access) == access.rank - 1 &&
          !access_checks_lower(&access, access.rank - 1) &&
@@ -56,7 +56,7 @@ static bool cube_can_write(const assigner_t *assigner, MlirOperation write) {
 
 // A product that does not stay in L0C is stored tile by tile, while its operands are still read.
 static bool may_overwrite_operands(MlirOperation dot, MlirOperation write) {
-  if (!ir_is(dot, "td.dot") || ir_has_attr(dot, ASCEND_RESIDENT)) return false;
+  if (!ir_is(dot, OP_TD_DOT) || ir_has_attr(dot, ASCEND_RESIDENT)) return false;
   MlirType type = ir_type(ir_result(dot, 0));
   int rank = ir_rank(type);
   return max64(ir_size(type, rank - 2), ir_size(type, rank - 1)) > ASCEND_PRODUCT_SIDE &&
@@ -85,7 +85,7 @@ static bool may_be_overwritten_first(const assigner_t *assigner, MlirOperation r
 // Lets a product that is only stored, rounded or not, go straight from L0C to memory.
 static void store_from_cube(const assigner_t *assigner, MlirOperation transfer) {
   MlirOperation first = ir_only_user(ir_result(transfer, 0));
-  bool rounds = ir_is(first, "arith.truncf") && !narrow_rounds_toward_zero(first);
+  bool rounds = ir_is(first, OP_TRUNCF) && !narrow_rounds_toward_zero(first);
   MlirOperation write = rounds ? ir_only_user(ir_result(first, 0)) : first;
   if (!cube_can_write(assigner, write) ||
       !IR_SAME(mlirOperationGetBlock(write), mlirOperationGetBlock(transfer)))
@@ -93,7 +93,7 @@ static void store_from_cube(const assigner_t *assigner, MlirOperation transfer) 
   MlirValue product = ir_operand(transfer, 0);
   if (may_overwrite_operands(ir_producer(product), write)) return;
   ir_replace_with(transfer, product);
-  if (ir_is(ir_producer(product), "td.dot")) mlirOperationMoveBefore(ir_producer(product), write);
+  if (ir_is(ir_producer(product), OP_TD_DOT)) mlirOperationMoveBefore(ir_producer(product), write);
   if (rounds) mlirOperationMoveBefore(first, write);
   ir_set_flag(first, ASCEND_CUBE);
   ir_set_flag(write, ASCEND_CUBE);
@@ -107,9 +107,9 @@ static MlirValue bring_to_cube(const assigner_t *assigner, ir_builder_t *b, Mlir
     ir_set_flag(read, ASCEND_CUBE);
     return ir_result(read, 0);
   }
-  if (ir_is(producer, "tile.read"))
+  if (ir_is(producer, OP_TILE_READ))
     pass_remark(assigner->pass, producer, "this operand reaches the cube through a vector core");
-  return IR_CREATE_VALUE(b, "tile.transfer", IR_VALUES(value), IR_TYPES(ir_type(value)),
+  return IR_CREATE_VALUE(b, OP_TILE_TRANSFER, IR_VALUES(value), IR_TYPES(ir_type(value)),
                          IR_ATTRS({"to", ir_text_attr(b, "cube")}));
 }
 
@@ -130,7 +130,7 @@ static MlirValue resident_twin(assigner_t *assigner, MlirValue value, MlirOperat
 }
 
 static bool swaps_matrix_axes(MlirOperation op) {
-  if (!ir_is(op, "td.transpose")) return false;
+  if (!ir_is(op, OP_TD_TRANSPOSE)) return false;
   MlirAttribute order = ir_attr(op, "order");
   int rank = ir_array_size(order);
   return ir_array_at(order, rank - 1) == rank - 2 && ir_array_at(order, rank - 2) == rank - 1;
@@ -157,13 +157,13 @@ static bool assign_cores(pass_t *pass, MlirOperation function) {
   assigner_t assigner = {pass,
                          provenance,
                          sites_summary(arena, sites_in(arena, &provenance, function)),
-                         ir_collect(arena, function, "td.barrier").count > 0,
+                         ir_collect(arena, function, OP_TD_BARRIER).count > 0,
                          .in_l1 = {arena},
                          function,
-                         ir_collect(arena, function, "tile.write")};
-  ir_ops_t transfers = ir_collect(arena, function, "tile.transfer");
+                         ir_collect(arena, function, OP_TILE_WRITE)};
+  ir_ops_t transfers = ir_collect(arena, function, OP_TILE_TRANSFER);
   for (int i = 0; i < transfers.count; ++i) store_from_cube(&assigner, transfers.at[i]);
-  ir_ops_t dots = ir_collect(arena, function, "td.dot");
+  ir_ops_t dots = ir_collect(arena, function, OP_TD_DOT);
   for (int i = 0; i < dots.count; ++i) {
     MlirOperation dot = dots.at[i];
     ir_set_flag(dot, ASCEND_CUBE);

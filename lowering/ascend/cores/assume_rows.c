@@ -10,8 +10,9 @@
 #include "lowering/ascend/window.h"
 
 static void assume_for(pass_t *pass, MlirOperation function, MlirValue operand, bool *assumed) {
-  while (ir_is(ir_producer(operand), "td.transpose")) operand = ir_operand(ir_producer(operand), 0);
-  if (!ir_is(ir_producer(operand), "tile.read")) return;
+  while (ir_is(ir_producer(operand), OP_TD_TRANSPOSE))
+    operand = ir_operand(ir_producer(operand), 0);
+  if (!ir_is(ir_producer(operand), OP_TILE_READ)) return;
   access_t access = access_of(ir_producer(operand));
   for (int axis = access.rank - 2; axis < access.rank && window_matrix_columns(&access) < 0;
        ++axis) {
@@ -27,7 +28,7 @@ static void assume_for(pass_t *pass, MlirOperation function, MlirValue operand, 
 static bool assume_rows(pass_t *pass, MlirOperation function) {
   int count = ir_argument_count(ir_body(function, 0));
   bool *assumed = ARENA_NEW(pass->arena, bool, count);
-  ir_ops_t dots = ir_collect(pass->arena, function, "td.dot");
+  ir_ops_t dots = ir_collect(pass->arena, function, OP_TD_DOT);
   for (int i = 0; i < 2 * dots.count; ++i)
     assume_for(pass, function, ir_operand(dots.at[i / 2], i % 2), assumed);
   VEC(int32_t) slots = {0};

@@ -18,7 +18,7 @@ static int last_axis(MlirOperation dot) { return ir_rank(ir_type(ir_result(dot, 
 
 // The axis along which the products of `op` lie side by side, if it is such a dot.
 static int product_axis(trips_t *trips, MlirOperation op) {
-  if (!ir_is(op, "td.dot") || !scalar_is_zero(ir_operand(op, DOT_ACC))) return NO_AXIS;
+  if (!ir_is(op, OP_TD_DOT) || !scalar_is_zero(ir_operand(op, DOT_ACC))) return NO_AXIS;
   for (int axis = last_axis(op); axis >= 0; --axis)
     if (trips_walk(trips, ir_result(op, 0), axis)) return axis;
   return NO_AXIS;
@@ -26,7 +26,7 @@ static int product_axis(trips_t *trips, MlirOperation op) {
 
 // Whether `op` is a dot that adds to a carried value which nothing else in the loop sees.
 static bool is_plain_sum(trips_t *trips, MlirOperation op) {
-  if (!ir_is(op, "td.dot")) return false;
+  if (!ir_is(op, OP_TD_DOT)) return false;
   MlirValue before = ir_operand(op, DOT_ACC);
   MlirValue after = ir_result(op, 0);
   return !IR_EXISTS(ir_producer(before)) && ir_defined_inside(before, trips->loop) &&
@@ -44,7 +44,7 @@ static MlirValue slice_of_trip(trips_batch_t *batch, MlirValue product, int axis
 static MlirValue add_all_trips(trips_batch_t *batch, MlirOperation dot, MlirValue sum) {
   MlirValue left = trips_join(batch, ir_operand(dot, DOT_LHS), last_axis(dot));
   MlirValue right = trips_join(batch, ir_operand(dot, DOT_RHS), last_axis(dot) - 1);
-  return IR_CREATE_VALUE(batch->b, "td.dot", IR_VALUES(left, right, sum), IR_TYPES(ir_type(sum)));
+  return IR_CREATE_VALUE(batch->b, OP_TD_DOT, IR_VALUES(left, right, sum), IR_TYPES(ir_type(sum)));
 }
 
 // Builds old trip number `trip` of the batch, and returns what it yields.
@@ -82,9 +82,9 @@ static void put_batches_first(trips_t *trips, int64_t step, int count) {
   MlirOperation loop = trips->loop;
   ir_builder_t b = ir_builder_before(trips->arena, loop);
   MlirValue from = ir_operand(loop, LOOP_FROM);
-  MlirValue to = ir_binary(&b, "arith.maxsi", ir_operand(loop, LOOP_TO), from);
+  MlirValue to = ir_binary(&b, OP_MAXSI, ir_operand(loop, LOOP_TO), from);
   MlirValue stride = ir_int(&b, ir_type(from), step * count);
-  MlirValue end = ir_sub(&b, to, ir_binary(&b, "arith.remui", ir_sub(&b, to, from), stride));
+  MlirValue end = ir_sub(&b, to, ir_binary(&b, OP_REMUI, ir_sub(&b, to, from), stride));
   ir_loop_t batches = ir_for_begin(&b, from, end, stride,
                                    ir_values_from(ir_operands(b.arena, loop), LOOP_FIRST_INITIAL));
   trips_batch_t batch = trips_batch(trips, &b, batches.index, count);
@@ -120,7 +120,7 @@ static void batch_loop(pass_t *pass, MlirOperation loop, int count) {
 
 static bool batch_trips(pass_t *pass, MlirOperation function) {
   int count = (int)pass_int_option(pass->settings, "batch", 1);
-  ir_ops_t loops = ir_collect(pass->arena, function, "scf.for");
+  ir_ops_t loops = ir_collect(pass->arena, function, OP_SCF_FOR);
   for (int i = 0; i < loops.count && count > 1; ++i) batch_loop(pass, loops.at[i], count);
   return true;
 }

@@ -35,7 +35,7 @@ static MlirOperation build_side(arena_t *arena, MlirOperation transfer, int ring
   ir_builder_t b = ir_builder_before(arena, transfer);
   MlirType type = ir_type(ir_result(transfer, 0));
   ir_attrs_t attrs = IR_ATTRS({"ring", ir_i64_attr(&b, ring)});
-  MlirOperation wait = IR_CREATE(&b, sends ? "tile.reserve" : "tile.receive", IR_NONE,
+  MlirOperation wait = IR_CREATE(&b, sends ? OP_TILE_RESERVE : OP_TILE_RECEIVE, IR_NONE,
                                  IR_TYPES(ir_ptr_type(ir_element(type))), attrs);
   access_t access = slot_access(&b, ir_result(wait, 0), type);
   if (sends) {
@@ -44,12 +44,12 @@ static MlirOperation build_side(arena_t *arena, MlirOperation transfer, int ring
     access.padding = ir_zero(&b, access.element);
   }
   MlirOperation move = access_build(&b, &access);
-  IR_CREATE(&b, sends ? "tile.send" : "tile.free", .attrs = attrs);
+  IR_CREATE(&b, sends ? OP_TILE_SEND : OP_TILE_FREE, .attrs = attrs);
 
   int64_t stage = stage_of(transfer) + !sends;
   for (MlirOperation op = wait; !IR_SAME(op, transfer); op = mlirOperationGetNextInBlock(op)) {
     ir_set_int_attr(op, ASCEND_STAGE, stage);
-    if (stage % 2 == 1 && !ir_is(op, "arith.constant")) ir_set_flag(op, ASCEND_CUBE);
+    if (stage % 2 == 1 && !ir_is(op, OP_CONSTANT)) ir_set_flag(op, ASCEND_CUBE);
   }
   return move;
 }
@@ -86,7 +86,7 @@ static void replace_transfer(rings_t *rings, MlirOperation transfer, int ring) {
   ir_replace_with(transfer, ir_result(read, 0));
   ir_ops_t users = ir_users(rings->pass->arena, ir_result(read, 0));
   for (int i = 0; i < users.count; ++i)
-    if (ir_is(users.at[i], "td.slice")) read_slice_alone(rings->pass->arena, read, users.at[i]);
+    if (ir_is(users.at[i], OP_TD_SLICE)) read_slice_alone(rings->pass->arena, read, users.at[i]);
 }
 
 // A sender learns of free slots only once a period, so that many more must exist.
@@ -108,7 +108,7 @@ static bool replace_transfers(rings_t *rings, ir_ops_t stretch) {
   int64_t last_stage[ASCEND_RINGS] = {0};
   for (int i = 0; i < stretch.count; ++i) {
     MlirOperation op = stretch.at[i];
-    if (!ir_is(op, "tile.transfer")) continue;
+    if (!ir_is(op, OP_TILE_TRANSFER)) continue;
     int to_cube = stage_of(op) % 2 == 0;
     int ring = (to_cube * ASCEND_RINGS_EACH_WAY) + (sent[to_cube]++ % ASCEND_RINGS_EACH_WAY);
     int64_t lag = to_cube ? lookahead : 0;

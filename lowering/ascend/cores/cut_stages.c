@@ -21,11 +21,11 @@ enum {
 };
 
 static bool involves_cube(MlirOperation op) {
-  return ascend_on_cube(op) || ir_is(op, "tile.transfer");
+  return ascend_on_cube(op) || ir_is(op, OP_TILE_TRANSFER);
 }
 
 static bool involves_all_cores(MlirOperation op) {
-  return involves_cube(op) || ir_is(op, "td.barrier");
+  return involves_cube(op) || ir_is(op, OP_TD_BARRIER);
 }
 
 static bool is_fence(arena_t *arena, MlirOperation op) {
@@ -33,7 +33,7 @@ static bool is_fence(arena_t *arena, MlirOperation op) {
 }
 
 static bool handles_tensors(MlirOperation op) {
-  return ir_region_count(op) > 0 || ir_is(op, "tile.write") ||
+  return ir_region_count(op) > 0 || ir_is(op, OP_TILE_WRITE) ||
          (ir_result_count(op) && ir_is_tensor(ir_type(ir_result(op, 0)))) ||
          (ir_operand_count(op) && ir_is_tensor(ir_type(ir_operand(op, 0))));
 }
@@ -41,7 +41,7 @@ static bool handles_tensors(MlirOperation op) {
 // Scalar code runs on every core that needs it, so it fits any stage.
 static bool fits(MlirOperation op, int64_t stage) {
   bool on_cube = ascend_on_cube(op) ||
-                 (ir_is(op, "tile.transfer") && strcmp(ir_string_attr(op, "to"), "vector") == 0);
+                 (ir_is(op, OP_TILE_TRANSFER) && strcmp(ir_string_attr(op, "to"), "vector") == 0);
   return !handles_tensors(op) || stage % 2 == on_cube;
 }
 
@@ -59,7 +59,7 @@ static int64_t ready_in(const stretch_t *stretch, MlirValue value) {
   if (IR_EXISTS(stretch->loop)) producer = stage_maker(stretch->loop, value);
   if (!IR_EXISTS(producer) || !map_get(&stretch->members, producer.ptr))
     return stretch->first_stage;
-  return stage_of(producer) + ir_is(producer, "tile.transfer");
+  return stage_of(producer) + ir_is(producer, OP_TILE_TRANSFER);
 }
 
 // Returns whether anything moved.
@@ -105,8 +105,8 @@ static int64_t needed_by(const stretch_t *stretch, MlirOperation op) {
 static void schedule_late(const stretch_t *stretch) {
   for (int i = stretch->ops.count - 1; i >= 0; --i) {
     MlirOperation op = stretch->ops.at[i];
-    bool feeds_cube = ascend_on_cube(op) ? IR_IS_ANY(op, "tile.read", "arith.constant")
-                                         : ir_is(op, "tile.transfer") && fits(op, 0);
+    bool feeds_cube = ascend_on_cube(op) ? IR_IS_ANY(op, OP_TILE_READ, OP_CONSTANT)
+                                         : ir_is(op, OP_TILE_TRANSFER) && fits(op, 0);
     if (flow_contains(stretch->arena, op, order_has_effect)) continue;
     if (stage_of(op) == stretch->first_stage || feeds_cube || axes_is_view(op))
       ir_set_int_attr(op, ASCEND_STAGE, max64(stage_of(op), needed_by(stretch, op)));
@@ -138,7 +138,7 @@ static int64_t delayed_bytes(const stretch_t *stretch) {
 static void choose_lookahead(pass_t *pass, const stretch_t *stretch) {
   int64_t sent[2] = {0, 0};  // By the vector cores, and by the cube.
   for (int i = 0; i < stretch->ops.count; ++i)
-    sent[stage_of(stretch->ops.at[i]) % 2] += ir_is(stretch->ops.at[i], "tile.transfer");
+    sent[stage_of(stretch->ops.at[i]) % 2] += ir_is(stretch->ops.at[i], OP_TILE_TRANSFER);
   int64_t bytes = delayed_bytes(stretch);
   if (!sent[0] || !sent[1] || bytes == INT32_MAX) return;
   int64_t slots = ring_depth_limit(pass->settings) - release_period(pass->settings) + 1;
@@ -156,7 +156,7 @@ static int64_t schedule(pass_t *pass, ir_ops_t ops, int64_t first_stage) {
   stretch_t stretch = {pass->arena, ops, .members = {pass->arena}, .first_stage = first_stage};
   for (int i = 0; i < ops.count; ++i) map_set(&stretch.members, ops.at[i].ptr, ops.at[i].ptr);
   MlirOperation parent = ir_parent(ops.at[0]);
-  if (ir_is(parent, "scf.for") &&
+  if (ir_is(parent, OP_SCF_FOR) &&
       ir_block_ops(pass->arena, ir_body(parent, 0)).count == ops.count + 1)
     stretch.loop = parent;
   schedule_early(&stretch);
@@ -165,14 +165,14 @@ static int64_t schedule(pass_t *pass, ir_ops_t ops, int64_t first_stage) {
   if (IR_EXISTS(stretch.loop)) choose_lookahead(pass, &stretch);
   int64_t last = first_stage;
   for (int i = 0; i < ops.count; ++i)
-    last = max64(last, stage_of(ops.at[i]) + ir_is(ops.at[i], "tile.transfer"));
+    last = max64(last, stage_of(ops.at[i]) + ir_is(ops.at[i], OP_TILE_TRANSFER));
   return round_up(last + 1, 2);
 }
 
 // No operand or product of a dot is under way after such an op.
 static bool ends_dot(MlirOperation op) {
-  if (ir_is(op, "td.dot")) return ir_has_attr(op, ASCEND_RESIDENT);
-  return IR_IS_ANY(op, "tile.transfer", "tile.write") && fits(op, 1);
+  if (ir_is(op, OP_TD_DOT)) return ir_has_attr(op, ASCEND_RESIDENT);
+  return IR_IS_ANY(op, OP_TILE_TRANSFER, OP_TILE_WRITE) && fits(op, 1);
 }
 
 static void cut(pass_t *pass, ir_ops_t ops) {
@@ -182,7 +182,7 @@ static void cut(pass_t *pass, ir_ops_t ops) {
   for (int first = 0, end = 0; uses_cube && first < ops.count; first = end) {
     for (int transfers = 0;
          end < ops.count && (transfers < MAX_TRANSFERS || !ends_dot(ops.at[end - 1]));)
-      transfers += ir_is(ops.at[end++], "tile.transfer");
+      transfers += ir_is(ops.at[end++], OP_TILE_TRANSFER);
     stage = schedule(pass, (ir_ops_t){ops.at + first, end - first}, stage);
   }
 }

@@ -34,7 +34,7 @@ static bool repeats_elements(const access_t *access) {
 // Each element is then written by the strip that read it, and after it. If the tile is not cut into
 // strips, td-ascend-split-rows makes the vector cores wait for each other.
 static bool updates_in_place(arena_t *arena, MlirOperation read, MlirOperation write) {
-  if (!ir_is(read, "tile.read") || !ir_is(write, "tile.write")) return false;
+  if (!ir_is(read, OP_TILE_READ) || !ir_is(write, OP_TILE_WRITE)) return false;
   access_t from = access_of(read);
   access_t to = access_of(write);
   if (!IR_SAME(from.origin, to.origin) || !order_follows_elementwise(arena, to.value, read))
@@ -57,7 +57,7 @@ static bool must_wait(arena_t *arena, sites_t pending, const site_t *site) {
 
 static sites_t barrier_before(pass_t *pass, MlirOperation op, MlirOperation cause) {
   ir_builder_t b = ir_builder_before(pass->arena, op);
-  IR_CREATE(&b, "td.barrier");
+  IR_CREATE(&b, OP_TD_BARRIER);
   pass_remark(pass, cause, "waits for earlier accesses to the same tensor");
   return (sites_t){0};
 }
@@ -88,14 +88,14 @@ static sites_t order_block(pass_t *pass, const provenance_t *provenance, MlirBlo
                            sites_t pending) {
   if (!IR_EXISTS(block)) return pending;
   IR_FOR_EACH_OP(op, block) {
-    if (ir_is(op, "td.barrier")) pending = (sites_t){0};
+    if (ir_is(op, OP_TD_BARRIER)) pending = (sites_t){0};
     if (flow_is_loop(op)) pending = order_loop(pass, provenance, op, pending);
-    if (ir_is(op, "scf.if")) {
+    if (ir_is(op, OP_SCF_IF)) {
       sites_t then = order_block(pass, provenance, ir_body(op, 0), pending);
       pending =
           sites_joined(pass->arena, then, order_block(pass, provenance, ir_body(op, 1), pending));
     }
-    if (!effect_is_load(op) && !effect_is_store(op)) continue;
+    if (!ir_has(op, TRAIT_LOADS) && !ir_has(op, TRAIT_STORES)) continue;
     site_t site = site_of(provenance, op);
     if (must_wait(pass->arena, pending, &site)) pending = barrier_before(pass, op, op);
     pending = sites_with(pass->arena, pending, site);
@@ -107,7 +107,7 @@ static bool order_memory(pass_t *pass, MlirOperation function) {
   provenance_t provenance = provenance_of(pass->arena, function);
   sites_t sites = sites_in(pass->arena, &provenance, function);
   sites_t kinds = sites_summary(pass->arena, sites);
-  bool written = ir_collect(pass->arena, function, "td.barrier").count > 0;
+  bool written = ir_collect(pass->arena, function, OP_TD_BARRIER).count > 0;
   for (int i = 0; i < sites.count; ++i) {
     MlirOperation op = sites.at[i].op;
     written |= sites.at[i].writes;

@@ -13,7 +13,7 @@
 
 static bool needs_vector_unit(MlirOperation op) {
   if (ascend_on_cube(op) || flow_is_control(op)) return false;
-  if (ir_name_starts(op, "math.")) return !IR_IS_ANY(op, "math.absf", "math.copysign");
+  if (ir_has(op, TRAIT_MATH)) return !IR_IS_ANY(op, OP_ABSF, OP_COPYSIGN);
   return (ir_result_count(op) && ir_is_tensor(ir_type(ir_result(op, 0)))) ||
          (ir_operand_count(op) && ir_is_tensor(ir_type(ir_operand(op, 0))));
 }
@@ -33,13 +33,13 @@ static MlirOperation find_obstacle(arena_t *arena, MlirOperation function, ir_op
 static void share(pass_t *pass, MlirOperation function, MlirValue scalar) {
   ir_builder_t b = ir_builder_after(pass->arena, ir_producer(scalar));
   MlirValue box =
-      IR_CREATE_VALUE(&b, "tile.reserve", IR_NONE, IR_TYPES(ir_ptr_type(ir_type(scalar))),
+      IR_CREATE_VALUE(&b, OP_TILE_RESERVE, IR_NONE, IR_TYPES(ir_ptr_type(ir_type(scalar))),
                       IR_ATTRS({"ring", ir_i64_attr(&b, ASCEND_MAILBOX)}));
-  MlirOperation post = IR_CREATE(&b, "td.scatter", IR_VALUES(box, scalar));
-  IR_CREATE(&b, "td.barrier");
-  MlirOperation fetch = IR_CREATE(&b, "td.gather", IR_VALUES(box), IR_TYPES(ir_type(scalar)));
+  MlirOperation post = IR_CREATE(&b, OP_TD_SCATTER, IR_VALUES(box, scalar));
+  IR_CREATE(&b, OP_TD_BARRIER);
+  MlirOperation fetch = IR_CREATE(&b, OP_TD_GATHER, IR_VALUES(box), IR_TYPES(ir_type(scalar)));
   ir_set_flag(fetch, "volatile");
-  IR_CREATE(&b, "td.barrier");
+  IR_CREATE(&b, OP_TD_BARRIER);
   mlirValueReplaceAllUsesOfWith(scalar, ir_result(fetch, 0));
   mlirOperationSetOperand(post, 1, scalar);
 
@@ -56,10 +56,10 @@ static ir_ops_t effects_of(arena_t *arena, MlirOperation function, bool cube) {
   for (int i = 0; i < all.count; ++i) {
     MlirOperation op = all.at[i];
     // An assert may guard the cube's addresses too.
-    bool is_shared =
-        ir_is(op, "td.barrier") || (cube && ir_is(op, "td.assert") && !needs_vector_unit(op) &&
-                                    !IR_IS_ANY(ir_parent(op), "td.reduce", "td.scan") &&
-                                    !IR_EXISTS(find_obstacle(arena, function, (ir_ops_t){&op, 1})));
+    bool is_shared = ir_is(op, OP_TD_BARRIER) ||
+                     (cube && ir_is(op, OP_TD_ASSERT) && !needs_vector_unit(op) &&
+                      !IR_IS_ANY(ir_parent(op), OP_TD_REDUCE, OP_TD_SCAN) &&
+                      !IR_EXISTS(find_obstacle(arena, function, (ir_ops_t){&op, 1})));
     if (is_shared || ascend_on_cube(op) == cube) VEC_PUSH(arena, &own, op);
   }
   return own;
@@ -67,7 +67,7 @@ static ir_ops_t effects_of(arena_t *arena, MlirOperation function, bool cube) {
 
 static void keep_only(arena_t *arena, MlirOperation function, bool cube) {
   slice_keep_only(arena, function, effects_of(arena, function, cube));
-  ir_ops_t ops = ir_collect(arena, function, NULL);
+  ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     ir_remove_attr(ops.at[i], ASCEND_CUBE);
     ir_remove_attr(ops.at[i], ASCEND_STAGE);

@@ -30,10 +30,10 @@ static MlirValue follow(arena_t *arena, chain_t *chain, MlirValue sum);
 // Adds `op` to the chain if it continues the sum in its operand, and returns the new sum.
 static MlirValue take_link(arena_t *arena, chain_t *chain, MlirOperation op, int operand) {
   MlirValue next = IR_NO_VALUE;
-  if (ir_is(op, "td.dot") && operand == DOT_ACC) {
+  if (ir_is(op, OP_TD_DOT) && operand == DOT_ACC) {
     VEC_PUSH(arena, &chain->dots, op);
     next = ir_result(op, 0);
-  } else if (ir_is(op, "scf.for") && IR_EXISTS(flow_destination(op, operand))) {
+  } else if (ir_is(op, OP_SCF_FOR) && IR_EXISTS(flow_destination(op, operand))) {
     chain_t longer = *chain;
     MlirValue result = flow_destination(op, operand);
     int position = ir_position(result);
@@ -67,7 +67,7 @@ static void detach(arena_t *arena, MlirOperation first, int operand, MlirValue e
   ir_set_flag(ir_producer(zero), ASCEND_CUBE);
   mlirOperationSetOperand(first, operand, zero);
   b = ir_builder_after(arena, ir_producer(end));
-  MlirOperation transfer = IR_CREATE(&b, "tile.transfer", IR_VALUES(end), IR_TYPES(ir_type(end)),
+  MlirOperation transfer = IR_CREATE(&b, OP_TILE_TRANSFER, IR_VALUES(end), IR_TYPES(ir_type(end)),
                                      IR_ATTRS({"to", ir_text_attr(&b, "vector")}));
   MlirValue product = ir_result(transfer, 0);
   mlirValueReplaceAllUsesOfWith(end, scalar_is_zero(start) ? product : ir_add(&b, start, product));
@@ -108,15 +108,15 @@ static void start_chain(splitter_t *splitter, MlirOperation op, int operand) {
   MlirValue end = follow(arena, &chain, first);
   if (chain.links.count > 1 && make_resident(splitter, &chain)) {
     detach(arena, op, operand, end);
-  } else if (ir_is(op, "td.dot")) {
+  } else if (ir_is(op, OP_TD_DOT)) {
     detach(arena, op, operand, first);
   }
 }
 
 static bool split_dots(pass_t *pass, MlirOperation function) {
-  splitter_t splitter = {pass, ir_collect(pass->arena, function, "td.dot").count,
+  splitter_t splitter = {pass, ir_collect(pass->arena, function, OP_TD_DOT).count,
                          .taken = {pass->arena}};
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     for (int operand = 0; operand < ir_operand_count(ops.at[i]); ++operand)
       start_chain(&splitter, ops.at[i], operand);

@@ -43,7 +43,7 @@ static void emit_pure(emitter_t *e, MlirOperation op, const char *expression) {
   MlirOperation user = ir_only_user(result);
   bool is_short = strlen(expression) <= MAX_INLINE_LENGTH && IR_EXISTS(user) &&
                   IR_SAME(mlirOperationGetBlock(user), mlirOperationGetBlock(op));
-  if (is_short || IR_IS_ANY(op, "arith.constant", "td.num_programs")) {
+  if (is_short || IR_IS_ANY(op, OP_CONSTANT, OP_TD_NUM_PROGRAMS)) {
     map_set(&e->names, result.ptr, expression);
   } else {
     define(e, result, expression);
@@ -86,7 +86,7 @@ static void open_for(emitter_t *e, MlirOperation op) {
   MlirValue index = loop_index(op);
   const char *type = cxx_type(e, ir_type(index));
   const char *name = new_name(e, index, "i");
-  if (ir_is(ir_parent(op), "func.func")) e->program = name;
+  if (ir_is(ir_parent(op), OP_FUNC_FUNC)) e->program = name;
   name_arguments(e, ir_body(op, 0), 1);
   const char *test = FORMAT(e, "%s < %s", name, operand(e, op, 1));
   const char *step = ir_equals_int(ir_operand(op, LOOP_STEP), 1)
@@ -97,17 +97,17 @@ static void open_for(emitter_t *e, MlirOperation op) {
 
 static bool emit_control(emitter_t *e, MlirOperation op) {
   for (int i = 0; i < ir_result_count(op); ++i) declare(e, ir_result(op, i));
-  if (ir_is(op, "scf.while")) {
+  if (ir_is(op, OP_SCF_WHILE)) {
     for (int i = 0; i < ir_operand_count(op); ++i) declare(e, flow_destination(op, i));
     name_arguments(e, ir_body(op, 1), 0);
   }
   assign(e, op);
-  if (ir_is(op, "scf.for")) open_for(e, op);
-  if (ir_is(op, "scf.while")) cxx_line(e, "for (;;) {");
-  if (ir_is(op, "scf.if")) cxx_line(e, "if (%s) {", bare(e, operand(e, op, 0)));
+  if (ir_is(op, OP_SCF_FOR)) open_for(e, op);
+  if (ir_is(op, OP_SCF_WHILE)) cxx_line(e, "for (;;) {");
+  if (ir_is(op, OP_SCF_IF)) cxx_line(e, "if (%s) {", bare(e, operand(e, op, 0)));
   bool ok = emit_nested(e, ir_body(op, 0));
   if (ir_region_count(op) > 1 && IR_EXISTS(ir_body(op, 1))) {
-    if (ir_is(op, "scf.if")) cxx_line(e, "} else {");
+    if (ir_is(op, OP_SCF_IF)) cxx_line(e, "} else {");
     ok = ok && emit_nested(e, ir_body(op, 1));
   }
   cxx_line(e, "}");
@@ -129,10 +129,10 @@ static const char *tile_template(const char *layout) {
 static const char *binding(emitter_t *e, MlirOperation view, const char *tile) {
   MlirOperation owner = ir_producer(ir_operand(view, 0));
   int64_t address = ir_int_attr(owner, ASCEND_ADDRESS, 0);
-  if (ir_is(owner, "tile.buffer") && ir_equals_int(ir_operand(view, 1), 0))
+  if (ir_is(owner, OP_TILE_BUFFER) && ir_equals_int(ir_operand(view, 1), 0))
     return FORMAT(e, "TASSIGN<0x%" PRIx64 ">(%s)", address, tile);
-  const char *base = ir_is(owner, "tile.buffer") ? FORMAT(e, "0x%" PRIx64, address)
-                                                 : FORMAT(e, "%s.address", operand(e, view, 0));
+  const char *base = ir_is(owner, OP_TILE_BUFFER) ? FORMAT(e, "0x%" PRIx64, address)
+                                                  : FORMAT(e, "%s.address", operand(e, view, 0));
   if (ir_equals_int(ir_operand(view, 1), 0)) return FORMAT(e, "TASSIGN(%s, %s)", tile, base);
   return FORMAT(e, "TASSIGN(%s, %s + %s)", tile, base, operand(e, view, 1));
 }
@@ -227,31 +227,31 @@ static void emit_ring_op(emitter_t *e, MlirOperation op) {
 
 // Returns false if `op` is not one of the target's own.
 static bool emit_statement(emitter_t *e, MlirOperation op) {
-  if (ir_is(op, "tile.view")) {
+  if (ir_is(op, OP_TILE_VIEW)) {
     emit_view(e, op);
-  } else if (ir_is(op, "tile.global")) {
+  } else if (ir_is(op, OP_TILE_GLOBAL)) {
     cxx_line(e, "auto %s = matrix(%s, %s, %s, %s);", new_name(e, ir_result(op, 0), "g"),
              bare(e, operand(e, op, 0)), operand(e, op, 1), operand(e, op, 2),
              bare(e, operand(e, op, 3)));
-  } else if (ir_is(op, "tile.pto")) {
+  } else if (ir_is(op, OP_TILE_PTO)) {
     emit_instruction(e, op);
-  } else if (ir_is(op, "tile.order")) {
+  } else if (ir_is(op, OP_TILE_ORDER)) {
     emit_order(e, op);
-  } else if (ir_is(op, "tile.acquire")) {
+  } else if (ir_is(op, OP_TILE_ACQUIRE)) {
     cxx_line(e, "const Slot %s = %s.acquire();", new_name(e, ir_result(op, 0), "s"),
              ir_string_attr(op, "queue"));
-  } else if (ir_is(op, "tile.release")) {
+  } else if (ir_is(op, OP_TILE_RELEASE)) {
     cxx_line(e, "%s.release(%s);", ir_string_attr(ir_producer(ir_operand(op, 0)), "queue"),
              operand(e, op, 0));
-  } else if (ir_is(op, "tile.get")) {
+  } else if (ir_is(op, OP_TILE_GET)) {
     define(e, ir_result(op, 0), FORMAT(e, "%s.GetValue(%s)", operand(e, op, 0), operand(e, op, 1)));
-  } else if (ir_is(op, "tile.set")) {
+  } else if (ir_is(op, OP_TILE_SET)) {
     cxx_line(e, "%s.SetValue(%s, %s);", operand(e, op, 0), operand(e, op, 1),
              bare(e, operand(e, op, 2)));
   } else if (ascend_is_ring_op(op)) {
     emit_ring_op(e, op);
   } else {
-    return IR_IS_ANY(op, "tile.buffer", "func.return");
+    return IR_IS_ANY(op, OP_TILE_BUFFER, OP_FUNC_RETURN);
   }
   return true;
 }
@@ -261,20 +261,20 @@ static bool emit_op(emitter_t *e, MlirOperation op) {
   const char *expression = cxx_expression(e, op);
   if (expression) {
     emit_pure(e, op, expression);
-  } else if (ir_is(op, "scf.yield")) {
+  } else if (ir_is(op, OP_SCF_YIELD)) {
     assign(e, op);
-  } else if (ir_is(op, "scf.condition")) {
+  } else if (ir_is(op, OP_SCF_CONDITION)) {
     const char *goes_on = FORMAT(e, "goes_on%d", e->next_name++);
     cxx_line(e, "const bool %s = %s;", goes_on, bare(e, operand(e, op, 0)));
     assign(e, op);
     cxx_line(e, "if (!%s) break;", goes_on);
-  } else if (ir_is(op, "td.gather")) {
+  } else if (ir_is(op, OP_TD_GATHER)) {
     emit_gather(e, op);
-  } else if (ir_is(op, "td.assert")) {
+  } else if (ir_is(op, OP_TD_ASSERT)) {
     emit_assert(e, op);
-  } else if (ir_is(op, "td.barrier")) {
+  } else if (ir_is(op, OP_TD_BARRIER)) {
     cxx_line(e, ascend_has_rings(e->function) ? "rendezvous();" : "pipe_barrier(PIPE_ALL);");
-  } else if (ir_is(op, "tile.meet")) {
+  } else if (ir_is(op, OP_TILE_MEET)) {
     cxx_line(
         e, ascend_has_rings(e->function) ? "meet_other_vector_core();" : "pipe_barrier(PIPE_ALL);");
   } else if (!emit_statement(e, op)) {
@@ -286,7 +286,7 @@ static bool emit_op(emitter_t *e, MlirOperation op) {
 // Names the source line whenever the instructions move on to another.
 static void emit_origin(emitter_t *e, MlirOperation op, int *line) {
   ir_source_t source = ir_source(mlirOperationGetLocation(op));
-  if (!ir_is(op, "tile.pto") || source.line == *line || source.line == 0) return;
+  if (!ir_is(op, OP_TILE_PTO) || source.line == *line || source.line == 0) return;
   *line = source.line;
   --e->out->size;  // Back over the newline.
   text_printf(e->out, "  // line %d\n", source.line);

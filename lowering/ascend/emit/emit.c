@@ -87,7 +87,7 @@ static void open_rings(emitter_t *e, names_t *to_close) {
 
 static void open_queues(emitter_t *e, names_t *to_close) {
   map_t opened = {e->pass->arena};
-  ir_ops_t acquires = ir_collect(e->pass->arena, e->function, "tile.acquire");
+  ir_ops_t acquires = ir_collect(e->pass->arena, e->function, OP_TILE_ACQUIRE);
   for (int i = 0; i < acquires.count; ++i) {
     MlirOperation op = acquires.at[i];
     const queue_info_t *queue = ascend_queue_of(op);
@@ -116,7 +116,7 @@ static bool emit_core(emitter_t *e) {
   for (int i = 0; i < ir_argument_count(body); ++i)
     map_set(&e->names, ir_argument(body, i).ptr, parameter_name(e, i));
   e->next_name = 0;
-  e->can_fail = ir_collect(e->pass->arena, e->function, "td.assert").count > 0;
+  e->can_fail = ir_collect(e->pass->arena, e->function, OP_TD_ASSERT).count > 0;
   cxx_line(e, "\n#if defined(%s)", core_macro(e->function));
   emit_list(e, FORMAT(e, "AICORE inline void %s(", core_function(e->function)), DECLARE, false,
             ") {");
@@ -184,7 +184,7 @@ static void describe(const emitter_t *e, artifact_t *artifact) {
 bool ascend_emit(pass_t *pass, MlirOperation module, const char *format, text_t *code,
                  artifact_t *artifact) {
   emitter_t e = {pass, code, .names = {pass->arena}};
-  ir_ops_t functions = ir_collect(pass->arena, module, "func.func");
+  ir_ops_t functions = ir_collect(pass->arena, module, OP_FUNC_FUNC);
   const char *kernel = identifier(&e, "td_kernel_", ir_string_attr(functions.at[0], "sym_name"));
   cxx_line(&e, "// %s for the Ascend 910B in PTO-ISA, written by tdkit (revision 2).", kernel);
   text_append(code, prelude, sizeof prelude - 1);

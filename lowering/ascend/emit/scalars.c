@@ -58,49 +58,50 @@ static const char *fill_in(const emitter_t *e, MlirOperation op, const char *pat
 }
 
 typedef struct {
-  const char *op, *pattern;
+  op_t op;
+  const char *pattern;
 } spelling_t;
 
 static const spelling_t spellings[] = {
-    {"arith.addi", "add($0, $1)"},
-    {"arith.subi", "sub($0, $1)"},
-    {"arith.muli", "mul($0, $1)"},
-    {"arith.divsi", "quotient($0, $1)"},
-    {"arith.remsi", "modulo($0, $1)"},
-    {"arith.divui", "$t(quotient(as_unsigned($0), as_unsigned($1)))"},
-    {"arith.remui", "$t(modulo(as_unsigned($0), as_unsigned($1)))"},
-    {"arith.andi", "$t($0 & $1)"},
-    {"arith.ori", "$t($0 | $1)"},
-    {"arith.xori", "$t($0 ^ $1)"},
-    {"arith.shli", "$t(uint64_t(as_unsigned($0)) << ($1 & 63))"},
-    {"arith.shrsi", "$t(int64_t($0) >> ($1 & 63))"},
-    {"arith.shrui", "$t(uint64_t(as_unsigned($0)) >> ($1 & 63))"},
-    {"arith.minsi", "least($0, $1)"},
-    {"arith.maxsi", "most($0, $1)"},
-    {"arith.minui", "$t(least(as_unsigned($0), as_unsigned($1)))"},
-    {"arith.maxui", "$t(most(as_unsigned($0), as_unsigned($1)))"},
-    {"arith.addf", "($0 + $1)"},
-    {"arith.subf", "($0 - $1)"},
-    {"arith.mulf", "($0 * $1)"},
-    {"arith.divf", "($0 / $1)"},
-    {"arith.minimumf", "least($0, $1)"},
-    {"arith.maximumf", "most($0, $1)"},
-    {"arith.minnumf", "least_number($0, $1)"},
-    {"arith.maxnumf", "most_number($0, $1)"},
-    {"arith.select", "($0 ? $1 : $2)"},
-    {"arith.extsi", "$t($s)"},
-    {"arith.extui", "$t(as_unsigned($0))"},
-    {"arith.trunci", "truncate<$t>($0)"},
-    {"arith.sitofp", "float(int64_t($s))"},
-    {"arith.uitofp", "unsigned_to_float(as_unsigned($0))"},
-    {"arith.fptosi", "$t(int64_t($0))"},
-    {"arith.fptoui", "$t(float_to_unsigned($0))"},
-    {"arith.extf", "widen($0)"},
-    {"arith.bitcast", "bit_cast<$t>($0)"},
-    {"math.absf", "with_sign($0, 1.0f)"},
-    {"math.copysign", "with_sign($0, $1)"},
-    {"td.add_ptr", "($0 + $1)"},
-    {"td.ptr_cast", "reinterpret_cast<$t>($0)"},
+    {OP_ADDI, "add($0, $1)"},
+    {OP_SUBI, "sub($0, $1)"},
+    {OP_MULI, "mul($0, $1)"},
+    {OP_DIVSI, "quotient($0, $1)"},
+    {OP_REMSI, "modulo($0, $1)"},
+    {OP_DIVUI, "$t(quotient(as_unsigned($0), as_unsigned($1)))"},
+    {OP_REMUI, "$t(modulo(as_unsigned($0), as_unsigned($1)))"},
+    {OP_ANDI, "$t($0 & $1)"},
+    {OP_ORI, "$t($0 | $1)"},
+    {OP_XORI, "$t($0 ^ $1)"},
+    {OP_SHLI, "$t(uint64_t(as_unsigned($0)) << ($1 & 63))"},
+    {OP_SHRSI, "$t(int64_t($0) >> ($1 & 63))"},
+    {OP_SHRUI, "$t(uint64_t(as_unsigned($0)) >> ($1 & 63))"},
+    {OP_MINSI, "least($0, $1)"},
+    {OP_MAXSI, "most($0, $1)"},
+    {OP_MINUI, "$t(least(as_unsigned($0), as_unsigned($1)))"},
+    {OP_MAXUI, "$t(most(as_unsigned($0), as_unsigned($1)))"},
+    {OP_ADDF, "($0 + $1)"},
+    {OP_SUBF, "($0 - $1)"},
+    {OP_MULF, "($0 * $1)"},
+    {OP_DIVF, "($0 / $1)"},
+    {OP_MINIMUMF, "least($0, $1)"},
+    {OP_MAXIMUMF, "most($0, $1)"},
+    {OP_MINNUMF, "least_number($0, $1)"},
+    {OP_MAXNUMF, "most_number($0, $1)"},
+    {OP_SELECT, "($0 ? $1 : $2)"},
+    {OP_EXTSI, "$t($s)"},
+    {OP_EXTUI, "$t(as_unsigned($0))"},
+    {OP_TRUNCI, "truncate<$t>($0)"},
+    {OP_SITOFP, "float(int64_t($s))"},
+    {OP_UITOFP, "unsigned_to_float(as_unsigned($0))"},
+    {OP_FPTOSI, "$t(int64_t($0))"},
+    {OP_FPTOUI, "$t(float_to_unsigned($0))"},
+    {OP_EXTF, "widen($0)"},
+    {OP_BITCAST, "bit_cast<$t>($0)"},
+    {OP_ABSF, "with_sign($0, 1.0f)"},
+    {OP_COPYSIGN, "with_sign($0, $1)"},
+    {OP_TD_ADD_PTR, "($0 + $1)"},
+    {OP_TD_PTR_CAST, "reinterpret_cast<$t>($0)"},
 };
 
 // Indexed by predicate.
@@ -155,22 +156,22 @@ static const char *place(const emitter_t *e, const char *what) {
 }
 
 static const char *pattern_of(const emitter_t *e, MlirOperation op) {
-  if (ir_is(op, "arith.cmpi")) return integer_test(op);
-  if (ir_is(op, "arith.cmpf")) return float_tests[ir_int_attr(op, "predicate", 0)];
-  if (ir_is(op, "arith.truncf"))
+  if (ir_is(op, OP_CMPI)) return integer_test(op);
+  if (ir_is(op, OP_CMPF)) return float_tests[ir_int_attr(op, "predicate", 0)];
+  if (ir_is(op, OP_TRUNCF))
     return narrow_rounds_toward_zero(op) ? "narrow_toward_zero<$t>($0)" : "narrow<$t>($0)";
-  if (ir_is(op, "tile.place")) return place(e, ir_string_attr(op, "what"));
-  if (ir_is(op, "td.num_programs"))
+  if (ir_is(op, OP_TILE_PLACE)) return place(e, ir_string_attr(op, "what"));
+  if (ir_is(op, OP_TD_NUM_PROGRAMS))
     return FORMAT(e, "grid_%c", 'x' + (int)ir_int_attr(op, "axis", 0));
-  if (ir_is(op, "arith.andi") && ir_bits(ir_type(ir_result(op, 0))) == 1) return "($0 && $1)";
-  if (ir_is(op, "arith.ori") && ir_bits(ir_type(ir_result(op, 0))) == 1) return "($0 || $1)";
+  if (ir_is(op, OP_ANDI) && ir_bits(ir_type(ir_result(op, 0))) == 1) return "($0 && $1)";
+  if (ir_is(op, OP_ORI) && ir_bits(ir_type(ir_result(op, 0))) == 1) return "($0 || $1)";
   for (int i = 0; i < COUNT_OF(spellings); ++i)
     if (ir_is(op, spellings[i].op)) return spellings[i].pattern;
   return NULL;
 }
 
 const char *cxx_expression(const emitter_t *e, MlirOperation op) {
-  if (ir_is(op, "arith.constant")) return constant(e, ir_result(op, 0));
+  if (ir_is(op, OP_CONSTANT)) return constant(e, ir_result(op, 0));
   const char *pattern = pattern_of(e, op);
   return pattern ? fill_in(e, op, pattern) : NULL;
 }

@@ -88,11 +88,11 @@ static void walk_back(graph_t *graph, MlirBlock block, bitset_t live) {
   ir_ops_t ops = ir_block_ops(graph->arena, block);
   for (int i = ops.count - 1; i >= 0; --i) {
     MlirOperation op = ops.at[i];
-    if (ir_is(op, "tile.buffer")) {
+    if (ir_is(op, OP_TILE_BUFFER)) {
       bitset_remove(live, number_of(graph, ir_result(op, 0)));
     } else if (flow_is_loop(op)) {
       walk_back_loop(graph, op, live);
-    } else if (ir_is(op, "scf.if")) {
+    } else if (ir_is(op, OP_SCF_IF)) {
       bitset_t otherwise = bitset_copy(graph->arena, live);
       walk_back(graph, ir_body(op, 0), live);
       walk_back(graph, ir_body(op, 1), otherwise);
@@ -136,7 +136,7 @@ static void try_merge(const graph_t *graph, MlirValue x, MlirValue y, bool is_co
 }
 
 static graph_t build_graph(arena_t *arena, MlirOperation function, ir_ops_t instructions) {
-  ir_ops_t buffers = ir_collect(arena, function, "tile.buffer");
+  ir_ops_t buffers = ir_collect(arena, function, OP_TILE_BUFFER);
   graph_t graph = {arena,         ARENA_NEW(arena, buffer_t, buffers.count),
                    buffers.count, {arena},
                    {arena},       ascend_thrift(function)};
@@ -157,7 +157,7 @@ static graph_t build_graph(arena_t *arena, MlirOperation function, ir_ops_t inst
 static bool coalesce(pass_t *pass, MlirOperation function) {
   if (ascend_on_cube(function)) return true;
   arena_t *arena = pass->arena;
-  ir_ops_t ops = ir_collect(arena, function, "tile.pto");
+  ir_ops_t ops = ir_collect(arena, function, OP_TILE_PTO);
   graph_t graph = build_graph(arena, function, ops);
 
   for (int step = 0; step < 2 * ops.count; ++step) {

@@ -35,7 +35,7 @@ static plan_t try_plan(arena_t *arena, MlirOperation function, memory_t memory, 
   plan_t plan = {0};
   timeline_t timeline = timeline_of(arena, function);
   map_t queues = {arena};
-  ir_ops_t ops = ir_collect(arena, function, NULL);
+  ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
     const queue_info_t *queue = ascend_queue_of(op);
@@ -43,7 +43,7 @@ static plan_t try_plan(arena_t *arena, MlirOperation function, memory_t memory, 
       map_set(&queues, queue, queue);
       int64_t bytes = ir_int_attr(op, ASCEND_SLOTS, 1) * ir_int_attr(op, ASCEND_SLOT_BYTES, 0);
       VEC_PUSH(arena, &plan.allocations, (allocation_t){bytes, {0, INT32_MAX}});
-    } else if (ir_is(op, "tile.buffer") && ascend_memory_of(ir_result(op, 0)) == memory) {
+    } else if (ir_is(op, OP_TILE_BUFFER) && ascend_memory_of(ir_result(op, 0)) == memory) {
       allocation_t allocation = buffer_allocation(arena, &timeline, op);
       if (spread && allocation.bytes <= SMALL_BYTES)
         timeline_extend(&timeline, &allocation.lifetime, op,
@@ -89,7 +89,7 @@ static bool refuse(pass_t *pass, plan_t plan, memory_t memory) {
 }
 
 static void set_addresses(arena_t *arena, MlirOperation function, const plan_t *plan) {
-  ir_ops_t acquires = ir_collect(arena, function, "tile.acquire");
+  ir_ops_t acquires = ir_collect(arena, function, OP_TILE_ACQUIRE);
   for (int i = 0; i < plan->ops.count; ++i) {
     int64_t address = plan->allocations.at[i].offset;
     ir_set_int_attr(plan->ops.at[i], ASCEND_ADDRESS, address);

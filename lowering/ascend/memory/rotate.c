@@ -44,7 +44,7 @@ static tenant_t find_stay(arena_t *arena, const timeline_t *timeline, MlirOperat
   tenant_t tenant = {buffer};
   ir_ops_t uses = ir_users(arena, ir_result(buffer, 0));
   for (int i = 0; i < uses.count; ++i) {
-    if (ir_is(uses.at[i], "tile.view")) {
+    if (ir_is(uses.at[i], OP_TILE_VIEW)) {
       ir_ops_t users = ir_users(arena, ir_result(uses.at[i], 0));
       for (int j = 0; j < users.count; ++j) VEC_PUSH(arena, &uses, users.at[j]);
     }
@@ -78,18 +78,18 @@ static void move_in(arena_t *arena, const tenant_t *tenant, const queue_info_t *
   ir_builder_t b = ir_builder_before(arena, tenant->first);
   b.location = mlirOperationGetLocation(tenant->buffer);
   MlirValue slot = IR_CREATE_VALUE(
-      &b, "tile.acquire", IR_NONE, IR_TYPES(ir_type(ir_result(tenant->buffer, 0))),
+      &b, OP_TILE_ACQUIRE, IR_NONE, IR_TYPES(ir_type(ir_result(tenant->buffer, 0))),
       IR_ATTRS({"queue", ir_text_attr(&b, queue->name)}, {ASCEND_SLOTS, ir_i64_attr(&b, slots)},
                {ASCEND_SLOT_BYTES, ir_i64_attr(&b, slot_bytes)}));
   b = ir_builder_after(arena, tenant->last);
-  IR_CREATE(&b, "tile.release", IR_VALUES(slot));
+  IR_CREATE(&b, OP_TILE_RELEASE, IR_VALUES(slot));
   ir_replace_with(tenant->buffer, slot);
 }
 
 static void fill_queue(pass_t *pass, MlirOperation function, const queue_info_t *queue) {
   arena_t *arena = pass->arena;
   timeline_t timeline = timeline_of(arena, function);
-  ir_ops_t buffers = ir_collect(arena, function, "tile.buffer");
+  ir_ops_t buffers = ir_collect(arena, function, OP_TILE_BUFFER);
   tenants_t tenants = {0};
   int64_t room = ascend_memories[queue->memory].bytes;
   int64_t slot_bytes = ascend_memories[queue->memory].alignment;

@@ -66,12 +66,12 @@ static void add_accesses(analysis_t *a, MlirOperation op) {
              (access_t){op, pipe, touches.at[i].buffer, touches.at[i].writes});
   for (int i = 0; i < ir_operand_count(op); ++i) {
     bool is_global = strcmp(ascend_layout_of(ir_operand(op, i)), "global") == 0 ||
-                     (ir_is(op, "td.gather") && i == 0);
+                     (ir_is(op, OP_TD_GATHER) && i == 0);
     if (is_global && !ascend_is_in_ring(ir_operand(op, i)))
       VEC_PUSH(a->arena, &a->accesses, (access_t){op, pipe, .writes = i == 0 && pipe != PIPE_S});
   }
-  if (!IR_IS_ANY(op, "tile.acquire", "tile.release")) return;
-  bool acquires = ir_is(op, "tile.acquire");
+  if (!IR_IS_ANY(op, OP_TILE_ACQUIRE, OP_TILE_RELEASE)) return;
+  bool acquires = ir_is(op, OP_TILE_ACQUIRE);
   MlirValue slot = acquires ? ir_result(op, 0) : ir_operand(op, 0);
   const queue_info_t *queue = ascend_queue_of(ir_producer(slot));
   VEC_PUSH(a->arena, &a->accesses,
@@ -81,7 +81,7 @@ static void add_accesses(analysis_t *a, MlirOperation op) {
 // Returns whether `op` is or holds an instruction.
 static bool number(analysis_t *a, MlirOperation op) {
   int first = a->accesses.count;
-  bool has_instruction = ir_is(op, "tile.pto");
+  bool has_instruction = ir_is(op, OP_TILE_PTO);
   add_accesses(a, op);
   for (int region = 0; region < ir_region_count(op); ++region) {
     if (!IR_EXISTS(ir_body(op, region))) continue;
@@ -93,7 +93,7 @@ static bool number(analysis_t *a, MlirOperation op) {
   return has_instruction;
 }
 
-static bool is_slot(MlirValue buffer) { return ir_is(ir_producer(buffer), "tile.acquire"); }
+static bool is_slot(MlirValue buffer) { return ir_is(ir_producer(buffer), OP_TILE_ACQUIRE); }
 
 static void locate(access_t *access) {
   access->is_placed = IR_EXISTS(access->buffer) && !is_slot(access->buffer);
@@ -224,7 +224,7 @@ static void apply_waits(const analysis_t *a, const state_t *state, const node_t 
 }
 
 static bool is_conditional_in(MlirOperation op, MlirOperation loop) {
-  while (!IR_SAME(op, loop) && !ir_is(op, "scf.if")) op = ir_parent(op);
+  while (!IR_SAME(op, loop) && !ir_is(op, OP_SCF_IF)) op = ir_parent(op);
   return !IR_SAME(op, loop);
 }
 
@@ -306,7 +306,7 @@ static void enter_loop(analysis_t *a, MlirOperation loop, node_t *node, const st
 }
 
 static void issue(const analysis_t *a, const state_t *state, MlirOperation op, const node_t *node) {
-  if (ir_is(op, "tile.release")) {
+  if (ir_is(op, OP_TILE_RELEASE)) {
     const numbers_t *numbers = map_get(&a->of_slot, ir_operand(op, 0).ptr);
     for (int i = 0; i < numbers->count; ++i) forget(state, numbers->at[i]);
     return;
@@ -318,10 +318,10 @@ static void issue(const analysis_t *a, const state_t *state, MlirOperation op, c
 static void walk(analysis_t *a, MlirBlock block, const state_t *state) {
   if (!IR_EXISTS(block)) return;
   IR_FOR_EACH_OP(op, block) {
-    if (IR_IS_ANY(op, "td.barrier", "tile.meet")) clear_state(state);
+    if (IR_IS_ANY(op, OP_TD_BARRIER, OP_TILE_MEET)) clear_state(state);
     node_t *node = map_get(&a->nodes, op.ptr);
     if (!node) continue;
-    if (ir_is(op, "scf.if")) {
+    if (ir_is(op, OP_SCF_IF)) {
       state_t otherwise = copy_state(a, state);
       walk(a, ir_body(op, 0), state);
       walk(a, ir_body(op, 1), &otherwise);
@@ -345,7 +345,7 @@ static void insert_waits(arena_t *arena, MlirOperation op, const node_t *node) {
     for (int earlier = 0; earlier < PIPE_COUNT; ++earlier) {
       if (!node->waits[later][earlier]) continue;
       MlirValue slot = node->slot[later][earlier];
-      IR_CREATE(&b, "tile.order", (ir_values_t){&slot, IR_EXISTS(slot)},
+      IR_CREATE(&b, OP_TILE_ORDER, (ir_values_t){&slot, IR_EXISTS(slot)},
                 .attrs = IR_ATTRS({"first", ir_text_attr(&b, ascend_pipe_names[earlier])},
                                   {"then", ir_text_attr(&b, ascend_pipe_names[later])}));
     }
@@ -360,7 +360,7 @@ static bool synchronize(pass_t *pass, MlirOperation function) {
   sort_by_kind(&a);
   state_t state = new_state(arena, a.accesses.count);
   walk(&a, ir_body(function, 0), &state);
-  ir_ops_t ops = ir_collect(arena, function, NULL);
+  ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i)
     if (map_get(&a.nodes, ops.at[i].ptr))
       insert_waits(arena, ops.at[i], map_get(&a.nodes, ops.at[i].ptr));

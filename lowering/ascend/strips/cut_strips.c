@@ -139,22 +139,22 @@ static void cut_op(const splitter_t *s, MlirOperation op, MlirValue tensor) {
   if (mark[1] > 1) ir_set_attr(op, ASCEND_STRIPS, ir_i32_array_attr(&b, 2, mark));
   MlirType type = strip_type(s, tensor);
   int64_t size = ir_size(type, axis);
-  if (effect_is_load(op) || effect_is_store(op)) {
+  if (ir_has(op, TRAIT_LOADS) || ir_has(op, TRAIT_STORES)) {
     int32_t cut[] = {class->id, axis == axis_along_memory(op, tensor)};
     ir_set_attr(op, ASCEND_CUT, ir_i32_array_attr(&b, 2, cut));
   }
   if (is_access(op)) cut_access(&b, op, axis, strip_offset(s, &b, class->parts, size), size);
-  if (ir_is(op, "td.range")) shift_range(&b, op, type, strip_offset(s, &b, class->parts, size));
-  if (ir_is(op, "arith.constant"))
+  if (ir_is(op, OP_TD_RANGE)) shift_range(&b, op, type, strip_offset(s, &b, class->parts, size));
+  if (ir_is(op, OP_CONSTANT))
     ir_set_attr(op, "value", mlirDenseElementsAttrSplatGet(type, ir_constant_of(tensor)));
 }
 
 static void cut_all(const splitter_t *s, MlirOperation function) {
-  ir_ops_t ops = ir_collect(s->arena, function, NULL);
+  ir_ops_t ops = ir_collect(s->arena, function, OP_ANY);
   ir_values_t tensors = {0};
   for (int i = 0; i < ops.count; ++i) VEC_PUSH(s->arena, &tensors, cut_tensor_of(s, ops.at[i]));
   for (int i = 0; i < ops.count; ++i) {
-    if (!ir_name_starts(ops.at[i], "scf.") && IR_EXISTS(tensors.at[i]))
+    if (!ir_has(ops.at[i], TRAIT_FLOW) && IR_EXISTS(tensors.at[i]))
       cut_op(s, ops.at[i], tensors.at[i]);
   }
   for (int i = 0; i < s->classes.tensors.count; ++i) {

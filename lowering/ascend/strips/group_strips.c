@@ -6,15 +6,15 @@
 static bool is_marked(MlirOperation op) { return ir_has_attr(op, ASCEND_STRIPS); }
 
 static bool is_wait_or_signal(MlirOperation op) {
-  return ascend_is_ring_op(op) || ir_is(op, "td.barrier") ||
-         (ir_is(op, "tile.meet") && ir_has_attr(op, "all_strips"));
+  return ascend_is_ring_op(op) || ir_is(op, OP_TD_BARRIER) ||
+         (ir_is(op, OP_TILE_MEET) && ir_has_attr(op, "all_strips"));
 }
 
 // A control op that does nothing but work on one class of strips can run once for each, so that
 // what it carries need only exist for one.
 static void absorb(arena_t *arena, MlirOperation control) {
   MlirAttribute mark = mlirAttributeGetNull();
-  ir_ops_t nested = ir_collect(arena, control, NULL);
+  ir_ops_t nested = ir_collect(arena, control, OP_ANY);
   for (int i = 0; i < nested.count; ++i) {
     MlirOperation op = nested.at[i];
     if (!is_marked(op) && order_has_effect(op)) return;

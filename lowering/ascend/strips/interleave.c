@@ -12,14 +12,14 @@
 enum { SHORT_ELEMENTS = 256 };
 
 static bool is_short(MlirOperation op) {
-  return axes_is_elementwise(op) && ir_is_tensor(ir_type(ir_result(op, 0))) &&
+  return ir_has(op, TRAIT_ELEMENTWISE) && ir_is_tensor(ir_type(ir_result(op, 0))) &&
          ir_element_count(ir_type(ir_result(op, 0))) <= SHORT_ELEMENTS;
 }
 
 // These cost nothing where they stand, so they go along with their users.
 static bool is_free(MlirOperation op) {
-  return IR_IS_ANY(op, "arith.constant", "td.splat", "td.broadcast", "td.reshape", "arith.cmpf") ||
-         (axes_is_elementwise(op) && !ir_is_tensor(ir_type(ir_result(op, 0))));
+  return IR_IS_ANY(op, OP_CONSTANT, OP_TD_SPLAT, OP_TD_BROADCAST, OP_TD_RESHAPE, OP_CMPF) ||
+         (ir_has(op, TRAIT_ELEMENTWISE) && !ir_is_tensor(ir_type(ir_result(op, 0))));
 }
 
 typedef struct {
@@ -75,7 +75,7 @@ static void interleave_group(arena_t *arena, ir_ops_t ops) {
 
 static bool ends_group(arena_t *arena, MlirOperation op) {
   (void)arena;
-  return flow_is_control(op) || ascend_is_ring_op(op) || ir_is(op, "td.barrier");
+  return flow_is_control(op) || ascend_is_ring_op(op) || ir_is(op, OP_TD_BARRIER);
 }
 
 static bool interleave(pass_t *pass, MlirOperation function) {

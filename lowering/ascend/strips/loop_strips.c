@@ -21,9 +21,9 @@ typedef struct {
 static MlirValue localised(run_t *run, MlirValue value) {
   MlirOperation op = ir_producer(value);
   if (map_get(&run->inside, value.ptr)) return ir_mapped(&run->inside, value);
-  if (ir_is(op, "tile.place") && strcmp(ir_string_attr(op, "what"), "strip") == 0)
+  if (ir_is(op, OP_TILE_PLACE) && strcmp(ir_string_attr(op, "what"), "strip") == 0)
     return run->strip;
-  if ((!ir_name_starts(op, "arith.") && !ir_is(op, "td.add_ptr")) || ir_is_inside(op, run->loop))
+  if ((!ir_has(op, TRAIT_ARITH) && !ir_is(op, OP_TD_ADD_PTR)) || ir_is_inside(op, run->loop))
     return value;
   bool varies = false;
   for (int i = 0; i < ir_operand_count(op); ++i) {
@@ -44,7 +44,7 @@ static MlirOperation wrap(arena_t *arena, ir_ops_t ops, int64_t strips) {
   for (int i = 0; i < ops.count; ++i) ir_insert(&b, ops.at[i]);
   ir_for_end(&b, loop, IR_NONE);
   run_t run = {ir_builder_before(arena, ops.at[0]), loop.op, loop.index, {arena}};
-  ir_ops_t nested = ir_collect(arena, loop.op, NULL);
+  ir_ops_t nested = ir_collect(arena, loop.op, OP_ANY);
   for (int i = 0; i < nested.count; ++i) {
     for (int j = 0; j < ir_operand_count(nested.at[i]); ++j)
       mlirOperationSetOperand(nested.at[i], j, localised(&run, ir_operand(nested.at[i], j)));
@@ -53,7 +53,7 @@ static MlirOperation wrap(arena_t *arena, ir_ops_t ops, int64_t strips) {
 }
 
 static bool only_defines(MlirOperation op) {
-  return ir_name_starts(op, "arith.") || IR_IS_ANY(op, "tile.buffer", "tile.place", "td.add_ptr");
+  return ir_has(op, TRAIT_ARITH) || IR_IS_ANY(op, OP_TILE_BUFFER, OP_TILE_PLACE, OP_TD_ADD_PTR);
 }
 
 static void wrap_runs(arena_t *arena, MlirBlock block, map_t *strip_loops) {
@@ -109,7 +109,7 @@ static bool only_copies_or_fills(arena_t *arena, MlirOperation loop) {
     bool fills =
         ascend_is_instruction(op, "TEXPANDS") && IR_EXISTS(ir_constant_of(ir_operand(op, 1)));
     if (!fills && !ascend_is_instruction(op, "TMOV") && !only_defines(op) &&
-        !IR_IS_ANY(op, "tile.view", "scf.yield"))
+        !IR_IS_ANY(op, OP_TILE_VIEW, OP_SCF_YIELD))
       return false;
     touches_t touches = ascend_touches(arena, op);
     for (int i = 0; i < touches.count; ++i)
@@ -120,7 +120,7 @@ static bool only_copies_or_fills(arena_t *arena, MlirOperation loop) {
 
 // The copies of a buffer lie side by side, so one instruction can copy or fill them all.
 static void do_all_at_once(arena_t *arena, MlirOperation loop) {
-  ir_ops_t ops = ir_collect(arena, loop, "tile.pto");
+  ir_ops_t ops = ir_collect(arena, loop, OP_TILE_PTO);
   ir_builder_t b = ir_builder_before(arena, loop);
   for (int i = 0; i < ops.count; ++i) {
     touches_t touches = ascend_touches(arena, ops.at[i]);
@@ -139,9 +139,9 @@ static bool loop_strips(pass_t *pass, MlirOperation function) {
   arena_t *arena = pass->arena;
   map_t strip_loops = {arena};
   wrap_runs(arena, ir_body(function, 0), &strip_loops);
-  ir_ops_t ops = ir_collect(arena, function, NULL);
+  ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
-    if (ir_is(ops.at[i], "tile.buffer") && ir_has_attr(ops.at[i], ASCEND_STRIPS))
+    if (ir_is(ops.at[i], OP_TILE_BUFFER) && ir_has_attr(ops.at[i], ASCEND_STRIPS))
       copy_for_each_strip(arena, &strip_loops, ops.at[i]);
     ir_remove_attr(ops.at[i], ASCEND_STRIPS);
   }

@@ -22,8 +22,8 @@ static MlirType element_in_memory(MlirOperation access) {
 }
 
 static int64_t elements_moved(MlirOperation access) {
-  if (effect_is_load(access)) return ir_element_count(ir_type(ir_result(access, 0)));
-  return ir_element_count(ir_type(ir_operand(access, ir_is(access, "tile.write") ? 2 : 1)));
+  if (ir_has(access, TRAIT_LOADS)) return ir_element_count(ir_type(ir_result(access, 0)));
+  return ir_element_count(ir_type(ir_operand(access, ir_is(access, OP_TILE_WRITE) ? 2 : 1)));
 }
 
 // The caller may have passed one tensor for two parameters of its type.
@@ -58,7 +58,7 @@ static MlirOperation meeting_place(const orderer_t *o, MlirOperation load, MlirO
   while (!ir_is_inside(store, ir_parent(first))) first = ir_parent(first);
   MlirOperation last = ir_ancestor_in(mlirOperationGetBlock(first), store);
   // From a while's first region to its second, the way leads through the first's terminator.
-  if (!IR_EXISTS(last) && ir_is(ir_parent(first), "scf.if")) return IR_NO_OP;
+  if (!IR_EXISTS(last) && ir_is(ir_parent(first), OP_SCF_IF)) return IR_NO_OP;
   if (!IR_EXISTS(last)) last = ir_terminator(ir_parent(first), 0);
   if (!ir_has_attr(load, ASCEND_STRIPS)) return o->has_two_cores ? last : IR_NO_OP;
   // All strips of the load must be done. They are at a ring's wait or signal in any case, while
@@ -71,8 +71,9 @@ static MlirOperation meeting_place(const orderer_t *o, MlirOperation load, MlirO
 }
 
 static bool orders(MlirOperation op, MlirOperation load) {
-  return ir_is(op, "td.barrier") || (ir_is(op, "tile.meet") && (ir_has_attr(op, "all_strips") ||
-                                                                !ir_has_attr(load, ASCEND_STRIPS)));
+  return ir_is(op, OP_TD_BARRIER) ||
+         (ir_is(op, OP_TILE_MEET) &&
+          (ir_has_attr(op, "all_strips") || !ir_has_attr(load, ASCEND_STRIPS)));
 }
 
 // Whether every path from `load` to `store` passes a barrier or a meeting that covers the load.
@@ -96,25 +97,25 @@ static void leave_to_one_core(arena_t *arena, MlirOperation op) {
 
 void ascend_order_strips(arena_t *arena, MlirOperation function, bool may_hold_tiles) {
   orderer_t o = {arena, provenance_of(arena, function), ascend_has_rings(function), may_hold_tiles};
-  ir_ops_t ops = ir_collect(arena, function, NULL);
+  ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   ir_ops_t loads = {0};
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
-    if (ir_is(op, "td.barrier") && IR_SAME(ir_parent(op), function)) loads.count = 0;
-    if (effect_is_load(op) && !is_in_ring(op) &&
+    if (ir_is(op, OP_TD_BARRIER) && IR_SAME(ir_parent(op), function)) loads.count = 0;
+    if (ir_has(op, TRAIT_LOADS) && !is_in_ring(op) &&
         (o.has_two_cores || ir_has_attr(op, ASCEND_STRIPS)))
       VEC_PUSH(arena, &loads, op);
     // The latest load goes first, since a meeting after it may serve the earlier ones too.
-    for (int j = loads.count - 1; effect_is_store(op) && j >= 0; --j) {
+    for (int j = loads.count - 1; ir_has(op, TRAIT_STORES) && j >= 0; --j) {
       MlirOperation place = meeting_place(&o, loads.at[j], op);
       if (!IR_EXISTS(place) || are_ordered(loads.at[j], op)) continue;
       ir_builder_t b = ir_builder_before(arena, place);
-      MlirOperation meeting = IR_CREATE(&b, "tile.meet");
+      MlirOperation meeting = IR_CREATE(&b, OP_TILE_MEET);
       if (ir_has_attr(loads.at[j], ASCEND_STRIPS)) ir_set_flag(meeting, "all_strips");
     }
   }
   for (int i = 0; i < ops.count; ++i) {
-    if (o.has_two_cores && effect_is_store(ops.at[i]) && !ir_has_attr(ops.at[i], ASCEND_CUT))
+    if (o.has_two_cores && ir_has(ops.at[i], TRAIT_STORES) && !ir_has_attr(ops.at[i], ASCEND_CUT))
       leave_to_one_core(arena, ops.at[i]);
     ir_remove_attr(ops.at[i], ASCEND_CUT);
   }

@@ -11,15 +11,15 @@
 enum { MAX_INDEX_OPS = 12, TOO_MANY = MAX_INDEX_OPS + 1 };
 
 static bool is_free(MlirOperation op) {
-  if (IR_IS_ANY(op, "arith.constant", "td.range", "td.splat", "td.broadcast")) return true;
-  return ir_is(op, "td.reshape") && axes_is_view(op);
+  if (IR_IS_ANY(op, OP_CONSTANT, OP_TD_RANGE, OP_TD_SPLAT, OP_TD_BROADCAST)) return true;
+  return ir_is(op, OP_TD_RESHAPE) && axes_is_view(op);
 }
 
 // How many integer operations make `value` from ranges and scalars, as far as `budget`.
 static int index_cost(MlirValue value, int budget) {
   if (!ir_is_tensor(ir_type(value))) return 0;
   MlirOperation op = ir_producer(value);
-  bool is_index_arithmetic = axes_is_elementwise(op) && !ir_is_float(ir_type(value));
+  bool is_index_arithmetic = ir_has(op, TRAIT_ELEMENTWISE) && !ir_is_float(ir_type(value));
   if (budget < 0 || (!is_free(op) && !is_index_arithmetic)) return TOO_MANY;
   int cost = is_index_arithmetic;
   for (int i = 0; i < ir_operand_count(op) && cost <= budget; ++i)
@@ -42,7 +42,7 @@ static void copy_operands(arena_t *arena, MlirOperation user) {
 }
 
 static bool rematerialize(pass_t *pass, MlirOperation function) {
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) copy_operands(pass->arena, ops.at[i]);
   order_remove_dead(pass->arena, function);
   return true;

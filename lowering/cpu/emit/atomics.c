@@ -14,12 +14,12 @@ MlirValue emit_compare_and_swap(emitter_t *e, MlirValue pointer, MlirValue expec
 
 static MlirValue combine_floats(emitter_t *e, const char *kind, MlirType type, MlirValue x,
                                 MlirValue y) {
-  const char *name = strcmp(kind, "max") == 0 ? "arith.maxnumf" : "arith.minnumf";
-  if (strcmp(kind, "add") == 0) name = "arith.addf";
+  op_t op = strcmp(kind, "max") == 0 ? OP_MAXNUMF : OP_MINNUMF;
+  if (strcmp(kind, "add") == 0) op = OP_ADDF;
   MlirType wide = narrow_is(type) ? ir_f32_type(e->b) : type;
   x = emit_float_conversion(e, x, type, wide, false);
   y = emit_float_conversion(e, y, type, wide, false);
-  return emit_float_conversion(e, ir_binary(e->b, name, x, y), wide, type, false);
+  return emit_float_conversion(e, ir_binary(e->b, op, x, y), wide, type, false);
 }
 
 // Tries until nobody else has changed the element in between.
@@ -28,17 +28,17 @@ static MlirValue update_float(emitter_t *e, const char *kind, MlirType type, Mli
   ir_builder_t *b = e->b;
   ir_types_t types = IR_TYPES(ir_type(value));
   MlirValue first = llvm_load(b, pointer, ir_type(value));
-  MlirOperation loop = IR_CREATE(b, "scf.while", IR_VALUES(first), types, .regions = 2);
+  MlirOperation loop = IR_CREATE(b, OP_SCF_WHILE, IR_VALUES(first), types, .regions = 2);
 
   *b = ir_builder_at_end(b->arena, ir_add_block(b, loop, 0, types), b->location);
   MlirValue guess = ir_argument(b->block, 0);
   MlirValue found =
       emit_compare_and_swap(e, pointer, guess, combine_floats(e, kind, type, guess, value));
   MlirValue lost = ir_cmpi(b, IR_NE, ir_as_int(b, found), ir_as_int(b, guess));
-  IR_CREATE(b, "scf.condition", IR_VALUES(lost, found));
+  IR_CREATE(b, OP_SCF_CONDITION, IR_VALUES(lost, found));
 
   *b = ir_builder_at_end(b->arena, ir_add_block(b, loop, 1, types), b->location);
-  IR_CREATE(b, "scf.yield", IR_VALUES(ir_argument(b->block, 0)));
+  IR_CREATE(b, OP_SCF_YIELD, IR_VALUES(ir_argument(b->block, 0)));
   *b = ir_builder_after(b->arena, loop);
   return ir_result(loop, 0);
 }

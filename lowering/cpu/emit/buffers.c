@@ -92,13 +92,13 @@ MlirValue buffer_address(emitter_t *e, const buffer_t *buffer, const point_t *po
 static MlirValue load_packed(emitter_t *e, const buffer_t *buffer, const point_t *point) {
   int bits = ir_bits(buffer->type);
   MlirValue index = index_value(e, point->at[buffer->packed_axis]);
-  MlirValue part = ir_binary_int(e->b, "arith.andi", index, (32 / bits) - 1);
+  MlirValue part = ir_binary_int(e->b, OP_ANDI, index, (32 / bits) - 1);
   point_t first = *point;
   first.at[buffer->packed_axis] = (index_t){ir_sub(e->b, index, part)};
   MlirValue packed =
       memory_load(e, buffer_address(e, buffer, &first), ir_int_type(e->b, 32), point->lanes);
   MlirValue shift = ir_resize_unsigned(e->b, ir_mul_int(e->b, part, bits), 32);
-  MlirValue shifted = ir_binary(e->b, "arith.shrui", packed, emit_splat(e, shift, point->lanes));
+  MlirValue shifted = ir_binary(e->b, OP_SHRUI, packed, emit_splat(e, shift, point->lanes));
   return ir_resize_unsigned(e->b, shifted, bits);
 }
 

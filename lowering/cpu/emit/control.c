@@ -37,7 +37,7 @@ static ir_types_t register_types(emitter_t *e, ir_values_t scalars) {
 
 void emit_while(emitter_t *e, MlirOperation op) {
   arena_t *arena = e->b->arena;
-  MlirOperation loop = IR_CREATE(e->b, "scf.while", ir_mapped_operands(&e->scalars, op),
+  MlirOperation loop = IR_CREATE(e->b, OP_SCF_WHILE, ir_mapped_operands(&e->scalars, op),
                                  register_types(e, ir_results(arena, op)), .regions = 2);
   for (int region = 0; region < 2; ++region) {
     ir_values_t arguments = ir_arguments(arena, ir_body(op, region));
@@ -45,7 +45,7 @@ void emit_while(emitter_t *e, MlirOperation op) {
     *e->b = ir_builder_at_end(arena, block, e->b->location);
     ir_map_all(&e->scalars, arguments, ir_arguments(arena, block));
     ir_values_t passed = emit_region(e, op, region);
-    IR_CREATE(e->b, ir_name(ir_terminator(op, region)), passed);
+    IR_CREATE(e->b, ir_kind(ir_terminator(op, region)), passed);
   }
   *e->b = ir_builder_after(arena, loop);
   bind_results(e, op, ir_results(arena, loop));

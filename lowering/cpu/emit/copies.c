@@ -76,7 +76,7 @@ static void store_packed(emitter_t *e, MlirValue source, const buffer_t *buffer)
   for (int64_t part = 1; part < 32 / bits; ++part) {
     point_t neighbour = point_moved(nest.point, axis, part);
     MlirValue x = ir_resize_unsigned(e->b, emit_value(e, source, &neighbour), 32);
-    packed = ir_or(e->b, packed, ir_binary_int(e->b, "arith.shli", x, part * bits));
+    packed = ir_or(e->b, packed, ir_binary_int(e->b, OP_SHLI, x, part * bits));
   }
   buffer_store(e, buffer, &nest.point, packed);
   nest_close(e, &nest);

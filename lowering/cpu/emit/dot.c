@@ -38,7 +38,7 @@ static MlirValue load_factor(emitter_t *e, const dot_t *dot, int operand, const 
   MlirValue packed =
       emit_splat(e, memory_load(e, address, ir_int_type(e->b, 32), point.lanes), dot->lanes);
   MlirType parts = ir_vector_type(terms * dot->lanes, ir_element(ir_type(factor)));
-  return IR_CREATE_VALUE(e->b, "llvm.bitcast", IR_VALUES(packed), IR_TYPES(parts));
+  return IR_CREATE_VALUE(e->b, OP_LLVM_BITCAST, IR_VALUES(packed), IR_TYPES(parts));
 }
 
 static MlirValue multiply_add(emitter_t *e, const dot_t *dot, MlirValue x, MlirValue y,
@@ -78,7 +78,7 @@ static void prefetch_in_iteration(emitter_t *e, const dot_t *dot, MlirValue done
       ir_element_count(dot->result->type) / dot->lanes / dot->block.rows / dot->block.vectors;
   MlirType lhs = ir_type(ir_operand(dot->op, DOT_LHS));
   int64_t iterations = ir_size(lhs, ir_rank(lhs) - 1) / dot->unroll;
-  MlirValue iteration = ir_binary_int(e->b, "arith.divui", term, dot->unroll);
+  MlirValue iteration = ir_binary_int(e->b, OP_DIVUI, term, dot->unroll);
   MlirValue share = ir_add(e->b, ir_mul_int(e->b, done, iterations), iteration);
   prefetch_share(e, dot->prefetch, share, blocks * iterations);
 }
@@ -100,9 +100,9 @@ static void emit_register_block(emitter_t *e, const dot_t *dot, const point_t *c
   MlirValue zero = ir_zero(e->b, register_type(e, dot->result->type, dot->lanes));
   for (int i = 0; i < count; ++i) VEC_PUSH(e->b->arena, &sums, zero);
   MlirValue done = IR_EXISTS(dot->prefetch) ? prefetch_count_block(e, dot->prefetch) : IR_NO_VALUE;
-  ir_loop_t loop = ir_for_begin(e->b, scalar_of(e, ir_operand(dot->op, DOT_TERMS)),
-                                scalar_of(e, ir_operand(dot->op, DOT_TERMS + 1)),
-                                ir_i64(e->b, dot->unroll), sums);
+  ir_loop_t loop =
+      ir_for_begin(e->b, scalar_of(e, ir_operand(dot->op, DOT_TERM_FROM)),
+                   scalar_of(e, ir_operand(dot->op, DOT_TERM_TO)), ir_i64(e->b, dot->unroll), sums);
   if (IR_EXISTS(done)) prefetch_in_iteration(e, dot, done, loop.index);
   for (int term = 0; term < dot->unroll; term += dot->instruction->terms)
     emit_step(e, dot, corner, block, (index_t){loop.index, term}, loop.carried.at);
@@ -117,9 +117,9 @@ static MlirValue is_wanted(emitter_t *e, const dot_t *dot, const point_t *corner
                            int axis) {
   ir_builder_t *b = e->b;
   int64_t size = axis == dot->row_axis ? block.rows : block.vectors * dot->lanes;
-  int range = axis == ir_rank(dot->result->type) - 1 ? DOT_COLUMNS : DOT_ROWS;
-  MlirValue from = scalar_of(e, ir_operand(dot->op, range));
-  MlirValue to = scalar_of(e, ir_operand(dot->op, range + 1));
+  bool is_columns = axis == ir_rank(dot->result->type) - 1;
+  MlirValue from = scalar_of(e, ir_operand(dot->op, is_columns ? DOT_COLUMN_FROM : DOT_ROW_FROM));
+  MlirValue to = scalar_of(e, ir_operand(dot->op, is_columns ? DOT_COLUMN_TO : DOT_ROW_TO));
   MlirValue first = index_value(e, corner->at[axis]);
   MlirValue wanted = ir_bool(b, true);
   if (!ir_equals_int(to, ir_size(dot->result->type, axis))) wanted = ir_cmpi(b, IR_SLT, first, to);

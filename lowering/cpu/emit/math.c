@@ -41,8 +41,8 @@ static MlirValue call_for_each_lane(emitter_t *e, size_t offset, MlirType wide, 
 }
 
 static const char *c_name_of(MlirOperation op, bool is_f32) {
-  if (ir_is(op, "arith.remf")) return "fmod";
-  if (IR_IS_ANY(op, "math.powf", "math.fpowi")) return "pow";
+  if (ir_is(op, OP_REMF)) return "fmod";
+  if (IR_IS_ANY(op, OP_POWF, OP_FPOWI)) return "pow";
   const char *name = formula_name(op);
   return is_f32 && strcmp(name, "nextafter") == 0 ? "nextafterf" : name;
 }
@@ -61,12 +61,11 @@ static MlirValue call_libm(emitter_t *e, MlirOperation op, ir_values_t operands,
 }
 
 static bool is_an_instruction(const cpu_machine_t *machine, MlirOperation op) {
-  if (ir_is(op, "math.fma")) return machine->has_fma;
-  if (IR_IS_ANY(op, "math.floor", "math.ceil", "math.trunc", "math.round", "math.roundeven"))
+  if (ir_is(op, OP_FMA)) return machine->has_fma;
+  if (IR_IS_ANY(op, OP_FLOOR, OP_CEIL, OP_TRUNC, OP_ROUND, OP_ROUNDEVEN))
     return machine->has_rounding;
-  return IR_IS_ANY(op, "math.absf", "math.absi", "math.copysign", "math.sqrt", "math.rsqrt",
-                   "math.ctlz", "math.cttz", "math.ctpop", "math.isnan", "math.isinf",
-                   "math.isfinite", "math.isnormal");
+  return IR_IS_ANY(op, OP_ABSF, OP_ABSI, OP_COPYSIGN, OP_SQRT, OP_RSQRT, OP_CTLZ, OP_CTTZ, OP_CTPOP,
+                   OP_ISNAN, OP_ISINF, OP_ISFINITE, OP_ISNORMAL);
 }
 
 MlirValue emit_math(emitter_t *e, MlirOperation op, ir_values_t operands) {
@@ -74,7 +73,7 @@ MlirValue emit_math(emitter_t *e, MlirOperation op, ir_values_t operands) {
 
   MlirType result = ir_element(ir_type(ir_result(op, 0)));
   bool is_f32 = mlirTypeIsAF32(result);
-  if (ir_is(op, "math.fma"))
+  if (ir_is(op, OP_FMA))
     return call_for_each_lane(e,
                               is_f32 ? offsetof(td_abi_host_t, fmaf) : offsetof(td_abi_host_t, fma),
                               result, 3, operands, result);

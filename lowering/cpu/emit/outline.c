@@ -18,7 +18,7 @@ typedef struct {
   int pieces;
 } outliner_t;
 
-static bool is_constant(MlirOperation op) { return ir_is(op, "arith.constant"); }
+static bool is_constant(MlirOperation op) { return ir_is(op, OP_CONSTANT); }
 
 // Makes what `piece` uses from outside its parameters, or for constants its own copies.
 static ir_values_t take_inputs(arena_t *arena, MlirOperation piece, ir_ops_t ops) {
@@ -86,23 +86,23 @@ static void outline_run(outliner_t *o, ir_ops_t run) {
   const char *name =
       arena_format(arena, "%s.%d", ir_string_attr(o->kernel, "sym_name"), ++o->pieces);
   MlirOperation piece =
-      IR_CREATE(&b, "func.func", .regions = 1,
+      IR_CREATE(&b, OP_FUNC_FUNC, .regions = 1,
                 .attrs = IR_ATTRS({"sym_name", ir_text_attr(&b, name)},
                                   {"llvm.linkage", ir_parse_attr(&b, "#llvm.linkage<internal>")}));
   b = ir_builder_at_end(arena, ir_add_block(&b, piece, 0, (ir_types_t){0}), b.location);
   for (int i = 0; i < run.count; ++i)
     if (!is_constant(run.at[i])) ir_insert(&b, run.at[i]);
 
-  ir_ops_t ops = ir_collect(arena, piece, NULL);
+  ir_ops_t ops = ir_collect(arena, piece, OP_ANY);
   ir_values_t inputs = take_inputs(arena, piece, ops);
   ir_values_t outputs = find_outputs(arena, piece);
   bool reports_end = can_fail(ops);
   if (reports_end) VEC_PUSH(arena, &outputs, ir_bool(&b, true));
-  IR_CREATE(&b, "func.return", outputs);
+  IR_CREATE(&b, OP_FUNC_RETURN, outputs);
   ir_set_signature(&b, piece, outputs);
 
   MlirOperation call =
-      IR_CREATE(&caller, "func.call", inputs, ir_types_of(arena, outputs),
+      IR_CREATE(&caller, OP_FUNC_CALL, inputs, ir_types_of(arena, outputs),
                 IR_ATTRS({"callee", mlirFlatSymbolRefAttrGet(b.context, ir_ref(name))}));
   for (int i = 0; i < outputs.count; ++i) hand_out(arena, piece, outputs.at[i], ir_result(call, i));
   if (reports_end) fail_unless(&caller, ir_result(call, outputs.count - 1));
@@ -136,8 +136,8 @@ static int shorten_block(outliner_t *o, MlirBlock block) {
 }
 
 static bool outline(pass_t *pass, MlirOperation kernel) {
-  int length = ir_collect(pass->arena, kernel, NULL).count -
-               ir_collect(pass->arena, kernel, "arith.constant").count;
+  int length = ir_collect(pass->arena, kernel, OP_ANY).count -
+               ir_collect(pass->arena, kernel, OP_CONSTANT).count;
   outliner_t o = {pass->arena, kernel, pass_int_option(pass->settings, "piece", PIECE_LENGTH)};
   if (length > FEWEST_PIECES * o.piece_length) shorten_block(&o, ir_body(kernel, 0));
   return true;

@@ -7,13 +7,13 @@
 static MlirValue touch(emitter_t *e, const pointer_access_t *a, const point_t *point,
                        MlirValue address) {
   MlirValue pointer = llvm_pointer_from(e->b, address);
-  if (ir_is(a->op, "td.gather")) {
+  if (ir_is(a->op, OP_TD_GATHER)) {
     MlirValue x = memory_load(e, pointer, a->element, point->lanes);
     if (ir_has_attr(a->op, "volatile")) llvm_mark_volatile(x);
     return x;
   }
   MlirValue value = emit_value(e, a->value, point);
-  if (ir_is(a->op, "td.atomic"))
+  if (ir_is(a->op, OP_TD_ATOMIC))
     return emit_atomic_update(e, effect_atomic_kind(a->op), a->element, pointer, value);
   if (IR_EXISTS(a->expected))
     return emit_compare_and_swap(e, pointer, emit_value(e, a->expected, point), value);

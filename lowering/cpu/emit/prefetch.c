@@ -4,7 +4,7 @@
 
 void prefetch_address(ir_builder_t *b, MlirValue pointer) {
   enum { FOR_READING = 0, INTO_SECOND_LEVEL = 2, DATA = 1 };
-  IR_CREATE(b, "llvm.intr.prefetch", IR_VALUES(pointer),
+  IR_CREATE(b, OP_LLVM_INTR_PREFETCH, IR_VALUES(pointer),
             .attrs = IR_ATTRS({"rw", ir_i32_attr(b, FOR_READING)},
                               {"hint", ir_i32_attr(b, INTO_SECOND_LEVEL)},
                               {"cache", ir_i32_attr(b, DATA)}));
@@ -31,11 +31,11 @@ static void prefetch_share_of_block(emitter_t *e, MlirOperation prefetch, int bl
   int64_t lines_in_row = ir_array_at(ir_attr(prefetch, "lines"), block);
   int64_t lines = min64(ir_array_at(rows, block) * lines_in_row, shares * MOST_LINES_IN_SHARE);
   MlirValue progress = ir_mul_int(b, share, (lines << FRACTION_BITS) / shares);
-  MlirValue first = ir_binary_int(b, "arith.shrui", progress, FRACTION_BITS);
+  MlirValue first = ir_binary_int(b, OP_SHRUI, progress, FRACTION_BITS);
   for (int64_t next = 0; next < ceil_div(lines, shares); ++next) {
     MlirValue line = ir_add_int(b, first, next);
-    MlirValue row = ir_binary_int(b, "arith.divui", line, lines_in_row);
-    MlirValue column = ir_binary_int(b, "arith.remui", line, lines_in_row);
+    MlirValue row = ir_binary_int(b, OP_DIVUI, line, lines_in_row);
+    MlirValue column = ir_binary_int(b, OP_REMUI, line, lines_in_row);
     MlirValue offset = ir_mul(b, row, stride);
     offset = ir_add(b, offset, ir_mul_int(b, column, CPU_CACHE_LINE));
     prefetch_address(b, llvm_advance(b, origin, offset));

@@ -19,8 +19,8 @@ void emit_reshape(emitter_t *e, MlirOperation op) {
                       index_value(e, nest.point.at[i]));
   point_t from = {.lane_axis = source_axis, .lanes = lanes};
   for (int i = ir_rank(source) - 1; i >= 0; --i) {
-    from.at[i].dynamic = ir_binary_int(b, "arith.remui", position, ir_size(source, i));
-    position = ir_binary_int(b, "arith.divui", position, ir_size(source, i));
+    from.at[i].dynamic = ir_binary_int(b, OP_REMUI, position, ir_size(source, i));
+    position = ir_binary_int(b, OP_DIVUI, position, ir_size(source, i));
   }
   buffer_store(e, result, &nest.point, emit_value(e, ir_operand(op, 0), &from));
   nest_close(e, &nest);
@@ -59,7 +59,7 @@ void emit_take(emitter_t *e, MlirOperation op) {
   MlirValue index = ir_resize_unsigned(e->b, emit_value(e, ir_operand(op, 1), &nest.point), 64);
   point_t from = nest.point;
   from.at[axis] =
-      (index_t){ir_binary_int(e->b, "arith.minui", index, ir_size(ir_type(source), axis) - 1)};
+      (index_t){ir_binary_int(e->b, OP_MINUI, index, ir_size(ir_type(source), axis) - 1)};
   buffer_store(e, result, &nest.point, emit_value(e, source, &from));
   nest_close(e, &nest);
 }

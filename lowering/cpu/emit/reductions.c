@@ -32,10 +32,10 @@ static ir_values_t sources_at(emitter_t *e, MlirOperation op, const point_t *poi
 static MlirValue identity_of(emitter_t *e, MlirOperation op, int lanes) {
   MlirOperation only = scalar_combiner(op);
   MlirType type = register_type(e, ir_type(ir_operand(op, 0)), lanes);
-  if (ir_is(only, "arith.addf")) return ir_float(e->b, type, -0.0);
-  if (ir_is(only, "arith.maximumf")) return ir_float(e->b, type, -INFINITY);
-  if (ir_is(only, "arith.minimumf")) return ir_float(e->b, type, INFINITY);
-  if (IR_IS_ANY(only, "arith.maxnumf", "arith.minnumf")) return ir_float(e->b, type, NAN);
+  if (ir_is(only, OP_ADDF)) return ir_float(e->b, type, -0.0);
+  if (ir_is(only, OP_MAXIMUMF)) return ir_float(e->b, type, -INFINITY);
+  if (ir_is(only, OP_MINIMUMF)) return ir_float(e->b, type, INFINITY);
+  if (IR_IS_ANY(only, OP_MAXNUMF, OP_MINNUMF)) return ir_float(e->b, type, NAN);
   return IR_NO_VALUE;
 }
 

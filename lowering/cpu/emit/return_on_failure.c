@@ -11,14 +11,14 @@ static void return_zeros(ir_builder_t *b, MlirOperation function) {
   MlirType type =
       mlirLLVMFunctionTypeGetReturnType(mlirTypeAttrGetValue(ir_attr(function, "function_type")));
   if (IR_SAME(type, mlirLLVMVoidTypeGet(b->context)))
-    IR_CREATE(b, "llvm.return");
+    IR_CREATE(b, OP_LLVM_RETURN);
   else
-    IR_CREATE(b, "llvm.return",
-              IR_VALUES(IR_CREATE_VALUE(b, "llvm.mlir.zero", IR_NONE, IR_TYPES(type))));
+    IR_CREATE(b, OP_LLVM_RETURN,
+              IR_VALUES(IR_CREATE_VALUE(b, OP_LLVM_MLIR_ZERO, IR_NONE, IR_TYPES(type))));
 }
 
 static bool return_on_failure(pass_t *pass, MlirOperation module) {
-  ir_ops_t ops = ir_collect(pass->arena, module, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, module, OP_ANY);
   for (int i = ops.count - 1; i >= 0; --i) {  // Backwards, so that erased branches lie behind.
     if (!ir_has_attr(ops.at[i], CPU_FAILS)) continue;
     ir_remove_attr(ops.at[i], CPU_FAILS);

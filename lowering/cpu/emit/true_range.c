@@ -23,7 +23,7 @@ void emit_true_range(emitter_t *e, MlirOperation op) {
   MlirValue found = llvm_any(b, inner.carried.at[0]);
   MlirValue here = index_value(e, outer.point.at[axis]);
   MlirValue *range = outer.carried.at;
-  range[0] = ir_select(b, found, ir_binary(b, "arith.minsi", range[0], here), range[0]);
+  range[0] = ir_select(b, found, ir_binary(b, OP_MINSI, range[0], here), range[0]);
   range[1] = ir_select(b, found, ir_add_int(b, here, step), range[1]);
   nest_close(e, &outer);
   ir_map_all(&e->scalars, ir_results(b->arena, op), outer.carried);

@@ -21,7 +21,7 @@ MlirValue emit_lane_numbers(emitter_t *e, int bits, int lanes, int64_t step) {
   MlirAttribute numbers[MAX_LANES];
   for (int lane = 0; lane < lanes; ++lane) numbers[lane] = mlirIntegerAttrGet(element, lane * step);
   MlirType type = ir_vector_type(lanes, element);
-  return IR_CREATE_VALUE(e->b, "arith.constant", IR_NONE, IR_TYPES(type),
+  return IR_CREATE_VALUE(e->b, OP_CONSTANT, IR_NONE, IR_TYPES(type),
                          IR_ATTRS({"value", mlirDenseElementsAttrGet(type, lanes, numbers)}));
 }
 
@@ -58,13 +58,13 @@ static MlirValue evaluate(emitter_t *e, MlirValue value, const point_t *point) {
   if (buffer_of(e, value)) return buffer_load(e, buffer_of(e, value), point);
 
   MlirOperation op = ir_producer(value);
-  if (ir_is(op, "arith.constant")) return emit_constant(e, ir_constant_of(value));
-  if (ir_is(op, "td.range")) return range_at(e, point);
-  if (ir_is(op, "cpu.prefetch_along")) {
+  if (ir_is(op, OP_CONSTANT)) return emit_constant(e, ir_constant_of(value));
+  if (ir_is(op, OP_TD_RANGE)) return range_at(e, point);
+  if (ir_is(op, OP_CPU_PREFETCH_ALONG)) {
     if (point->lanes > 1) prefetch_element(e, ir_operand(op, 1), point);
     return evaluate(e, ir_operand(op, 0), point);
   }
-  if (!axes_is_elementwise(op)) {
+  if (!ir_has(op, TRAIT_ELEMENTWISE)) {
     point_t source = point_in_operand(op, 0, point);
     return evaluate(e, ir_operand(op, 0), &source);
   }

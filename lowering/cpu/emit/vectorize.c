@@ -43,50 +43,45 @@ static void emit_scalar_elementwise(emitter_t *e, MlirOperation op) {
 
 typedef void (*emit_t)(emitter_t *e, MlirOperation op);
 
-static const struct {
-  const char *name;
-  emit_t emit;
-} EMITTERS[] = {
-    {"arith.constant", emit_constant_op},
-    {"cpu.buffer", emit_buffer},
-    {"cpu.copy", emit_copy},
-    {"cpu.dot", emit_dot},
-    {"cpu.prefetch", emit_prefetch},
-    {"cpu.store", emit_store},
-    {"cpu.true_range", emit_true_range},
-    {"cpu.view", emit_view},
-    {"scf.for", emit_for},
-    {"scf.if", emit_if},
-    {"scf.while", emit_while},
-    {"td.assert", emit_assert},
-    {"td.atomic", emit_pointer_access},
-    {"td.atomic_cas", emit_pointer_access},
-    {"td.barrier", emit_nothing},  // One thread runs the whole program, in order.
-    {"td.concat", emit_concat},
-    {"td.gather", emit_pointer_access},
-    {"td.histogram", emit_histogram},
-    {"td.item", emit_item},
-    {"td.num_programs", emit_num_programs},
-    {"td.print", emit_print},
-    {"td.program_id", emit_program_id},
-    {"td.reduce", emit_reduce},
-    {"td.reshape", emit_reshape},
-    {"td.scan", emit_scan},
-    {"td.scatter", emit_pointer_access},
-    {"td.slice", emit_slice},
-    {"td.take", emit_take},
-    {"tile.panels", emit_panels},
-    {"tile.read", emit_nothing},  // It only describes a block, for a copy or a view.
-    {"tile.write", emit_write},
+static const emit_t EMITTERS[OP_COUNT] = {
+    [OP_CONSTANT] = emit_constant_op,
+    [OP_CPU_BUFFER] = emit_buffer,
+    [OP_CPU_COPY] = emit_copy,
+    [OP_CPU_DOT] = emit_dot,
+    [OP_CPU_PREFETCH] = emit_prefetch,
+    [OP_CPU_STORE] = emit_store,
+    [OP_CPU_TRUE_RANGE] = emit_true_range,
+    [OP_CPU_VIEW] = emit_view,
+    [OP_SCF_FOR] = emit_for,
+    [OP_SCF_IF] = emit_if,
+    [OP_SCF_WHILE] = emit_while,
+    [OP_TD_ASSERT] = emit_assert,
+    [OP_TD_ATOMIC] = emit_pointer_access,
+    [OP_TD_ATOMIC_CAS] = emit_pointer_access,
+    [OP_TD_BARRIER] = emit_nothing,  // One thread runs the whole program, in order.
+    [OP_TD_CONCAT] = emit_concat,
+    [OP_TD_GATHER] = emit_pointer_access,
+    [OP_TD_HISTOGRAM] = emit_histogram,
+    [OP_TD_ITEM] = emit_item,
+    [OP_TD_NUM_PROGRAMS] = emit_num_programs,
+    [OP_TD_PRINT] = emit_print,
+    [OP_TD_PROGRAM_ID] = emit_program_id,
+    [OP_TD_REDUCE] = emit_reduce,
+    [OP_TD_RESHAPE] = emit_reshape,
+    [OP_TD_SCAN] = emit_scan,
+    [OP_TD_SCATTER] = emit_pointer_access,
+    [OP_TD_SLICE] = emit_slice,
+    [OP_TD_TAKE] = emit_take,
+    [OP_TILE_PANELS] = emit_panels,
+    [OP_TILE_READ] = emit_nothing,  // It only describes a block, for a copy or a view.
+    [OP_TILE_WRITE] = emit_write,
 };
 
 // NULL if there is none.
 static emit_t emitter_of(MlirOperation op) {
   if (storage_is_expression(op)) return emit_nothing;
-  if (axes_is_elementwise(op)) return emit_scalar_elementwise;
-  for (int i = 0; i < COUNT_OF(EMITTERS); ++i)
-    if (ir_is(op, EMITTERS[i].name)) return EMITTERS[i].emit;
-  return NULL;
+  if (ir_has(op, TRAIT_ELEMENTWISE)) return emit_scalar_elementwise;
+  return EMITTERS[ir_kind(op)];
 }
 
 void emit_block(emitter_t *e, MlirBlock block) {
@@ -100,10 +95,7 @@ void emit_block(emitter_t *e, MlirBlock block) {
   e->panel.axis = NO_AXIS;
 }
 
-static bool can_emit(MlirOperation op) {
-  return emitter_of(op) ||
-         IR_IS_ANY(op, "scf.yield", "scf.condition", "td.yield", "tile.yield", "func.return");
-}
+static bool can_emit(MlirOperation op) { return emitter_of(op) || ir_has(op, TRAIT_ENDS_BLOCK); }
 
 static void begin_entry(emitter_t *e, MlirOperation kernel) {
   ir_builder_t *b = e->b;
@@ -111,7 +103,7 @@ static void begin_entry(emitter_t *e, MlirOperation kernel) {
   ir_types_t types = IR_TYPES(llvm_pointer_type(b), i32, i32, i32);
 
   MlirOperation entry =
-      IR_CREATE(b, "func.func", .regions = 1,
+      IR_CREATE(b, OP_FUNC_FUNC, .regions = 1,
                 .attrs = IR_ATTRS({"sym_name", ir_text_attr(b, TD_ABI_CPU_ENTRY)}));
   *b = ir_builder_at_end(b->arena, ir_add_block(b, entry, 0, types), b->location);
   ir_set_signature(b, entry, IR_NONE);
@@ -128,7 +120,7 @@ static void begin_entry(emitter_t *e, MlirOperation kernel) {
 }
 
 static bool vectorize(pass_t *pass, MlirOperation kernel) {
-  ir_ops_t ops = ir_collect(pass->arena, kernel, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, kernel, OP_ANY);
   for (int i = 0; i < ops.count; ++i)
     if (!can_emit(ops.at[i]))
       return pass_error(pass, ops.at[i], "the CPU target cannot compile '%s'", ir_name(ops.at[i]));
@@ -144,7 +136,7 @@ static bool vectorize(pass_t *pass, MlirOperation kernel) {
   if (!cpu_machine_of(pass, kernel, &e.machine)) return false;
   begin_entry(&e, kernel);
   emit_block(&e, ir_body(kernel, 0));
-  IR_CREATE(&b, "func.return");
+  IR_CREATE(&b, OP_FUNC_RETURN);
   mlirOperationDestroy(kernel);
   return !e.failed;
 }

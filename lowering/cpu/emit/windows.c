@@ -62,7 +62,7 @@ static MlirValue end_of_vectors(emitter_t *e, const window_t *w, int lanes) {
 
   MlirValue count = ir_sub(e->b, w->to[w->lane_axis], from);
   MlirValue whole = ir_match_int(count, &known) ? ir_i64(e->b, known & -lanes)
-                                                : ir_binary_int(e->b, "arith.andi", count, -lanes);
+                                                : ir_binary_int(e->b, OP_ANDI, count, -lanes);
   MlirValue end = ir_add(e->b, from, whole);
   if (ir_equals_int(stride, 1)) return end;
   return ir_select(e->b, ir_cmpi_int(e->b, IR_EQ, stride, 1), end, from);

@@ -45,8 +45,8 @@ static bool is_reduced_along(arena_t *arena, MlirValue tile, int axis, int steps
   ir_ops_t users = ir_users(arena, tile);
   for (int i = 0; i < users.count; ++i) {
     MlirOperation user = users.at[i];
-    if (ir_is(user, "td.reduce") && ir_int_attr(user, "axis", 0) == axis) return true;
-    if (steps && axes_is_elementwise(user) &&
+    if (ir_is(user, OP_TD_REDUCE) && ir_int_attr(user, "axis", 0) == axis) return true;
+    if (steps && ir_has(user, TRAIT_ELEMENTWISE) &&
         is_reduced_along(arena, ir_result(user, 0), axis, steps - 1))
       return true;
   }
@@ -94,8 +94,8 @@ static leaning_t carried_leaning(chooser_t *c, MlirOperation op, int result) {
 static leaning_t choose(chooser_t *c, MlirOperation op, int result) {
   MlirValue tile = ir_result(op, result);
   if (dot_is(op)) return dot_leaning(c, op);
-  if (IR_IS_ANY(op, "scf.for", "scf.if")) return carried_leaning(c, op, result);
-  if (axes_is_elementwise(op) || cpu_is_fused(op) || IR_IS_ANY(op, "td.reduce", "td.scan"))
+  if (IR_IS_ANY(op, OP_SCF_FOR, OP_SCF_IF)) return carried_leaning(c, op, result);
+  if (ir_has(op, TRAIT_ELEMENTWISE) || cpu_is_fused(op) || IR_IS_ANY(op, OP_TD_REDUCE, OP_TD_SCAN))
     return inherited_leaning(c, op);
   return (leaning_t){cpu_lane_axis(tile), ir_element_count(ir_type(tile))};
 }
@@ -109,13 +109,13 @@ static void choose_direction(chooser_t *c, MlirOperation reduce) {
 }
 
 static void visit(chooser_t *c, MlirOperation op) {
-  if (ir_is(op, "td.reduce")) choose_direction(c, op);
+  if (ir_is(op, OP_TD_REDUCE)) choose_direction(c, op);
   for (int i = 0; i < ir_result_count(op); ++i) {
     MlirValue tile = ir_result(op, i);
     if (!ir_is_tensor(ir_type(tile))) continue;
     leaning_t leaning = choose(c, op, i);
     *leaning_of(c, tile) = leaning;
-    if (ir_is(op, "scf.for")) *leaning_of(c, loop_carried(op, i)) = leaning;
+    if (ir_is(op, OP_SCF_FOR)) *leaning_of(c, loop_carried(op, i)) = leaning;
     if (leaning.weight && cpu_is_stored(tile) && leaning.axis != cpu_lane_axis(tile))
       cpu_set_lane_axis(c->arena, tile, leaning.axis);
   }
@@ -126,7 +126,7 @@ static void follow_users(chooser_t *c, MlirOperation op) {
   MlirValue result = ir_result(op, 0);
   const leaning_t *own = IR_EXISTS(result) ? leaning_of(c, result) : NULL;
   bool is_wanted = own && own->is_wanted;
-  if (is_wanted && axes_is_elementwise(op) && cpu_is_stored(result) &&
+  if (is_wanted && ir_has(op, TRAIT_ELEMENTWISE) && cpu_is_stored(result) &&
       own->axis != cpu_lane_axis(result))
     cpu_set_lane_axis(c->arena, result, own->axis);
   if (cpu_is_fused(op) && !is_wanted && !own->weight) return;
@@ -141,7 +141,7 @@ static void follow_users(chooser_t *c, MlirOperation op) {
 static bool assign_lanes(pass_t *pass, MlirOperation function) {
   chooser_t c = {.arena = pass->arena, .leanings = {pass->arena}};
   if (!cpu_machine_of(pass, function, &c.machine)) return false;
-  ir_ops_t ops = ir_collect_inner_first(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect_inner_first(pass->arena, function, OP_ANY);
   // The second round knows what loops carry.
   for (int round = 0; round < 2; ++round)
     for (int i = 0; i < ops.count; ++i) visit(&c, ops.at[i]);

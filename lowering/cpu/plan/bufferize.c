@@ -63,7 +63,7 @@ static MlirValue new_buffer(ir_builder_t *b, MlirValue tile) {
   int64_t bytes = lay_out(tile, strides);
   int panel_axis = (int)ir_int_attr(ir_producer(tile), CPU_PANEL_AXIS, NO_AXIS);
   return IR_CREATE_VALUE(
-      b, "cpu.buffer", IR_NONE, IR_TYPES(ir_type(tile)),
+      b, OP_CPU_BUFFER, IR_NONE, IR_TYPES(ir_type(tile)),
       IR_ATTRS({"bytes", ir_i64_attr(b, bytes)},
                {"strides", ir_i64_array_attr(b, ir_rank(ir_type(tile)), strides)},
                {"lane_axis", axis_attr(b, cpu_lane_axis(tile))},
@@ -72,7 +72,7 @@ static MlirValue new_buffer(ir_builder_t *b, MlirValue tile) {
 }
 
 static bool suits(MlirValue buffer, MlirValue tile) {
-  return ir_is(ir_producer(buffer), "cpu.buffer") &&
+  return ir_is(ir_producer(buffer), OP_CPU_BUFFER) &&
          storage_lane_axis(buffer) == cpu_lane_axis(tile) &&
          storage_packed_axis(buffer) == cpu_packed_axis(tile);
 }
@@ -92,15 +92,16 @@ static MlirValue give_buffer(bufferizer_t *z, MlirValue tile) {
 // Fills `buffer` with `source`, a new tile, on behalf of the old op `cause`.
 static void fill(bufferizer_t *z, MlirOperation cause, MlirValue source, MlirValue buffer) {
   if (IR_SAME(source, buffer)) return;
-  bool is_copy = ir_is(ir_producer(source), "tile.read") ||
+  bool is_copy = ir_is(ir_producer(source), OP_TILE_READ) ||
                  (storage_is_place(source) && storage_packed_axis(buffer) == NO_AXIS);
-  MlirOperation op = IR_CREATE(z->b, is_copy ? "cpu.copy" : "cpu.store", IR_VALUES(source, buffer),
-                               .attrs = IR_ATTRS({CPU_PANEL_AXIS, ir_attr(cause, CPU_PANEL_AXIS)}));
+  MlirOperation op =
+      IR_CREATE(z->b, is_copy ? OP_CPU_COPY : OP_CPU_STORE, IR_VALUES(source, buffer),
+                .attrs = IR_ATTRS({CPU_PANEL_AXIS, ir_attr(cause, CPU_PANEL_AXIS)}));
   if (!storage_is_place(source)) return;
   const char *verb = storage_lane_axis(source) == storage_lane_axis(buffer) ? "copy" : "transpose";
   pass_remark(z->pass, op, "%s of %s %s", is_copy ? verb : "packing",
               remark_block(z->b->arena, ir_type(buffer)),
-              ir_is(cause, "tile.copy") ? "for its users" : "into the tile of a loop or branch");
+              ir_is(cause, OP_TILE_COPY) ? "for its users" : "into the tile of a loop or branch");
 }
 
 // Control flow
@@ -137,7 +138,7 @@ static void give_control_buffers(bufferizer_t *z, MlirOperation op) {
   for (int i = 0; i < ir_result_count(op); ++i) {
     MlirValue result = ir_result(op, i);
     if (!is_tile(result)) continue;
-    if (ir_is(op, "scf.for") && !has_destination(z, result) && placement_can_keep_initial(op, i))
+    if (ir_is(op, OP_SCF_FOR) && !has_destination(z, result) && placement_can_keep_initial(op, i))
       ir_map(&z->destinations, result, ir_mapped(&z->values, loop_initial(op, i)));
     give_buffer(z, result);
   }
@@ -160,7 +161,7 @@ static void rebuild_control(bufferizer_t *z, MlirOperation op) {
   give_control_buffers(z, op);
   ir_values_t results = scalars_among(b->arena, ir_results(b->arena, op));
   ir_values_t operands = hand_on(z, op);
-  MlirOperation rebuilt = IR_CREATE(b, ir_name(op), operands, ir_types_of(b->arena, results),
+  MlirOperation rebuilt = IR_CREATE(b, ir_kind(op), operands, ir_types_of(b->arena, results),
                                     ir_attrs_of(b->arena, op), ir_region_count(op));
   ir_remove_attr(rebuilt, CPU_LANES);
   ir_map_all(&z->values, results, ir_results(b->arena, rebuilt));
@@ -186,11 +187,11 @@ static bool is_worth_vectors(const bufferizer_t *z, MlirOperation access) {
 }
 
 static int vector_axis(const bufferizer_t *z, MlirOperation op) {
-  if (IR_IS_ANY(op, "td.gather", "td.scatter"))
+  if (IR_IS_ANY(op, OP_TD_GATHER, OP_TD_SCATTER))
     return is_worth_vectors(z, op) ? axes_innermost(ir_type(ir_operand(op, 0))) : NO_AXIS;
   if (is_access(op)) return cpu_access_lane_axis(op);
-  if (ir_is(op, "tile.masked_dot")) return cpu_operand_lane_axis(op, DOT_MASK);
-  return IR_IS_ANY(op, "td.reduce", "td.scan") ? cpu_operand_lane_axis(op, 0) : NO_AXIS;
+  if (ir_is(op, OP_TILE_MASKED_DOT)) return cpu_operand_lane_axis(op, DOT_MASK);
+  return IR_IS_ANY(op, OP_TD_REDUCE, OP_TD_SCAN) ? cpu_operand_lane_axis(op, 0) : NO_AXIS;
 }
 
 static MlirOperation clone_without_schedule(bufferizer_t *z, MlirOperation op) {
@@ -206,7 +207,7 @@ static MlirOperation clone_without_schedule(bufferizer_t *z, MlirOperation op) {
 // to be packed, which takes several rows at once.
 static MlirValue tile_to_fill(const bufferizer_t *z, MlirValue tile) {
   MlirOperation user = ir_only_user(tile);
-  if (!ir_is(ir_producer(tile), "tile.read") || !ir_is(user, "arith.extf")) return tile;
+  if (!ir_is(ir_producer(tile), OP_TILE_READ) || !ir_is(user, OP_EXTF)) return tile;
   MlirValue wide = ir_result(user, 0);
   bool can_widen = cpu_is_stored(wide) && cpu_lane_axis(wide) == cpu_lane_axis(tile) &&
                    IR_SAME(ir_defining_block(wide), ir_defining_block(tile)) &&
@@ -218,8 +219,8 @@ static void rebuild_plain(bufferizer_t *z, MlirOperation op) {
   ir_values_t buffers = ir_results(z->b->arena, op);
   for (int i = 0; i < buffers.count; ++i) {
     MlirValue tile = buffers.at[i];
-    bool is_dead = axes_is_elementwise(op) && ir_use_count(tile) == 0;
-    bool needs_buffer = cpu_is_stored(tile) && !is_dead && !ir_is(op, "arith.constant");
+    bool is_dead = ir_has(op, TRAIT_ELEMENTWISE) && ir_use_count(tile) == 0;
+    bool needs_buffer = cpu_is_stored(tile) && !is_dead && !ir_is(op, OP_CONSTANT);
     buffers.at[i] = needs_buffer ? give_buffer(z, tile_to_fill(z, tile)) : IR_NO_VALUE;
   }
   MlirOperation copy = clone_without_schedule(z, op);
@@ -233,9 +234,9 @@ static void rebuild_plain(bufferizer_t *z, MlirOperation op) {
 static void rebuild_op(bufferizer_t *z, MlirOperation op) {
   MlirValue result = ir_result(op, 0);
   if (IR_EXISTS(result) && map_get(&z->values, result.ptr)) return;  // Widened on its way in.
-  if (flow_is_control(op) || ir_is(op, "tile.panels"))
+  if (flow_is_control(op) || ir_is(op, OP_TILE_PANELS))
     rebuild_control(z, op);
-  else if (ir_is(op, "tile.copy"))
+  else if (ir_is(op, OP_TILE_COPY))
     fill(z, op, ir_mapped(&z->values, ir_operand(op, 0)), give_buffer(z, result));
   else
     rebuild_plain(z, op);
@@ -253,7 +254,7 @@ static void rebuild_block(bufferizer_t *z, MlirBlock block) {
     if (!IR_SAME(op, terminator)) rebuild_op(z, op);
   }
   ir_values_t scalars = hand_on(z, terminator);
-  IR_CREATE(z->b, ir_name(terminator), scalars);
+  IR_CREATE(z->b, ir_kind(terminator), scalars);
 }
 
 static bool bufferize(pass_t *pass, MlirOperation kernel) {
@@ -261,7 +262,7 @@ static bool bufferize(pass_t *pass, MlirOperation kernel) {
   ir_builder_t b = ir_builder_before(arena, kernel);
   bufferizer_t z = {pass, &b, {arena}, {arena}};
   MlirOperation rebuilt =
-      IR_CREATE(&b, "func.func", .attrs = ir_attrs_of(arena, kernel), .regions = 1);
+      IR_CREATE(&b, OP_FUNC_FUNC, .attrs = ir_attrs_of(arena, kernel), .regions = 1);
   ir_values_t parameters = ir_arguments(arena, ir_body(kernel, 0));
   b = ir_builder_at_end(arena, ir_add_block(&b, rebuilt, 0, ir_types_of(arena, parameters)),
                         b.location);

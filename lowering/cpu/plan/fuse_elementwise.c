@@ -27,10 +27,9 @@ static usage_t *usage_of(map_t *usages, MlirOperation op) {
 }
 
 static int own_cost(MlirOperation op) {
-  if (!axes_is_elementwise(op)) return 0;
-  if (formula_is_function(op) || ir_name_starts(op, "arith.div") || ir_name_starts(op, "arith.rem"))
-    return EXPENSIVE;
-  bool on_floats = ir_is_float(ir_type(ir_result(op, 0))) || ir_is(op, "arith.cmpf");
+  if (!ir_has(op, TRAIT_ELEMENTWISE)) return 0;
+  if (formula_is_function(op) || ir_has(op, TRAIT_DIVISION) || ir_is(op, OP_DIVF)) return EXPENSIVE;
+  bool on_floats = ir_is_float(ir_type(ir_result(op, 0))) || ir_is(op, OP_CMPF);
   return on_floats ? FLOAT_COST : INDEX_COST;
 }
 
@@ -46,22 +45,22 @@ static void find_cost(map_t *usages, MlirOperation op) {
 
 // The fallback of a guarded write hardly ever runs, so it may compute a tile again.
 static bool is_fallback_after(MlirOperation user, MlirOperation op) {
-  return ir_is(user, "td.scatter") && access_is_in_fallback(user) &&
+  return ir_is(user, OP_TD_SCATTER) && access_is_in_fallback(user) &&
          !ir_is_inside(op, ir_parent(user));
 }
 
 static usage_t usage_by(map_t *usages, MlirOperation user, MlirValue tile) {
   if (cpu_is_fused(user)) {
     usage_t usage = *usage_of(usages, user);
-    usage.is_repeated |= ir_is(user, "td.broadcast");
-    usage.is_shared |= ir_is(user, "td.transpose") && ir_use_count(tile) > 1;
+    usage.is_repeated |= ir_is(user, OP_TD_BROADCAST);
+    usage.is_shared |= ir_is(user, OP_TD_TRANSPOSE) && ir_use_count(tile) > 1;
     ++usage.depth;
     return usage;
   }
   bool is_factor = dot_is(user) && (IR_SAME(ir_operand(user, DOT_LHS), tile) ||
                                     IR_SAME(ir_operand(user, DOT_RHS), tile));
   // A stored value can be computed straight into the place that carries it.
-  bool is_carried = ir_is(user, "scf.yield") && ir_is(ir_parent(user), "scf.for");
+  bool is_carried = ir_is(user, OP_SCF_YIELD) && ir_is(ir_parent(user), OP_SCF_FOR);
   return (usage_t){.consumer = user, .needs_storage = is_factor || is_carried};
 }
 
@@ -90,12 +89,13 @@ static bool should_fuse(const usage_t *usage, MlirOperation op) {
 }
 
 static bool is_candidate(MlirOperation op) {
-  return ir_is_tensor(ir_type(ir_result(op, 0))) && (axes_is_elementwise(op) || axes_is_view(op));
+  return ir_is_tensor(ir_type(ir_result(op, 0))) &&
+         (ir_has(op, TRAIT_ELEMENTWISE) || axes_is_view(op));
 }
 
 static bool fuse_elementwise(pass_t *pass, MlirOperation function) {
   map_t usages = {pass->arena};
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i)
     if (ir_result_count(ops.at[i]) && is_candidate(ops.at[i])) find_cost(&usages, ops.at[i]);
 
@@ -103,7 +103,7 @@ static bool fuse_elementwise(pass_t *pass, MlirOperation function) {
     MlirOperation op = ops.at[i];
     if (!ir_result_count(op) || !is_candidate(op)) continue;
     find_usage(pass->arena, &usages, op);
-    if (axes_is_elementwise(op) && should_fuse(usage_of(&usages, op), op))
+    if (ir_has(op, TRAIT_ELEMENTWISE) && should_fuse(usage_of(&usages, op), op))
       ir_set_flag(op, CPU_FUSED);
   }
   return true;

@@ -34,8 +34,8 @@ static bool uses_chain(arena_t *arena, const chain_t *chain, MlirOperation op) {
 
 // The axis of `op`'s result on which the slices of its operands agree, or NO_AXIS.
 static int sliced_axis(const chain_t *chain, MlirOperation op) {
-  bool agrees = axes_is_elementwise(op) || axes_is_view(op) || dot_is(op) ||
-                IR_IS_ANY(op, "td.reduce", "tile.copy");
+  bool agrees = ir_has(op, TRAIT_ELEMENTWISE) || axes_is_view(op) || dot_is(op) ||
+                IR_IS_ANY(op, OP_TD_REDUCE, OP_TILE_COPY);
   int axis = INDEPENDENT;
   for (int i = 0; i < ir_operand_count(op) && agrees; ++i) {
     int operand_axis = axis_in(chain, ir_producer(ir_operand(op, i)));
@@ -94,7 +94,7 @@ static ir_ops_t copy_chain(ir_builder_t *b, const chain_t *chain, MlirOperation 
 }
 
 static MlirOperation create_panels(ir_builder_t *b, MlirValue limit, int width, ir_values_t like) {
-  return IR_CREATE(b, "tile.panels", IR_VALUES(limit), ir_types_of(b->arena, like),
+  return IR_CREATE(b, OP_TILE_PANELS, IR_VALUES(limit), ir_types_of(b->arena, like),
                    IR_ATTRS({"width", ir_i64_attr(b, width)}), .regions = 1);
 }
 
@@ -113,7 +113,7 @@ static void wrap_in_panels(ir_builder_t *b, const chain_t *chain, MlirValue limi
       VEC_PUSH(b->arena, &yielded, ir_mapped(&copies, ir_result(originals.at[i], result)));
     }
   }
-  IR_CREATE(&body, "tile.yield", yielded);
+  IR_CREATE(&body, OP_TILE_YIELD, yielded);
 
   *b = ir_builder_before(b->arena, draft);
   MlirOperation panels = create_panels(b, limit, width, yielded);
@@ -165,18 +165,18 @@ static bool fuse_from(arena_t *arena, MlirOperation dot, int width) {
 static bool fuse_panels(pass_t *pass, MlirOperation function) {
   cpu_machine_t machine;
   if (!cpu_machine_of(pass, function, &machine)) return false;
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
-    if (!dot_is(op) || ir_is(ir_parent(op), "tile.panels")) continue;
+    if (!dot_is(op) || ir_is(ir_parent(op), OP_TILE_PANELS)) continue;
     if (!fuse_from(pass->arena, op, machine.panel)) continue;
     // Ops were replaced. Those before the dot keep their places in the list.
-    ops = ir_collect(pass->arena, function, NULL);
+    ops = ir_collect(pass->arena, function, OP_ANY);
     --i;
   }
-  ops = ir_collect(pass->arena, function, "tile.copy");
+  ops = ir_collect(pass->arena, function, OP_TILE_COPY);
   for (int i = 0; i < ops.count; ++i)
-    if (!ir_is(ir_parent(ops.at[i]), "tile.panels"))
+    if (!ir_is(ir_parent(ops.at[i]), OP_TILE_PANELS))
       limit_copy(pass->arena, ops.at[i], machine.panel);
   return true;
 }

@@ -40,7 +40,7 @@ static MlirValue version_along(map_t *versions, MlirValue tile, int axis) {
 
 static bool insert_transposes(pass_t *pass, MlirOperation function) {
   map_t versions = {pass->arena};
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
     if (cpu_is_fused(op)) continue;

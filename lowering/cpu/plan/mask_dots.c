@@ -15,7 +15,7 @@
 enum { MAX_STEPS = 8 };
 
 static MlirValue mask_of_select(MlirOperation op) {
-  bool is_masking = ir_is(op, "arith.select") && ir_is_tensor(ir_type(ir_operand(op, 0))) &&
+  bool is_masking = ir_is(op, OP_SELECT) && ir_is_tensor(ir_type(ir_operand(op, 0))) &&
                     IR_EXISTS(ir_constant_of(ir_operand(op, 2)));
   return is_masking ? ir_operand(op, 0) : IR_NO_VALUE;
 }
@@ -24,7 +24,7 @@ static MlirValue mask_of_select(MlirOperation op) {
 static MlirValue mask_after(MlirValue tile) {
   for (int step = 0; step < MAX_STEPS; ++step) {
     MlirOperation user = ir_only_user(tile);
-    if (!axes_is_elementwise(user) || ir_result_count(user) != 1) break;
+    if (!ir_has(user, TRAIT_ELEMENTWISE) || ir_result_count(user) != 1) break;
     if (IR_EXISTS(mask_of_select(user)) && IR_SAME(ir_operand(user, 1), tile))
       return mask_of_select(user);
     tile = ir_result(user, 0);
@@ -35,7 +35,8 @@ static MlirValue mask_after(MlirValue tile) {
 // The mask of a select that `tile` is computed from.
 static MlirValue mask_before(MlirValue tile, int steps) {
   MlirOperation op = ir_producer(tile);
-  if (steps == 0 || !axes_is_elementwise(op) || !ir_is_float(ir_type(tile))) return IR_NO_VALUE;
+  if (steps == 0 || !ir_has(op, TRAIT_ELEMENTWISE) || !ir_is_float(ir_type(tile)))
+    return IR_NO_VALUE;
   MlirValue mask = mask_of_select(op);
   for (int i = 0; i < ir_operand_count(op) && !IR_EXISTS(mask); ++i)
     mask = mask_before(ir_operand(op, i), steps - 1);
@@ -47,7 +48,7 @@ static MlirValue mask_before(MlirValue tile, int steps) {
 static bool hoist_above(MlirValue value, MlirOperation dot) {
   if (ir_dominates(value, dot)) return true;
   MlirOperation op = ir_producer(value);
-  bool can_move = (axes_is_elementwise(op) || cpu_is_fused(op) || ir_is(op, "arith.constant")) &&
+  bool can_move = (ir_has(op, TRAIT_ELEMENTWISE) || cpu_is_fused(op) || ir_is(op, OP_CONSTANT)) &&
                   IR_SAME(mlirOperationGetBlock(op), mlirOperationGetBlock(dot));
   if (!can_move) return false;
   for (int i = 0; i < ir_operand_count(op); ++i)
@@ -62,13 +63,13 @@ static bool attach(arena_t *arena, MlirOperation dot, MlirValue mask, const char
   ir_values_t operands = ir_operands(arena, dot);
   VEC_PUSH(arena, &operands, mask);
   ir_replace_with(
-      dot, IR_CREATE_VALUE(&b, "tile.masked_dot", operands, IR_TYPES(ir_type(ir_result(dot, 0))),
+      dot, IR_CREATE_VALUE(&b, OP_TILE_MASKED_DOT, operands, IR_TYPES(ir_type(ir_result(dot, 0))),
                            IR_ATTRS({"masks", ir_text_attr(&b, masks)})));
   return true;
 }
 
 static bool mask_dots(pass_t *pass, MlirOperation function) {
-  ir_ops_t dots = ir_collect(pass->arena, function, "td.dot");
+  ir_ops_t dots = ir_collect(pass->arena, function, OP_TD_DOT);
   for (int i = 0; i < dots.count; ++i) {
     MlirOperation dot = dots.at[i];
     if (ir_rank(ir_type(ir_result(dot, 0))) != 2) continue;

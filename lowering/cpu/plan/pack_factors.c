@@ -18,8 +18,9 @@ static void pack_factor(arena_t *arena, MlirOperation dot, int operand) {
   if (lane_axis == NO_AXIS && cpu_is_stored(factor) && cpu_lane_axis(factor) == contracted) return;
   if (lane_axis == NO_AXIS) lane_axis = operand == DOT_LHS ? contracted - 1 : contracted + 1;
 
-  bool can_change_layout = axes_is_elementwise(ir_producer(factor)) && cpu_is_stored(factor) &&
-                           ir_use_count(factor) == 1 && cpu_lane_axis(factor) == lane_axis;
+  bool can_change_layout = ir_has(ir_producer(factor), TRAIT_ELEMENTWISE) &&
+                           cpu_is_stored(factor) && ir_use_count(factor) == 1 &&
+                           cpu_lane_axis(factor) == lane_axis;
   if (!can_change_layout) factor = cpu_copy_of(arena, factor, lane_axis);
   ir_set_int_attr(ir_producer(factor), CPU_PACKED, contracted);
   mlirOperationSetOperand(dot, operand, factor);
@@ -28,7 +29,7 @@ static void pack_factor(arena_t *arena, MlirOperation dot, int operand) {
 static bool pack_factors(pass_t *pass, MlirOperation function) {
   cpu_machine_t machine;
   if (!cpu_machine_of(pass, function, &machine)) return false;
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
     if (!dot_is(op) || dot_instruction_for(&machine, op)->terms == 1) continue;

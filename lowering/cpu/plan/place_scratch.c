@@ -18,9 +18,9 @@
 enum { MAX_SCRATCH_BYTES = 1 << 30 };
 
 static int64_t scratch_bytes_of(MlirOperation op) {
-  if (ir_is(op, "cpu.prefetch")) return sizeof(int64_t);            // How far its dot has come.
-  if (ir_is(op, "td.print")) return IR_MAX_RANK * sizeof(int32_t);  // An element's indices.
-  return ir_is(op, "cpu.buffer") ? ir_int_attr(op, "bytes", 0) : 0;
+  if (ir_is(op, OP_CPU_PREFETCH)) return sizeof(int64_t);            // How far its dot has come.
+  if (ir_is(op, OP_TD_PRINT)) return IR_MAX_RANK * sizeof(int32_t);  // An element's indices.
+  return ir_is(op, OP_CPU_BUFFER) ? ir_int_attr(op, "bytes", 0) : 0;
 }
 
 // An expression is live until the last statement that evaluates it, and keeps its operands live
@@ -47,7 +47,7 @@ static void explain(pass_t *pass, MlirOperation buffer, const allocation_t *plac
 
 static bool place_scratch(pass_t *pass, MlirOperation function) {
   arena_t *arena = pass->arena;
-  ir_ops_t ops = ir_collect(arena, function, NULL);
+  ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   timeline_t timeline = timeline_of(arena, function);
   map_t ranges = {arena};
   for (int i = ops.count - 1; i >= 0; --i)
@@ -72,7 +72,7 @@ static bool place_scratch(pass_t *pass, MlirOperation function) {
 
   for (int i = 0; i < owners.count; ++i) {
     ir_set_int_attr(owners.at[i], CPU_SCRATCH_OFFSET, places.at[i].offset);
-    if (ir_is(owners.at[i], "cpu.buffer")) explain(pass, owners.at[i], &places.at[i]);
+    if (ir_is(owners.at[i], OP_CPU_BUFFER)) explain(pass, owners.at[i], &places.at[i]);
   }
   ir_set_int_attr(ir_parent(function), CPU_SCRATCH_BYTES, total);
   pass_report(pass, "scratch: %" PRId64 " bytes a thread", total);

@@ -5,9 +5,9 @@
 
 // Whether `op` reads each element of the operand only to compute the same element of `result`.
 static bool updates_in_place(MlirOperation op, int operand, MlirValue result) {
-  if (ir_is(op, "scf.for")) return operand - LOOP_FIRST_INITIAL == ir_position(result);
+  if (ir_is(op, OP_SCF_FOR)) return operand - LOOP_FIRST_INITIAL == ir_position(result);
   if (dot_is(op)) return operand == DOT_ACC;
-  return axes_is_elementwise(op) && ir_result_count(op) == 1;
+  return ir_has(op, TRAIT_ELEMENTWISE) && ir_result_count(op) == 1;
 }
 
 typedef struct {
@@ -40,7 +40,7 @@ static bool is_finished(takeover_t *takeover, MlirValue tile, bool in_place) {
 
 static bool can_take_over(arena_t *arena, MlirValue carried, MlirValue successor) {
   takeover_t takeover = {successor, ir_producer(successor), {{arena}, {arena}}};
-  if (ir_is(takeover.writer, "tile.panels"))
+  if (ir_is(takeover.writer, OP_TILE_PANELS))
     takeover.successor = ir_operand(ir_terminator(takeover.writer, 0), ir_position(successor));
   return is_finished(&takeover, carried, true);
 }
@@ -53,9 +53,9 @@ static bool is_made_in_block_of(MlirValue tile, MlirOperation op) {
 bool placement_can_yield_in_place(arena_t *arena, MlirOperation terminator, int operand) {
   MlirValue tile = ir_operand(terminator, operand);
   MlirOperation parent = ir_parent(terminator);
-  if (ir_is(parent, "scf.while") || !cpu_is_stored(tile) || !is_made_in_block_of(tile, terminator))
+  if (ir_is(parent, OP_SCF_WHILE) || !cpu_is_stored(tile) || !is_made_in_block_of(tile, terminator))
     return false;
-  return !ir_is(parent, "scf.for") || can_take_over(arena, loop_carried(parent, operand), tile);
+  return !ir_is(parent, OP_SCF_FOR) || can_take_over(arena, loop_carried(parent, operand), tile);
 }
 
 bool placement_can_keep_initial(MlirOperation loop, int index) {
@@ -66,7 +66,7 @@ bool placement_can_keep_initial(MlirOperation loop, int index) {
 bool placement_needs_temporary(MlirOperation terminator, int operand) {
   MlirValue tile = ir_operand(terminator, operand);
   MlirOperation loop = ir_parent(terminator);
-  if (!ir_is(terminator, "scf.yield") || !ir_is(loop, "scf.for") ||
+  if (!ir_is(terminator, OP_SCF_YIELD) || !ir_is(loop, OP_SCF_FOR) ||
       IR_SAME(tile, loop_carried(loop, operand)))
     return false;
   bool is_carried = !IR_EXISTS(ir_producer(tile)) && ir_defined_inside(tile, loop);

@@ -59,7 +59,7 @@ static void skip_past_panel_limit(plan_t *plan) {
 static bounds_t true_range(ir_builder_t *b, MlirOperation dot, MlirValue mask, int axis) {
   int lane_axis = (int)ir_int_attr(dot, CPU_VECTOR_AXIS, 0);
   MlirOperation range = IR_CREATE(
-      b, "cpu.true_range", IR_VALUES(mask), IR_TYPES(ir_int_type(b, 64), ir_int_type(b, 64)),
+      b, OP_CPU_TRUE_RANGE, IR_VALUES(mask), IR_TYPES(ir_int_type(b, 64), ir_int_type(b, 64)),
       IR_ATTRS({"axis", ir_i32_attr(b, axis)}, {"lane_axis", ir_i32_attr(b, lane_axis)}));
   int panel_axis = axes_to_operand(dot, DOT_MASK, (int)ir_int_attr(dot, CPU_PANEL_AXIS, NO_AXIS));
   if (panel_axis != NO_AXIS) ir_set_int_attr(range, CPU_PANEL_AXIS, panel_axis);
@@ -77,17 +77,17 @@ static void skip_what_mask_hides(ir_builder_t *b, plan_t *plan) {
     return;
   }
   // A hidden term still counts if its weight is not zero. Shifting the sign out tests for that.
-  MlirValue magnitude = ir_binary_int(b, "arith.shli", ir_as_int(b, ir_operand(dot, masked)), 1);
+  MlirValue magnitude = ir_binary_int(b, OP_SHLI, ir_as_int(b, ir_operand(dot, masked)), 1);
   MlirValue counts = ir_or(b, mask, ir_cmpi_int(b, IR_NE, magnitude, 0));
   plan->terms = true_range(b, dot, counts, dot_contracted_axis(dot, masked));
-  plan->terms.from = ir_binary_int(b, "arith.andi", plan->terms.from, -plan->unroll);
+  plan->terms.from = ir_binary_int(b, OP_ANDI, plan->terms.from, -plan->unroll);
 }
 
 static void build_dot(ir_builder_t *b, const plan_t *plan) {
   MlirOperation dot = plan->op;
   const bounds_t *rows = &plan->wanted[ir_rank(ir_type(plan->buffer)) - 2];
   const bounds_t *columns = rows + 1;
-  IR_CREATE(b, "cpu.dot",
+  IR_CREATE(b, OP_CPU_DOT,
             IR_VALUES(ir_operand(dot, DOT_LHS), ir_operand(dot, DOT_RHS), ir_operand(dot, DOT_ACC),
                       plan->buffer, rows->from, rows->to, columns->from, columns->to,
                       plan->terms.from, plan->terms.to),
@@ -101,7 +101,7 @@ static void build_dot(ir_builder_t *b, const plan_t *plan) {
 
 static void explain(pass_t *pass, const plan_t *plan) {
   const char *skips = "";
-  if (ir_is(plan->op, "tile.masked_dot"))
+  if (ir_is(plan->op, OP_TILE_MASKED_DOT))
     skips = dot_masked_operand(plan->op) == DOT_ACC ? ", skipping masked blocks"
                                                     : ", skipping masked terms";
   pass_remark(pass, plan->op,
@@ -123,7 +123,7 @@ static void plan_dot(pass_t *pass, const cpu_machine_t *machine, MlirOperation d
     plan.wanted[axis] = (bounds_t){zero, ir_i64(&b, ir_size(type, axis))};
   plan.terms = (bounds_t){zero, ir_i64(&b, ir_size(ir_type(ir_operand(dot, DOT_LHS)), columns))};
   skip_past_panel_limit(&plan);
-  if (ir_is(dot, "tile.masked_dot")) skip_what_mask_hides(&b, &plan);
+  if (ir_is(dot, OP_TILE_MASKED_DOT)) skip_what_mask_hides(&b, &plan);
 
   build_dot(&b, &plan);
   explain(pass, &plan);
@@ -134,7 +134,7 @@ static void plan_dot(pass_t *pass, const cpu_machine_t *machine, MlirOperation d
 static bool plan_dots(pass_t *pass, MlirOperation function) {
   cpu_machine_t machine;
   if (!cpu_machine_of(pass, function, &machine)) return false;
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   ir_ops_t dots = {0};
   for (int i = 0; i < ops.count; ++i)
     if (dot_is(ops.at[i])) VEC_PUSH(pass->arena, &dots, ops.at[i]);

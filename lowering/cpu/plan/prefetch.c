@@ -46,7 +46,7 @@ static void add_block(pass_t *pass, blocks_t *blocks, lookahead_t *ahead, MlirOp
 
   ir_builder_t *b = ahead->b;
   int i = blocks->count++;
-  blocks->addresses[i] = ir_cast(b, "td.ptr_cast", origin, ir_int_type(b, 64));
+  blocks->addresses[i] = ir_cast(b, OP_TD_PTR_CAST, origin, ir_int_type(b, 64));
   blocks->strides[i] = ir_mul_int(b, stride, ir_element_bytes(a.element));
   blocks->rows[i] = rows;
   blocks->lines[i] = ceil_div(row_bytes, CPU_CACHE_LINE);
@@ -61,7 +61,7 @@ static void attach(ir_builder_t *b, MlirOperation dot, const blocks_t *blocks, M
   for (int i = 0; i < blocks->count; ++i) VEC_PUSH(b->arena, &operands, blocks->addresses[i]);
   for (int i = 0; i < blocks->count; ++i) VEC_PUSH(b->arena, &operands, blocks->strides[i]);
   MlirValue token =
-      IR_CREATE_VALUE(b, "cpu.prefetch", operands, IR_TYPES(mlirNoneTypeGet(b->context)),
+      IR_CREATE_VALUE(b, OP_CPU_PREFETCH, operands, IR_TYPES(mlirNoneTypeGet(b->context)),
                       IR_ATTRS({"rows", ir_i64_array_attr(b, blocks->count, blocks->rows)},
                                {"lines", ir_i64_array_attr(b, blocks->count, blocks->lines)},
                                {"speedup", ir_i64_attr(b, speedup)}));
@@ -88,7 +88,7 @@ static void fetch_next_iteration(pass_t *pass, ir_builder_t *b, MlirOperation lo
   lookahead_t ahead = {b, loop, .values = {b->arena}};
   ir_map(&ahead.values, loop_index(loop), next);
   blocks_t blocks = {0};
-  ir_ops_t reads = ir_collect(b->arena, loop, "tile.read");
+  ir_ops_t reads = ir_collect(b->arena, loop, OP_TILE_READ);
   for (int i = 0; i < reads.count; ++i)
     add_block(pass, &blocks, &ahead, reads.at[i], "the previous iteration's first dot");
   // The later panels of a dot may be skipped, so it finishes its prefetches in the earlier half.
@@ -103,7 +103,7 @@ static void fetch_around_loop(pass_t *pass, ir_builder_t *b, MlirOperation loop,
   blocks_t blocks = {0};
   ir_ops_t accesses = accesses_beside(b->arena, loop);
   for (int i = 0; i < accesses.count; ++i) {
-    bool is_read = ir_is(accesses.at[i], "tile.read");
+    bool is_read = ir_is(accesses.at[i], OP_TILE_READ);
     add_block(pass, &blocks, is_read ? &later : &now, accesses.at[i],
               is_read ? "the previous program's last dot" : "the last dot");
   }
@@ -111,10 +111,10 @@ static void fetch_around_loop(pass_t *pass, ir_builder_t *b, MlirOperation loop,
 }
 
 static void prefetch_in_dots(pass_t *pass, MlirOperation loop) {
-  ir_ops_t nested = ir_collect(pass->arena, loop, NULL);
+  ir_ops_t nested = ir_collect(pass->arena, loop, OP_ANY);
   for (int i = 0; i < nested.count; ++i)
     if (flow_is_loop(nested.at[i])) return;
-  ir_ops_t dots = ir_collect(pass->arena, loop, "cpu.dot");
+  ir_ops_t dots = ir_collect(pass->arena, loop, OP_CPU_DOT);
   if (dots.count == 0) return;
   ir_builder_t b =
       ir_builder_at_start(pass->arena, ir_body(loop, 0), mlirOperationGetLocation(loop));
@@ -136,7 +136,7 @@ static void prefetch_in_row_write(pass_t *pass, MlirOperation write) {
                     access_contiguous_axis(&in) == 0 && ir_bits(in.element) == ir_bits(out.element);
     MlirValue origin = is_alike ? lookahead_value(&later, in.origin) : IR_NO_VALUE;
     if (!IR_EXISTS(origin)) continue;
-    out.value = ir_binary(&b, "cpu.prefetch_along", out.value, origin);
+    out.value = ir_binary(&b, OP_CPU_PREFETCH_ALONG, out.value, origin);
     pass_remark(pass, accesses.at[i], "prefetch of %s during the previous program's store",
                 remark_block(pass->arena, access_block(&in)));
     ++count;
@@ -146,10 +146,10 @@ static void prefetch_in_row_write(pass_t *pass, MlirOperation write) {
 
 static bool prefetch(pass_t *pass, MlirOperation function) {
   if (!pass_int_option(pass->settings, "prefetch", pass->settings->optimise)) return true;
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
-    if (ir_is(ops.at[i], "scf.for")) prefetch_in_dots(pass, ops.at[i]);
-    if (ir_is(ops.at[i], "tile.write")) prefetch_in_row_write(pass, ops.at[i]);
+    if (ir_is(ops.at[i], OP_SCF_FOR)) prefetch_in_dots(pass, ops.at[i]);
+    if (ir_is(ops.at[i], OP_TILE_WRITE)) prefetch_in_row_write(pass, ops.at[i]);
   }
   return true;
 }

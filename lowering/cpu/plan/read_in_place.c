@@ -23,12 +23,12 @@ typedef struct {
 
 // After a barrier, another program's writes may be visible.
 static bool may_change_memory(MlirOperation op) {
-  return effect_is_store(op) || ir_is(op, "td.barrier") || ir_has_attr(op, "volatile");
+  return ir_has(op, TRAIT_STORES) || ir_is(op, OP_TD_BARRIER) || ir_has_attr(op, "volatile");
 }
 
 static bool writes_buffer(MlirOperation statement, MlirValue buffer) {
-  if (ir_is(statement, "cpu.dot")) return IR_SAME(ir_operand(statement, DOT_BUFFER), buffer);
-  return IR_IS_ANY(statement, "cpu.store", "cpu.copy") &&
+  if (ir_is(statement, OP_CPU_DOT)) return IR_SAME(ir_operand(statement, DOT_BUFFER), buffer);
+  return IR_IS_ANY(statement, OP_CPU_STORE, OP_CPU_COPY) &&
          IR_SAME(ir_operand(statement, STORE_BUFFER), buffer);
 }
 
@@ -43,7 +43,7 @@ static const char *need_of_users(const planner_t *p, MlirOperation copy) {
     if (writes_buffer(statement, buffer)) return "its buffer is also filled elsewhere";
     if (!ir_dominates(ir_operand(copy, STORE_SOURCE), statement)) return "it outlives its branch";
     // A buffer's rows are spaced out so that they stay in the cache; those of a tensor may not be.
-    if (ir_is(statement, "cpu.dot") || IR_EXISTS(flow_reusing_loop(buffer, statement)))
+    if (ir_is(statement, OP_CPU_DOT) || IR_EXISTS(flow_reusing_loop(buffer, statement)))
       return "each element is used many times";
     timeline_extend(&p->timeline, &use, copy, statement);
   }
@@ -64,20 +64,20 @@ static void replace_by_view(arena_t *arena, MlirOperation copy) {
   MlirValue buffer = ir_operand(copy, STORE_BUFFER);
   ir_builder_t b = ir_builder_after(arena, copy);
   MlirValue view = IR_CREATE_VALUE(
-      &b, "cpu.view", IR_VALUES(ir_operand(copy, STORE_SOURCE)), IR_TYPES(ir_type(buffer)),
+      &b, OP_CPU_VIEW, IR_VALUES(ir_operand(copy, STORE_SOURCE)), IR_TYPES(ir_type(buffer)),
       IR_ATTRS({"lane_axis", ir_i32_attr(&b, storage_lane_axis(buffer))}));
   mlirOperationDestroy(copy);
   ir_replace_with(ir_producer(buffer), view);
 }
 
 static bool read_in_place(pass_t *pass, MlirOperation function) {
-  ir_ops_t ops = ir_collect(pass->arena, function, NULL);
+  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   planner_t p = {pass->arena, timeline_of(pass->arena, function),
                  ARENA_NEW(pass->arena, int, ops.count + 1)};
   for (int time = 0; time < ops.count; ++time)
     p.writes_before[time + 1] = p.writes_before[time] + may_change_memory(ops.at[time]);
 
-  ir_ops_t reads = ir_collect(pass->arena, function, "tile.read");
+  ir_ops_t reads = ir_collect(pass->arena, function, OP_TILE_READ);
   for (int i = 0; i < reads.count; ++i) {
     MlirOperation read = reads.at[i];
     MlirOperation copy = ir_only_user(ir_result(read, 0));

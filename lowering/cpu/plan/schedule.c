@@ -5,9 +5,9 @@
 #include "lowering/analysis/loop.h"
 
 bool cpu_is_fused(MlirOperation op) {
-  if (ir_is(op, "arith.constant"))
+  if (ir_is(op, OP_CONSTANT))
     return ir_is_tensor(ir_type(ir_result(op, 0))) && IR_EXISTS(ir_constant_of(ir_result(op, 0)));
-  return ir_has_attr(op, CPU_FUSED) || ir_is(op, "td.range") || axes_is_view(op);
+  return ir_has_attr(op, CPU_FUSED) || ir_is(op, OP_TD_RANGE) || axes_is_view(op);
 }
 
 bool cpu_is_stored(MlirValue value) {
@@ -24,7 +24,7 @@ int cpu_access_lane_axis(MlirOperation access) {
   lane_axis = a.rank - 1;
   int latest = -1;
   for (int axis = 0; axis < a.rank; ++axis) {
-    MlirOperation widening = ir_producer_if(a.strides[axis], "arith.extsi");
+    MlirOperation widening = ir_producer_if(a.strides[axis], OP_EXTSI);
     int position =
         ir_parameter_position(IR_EXISTS(widening) ? ir_operand(widening, 0) : a.strides[axis]);
     if (a.shape[axis] == 1 || position < latest) continue;
@@ -36,10 +36,10 @@ int cpu_access_lane_axis(MlirOperation access) {
 
 int cpu_lane_axis(MlirValue tile) {
   MlirOperation op = ir_producer(tile);
-  if (ir_is(op, "tile.read")) return cpu_access_lane_axis(op);
-  if (ir_is(op, "tile.panels"))
+  if (ir_is(op, OP_TILE_READ)) return cpu_access_lane_axis(op);
+  if (ir_is(op, OP_TILE_PANELS))
     return cpu_lane_axis(ir_operand(ir_terminator(op, 0), ir_position(tile)));
-  if (!IR_EXISTS(op) && ir_is(flow_owner(tile), "scf.for"))
+  if (!IR_EXISTS(op) && ir_is(flow_owner(tile), OP_SCF_FOR))
     return cpu_lane_axis(flow_variable(tile));
   if (ir_has_attr(op, CPU_LANES))
     return (int)ir_array_at(ir_attr(op, CPU_LANES), ir_position(tile));
@@ -48,7 +48,7 @@ int cpu_lane_axis(MlirValue tile) {
 
 int cpu_packed_axis(MlirValue tile) {
   MlirOperation op = ir_producer(tile);
-  if (ir_is(op, "tile.panels"))
+  if (ir_is(op, OP_TILE_PANELS))
     return cpu_packed_axis(ir_operand(ir_terminator(op, 0), ir_position(tile)));
   return (int)ir_int_attr(op, CPU_PACKED, NO_AXIS);
 }
@@ -63,9 +63,9 @@ void cpu_set_lane_axis(arena_t *arena, MlirValue result, int axis) {
 }
 
 MlirValue cpu_receiver(MlirOperation op, int operand) {
-  if (ir_is(op, "tile.yield")) return ir_result(ir_parent(op), operand);
+  if (ir_is(op, OP_TILE_YIELD)) return ir_result(ir_parent(op), operand);
   MlirValue variable = flow_destination(op, operand);
-  MlirOperation loop = ir_producer_if(variable, "scf.for");
+  MlirOperation loop = ir_producer_if(variable, OP_SCF_FOR);
   return IR_EXISTS(loop) ? loop_carried(loop, ir_position(variable)) : variable;
 }
 
@@ -90,18 +90,18 @@ int cpu_operand_lane_axis(MlirOperation op, int operand) {
   MlirValue receiver = cpu_receiver(op, operand);
   if (IR_EXISTS(receiver)) return cpu_lane_axis(receiver);
 
-  if (ir_is(op, "tile.write")) return cpu_access_lane_axis(op);
-  if (ir_is(op, "td.scatter")) return axes_innermost(ir_type(value));
-  if (ir_is(op, "td.reduce")) return reduction_lane_axis(op);
-  if (ir_is(op, "tile.masked_dot") && operand == DOT_MASK) return mask_lane_axis(op);
-  if (ir_is(op, "tile.copy") && !ir_has_attr(op, CPU_PACKED)) return NO_AXIS;
+  if (ir_is(op, OP_TILE_WRITE)) return cpu_access_lane_axis(op);
+  if (ir_is(op, OP_TD_SCATTER)) return axes_innermost(ir_type(value));
+  if (ir_is(op, OP_TD_REDUCE)) return reduction_lane_axis(op);
+  if (ir_is(op, OP_TILE_MASKED_DOT) && operand == DOT_MASK) return mask_lane_axis(op);
+  if (ir_is(op, OP_TILE_COPY) && !ir_has_attr(op, CPU_PACKED)) return NO_AXIS;
   if (ir_result_count(op) == 0) return NO_AXIS;
   return axes_to_operand(op, operand, cpu_lane_axis(ir_result(op, 0)));
 }
 
 MlirValue cpu_copy_of(arena_t *arena, MlirValue tile, int lane_axis) {
   ir_builder_t b = ir_builder_after_value(arena, tile);
-  MlirValue copy = ir_unary(&b, "tile.copy", tile);
+  MlirValue copy = ir_unary(&b, OP_TILE_COPY, tile);
   cpu_set_lane_axis(arena, copy, lane_axis);
   return copy;
 }

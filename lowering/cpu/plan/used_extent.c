@@ -13,16 +13,16 @@ typedef struct {
 static bool follow(search_t *search, MlirValue tile, int axis);
 
 static bool follow_receiver(search_t *search, MlirValue receiver, int axis) {
-  return !ir_is(flow_owner(receiver), "scf.while") &&
+  return !ir_is(flow_owner(receiver), OP_SCF_WHILE) &&
          follow(search, flow_variable(receiver), axis) && follow(search, receiver, axis);
 }
 
 static bool follow_use(search_t *search, MlirOperation user, int operand, int axis) {
-  if (ir_is(user, "tile.write")) {
+  if (ir_is(user, OP_TILE_WRITE)) {
     VEC_PUSH(search->arena, &search->bounds, access_of(user).upper[axis]);
     return true;
   }
-  if (ir_is(user, "td.scatter") && access_is_in_fallback(user)) {
+  if (ir_is(user, OP_TD_SCATTER) && access_is_in_fallback(user)) {
     // The fallback of a raised write needs nothing when it does not run.
     MlirOperation guard = ir_parent(user);
     ir_builder_t b = ir_builder_before(search->arena, guard);
@@ -36,8 +36,8 @@ static bool follow_use(search_t *search, MlirOperation user, int operand, int ax
 
   // A gather would follow wild pointers, and an assert in a combiner would see wild numbers.
   int result_axis = axes_to_result(user, operand, axis);
-  if (result_axis == NO_AXIS || ir_is(user, "td.gather") ||
-      ir_collect(search->arena, user, "td.assert").count)
+  if (result_axis == NO_AXIS || ir_is(user, OP_TD_GATHER) ||
+      ir_collect(search->arena, user, OP_TD_ASSERT).count)
     return false;
   for (int i = 0; i < ir_result_count(user); ++i)
     if (!follow(search, ir_result(user, i), result_axis)) return false;
@@ -62,7 +62,7 @@ static MlirValue recompute(ir_builder_t *b, MlirValue scalar, MlirOperation oute
   if (map_get(copies, scalar.ptr)) return ir_mapped(copies, scalar);
   if (ir_dominates(scalar, outermost)) return scalar;
   MlirOperation op = ir_producer(scalar);
-  if (!axes_is_elementwise(op) && !IR_IS_ANY(op, "arith.constant", "td.program_id"))
+  if (!ir_has(op, TRAIT_ELEMENTWISE) && !IR_IS_ANY(op, OP_CONSTANT, OP_TD_PROGRAM_ID))
     return IR_NO_VALUE;
   for (int i = 0; i < ir_operand_count(op); ++i)
     if (!IR_EXISTS(recompute(b, ir_operand(op, i), outermost, copies))) return IR_NO_VALUE;
@@ -85,7 +85,7 @@ MlirValue cpu_used_extent(ir_builder_t *b, MlirValue tile, int axis) {
     int64_t known = 0;
     if (!IR_EXISTS(bound) || (ir_match_int(bound, &known) && known >= ir_size(ir_type(tile), axis)))
       return size;
-    extent = IR_EXISTS(extent) ? ir_binary(b, "arith.maxsi", extent, bound) : bound;
+    extent = IR_EXISTS(extent) ? ir_binary(b, OP_MAXSI, extent, bound) : bound;
   }
-  return ir_binary(b, "arith.minsi", extent, size);
+  return ir_binary(b, OP_MINSI, extent, size);
 }

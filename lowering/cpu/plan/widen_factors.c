@@ -23,7 +23,7 @@ static void widen_factor(arena_t *arena, MlirOperation dot, int operand, MlirTyp
 static bool widen_factors(pass_t *pass, MlirOperation function) {
   cpu_machine_t machine;
   if (!cpu_machine_of(pass, function, &machine)) return false;
-  ir_ops_t dots = ir_collect(pass->arena, function, "td.dot");
+  ir_ops_t dots = ir_collect(pass->arena, function, OP_TD_DOT);
   for (int i = 0; i < dots.count; ++i) {
     MlirOperation dot = dots.at[i];
     MlirType element =
