@@ -24,6 +24,7 @@ class Emulated:
     def __init__(self, folder):
         self.folder, self.runner = folder, folder / "run_mapped"
         sources = [Path(__file__).with_name("run_mapped.c"), *(ROOT / "runtime").rglob("*.c")]
+        sources += (ROOT / "base").glob("*.c")
         flags = ["--target=aarch64-linux-gnu", "-fuse-ld=lld", "-D_GNU_SOURCE", "-DXXH_VECTOR=0"]
         flags += ['-DTDKIT_VERSION="0"', f"-I{ROOT}", f"-I{ROOT}/include"]
         subprocess.run(["clang-22", *flags, *sources, "-lm", "-o", self.runner], check=True)
