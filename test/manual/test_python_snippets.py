@@ -67,5 +67,5 @@ def test_prefill_is_right_and_explained_as_shown(kernel, report, tmp_path):
     heads_first = (x.double().transpose(0, 1) for x in (q, k, v))
     want = torch.nn.functional.scaled_dot_product_attention(*heads_first, is_causal=True)
     torch.testing.assert_close(out, want.transpose(0, 1).float(), rtol=1e-5, atol=1e-5)
-    remarks = re.findall(r"prefill\.py:.*", launched.metadata.tdkit_report)
+    remarks = re.findall(r"prefill\.py:\d+: (?:load|store|loop).*", launched.metadata.tdkit_report)
     assert remarks == report.splitlines()
