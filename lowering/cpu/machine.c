@@ -11,6 +11,7 @@
 #define AVX512                                                                   \
   (AVX2 | CPU_FEATURE(AVX512F) | CPU_FEATURE(AVX512DQ) | CPU_FEATURE(AVX512BW) | \
    CPU_FEATURE(AVX512VL))
+#define ARM (CPU_FEATURE(AARCH64) | CPU_FEATURE(NEON))
 
 typedef struct {
   const char *name;
@@ -20,12 +21,15 @@ typedef struct {
 
 // Best first. Code is built for a whole level, so an artifact runs on every CPU that reaches it.
 static const level_t LEVELS[] = {
-    {"avx512bf16", AVX512 | CPU_FEATURE(AVX512BF16), 16, 32, 32},
+    {"avx512bf16", AVX512 | CPU_FEATURE(AVX512VNNI) | CPU_FEATURE(AVX512BF16), 16, 32, 32},
+    {"avx512vnni", AVX512 | CPU_FEATURE(AVX512VNNI), 16, 32, 32},
     {"avx512", AVX512, 16, 32, 32},
     {"avx2", AVX2, 8, 16, 16},
     {"sse4", SSE4, 4, 16, 16},
     {"sse2", CPU_FEATURE(X86_64), 4, 16, 16},
-    {"neon", CPU_FEATURE(AARCH64) | CPU_FEATURE(NEON), 4, 32, 16},
+    {"neon-bf16", ARM | CPU_FEATURE(DOTPROD) | CPU_FEATURE(BF16), 4, 32, 16},
+    {"neon-dotprod", ARM | CPU_FEATURE(DOTPROD), 4, 32, 16},
+    {"neon", ARM, 4, 32, 16},
 };
 
 static const level_t *find_level(const char *name) {
@@ -45,7 +49,7 @@ static bool refuse_name(pass_t *pass, MlirOperation where, const char *name) {
 
 // The bf16 instructions have a setting of their own, because they flush subnormal numbers.
 static cpu_features_t allowed_for_dots(const pass_settings_t *settings) {
-  const cpu_features_t bf16 = CPU_FEATURE(AVX512BF16);
+  const cpu_features_t bf16 = CPU_FEATURE(AVX512BF16) | CPU_FEATURE(BF16);
   return (settings->optimise ? ~bf16 : 0) |
          (pass_int_option(settings, "bf16-dot", settings->optimise) ? bf16 : 0);
 }

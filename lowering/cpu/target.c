@@ -8,7 +8,7 @@
 #include "lowering/transforms/passes.h"
 
 static const option_info_t OPTIONS[] = {
-    {"cpu", "host (the default), avx512bf16, avx512, avx2, sse4, sse2 or neon"},
+    {"cpu", "The instruction set, such as avx2 or neon; host by default"},
     {"check", "Fail the launch at an access outside the buffers passed in", 0, 1},
     {"lanes", "f32 lanes in a vector, if not the CPU's own number", 2, 32},
     {"registers", "Vector registers, if not the CPU's own number", 8, 32},

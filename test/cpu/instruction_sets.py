@@ -6,7 +6,8 @@ import pytest
 
 import tdkit
 
-LEVELS = ["avx512bf16", "avx512", "avx2", "sse4", "sse2", "neon"]
+LEVELS = ["avx512bf16", "avx512vnni", "avx512", "avx2", "sse4", "sse2"]
+LEVELS += ["neon-bf16", "neon-dotprod", "neon"]
 EMPTY_KERNEL = "func.func @empty() { return }"
 
 

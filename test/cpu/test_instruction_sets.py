@@ -5,9 +5,11 @@ import re
 import subprocess
 
 import pytest
+from dots import check_dot, dot_kernel
 from instruction_sets import EMPTY_KERNEL, LEVELS, each_instruction_set, host_runs
 
 import tdkit
+from harness.machine import Machine
 from harness.paths import CORPUS
 from harness.prefill import Prefill
 
@@ -23,6 +25,26 @@ def test_corpus_case(case, settings):
     assert run.returncode == 0, run.stdout + run.stderr
 
 
+X86_DOTS = [
+    ("sse2", "i8", "pmaddwd"),
+    ("avx2", "i8", "vpmaddwd"),
+    ("avx512", "i16", "vpmaddwd"),
+    ("avx512vnni", "i8", "vpdpwssd"),
+    ("avx512bf16", "bf16", "vdpbf16ps"),
+]
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize(("level", "factor", "instruction"), X86_DOTS)
+def test_dot_instruction(level, factor, instruction, transposed):
+    settings = [f"cpu={level}"]
+    if host_runs(level):
+        check_dot(Machine(), settings, factor, instruction, transposed)
+    else:
+        source = dot_kernel(factor, transposed)
+        assert instruction in tdkit.compile(source, stage="asm", settings=settings).text
+
+
 def test_code_for_another_cpu_is_refused():
     foreign = "sse2" if host_runs("neon") else "neon"
     compiled = tdkit.compile(EMPTY_KERNEL, settings=[f"cpu={foreign}"])
@@ -33,7 +55,7 @@ def test_code_for_another_cpu_is_refused():
 def dot_loops(assembly):
     """The basic blocks that hold the unrolled steps of a dot."""
     for block in re.split(r"(?m)^(?:\.LBB\w+:|\s+(?:j\w+|b\.\w+|cbn?z|tbn?z)\s.*)$", assembly):
-        if len(re.findall(r"vfmadd231|vdpbf16|fmla", block)) >= 16:
+        if len(re.findall(r"vfmadd231|vdpbf16|fmla|bfdot", block)) >= 16:
             yield block
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from dots import check_dot
 
 import tdkit
 from harness.paths import ROOT
@@ -55,3 +56,11 @@ def test_prefill(emulated):
         got = prefill.run(emulated, "descriptor", q, k, v, starts)
         for ours, exact in zip(got, prefill.reference(q, k, v, starts)):
             np.testing.assert_allclose(ours, exact, rtol=tolerance, atol=tolerance)
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize(
+    ("level", "factor", "instruction"), [("neon-dotprod", "i8", "sdot"), ("neon-bf16", "bf16", "bfdot")]
+)
+def test_dot_instruction(emulated, level, factor, instruction, transposed):
+    check_dot(emulated, [f"cpu={level}"], factor, instruction, transposed)
