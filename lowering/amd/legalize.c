@@ -50,6 +50,7 @@ static bool legalize(pass_t *pass, MlirOperation function) {
   amd_config_t config = amd_config(pass);
   if (!is_power_of_two(config.waves))
     return pass_error(pass, function, "waves must be a power of two, not %d", config.waves);
+  in_f32_rounding_folds(pass->arena, function);
   ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     if (!check_op(pass, config.chip, ops.at[i])) return false;
