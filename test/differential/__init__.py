@@ -1,1 +1,1 @@
-"""Random kernels, run on a target and compared with NumPy. See docs/testing.md."""
+"""Random kernels, run on a target and compared with NumPy. See docs/internals/testing.md."""

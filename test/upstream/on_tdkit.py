@@ -1,7 +1,7 @@
 """A pytest plug-in that runs Triton's own tests, from a checkout of Triton, on tdkit's CPU backend.
 
-It leaves out the cases that are tied to a GPU, and ends with the counts. docs/testing.md has the
-command.
+It leaves out the cases that are tied to a GPU, and ends with the counts. The command is in
+docs/internals/testing.md.
 """
 
 import collections
