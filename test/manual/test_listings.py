@@ -37,6 +37,17 @@ def test_the_quoted_kernel(python):
     assert python in (CORPUS / "splitk_matmul/kernel.py").read_text()
 
 
+# In a block of excerpts, each starts with a comment that names its file.
+SOURCE = re.compile(r"(?m)^(?://|#) ([\w/]+\.\w+)\n")
+
+
+@pytest.mark.parametrize("text", [case(block) for block in BLOCKS if SOURCE.match(block.text)])
+def test_excerpts(text):
+    _, *parts = SOURCE.split(text)
+    for path, excerpt in zip(parts[::2], parts[1::2], strict=True):
+        assert " ".join(excerpt.split()) in " ".join((ROOT / path).read_text().split()), path
+
+
 @on_page("amd.md", text=0)
 def test_the_gfx942_finding(text, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "test/amd")
