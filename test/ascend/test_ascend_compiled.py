@@ -125,7 +125,7 @@ def test_what_cannot_be_split_is_refused_with_its_line_and_sizes():
 
 
 @pytest.mark.parametrize("keys", [8192, 32768])
-def test_the_derived_schedule_needs_no_more_cycles_than_the_one_by_hand(keys, tmp_path):
+def test_derived_steps_of_512_keys_need_no_more_cycles_than_256_by_hand(keys, tmp_path):
     bench = runpy.run_path(str(ROOT / "bench/ascend/attention.py"))["Bench"](
         BUILD / "bin", tmp_path
     )
