@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tdkit
-from differential.program import DTYPES, FLOATS, bits
+from harness.differential.program import DTYPES, FLOATS, bits
 
 ASCEND_LACKS = ("f8E4M3FN", "f8E5M2", "f64")
 VALUES = np.arange(-8, 8)  # Exact in every type.

@@ -1,6 +1,6 @@
 // RUN: td-opt %s --td-expand-descriptors --td-lower-descriptors --td-amd-assign-layouts \
 // RUN:   --td-amd-check-size --split-input-file --verify-diagnostics | FileCheck %s
-// test/trust/test_limits.py has the kernels that are too large only as a thread's program.
+// test/product/trust/test_limits.py has the kernels that are too large only as a thread's program.
 
 // CHECK-LABEL: @large_tiles_are_fine
 // CHECK: math.ctlz

@@ -1,5 +1,5 @@
 // RUN: td-opt %s --td-check-size | FileCheck %s
-// test/trust/test_limits.py generates a kernel beyond each limit.
+// test/product/trust/test_limits.py generates a kernel beyond each limit.
 
 // CHECK-LABEL: @usual
 // CHECK-NEXT: scf.for
