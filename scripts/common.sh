@@ -60,9 +60,17 @@ build() {
   cmake --build "$TDKIT_BUILD_DIR" --parallel "$(nproc)" --target "${@:-all}"
 }
 
+# Many tests start a Python that imports PyTorch, which is far slower without cached bytecode. So
+# the cache is on even where the environment turns it off, but is kept inside the build.
+cache_bytecode() {
+  unset PYTHONDONTWRITEBYTECODE
+  export PYTHONPYCACHEPREFIX=${PYTHONPYCACHEPREFIX:-$TDKIT_BUILD_DIR/pycache}
+}
+
 prepare_for_tests() {
   install_packages "${build_packages[@]}" "${test_packages[@]}"
   install_python_packages
+  cache_bytecode
   configure -DTDKIT_WERROR=ON -DPython_EXECUTABLE="$venv/bin/python"
   build
 }

@@ -1,6 +1,7 @@
 """Makes the build's tools and Python package those under test, also for child processes."""
 
 import os
+import shutil
 import sys
 
 import pytest
@@ -12,6 +13,10 @@ os.environ["PYTHONPATH"] = os.pathsep.join(
     filter(None, [str(BUILD / "python"), os.environ.get("PYTHONPATH")])
 )
 os.environ["PATH"] = os.pathsep.join([str(BUILD / "bin"), os.environ["PATH"]])
+
+# Clang builds Ascend simulations faster than GCC. The lit tests keep the default compiler.
+if clang := shutil.which("clang++-22"):
+    os.environ.setdefault("TDKIT_CXX", clang)
 
 
 @pytest.fixture(scope="session", autouse=True)
