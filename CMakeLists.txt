@@ -24,10 +24,11 @@ add_subdirectory(python)
 if(NOT SKBUILD)  # A wheel holds none of these.
   add_subdirectory(tools)
   add_subdirectory(examples)
-  add_subdirectory(test/unit)
   add_subdirectory(bench/ascend)
   add_subdirectory(bench/cpu)
   add_subdirectory(bench/launch)
+  enable_testing()
+  add_subdirectory(test)  # Last, since check-tdkit depends on every target before it.
 endif()
 
 include(cmake/Install.cmake)
