@@ -1,5 +1,6 @@
 target_sources(tdkit_lowering PRIVATE
   expansions.c
+  instructions.c
   legalize.c
   machine.c
   order.c

@@ -12,6 +12,18 @@ const memory_info_t ascend_memories[MEMORY_COUNT] = {
     [MEMORY_L0C] = {"L0C", INT64_C(128) * KIB, KIB},
 };
 
+const layout_info_t ascend_layouts[LAYOUT_NONE + 1] = {
+    [LAYOUT_ROWS] = {"rows", "Rows", MEMORY_UB},
+    [LAYOUT_COLUMN] = {"column", "Column", MEMORY_UB},
+    [LAYOUT_SCRATCH] = {"scratch", "Rows", MEMORY_UB},
+    [LAYOUT_NZ] = {"nz", "Nz", MEMORY_L1},
+    [LAYOUT_ZN] = {"zn", "Zn", MEMORY_L1},
+    [LAYOUT_LEFT] = {"left", "TileLeft", MEMORY_L0A},
+    [LAYOUT_RIGHT] = {"right", "TileRight", MEMORY_L0B},
+    [LAYOUT_ACC] = {"acc", "TileAcc", MEMORY_L0C},
+    [LAYOUT_GLOBAL] = {"global"},
+};
+
 const char *const ascend_pipe_names[PIPE_COUNT] = {"S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX"};
 
 const queue_info_t ascend_queues[ASCEND_QUEUE_COUNT] = {
@@ -63,16 +75,23 @@ MlirType ascend_buffer_type(const ir_builder_t *b, memory_t memory, int64_t byte
                                      ir_text_attr(b, ascend_memories[memory].name));
 }
 
-const char *ascend_layout_of(MlirValue tile) {
-  if (!mlirTypeIsAMemRef(ir_type(tile))) return "";
-  MlirAttribute space = mlirMemRefTypeGetMemorySpace(ir_type(tile));
+static const char *memory_space(MlirValue value) {
+  if (!mlirTypeIsAMemRef(ir_type(value))) return "";
+  MlirAttribute space = mlirMemRefTypeGetMemorySpace(ir_type(value));
   return IR_EXISTS(space) && mlirAttributeIsAString(space) ? mlirStringAttrGetValue(space).data
                                                            : "";
 }
 
+layout_t ascend_layout_of(MlirValue tile) {
+  const char *name = memory_space(tile);
+  for (int layout = 0; layout < LAYOUT_NONE; ++layout)
+    if (strcmp(name, ascend_layouts[layout].name) == 0) return layout;
+  return LAYOUT_NONE;
+}
+
 memory_t ascend_memory_of(MlirValue buffer) {
   for (int memory = 0; memory < MEMORY_COUNT; ++memory)
-    if (strcmp(ascend_layout_of(buffer), ascend_memories[memory].name) == 0) return memory;
+    if (strcmp(memory_space(buffer), ascend_memories[memory].name) == 0) return memory;
   return MEMORY_UB;
 }
 
@@ -80,47 +99,12 @@ int64_t ascend_buffer_bytes(MlirValue buffer) {
   return mlirShapedTypeGetDimSize(ir_type(buffer), 0);
 }
 
-bool ascend_is_instruction(MlirOperation op, const char *name) {
-  return ir_is(op, OP_TILE_PTO) && strcmp(ir_string_attr(op, "instruction"), name) == 0;
-}
-
-static bool instruction_starts(MlirOperation op, const char *prefix) {
-  return strncmp(ir_string_attr(op, "instruction"), prefix, strlen(prefix)) == 0;
-}
-
-static bool has_layout(MlirValue tile, const char *layout) {
-  return strcmp(ascend_layout_of(tile), layout) == 0;
-}
-
-pipe_t ascend_pipe_of(MlirOperation op) {
-  if (!ir_is(op, OP_TILE_PTO)) return PIPE_S;
-  if (has_layout(ir_operand(op, 0), "global"))
-    return has_layout(ir_operand(op, 1), "acc") ? PIPE_FIX : PIPE_MTE3;
-  if (ascend_is_instruction(op, "TLOAD") || has_layout(ir_operand(op, 0), "nz")) return PIPE_MTE2;
-  if (ascend_is_instruction(op, "TEXTRACT")) return PIPE_MTE1;
-  return instruction_starts(op, "TMATMUL") ? PIPE_M : PIPE_V;
-}
-
-bool ascend_works_in_place(MlirOperation op) {
-  // A column reduction has the type of its source only if that is one row, and copies it.
-  return ascend_pipe_of(op) == PIPE_V && !ascend_is_instruction(op, "TTRANS") &&
-         !ascend_is_instruction(op, "TCOLSUM") && !ascend_is_instruction(op, "TCOLMAX") &&
-         !ascend_is_instruction(op, "TCOLMIN");
-}
-
-touches_t ascend_touches(arena_t *arena, MlirOperation op) {
-  touches_t touches = {0};
-  if (!IR_IS_ANY(op, OP_TILE_PTO, OP_TILE_GET, OP_TILE_SET)) return touches;
-  for (int i = 0; i < ir_operand_count(op); ++i) {
-    MlirOperation view = ir_producer_if(ir_operand(op, i), OP_TILE_VIEW);
-    if (!IR_EXISTS(view)) continue;
-    bool is_result = i == 0 && !ir_is(op, OP_TILE_GET);
-    bool is_scratch = has_layout(ir_operand(op, i), "scratch");
-    touch_t touch = {ir_operand(view, 0), ir_operand(op, i), .reads = !is_result && !is_scratch,
-                     .writes = is_result || is_scratch};
-    touch.overwrites =
-        touch.writes && ascend_pipe_of(op) == PIPE_V && ir_equals_int(ir_operand(view, 1), 0);
-    VEC_PUSH(arena, &touches, touch);
+ir_ops_t ascend_buffer_users(arena_t *arena, MlirValue buffer) {
+  ir_ops_t users = ir_users(arena, buffer);
+  for (int i = 0; i < users.count; ++i) {
+    if (!ir_is(users.at[i], OP_TILE_VIEW)) continue;
+    IR_FOR_EACH_USE(use, ir_result(users.at[i], 0))
+    VEC_PUSH(arena, &users, mlirOpOperandGetOwner(use));
   }
-  return touches;
+  return users;
 }

@@ -82,15 +82,39 @@ typedef struct {
 
 extern const memory_info_t ascend_memories[MEMORY_COUNT];
 
+// How the elements of a tile lie in its buffer.
 typedef enum {
-  PIPE_S,
-  PIPE_V,
-  PIPE_M,
-  PIPE_MTE1,
-  PIPE_MTE2,
-  PIPE_MTE3,
-  PIPE_FIX,
-  PIPE_COUNT
+  LAYOUT_ROWS,     // Row-major.
+  LAYOUT_COLUMN,   // One column of consecutive elements.
+  LAYOUT_SCRATCH,  // Row-major, for an instruction's own temporary values.
+  LAYOUT_NZ,       // Row-major fractals, in column-major order.
+  LAYOUT_ZN,       // Column-major fractals, in row-major order.
+  LAYOUT_LEFT,     // These three are the operands and the result of a matrix product.
+  LAYOUT_RIGHT,
+  LAYOUT_ACC,
+  LAYOUT_GLOBAL,  // Rows in global memory.
+  LAYOUT_NONE,    // Not a tile.
+} layout_t;
+
+typedef struct {
+  const char *name;      // In the IR, as the memory space of the tile's type.
+  const char *cxx_type;  // The template that declares such a tile.
+  memory_t memory;
+} layout_info_t;
+
+extern const layout_info_t ascend_layouts[LAYOUT_NONE + 1];
+
+// The units of a core, which run side by side, each from its own queue of instructions.
+typedef enum {
+  PIPE_S,     // The scalar unit, which also issues the instructions of all the others.
+  PIPE_V,     // Vector arithmetic in UB.
+  PIPE_M,     // Matrix products.
+  PIPE_MTE1,  // From L1 to L0A and L0B.
+  PIPE_MTE2,  // From global memory to UB or L1.
+  PIPE_MTE3,  // From UB to global memory.
+  PIPE_FIX,   // From L0C to global memory.
+  PIPE_COUNT,
+  PIPE_NONE = PIPE_S,  // In instructions.def: the core does not run this instruction.
 } pipe_t;
 
 extern const char *const ascend_pipe_names[PIPE_COUNT];
@@ -114,22 +138,9 @@ const queue_info_t *ascend_queue_of(MlirOperation acquire);
 MlirType ascend_buffer_type(const ir_builder_t *b, memory_t memory, int64_t bytes);
 memory_t ascend_memory_of(MlirValue buffer);
 int64_t ascend_buffer_bytes(MlirValue buffer);
-const char *ascend_layout_of(MlirValue tile);  // "" for a scalar.
+layout_t ascend_layout_of(MlirValue tile);
 
-// One operand of an instruction or of a scalar access that lies in a buffer.
-typedef struct {
-  MlirValue buffer, tile;
-  bool reads, writes;
-  bool overwrites;  // Nothing that the buffer held before matters afterwards.
-} touch_t;
-
-typedef VEC(touch_t) touches_t;
-
-touches_t ascend_touches(arena_t *arena, MlirOperation op);
-pipe_t ascend_pipe_of(MlirOperation op);  // PIPE_S for all but tile.pto.
-bool ascend_is_instruction(MlirOperation op, const char *name);
-
-// Whether `op` may write its result over an operand of the same tile type.
-bool ascend_works_in_place(MlirOperation op);
+// The views of `buffer`, and the ops that use them.
+ir_ops_t ascend_buffer_users(arena_t *arena, MlirValue buffer);
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef TDKIT_LOWERING_ASCEND_BUFFERIZE_BUFFERIZE_H
 #define TDKIT_LOWERING_ASCEND_BUFFERIZE_BUFFERIZE_H
 
-#include "lowering/ascend/machine.h"
+#include "lowering/ascend/instructions.h"
 #include "lowering/ascend/window.h"
 
 typedef struct {
@@ -53,7 +53,7 @@ int matrix_long_axis(MlirType tensor, int before);  // -1 if there is none.
 typedef struct {
   MlirValue buffer;
   MlirValue offset;  // In bytes; null for 0.
-  const char *layout;
+  layout_t layout;
   MlirType element;
   int64_t rows, columns;
 } tile_t;
@@ -63,6 +63,7 @@ tile_t tile_moved(ir_builder_t *b, tile_t tile, MlirValue bytes);  // Further on
 MlirValue pto_buffer(bufferizer_t *z, memory_t memory, int64_t bytes);
 MlirValue pto_buffer_for(bufferizer_t *z, MlirType tensor);
 MlirValue view_part(ir_builder_t *b, tile_t tile, MlirValue rows, MlirValue columns);
+MlirValue view_static(ir_builder_t *b, tile_t tile, int64_t rows, int64_t columns);
 MlirValue view_whole(ir_builder_t *b, tile_t tile);
 MlirValue view_matrix(ir_builder_t *b, MlirValue buffer, matrix_t matrix);
 MlirValue view_flat(ir_builder_t *b, MlirValue buffer, MlirType element);  // All of it as one row.
@@ -72,8 +73,8 @@ MlirValue view_scratch(bufferizer_t *z, MlirType element, int64_t rows, int64_t 
 MlirValue view_global(ir_builder_t *b, MlirValue origin, MlirValue rows, MlirValue columns,
                       MlirValue stride);
 
-void pto_build(ir_builder_t *b, const char *name, const char *mode, ir_values_t arguments);
-#define PTO(b, name, ...) pto_build(b, name, NULL, IR_VALUES(__VA_ARGS__))
+void pto_build(ir_builder_t *b, instruction_t instruction, const char *mode, ir_values_t arguments);
+#define PTO(b, instruction, ...) pto_build(b, instruction, NULL, IR_VALUES(__VA_ARGS__))
 void pto_copy(ir_builder_t *b, MlirValue to, MlirValue from);
 
 // control.c: control flow that vanishes where its condition or its count is known:
@@ -98,10 +99,16 @@ void count_end(ir_builder_t *b, ir_loop_t loop);
 
 // transfers.c
 
-// A load may spoil all of its tile outside the valid region, so padding must come after it.
+// A load may overwrite all of its tile outside the valid region, so padding must come after it.
+
+typedef enum { TRANSFER_LOAD, TRANSFER_STORE, TRANSFER_ATOMIC_ADD } transfer_t;
+transfer_t transfer_of(const access_t *access);
+
+// One TLOAD or TSTORE between a view on chip and a view of global memory.
+void transfer_build(ir_builder_t *b, transfer_t transfer, MlirValue tile, MlirValue global);
 
 // Stores the real part of `window` from UB, row by row if its stride is beyond one transfer.
-void store_real_part(ir_builder_t *b, const window_t *window, tile_t tile, const char *mode);
+void store_real_part(ir_builder_t *b, const window_t *window, tile_t tile, transfer_t transfer);
 
 // Whether load_and_clear can take `window`, whose padding is `padding`.
 MlirValue can_load_and_clear(ir_builder_t *b, const window_t *window, MlirValue padding);
@@ -110,8 +117,10 @@ void load_and_clear(ir_builder_t *b, const window_t *window, tile_t tile);
 // Loads `count` rows of `window`, from `first` on, to the start of `tile`.
 void load_rows(ir_builder_t *b, const window_t *window, tile_t tile, MlirValue first,
                MlirValue count);
-void move_whole(ir_builder_t *b, const window_t *window, MlirValue tile, int64_t rows,
-                int64_t columns, bool loads, const char *mode);
+
+// Moves the first `columns` of each row of `tile`, which must all be real, in one transfer.
+void move_whole(ir_builder_t *b, const window_t *window, tile_t tile, int64_t columns,
+                transfer_t transfer);
 
 // vector_ops.c: arithmetic on the vector unit.
 
@@ -120,7 +129,7 @@ MlirValue vector_buffer_of(bufferizer_t *z, MlirValue tensor);
 bool vector_unit_has(MlirOperation op);
 bool vector_makes_on_demand(MlirOperation op);
 MlirValue vector_compute(bufferizer_t *z, MlirOperation op);
-bool vector_can_transpose(matrix_t source);
+int vector_transposed_axis(MlirType tensor);  // Of its rows, if TTRANS takes it; else -1.
 MlirValue vector_transpose(bufferizer_t *z, MlirValue buffer, matrix_t source);
 void bufferize_scalar_math(bufferizer_t *z, MlirOperation op);
 

@@ -119,7 +119,7 @@ static tile_t fractal_at(ir_builder_t *b, tile_t strip, MlirValue row) {
 
 static void pad_strip(ir_builder_t *b, tile_t strip, extent_t rows, MlirValue padding) {
   ir_loop_t row = ir_for_begin(b, rows.first, rows.end, ir_i32(b, ASCEND_FRACTAL_ROWS), IR_NONE);
-  PTO(b, "TEXPANDS", view_whole(b, fractal_at(b, strip, row.index)), padding);
+  PTO(b, PTO_TEXPANDS, view_whole(b, fractal_at(b, strip, row.index)), padding);
   count_end(b, row);
 }
 
@@ -165,7 +165,7 @@ static void load_piece(bufferizer_t *z, MlirOperation read, piece_t piece, tile_
   MlirValue is_plain = ir_and(b, window.is_whole, window.is_regular);
   for (branch_t plain = branch_on(is_plain); branch_next(b, &plain);) {
     if (plain.holds) {
-      move_whole(b, &window, view_whole(b, tile), tile.rows, tile.columns, true, NULL);
+      move_whole(b, &window, tile, tile.columns, TRANSFER_LOAD);
       continue;
     }
     if (!pads_with_zero) check_padding(b, &access, &window);
@@ -189,10 +189,9 @@ static MlirValue new_buffer(bufferizer_t *z, memory_t memory, int64_t bytes) {
   return pto_buffer(z, memory, bytes + spare);
 }
 
-static tile_t new_tile(bufferizer_t *z, memory_t memory, const char *layout, MlirType element,
-                       const int64_t size[2]) {
+static tile_t new_tile(bufferizer_t *z, layout_t layout, MlirType element, const int64_t size[2]) {
   tile_t tile = {IR_NO_VALUE, IR_NO_VALUE, layout, element, size[0], size[1]};
-  tile.buffer = new_buffer(z, memory, tile_bytes(tile));
+  tile.buffer = new_buffer(z, ascend_layouts[layout].memory, tile_bytes(tile));
   return tile;
 }
 
@@ -205,14 +204,11 @@ static MlirValue new_resident(bufferizer_t *z, memory_t memory, MlirType type, M
 static tile_t resident_matrix(bufferizer_t *z, MlirOperation read, MlirValue batch) {
   access_t access = as_in_memory(read);
   int64_t granule = ascend_granule(access.element);
-  tile_t tile = {ir_mapped(&z->buffers, ir_result(read, 0)),
-                 IR_NO_VALUE,
-                 "nz",
-                 access.element,
-                 round_up(access.shape[access.rank - 2], granule),
-                 round_up(access.shape[access.rank - 1], granule)};
-  tile.offset = ir_mul_int(z->b, batch, tile_bytes(tile));
-  return tile;
+  tile_t tile = {ir_mapped(&z->buffers, ir_result(read, 0)), IR_NO_VALUE, LAYOUT_NZ,
+                 access.element};
+  tile.rows = round_up(access.shape[access.rank - 2], granule);
+  tile.columns = round_up(access.shape[access.rank - 1], granule);
+  return tile_moved(z->b, tile, ir_mul_int(z->b, batch, tile_bytes(tile)));
 }
 
 static void load_resident(bufferizer_t *z, MlirOperation read) {
@@ -226,11 +222,10 @@ static void load_resident(bufferizer_t *z, MlirOperation read) {
 }
 
 static MlirValue extract(bufferizer_t *z, int side, tile_t source, piece_t piece) {
-  tile_t tile = new_tile(z, side ? MEMORY_L0B : MEMORY_L0A, side ? "right" : "left", source.element,
-                         piece.size);
+  tile_t tile = new_tile(z, side ? LAYOUT_RIGHT : LAYOUT_LEFT, source.element, piece.size);
   MlirValue from = view_whole(z->b, source);
   MlirValue view = view_whole(z->b, tile);
-  PTO(z->b, "TEXTRACT", view, from, piece.start[0], piece.start[1]);
+  PTO(z->b, PTO_TEXTRACT, view, from, piece.start[0], piece.start[1]);
   return view;
 }
 
@@ -246,13 +241,13 @@ static MlirValue stage_operand(bufferizer_t *z, MlirOperation dot, int side, pie
     source = resident_matrix(z, read, piece.batch);
   } else {
     piece_t stored = is_turned ? swapped(piece) : piece;
-    source = new_tile(z, MEMORY_L1, "nz", operand_type(dot), stored.size);
+    source = new_tile(z, LAYOUT_NZ, operand_type(dot), stored.size);
     load_piece(z, read, stored, source);
     piece.start[0] = piece.start[1] = ir_i32(z->b, 0);
   }
   if (is_turned)
-    source =
-        (tile_t){source.buffer, source.offset, "zn", source.element, source.columns, source.rows};
+    source = (tile_t){source.buffer,  source.offset,  LAYOUT_ZN,
+                      source.element, source.columns, source.rows};
   return extract(z, side, source, piece);
 }
 
@@ -276,19 +271,15 @@ static void multiply(bufferizer_t *z, MlirOperation dot, piece_t piece, tile_t s
   bool is_fresh = ir_is(ir_producer(ir_operand(dot, DOT_ACC)), OP_CONSTANT);
   MlirValue starts = is_fresh ? window_at_most(b, k, ir_i32(b, 0)) : ir_bool(b, false);
   for (branch_t first = branch_on(starts); branch_next(b, &first);) {
-    if (first.holds) PTO(b, "TMATMUL", view, left, right);
-    if (!first.holds) PTO(b, "TMATMUL_ACC", view, view, left, right);
+    if (first.holds) PTO(b, PTO_TMATMUL, view, left, right);
+    if (!first.holds) PTO(b, PTO_TMATMUL_ACC, view, view, left, right);
   }
   count_end(b, loop);
 }
 
 static tile_t sum_tile(MlirValue buffer, MlirOperation dot, const tiles_t *tiles) {
-  return (tile_t){buffer,
-                  tiles->offset,
-                  "acc",
-                  ir_element(ir_type(ir_result(dot, 0))),
-                  tiles->piece.size[0],
-                  tiles->piece.size[1]};
+  const int64_t *size = tiles->piece.size;
+  return (tile_t){buffer, tiles->offset, LAYOUT_ACC, dot_element(dot, DOT_ACC), size[0], size[1]};
 }
 
 static MlirValue new_sum(bufferizer_t *z, MlirOperation dot) {
@@ -322,12 +313,12 @@ static MlirValue cleared_sum(bufferizer_t *z, MlirOperation dot) {
   for (int side = 0; side < 2; ++side) {
     piece_t piece = {zero, {zero, zero}, {ascend_granule(element), ascend_granule(element)}};
     piece.size[side] = tiles.piece.size[side];
-    tile_t zeros = new_tile(z, MEMORY_L1, "nz", element, piece.size);
+    tile_t zeros = new_tile(z, LAYOUT_NZ, element, piece.size);
     MlirValue view = view_whole(b, zeros);
-    PTO(b, "TEXPANDS", view, ir_zero(b, element));
+    PTO(b, PTO_TEXPANDS, view, ir_zero(b, element));
     operands[side] = extract(z, side, zeros, piece);
   }
-  PTO(b, "TMATMUL", view_whole(b, sum_tile(buffer, dot, &tiles)), operands[0], operands[1]);
+  PTO(b, PTO_TMATMUL, view_whole(b, sum_tile(buffer, dot, &tiles)), operands[0], operands[1]);
   tiles_end(b, &tiles);
   return buffer;
 }
@@ -345,8 +336,8 @@ static void store_piece(ir_builder_t *b, access_t access, piece_t piece, tile_t 
         "rows, and below 2^31");
     MlirValue stride = ir_select(b, window.is_regular, window.stride, ir_i64(b, sum.columns));
     MlirValue global = view_global(b, window.origin, window.rows.end, window.columns.end, stride);
-    pto_build(b, "TSTORE", IR_EXISTS(access.combine) ? "AtomicType::AtomicAdd" : NULL,
-              IR_VALUES(global, view_part(b, sum, window.rows.end, window.columns.end)));
+    transfer_build(b, transfer_of(&access), view_part(b, sum, window.rows.end, window.columns.end),
+                   global);
   }
 }
 
@@ -360,7 +351,7 @@ static void store_product(bufferizer_t *z, MlirOperation write) {
   if (ir_has_attr(dot, ASCEND_RESIDENT)) {
     tile = sum_tile(resident_sum(z, sum), dot, &tiles);
   } else {
-    tile = new_tile(z, MEMORY_L0C, "acc", ir_element(ir_type(sum)), tiles.piece.size);
+    tile = new_tile(z, LAYOUT_ACC, ir_element(ir_type(sum)), tiles.piece.size);
     multiply(z, dot, tiles.piece, tile);
   }
   store_piece(z->b, access, tiles.piece, tile, ascend_granule(operand_type(dot)));

@@ -2,28 +2,8 @@
 #include "lowering/analysis/scalars.h"
 #include "lowering/ascend/bufferize/bufferize.h"
 
-typedef struct {
-  op_t op;
-  const char *rows, *columns;
-  bool drops_nan;
-} reduction_t;
-
-static const reduction_t reductions[] = {
-    {OP_ADDF, "TROWSUM", "TCOLSUM", false},     {OP_MAXIMUMF, "TROWMAX", "TCOLMAX", false},
-    {OP_MINIMUMF, "TROWMIN", "TCOLMIN", false}, {OP_MAXNUMF, "TROWMAX", "TCOLMAX", true},
-    {OP_MINNUMF, "TROWMIN", "TCOLMIN", true},
-};
-
-static const reduction_t *find_reduction(MlirOperation reduce) {
-  MlirOperation step = scalar_combiner(reduce);
-  for (int i = 0; i < COUNT_OF(reductions); ++i)
-    if (ir_is(step, reductions[i].op)) return &reductions[i];
-  return NULL;
-}
-
 // Null if no instruction reduces this axis.
-static MlirValue reduce_matrix(bufferizer_t *z, MlirOperation reduce,
-                               const reduction_t *reduction) {
+static MlirValue reduce_matrix(bufferizer_t *z, MlirOperation reduce, op_t step) {
   MlirValue source = ir_operand(reduce, 0);
   MlirType type = ir_type(source);
   int axis = (int)ir_int_attr(reduce, "axis", 0);
@@ -34,17 +14,19 @@ static MlirValue reduce_matrix(bufferizer_t *z, MlirOperation reduce,
   bool along_columns = to.rows == 1 && to.columns == from.columns &&
                        ir_size(type, axis) == from.rows &&
                        axis != matrix_long_axis(type, ir_rank(type));
-  if (!along_rows && !along_columns) return IR_NO_VALUE;
+  instruction_t instruction =
+      ascend_instruction_for(step, along_rows ? FORM_REDUCE_ROWS : FORM_REDUCE_COLUMNS, type);
+  if (!instruction || (!along_rows && !along_columns)) return IR_NO_VALUE;
   MlirValue tile = view_matrix(z->b, vector_buffer_of(z, source), from);
   MlirValue buffer = pto_buffer(z, MEMORY_UB, matrix_bytes(to));
   if (along_columns) {
-    PTO(z->b, reduction->columns, view_matrix(z->b, buffer, to), tile);
+    PTO(z->b, instruction, view_matrix(z->b, buffer, to), tile);
     return buffer;
   }
   int64_t lanes = ASCEND_REPEAT_BYTES / ir_element_bytes(from.element);
   MlirValue scratch =
       view_scratch(z, from.element, from.rows, round_up(ceil_div(from.columns, 2), lanes));
-  PTO(z->b, reduction->rows, view_column(z->b, buffer, from.element, 0, from.rows), tile, scratch);
+  PTO(z->b, instruction, view_column(z->b, buffer, from.element, 0, from.rows), tile, scratch);
   return buffer;
 }
 
@@ -62,13 +44,16 @@ static void redo_where_nan(bufferizer_t *z, MlirOperation reduce, MlirValue buff
 }
 
 void bufferize_reduce(bufferizer_t *z, MlirOperation reduce) {
-  const reduction_t *reduction = find_reduction(reduce);
-  MlirValue buffer = reduction ? reduce_matrix(z, reduce, reduction) : IR_NO_VALUE;
-  if (!reduction || !IR_EXISTS(buffer)) {
+  op_t wanted = ir_kind(scalar_combiner(reduce));
+  op_t step = wanted;
+  if (wanted == OP_MAXNUMF) step = OP_MAXIMUMF;
+  if (wanted == OP_MINNUMF) step = OP_MINIMUMF;
+  MlirValue buffer = reduce_matrix(z, reduce, step);
+  if (!IR_EXISTS(buffer)) {
     bufferize_by_element(z, reduce);
     return;
   }
-  if (reduction->drops_nan) redo_where_nan(z, reduce, buffer);
+  if (step != wanted) redo_where_nan(z, reduce, buffer);
   MlirValue result = ir_result(reduce, 0);
   if (ir_is_tensor(ir_type(result))) {
     ir_map(&z->buffers, result, buffer);

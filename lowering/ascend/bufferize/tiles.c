@@ -33,10 +33,10 @@ MlirValue pto_buffer_for(bufferizer_t *z, MlirType tensor) {
   return pto_buffer(z, MEMORY_UB, matrix_bytes(matrix_of(tensor)));
 }
 
-static MlirType tile_type(const ir_builder_t *b, const char *layout, MlirType element, int64_t rows,
+static MlirType tile_type(const ir_builder_t *b, layout_t layout, MlirType element, int64_t rows,
                           int64_t columns) {
   return mlirMemRefTypeContiguousGet(element, 2, (int64_t[]){rows, columns},
-                                     ir_text_attr(b, layout));
+                                     ir_text_attr(b, ascend_layouts[layout].name));
 }
 
 MlirValue view_part(ir_builder_t *b, tile_t tile, MlirValue rows, MlirValue columns) {
@@ -46,7 +46,7 @@ MlirValue view_part(ir_builder_t *b, tile_t tile, MlirValue rows, MlirValue colu
       IR_TYPES(tile_type(b, tile.layout, tile.element, tile.rows, tile.columns)));
 }
 
-static MlirValue view_static(ir_builder_t *b, tile_t tile, int64_t rows, int64_t columns) {
+MlirValue view_static(ir_builder_t *b, tile_t tile, int64_t rows, int64_t columns) {
   MlirValue valid_rows = ir_i32(b, rows);
   return view_part(b, tile, valid_rows, ir_i32(b, columns));
 }
@@ -56,43 +56,45 @@ MlirValue view_whole(ir_builder_t *b, tile_t tile) {
 }
 
 MlirValue view_matrix(ir_builder_t *b, MlirValue buffer, matrix_t matrix) {
-  tile_t tile = {buffer, IR_NO_VALUE, "rows", matrix.element, matrix.rows, matrix.pitch};
+  tile_t tile = {buffer, IR_NO_VALUE, LAYOUT_ROWS, matrix.element, matrix.rows, matrix.pitch};
   return view_static(b, tile, matrix.rows, matrix.columns);
 }
 
 MlirValue view_flat(ir_builder_t *b, MlirValue buffer, MlirType element) {
   int64_t count = ascend_buffer_bytes(buffer) / ir_element_bytes(element);
-  return view_whole(b, (tile_t){buffer, IR_NO_VALUE, "rows", element, 1, count});
+  return view_whole(b, (tile_t){buffer, IR_NO_VALUE, LAYOUT_ROWS, element, 1, count});
 }
 
 MlirValue view_column(ir_builder_t *b, MlirValue buffer, MlirType element, int64_t first,
                       int64_t rows) {
   MlirValue offset = ir_i32(b, first * ir_element_bytes(element));
   int64_t capacity = round_up(rows, ASCEND_BLOCK_BYTES / ir_element_bytes(element));
-  return view_static(b, (tile_t){buffer, offset, "column", element, capacity, 1}, rows, 1);
+  return view_static(b, (tile_t){buffer, offset, LAYOUT_COLUMN, element, capacity, 1}, rows, 1);
 }
 
 MlirValue view_scratch(bufferizer_t *z, MlirType element, int64_t rows, int64_t columns) {
   MlirValue buffer = pto_buffer(z, MEMORY_UB, rows * columns * ir_element_bytes(element));
-  return view_whole(z->b, (tile_t){buffer, IR_NO_VALUE, "scratch", element, rows, columns});
+  return view_whole(z->b, (tile_t){buffer, IR_NO_VALUE, LAYOUT_SCRATCH, element, rows, columns});
 }
 
 MlirValue view_global(ir_builder_t *b, MlirValue origin, MlirValue rows, MlirValue columns,
                       MlirValue stride) {
   int64_t any = mlirShapedTypeGetDynamicSize();
-  MlirType type = tile_type(b, "global", ir_pointee(ir_type(origin)), any, any);
+  MlirType type = tile_type(b, LAYOUT_GLOBAL, ir_pointee(ir_type(origin)), any, any);
   return IR_CREATE_VALUE(b, OP_TILE_GLOBAL,
                          IR_VALUES(origin, rows, columns, ir_resize_signed(b, stride, 32)),
                          IR_TYPES(type));
 }
 
-void pto_build(ir_builder_t *b, const char *name, const char *mode, ir_values_t arguments) {
-  IR_CREATE(b, OP_TILE_PTO, arguments,
-            .attrs = IR_ATTRS({"instruction", ir_text_attr(b, name)},
-                              {"mode", mode ? ir_text_attr(b, mode) : mlirAttributeGetNull()}));
+void pto_build(ir_builder_t *b, instruction_t instruction, const char *mode,
+               ir_values_t arguments) {
+  IR_CREATE(
+      b, OP_TILE_PTO, arguments,
+      .attrs = IR_ATTRS({"instruction", ir_text_attr(b, ascend_instructions[instruction].name)},
+                        {"mode", mode ? ir_text_attr(b, mode) : mlirAttributeGetNull()}));
 }
 
 void pto_copy(ir_builder_t *b, MlirValue to, MlirValue from) {
   MlirValue source = view_flat(b, from, ir_f32_type(b));
-  PTO(b, "TMOV", view_flat(b, to, ir_f32_type(b)), source);
+  PTO(b, PTO_TMOV, view_flat(b, to, ir_f32_type(b)), source);
 }

@@ -1,18 +1,23 @@
 // TLOAD and TSTORE of a window, for the cube and the vector cores alike.
-#include <string.h>
-
 #include "lowering/ascend/bufferize/bufferize.h"
 
-static void move(ir_builder_t *b, MlirValue tile, MlirValue global, bool loads, const char *mode) {
-  pto_build(b, loads ? "TLOAD" : "TSTORE", mode,
-            IR_VALUES(loads ? tile : global, loads ? global : tile));
+transfer_t transfer_of(const access_t *access) {
+  if (!IR_EXISTS(access->value)) return TRANSFER_LOAD;
+  return IR_EXISTS(access->combine) ? TRANSFER_ATOMIC_ADD : TRANSFER_STORE;
 }
 
-void move_whole(ir_builder_t *b, const window_t *window, MlirValue tile, int64_t rows,
-                int64_t columns, bool loads, const char *mode) {
-  MlirValue height = ir_i32(b, rows);
-  move(b, tile, view_global(b, window->origin, height, ir_i32(b, columns), window->stride), loads,
-       mode);
+void transfer_build(ir_builder_t *b, transfer_t transfer, MlirValue tile, MlirValue global) {
+  const char *mode = transfer == TRANSFER_ATOMIC_ADD ? "AtomicType::AtomicAdd" : NULL;
+  if (transfer == TRANSFER_LOAD) PTO(b, PTO_TLOAD, tile, global);
+  if (transfer != TRANSFER_LOAD) pto_build(b, PTO_TSTORE, mode, IR_VALUES(global, tile));
+}
+
+void move_whole(ir_builder_t *b, const window_t *window, tile_t tile, int64_t columns,
+                transfer_t transfer) {
+  MlirValue view = view_static(b, tile, tile.rows, columns);
+  MlirValue rows = ir_i32(b, tile.rows);
+  transfer_build(b, transfer, view,
+                 view_global(b, window->origin, rows, ir_i32(b, columns), window->stride));
 }
 
 static MlirValue view_global_rows(ir_builder_t *b, const window_t *window, tile_t tile,
@@ -23,7 +28,7 @@ static MlirValue view_global_rows(ir_builder_t *b, const window_t *window, tile_
                      stride);
 }
 
-void store_real_part(ir_builder_t *b, const window_t *window, tile_t tile, const char *mode) {
+void store_real_part(ir_builder_t *b, const window_t *window, tile_t tile, transfer_t transfer) {
   MlirValue all = ir_sub(b, window->rows.end, window->rows.first);
   MlirValue rows = ir_select(b, window->is_regular, all, ir_i32(b, 1));
   ir_loop_t loop = {.index = window->rows.first};
@@ -32,14 +37,14 @@ void store_real_part(ir_builder_t *b, const window_t *window, tile_t tile, const
   tile =
       tile_moved(b, tile, ir_mul_int(b, loop.index, tile.columns * ir_element_bytes(tile.element)));
   MlirValue global = view_global_rows(b, window, tile, loop.index, rows);
-  move(b, view_part(b, tile, rows, window->columns.end), global, false, mode);
+  transfer_build(b, transfer, view_part(b, tile, rows, window->columns.end), global);
   count_end(b, loop);
 }
 
 void load_rows(ir_builder_t *b, const window_t *window, tile_t tile, MlirValue first,
                MlirValue count) {
   MlirValue global = view_global_rows(b, window, tile, first, count);
-  move(b, view_part(b, tile, count, window->columns.end), global, true, NULL);
+  PTO(b, PTO_TLOAD, view_part(b, tile, count, window->columns.end), global);
 }
 
 MlirValue can_load_and_clear(ir_builder_t *b, const window_t *window, MlirValue padding) {
@@ -51,9 +56,9 @@ MlirValue can_load_and_clear(ir_builder_t *b, const window_t *window, MlirValue 
 void load_and_clear(ir_builder_t *b, const window_t *window, tile_t tile) {
   load_rows(b, window, tile, ir_i32(b, 0), window->rows.end);
   MlirValue real = view_part(b, tile, window->rows.end, window->columns.end);
-  if (strcmp(tile.layout, "nz") == 0) {
-    PTO(b, "TFILLPAD", real, real);
+  if (tile.layout == LAYOUT_NZ) {
+    PTO(b, PTO_TFILLPAD, real, real);
   } else {
-    PTO(b, "TFILLPAD_INPLACE", view_whole(b, tile), real);
+    PTO(b, PTO_TFILLPAD_INPLACE, view_whole(b, tile), real);
   }
 }

@@ -16,8 +16,6 @@ typedef struct {
   MlirValue can_transfer;
 } plane_t;
 
-static const char *store_mode(bool adds) { return adds ? "AtomicType::AtomicAdd" : NULL; }
-
 void element_store(bufferizer_t *z, MlirValue pointer, MlirValue scalar, bool adds) {
   ir_builder_t *b = z->b;
   // A scalar store would write back a whole cache line, and other cores' elements with it.
@@ -26,8 +24,9 @@ void element_store(bufferizer_t *z, MlirValue pointer, MlirValue scalar, bool ad
   pointer = ir_cast(b, OP_TD_PTR_CAST, pointer, ir_ptr_type(matrix.element));
   MlirValue buffer = pto_buffer_for(z, ir_type(scalar));
   element_set(b, buffer, ir_type(scalar), NULL, scalar);
-  window_t window = {pointer, ir_i64(b, 1)};
-  move_whole(b, &window, view_matrix(b, buffer, matrix), 1, 1, false, store_mode(adds));
+  tile_t tile = {buffer, IR_NO_VALUE, LAYOUT_ROWS, matrix.element, 1, matrix.pitch};
+  move_whole(b, &(window_t){pointer, ir_i64(b, 1)}, tile, 1,
+             adds ? TRANSFER_ATOMIC_ADD : TRANSFER_STORE);
 }
 
 // Calls `visit` for the given rows and columns of `plane`.
@@ -80,7 +79,7 @@ static void pad(bufferizer_t *z, plane_t *plane, extent_t rows, MlirValue column
   for (branch_t any = branch_on(window_at_most(b, ir_i32(b, 1), count)); branch_next(b, &any);) {
     if (!any.holds) continue;
     run = tile_moved(b, run, ir_mul_int(b, first, ir_element_bytes(run.element)));
-    PTO(b, "TEXPANDS", view_part(b, run, ir_i32(b, 1), count), plane->access.padding);
+    PTO(b, PTO_TEXPANDS, view_part(b, run, ir_i32(b, 1), count), plane->access.padding);
   }
 }
 
@@ -118,10 +117,10 @@ static void load_row_by_row(bufferizer_t *z, plane_t *plane) {
     pad(z, plane, (extent_t){window->rows.end, ir_i32(b, plane->tile.rows)}, zero);
 }
 
-static void transfer_partly(bufferizer_t *z, plane_t *plane, bool loads, const char *mode) {
+static void transfer_partly(bufferizer_t *z, plane_t *plane) {
   ir_builder_t *b = z->b;
-  if (!loads) {
-    store_real_part(b, &plane->window, plane->tile, mode);
+  if (ir_is(plane->op, OP_TILE_WRITE)) {
+    store_real_part(b, &plane->window, plane->tile, transfer_of(&plane->access));
     return;
   }
   bool can_clear = !access_is_in_bounds(&plane->access) && ir_bits(plane->tile.element) <= 32;
@@ -133,16 +132,16 @@ static void transfer_partly(bufferizer_t *z, plane_t *plane, bool loads, const c
   }
 }
 
-static void move_partly(bufferizer_t *z, plane_t *plane, bool loads, const char *mode) {
+static void move_partly(bufferizer_t *z, plane_t *plane) {
   ir_builder_t *b = z->b;
   MlirValue transfers = ir_and(b, plane->can_transfer, plane->window.has_any);
   for (branch_t fast = branch_on(transfers); branch_next(b, &fast);) {
     if (fast.holds) {
-      transfer_partly(z, plane, loads, mode);
+      transfer_partly(z, plane);
       continue;
     }
     MlirValue zero = ir_i32(b, 0);
-    if (loads && !access_is_in_bounds(&plane->access))
+    if (ir_is(plane->op, OP_TILE_READ) && !access_is_in_bounds(&plane->access))
       pad(z, plane, (extent_t){zero, ir_i32(b, plane->tile.rows)}, zero);
     if (ir_equals_int(plane->can_transfer, 1)) continue;
     for (branch_t any = branch_on(plane->window.has_any); branch_next(b, &any);)
@@ -164,21 +163,15 @@ static MlirValue can_transfer(ir_builder_t *b, const plane_t *plane) {
 
 static void move_plane(bufferizer_t *z, plane_t *plane) {
   ir_builder_t *b = z->b;
-  bool loads = ir_is(plane->op, OP_TILE_READ);
-  const char *mode = store_mode(IR_EXISTS(plane->access.combine));
   plane->window = window_of(b, &plane->access, plane->rows, plane->columns, MAX_STRIDE);
   plane->can_transfer = can_transfer(b, plane);
   MlirValue is_plain = ir_and(b, plane->window.is_whole, plane->window.is_regular);
   for (branch_t plain = branch_on(ir_and(b, is_plain, plane->can_transfer));
        branch_next(b, &plain);) {
-    if (!plain.holds) {
-      move_partly(z, plane, loads, mode);
-      continue;
-    }
-    int64_t columns = plane->access.shape[plane->columns];
-    MlirValue rows = ir_i32(b, plane->tile.rows);
-    move_whole(b, &plane->window, view_part(b, plane->tile, rows, ir_i32(b, columns)),
-               plane->tile.rows, columns, loads, mode);
+    if (plain.holds)
+      move_whole(b, &plane->window, plane->tile, plane->access.shape[plane->columns],
+                 transfer_of(&plane->access));
+    if (!plain.holds) move_partly(z, plane);
   }
 }
 
@@ -190,7 +183,8 @@ static void move_block(bufferizer_t *z, MlirOperation op, const access_t *access
   plane.rows = matrix_long_axis(plane.block, plane.columns);
   matrix_t matrix = matrix_of(plane.block);
   plane.tile = (tile_t){
-      buffer, ir_i32(b, 0), "rows", matrix.element, ir_size(plane.block, plane.rows), matrix.pitch};
+      buffer,      ir_i32(b, 0), LAYOUT_ROWS, matrix.element, ir_size(plane.block, plane.rows),
+      matrix.pitch};
   ir_shape_t outer = ir_shape(plane.block);
   for (int axis = (int)max64(plane.rows, 0); axis < outer.rank; ++axis) outer.size[axis] = 1;
   nest_t nest = nest_begin(b, ir_tensor_type(outer, access->element));
@@ -209,12 +203,9 @@ static void move_block(bufferizer_t *z, MlirOperation op, const access_t *access
 // Swaps the axes of a matrix that is contiguous down its columns, if TTRANS can swap them back.
 static bool turn(access_t *access) {
   MlirType block = access_block(access);
-  int columns = matrix_long_axis(block, access->rank);
-  int rows = matrix_long_axis(block, columns);
-  if (rows < 0 || matrix_long_axis(block, rows) >= 0 || access_contiguous_axis(access) != rows ||
-      !vector_can_transpose(matrix_of(block)))
-    return false;
-  window_swap(access, rows, columns);
+  int rows = vector_transposed_axis(block);
+  if (rows < 0 || access_contiguous_axis(access) != rows) return false;
+  window_swap(access, rows, matrix_long_axis(block, access->rank));
   return true;
 }
 

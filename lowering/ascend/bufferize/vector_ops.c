@@ -1,66 +1,11 @@
 // Arithmetic on the vector unit. It has no integer comparison and cannot broadcast bits, so a
 // tensor of i1 is kept as f32 zeros and ones, and becomes bits only on its way into a select.
-#include <string.h>
-
 #include "lowering/analysis/axes.h"
 #include "lowering/ascend/bufferize/bufferize.h"
 #include "lowering/numerics/narrow_floats.h"
 
 // Limits of the instructions that repeat one row over many.
 enum { MAX_REPEATS = 255, MAX_REPEAT_PITCH = 2040, BATCH_ROWS = 240 };
-
-typedef struct {
-  op_t op;
-  const char *tile, *scalar, *row, *column;  // By what the second operand is; NULL for none.
-  bool commutes;
-} binary_t;
-
-static const binary_t binaries[] = {
-    {OP_ADDF, "TADD", "TADDS", "TROWEXPANDADD", "TCOLEXPANDADD", true},
-    {OP_ADDI, "TADD", "TADDS", "TROWEXPANDADD", "TCOLEXPANDADD", true},
-    {OP_SUBF, "TSUB", NULL, "TROWEXPANDSUB", "TCOLEXPANDSUB", false},
-    {OP_SUBI, "TSUB", NULL, "TROWEXPANDSUB", "TCOLEXPANDSUB", false},
-    {OP_MULF, "TMUL", "TMULS", "TROWEXPANDMUL", "TCOLEXPANDMUL", true},
-    {OP_MULI, "TMUL", "TMULS", "TROWEXPANDMUL", "TCOLEXPANDMUL", true},
-    {OP_DIVF, "TDIV", NULL, "TROWEXPANDDIV", "TCOLEXPANDDIV", false},
-    {OP_MAXIMUMF, "TMAX", "TMAXS", "TROWEXPANDMAX", "TCOLEXPANDMAX", true},
-    {OP_MAXSI, "TMAX", "TMAXS", "TROWEXPANDMAX", "TCOLEXPANDMAX", true},
-    {OP_MINIMUMF, "TMIN", "TMINS", "TROWEXPANDMIN", "TCOLEXPANDMIN", true},
-    {OP_MINSI, "TMIN", "TMINS", "TROWEXPANDMIN", "TCOLEXPANDMIN", true},
-};
-
-typedef struct {
-  op_t op;
-  const char *instruction, *mode;
-} unary_t;
-
-static const unary_t unaries[] = {
-    {OP_EXP, "TEXP"},
-    {OP_LOG, "TLOG"},
-    {OP_SQRT, "TSQRT"},
-    {OP_ABSF, "TABS"},
-    {OP_FLOOR, "TCVT", "RoundMode::CAST_FLOOR"},
-    {OP_CEIL, "TCVT", "RoundMode::CAST_CEIL"},
-    {OP_TRUNC, "TCVT", "RoundMode::CAST_TRUNC"},
-    {OP_ROUNDEVEN, "TCVT", "RoundMode::CAST_RINT"},
-    {OP_EXTF, "TCVT", "RoundMode::CAST_NONE"},
-    {OP_TRUNCF, "TCVT", "RoundMode::CAST_RINT"},
-    {OP_SITOFP, "TCVT", "RoundMode::CAST_RINT"},
-    {OP_FPTOSI, "TCVT", "RoundMode::CAST_TRUNC"},
-    {OP_EXTUI, "TCVT", "RoundMode::CAST_RINT"},
-};
-
-static const binary_t *find_binary(op_t kind) {
-  for (int i = 0; i < COUNT_OF(binaries); ++i)
-    if (binaries[i].op == kind) return &binaries[i];
-  return NULL;
-}
-
-static const unary_t *find_unary(MlirOperation op) {
-  for (int i = 0; i < COUNT_OF(unaries); ++i)
-    if (ir_is(op, unaries[i].op)) return &unaries[i];
-  return NULL;
-}
 
 static bool fills_a_lane(MlirType element) {
   return ir_bits(element) == 16 || ir_bits(element) == 32;
@@ -69,13 +14,14 @@ static bool fills_a_lane(MlirType element) {
 bool vector_unit_has(MlirOperation op) {
   if (!ir_has(op, TRAIT_ELEMENTWISE)) return false;
   int from = ir_bits(ir_type(ir_operand(op, 0)));
-  int to = ir_bits(ir_type(ir_result(op, 0)));
-  if (ir_is(op, OP_SELECT)) return fills_a_lane(matrix_of(ir_type(ir_result(op, 0))).element);
-  if (IR_IS_ANY(op, OP_CMPF, OP_BITCAST, OP_EXTF, OP_TRUNCF)) return true;
+  MlirType result = ir_type(ir_result(op, 0));
+  if (ir_is(op, OP_SELECT)) return fills_a_lane(matrix_of(result).element);
+  if (IR_IS_ANY(op, OP_CMPF, OP_BITCAST)) return true;
   if (ir_is(op, OP_CMPI)) return from == 32 && ir_int_attr(op, "predicate", 0) <= IR_SGE;
-  if (IR_IS_ANY(op, OP_ANDI, OP_ORI, OP_XORI, OP_UITOFP)) return from == 1;
-  if (ir_is(op, OP_EXTUI)) return from == 1 && to == 32;
-  return (find_binary(ir_kind(op)) || find_unary(op)) && from == 32 && to == 32;
+  if (from == 1 && IR_IS_ANY(op, OP_ANDI, OP_ORI, OP_XORI, OP_UITOFP)) return true;
+  if (ir_is(op, OP_EXTUI)) return from == 1 && ir_bits(result) == 32;
+  return ascend_instruction_for(ir_kind(op), FORM_TILES, ir_type(ir_operand(op, 0))) &&
+         ascend_instruction_for(ir_kind(op), FORM_TILES, result);
 }
 
 bool vector_makes_on_demand(MlirOperation op) {
@@ -85,27 +31,24 @@ bool vector_makes_on_demand(MlirOperation op) {
 
 // Operands.
 
-typedef enum { SPREAD_NONE, SPREAD_SCALAR, SPREAD_ROW, SPREAD_COLUMN } spread_t;
-
 // How `tensor` repeats a smaller value: one for all, one for each row or one for each column.
-static spread_t spread_of(MlirValue tensor) {
+static form_t form_of(MlirValue tensor) {
   MlirOperation op = ir_producer(tensor);
-  if (IR_EXISTS(ir_constant_of(tensor)) || ir_is(op, OP_TD_SPLAT)) return SPREAD_SCALAR;
-  if (ir_is(op, OP_TD_RESHAPE) && spread_of(ir_operand(op, 0)) == SPREAD_SCALAR)
-    return SPREAD_SCALAR;
-  if (!ir_is(op, OP_TD_BROADCAST)) return SPREAD_NONE;
+  if (IR_EXISTS(ir_constant_of(tensor)) || ir_is(op, OP_TD_SPLAT)) return FORM_SCALAR;
+  if (ir_is(op, OP_TD_RESHAPE) && form_of(ir_operand(op, 0)) == FORM_SCALAR) return FORM_SCALAR;
+  if (!ir_is(op, OP_TD_BROADCAST)) return FORM_TILES;
   MlirType source = ir_type(ir_operand(op, 0));
-  if (ir_element_count(source) == 1 || spread_of(ir_operand(op, 0)) == SPREAD_SCALAR)
-    return SPREAD_SCALAR;
+  if (ir_element_count(source) == 1 || form_of(ir_operand(op, 0)) == FORM_SCALAR)
+    return FORM_SCALAR;
   matrix_t from = matrix_of(source);
   matrix_t to = matrix_of(ir_type(tensor));
   // A strip that is one element thick along the broadcast's axis repeats nothing.
   if (!fills_a_lane(to.element) || ir_element_count(source) == to.rows * to.columns)
-    return SPREAD_NONE;
+    return FORM_TILES;
   if (ir_size(source, matrix_long_axis(ir_type(tensor), ir_rank(source))) > 1)
-    return from.rows == 1 ? SPREAD_COLUMN : SPREAD_NONE;
+    return from.rows == 1 ? FORM_PER_COLUMN : FORM_TILES;
   bool is_dense = from.rows == 1 || from.columns == from.pitch;
-  return is_dense && ir_element_count(source) == to.rows ? SPREAD_ROW : SPREAD_NONE;
+  return is_dense && ir_element_count(source) == to.rows ? FORM_PER_ROW : FORM_TILES;
 }
 
 static MlirValue tile_of(bufferizer_t *z, MlirValue tensor) {
@@ -127,15 +70,14 @@ static MlirValue repeated_by(bufferizer_t *z, MlirValue broadcast) {
 static MlirValue view_rows(ir_builder_t *b, MlirValue buffer, matrix_t matrix, int64_t first,
                            int64_t count) {
   MlirValue offset = ir_i32(b, first * matrix.pitch * ir_element_bytes(matrix.element));
-  tile_t tile = {buffer, offset, "rows", matrix.element, count, matrix.pitch};
-  MlirValue rows = ir_i32(b, count);
-  return view_part(b, tile, rows, ir_i32(b, matrix.columns));
+  tile_t tile = {buffer, offset, LAYOUT_ROWS, matrix.element, count, matrix.pitch};
+  return view_static(b, tile, count, matrix.columns);
 }
 
 // Combines each row of the buffer `from` with its element of `column`. From 256 rows up, the
 // vendor's library works in batches, and does the last in full if it lacks fewer than 8 rows. That
 // would overrun `to`, so such a batch gets an instruction of its own.
-static void combine_rows(bufferizer_t *z, const char *name, matrix_t matrix, MlirValue to,
+static void combine_rows(bufferizer_t *z, instruction_t instruction, matrix_t matrix, MlirValue to,
                          MlirValue from, MlirValue column) {
   int64_t last_batch = matrix.rows % BATCH_ROWS;
   bool overruns = matrix.rows > MAX_REPEATS && last_batch > BATCH_ROWS - 8;
@@ -145,13 +87,13 @@ static void combine_rows(bufferizer_t *z, const char *name, matrix_t matrix, Mli
     MlirValue source = view_rows(z->b, from, matrix, first, count);
     MlirValue values = view_column(z->b, column, matrix.element, first, count);
     MlirValue scratch = view_scratch(z, matrix.element, round_up(count, 8), 8);
-    PTO(z->b, name, view_rows(z->b, to, matrix, first, count), source, values, scratch);
+    PTO(z->b, instruction, view_rows(z->b, to, matrix, first, count), source, values, scratch);
   }
 }
 
 static MlirValue constant_matrix(bufferizer_t *z, matrix_t matrix, MlirValue scalar) {
   MlirValue buffer = pto_buffer(z, MEMORY_UB, matrix_bytes(matrix));
-  PTO(z->b, "TEXPANDS", view_flat(z->b, buffer, matrix.element), scalar);
+  PTO(z->b, PTO_TEXPANDS, view_flat(z->b, buffer, matrix.element), scalar);
   return buffer;
 }
 
@@ -159,22 +101,22 @@ static MlirValue number(ir_builder_t *b, MlirType element, int value) {
   return ir_is_float(element) ? ir_float(b, element, value) : ir_int(b, element, value);
 }
 
-static MlirValue expand(bufferizer_t *z, MlirValue tensor, spread_t spread) {
+static MlirValue expand(bufferizer_t *z, MlirValue tensor, form_t form) {
   matrix_t matrix = matrix_of(ir_type(tensor));
-  if (spread == SPREAD_SCALAR) return constant_matrix(z, matrix, stored_scalar(z, tensor));
+  if (form == FORM_SCALAR) return constant_matrix(z, matrix, stored_scalar(z, tensor));
   // TROWEXPAND takes each row through the scalar unit; scaling a tile of ones does not.
-  if (spread == SPREAD_ROW && ir_bits(matrix.element) == 32) {
+  if (form == FORM_PER_ROW && ir_bits(matrix.element) == 32) {
     MlirValue column = repeated_by(z, tensor);
     MlirValue ones = constant_matrix(z, matrix, number(z->b, matrix.element, 1));
-    combine_rows(z, "TROWEXPANDMUL", matrix, ones, ones, column);
+    combine_rows(z, PTO_TROWEXPANDMUL, matrix, ones, ones, column);
     return ones;
   }
-  MlirValue source = spread == SPREAD_ROW
+  MlirValue source = form == FORM_PER_ROW
                          ? view_column(z->b, repeated_by(z, tensor), matrix.element, 0, matrix.rows)
                          : tile_of(z, ir_operand(ir_producer(tensor), 0));
   MlirValue buffer = pto_buffer_for(z, ir_type(tensor));
   MlirValue tile = view_matrix(z->b, buffer, matrix);
-  PTO(z->b, spread == SPREAD_ROW ? "TROWEXPAND" : "TCOLEXPAND", tile, source);
+  PTO(z->b, form == FORM_PER_ROW ? PTO_TROWEXPAND : PTO_TCOLEXPAND, tile, source);
   return buffer;
 }
 
@@ -204,57 +146,60 @@ MlirValue vector_buffer_of(bufferizer_t *z, MlirValue tensor) {
 
 // Instructions. Each returns a new buffer.
 
-static MlirValue apply(bufferizer_t *z, matrix_t matrix, const char *name, const char *mode,
-                       ir_values_t sources) {
+static MlirValue apply(bufferizer_t *z, matrix_t matrix, instruction_t instruction,
+                       const char *mode, ir_values_t sources) {
   MlirValue buffer = pto_buffer(z, MEMORY_UB, matrix_bytes(matrix));
   ir_values_t arguments = IR_VALUES(view_matrix(z->b, buffer, matrix));
   for (int i = 0; i < sources.count; ++i) VEC_PUSH(z->arena, &arguments, sources.at[i]);
-  pto_build(z->b, name, mode, arguments);
+  pto_build(z->b, instruction, mode, arguments);
   return buffer;
 }
 
-static const char *spread_form(const binary_t *binary, MlirValue y) {
+// The instruction for `op` that takes `y` as the scalar, row or column that it repeats, if any.
+static instruction_t broadcasting(op_t op, MlirValue y) {
   matrix_t matrix = matrix_of(ir_type(y));
-  spread_t spread = spread_of(y);
-  if (spread == SPREAD_COLUMN)
-    return matrix.rows <= MAX_REPEATS && matrix.pitch <= MAX_REPEAT_PITCH ? binary->column : NULL;
-  if (spread == SPREAD_ROW) return binary->row;
-  return spread == SPREAD_SCALAR ? binary->scalar : NULL;
+  form_t form = form_of(y);
+  bool too_large = matrix.rows > MAX_REPEATS || matrix.pitch > MAX_REPEAT_PITCH;
+  if (form == FORM_TILES || (form == FORM_PER_COLUMN && too_large)) return PTO_NONE;
+  return ascend_instruction_for(op, form, matrix.element);
 }
 
-static MlirValue combine_into(bufferizer_t *z, const binary_t *binary, MlirValue buffer,
-                              MlirValue y) {
-  const char *form = spread_form(binary, y);
+// `op` on the contents of `buffer` and `y`.
+static MlirValue combine_into(bufferizer_t *z, op_t op, MlirValue buffer, MlirValue y) {
+  instruction_t instruction = broadcasting(op, y);
+  form_t form = ascend_instructions[instruction].form;
   matrix_t matrix = matrix_of(ir_type(y));
-  if (spread_of(y) == SPREAD_ROW) {
+  if (form == FORM_PER_ROW) {
     MlirValue column = repeated_by(z, y);
     MlirValue result = pto_buffer_for(z, ir_type(y));
-    combine_rows(z, form, matrix, result, buffer, column);
+    combine_rows(z, instruction, matrix, result, buffer, column);
     return result;
   }
   MlirValue left = view_matrix(z->b, buffer, matrix);
-  if (spread_of(y) == SPREAD_SCALAR && strcmp(binary->tile, "TSUB") == 0) {
+  if (form_of(y) == FORM_SCALAR && (op == OP_SUBF || op == OP_SUBI)) {
     MlirValue scalar = stored_scalar(z, y);
     MlirValue negated = ir_mul(z->b, scalar, number(z->b, matrix.element, -1));
-    return apply(z, matrix, "TADDS", NULL, IR_VALUES(left, negated));
+    return apply(z, matrix, PTO_TADDS, NULL, IR_VALUES(left, negated));
   }
-  if (!form) return apply(z, matrix, binary->tile, NULL, IR_VALUES(left, tile_of(z, y)));
-  MlirValue right =
-      form == binary->scalar ? stored_scalar(z, y) : tile_of(z, ir_operand(ir_producer(y), 0));
-  return apply(z, matrix, form, NULL, IR_VALUES(left, right));
+  if (!instruction) instruction = ascend_instruction_for(op, FORM_TILES, matrix.element);
+  if (form == FORM_PER_COLUMN) y = ir_operand(ir_producer(y), 0);
+  MlirValue right = form == FORM_SCALAR ? stored_scalar(z, y) : tile_of(z, y);
+  return apply(z, matrix, instruction, NULL, IR_VALUES(left, right));
 }
 
-static MlirValue combine(bufferizer_t *z, const binary_t *binary, MlirValue x, MlirValue y) {
-  bool swaps = binary->commutes && !spread_form(binary, y) && spread_form(binary, x);
-  return combine_into(z, binary, vector_buffer_of(z, swaps ? y : x), swaps ? x : y);
+static MlirValue combine(bufferizer_t *z, op_t op, MlirValue x, MlirValue y) {
+  instruction_t plain = ascend_instruction_for(op, FORM_TILES, matrix_of(ir_type(x)).element);
+  bool swaps = (ascend_instructions[plain].rules & RULE_COMMUTES) && !broadcasting(op, y) &&
+               broadcasting(op, x);
+  return combine_into(z, op, vector_buffer_of(z, swaps ? y : x), swaps ? x : y);
 }
 
 static MlirValue combine_truths(bufferizer_t *z, MlirOperation op) {
   op_t kind = ir_is(op, OP_ANDI) ? OP_MULF : OP_MAXIMUMF;
   if (ir_is(op, OP_XORI)) kind = OP_SUBF;
-  MlirValue buffer = combine(z, find_binary(kind), ir_operand(op, 0), ir_operand(op, 1));
+  MlirValue buffer = combine(z, kind, ir_operand(op, 0), ir_operand(op, 1));
   MlirValue tile = view_matrix(z->b, buffer, matrix_of(ir_type(ir_result(op, 0))));
-  if (ir_is(op, OP_XORI)) PTO(z->b, "TABS", tile, tile);
+  if (ir_is(op, OP_XORI)) PTO(z->b, PTO_TABS, tile, tile);
   return buffer;
 }
 
@@ -265,18 +210,16 @@ static MlirValue compare_integers(bufferizer_t *z, MlirOperation op) {
   bool swaps = predicate == IR_SGT || predicate == IR_SLE;
   MlirValue x = ir_operand(op, swaps);
   MlirValue y = ir_operand(op, !swaps);
-  MlirValue larger =
-      predicate > IR_NE ? combine(z, find_binary(OP_MAXSI), y, x) : vector_buffer_of(z, y);
-  MlirValue gap =
-      view_matrix(b, combine_into(z, find_binary(OP_SUBI), larger, x), matrix_of(ir_type(x)));
+  MlirValue larger = predicate > IR_NE ? combine(z, OP_MAXSI, y, x) : vector_buffer_of(z, y);
+  MlirValue gap = view_matrix(b, combine_into(z, OP_SUBI, larger, x), matrix_of(ir_type(x)));
   matrix_t truths = matrix_of(ir_type(ir_result(op, 0)));
-  MlirValue buffer = apply(z, truths, "TCVT", "RoundMode::CAST_RINT", IR_VALUES(gap));
+  MlirValue buffer = apply(z, truths, PTO_TCVT, "RoundMode::CAST_RINT", IR_VALUES(gap));
   MlirValue tile = view_matrix(b, buffer, truths);
-  PTO(b, "TABS", tile, tile);
-  PTO(b, "TMINS", tile, tile, number(b, truths.element, 1));
+  PTO(b, PTO_TABS, tile, tile);
+  PTO(b, PTO_TMINS, tile, tile, number(b, truths.element, 1));
   if (predicate == IR_EQ || predicate == IR_SLE || predicate == IR_SGE) {
-    PTO(b, "TADDS", tile, tile, number(b, truths.element, -1));
-    PTO(b, "TABS", tile, tile);
+    PTO(b, PTO_TADDS, tile, tile, number(b, truths.element, -1));
+    PTO(b, PTO_TABS, tile, tile);
   }
   return buffer;
 }
@@ -304,15 +247,16 @@ static bits_t bits_of(bufferizer_t *z, MlirValue truths) {
   MlirValue x = view_matrix(
       b, vector_buffer_of(z, IR_EXISTS(compare) ? ir_operand(compare, 0) : truths), flat);
   MlirValue y = ir_zero(b, flat.element);
-  bool by_scalar = !IR_EXISTS(compare) || spread_of(ir_operand(compare, 1)) == SPREAD_SCALAR;
+  bool by_scalar = !IR_EXISTS(compare) || form_of(ir_operand(compare, 1)) == FORM_SCALAR;
   if (IR_EXISTS(compare)) {
     y = ir_operand(compare, 1);
     y = by_scalar ? stored_scalar(z, y) : view_matrix(b, vector_buffer_of(z, y), flat);
   }
   int64_t bytes = flat.columns / 8;
-  matrix_t packed = {ir_int_type(b, 8), 1, bytes, round_up(bytes, ASCEND_BLOCK_BYTES)};
-  MlirValue buffer =
-      apply(z, packed, by_scalar ? "TCMPS" : "TCMP", modes[predicate - IR_F_OEQ], IR_VALUES(x, y));
+  MlirType byte = mlirIntegerTypeUnsignedGet(b->context, 8);
+  matrix_t packed = {byte, 1, bytes, round_up(bytes, ASCEND_BLOCK_BYTES)};
+  MlirValue buffer = apply(z, packed, by_scalar ? PTO_TCMPS : PTO_TCMP, modes[predicate - IR_F_OEQ],
+                           IR_VALUES(x, y));
   return (bits_t){view_matrix(b, buffer, packed), negated};
 }
 
@@ -323,49 +267,62 @@ static MlirValue choose(bufferizer_t *z, bits_t bits, matrix_t matrix, MlirValue
   MlirValue set = view_matrix(z->b, bits.negated ? otherwise : then, flat);
   MlirValue clear = view_matrix(z->b, bits.negated ? then : otherwise, flat);
   MlirValue scratch = view_scratch(z, ir_int_type(z->b, 32), 1, 8);
-  return apply(z, flat, "TSEL", NULL, IR_VALUES(bits.tile, set, clear, scratch));
+  return apply(z, flat, PTO_TSEL, NULL, IR_VALUES(bits.tile, set, clear, scratch));
 }
 
-bool vector_can_transpose(matrix_t source) {
-  return fills_a_lane(source.element) && source.rows % ASCEND_FRACTAL_ROWS == 0 &&
-         source.columns % ASCEND_FRACTAL_ROWS == 0;
+int vector_transposed_axis(MlirType tensor) {
+  matrix_t matrix = matrix_of(tensor);
+  int rows = matrix_long_axis(tensor, matrix_long_axis(tensor, ir_rank(tensor)));
+  bool is_whole_squares =
+      matrix.rows % ASCEND_FRACTAL_ROWS == 0 && matrix.columns % ASCEND_FRACTAL_ROWS == 0;
+  return is_whole_squares && fills_a_lane(matrix.element) && matrix_long_axis(tensor, rows) < 0
+             ? rows
+             : -1;
 }
 
 MlirValue vector_transpose(bufferizer_t *z, MlirValue buffer, matrix_t source) {
   matrix_t result = {source.element, source.columns, source.rows, source.rows};
   MlirValue scratch = view_scratch(z, result.element, result.rows, result.columns);
-  return apply(z, result, "TTRANS", NULL, IR_VALUES(view_matrix(z->b, buffer, source), scratch));
+  return apply(z, result, PTO_TTRANS, NULL, IR_VALUES(view_matrix(z->b, buffer, source), scratch));
 }
 
 static bool transposes_matrix(MlirOperation op) {
   if (!ir_is(op, OP_TD_TRANSPOSE)) return false;
   MlirType source = ir_type(ir_operand(op, 0));
   int columns = matrix_long_axis(source, ir_rank(source));
-  int rows = matrix_long_axis(source, columns);
-  return rows >= 0 && matrix_long_axis(source, rows) < 0 &&
-         vector_can_transpose(matrix_of(source)) &&
-         axes_to_result(op, 0, rows) > axes_to_result(op, 0, columns);
+  int rows = vector_transposed_axis(source);
+  return rows >= 0 && axes_to_result(op, 0, rows) > axes_to_result(op, 0, columns);
 }
 
 static const char *rounding_of(MlirOperation op) {
-  bool truncates = ir_is(op, OP_TRUNCF) && narrow_rounds_toward_zero(op);
-  return truncates ? "RoundMode::CAST_TRUNC" : find_unary(op)->mode;
+  if (ir_is(op, OP_FLOOR)) return "RoundMode::CAST_FLOOR";
+  if (ir_is(op, OP_CEIL)) return "RoundMode::CAST_CEIL";
+  if (IR_IS_ANY(op, OP_TRUNC, OP_FPTOSI) || (ir_is(op, OP_TRUNCF) && narrow_rounds_toward_zero(op)))
+    return "RoundMode::CAST_TRUNC";
+  return ir_is(op, OP_EXTF) ? "RoundMode::CAST_NONE" : "RoundMode::CAST_RINT";
+}
+
+static MlirValue apply_unary(bufferizer_t *z, MlirOperation op, MlirValue tile) {
+  matrix_t matrix = matrix_of(ir_type(ir_result(op, 0)));
+  instruction_t instruction = ascend_instruction_for(ir_kind(op), FORM_TILES, matrix.element);
+  bool rounds = ascend_instructions[instruction].rules & RULE_ROUNDS;
+  return apply(z, matrix, instruction, rounds ? rounding_of(op) : NULL, IR_VALUES(tile));
 }
 
 static MlirValue compute_elementwise(bufferizer_t *z, MlirOperation op) {
   MlirValue x = ir_operand(op, 0);
   MlirValue result = ir_result(op, 0);
   matrix_t matrix = matrix_of(ir_type(result));
-  if (find_unary(op))
-    return apply(z, matrix, find_unary(op)->instruction, rounding_of(op), IR_VALUES(tile_of(z, x)));
-  if (find_binary(ir_kind(op))) return combine(z, find_binary(ir_kind(op)), x, ir_operand(op, 1));
+  if (ir_operand_count(op) == 1) return apply_unary(z, op, tile_of(z, x));
   if (ir_is(op, OP_CMPI)) return compare_integers(z, op);
   if (ir_is(op, OP_CMPF)) {
     bits_t bits = bits_of(z, result);
     MlirValue ones = constant_matrix(z, matrix, number(z->b, matrix.element, 1));
     return choose(z, bits, matrix, ones, constant_matrix(z, matrix, ir_zero(z->b, matrix.element)));
   }
-  if (!ir_is(op, OP_SELECT)) return combine_truths(z, op);
+  if (!ir_is(op, OP_SELECT))
+    return ir_bits(ir_type(x)) == 1 ? combine_truths(z, op)
+                                    : combine(z, ir_kind(op), x, ir_operand(op, 1));
   bits_t bits = bits_of(z, x);
   MlirValue then = vector_buffer_of(z, ir_operand(op, 1));
   return choose(z, bits, matrix, then, vector_buffer_of(z, ir_operand(op, 2)));
@@ -373,10 +330,9 @@ static MlirValue compute_elementwise(bufferizer_t *z, MlirOperation op) {
 
 MlirValue vector_compute(bufferizer_t *z, MlirOperation op) {
   MlirValue result = ir_result(op, 0);
-  spread_t spread = spread_of(result);
-  if (spread != SPREAD_NONE && fills_a_lane(matrix_of(ir_type(result)).element) &&
-      !keeps_layout(op))
-    return expand(z, result, spread);
+  form_t form = form_of(result);
+  if (form != FORM_TILES && fills_a_lane(matrix_of(ir_type(result)).element) && !keeps_layout(op))
+    return expand(z, result, form);
   if (ir_is(op, OP_TD_RANGE)) return range_buffer(z, result);
   if (keeps_layout(op)) return vector_buffer_of(z, ir_operand(op, 0));
   if (transposes_matrix(op))
@@ -386,11 +342,10 @@ MlirValue vector_compute(bufferizer_t *z, MlirOperation op) {
 }
 
 void bufferize_scalar_math(bufferizer_t *z, MlirOperation op) {
-  if (!ir_has(op, TRAIT_MATH) || !find_unary(op) || ir_is(op, OP_ABSF)) return;
+  if (!ir_has(op, TRAIT_MATH) || !vector_unit_has(op) || ir_is(op, OP_ABSF)) return;
   MlirType type = ir_type(ir_result(op, 0));
   matrix_t matrix = matrix_of(type);
   MlirValue source = view_matrix(z->b, constant_matrix(z, matrix, ir_operand(op, 0)), matrix);
-  MlirValue buffer =
-      apply(z, matrix, find_unary(op)->instruction, rounding_of(op), IR_VALUES(source));
+  MlirValue buffer = apply_unary(z, op, source);
   mlirValueReplaceAllUsesOfWith(ir_result(op, 0), element_get(z->b, buffer, type, NULL));
 }

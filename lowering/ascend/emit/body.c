@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "lowering/analysis/flow.h"
 #include "lowering/analysis/loop.h"
 #include "lowering/ascend/emit/emit.h"
-#include "lowering/ascend/order.h"
 
 enum { MAX_INLINE_LENGTH = 44 };
 
@@ -116,15 +116,6 @@ static bool emit_control(emitter_t *e, MlirOperation op) {
 
 // Tiles and instructions.
 
-static const char *tile_template(const char *layout) {
-  static const char *const names[][2] = {
-      {"rows", "Rows"}, {"scratch", "Rows"},  {"column", "Column"},  {"nz", "Nz"},
-      {"zn", "Zn"},     {"left", "TileLeft"}, {"right", "TileRight"}};
-  for (int i = 0; i < COUNT_OF(names); ++i)
-    if (strcmp(layout, names[i][0]) == 0) return names[i][1];
-  return "TileAcc";
-}
-
 // Only a constant address is checked by the headers.
 static const char *binding(emitter_t *e, MlirOperation view, const char *tile) {
   MlirOperation owner = ir_producer(ir_operand(view, 0));
@@ -137,24 +128,10 @@ static const char *binding(emitter_t *e, MlirOperation view, const char *tile) {
   return FORMAT(e, "TASSIGN(%s, %s + %s)", tile, base, operand(e, view, 1));
 }
 
-static bool holds_bits(arena_t *arena, MlirValue tile) {
-  ir_ops_t users = ir_users(arena, tile);
-  for (int i = 0; i < users.count; ++i) {
-    MlirOperation user = users.at[i];
-    bool compares = ascend_is_instruction(user, "TCMP") || ascend_is_instruction(user, "TCMPS");
-    if ((compares || ascend_is_instruction(user, "TSEL")) &&
-        IR_SAME(ir_operand(user, !compares), tile))
-      return true;
-  }
-  return false;
-}
-
 static void emit_view(emitter_t *e, MlirOperation op) {
   MlirValue tile = ir_result(op, 0);
   MlirType type = ir_type(tile);
-  const char *element = holds_bits(e->pass->arena, tile)
-                            ? "uint8_t"
-                            : cxx_type(e, mlirShapedTypeGetElementType(type));
+  const char *element = cxx_type(e, mlirShapedTypeGetElementType(type));
   int64_t rows = mlirShapedTypeGetDimSize(type, 0);
   int64_t columns = mlirShapedTypeGetDimSize(type, 1);
   const char *extents = FORMAT(e, "%s, %s", operand(e, op, 2), operand(e, op, 3));
@@ -164,23 +141,24 @@ static void emit_view(emitter_t *e, MlirOperation op) {
   if (ir_equals_int(ir_operand(op, 2), rows) && ir_equals_int(ir_operand(op, 3), columns))
     valid = "";
   const char *name = new_name(e, tile, "t");
-  cxx_line(e, "%s<%s, %" PRId64 ", %" PRId64 "%s> %s%s; %s;", tile_template(ascend_layout_of(tile)),
-           element, rows, columns, valid, name, is_static ? "" : FORMAT(e, "(%s)", extents),
-           binding(e, op, name));
+  cxx_line(e, "%s<%s, %" PRId64 ", %" PRId64 "%s> %s%s; %s;",
+           ascend_layouts[ascend_layout_of(tile)].cxx_type, element, rows, columns, valid, name,
+           is_static ? "" : FORMAT(e, "(%s)", extents), binding(e, op, name));
 }
 
 static void emit_instruction(emitter_t *e, MlirOperation op) {
-  const char *name = ir_string_attr(op, "instruction");
+  instruction_t instruction = ascend_instruction_of(op);
+  const char *name = ascend_instructions[instruction].name;
   const char *mode = ir_string_attr(op, "mode");
   const char *arguments = operand(e, op, 0);
   for (int i = 1; i < ir_operand_count(op); ++i)
     arguments = FORMAT(e, "%s, %s", arguments, bare(e, operand(e, op, i)));
-  bool stores = strcmp(name, "TSTORE") == 0;
+  bool stores = instruction == PTO_TSTORE;
   if (mode[0] && stores)
     name = FORMAT(e, "TSTORE<decltype(%s), decltype(%s), %s>", operand(e, op, 1), operand(e, op, 0),
                   mode);
   if (mode[0] && !stores) arguments = FORMAT(e, "%s, %s", arguments, mode);
-  bool is_transfer = stores || strcmp(name, "TLOAD") == 0;
+  bool is_transfer = stores || instruction == PTO_TLOAD;
   cxx_line(e, "%s%s(%s);", e->can_fail && is_transfer ? "if (ok) " : "", name, arguments);
 }
 

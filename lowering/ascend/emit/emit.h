@@ -2,7 +2,7 @@
 #ifndef TDKIT_LOWERING_ASCEND_EMIT_EMIT_H
 #define TDKIT_LOWERING_ASCEND_EMIT_EMIT_H
 
-#include "lowering/ascend/machine.h"
+#include "lowering/ascend/instructions.h"
 #include "lowering/target.h"
 
 bool ascend_emit(pass_t *pass, MlirOperation module, const char *format, text_t *code,

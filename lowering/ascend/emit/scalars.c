@@ -11,7 +11,9 @@ const char *cxx_type(const emitter_t *e, MlirType type) {
   if (mlirTypeIsABF16(type)) return "bfloat16_t";
   if (mlirTypeIsAF16(type)) return "half";
   if (mlirTypeIsAF32(type)) return "float";
-  return ir_bits(type) == 1 ? "bool" : FORMAT(e, "int%d_t", ir_bits(type));
+  bool is_unsigned = ir_is_int(type) && mlirIntegerTypeIsUnsigned(type);  // Only masks are.
+  return ir_bits(type) == 1 ? "bool"
+                            : FORMAT(e, "%sint%d_t", is_unsigned ? "u" : "", ir_bits(type));
 }
 
 const char *cxx_value(const emitter_t *e, MlirValue value) { return map_get(&e->names, value.ptr); }

@@ -6,7 +6,7 @@
 // Promises: the same meaning. Buffers that are loaded or stored stay apart from the arithmetic,
 //           where there is room, so that transfers can overlap it.
 #include "base/bitset.h"
-#include "lowering/ascend/machine.h"
+#include "lowering/ascend/instructions.h"
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 
@@ -38,7 +38,8 @@ static void add_clash(const graph_t *graph, int a, int b) {
 static bool may_share(MlirOperation op, const touch_t *result, const touch_t *operand) {
   MlirType to = ir_type(result->tile);
   MlirType from = ir_type(operand->tile);
-  return ascend_works_in_place(op) && !operand->writes &&
+  bool needs_apart = ascend_instructions[ascend_instruction_of(op)].rules & RULE_APART;
+  return ascend_pipe_of(op) == PIPE_V && !needs_apart && !operand->writes &&
          mlirShapedTypeGetDimSize(to, 0) == mlirShapedTypeGetDimSize(from, 0) &&
          mlirShapedTypeGetDimSize(to, 1) == mlirShapedTypeGetDimSize(from, 1) &&
          ir_bits(mlirShapedTypeGetElementType(to)) == ir_bits(mlirShapedTypeGetElementType(from));
@@ -46,7 +47,7 @@ static bool may_share(MlirOperation op, const touch_t *result, const touch_t *op
 
 static void step_back_over(const graph_t *graph, MlirOperation op, bitset_t live) {
   touches_t touches = ascend_touches(graph->arena, op);
-  bool is_copy = ascend_is_instruction(op, "TMOV");
+  bool is_copy = ascend_instruction_of(op) == PTO_TMOV;
   for (int i = 0; i < touches.count; ++i) {
     if (!touches.at[i].writes) continue;
     int written = number_of(graph, touches.at[i].buffer);
@@ -135,20 +136,17 @@ static void try_merge(const graph_t *graph, MlirValue x, MlirValue y, bool is_co
   BITSET_FOR_EACH(clash, other->clashes) { add_clash(graph, first, clash); }
 }
 
-static graph_t build_graph(arena_t *arena, MlirOperation function, ir_ops_t instructions) {
+static graph_t build_graph(arena_t *arena, MlirOperation function) {
   ir_ops_t buffers = ir_collect(arena, function, OP_TILE_BUFFER);
   graph_t graph = {arena,         ARENA_NEW(arena, buffer_t, buffers.count),
                    buffers.count, {arena},
                    {arena},       ascend_thrift(function)};
   for (int i = 0; i < buffers.count; ++i) {
-    graph.buffers[i] = (buffer_t){ir_result(buffers.at[i], 0), i, bitset_new(arena, buffers.count)};
-    map_set(&graph.by_value, graph.buffers[i].value.ptr, &graph.buffers[i]);
-  }
-  for (int i = 0; i < instructions.count; ++i) {
-    MlirValue buffer = ascend_touches(arena, instructions.at[i]).at[0].buffer;
-    buffer_t *own = &graph.buffers[number_of(&graph, buffer)];
-    own->is_loaded |= ascend_pipe_of(instructions.at[i]) == PIPE_MTE2;
-    own->is_stored |= ascend_pipe_of(instructions.at[i]) == PIPE_MTE3;
+    MlirValue buffer = ir_result(buffers.at[i], 0);
+    graph.buffers[i] = (buffer_t){buffer, i, bitset_new(arena, buffers.count),
+                                  .is_loaded = ascend_pipe_uses(arena, PIPE_MTE2, buffer),
+                                  .is_stored = ascend_pipe_uses(arena, PIPE_MTE3, buffer)};
+    map_set(&graph.by_value, buffer.ptr, &graph.buffers[i]);
   }
   walk_back(&graph, ir_body(function, 0), bitset_new(arena, buffers.count));
   return graph;
@@ -158,11 +156,11 @@ static bool coalesce(pass_t *pass, MlirOperation function) {
   if (ascend_on_cube(function)) return true;
   arena_t *arena = pass->arena;
   ir_ops_t ops = ir_collect(arena, function, OP_TILE_PTO);
-  graph_t graph = build_graph(arena, function, ops);
+  graph_t graph = build_graph(arena, function);
 
   for (int step = 0; step < 2 * ops.count; ++step) {
     MlirOperation op = ops.at[step % ops.count];
-    bool is_copy = ascend_is_instruction(op, "TMOV");
+    bool is_copy = ascend_instruction_of(op) == PTO_TMOV;
     if (is_copy != (step < ops.count)) continue;
     touches_t touches = ascend_touches(arena, op);
     for (int i = 1; i < touches.count; ++i)
@@ -176,7 +174,7 @@ static bool coalesce(pass_t *pass, MlirOperation function) {
   }
   for (int i = 0; i < ops.count; ++i) {
     touches_t touches = ascend_touches(arena, ops.at[i]);
-    if (ascend_is_instruction(ops.at[i], "TMOV") &&
+    if (ascend_instruction_of(ops.at[i]) == PTO_TMOV &&
         IR_SAME(touches.at[0].buffer, touches.at[1].buffer))
       mlirOperationDestroy(ops.at[i]);
   }

@@ -20,12 +20,9 @@ typedef struct {
 static allocation_t buffer_allocation(arena_t *arena, const timeline_t *timeline,
                                       MlirOperation op) {
   allocation_t allocation = {ascend_buffer_bytes(ir_result(op, 0)), timeline_span(timeline, op)};
-  ir_ops_t views = ir_users(arena, ir_result(op, 0));
-  for (int i = 0; i < views.count; ++i) {
-    ir_ops_t users = ir_users(arena, ir_result(views.at[i], 0));
-    for (int j = 0; j < users.count; ++j)
-      timeline_extend(timeline, &allocation.lifetime, op, users.at[j]);
-  }
+  ir_ops_t users = ascend_buffer_users(arena, ir_result(op, 0));
+  for (int i = 0; i < users.count; ++i)
+    timeline_extend(timeline, &allocation.lifetime, op, users.at[i]);
   return allocation;
 }
 

@@ -6,7 +6,7 @@
 // Promises: a slot is acquired just before its first use and released after its last, in one
 //           block, and fewer slots are acquired in between than its queue has.
 #include "lowering/analysis/allocate.h"
-#include "lowering/ascend/machine.h"
+#include "lowering/ascend/instructions.h"
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 
@@ -19,17 +19,8 @@ typedef struct {
 typedef VEC(tenant_t) tenants_t;
 
 static bool passes_through(arena_t *arena, MlirValue buffer, const queue_info_t *queue) {
-  bool is_loaded = false;
-  bool is_stored = false;
-  ir_ops_t views = ir_users(arena, buffer);
-  for (int i = 0; i < views.count; ++i) {
-    ir_ops_t users = ir_users(arena, ir_result(views.at[i], 0));
-    for (int j = 0; j < users.count; ++j) {
-      is_loaded |= ascend_pipe_of(users.at[j]) == PIPE_MTE2;
-      is_stored |= ascend_pipe_of(users.at[j]) == PIPE_MTE3;
-    }
-  }
-  return queue->producer == PIPE_MTE2 ? is_loaded : is_stored && !is_loaded;
+  if (ascend_pipe_uses(arena, PIPE_MTE2, buffer)) return queue->producer == PIPE_MTE2;
+  return queue->consumer == PIPE_MTE3 && ascend_pipe_uses(arena, PIPE_MTE3, buffer);
 }
 
 static bool suits(arena_t *arena, MlirOperation op, const queue_info_t *queue) {
@@ -42,12 +33,8 @@ static bool suits(arena_t *arena, MlirOperation op, const queue_info_t *queue) {
 
 static tenant_t find_stay(arena_t *arena, const timeline_t *timeline, MlirOperation buffer) {
   tenant_t tenant = {buffer};
-  ir_ops_t uses = ir_users(arena, ir_result(buffer, 0));
+  ir_ops_t uses = ascend_buffer_users(arena, ir_result(buffer, 0));
   for (int i = 0; i < uses.count; ++i) {
-    if (ir_is(uses.at[i], OP_TILE_VIEW)) {
-      ir_ops_t users = ir_users(arena, ir_result(uses.at[i], 0));
-      for (int j = 0; j < users.count; ++j) VEC_PUSH(arena, &uses, users.at[j]);
-    }
     MlirOperation use = ir_ancestor_in(mlirOperationGetBlock(buffer), uses.at[i]);
     int time = timeline_span(timeline, use).first;
     if (i == 0 || time < timeline_span(timeline, tenant.first).first) tenant.first = use;

@@ -4,10 +4,8 @@
 //
 // Needs:    td-ascend-place.
 // Promises: the code means the same on the hardware as it does when read in order.
-#include <string.h>
-
 #include "base/bitset.h"
-#include "lowering/ascend/machine.h"
+#include "lowering/ascend/instructions.h"
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 
@@ -65,8 +63,8 @@ static void add_accesses(analysis_t *a, MlirOperation op) {
     VEC_PUSH(a->arena, &a->accesses,
              (access_t){op, pipe, touches.at[i].buffer, touches.at[i].writes});
   for (int i = 0; i < ir_operand_count(op); ++i) {
-    bool is_global = strcmp(ascend_layout_of(ir_operand(op, i)), "global") == 0 ||
-                     (ir_is(op, OP_TD_GATHER) && i == 0);
+    bool is_global =
+        ascend_layout_of(ir_operand(op, i)) == LAYOUT_GLOBAL || (ir_is(op, OP_TD_GATHER) && i == 0);
     if (is_global && !ascend_is_in_ring(ir_operand(op, i)))
       VEC_PUSH(a->arena, &a->accesses, (access_t){op, pipe, .writes = i == 0 && pipe != PIPE_S});
   }
@@ -354,13 +352,17 @@ static void insert_waits(arena_t *arena, MlirOperation op, const node_t *node) {
 
 static bool synchronize(pass_t *pass, MlirOperation function) {
   arena_t *arena = pass->arena;
+  ir_ops_t ops = ir_collect(arena, function, OP_ANY);
+  for (int i = 0; i < ops.count; ++i)
+    if (ir_is(ops.at[i], OP_TILE_PTO) && ascend_pipe_of(ops.at[i]) == PIPE_NONE)
+      return pass_error(pass, ops.at[i], "instructions.def has no pipe for '%s' on this core",
+                        ir_string_attr(ops.at[i], "instruction"));
   analysis_t a = {arena, .nodes = {arena}, .has_barriers = ascend_has_rings(function),
                   .of_slot = {arena}};
   number(&a, function);
   sort_by_kind(&a);
   state_t state = new_state(arena, a.accesses.count);
   walk(&a, ir_body(function, 0), &state);
-  ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i)
     if (map_get(&a.nodes, ops.at[i].ptr))
       insert_waits(arena, ops.at[i], map_get(&a.nodes, ops.at[i].ptr));

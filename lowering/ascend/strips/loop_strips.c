@@ -107,8 +107,8 @@ static void copy_for_each_strip(arena_t *arena, const map_t *strip_loops, MlirOp
 static bool only_copies_or_fills(arena_t *arena, MlirOperation loop) {
   IR_FOR_EACH_OP(op, ir_body(loop, 0)) {
     bool fills =
-        ascend_is_instruction(op, "TEXPANDS") && IR_EXISTS(ir_constant_of(ir_operand(op, 1)));
-    if (!fills && !ascend_is_instruction(op, "TMOV") && !only_defines(op) &&
+        ascend_instruction_of(op) == PTO_TEXPANDS && IR_EXISTS(ir_constant_of(ir_operand(op, 1)));
+    if (!fills && ascend_instruction_of(op) != PTO_TMOV && !only_defines(op) &&
         !IR_IS_ANY(op, OP_TILE_VIEW, OP_SCF_YIELD))
       return false;
     touches_t touches = ascend_touches(arena, op);
