@@ -5,14 +5,19 @@ import dataclasses
 import importlib.metadata
 import json
 import platform
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 import costs
+import inductor_suite
 import library_races
+import patterns
 import prefill_races
 import report
+import suite_report
+import suite_run
 import torch
 import triton_races
 from method import BUILD, CPUS, Outcome, Race, measure
@@ -37,6 +42,12 @@ FIGURES: dict[str, tuple[str, Callable[[int], Iterator[costs.Figure]]]] = {
     "memory": ("Memory beyond inputs and outputs", costs.memory),
     "accuracy": ("Error against float64", costs.accuracy),
 }
+SUITES = {
+    "patterns": patterns.SUITE,
+    "inductor": inductor_suite.F32,
+    "inductor-bf16": inductor_suite.BF16,
+    "inductor-dynamic": inductor_suite.DYNAMIC,
+}
 
 
 def describe_machine() -> str:
@@ -49,7 +60,8 @@ def describe_machine() -> str:
 
 def describe_peers() -> str:
     packages = ("torch", "onnxruntime", "openvino", "numpy", "triton")
-    return ", ".join(f"{name} {importlib.metadata.version(name)}" for name in packages)
+    found = (each for name in packages for each in importlib.metadata.distributions(name=name))
+    return ", ".join(f"{each.name} {each.version}" for each in found)
 
 
 class Results:
@@ -97,23 +109,81 @@ def run_figures(key: str, rounds: int, results: Results) -> None:
     results.record(key, found)
 
 
-def main() -> None:
-    parts = [*RACES, *FIGURES]
+def run_suite(key: str, options: argparse.Namespace, results: Results) -> bool:
+    """Whether every case was right and, with --strict, fast enough."""
+    suite, timings = SUITES[key], []
+    results.say(f"\n### {suite.title}\n\nOne thread of {describe_machine()}.\n")
+    results.say(report.table_head(suite_report.COLUMNS))
+    ir_folder = results.folder / "kernels" / key
+    for timing in suite_run.timings(suite, options.only, options.rounds, options.alone, ir_folder):
+        timings.append(timing)
+        results.say(suite_report.timing_row(timing))
+    results.say("\n" + "\n".join(suite_report.summary(suite, timings) or ["No case was chosen."]))
+    results.record(key, [dataclasses.asdict(timing) for timing in timings])
+    is_short = options.strict and suite_report.shortfalls(suite, timings)
+    return bool(timings) and not is_short and not any(timing.failure for timing in timings)
+
+
+def inductor_option(text: str) -> tuple[str, int]:
+    key, value = text.split("=")
+    return key, {"0": False, "1": True}.get(value, int(value))
+
+
+def parse_options() -> argparse.Namespace:
+    parts = [*RACES, *FIGURES, *SUITES]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)} (all)")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--out", type=Path, default=BUILD / "bench", help="folder for the results")
+    suites = parser.add_argument_group(f"for {', '.join(SUITES)}")
+    suites.add_argument(
+        "--only",
+        nargs="+",
+        default=["*"],
+        metavar="GROUP[:TEXT]",
+        help="these groups (* is a wildcard), or their cases that have TEXT in their names",
+    )
+    suites.add_argument("--alone", action="store_true", help="time no peer, for a profiler's sake")
+    suites.add_argument("--strict", action="store_true", help="exit with 1 if a goal is missed")
+    suites.add_argument(
+        "--set",
+        type=inductor_option,
+        action="append",
+        default=[],
+        metavar="KEY=NUMBER",
+        help="an option for Inductor's Triton kernels, such as triton.use_tensor_descriptor=1",
+    )
     options = parser.parse_args()
     if unknown := [part for part in options.parts if part not in parts]:
         parser.error(f"unknown part '{unknown[0]}'; the parts are {', '.join(parts)}")
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
+    options.parts = options.parts or parts
+    chosen = [SUITES[part] for part in options.parts if part in SUITES]
+    for choice in options.only:
+        if choice != "*" and not any(suite.choose([choice]) for suite in chosen):
+            groups = dict.fromkeys(group for suite in chosen for group in suite.groups)
+            parser.error(
+                f"unknown group in '{choice}'; these parts have {', '.join(groups) or 'none'}"
+            )
+    return options
 
+
+def main() -> None:
+    options = parse_options()
+    inductor_suite.TRITON_OPTIONS.update(options.set)
     torch.set_num_threads(len(CPUS))
     results = Results(options.out)
-    for part in options.parts or parts:
-        (run_races if part in RACES else run_figures)(part, options.rounds, results)
+    for part in options.parts:
+        if part not in SUITES:
+            (run_races if part in RACES else run_figures)(part, options.rounds, results)
+    # The suites come last, since they change how the process allocates memory.
+    suites = [
+        part for part in options.parts if part in SUITES and SUITES[part].choose(options.only)
+    ]
+    passed = [run_suite(part, options, results) for part in suites]
     print(f"\nThe results are in {options.out}.")
+    sys.exit(not all(passed))
 
 
 if __name__ == "__main__":
