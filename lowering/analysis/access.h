@@ -14,9 +14,10 @@ enum { ACCESS_MAX_RANK = 5 };
 // On a fallback that runs for ordinary edge blocks, and not only when offsets wrap around.
 #define ACCESS_AT_EDGES "td.at_edges"
 
-// Element i lies at origin + sum(i[d] * strides[d]), counted in elements. It is real if `enabled`
-// and lower[d] <= i[d] < upper[d] in every axis. Strides and bounds are i64, and may be anything:
-// bounds are not clamped to the block, and strides may be zero or negative.
+// Element i lies at origin + sum(i[d] * strides[d]), counted in elements. It is real (read or
+// written, as opposed to padding) if `enabled` and lower[d] <= i[d] < upper[d] in every axis.
+// Strides and bounds are i64, and may be anything: bounds are not clamped to the block, and strides
+// may be zero or negative.
 typedef struct {
   int rank;
   int64_t shape[ACCESS_MAX_RANK];
@@ -24,7 +25,7 @@ typedef struct {
   MlirValue origin, enabled;
   MlirValue padding;      // Reads only.
   MlirValue value;        // Writes only.
-  MlirAttribute combine;  // Writes only; null for a plain one.
+  MlirAttribute combine;  // The atomic operation of a write, such as "add"; or null.
   MlirValue strides[ACCESS_MAX_RANK], lower[ACCESS_MAX_RANK], upper[ACCESS_MAX_RANK];
 } access_t;
 
@@ -50,7 +51,7 @@ MlirOperation access_build(ir_builder_t *b, const access_t *access);
 // td.add_ptr, on scalars or tensors; `pointer` itself if `elements` is the constant 0.
 MlirValue access_advance(ir_builder_t *b, MlirValue pointer, MlirValue elements);
 
-// A bound as an i32 from 0 to `size`.
+// Clamps `bound` to [0, size], as an i32.
 MlirValue access_clamp(ir_builder_t *b, MlirValue bound, int64_t size);
 
 // False where the bound is a constant that cuts nothing off.
@@ -62,9 +63,10 @@ bool access_is_in_bounds(const access_t *access);  // Every element is real.
 // The last axis whose stride is the constant 1, preferring one longer than 1; or -1.
 int access_contiguous_axis(const access_t *access);
 
-// Whether `op` is an scf.if with raised accesses in its first arm and their fallbacks in the other.
+// Whether `op` is a guard of td-raise-pointers: an scf.if with block accesses in its `then` region
+// and, as a fallback, the original pointer accesses in its `else` region.
 bool access_is_guard(MlirOperation op);
-// Whether `op` stands in that other arm, which seldom runs.
+// Whether `op` is directly in the `else` region of a guard, which seldom runs.
 bool access_is_in_fallback(MlirOperation op);
 
 #endif

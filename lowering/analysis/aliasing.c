@@ -4,7 +4,7 @@
 
 #include "lowering/analysis/effects.h"
 
-enum { SITES_TOLD_APART = 8 };
+enum { MAX_ALIKE_SITES = 8 };
 
 site_t site_of(const provenance_t *provenance, MlirOperation access) {
   return (site_t){access, provenance_parameter(provenance, ir_operand(access, 0)),
@@ -31,8 +31,8 @@ sites_t sites_with(arena_t *arena, sites_t sites, site_t site) {
     if (!IR_EXISTS(other->op) || IR_SAME(other->op, site.op)) return sites;
     ++alike;
   }
-  if (alike >= SITES_TOLD_APART) site.op = IR_NO_OP;
-  sites.capacity = sites.count;
+  if (alike >= MAX_ALIKE_SITES) site.op = IR_NO_OP;
+  sites.capacity = sites.count;  // Forces a copy, so that the caller's list stays as it is.
   VEC_PUSH(arena, &sites, site);
   return sites;
 }

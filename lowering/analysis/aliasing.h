@@ -5,9 +5,10 @@
 
 #include "lowering/analysis/provenance.h"
 
+// A site is one op that loads from or stores to global memory.
 typedef struct {
   MlirOperation op;
-  int parameter;  // That its pointer derives from, or PROVENANCE_UNKNOWN.
+  int parameter;  // The parameter that its pointer derives from, or PROVENANCE_UNKNOWN.
   bool writes;
   bool accumulates;  // It adds atomically and ignores the old value, so two such may swap.
 } site_t;
@@ -20,8 +21,9 @@ site_t site_of(const provenance_t *provenance, MlirOperation access);
 // All accesses inside `op`, in program order.
 sites_t sites_in(arena_t *arena, const provenance_t *provenance, MlirOperation op);
 
-// Summaries stay short: of many alike sites they tell only the first few apart, and one without an
-// op stands for the rest. These leave their arguments as they are, and the first is a summary.
+// A summary is a set of sites whose size is bounded. Among sites that differ only in their op, it
+// keeps the first few, and then one with a null op that stands for all the others. These functions
+// add to a summary (the first list) and return a new one; their arguments do not change.
 sites_t sites_with(arena_t *arena, sites_t sites, site_t site);
 sites_t sites_joined(arena_t *arena, sites_t a, sites_t b);
 static inline sites_t sites_summary(arena_t *arena, sites_t sites) {

@@ -4,7 +4,7 @@
 
 #include "dialect/ir.h"
 
-// A stretch of the program, both ends included.
+// A live range: positions on a timeline_t, both ends included.
 typedef struct {
   int first, last;
 } lifetime_t;
@@ -17,15 +17,15 @@ typedef struct {
 timeline_t timeline_of(arena_t *arena, MlirOperation function);
 lifetime_t timeline_span(const timeline_t *timeline, MlirOperation op);
 
-// Lengthens the `lifetime` of a buffer that was made at `birth` to cover `use`. A use inside a
-// later loop keeps the buffer alive for the whole loop.
+// Extends the `lifetime` of a buffer that the op `birth` defines, to cover `use`. A use inside a
+// loop that does not contain `birth` keeps the buffer alive for that whole loop.
 void timeline_extend(const timeline_t *timeline, lifetime_t *lifetime, MlirOperation birth,
                      MlirOperation use);
 
 typedef struct {
   int64_t bytes;
   lifetime_t lifetime;
-  int64_t offset;  // The answer.
+  int64_t offset;  // Set by allocate_offsets.
 } allocation_t;
 
 // Sets every offset, first fit from the largest down, and returns the bytes needed in all.

@@ -7,8 +7,8 @@
 
 enum { NO_AXIS = -1 };
 
-// A splat, broadcast, transpose, or a reshape that only adds or drops axes of size 1: every axis
-// of its operand that is longer than 1 carries over.
+// Whether `op` is a splat, a broadcast, a transpose, or a reshape that only adds or drops axes of
+// size 1. Every axis of such an op's operand that is longer than 1 carries over to its result.
 bool axes_is_view(MlirOperation op);
 
 // The last axis that is longer than 1, or else the last.
@@ -19,7 +19,7 @@ int axes_innermost(MlirType type);
 // merged, and for every axis of size 1.
 int axes_to_result(MlirOperation op, int operand, int axis);
 
-// The inverse.
+// The inverse: the axis of `operand` that carries over to `result_axis`, or NO_AXIS.
 int axes_to_operand(MlirOperation op, int operand, int result_axis);
 
 #endif

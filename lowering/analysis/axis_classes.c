@@ -31,8 +31,8 @@ static void tie_all(const axis_classes_t *classes, MlirValue x, MlirValue y) {
   for (int axis = 0; axis < ir_rank(ir_type(x)); ++axis) tie(classes, x, axis, y, axis);
 }
 
-// Each element of such a result can be made alone, wherever it lies.
-static bool makes_any_part(MlirOperation op) {
+// Whether any slice of the result of `op` can be computed without the rest.
+static bool can_compute_any_slice(MlirOperation op) {
   return IR_IS_ANY(op, OP_TD_SPLAT, OP_TD_BROADCAST, OP_TD_RANGE, OP_TILE_READ) ||
          IR_EXISTS(ir_constant_of(ir_result(op, 0)));
 }
@@ -53,7 +53,7 @@ static void tie_through(const axis_classes_t *classes, MlirOperation op) {
     }
   }
   for (int axis = 0; axis < ir_rank(ir_type(result)); ++axis)
-    if (!is_tied[axis] && !makes_any_part(op))
+    if (!is_tied[axis] && !can_compute_any_slice(op))
       axis_class_of(classes, result, axis)->is_whole = true;
   for (int i = 1; i < ir_result_count(op); ++i) tie_all(classes, ir_result(op, i), result);
 }

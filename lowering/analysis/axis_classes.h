@@ -1,14 +1,15 @@
-// Classes of tensor axes that must be cut together: if one is halved, all are.
+// Groups the tensor axes of a function that must be tiled alike. In c = a + b, for example, the row
+// axes of a, b and c form one class: c can be computed in strips of rows only if a and b are.
 #ifndef TDKIT_LOWERING_ANALYSIS_AXIS_CLASSES_H
 #define TDKIT_LOWERING_ANALYSIS_AXIS_CLASSES_H
 
 #include "dialect/ir.h"
 
 typedef struct axis_class {
-  struct axis_class *parent;
-  bool is_whole;        // Some op reduces, scans or rearranges along it.
-  ir_values_t tensors;  // Those with an axis in it, once for each such axis.
-  int id;               // These two are the user's; zero at first.
+  struct axis_class *parent;  // Union-find; null at the root, which holds the fields below.
+  bool is_whole;              // It cannot be split: some op reduces, scans or rearranges along it.
+  ir_values_t tensors;        // Those with an axis in it, once for each such axis.
+  int id;  // `id` and `parts` start at zero, and are for the calling pass to use.
   int64_t parts;
 } axis_class_t;
 

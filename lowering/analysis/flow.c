@@ -36,7 +36,7 @@ ir_values_t flow_sources(arena_t *arena, MlirValue value) {
   int position = ir_position(flow_variable(value));
   for (int region = -1; region < ir_region_count(owner); ++region) {
     MlirOperation sender = region < 0 ? owner : ir_terminator(owner, region);
-    // At most a loop's bounds come before the operands that are handed on.
+    // The operand for `position` comes at most LOOP_FIRST_INITIAL later: after a loop's bounds.
     int end = (int)min64(ir_operand_count(sender), position + LOOP_FIRST_INITIAL + 1);
     for (int i = position; i < end; ++i)
       if (IR_SAME(flow_destination(sender, i), flow_variable(value)))

@@ -14,17 +14,19 @@ static inline bool flow_is_control(MlirOperation op) {
 // The op that has `value` as a result, or as an argument of one of its blocks.
 MlirOperation flow_owner(MlirValue value);
 
-// A loop's carried argument and the result that ends it are one variable. This names it by the
-// result; any other value names itself.
+// A loop's carried argument and the matching result count as one variable, which the result stands
+// for. Returns that result for such an argument, and any other value unchanged.
 MlirValue flow_variable(MlirValue value);
 
 // The variable that an operand of a control op or of its terminator is assigned to, if any.
 MlirValue flow_destination(MlirOperation op, int operand);
 
-// The values assigned to `value`; none unless it is such a variable.
+// The values that are assigned to the variable `value`: initial and yielded ones. Empty unless
+// `value` belongs to a control op.
 ir_values_t flow_sources(arena_t *arena, MlirValue value);
 
-// The outermost loop around `user` that `value` is made outside of; null if there is none.
+// The outermost loop that contains `user` but not the definition of `value`, and so uses the same
+// value in every iteration. Null if there is none.
 MlirOperation flow_reusing_loop(MlirValue value, MlirOperation user);
 
 // The operands of `op`, and the outer values that its regions use.

@@ -3,14 +3,15 @@
 #include "lowering/analysis/loop.h"
 #include "lowering/analysis/scalars.h"
 
-// The ends are computed in i64 and must not overflow. So numbers of unknown size are checked to be
-// within NARROW, and conditions whose terms could add up beyond LARGEST_SUM are turned down.
+// The ends are computed in i64 and must not overflow. So a value that might exceed NEEDS_NARROWING
+// is checked at run time to be within NARROW, and a condition whose terms could add up to
+// LARGEST_SUM is rejected.
 static const wide_t NARROW = (wide_t)1 << 31;
 static const wide_t NEEDS_NARROWING = (wide_t)1 << 48;
 static const wide_t LARGEST_SUM = (wide_t)3 << 61;
 
-// A condition with this much slack only guards against wrap-around.
-static const wide_t REMOTE = (wide_t)1 << 30;
+// A condition with a constant this large only rules out wrap-around, and almost always holds.
+static const wide_t WRAP_CHECK_CONSTANT = (wide_t)1 << 30;
 
 // Each new condition costs a few proofs against all those before it.
 enum { MAX_CONDITIONS = 128 };
@@ -24,7 +25,8 @@ static const variable_t *variable_of(const interior_t *interior, linear_term_t t
   return interior->ranges->variables.at[term.variable];
 }
 
-// Whether the loop's body computes the variable, so that it must be expanded to be known outside.
+// Whether the loop's body computes the variable. Code before the loop must then recompute it from
+// its operands.
 static bool is_derived(const interior_t *interior, linear_term_t term) {
   return term.variable != interior->index &&
          ir_defined_inside(variable_of(interior, term)->value, interior->loop);
@@ -63,7 +65,7 @@ static wide_t magnitude(const interior_t *interior, const linear_t *expression) 
   return wide_min(sum, LARGEST_SUM);
 }
 
-// Turning flags into conditions on the index alone.
+// Rewriting a flag as conditions on the index and on loop-invariant values.
 
 typedef struct {
   interior_t *interior;
@@ -71,16 +73,17 @@ typedef struct {
   map_t unwrapped;  // The variables whose range is already among the conditions.
 } expansion_t;
 
-// A variable that might wrap around equals its ideal value only while that stays in range.
+// A variable that might wrap around equals its exact, unwrapped expression only while that stays in
+// range. Adds the two conditions that say so.
 static void require_unwrapped(expansion_t *expansion, const variable_t *variable) {
   if (map_get(&expansion->unwrapped, variable)) return;
   map_set(&expansion->unwrapped, variable, variable);
-  linear_t ideal = variable->operands[0];
+  linear_t exact = variable->operands[0];
   wide_t min = wide_max(variable->interval.min, -NARROW);
   wide_t max = wide_min(variable->interval.max, NARROW - 1);
   arena_t *arena = expansion->unwrapped.arena;
-  VEC_PUSH(arena, &expansion->pending, linear_plus(ideal, -min));
-  VEC_PUSH(arena, &expansion->pending, linear_plus(linear_negated(ideal), max));
+  VEC_PUSH(arena, &expansion->pending, linear_plus(exact, -min));
+  VEC_PUSH(arena, &expansion->pending, linear_plus(linear_negated(exact), max));
 }
 
 // Whether `expression` is the index times something invariant, plus something invariant.
@@ -103,17 +106,19 @@ static bool require_affine(expansion_t *expansion, const linear_t *expression) {
   return true;
 }
 
-// How many operands can take the place of a term, each giving a condition that must hold.
-// A minimum is large enough if both of its operands are; a maximum small enough likewise.
-static int stand_in_count(const interior_t *interior, linear_term_t term) {
+// How many simpler conditions a term expands into, each with one operand in the term's place:
+// min(a, b) >= c becomes a >= c and b >= c, and likewise max(a, b) <= c. A wrapped variable becomes
+// its exact expression. 0 if the term stays.
+static int expansion_count(const interior_t *interior, linear_term_t term) {
   variable_kind_t kind = variable_of(interior, term)->kind;
   if (!is_derived(interior, term)) return 0;
   if (kind == (term.factor > 0 ? VARIABLE_MINIMUM : VARIABLE_MAXIMUM)) return 2;
   return kind == VARIABLE_WRAPPED;
 }
 
-// `conditions` and `added`, without any that is `added` with more slack. An unrolled loop brings
-// many such. The list is a new one, since the old one comes back if a later part of the flag fails.
+// `conditions` plus `added`, less those that `added` implies by differing only in a constant, of
+// which an unrolled loop has many. Returns a new list: interior_require keeps the old one on
+// failure.
 static conditions_t with_condition(arena_t *arena, conditions_t conditions, linear_t added) {
   conditions_t kept = {0};
   for (int i = 0; i < conditions.count; ++i) {
@@ -125,6 +130,8 @@ static conditions_t with_condition(arena_t *arena, conditions_t conditions, line
   return kept;
 }
 
+// Adds `condition` to the interior, unless it is implied. Returns false if it is not affine in the
+// index, might overflow, or contradicts the conditions so far.
 static bool accept(expansion_t *expansion, linear_t condition) {
   interior_t *interior = expansion->interior;
   linear_t violated = linear_plus(linear_negated(condition), -1);
@@ -141,7 +148,7 @@ static bool expand(expansion_t *expansion, linear_t condition) {
   for (int i = 0; i < condition.count; ++i) {
     linear_term_t term = condition.terms[i];
     const variable_t *variable = variable_of(expansion->interior, term);
-    int count = stand_in_count(expansion->interior, term);
+    int count = expansion_count(expansion->interior, term);
     if (count == 0) continue;
     for (int j = 0; j < count; ++j) {
       linear_t simpler = condition;
@@ -238,9 +245,10 @@ static MlirValue next_iteration(emitter_t *emitter, MlirValue point) {
   return ir_binary(b, OP_MINSI, ir_add(b, emitter->from, distance), emitter->to);
 }
 
-// Every copy of the body costs compile time. So a condition that almost certainly holds from the
-// start gets no head loop: it is checked, and if it fails the other edge runs every iteration.
-// Offsets, sizes and program ids are taken to be non-negative for this guess.
+// A head loop (the iterations before the interior) is a copy of the body, which costs compile time.
+// So a condition that almost certainly holds from the first iteration is only checked: if it fails,
+// the interior is empty and an edge loop runs every iteration. The guess takes offsets, sizes and
+// program ids to be non-negative.
 static bool likely_holds_at_start(const interior_t *interior, linear_t condition) {
   linear_t from = ranges_expression(interior->ranges, ir_operand(interior->loop, LOOP_FROM));
   if (!linear_substitute(&condition, interior->index, &from)) return false;
@@ -250,17 +258,19 @@ static bool likely_holds_at_start(const interior_t *interior, linear_t condition
   return condition.constant >= 0;
 }
 
+// How a condition is enforced: by a run-time check that empties the interior if it fails, or by
+// moving one end of the interior inwards.
 typedef enum { CHECKED, MOVES_BEGIN, MOVES_END } role_t;
 
 static role_t role_of(const interior_t *interior, const linear_t *condition) {
   int64_t slope = linear_factor(condition, interior->index);
-  if (slope == 0 || has_derived(interior, condition) || condition->constant >= REMOTE)
+  if (slope == 0 || has_derived(interior, condition) || condition->constant >= WRAP_CHECK_CONSTANT)
     return CHECKED;
   if (slope < 0) return MOVES_END;
   return likely_holds_at_start(interior, *condition) ? CHECKED : MOVES_BEGIN;
 }
 
-// The furthest that the conditions in `role` move their end; null if there are none.
+// The tightest limit that the conditions in `role` put on their end; null if there are none.
 static MlirValue emit_limit(emitter_t *emitter, role_t role) {
   ir_builder_t *b = &emitter->b;
   const interior_t *interior = emitter->interior;

@@ -11,13 +11,14 @@
 
 typedef struct {
   MlirOperation loop;
-  ranges_t *ranges;  // Of the loop's body.
-  int index;         // The variable that is the loop's index.
-  conditions_t conditions;
-  literals_t invariants;  // Known before the loop: if one fails, there is no interior.
+  ranges_t *ranges;         // Of the loop's body.
+  int index;                // The number of the loop's index among the variables of `ranges`.
+  conditions_t conditions;  // On the index; all hold in the interior.
+  literals_t invariants;    // Loop-invariant flags. If one is false, the interior is empty.
 } interior_t;
 
-// `loop` is counted, and its invariant scalars are hoisted. `analyses` is the cache of ranges_in.
+// Starts with the whole loop as the interior. `loop` must pass loop_is_counted and have had its
+// invariant scalars hoisted. `analyses` is the cache of ranges_in.
 interior_t interior_of(map_t *analyses, MlirOperation loop);
 
 // Narrows the interior to where the scalar `flag` is true. Returns false, changing nothing, if
@@ -31,7 +32,8 @@ typedef struct {
   MlirValue begin, end;  // Null where the interior always reaches that end of the loop.
 } interior_ends_t;
 
-// Each end is the index of an iteration, or the loop's upper bound.
+// Emits code before the loop that computes the interior [begin, end). Each end is the index of an
+// iteration, or the loop's upper bound.
 interior_ends_t interior_emit_ends(const interior_t *interior);
 
 #endif

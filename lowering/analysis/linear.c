@@ -79,7 +79,8 @@ typedef struct {
   bool contradictory;
 } system_t;
 
-// Over the integers, 64 x - 1 >= 0 says x - 1 >= 0. This is what makes alignment count.
+// Divides a row by the gcd of its factors, rounding the constant down: over the integers, 64 x - 1
+// >= 0 implies x - 1 >= 0. Proofs that depend on alignment need this step.
 static linear_t tightened(linear_t row) {
   int64_t divisor = 0;
   for (int i = 0; i < row.count; ++i) divisor = (int64_t)wide_gcd(divisor, row.terms[i].factor);

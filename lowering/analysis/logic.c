@@ -1,6 +1,7 @@
 #include "lowering/analysis/logic.h"
 
-// Shared subexpressions could make the expansion exponential. What lies beyond stays one literal.
+// Shared subexpressions could make the expansion exponential. Past this limit, an and or an or
+// stays a single literal.
 enum { MAX_EXPANSIONS = 64 };
 
 literals_t literals_of(arena_t *arena, MlirValue value, bool truth) {

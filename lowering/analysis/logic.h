@@ -12,7 +12,7 @@ typedef struct {
 
 typedef VEC(literal_t) literals_t;
 
-// The statement as a value.
+// An i1 value, or a tensor of them, that is true where the statement holds.
 static inline MlirValue literal_flag(ir_builder_t *b, literal_t literal) {
   return literal.truth ? literal.value : ir_not(b, literal.value);
 }
@@ -28,7 +28,7 @@ typedef struct {
   bool is_unsigned;
 } comparison_t;
 
-// What it means for the arith.cmpi `op` to give `truth`.
+// The relation `low` < `high` (or <=, ==, !=) that holds when the arith.cmpi `op` gives `truth`.
 comparison_t comparison_of(MlirOperation op, bool truth);
 
 #endif

@@ -57,7 +57,7 @@ static bool is_positive(MlirValue value) {
   return ir_match_int(IR_EXISTS(maximum) ? ir_operand(maximum, 1) : value, &number) && number > 0;
 }
 
-static bool is_safe_anywhere(MlirOperation op) {
+static bool is_speculatable(MlirOperation op) {
   if (ir_has(op, TRAIT_DIVISION)) return is_positive(ir_operand(op, 1));
   return ir_has(op, TRAIT_CHEAP);
 }
@@ -65,7 +65,7 @@ static bool is_safe_anywhere(MlirOperation op) {
 static bool is_invariant(MlirOperation loop, MlirValue value, int depth) {
   if (!ir_defined_inside(value, loop)) return true;
   MlirOperation op = ir_producer(value);
-  if (depth == 0 || !is_safe_anywhere(op)) return false;
+  if (depth == 0 || !is_speculatable(op)) return false;
   for (int i = 0; i < ir_operand_count(op); ++i) {
     if (!is_invariant(loop, ir_operand(op, i), depth - 1)) return false;
   }
@@ -86,14 +86,14 @@ void loop_hoist(arena_t *arena, MlirOperation loop, MlirValue value) {
 
 static bool is_scalar_code(MlirOperation op) {
   return ir_result_count(op) == 1 && ir_rank(ir_type(ir_result(op, 0))) == 0 &&
-         ir_has(ir_parent(op), TRAIT_FLOW);  // A combiner's body stands for whole tensors.
+         ir_has(ir_parent(op), TRAIT_FLOW);  // Not a reduction's body, whose scalars are elements.
 }
 
 void loop_hoist_scalars(arena_t *arena, MlirOperation loop) {
   ir_ops_t ops = ir_collect(arena, loop, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     if (!is_scalar_code(ops.at[i])) continue;
-    // In program order, its operands have had their turn.
+    // Depth 1 is enough: in program order, invariant operands are already hoisted.
     MlirValue value = ir_result(ops.at[i], 0);
     if (is_invariant(loop, value, 1)) loop_hoist(arena, loop, value);
   }

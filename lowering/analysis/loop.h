@@ -6,7 +6,7 @@
 
 static inline MlirValue loop_index(MlirOperation loop) { return ir_argument(ir_body(loop, 0), 0); }
 
-// The value that becomes result `position`: before the loop, in a trip, and at the end of a trip.
+// Carried value number `position`: its initial value, its block argument, and what the body yields.
 static inline MlirValue loop_initial(MlirOperation loop, int position) {
   return ir_operand(loop, LOOP_FIRST_INITIAL + position);
 }
@@ -23,18 +23,18 @@ bool loop_is_counted(MlirOperation op);
 // How often the body runs: an unsigned number, as wide as the index. A step of 0 counts as 1.
 MlirValue loop_trip_count(ir_builder_t *b, MlirOperation loop);
 
-// Makes each scf.for in `owner` count its trips, if its last step could pass the end of its type.
-// Whatever lowers the loop may then simply add the step to the index.
+// Rewrites each scf.for in `owner` to step by 1, if index + step could overflow after the last
+// iteration. Whatever lowers the loop may then simply add the step to the index.
 void loop_prevent_wrapping(arena_t *arena, MlirOperation owner);
 
-// Whether `value` is made outside `loop`, or could be: by index arithmetic that is the same in
-// every iteration and safe to run when there is none.
+// Whether `value` is defined outside `loop`, or could be hoisted: it is cheap arithmetic that is
+// the same in every iteration, and safe to run even if the loop has no iterations.
 bool loop_is_invariant(MlirOperation loop, MlirValue value);
 
 // Moves the computation of an invariant `value` in front of `loop`.
 void loop_hoist(arena_t *arena, MlirOperation loop, MlirValue value);
 
-// Does so for every scalar in `loop`. Tensors stay, since outside they would tie up storage.
+// Hoists every invariant scalar. Tensors stay, since outside they would tie up storage.
 void loop_hoist_scalars(arena_t *arena, MlirOperation loop);
 
 #endif

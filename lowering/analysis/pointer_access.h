@@ -12,7 +12,7 @@ typedef struct {
   MlirValue pointers, mask;
   MlirValue fill;      // What a load gives where it is masked.
   MlirValue value;     // To store or combine.
-  MlirValue expected;  // By a compare-and-swap.
+  MlirValue expected;  // What a compare-and-swap compares memory with.
 } pointer_access_t;
 
 pointer_access_t pointer_access_of(MlirOperation op);

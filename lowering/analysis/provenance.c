@@ -1,4 +1,5 @@
-// A value goes from unreached, to one parameter, to unknown, so the sweeps soon settle.
+// A forward dataflow analysis. A value only moves from unreached to one parameter to unknown, so
+// the fixed point comes after a few sweeps.
 #include "lowering/analysis/provenance.h"
 
 #include "lowering/analysis/axes.h"

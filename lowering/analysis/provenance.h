@@ -5,7 +5,7 @@
 #include "dialect/ir.h"
 
 typedef struct {
-  map_t parameters;  // By flow_variable; absent until some pointer has flowed into it.
+  map_t parameters;  // From a pointer's flow_variable to the position of its parameter.
   bool changed;
 } provenance_t;
 

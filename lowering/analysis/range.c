@@ -47,21 +47,22 @@ static bool push_order(ranges_t *ranges, conditions_t *list, linear_t low, wide_
   return true;
 }
 
-// `value` is `ideal` reduced to `interval`, whose size is a power of two.
-static linear_t wrapped(ranges_t *ranges, MlirValue value, linear_t ideal, interval_t interval) {
-  bool never_above = ranges_prove(ranges, linear_plus(linear_negated(ideal), interval.max));
-  bool never_below = ranges_prove(ranges, linear_plus(ideal, -interval.min));
-  if (never_above && never_below) return ideal;
+// The expression for `value`, which is `exact` wrapped around into `interval`, whose size is a
+// power of two. That is `exact` itself if it provably fits, and otherwise a new variable.
+static linear_t wrapped(ranges_t *ranges, MlirValue value, linear_t exact, interval_t interval) {
+  bool never_above = ranges_prove(ranges, linear_plus(linear_negated(exact), interval.max));
+  bool never_below = ranges_prove(ranges, linear_plus(exact, -interval.min));
+  if (never_above && never_below) return exact;
   linear_t self;
   variable_t *variable = add_variable(ranges, value, &self);
   variable->kind = VARIABLE_WRAPPED;
-  variable->operands[0] = ideal;
+  variable->operands[0] = exact;
   variable->interval = interval;
   variable->divisor =
-      (int64_t)wide_gcd(ranges_divisor(ranges, &ideal), interval.max - interval.min + 1);
+      (int64_t)wide_gcd(ranges_divisor(ranges, &exact), interval.max - interval.min + 1);
   // Wrapping at the top only lowers a value, and at the bottom only raises it.
-  if (never_below) push_order(ranges, &variable->facts, self, 0, ideal);
-  if (never_above) push_order(ranges, &variable->facts, ideal, 0, self);
+  if (never_below) push_order(ranges, &variable->facts, self, 0, exact);
+  if (never_above) push_order(ranges, &variable->facts, exact, 0, self);
   return self;
 }
 
@@ -93,8 +94,8 @@ static linear_t product(ranges_t *ranges, MlirValue value, linear_t x, linear_t 
   return wrapped(ranges, value, self, type);
 }
 
-static linear_t extreme(ranges_t *ranges, MlirValue value, bool is_minimum, linear_t x,
-                        linear_t y) {
+static linear_t min_or_max(ranges_t *ranges, MlirValue value, bool is_minimum, linear_t x,
+                           linear_t y) {
   linear_t self;
   variable_t *variable = add_variable(ranges, value, &self);
   variable->kind = is_minimum ? VARIABLE_MINIMUM : VARIABLE_MAXIMUM;
@@ -129,21 +130,21 @@ static linear_t quotient(ranges_t *ranges, MlirValue value, linear_t x, wide_t d
 
 static linear_t division(ranges_t *ranges, MlirOperation op, linear_t x, linear_t y) {
   MlirValue value = ir_result(op, 0);
-  bool is_natural = ranges_prove(ranges, x);
+  bool is_non_negative = ranges_prove(ranges, x);
   if (!ranges_prove(ranges, linear_plus(y, -1))) return unknown(ranges, value);
   if (IR_IS_ANY(op, OP_DIVSI, OP_DIVUI)) {
-    if (y.count == 0 && (is_natural || ir_is(op, OP_DIVSI))) {
-      return quotient(ranges, value, x, y.constant, is_natural);
+    if (y.count == 0 && (is_non_negative || ir_is(op, OP_DIVSI))) {
+      return quotient(ranges, value, x, y.constant, is_non_negative);
     }
-    if (!is_natural) return unknown(ranges, value);
+    if (!is_non_negative) return unknown(ranges, value);
     return opaque(ranges, value, (interval_t){0, ranges_interval(ranges, &x).max});
   }
   linear_t self;
   variable_t *remainder = add_variable(ranges, value, &self);
   wide_t largest = ranges_interval(ranges, &y).max - 1;
-  narrow(remainder, is_natural || ir_is(op, OP_REMUI) ? 0 : -largest, largest);
+  narrow(remainder, is_non_negative || ir_is(op, OP_REMUI) ? 0 : -largest, largest);
   push_order(ranges, &remainder->facts, self, 1, y);
-  if (is_natural) push_order(ranges, &remainder->facts, self, 0, x);
+  if (is_non_negative) push_order(ranges, &remainder->facts, self, 0, x);
   return self;
 }
 
@@ -211,7 +212,7 @@ static linear_t binary(ranges_t *ranges, MlirOperation op) {
   if (ir_is(op, OP_SUBI)) return sum(ranges, value, x, -1, y);
   if (ir_is(op, OP_MULI)) return product(ranges, value, x, y);
   if (IR_IS_ANY(op, OP_MINSI, OP_MAXSI)) {
-    return extreme(ranges, value, ir_is(op, OP_MINSI), x, y);
+    return min_or_max(ranges, value, ir_is(op, OP_MINSI), x, y);
   }
   if (IR_IS_ANY(op, OP_DIVSI, OP_DIVUI, OP_REMSI, OP_REMUI)) {
     return division(ranges, op, x, y);
@@ -278,11 +279,12 @@ bool ranges_conditions(ranges_t *ranges, MlirValue flag, bool truth, conditions_
   return is_exact;
 }
 
-// From the outside in, so that each condition is read in the light of those around it.
-static void learn_surroundings(ranges_t *ranges, MlirBlock block) {
+// Adds the facts of the loops and branches around `block`. Outermost first, so that the outer facts
+// help to analyse the inner conditions.
+static void add_enclosing_facts(ranges_t *ranges, MlirBlock block) {
   MlirOperation owner = mlirBlockGetParentOperation(block);
   if (!ir_has(owner, TRAIT_FLOW)) return;
-  learn_surroundings(ranges, mlirOperationGetBlock(owner));
+  add_enclosing_facts(ranges, mlirOperationGetBlock(owner));
   if (ir_is(owner, OP_SCF_IF)) {
     ranges_conditions(ranges, ir_operand(owner, 0), IR_SAME(block, ir_body(owner, 0)),
                       &ranges->facts);
@@ -297,7 +299,7 @@ ranges_t *ranges_in(map_t *cache, MlirBlock block) {
   ranges_t *ranges = MAP_RECORD(cache, block.ptr, ranges_t);
   if (!ranges->arena) {
     *ranges = (ranges_t){cache->arena, {cache->arena}};
-    learn_surroundings(ranges, block);
+    add_enclosing_facts(ranges, block);
   }
   return ranges;
 }

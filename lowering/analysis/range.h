@@ -21,7 +21,7 @@ typedef struct {
 typedef enum {
   VARIABLE_OPAQUE,
   VARIABLE_WRAPPED,  // Equals operands[0] whenever that lies in `interval`.
-  VARIABLE_PRODUCT,  // The two operands multiplied without wrapping; `value` is where that happens.
+  VARIABLE_PRODUCT,  // The exact product of the operands; `value` is the arith.muli.
   VARIABLE_MINIMUM,  // Of the two operands.
   VARIABLE_MAXIMUM,
 } variable_kind_t;
@@ -40,7 +40,7 @@ typedef struct {
   map_t expressions;  // From a value to its linear_t.
   VEC(variable_t *) variables;
   conditions_t facts;  // From the enclosing loops and branches.
-  int depth;
+  int depth;           // Of the recursion in ranges_expression.
 } ranges_t;
 
 // The analysis of `block`, which `cache` keeps.
@@ -53,7 +53,7 @@ linear_t ranges_expression(ranges_t *ranges, MlirValue value);
 // converse holds too.
 bool ranges_conditions(ranges_t *ranges, MlirValue flag, bool truth, conditions_t *out_conditions);
 
-// Questions (range_prove.c). False always means "not shown".
+// Queries (range_prove.c). False means "not proved", never "disproved".
 
 interval_t ranges_interval(const ranges_t *ranges, const linear_t *expression);
 int64_t ranges_divisor(const ranges_t *ranges, const linear_t *expression);  // At least 1.

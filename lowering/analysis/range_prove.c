@@ -1,7 +1,7 @@
 // Answers questions about linear expressions from the facts that range.c has gathered.
 #include "lowering/analysis/range.h"
 
-// A question looks only at the facts nearest to it.
+// To bound its cost, a query uses only the first variables that it reaches from its condition.
 enum { MAX_VARIABLES = 14, MAX_CASE_SPLITS = 2 };
 
 static const wide_t LARGEST_DIVISOR = (wide_t)1 << 20;
@@ -43,7 +43,8 @@ static bool is_included(const question_t *question, int variable) {
   return false;
 }
 
-// A row counts each variable in units of its divisor, which is how the solver learns of that.
+// Adds `condition` as a row. A variable that is a multiple of d enters as d * x, which is how the
+// solver learns of divisibility.
 static void include(question_t *question, linear_t condition) {
   linear_t row = linear_constant(condition.constant);
   for (int i = 0; i < condition.count; ++i) {
@@ -82,16 +83,17 @@ static void include_facts(question_t *question, conditions_t assumed) {
   }
 }
 
-static bool is_extreme(const variable_t *variable) {
+static bool is_min_or_max(const variable_t *variable) {
   return variable->kind == VARIABLE_MINIMUM || variable->kind == VARIABLE_MAXIMUM;
 }
 
-// A minimum or maximum equals one of its operands: try both, for those from `position` on.
+// A minimum or maximum equals one of its operands, so refuting both cases refutes the whole. Splits
+// on at most `splits` such variables, from number `position` on.
 static bool refute_by_cases(question_t *question, int position, int splits) {
   if (linear_is_contradictory(question->rows, question->row_count)) return true;
   variable_t *const *variables = question->ranges->variables.at;
   while (position < question->variable_count &&
-         !is_extreme(variables[question->variables[position]])) {
+         !is_min_or_max(variables[question->variables[position]])) {
     ++position;
   }
   if (splits == 0 || position == question->variable_count) return false;

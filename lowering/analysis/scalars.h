@@ -14,7 +14,7 @@ MlirValue scalar_floor_divide(ir_builder_t *b, MlirValue x, int64_t divisor);
 MlirValue scalar_add_to_address(ir_builder_t *b, MlirValue address, MlirValue elements,
                                 MlirType pointer);
 
-// The scalar that fills `value`, or null.
+// If `value` is a scalar, or a tensor known to repeat one (a splat), that scalar; else null.
 MlirValue scalar_filling(ir_builder_t *b, MlirValue value);
 
 // Whether `value` is the constant zero, or a tensor of it, of any number type.

@@ -1,4 +1,4 @@
-// The part of a function that some of its ops need.
+// Backward slices: the part of a function that some of its ops depend on.
 #ifndef TDKIT_LOWERING_ANALYSIS_SLICE_H
 #define TDKIT_LOWERING_ANALYSIS_SLICE_H
 

@@ -6,14 +6,14 @@
 #include "lowering/analysis/loop.h"
 
 // Whether `value` is the same in every trip.
-static bool trips_agree(trips_t *trips, MlirValue value) {
+static bool is_invariant(trips_t *trips, MlirValue value) {
   if (!ir_defined_inside(value, trips->loop)) return true;
   if (!IR_EXISTS(ir_producer(value))) return false;
   bool *varies = map_get(&trips->varies, value.ptr);
   if (varies) return !*varies;
   varies = MAP_RECORD(&trips->varies, value.ptr, bool);
   ir_values_t inputs = flow_inputs(trips->arena, ir_producer(value));
-  for (int i = 0; i < inputs.count; ++i) *varies |= !trips_agree(trips, inputs.at[i]);
+  for (int i = 0; i < inputs.count; ++i) *varies |= !is_invariant(trips, inputs.at[i]);
   return !*varies;
 }
 
@@ -32,7 +32,7 @@ static slope_t scaled(slope_t slope, MlirValue by) {
   return slope;
 }
 
-// Only the index itself is known not to wrap when it is extended.
+// Follows an arith.extsi only of the index itself: any other operand might have wrapped around.
 static slope_t slope_of(trips_t *trips, MlirValue value) {
   MlirOperation op = ir_producer(value);
   MlirValue index = loop_index(trips->loop);
@@ -40,7 +40,7 @@ static slope_t slope_of(trips_t *trips, MlirValue value) {
     return scaled((slope_t){true, 1}, ir_operand(trips->loop, LOOP_STEP));
   if (ir_is(op, OP_TD_ADD_PTR) && ir_bits(ir_type(ir_operand(op, 1))) < 64) return (slope_t){0};
   for (int side = 0; side < 2 && IR_IS_ANY(op, OP_ADDI, OP_MULI, OP_TD_ADD_PTR); ++side) {
-    if (!trips_agree(trips, ir_operand(op, !side))) continue;
+    if (!is_invariant(trips, ir_operand(op, !side))) continue;
     slope_t slope = slope_of(trips, ir_operand(op, side));
     return ir_is(op, OP_MULI) ? scaled(slope, ir_operand(op, !side)) : slope;
   }
@@ -56,14 +56,14 @@ static bool has_slope(trips_t *trips, MlirValue value, slope_t wanted) {
 static bool read_walks(trips_t *trips, MlirOperation read, int axis) {
   access_t access = access_of(read);
   for (int i = 1; i < ir_operand_count(read); ++i)
-    if (!trips_agree(trips, ir_operand(read, i))) return false;
+    if (!is_invariant(trips, ir_operand(read, i))) return false;
   return !access_checks_lower(&access, axis) && !access_checks_upper(&access, axis) &&
          has_slope(trips, access.origin,
                    scaled((slope_t){true, access.shape[axis]}, access.strides[axis]));
 }
 
-// A range plus a start that grows by its length.
-static bool counts_on(trips_t *trips, MlirOperation op) {
+// Whether `op` is splat(start) + range(n), where `start` grows by n in each trip.
+static bool is_consecutive_range(trips_t *trips, MlirOperation op) {
   for (int side = 0; side < 2 && ir_is(op, OP_ADDI); ++side) {
     MlirOperation start = ir_producer_if(ir_operand(op, side), OP_TD_SPLAT);
     if (IR_EXISTS(start) && ir_is(ir_producer(ir_operand(op, !side)), OP_TD_RANGE))
@@ -75,12 +75,12 @@ static bool counts_on(trips_t *trips, MlirOperation op) {
 
 static bool op_walks(trips_t *trips, MlirOperation op, int axis) {
   if (ir_is(op, OP_TILE_READ)) return read_walks(trips, op, axis);
-  if (counts_on(trips, op)) return true;
+  if (is_consecutive_range(trips, op)) return true;
   if (!ir_has(op, TRAIT_ELEMENTWISE) && !axes_is_view(op) && !ir_is(op, OP_TD_DOT)) return false;
   for (int i = 0; i < ir_operand_count(op); ++i) {
     int own = axes_to_operand(op, i, axis);
     MlirValue operand = ir_operand(op, i);
-    if (own == NO_AXIS ? !trips_agree(trips, operand) : !trips_walk(trips, operand, own))
+    if (own == NO_AXIS ? !is_invariant(trips, operand) : !trips_walk(trips, operand, own))
       return false;
   }
   return ir_result_count(op) == 1;

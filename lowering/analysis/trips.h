@@ -1,5 +1,8 @@
-// Values of a loop body that walk along an axis: those of consecutive trips, laid side by side,
-// are what the same ops would compute on longer tensors.
+// Merges consecutive iterations (trips) of a loop into one that works on longer tensors.
+//
+// A value "walks" along an axis if its values in consecutive trips, concatenated along that axis,
+// are what the same ops compute on longer tensors. A read of rows [16 i, 16 i + 16) in trip i walks
+// along axis 0, and so does any elementwise function of it.
 #ifndef TDKIT_LOWERING_ANALYSIS_TRIPS_H
 #define TDKIT_LOWERING_ANALYSIS_TRIPS_H
 
@@ -8,8 +11,8 @@
 typedef struct {
   arena_t *arena;
   MlirOperation loop;  // An scf.for with a constant step and no effects.
-  map_t varies;        // What is known so far, by value.
-  map_t walks;
+  map_t varies;        // Cache, by value: whether it differs between trips.
+  map_t walks;         // Cache, by value: the axes that it is known to walk along.
 } trips_t;
 
 // Whether `value` walks along `axis`, and so depends on no carried value.
@@ -20,12 +23,12 @@ typedef struct {
   trips_t *trips;
   ir_builder_t *b;
   int count;
-  map_t made[1 + IR_MAX_RANK];  // Along no axis, then along each.
+  map_t made[1 + IR_MAX_RANK];  // From old values to new: [0] unjoined, [1 + a] joined along a.
 } trips_batch_t;
 
 trips_batch_t trips_batch(trips_t *trips, ir_builder_t *b, MlirValue index, int count);
 
-// The values that `value` has in the trips of a batch, side by side. It must walk along `axis`.
+// Emits the concatenation along `axis` of `value` in each trip of the batch. It must walk along it.
 MlirValue trips_join(trips_batch_t *batch, MlirValue value, int axis);
 
 #endif
