@@ -2,6 +2,10 @@
 // the argument that its pointer comes from. A wrong descriptor or offset then fails the launch at
 // its source line, and touches nothing. It runs last, so it checks the optimiser's work too.
 //
+//   func @f(%x: !td.ptr<f32>)       func @f(%x: !td.ptr<f32>, %start: i64, %bytes: i64)
+//     tile.write %x, ...       =>     td.assert %inside, "store outside the buffer of 'x'"
+//                                     tile.write %x, ...
+//
 // Needs:    the middle layer, and a target whose programs stop at a failed assert.
 // Promises: for each pointer parameter, in order, the kernel takes two more at the end: the address
 //           of its buffer and its size in bytes. Padding and masked-off elements are not checked.
@@ -23,8 +27,8 @@ typedef VEC(buffer_t) buffers_t;
 // `bytes` bytes from `address` on, both i64. The address may be a tensor.
 typedef struct {
   MlirValue address, bytes;
-  MlirValue is_touched;  // If not, the rest means nothing.
-  MlirValue is_sound;    // If not, its size has overflowed.
+  MlirValue is_touched;  // False if the access is masked off or empty.
+  MlirValue is_exact;    // False if computing `bytes` may have overflowed.
 } footprint_t;
 
 // No buffer is this long, and a sum of a few such distances in bytes still fits an i64.
@@ -38,10 +42,10 @@ static MlirValue is_within(ir_builder_t *b, MlirValue x, int64_t limit) {
   return ir_cmpi_int(b, IR_ULE, ir_add_int(b, x, limit), 2 * limit);
 }
 
-// The lowest and the highest address of a block are both those of corners of its window.
+// The lowest and the highest address are those of two corners of the block's in-bounds part.
 static footprint_t block_footprint(ir_builder_t *b, const access_t *access) {
   MlirValue zero = ir_i64(b, 0), lowest = zero, reach = zero;
-  footprint_t footprint = {.is_touched = access->enabled, .is_sound = ir_bool(b, true)};
+  footprint_t footprint = {.is_touched = access->enabled, .is_exact = ir_bool(b, true)};
   for (int axis = 0; axis < access->rank; ++axis) {
     MlirValue stride = access->strides[axis], size = ir_i64(b, access->shape[axis]);
     MlirValue first = ir_clamp(b, access->lower[axis], zero, size);
@@ -53,7 +57,7 @@ static footprint_t block_footprint(ir_builder_t *b, const access_t *access) {
     reach = ir_add(b, reach, ir_unary(b, OP_ABSI, distance));
     MlirValue is_short = ir_or(b, ir_cmpi_int(b, IR_EQ, steps, 0),
                                is_within(b, stride, MAX_REACH_ELEMENTS / access->shape[axis]));
-    footprint.is_sound = ir_and(b, footprint.is_sound, is_short);
+    footprint.is_exact = ir_and(b, footprint.is_exact, is_short);
     footprint.is_touched = ir_and(b, footprint.is_touched, ir_cmpi_int(b, IR_SGE, steps, 0));
   }
   footprint.address = address_of(b, access_advance(b, access->origin, lowest));
@@ -69,14 +73,14 @@ static footprint_t pointers_footprint(ir_builder_t *b, MlirOperation op) {
                        access.mask, always};
 }
 
-// Unsigned, an address before the buffer is one far behind it.
+// Compares unsigned, so an address before the buffer has a huge offset and fails too.
 static MlirValue lies_in(ir_builder_t *b, const footprint_t *footprint, const buffer_t *buffer) {
   MlirType shape = ir_type(footprint->address);
   MlirValue fits = ir_cmpi(b, IR_ULE, footprint->bytes, buffer->bytes);
   MlirValue last_offset = ir_sub(b, buffer->bytes, footprint->bytes);
   MlirValue offset = ir_sub(b, footprint->address, ir_splat(b, buffer->start, shape));
   MlirValue is_inside = ir_cmpi(b, IR_ULE, offset, ir_splat(b, last_offset, shape));
-  return ir_and(b, is_inside, ir_splat(b, ir_and(b, fits, footprint->is_sound), shape));
+  return ir_and(b, is_inside, ir_splat(b, ir_and(b, fits, footprint->is_exact), shape));
 }
 
 static const char *access_kind(MlirOperation op) {

@@ -1,7 +1,11 @@
-// td-close-inductions: rewrites offsets and pointers that a loop advances by a fixed amount as
-// functions of its index. Analyses then see through them, and iterations stop depending on each
-// other for their addresses. A tensor that advances as a whole by varying amounts becomes its
-// initial value plus one carried scalar.
+// td-close-inductions: puts induction variables in closed form. An offset or pointer that a loop
+// advances by a fixed amount becomes a function of the index, which analyses can see through. A
+// tensor whose elements all advance by the same, varying amount becomes its initial value plus one
+// carried scalar.
+//
+//   scf.for %k = 0 to %n step 16 iter_args(%p = %p0)       scf.for %k = 0 to %n step 16
+//     td.scatter %p, ...                              =>     %p = td.add_ptr %p0, %k
+//     scf.yield (td.add_ptr %p, 16)                          td.scatter %p, ...
 //
 // Needs:    td-expand-descriptors, so that carried descriptors are scalars.
 // Promises: every value is the same, wrap-around included. What the loop no longer needs to carry
@@ -108,7 +112,7 @@ static void compute_from_index(arena_t *arena, MlirOperation loop, int position,
   mlirValueReplaceAllUsesOfWith(ir_result(loop, position), final);
 }
 
-// Makes the tensor `value` a scalar distance from `initial`, and gives its users the sum.
+// Retypes the tensor `value` as a scalar distance from `initial`. Its users get initial + distance.
 static void turn_into_distance(ir_builder_t *b, MlirValue value, MlirValue initial) {
   ir_ops_t users = ir_users(b->arena, value);
   mlirValueSetType(value, ir_int_type(b, ir_bits(ir_type(initial))));
@@ -144,11 +148,11 @@ static void close_induction(arena_t *arena, MlirOperation loop, int position) {
   MlirValue next = loop_next(loop, position);
   increments_t increments = {0};
   if (!find_increments(arena, loop, carried, next, &increments)) return;
-  bool is_steady = true;
+  bool is_invariant = true;
   for (int i = 0; i < increments.count; ++i) {
-    is_steady &= loop_is_invariant(loop, increments.at[i].amount);
+    is_invariant &= loop_is_invariant(loop, increments.at[i].amount);
   }
-  (is_steady ? compute_from_index : carry_distance)(arena, loop, position, increments);
+  (is_invariant ? compute_from_index : carry_distance)(arena, loop, position, increments);
 }
 
 static bool close_inductions(pass_t *pass, MlirOperation function) {

@@ -1,5 +1,8 @@
-// td-count-trips: makes loops with longer steps count their trips. An index that is advanced by
-// the step can pass the end of its type on the last trip, wrap around, and never end the loop.
+// td-count-trips: rewrites a loop to step by 1 if index + step could overflow after the last
+// iteration. The index would wrap around to below the bound, and the loop would never end.
+//
+//   scf.for %k = 0 to %n step 64       scf.for %trip = 0 to ceil(%n / 64) step 1
+//     ...                         =>     %k = arith.muli %trip, 64
 //
 // Needs:    the passes that reason about a loop's index to have run.
 // Promises: the same trips with the same indices. A loop whose index cannot wrap stays as it is.

@@ -1,6 +1,9 @@
 // td-expand-descriptors: takes apart the descriptors that travel through parameters, loops,
 // branches and selects, so that every access can see the scalars its descriptor is made of.
 //
+//   func @f(%d: !td.desc<4xf32>)  =>  func @f(%base, %size, %stride, %pads_with_nan)
+//                                       %d = td.make_desc %base, [%size], [%stride] pad ...
+//
 // Needs:    calls inlined, and only scf control flow.
 // Promises: every descriptor that is used comes straight from a td.make_desc. A descriptor
 //           parameter becomes its base, sizes, strides and pad-with-NaN flag, as in the kernel ABI.
@@ -122,7 +125,7 @@ static void expand_select(ir_builder_t *b, MlirOperation select) {
   ir_replace_with(select, assemble(b, ir_type(ir_result(select, 0)), fields));
 }
 
-// A descriptor's attributes pass to its base.
+// Expands the descriptor parameters of `function`. The base pointer inherits their attributes.
 static void expand_parameters(arena_t *arena, MlirOperation function) {
   ir_builder_t b = ir_builder_before(arena, function);
   MlirBlock body = ir_body(function, 0);
@@ -139,9 +142,7 @@ static void expand_parameters(arena_t *arena, MlirOperation function) {
     }
     if (ir_is_desc(type)) attrs.at[attrs.count - 2] = ir_parse_attr(&b, "{" ACCESS_LAST_STRIDE "}");
   }
-  if (attrs.count) {
-    ir_set_attr(function, "arg_attrs", mlirArrayAttrGet(b.context, attrs.count, attrs.at));
-  }
+  ir_set_attr(function, "arg_attrs", mlirArrayAttrGet(b.context, attrs.count, attrs.at));
   expand_arguments(arena, function);
   ir_set_signature(&b, function, ir_operands(arena, ir_terminator(function, 0)));
 }

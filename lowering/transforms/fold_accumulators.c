@@ -1,5 +1,8 @@
-// td-fold-accumulators: turns `x + dot(a, b, 0)` into `dot(a, b, x)`. That is how `acc += tl.dot`
-// arrives, and a target can add while it multiplies instead of making a second tile.
+// td-fold-accumulators: makes the value that a dot is added to its accumulator. `acc += tl.dot`
+// arrives as two ops, but a target can add while it multiplies instead of making a second tile.
+//
+//   %dot = td.dot %a, %b, %zero   =>   %sum = td.dot %a, %b, %x
+//   %sum = arith.addf %dot, %x
 //
 // Needs:    nothing.
 // Promises: only the order of the sum changes. A dot is never duplicated or moved into a loop.

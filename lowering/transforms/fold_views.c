@@ -1,6 +1,9 @@
 // td-fold-views: folds transposes, and reshapes that drop unit axes, into the access next to them.
 // Reading memory through other strides is free, while moving elements about in a tile is not.
 //
+//   %0 = tile.read %p strides [%a, %b] : 4x8   =>   %1 = tile.read %p strides [%b, %a] : 8x4
+//   %1 = td.transpose %0 order [1, 0]
+//
 // Needs:    td-lower-descriptors.
 // Promises: the same memory is touched, at the same point in the program. The bounds of a dropped
 //           axis become part of the access's `enabled`.
@@ -26,7 +29,8 @@ static bool match_dropped_axes(MlirType accessed, view_t *view) {
   return kept == rank;
 }
 
-// `op` follows a read, or comes before a write.
+// Whether `op` is a view that can fold into an access: into the read that it `follows`, or else
+// into the write that it feeds.
 static bool match_view(MlirOperation op, bool follows, view_t *view) {
   if (!IR_IS_ANY(op, OP_TD_RESHAPE, OP_TD_TRANSPOSE)) return false;
   MlirType source = ir_type(ir_operand(op, 0));
@@ -60,7 +64,8 @@ static access_t seen_through(ir_builder_t *b, const access_t *access, const view
   return seen;
 }
 
-// Moves the view that follows the guard around a read into both of its arms.
+// `guarded` is a result of a guard (see access_is_guard), and `view` its only user. Moves the view
+// into both branches, where it can then fold into the read.
 static void sink_view(arena_t *arena, MlirValue guarded, MlirOperation view) {
   for (int arm = 0; arm < 2; ++arm) {
     MlirOperation yield = ir_terminator(ir_producer(guarded), arm);

@@ -1,6 +1,10 @@
 // td-hoist-scalars: computes loop-invariant scalars once, in front of the loop. MLIR's own code
 // motion would take broadcast tensors along, which then occupy storage for the whole loop.
 //
+//   scf.for ...                      %x = arith.muli %i, %n
+//     %x = arith.muli %i, %n    =>   scf.for ...
+//     %t = td.splat %x                 %t = td.splat %x
+//
 // Needs:    nothing.
 // Promises: no tensor op moves, and nothing that could trap.
 #include "lowering/analysis/loop.h"

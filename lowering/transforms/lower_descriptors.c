@@ -1,6 +1,9 @@
 // td-lower-descriptors: turns each descriptor access into an address, a valid window and a
 // padding, once, so that no target needs to know what a descriptor is.
 //
+//   %d = td.make_desc %p, [%n], [%s]   =>   %origin = td.add_ptr %p, %i * %s
+//   td.load %d[%i]                          tile.read %origin strides [%s] from [-%i] to [%n - %i]
+//
 // Needs:    td-expand-descriptors.
 // Promises: no descriptor is left. Blocks are tile.read and tile.write; scattered rows are masked
 //           td.gather and td.scatter. All address arithmetic is 64-bit.

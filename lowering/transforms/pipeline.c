@@ -1,6 +1,7 @@
 #include "lowering/transforms/passes.h"
 
-// Canonicalisation goes first, or a dead op could stand in for one that a guard recomputes.
+// Canonicalisation removes dead ops first. Otherwise CSE could replace an op in a guard's fallback
+// with a dead twin outside the guard, which would then always run.
 static const pipeline_step_t clean_up[] = {
     {&pass_canonicalize, .is_optimisation = true},
     {&pass_cse, .is_optimisation = true},

@@ -1,6 +1,11 @@
-// td-pipeline-loops: skews the stages of a loop, so that slow work for later iterations is under
-// way while earlier ones finish. Step t of the new loop runs stage s of iteration t - s, if there
-// is such an iteration. A value that a later stage reads waits in a shift register of iter_args.
+// td-pipeline-loops: software pipelining. Slow work for later iterations is under way while earlier
+// ones finish. Step t of the new loop runs stage s of iteration t - s, if there is such an
+// iteration. A value that a later stage reads waits in a shift register of iter_args.
+//
+//   scf.for %i = 0 to %n                      scf.for %t = 0 to %n + 1 iter_args(%old = 0)
+//     %x = td.gather %p                  =>     %x = scf.if (%t < %n) { td.gather %p }
+//     td.scatter %q, %x {td.stage = 1}          scf.if (%t >= 1) { td.scatter %q, %old }
+//                                               scf.yield %x
 //
 // Needs:    no op reads a value of a later stage. An iter_arg belongs to the stage that makes its
 //           next value. Whoever marked the stages has seen to dependences through memory.
@@ -13,7 +18,7 @@
 
 enum { MAX_STAGE = 64 };
 
-// A value of the old body.
+// A delay line: the shift register that holds the recent versions of one value of the old body.
 typedef struct {
   MlirValue value;
   int stage;
@@ -21,7 +26,7 @@ typedef struct {
   bool is_carried;     // It is an iter_arg.
   MlirValue next;      // If so, its next value in the old body.
   MlirValue *version;  // [k] is what it was k steps ago.
-} line_t;
+} delay_line_t;
 
 typedef struct {
   ir_builder_t b;
@@ -29,7 +34,7 @@ typedef struct {
   MlirBlock body;
   int last_stage;
   bool peel;
-  VEC(line_t *) lines;  // The iter_args come first.
+  VEC(delay_line_t *) lines;  // The iter_args come first.
   map_t line_of;
   MlirValue trips;
 } pipeline_t;
@@ -51,9 +56,9 @@ static int stage_of_argument(const pipeline_t *p, MlirValue value) {
   return 0;
 }
 
-static line_t *add_line(pipeline_t *p, MlirValue value, int stage) {
-  line_t *line = MAP_RECORD(&p->line_of, value.ptr, line_t);
-  *line = (line_t){value, stage};
+static delay_line_t *add_line(pipeline_t *p, MlirValue value, int stage) {
+  delay_line_t *line = MAP_RECORD(&p->line_of, value.ptr, delay_line_t);
+  *line = (delay_line_t){value, stage};
   VEC_PUSH(p->b.arena, &p->lines, line);
   return line;
 }
@@ -61,7 +66,7 @@ static line_t *add_line(pipeline_t *p, MlirValue value, int stage) {
 static void find_lines(pipeline_t *p) {
   for (int i = 1; i < ir_argument_count(p->body); ++i) {
     MlirValue argument = ir_argument(p->body, i);
-    line_t *line = add_line(p, argument, stage_of_argument(p, argument));
+    delay_line_t *line = add_line(p, argument, stage_of_argument(p, argument));
     line->is_carried = true;
     line->next = next_of(p, argument);
   }
@@ -70,7 +75,7 @@ static void find_lines(pipeline_t *p) {
   }
 }
 
-static bool measure_delay(pass_t *pass, const pipeline_t *p, line_t *line) {
+static bool measure_delay(pass_t *pass, const pipeline_t *p, delay_line_t *line) {
   ir_ops_t users = ir_users(pass->arena, line->value);
   for (int i = 0; i < users.count; ++i) {
     MlirOperation user = ir_ancestor_in(p->body, users.at[i]);
@@ -84,7 +89,7 @@ static bool measure_delay(pass_t *pass, const pipeline_t *p, line_t *line) {
   return true;
 }
 
-// What the old body's values mean to `stage` when it runs `iteration`.
+// Maps the old body's values to the versions that `stage` must read when it runs `iteration`.
 static map_t view_from(pipeline_t *p, int stage, MlirValue iteration) {
   map_t view = {p->b.arena};
   MlirValue from = ir_operand(p->loop, LOOP_FROM);
@@ -92,7 +97,7 @@ static map_t view_from(pipeline_t *p, int stage, MlirValue iteration) {
   MlirValue index = ir_add(&p->b, from, ir_mul(&p->b, count, ir_operand(p->loop, LOOP_STEP)));
   ir_map(&view, ir_argument(p->body, 0), index);
   for (int i = 0; i < p->lines.count; ++i) {
-    const line_t *line = p->lines.at[i];
+    const delay_line_t *line = p->lines.at[i];
     int age = stage - line->stage;
     if (age >= (line->is_carried ? 0 : 1) && age <= line->delay)
       ir_map(&view, line->value, line->version[age]);
@@ -106,6 +111,7 @@ static MlirOperation copy(pipeline_t *p, MlirOperation op, map_t *view) {
   return clone;
 }
 
+// Copies `op`, predicated on `live`. Cheap ops are harmless and run regardless.
 static void copy_if(pipeline_t *p, MlirOperation op, MlirValue live, map_t *view) {
   if (ir_equals_int(live, 1) || ir_has(op, TRAIT_CHEAP)) {
     copy(p, op, view);
@@ -124,7 +130,7 @@ static void copy_if(pipeline_t *p, MlirOperation op, MlirValue live, map_t *view
   }
 }
 
-static bool leaves_stage(const line_t *line, int stage) {
+static bool leaves_stage(const delay_line_t *line, int stage) {
   return line->stage == stage && (line->is_carried || line->delay > 0);
 }
 
@@ -136,14 +142,15 @@ static ir_ops_t ops_of_stage(const pipeline_t *p, int stage) {
   return ops;
 }
 
-// The two forms of a stage. Both return a value for each line that leaves it.
+// The two forms of a stage: with each op predicated, or all in one scf.if. Both return a value for
+// each delay line that the stage writes.
 
 static ir_values_t run_op_by_op(pipeline_t *p, int stage, MlirValue live, map_t *view) {
   ir_ops_t ops = ops_of_stage(p, stage);
   for (int i = 0; i < ops.count; ++i) copy_if(p, ops.at[i], live, view);
   ir_values_t made = {0};
   for (int i = 0; i < p->lines.count; ++i) {
-    const line_t *line = p->lines.at[i];
+    const delay_line_t *line = p->lines.at[i];
     if (!leaves_stage(line, stage)) continue;
     MlirValue value = ir_mapped(view, line->is_carried ? line->next : line->value);
     if (line->is_carried && ir_use_count(ir_result(p->loop, i)) > 0)
@@ -160,7 +167,7 @@ static ir_values_t run_as_one(pipeline_t *p, int stage, MlirValue live, map_t *v
   ir_else(&p->b, &branch, run_op_by_op(p, stage, always, view));
   ir_values_t idle = {0};
   for (int i = 0; i < p->lines.count; ++i) {
-    const line_t *line = p->lines.at[i];
+    const delay_line_t *line = p->lines.at[i];
     if (!leaves_stage(line, stage)) continue;
     VEC_PUSH(p->b.arena, &idle,
              line->is_carried ? line->version[0] : ir_zero(&p->b, ir_type(line->value)));
@@ -174,13 +181,15 @@ static bool is_empty_stage(const pipeline_t *p, int stage) {
   return ops_of_stage(p, stage).count == 0;
 }
 
-// Whether there is such an iteration for `stage` to run, in a step of `stages` stages.
+// Whether `iteration` exists, so that `stage` must run. `stages` is how many stages this step runs:
+// fewer than all in the prologue.
 static MlirValue is_live(pipeline_t *p, int stage, int stages, MlirValue iteration) {
   int lead = p->last_stage - stage;
   if (p->peel && lead == 0) return ir_bool(&p->b, true);
   MlirValue live = ir_cmpi(&p->b, IR_ULT, iteration, p->trips);
   if (!p->peel || stages <= p->last_stage || lead == 1) return live;
-  // The trip count may be the largest of its type. Two iterations past the last is then 0 again.
+  // With a trip count near the largest of its type, an iteration past the end can wrap around to a
+  // small number. After the prologue, a real one is at least `lead`.
   return ir_and(&p->b, live, ir_cmpi_int(&p->b, IR_UGE, iteration, lead));
 }
 
@@ -194,14 +203,14 @@ static void run_step(pipeline_t *p, MlirValue t, int stages) {
     map_t view = view_from(p, stage, iteration);
     const MlirValue *output = (p->peel ? run_op_by_op : run_as_one)(p, stage, live, &view).at;
     for (int i = 0; i < p->lines.count; ++i) {
-      line_t *line = p->lines.at[i];
+      delay_line_t *line = p->lines.at[i];
       if (!leaves_stage(line, stage)) continue;
       made[i] = *output++;
       if (!line->is_carried) line->version[0] = made[i];
     }
   }
   for (int i = 0; i < p->lines.count; ++i) {
-    line_t *line = p->lines.at[i];
+    delay_line_t *line = p->lines.at[i];
     if (!IR_EXISTS(made[i])) continue;
     for (int age = line->delay; age > 0; --age) line->version[age] = line->version[age - 1];
     line->version[0] = made[i];
@@ -214,7 +223,7 @@ typedef VEC(MlirValue *) state_t;
 static state_t initial_state(pipeline_t *p) {
   state_t state = {0};
   for (int i = 0; i < p->lines.count; ++i) {
-    line_t *line = p->lines.at[i];
+    delay_line_t *line = p->lines.at[i];
     for (int age = line->is_carried ? 0 : 1; age <= line->delay; ++age) {
       line->version[age] =
           line->is_carried ? loop_initial(p->loop, i) : ir_zero(&p->b, ir_type(line->value));
@@ -240,7 +249,8 @@ typedef struct {
   MlirValue first, end, offset;
 } steps_t;
 
-// A step for each trip. Counting from the old first index, it ends no later than the old loop did.
+// With a prologue there is one step for each iteration. The counter starts at the old lower bound,
+// so it ends no later than the old index did, and cannot overflow.
 static steps_t peeled_steps(pipeline_t *p, MlirValue trips) {
   ir_builder_t *b = &p->b;
   int bits = (int)max64(32, ir_bits(ir_type(trips)));
@@ -250,8 +260,8 @@ static steps_t peeled_steps(pipeline_t *p, MlirValue trips) {
                    ir_sub(b, ir_int(b, ir_type(first), p->last_stage), first)};
 }
 
-// More steps than trips, so they are counted in 64 bits. An i64 loop is cut off just short of 2^63
-// trips, which would take centuries to reach.
+// Without a prologue there are more steps than iterations, so they are counted in 64 bits. An i64
+// loop is cut off just short of 2^63 iterations, which would take centuries to reach.
 static steps_t guarded_steps(pipeline_t *p, MlirValue trips) {
   ir_builder_t *b = &p->b;
   p->trips = ir_bits(ir_type(trips)) < 64

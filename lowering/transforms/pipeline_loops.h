@@ -7,8 +7,8 @@
 // On an op directly in a loop's body: how many iterations it lags behind stage 0. Absent is 0.
 #define PIPELINE_STAGE "td.stage"
 
-// On the loop: run the first steps before the loop, so that the last stage needs no guard, and
-// guard the others op by op. Otherwise nothing is copied, and each stage is one scf.if.
+// On the loop: peel a prologue, so that the last stage needs no guard, and predicate the other
+// stages op by op. Without it there is no prologue, and each stage is one scf.if.
 #define PIPELINE_PEEL "td.peel"
 
 // Replaces `loop`, unless all its ops are in stage 0. Returns false after pass_error.

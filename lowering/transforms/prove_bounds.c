@@ -1,5 +1,8 @@
 // td-prove-bounds: removes the bounds, masks and guards whose outcome is known when compiling.
 //
+//   scf.for %k = 0 to %n step 16                       // %n is a multiple of 16
+//     tile.read ... from [-%k] to [%n - %k] : 16xf32   =>   tile.read ... from [0] to [16]
+//
 // Needs:    td-lower-descriptors.
 // Promises: a proved bound is the constant 0 or the block's size, and a proved comparison is a
 //           constant. Whatever is not proved stays as it is, which is always right.

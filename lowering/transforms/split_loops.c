@@ -1,6 +1,11 @@
 // td-split-loops: splits a loop into an interior, where its bounds, guards and index masks hold
 // and so vanish, and the edges before and after it. Most iterations then pay for none of them.
 //
+//   scf.for %k = 0 to %n step 16            scf.for %k = 0 to %end step 16    // the interior
+//     tile.read ... to [%n - %k]       =>     tile.read ... to [16]
+//                                           scf.for %k = %end to %n step 16   // the tail
+//                                             tile.read ... to [%n - %k]
+//
 // Needs:    td-prove-bounds, so that only open questions are left.
 // Promises: the same iterations run in the same order. Only innermost loops are split, into at most
 //           three. A loop that needs no further splitting is marked td.interior. It keeps whatever
@@ -19,13 +24,13 @@ enum { MAX_MASK_DEPTH = 512 };  // Masks are followed recursively.
 
 typedef enum { GOAL_BOUND, GOAL_MASK, GOAL_GUARD } goal_kind_t;
 
-// Where `flag` is true, `ideal` can stand for an operand of `op`, or for its result if it is a
-// mask.
+// A check that the interior should be rid of. In iterations where `flag` is true, the constant
+// `replacement` can take the place of operand `operand` of `op`, or, for GOAL_MASK, of its result.
 typedef struct {
   goal_kind_t kind;
   MlirOperation op;
   int operand;
-  int64_t ideal;
+  int64_t replacement;
   MlirValue flag;
   bool is_met;
 } goal_t;
@@ -87,7 +92,8 @@ static void add_mask(splitter_t *splitter, MlirValue mask, bool truth, int depth
   }
 }
 
-// How much a value looks like the filling of masked-off elements, such as -inf.
+// How much `value` looks like what a select gives masked-off elements: a constant such as -inf more
+// than zero, and zero more than a computed value. The interior should select the other side.
 static int filler_score(MlirValue value) {
   if (!IR_EXISTS(ir_constant_of(value))) return 0;
   return scalar_is_zero(value) ? 1 : 2;
@@ -109,9 +115,10 @@ static void add_goals(splitter_t *splitter, MlirOperation op) {
   }
 }
 
-// Goals that change from one iteration to the next come first, and only they or a guard are worth
-// another copy of the body. Invariant bounds then join them. Invariant masks do not: one that is
-// false, as for the spare rows of a short query block, would empty the interior for little gain.
+// Narrows the interior to meet as many goals as it can, and returns whether a split pays. Only a
+// guard, or a goal that varies between iterations, is worth another copy of the body. If there is
+// one, loop-invariant bounds are required too. Invariant masks are not: one that is false, as for
+// the spare rows of a short query block, would empty the interior for little gain.
 static bool meet_goals(splitter_t *splitter, interior_t *interior) {
   bool is_worthwhile = false;
   for (int i = 0; i < splitter->goals.count; ++i) {
@@ -132,10 +139,10 @@ static void apply_goal(arena_t *arena, const goal_t *goal) {
   ir_builder_t b = ir_builder_before(arena, goal->op);
   if (goal->kind == GOAL_MASK) {
     MlirValue mask = ir_result(goal->op, 0);
-    mlirValueReplaceAllUsesOfWith(mask, ir_int(&b, ir_type(mask), goal->ideal));
+    mlirValueReplaceAllUsesOfWith(mask, ir_int(&b, ir_type(mask), goal->replacement));
   } else {
     MlirType type = ir_type(ir_operand(goal->op, goal->operand));
-    mlirOperationSetOperand(goal->op, goal->operand, ir_int(&b, type, goal->ideal));
+    mlirOperationSetOperand(goal->op, goal->operand, ir_int(&b, type, goal->replacement));
   }
 }
 
