@@ -21,7 +21,7 @@ typedef struct chunk {
 } chunk_t;
 
 struct arena {
-  chunk_t *volatile newest;  // Read after the jump.
+  chunk_t *volatile newest;  // Volatile, because it is read after longjmp.
   jmp_buf exhausted;
 };
 

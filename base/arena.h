@@ -9,7 +9,8 @@
 typedef struct arena arena_t;
 
 // Calls `work` with a fresh arena and frees it afterwards. Allocation never returns NULL: when
-// memory runs out, `work` is abandoned and this returns false. So allocate only from C frames.
+// memory runs out, it leaves `work` by longjmp and this returns false. So never allocate from a
+// callback of C++ code, whose destructors the jump would skip.
 bool arena_run(void (*work)(arena_t *arena, void *data), void *data);
 
 // Zeroed, and aligned for any type.

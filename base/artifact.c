@@ -47,7 +47,8 @@ static char *advance(cursor_t *cursor, size_t size) {
   return cursor->mode == MEASURE ? NULL : cursor->bytes + cursor->offset - size;
 }
 
-// Each transfer takes a field's value, and returns what the field holds afterwards.
+// A transfer_* function measures, writes or reads one field. It takes the field's value and returns
+// the new one, which differs only when reading.
 static uint64_t transfer_number(cursor_t *cursor, uint64_t value) {
   char *stored = advance(cursor, sizeof value);
   if (stored && cursor->mode == WRITE) memcpy(stored, &value, sizeof value);
@@ -168,7 +169,7 @@ static bool param_is_valid(const td_param_t *param) {
          (param->kind != TD_KIND_DESCRIPTOR || has_rank);
 }
 
-// Launches rely on what this checks.
+// Launches index their slots without further checks, so a signature that passes must be safe.
 static td_status_t check_signature(const artifact_t *artifact, td_status_t fault,
                                    td_error_t *error) {
   size_t slots = 0, buffer_slots = 0;

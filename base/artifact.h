@@ -67,7 +67,7 @@ bool artifact_has_magic(const void *bytes, size_t size);
 // The setting called `name`, or `absent`.
 int64_t artifact_setting(const artifact_t *artifact, const char *name, int64_t absent);
 
-// The setting of a kernel that takes the buffer of each pointer and descriptor: see abi.h.
+// The setting that marks a kernel compiled with check=1, which takes extra slots: see abi.h.
 #define ARTIFACT_CHECKED "checked"
 static inline bool artifact_is_checked(const artifact_t *artifact) {
   return artifact_setting(artifact, ARTIFACT_CHECKED, 0) != 0;

@@ -45,17 +45,18 @@ int64_t dtype_decode_int(td_dtype_t dtype, uint64_t bits) {
   return (int64_t)(bits << unused) >> unused;
 }
 
-// The patterns and exponents that follow from a format's widths.
+// The bit patterns and the exponent range that follow from a format's widths. `exponent_lsb` is the
+// lowest bit of the exponent field.
 typedef struct limits_t {
-  uint64_t sign, one_unit, largest_finite, nan;
-  int min_exponent;  // That of the last place of a subnormal.
+  uint64_t sign, exponent_lsb, largest_finite, nan;
+  int min_exponent;  // The smallest subnormal is 2^min_exponent.
 } limits_t;
 
 static limits_t limits_of(const format_t *format) {
   uint64_t sign = (uint64_t)1 << (format->bits - 1), unit = (uint64_t)1 << format->fraction_bits;
   int bias = (int)(sign / unit / 2) - 1;
   return (limits_t){.sign = sign,
-                    .one_unit = unit,
+                    .exponent_lsb = unit,
                     .largest_finite = format->lacks_infinity ? sign - 2 : sign - unit - 1,
                     .nan = format->lacks_infinity ? sign - 1 : sign - (unit / 2),
                     .min_exponent = 1 - bias - format->fraction_bits};
@@ -68,8 +69,9 @@ double dtype_decode_float(td_dtype_t dtype, uint64_t bits) {
   uint64_t magnitude = bits & (limits.sign - 1);
   double value = NAN;
   if (magnitude <= limits.largest_finite) {
-    uint64_t binade = magnitude < limits.one_unit ? 0 : (magnitude >> format->fraction_bits) - 1;
-    uint64_t significand = magnitude - (binade * limits.one_unit);
+    uint64_t binade =
+        magnitude < limits.exponent_lsb ? 0 : (magnitude >> format->fraction_bits) - 1;
+    uint64_t significand = magnitude - (binade * limits.exponent_lsb);
     value = ldexp((double)significand, limits.min_exponent + (int)binade);
   } else if (magnitude == limits.largest_finite + 1 && !format->lacks_infinity) {
     value = INFINITY;
@@ -89,6 +91,6 @@ uint64_t dtype_encode_float(td_dtype_t dtype, double value) {
   if (last_place < limits.min_exponent) last_place = limits.min_exponent;
   // A significand that rounds up to the next power of two carries into the exponent by itself.
   uint64_t significand = (uint64_t)roundeven(ldexp(fabs(value), -last_place));
-  uint64_t magnitude = ((last_place - limits.min_exponent) * limits.one_unit) + significand;
+  uint64_t magnitude = ((last_place - limits.min_exponent) * limits.exponent_lsb) + significand;
   return sign | (magnitude < overflow ? magnitude : overflow);
 }

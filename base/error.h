@@ -4,8 +4,8 @@
 
 #include <tdkit/runtime.h>
 
-// Formats the message, unless `error` is NULL. The arguments may include `error->message`, which
-// puts a cause in context.
+// Formats the message, unless `error` is NULL. The arguments may include `error->message` itself,
+// so a caller can wrap the earlier message in more context.
 __attribute__((format(printf, 2, 3))) void error_format(td_error_t *error, const char *format, ...);
 
 // The same as an expression that yields `status`: `return error_set(error, TD_IO_ERROR, ...)`.
@@ -13,7 +13,7 @@ __attribute__((format(printf, 2, 3))) void error_format(td_error_t *error, const
 #define error_set(error, status, ...) (error_format(error, __VA_ARGS__), (status))
 #define error_out_of_memory(error) error_set(error, TD_OUT_OF_MEMORY, "out of memory")
 
-// Blames the input, in a function that has an `error`.
+// error_set with TD_INVALID_ARGUMENT, for a function that has a parameter named `error`.
 #define REJECT(...) error_set(error, TD_INVALID_ARGUMENT, __VA_ARGS__)
 
 // Returns from the calling function, which has an `error`, if its argument `name` is NULL.

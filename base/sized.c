@@ -8,7 +8,7 @@ td_status_t sized_read(const char *type, const void *given, void *out, size_t si
                        td_error_t *error) {
   if (!given) return REJECT("the %s is NULL", type);
   size_t given_size = *(const size_t *)given;
-  // No release had such a struct: the field was forgotten, or holds the size of a pointer.
+  // No release has a struct of such a size. Likely the caller forgot it, or took sizeof a pointer.
   if (given_size <= sizeof given_size || given_size % sizeof given_size != 0) {
     return REJECT("the size field must be sizeof(%s), not %zu", type, given_size);
   }

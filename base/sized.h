@@ -1,5 +1,6 @@
-// The one rule for every public struct that starts with its `size`. Such a struct grows only at its
-// end, where it never has padding, and zero in a new field means what the library did before it.
+// Reads public structs that start with their `size`, across releases. Such a struct may only gain
+// fields at its end, must have no trailing padding, and zero in a new field must give the old
+// behaviour.
 #ifndef TDKIT_BASE_SIZED_H
 #define TDKIT_BASE_SIZED_H
 

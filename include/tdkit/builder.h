@@ -112,8 +112,8 @@ static inline bool td_exists(td_value_t x) { return x.kind != TD_VALUE_NONE; }
 #define td_describe(base, ...) TD_BUILD(NULL, "describe", TD_VALUE(base), __VA_ARGS__)
 #define TD_AXIS(size, stride, block) TD_VALUE(size), TD_VALUE(stride), TD_VALUE(block)
 
-// A block. Outside the tensor a load gives zeros and a store does nothing. Values to be written
-// are converted to the type in memory, here and below.
+// Load or store the block at `offsets`. Outside the tensor a load gives zeros and a store does
+// nothing. Values to be written are converted to the type in memory, here and below.
 #define td_load(descriptor, /*offsets*/...) TD_OP("load", descriptor, __VA_ARGS__)
 #define td_store(descriptor, value, /*offsets*/...) TD_OP("store", descriptor, value, __VA_ARGS__)
 

@@ -23,13 +23,13 @@ typedef struct td_compile_options_t {
   const char *target;  // One of td_target_name(). Default "cpu".
   td_optimization_t optimization;
   const char *entry;        // The function to compile. Default: the only public one.
-  const char *source_name;  // Stands for the text in messages, where the IR has no locations.
-  // Where to stop. Default: make an artifact. "td" and a target's last formats ("llvm", "asm",
-  // "hsaco", "pto") stay; the rest of td_stage_name(), and passes, are for debugging and may go.
+  const char *source_name;  // The file name in messages, where the IR has no locations.
+  // The stage to stop at. Default: make an artifact. The names "td", "llvm", "asm", "hsaco" and
+  // "pto" are stable; other td_stage_name() values, and pass names, are for debugging and may go.
   const char *stage;
-  // "key=value" strings, such as "disable=PASS", "explain=1" or "cpu=NAME". A key that neither
-  // the common passes nor the target know is an error, and a known key stays known. Disabling a
-  // pass that this release lacks is only a warning.
+  // "key=value" strings, such as "disable=PASS", "explain=1" or "cpu=NAME". A key that neither the
+  // common passes nor the target know is an error; later releases accept every key that this one
+  // does. Disabling a pass that this release lacks is only a warning.
   const char *const *settings;
   size_t setting_count;
 } td_compile_options_t;
@@ -44,8 +44,9 @@ TD_API td_status_t td_compile(const char *source, size_t source_size,
                               const td_compile_options_t *options,
                               td_compilation_t **out_compilation, td_error_t *error);
 
-// The artifact's bytes, or those of the stage asked for. A NUL follows them, which `*out_size`
-// does not count. They live as long as `compilation`. Here and below, a NULL one is empty.
+// The artifact's bytes, or those of the stage asked for. A NUL follows them, which `*out_size` does
+// not count. They live as long as `compilation`. Here and below, a NULL `compilation` gives an
+// empty result.
 TD_API const void *td_compilation_output(const td_compilation_t *compilation, size_t *out_size);
 
 // Lines for people, possibly none: the resources that the kernel needs and, with "explain=1",

@@ -51,8 +51,8 @@ typedef struct td_library_options_t {
   size_t size;  // sizeof(td_library_options_t)
   // Makes missing kernels. Without a bundle, they are cached on disk under TDKIT_CACHE_DIR.
   const td_kernel_compiler_t *compiler;
-  // A directory of kernels compiled ahead of time. With a compiler, those made are added to it.
-  // Work is then split only where a call's `splits` asks for it.
+  // A directory of kernels compiled ahead of time; a compiler adds the ones that it makes. With a
+  // bundle, a call's `splits` of 0 means 1: the library does not choose to split work.
   const char *bundle;
 } td_library_options_t;
 
@@ -73,7 +73,8 @@ typedef struct td_attention_t {
   td_tensor_t k;    // [batch, KV heads, keys, head size]; KV heads divide heads.
   td_tensor_t v;    // [batch, KV heads, keys, value size]
   td_tensor_t out;  // [batch, heads, queries, value size]; 0 for a query that sees no key.
-  // f32 outputs, [batch, heads, queries]. A query that sees no key has -inf, -inf and 0.
+  // f32 outputs, [batch, heads, queries]: the log-sum-exp of a query's scores, their maximum, and
+  // the sum of exp(score - maximum). A query that sees no key has -inf, -inf and 0.
   td_tensor_t lse, row_max, row_sum;
 
   // Packed sequences, i32 [sequences + 1]: the batch axis has size 1, and sequence i lies from
@@ -85,7 +86,8 @@ typedef struct td_attention_t {
   // i32 [sequences, pages]; k and v are then [pages, KV heads, page size, ...]. Needs key_lengths.
   // An entry may be anything if no query sees a key of its page, and no new key goes there.
   td_tensor_t page_table;
-  // [batch, KV heads, tokens, ...], packed as q is: stored first, as each sequence's last keys.
+  // [batch, KV heads, tokens, ...], packed as q is. They are written into k and v as each
+  // sequence's last keys and values, before attention is computed.
   td_tensor_t new_k, new_v;
 
   // [sequences, heads, queries, keys], by position in the sequence. Axes of size 1 broadcast.
@@ -99,11 +101,12 @@ typedef struct td_attention_t {
   double dropout;   // The probability of dropping a weight.
   uint64_t seed;
 
-  // Query i stands at key i, or with `bottom_right` the last query at the last key. From there:
+  // Causal and window masks align query i with key i, or with `bottom_right` the last query with
+  // the last key.
   bool bottom_right;
-  bool causal;  // It sees no later key.
-  // It sees this many keys to each side, its own included; 0 for all. With `window_block`, they
-  // count blocks of that many keys.
+  bool causal;  // A query sees no key after the one that it is aligned with.
+  // A query sees this many keys to each side, the aligned one included; 0 for all. With
+  // `window_block`, they count blocks of that many keys.
   int32_t window_left, window_right, window_block;
 
   int64_t splits;  // At most this many programs share a sequence's keys; 0 chooses.
@@ -121,13 +124,13 @@ typedef struct td_gradients_t {
   td_tensor_t d_bias;         // Optional; never broadcast, and written within the lengths.
 } td_gradients_t;
 
-// The same bits on every run. `attention` is as td_attention() left it, with `lse` or with both
-// `row_max` and `row_sum`, and without a page table or new keys.
+// The backward pass. It is deterministic. `attention` is as td_attention() left it, with `lse` or
+// with both `row_max` and `row_sum`, and without a page table or new keys.
 TD_API td_status_t td_attention_backward(td_library_t *library, td_stream_t *stream,
                                          const td_attention_t *attention,
                                          const td_gradients_t *gradients, td_error_t *error);
 
-// Attention over several sets of keys, from the results over each.
+// Combines the results of attention over separate sets of keys into the result over all of them.
 typedef struct td_merge_t {
   size_t size;
   td_tensor_t parts;      // [parts, batch, heads, queries, value size]

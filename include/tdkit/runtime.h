@@ -126,13 +126,13 @@ TD_API td_status_t td_memory_write(td_device_t *device, void *address, const voi
 TD_API td_status_t td_memory_read(td_device_t *device, const void *address, void *host,
                                   size_t bytes, td_error_t *error);
 
-// Lends host memory to `device`, whose kernels find it at `*out_address`: the memory itself where
+// Maps host memory for `device`, whose kernels find it at `*out_address`: the memory itself where
 // the device can reach it, otherwise a copy. Ranges that are mapped at once must not overlap.
 TD_API td_status_t td_memory_map(td_device_t *device, void *host, size_t bytes, void **out_address,
                                  td_error_t *error);
 
-// Ends the loan, whatever the result. If `was_written`, the bytes of a copy that have changed are
-// first brought back. No other byte of `host` is written.
+// Ends the mapping, whatever the result. If `was_written`, the bytes of a copy that have changed
+// are first copied back. No other byte of `host` is written.
 TD_API td_status_t td_memory_unmap(td_device_t *device, void *host, size_t bytes, void *address,
                                    bool was_written, td_error_t *error);
 
