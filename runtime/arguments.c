@@ -123,7 +123,7 @@ td_status_t arguments_flatten(const artifact_t *artifact, const td_arg_t *args, 
   return TD_OK;
 }
 
-// Names the value in slot number `slot` of the parameter `param`.
+// Names the value in slot number `slot` of the parameter `param`, for a message: "stride 1".
 static void name_part(const td_param_t *param, int slot, char *name, size_t size) {
   if (slot == 0) {
     (void)snprintf(name, size, "its %s", param->kind == TD_KIND_SCALAR ? "value" : "address");

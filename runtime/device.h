@@ -48,7 +48,8 @@ typedef struct device_ops_t {
 
   // `artifact` is for this target, and lives until `unload`.
   td_status_t (*load)(void *state, const artifact_t *artifact, void **out_code, td_error_t *error);
-  void (*unload)(void *state, void *code);  // Without queues, also after `close`: `state` is NULL.
+  // On a device without streams this may come after `close`, with a NULL `state`.
+  void (*unload)(void *state, void *code);
   td_status_t (*launch)(void *state, const device_launch_t *launch, td_error_t *error);
 
   // The rest may be NULL.

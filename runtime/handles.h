@@ -9,8 +9,8 @@
 struct td_device_t {
   const device_ops_t *ops;
   void *state;  // NULL once closed.
-  // The host's until it closes the device, and one for each kernel and stream. So these can be
-  // destroyed in any order.
+  // One for the host until it closes the device, and one for each kernel and stream, so that these
+  // can be destroyed in any order.
   _Atomic size_t references;
   td_device_options_t options;
   td_stream_t *default_stream;  // For launches that name none.

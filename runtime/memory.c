@@ -34,63 +34,63 @@ td_status_t td_memory_read(td_device_t *device, const void *address, void *host,
   return device->ops->read(device->state, address, host, bytes, error);
 }
 
-// A copy keeps the original's offset from this boundary, since kernels are specialised on it.
+// A copy has the same address modulo this as the original, since kernels are specialised on that.
 enum { KEPT_ALIGNMENT = 16 };
 enum { CHUNK_BYTES = 1 << 20, LINE_BYTES = 64 };
 
-// Host memory that is lent as a copy. Only the bytes that kernels change are brought back, since
-// the others may be read-only, or another thread may be writing them.
-typedef struct loan_t {
-  struct loan_t *next;
+// A td_memory_map that had to make a copy. Only the bytes that kernels change are copied back,
+// since the others may be read-only, or another thread may be writing them.
+typedef struct mapping_t {
+  struct mapping_t *next;
   const td_device_t *device;
   char *allocation, *copy;
   size_t bytes;
   char original[];  // What the copy held at first.
-} loan_t;
+} mapping_t;
 
-static pthread_mutex_t loans_lock = PTHREAD_MUTEX_INITIALIZER;
-static loan_t *loans;
+static pthread_mutex_t mappings_lock = PTHREAD_MUTEX_INITIALIZER;
+static mapping_t *mappings;
 
-static void end_loan(td_device_t *device, loan_t *loan) {
-  td_memory_free(device, loan->allocation);
-  free(loan);
+static void free_mapping(td_device_t *device, mapping_t *mapping) {
+  td_memory_free(device, mapping->allocation);
+  free(mapping);
 }
 
-static td_status_t lend_copy(td_device_t *device, const void *host, size_t bytes,
-                             void **out_address, td_error_t *error) {
-  loan_t *loan = bytes <= SIZE_MAX / 2 ? malloc(sizeof *loan + bytes) : NULL;
-  if (!loan) return error_out_of_memory(error);
+static td_status_t map_as_copy(td_device_t *device, const void *host, size_t bytes,
+                               void **out_address, td_error_t *error) {
+  mapping_t *mapping = bytes <= SIZE_MAX / 2 ? malloc(sizeof *mapping + bytes) : NULL;
+  if (!mapping) return error_out_of_memory(error);
   size_t offset = (uintptr_t)host % KEPT_ALIGNMENT;
   void *allocation = NULL;
   td_status_t status = td_memory_allocate(device, offset + bytes, &allocation, error);
-  *loan = (loan_t){.device = device, .bytes = bytes};
+  *mapping = (mapping_t){.device = device, .bytes = bytes};
   if (status == TD_OK) {
-    loan->allocation = allocation;
-    loan->copy = loan->allocation + offset;
-    memcpy(loan->original, host, bytes);
-    status = td_memory_write(device, loan->copy, loan->original, bytes, error);
+    mapping->allocation = allocation;
+    mapping->copy = mapping->allocation + offset;
+    memcpy(mapping->original, host, bytes);
+    status = td_memory_write(device, mapping->copy, mapping->original, bytes, error);
   }
   if (status != TD_OK) {
-    end_loan(device, loan);
+    free_mapping(device, mapping);
     return status;
   }
-  *out_address = loan->copy;
-  pthread_mutex_lock(&loans_lock);
-  loan->next = loans;
-  loans = loan;
-  pthread_mutex_unlock(&loans_lock);
+  *out_address = mapping->copy;
+  pthread_mutex_lock(&mappings_lock);
+  mapping->next = mappings;
+  mappings = mapping;
+  pthread_mutex_unlock(&mappings_lock);
   return TD_OK;
 }
 
-// Removes it from the list. NULL if there is none.
-static loan_t *take_loan(const td_device_t *device, const void *copy) {
-  pthread_mutex_lock(&loans_lock);
-  loan_t **link = &loans;
+// Removes the mapping at `copy` from the list and returns it; NULL if there is none.
+static mapping_t *take_mapping(const td_device_t *device, const void *copy) {
+  pthread_mutex_lock(&mappings_lock);
+  mapping_t **link = &mappings;
   while (*link && ((*link)->device != device || (*link)->copy != copy)) link = &(*link)->next;
-  loan_t *loan = *link;
-  if (loan) *link = loan->next;
-  pthread_mutex_unlock(&loans_lock);
-  return loan;
+  mapping_t *mapping = *link;
+  if (mapping) *link = mapping->next;
+  pthread_mutex_unlock(&mappings_lock);
+  return mapping;
 }
 
 static size_t at_most(size_t bytes, size_t limit) { return bytes < limit ? bytes : limit; }
@@ -105,18 +105,18 @@ static void apply_changes(char *host, const char *before, const char *after, siz
   }
 }
 
-static td_status_t bring_back(td_device_t *device, const loan_t *loan, char *host, size_t bytes,
-                              td_error_t *error) {
+static td_status_t copy_back(td_device_t *device, const mapping_t *mapping, char *host,
+                             size_t bytes, td_error_t *error) {
   REJECT_IF_NULL(host);
-  if (bytes > loan->bytes) {
-    return REJECT("td_memory_unmap: %zu bytes were mapped, not %zu", loan->bytes, bytes);
+  if (bytes > mapping->bytes) {
+    return REJECT("td_memory_unmap: %zu bytes were mapped, not %zu", mapping->bytes, bytes);
   }
   char *chunk = malloc(at_most(bytes, CHUNK_BYTES));
   td_status_t status = chunk ? TD_OK : error_out_of_memory(error);
   for (size_t done = 0; done < bytes && status == TD_OK; done += CHUNK_BYTES) {
     size_t count = at_most(bytes - done, CHUNK_BYTES);
-    status = td_memory_read(device, loan->copy + done, chunk, count, error);
-    if (status == TD_OK) apply_changes(host + done, loan->original + done, chunk, count);
+    status = td_memory_read(device, mapping->copy + done, chunk, count, error);
+    if (status == TD_OK) apply_changes(host + done, mapping->original + done, chunk, count);
   }
   free(chunk);
   return status;
@@ -132,7 +132,7 @@ td_status_t td_memory_map(td_device_t *device, void *host, size_t bytes, void **
     return TD_OK;
   }
   if (device->ops->map) return device->ops->map(device->state, host, bytes, out_address, error);
-  return lend_copy(device, host, bytes, out_address, error);
+  return map_as_copy(device, host, bytes, out_address, error);
 }
 
 td_status_t td_memory_unmap(td_device_t *device, void *host, size_t bytes, void *address,
@@ -141,9 +141,9 @@ td_status_t td_memory_unmap(td_device_t *device, void *host, size_t bytes, void 
   if (!bytes || !device_has_queues(device)) return TD_OK;
   REJECT_IF_NULL(address);
   if (device->ops->unmap) return device->ops->unmap(device->state, host, error);
-  loan_t *loan = take_loan(device, address);
-  if (!loan) return REJECT("%s: nothing is mapped at %p", __func__, address);
-  td_status_t status = was_written ? bring_back(device, loan, host, bytes, error) : TD_OK;
-  end_loan(device, loan);
+  mapping_t *mapping = take_mapping(device, address);
+  if (!mapping) return REJECT("%s: nothing is mapped at %p", __func__, address);
+  td_status_t status = was_written ? copy_back(device, mapping, host, bytes, error) : TD_OK;
+  free_mapping(device, mapping);
   return status;
 }

@@ -62,8 +62,9 @@ void td_stream_destroy(td_stream_t *stream) {
   free(stream);
 }
 
-// Leaves the stream without a record if it fails, so a stale one is never used.
-static td_status_t renew_status(td_stream_t *stream, td_error_t *error) {
+// Zeroes the stream's status record, allocating it on first use. On failure the record is freed, so
+// that a stale one is never read.
+static td_status_t reset_status(td_stream_t *stream, td_error_t *error) {
   const td_abi_status_t clear = {0};
   if (!stream->status) {
     RETURN_IF_ERROR(td_memory_allocate(stream->device, sizeof clear, &stream->status, error));
@@ -102,7 +103,7 @@ static td_status_t report_checks(td_stream_t *stream, const artifact_t *artifact
   td_abi_status_t record = {0};
   RETURN_IF_ERROR(td_memory_read(stream->device, stream->status, &record, sizeof record, error));
   if (!record.failed) return TD_OK;
-  RETURN_IF_ERROR(renew_status(stream, error));
+  RETURN_IF_ERROR(reset_status(stream, error));
   if (record.failed > artifact->check_count) {
     return error_set(error, TD_DEVICE_ERROR, "kernel '%s' overwrote its status record",
                      artifact->entry);
@@ -110,7 +111,8 @@ static td_status_t report_checks(td_stream_t *stream, const artifact_t *artifact
   return device_report_failure(artifact, &artifact->checks[record.failed - 1], &record, error);
 }
 
-// A graph is replayed without us: nobody would read the status record, or keep the workspace.
+// Refuses to capture a kernel with asserts or a workspace. The runtime takes no part in a graph's
+// replay, so nobody would read the status record, or keep the workspace alive.
 static td_status_t check_capture(const td_stream_t *stream, const artifact_t *artifact,
                                  td_error_t *error) {
   if ((!artifact->check_count && !artifact->workspace_bytes) || !is_captured(stream)) return TD_OK;
@@ -128,12 +130,12 @@ static td_status_t check_capture(const td_stream_t *stream, const artifact_t *ar
   return TD_UNSUPPORTED;
 }
 
-static td_status_t launch_in_turn(td_stream_t *stream, device_launch_t *launch,
-                                  td_abi_slot_t *slots, bool wait, td_error_t *error) {
+static td_status_t launch_locked(td_stream_t *stream, device_launch_t *launch, td_abi_slot_t *slots,
+                                 bool wait, td_error_t *error) {
   const td_device_t *device = stream->device;
   bool has_checks = launch->artifact->check_count > 0;
   RETURN_IF_ERROR(check_capture(stream, launch->artifact, error));
-  if (has_checks && !stream->status) RETURN_IF_ERROR(renew_status(stream, error));
+  if (has_checks && !stream->status) RETURN_IF_ERROR(reset_status(stream, error));
   RETURN_IF_ERROR(reserve_workspace(stream, launch, error));
   slots[launch->slot_count] = (uintptr_t)stream->status;
   slots[launch->slot_count + 1] = (uintptr_t)stream->workspace;
@@ -143,14 +145,14 @@ static td_status_t launch_in_turn(td_stream_t *stream, device_launch_t *launch,
   if (status == TD_OK && (wait || has_checks)) status = td_stream_synchronize(stream, error);
   if (!has_checks) return status;
   if (status == TD_OK) return report_checks(stream, launch->artifact, error);
-  renew_status(stream, NULL);  // A check may have failed before the fault.
+  reset_status(stream, NULL);  // A check may have failed before the fault.
   return status;
 }
 
 td_status_t stream_launch(td_stream_t *stream, device_launch_t *launch, td_abi_slot_t *slots,
                           bool wait, td_error_t *error) {
   pthread_mutex_lock(&stream->mutex);
-  td_status_t status = launch_in_turn(stream, launch, slots, wait, error);
+  td_status_t status = launch_locked(stream, launch, slots, wait, error);
   pthread_mutex_unlock(&stream->mutex);
   return status;
 }

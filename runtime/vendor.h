@@ -18,7 +18,7 @@ td_status_t vendor_installed_path(const char *relative, char out_path[PATH_MAX],
 // Stores the address of the function `name` in the function pointer at `out_function`.
 td_status_t vendor_resolve(void *library, const char *name, void *out_function, td_error_t *error);
 
-// The first failure to release something. Its caller cannot be told, so td_device_close is.
+// The first failure of a call that returns no status, such as a free. td_device_close reports it.
 typedef struct {
   _Atomic td_status_t status;
   td_error_t error;

@@ -120,8 +120,9 @@ td_status_t ascend_build_for_device(const char *source, void **out_library, td_e
   return status;
 }
 
-// The kernel's own code only issues instructions, so optimising it would cost more than it saves.
-// Signed overflow wraps, as the IR says, and products are not fused, as on the scalar unit.
+// -O0, because the kernel's own code only calls into the simulator: optimising it costs more than
+// it saves. Signed overflow wraps, as the IR says, and there is no FMA contraction, as on the
+// device's scalar unit.
 td_status_t ascend_build_for_simulator(const char *source, const char *simulator_path,
                                        void **out_library, td_error_t *error) {
   files_t files;

@@ -48,8 +48,9 @@ static td_status_t check(const ascend_t *ascend, const char *function, int code,
 #define CALL(ascend, function, error, ...) \
   check(ascend, #function, (ascend)->function(__VA_ARGS__), error)
 
-// AscendCL keeps a current context for each thread, and our callers may be on any. The host gets
-// its own back after each call: torch_npu remembers each thread's device and does not ask again.
+// AscendCL keeps a current context for each thread, and our callers may be on any thread. So each
+// call sets our context (`enter`) and then restores the caller's (`leave`): torch_npu caches each
+// thread's device and would not notice a change. This returns NULL if the thread has no context.
 
 // NULL if the thread has none.
 static void *current_context(const ascend_t *ascend) {
@@ -62,7 +63,8 @@ static td_status_t enter(const ascend_t *ascend, void **out_previous, td_error_t
   return CALL(ascend, aclrtSetCurrentContext, error, ascend->context);
 }
 
-// Returns the first failure. A thread that had no context keeps ours, since none cannot be set.
+// Restores `previous`, and returns `status` or else the failure to restore. A thread that had no
+// context keeps ours, since AscendCL cannot unset one.
 static td_status_t leave(const ascend_t *ascend, void *previous, td_status_t status,
                          td_error_t *error) {
   if (!previous || previous == ascend->context) return status;
@@ -71,14 +73,15 @@ static td_status_t leave(const ascend_t *ascend, void *previous, td_status_t sta
   return status;
 }
 
-// CALL in our context, as the rest of a function that returns its status.
+// Makes a CALL between `enter` and `leave`, and returns its status from the enclosing function.
 #define RETURN_CALL_IN_CONTEXT(ascend, function, error, ...) \
   void *previous = NULL;                                     \
   RETURN_IF_ERROR(enter(ascend, &previous, error));          \
   return leave(ascend, previous, CALL(ascend, function, error, __VA_ARGS__), error)
 
-// Drops our reference to the device, which leaves the thread with no context. Setting the host's
-// again fails only if that was ours and has now ended.
+// Drops our reference to the device, which leaves the thread with no context, and restores
+// `previous`. That fails only if `previous` was our own context, which is gone, so the failure is
+// ignored.
 static td_status_t detach(const ascend_t *ascend, void *previous, td_error_t *error) {
   td_status_t status = CALL(ascend, aclrtResetDevice, error, ascend->options->ordinal);
   if (previous) CALL(ascend, aclrtSetCurrentContext, NULL, previous);

@@ -14,7 +14,7 @@
 #include "runtime/cpu/print.h"
 #include "runtime/cpu/scratch.h"
 
-// A claim takes this fraction of a thread's fair share of what is left.
+// A claim takes 1 / CLAIMS_PER_SHARE of (programs left / threads).
 enum { CLAIMS_PER_SHARE = 16 };
 
 // Work shorter than this is done sooner by the caller alone than by sharing it out.
@@ -34,7 +34,7 @@ typedef struct run_t {
 } run_t;
 
 typedef struct worker_t {
-  td_abi_call_t call;  // First, so that a call from the kernel leads back here.
+  td_abi_call_t call;  // First, so that the host callbacks can cast `call` to its worker.
   run_t *run;
   int32_t program[3];
 } worker_t;
@@ -111,8 +111,8 @@ static uint64_t run_shared_claim(run_t *run) {
   return run_claim(run, 1 + (left / run->threads / CLAIMS_PER_SHARE));
 }
 
-// Leaves a thread's time for each program, for the next launch to go by.
-static void note_pace(const run_t *run, int64_t nanoseconds, uint64_t programs) {
+// Records the mean time of a program, from which the next launch predicts whether it is short.
+static void record_program_time(const run_t *run, int64_t nanoseconds, uint64_t programs) {
   loaded_code_t *code = run->launch->code;
   if (!programs) return;
   atomic_store_explicit(&code->program_nanoseconds, 1 + (nanoseconds / (int64_t)programs),
@@ -123,7 +123,7 @@ static void work(void *run) {
   int64_t start = clock_now();
   uint64_t done = 0;
   for (uint64_t count = run_shared_claim(run); count; count = run_shared_claim(run)) done += count;
-  note_pace(run, clock_now() - start, done);
+  record_program_time(run, clock_now() - start, done);
 }
 
 // All zeros unless the host has lent its threads.
@@ -140,7 +140,7 @@ static void share_out(run_t *run) {
     hook.run(hook.user, run->threads, work, run);
     return;
   }
-  // While another launch has the pool, this one makes headway alone.
+  // While another launch has the pool, run claims on this thread and try again after each.
   while (!pool_try_run(run->cpu->pool, run->threads, work, run) && run_shared_claim(run)) {
   }
 }
@@ -151,7 +151,8 @@ static bool looks_short(const run_t *run) {
   return each && run->programs <= SHORT_NANOSECONDS / each && !run->launch->artifact->may_spin;
 }
 
-// Takes ever larger claims, and shares out the rest if the launch is not so short after all.
+// Runs a launch that looks short on the calling thread, in growing claims. If it takes too long
+// after all, the other threads join in for the rest.
 static void start_alone(run_t *run) {
   int64_t start = clock_now(), elapsed = 0;
   uint64_t done = 0;
@@ -159,7 +160,7 @@ static void start_alone(run_t *run) {
     done = run->next < run->programs ? run->next : run->programs;
     elapsed = clock_now() - start;
   }
-  note_pace(run, elapsed, done);
+  record_program_time(run, elapsed, done);
   if (done < run->programs && !run->failed) share_out(run);
 }
 

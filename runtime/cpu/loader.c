@@ -25,9 +25,10 @@ static bool write_all(int file, const char *bytes, size_t size) {
   return true;
 }
 
-// dlopen takes a name it has seen to be the library it has seen, and descriptor numbers recur.
-// Keeping each file open would cap the number of kernels, so the path spells out the file's inode
-// number, in binary, with components that lead nowhere: "./" and "/".
+// dlopen caches libraries by path, and /proc/self/fd/N recurs once the file is closed, so a new
+// kernel would get an old one's code. Keeping each file open would cap the number of kernels.
+// Instead the path is made unique: it spells the file's inode number in binary, with "./" for 1 and
+// "/" for 0, neither of which changes where it leads.
 static bool unique_path(int file, char path[PATH_BYTES]) {
   struct stat info;
   if (fstat(file, &info)) return false;

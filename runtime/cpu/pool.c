@@ -1,6 +1,6 @@
-// A job is a room with a door. The caller opens it, works, closes it and waits only for helpers
-// that are inside, so a short job never waits for a sleeping thread to wake. There are no locks,
-// which a fork could leave held.
+// The caller opens a job, works on it, closes it, and waits only for the helpers that joined while
+// it was open. So a short job never waits for a sleeping thread to wake. There are no locks, which
+// a fork could leave held.
 #include "runtime/cpu/pool.h"
 
 #include <limits.h>
@@ -24,24 +24,25 @@ typedef struct signal_t {
   _Atomic uint32_t value, sleepers;
 } signal_t;
 
-enum { DOOR_OPEN = 1 << 30 };
+enum { JOB_OPEN = 1 << 30 };
 
 struct pool_t {
-  signal_t jobs;  // Counts the jobs so far.
-  signal_t room;  // DOOR_OPEN, plus the number of helpers inside.
+  signal_t jobs;    // Counts the jobs so far.
+  signal_t joined;  // JOB_OPEN, plus the number of helpers working on the job.
   _Atomic bool stopping;
-  _Atomic uint32_t user;  // The generation whose thread is using the pool, or 0.
+  _Atomic uint32_t owner;  // The `generation` of the thread using the pool, or 0.
 
-  // Written by the user while the door is closed and the room is empty.
-  _Atomic uint32_t seats;
+  // Written by the owner while no job is open and no helper is working.
+  _Atomic uint32_t max_helpers;
   void (*body)(void *);
   void *context;
-  uint32_t generation;  // That in which the helpers were started.
+  uint32_t generation;  // The one in which the helpers were started.
   int32_t helper_count;
   pthread_t helpers[POOL_MAX_THREADS];
 };
 
-// Rises in the child of each fork, where no other thread survives.
+// Counts forks: it rises in each child, where no other thread survives. So state from an earlier
+// generation, such as helpers or an owner, is known to be stale.
 static uint32_t generation = 1;
 static void enter_child(void) { ++generation; }
 static void watch_forks(void) { pthread_atfork(NULL, NULL, enter_child); }
@@ -68,10 +69,10 @@ static void wake(signal_t *signal, int threads) {
   if (signal->sleepers) syscall(SYS_futex, &signal->value, FUTEX_WAKE_PRIVATE, threads);
 }
 
-static bool enter_room(pool_t *pool) {
-  uint32_t room = pool->room.value;
-  while (room >= DOOR_OPEN && room - DOOR_OPEN < pool->seats) {
-    if (atomic_compare_exchange_weak(&pool->room.value, &room, room + 1)) return true;
+static bool try_join(pool_t *pool) {
+  uint32_t joined = pool->joined.value;
+  while (joined >= JOB_OPEN && joined - JOB_OPEN < pool->max_helpers) {
+    if (atomic_compare_exchange_weak(&pool->joined.value, &joined, joined + 1)) return true;
   }
   return false;
 }
@@ -79,17 +80,17 @@ static bool enter_room(pool_t *pool) {
 static void *help(void *argument) {
   pool_t *pool = argument;
   for (uint32_t seen = pool->jobs.value; !pool->stopping; seen = pool->jobs.value) {
-    if (enter_room(pool)) {
+    if (try_join(pool)) {
       pool->body(pool->context);
-      if (--pool->room.value == 0) wake(&pool->room, 1);
+      if (--pool->joined.value == 0) wake(&pool->joined, 1);
     }
     if (!pool->stopping) await_change(&pool->jobs, seen);
   }
   return NULL;
 }
 
-// Helpers leave the host's signals to the host's threads. If one cannot start, the rest do its
-// work.
+// Helpers block asynchronous signals, so that the host's own threads receive them. If a helper
+// cannot start, the others do its work.
 static void start_helpers(pool_t *pool, int32_t count) {
   sigset_t blocked, previous;
   sigfillset(&blocked);
@@ -107,7 +108,7 @@ static void forget_helpers_lost_in_fork(pool_t *pool) {
   if (pool->generation == generation) return;
   pool->generation = generation;
   pool->helper_count = 0;
-  pool->jobs.sleepers = pool->room.sleepers = pool->room.value = 0;
+  pool->jobs.sleepers = pool->joined.sleepers = pool->joined.value = 0;
 }
 
 pool_t *pool_create(void) {
@@ -127,22 +128,22 @@ void pool_destroy(pool_t *pool) {
 }
 
 bool pool_try_run(pool_t *pool, int32_t threads, void (*body)(void *), void *context) {
-  if (atomic_exchange(&pool->user, generation) == generation) return false;
+  if (atomic_exchange(&pool->owner, generation) == generation) return false;
   forget_helpers_lost_in_fork(pool);
   int32_t helpers = (threads < POOL_MAX_THREADS ? threads : POOL_MAX_THREADS) - 1;
   if (pool->helper_count < helpers) start_helpers(pool, helpers);
 
   pool->body = body;
   pool->context = context;
-  pool->seats = (uint32_t)helpers;
-  pool->room.value = DOOR_OPEN;
+  pool->max_helpers = (uint32_t)helpers;
+  pool->joined.value = JOB_OPEN;
   ++pool->jobs.value;
   wake(&pool->jobs, helpers);
   body(context);
-  for (uint32_t inside = (pool->room.value -= DOOR_OPEN); inside; inside = pool->room.value) {
-    await_change(&pool->room, inside);
+  for (uint32_t inside = (pool->joined.value -= JOB_OPEN); inside; inside = pool->joined.value) {
+    await_change(&pool->joined, inside);
   }
-  pool->user = 0;
+  pool->owner = 0;
   return true;
 }
 

@@ -13,7 +13,7 @@ scratch_t *scratch_take(size_t bytes) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, create_key);
   scratch_t *kept = has_key ? pthread_getspecific(key) : NULL;
-  if (kept) pthread_setspecific(key, NULL);  // A print hook may launch a kernel of its own.
+  if (kept) pthread_setspecific(key, NULL);  // Taken, since a print hook may launch a kernel too.
   if (kept && kept->capacity >= bytes) return kept;
   free(kept);
 

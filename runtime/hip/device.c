@@ -46,7 +46,7 @@ static int exchange_capture_mode(const hip_t *hip, int mode) {
   return mode;
 }
 
-// What HIP keeps for each thread. A host such as PyTorch relies on it staying.
+// HIP's per-thread state. We restore it after each call, as a host such as PyTorch relies on it.
 typedef struct {
   int ordinal, capture_mode;
 } thread_state_t;
@@ -199,7 +199,7 @@ static td_status_t synchronize(void *state, void *stream, td_error_t *error) {
   RETURN_CALL((const hip_t *)state, error, hipStreamSynchronize, stream);
 }
 
-// If `stream` is no stream at all, the call that is then made on it says so.
+// An invalid `stream` counts as not captured; the next call on it reports the error.
 static bool is_captured(void *state, void *stream) {
   int status = HIP_CAPTURE_NONE;
   return stream && ((const hip_t *)state)->hipStreamIsCapturing(stream, &status) == HIP_SUCCESS &&
@@ -274,8 +274,9 @@ static td_status_t launch_part(const hip_t *hip, const device_launch_t *launch, 
               part.size[2], code->threads, 1, 1, 0, launch->stream, NULL, extra);
 }
 
-// For a kernel that cannot run in parts. Some HIP releases take more along y and z than others, so
-// HIP decides about those. Along x, none does.
+// For an old kernel that cannot run in parts. A grid too long in x is refused here, as no HIP
+// release takes it. The limits on y and z vary by release, so such a grid is tried, and the error
+// explained.
 static td_status_t launch_whole(const hip_t *hip, const device_launch_t *launch,
                                 td_error_t *error) {
   const int32_t *grid = launch->grid;

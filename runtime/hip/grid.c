@@ -6,8 +6,8 @@ int32_t hip_axis_limit(int axis, unsigned threads) {
   return threads == 1 ? INT32_MAX : (int32_t)(UINT32_MAX / threads);
 }
 
-// Once an axis is cut, a part is one program thick along the later ones. A thicker part would run
-// the start of a second row before the end of the first.
+// Sets the size of the part at `part->origin`. Once an axis is split, the later axes get size 1, to
+// keep program order: otherwise the start of a second row would run before the end of the first.
 static void fit_part(const int32_t grid[3], unsigned threads, hip_part_t *part) {
   bool is_cut = false;
   for (int axis = 0; axis < 3; ++axis) {
