@@ -1,6 +1,6 @@
 // Stores new keys and values at the end of their sequences in a cache.
 //
-// Grid: a new token, which is addressed as a query is; a block of KV heads; a sequence.
+// Grid: x is a new token, addressed as a query is; y is a block of KV heads; z is a sequence.
 #include "td_kernels/sequence.h"
 
 static void copy_token(const queries_t *token, const keys_t *place, tensor_id_t from,

@@ -8,50 +8,51 @@
 
 #include "td_kernels/hidden.h"
 
-// What the kernels need of a block of queries.
+// What both kernels load for a block of queries.
 typedef struct {
   td_value_t q, d_out, delta;
   td_value_t shift, factor;  // P = factor * power(S - shift); `factor` may not exist.
   td_value_t sees_keys;      // False for a query whose q, dO and dLSE must have no effect.
-} upstream_t;
+} query_block_t;
 
-static upstream_t load_upstream(const queries_t *queries) {
+static query_block_t load_query_block(const queries_t *queries) {
   const frame_t *f = queries->sequence->f;
-  upstream_t upstream = {0};
-  upstream.q = frame_factor(f, queries_load(queries, TENSOR_Q, CONSTANT_HEAD_SIZE), TENSOR_Q);
-  upstream.d_out = queries_load(queries, TENSOR_D_OUT, CONSTANT_VALUE_SIZE);
+  query_block_t q_block = {0};
+  q_block.q = frame_dot_operand(f, queries_load(queries, TENSOR_Q, CONSTANT_HEAD_SIZE), TENSOR_Q);
+  q_block.d_out = queries_load(queries, TENSOR_D_OUT, CONSTANT_VALUE_SIZE);
   bool has_sum = frame_has(f, TENSOR_ROW_SUM);
   td_value_t shift = queries_load_vector(queries, has_sum ? TENSOR_ROW_MAX : TENSOR_LSE);
   // A query that saw no key must not compute -inf - -inf.
-  upstream.shift = td_select(td_eq(shift, -INFINITY), 0, td_mul(shift, base_unit(scores_base(f))));
-  // The maximum passes over NaN scores, so only the sum tells them from hidden ones.
+  q_block.shift = td_select(td_eq(shift, -INFINITY), 0, td_mul(shift, base_unit(scores_base(f))));
+  // The maximum ignores NaN scores, so it is -inf both if all keys are hidden and if all scores are
+  // NaN. Only the sum tells the two apart.
   td_value_t total = has_sum ? queries_load_vector(queries, TENSOR_ROW_SUM) : (td_value_t){0};
-  upstream.sees_keys = has_sum ? td_ne(total, 0) : td_ne(shift, -INFINITY);
-  if (has_sum) upstream.factor = softmax_reciprocal(total);
-  return upstream;
+  q_block.sees_keys = has_sum ? td_ne(total, 0) : td_ne(shift, -INFINITY);
+  if (has_sum) q_block.factor = softmax_reciprocal(total);
+  return q_block;
 }
 
 typedef struct {
-  td_value_t weights;     // P, after dropout but for its scale.
+  td_value_t weights;     // P after dropout, without the 1 / (1 - rate) factor.
   td_value_t d_scores;    // dS
   td_value_t d_products;  // dS, taken back through the soft cap.
 } tile_gradients_t;
 
 // `products` is Q K' and `d_weights` is dO V', or both are their transposes.
-static tile_gradients_t differentiate(const pairs_t *pairs, const upstream_t *upstream,
-                                      td_value_t products, td_value_t d_weights, bool scrubs) {
+static tile_gradients_t differentiate(const pairs_t *pairs, const query_block_t *q_block,
+                                      td_value_t products, td_value_t d_weights, bool sanitize) {
   const frame_t *f = pairs->queries->sequence->f;
   scores_t scores = scores_from(pairs, products);
   td_value_t p =
-      base_power(scores_base(f), td_sub(scores.values, pairs_per_query(pairs, upstream->shift)));
-  if (td_exists(upstream->factor)) p = td_mul(p, pairs_per_query(pairs, upstream->factor));
+      base_power(scores_base(f), td_sub(scores.values, pairs_per_query(pairs, q_block->shift)));
+  if (td_exists(q_block->factor)) p = td_mul(p, pairs_per_query(pairs, q_block->factor));
   td_value_t keeps = dropout_keeps(pairs);
   td_value_t d_p = dropout_rescale(f, dropout_apply(keeps, d_weights));
-  td_value_t d_scores = td_mul(p, td_sub(d_p, pairs_per_query(pairs, upstream->delta)));
+  td_value_t d_scores = td_mul(p, td_sub(d_p, pairs_per_query(pairs, q_block->delta)));
   td_value_t d_products = d_scores;
   if (td_exists(scores.capped))
     d_products = td_mul(d_scores, td_sub(1, td_mul(scores.capped, scores.capped)));
-  if (scrubs || frame_has(f, TENSOR_D_BIAS)) {
+  if (sanitize || frame_has(f, TENSOR_D_BIAS)) {
     td_value_t is_hidden = td_eq(scores.values, -INFINITY);
     d_scores = td_select(is_hidden, 0, d_scores);
     d_products = td_select(is_hidden, 0, d_products);
@@ -70,13 +71,13 @@ static td_value_t compute_delta(const queries_t *queries, td_value_t d_out) {
   return td_sub(delta, queries_load_vector(queries, TENSOR_D_LSE));
 }
 
-static void differentiate_queries(const queries_t *queries, td_value_t kv_head, bool scrubs) {
+static void differentiate_queries(const queries_t *queries, td_value_t kv_head, bool sanitize) {
   const sequence_t *sequence = queries->sequence;
   const frame_t *f = sequence->f;
-  upstream_t upstream = load_upstream(queries);
-  upstream.delta = td_select(upstream.sees_keys, compute_delta(queries, upstream.d_out), 0);
-  queries_store_vector(queries, TENSOR_DELTA, upstream.delta);
-  td_value_t d_out = frame_factor(f, upstream.d_out, TENSOR_V);
+  query_block_t q_block = load_query_block(queries);
+  q_block.delta = td_select(q_block.sees_keys, compute_delta(queries, q_block.d_out), 0);
+  queries_store_vector(queries, TENSOR_DELTA, q_block.delta);
+  td_value_t d_out = frame_dot_operand(f, q_block.d_out, TENSOR_V);
 
   // The gradient of the bias has to be written where it is zero, too.
   bool has_d_bias = frame_has(f, TENSOR_D_BIAS);
@@ -88,20 +89,21 @@ static void differentiate_queries(const queries_t *queries, td_value_t kv_head, 
     pairs_t pairs = {queries, &keys};
     td_value_t k = keys_load(&keys, TENSOR_K, CONSTANT_HEAD_SIZE);
     td_value_t v = keys_load(&keys, TENSOR_V, CONSTANT_VALUE_SIZE);
-    td_value_t products = td_dot(upstream.q, td_transpose(k));
+    td_value_t products = td_dot(q_block.q, td_transpose(k));
     tile_gradients_t tile =
-        differentiate(&pairs, &upstream, products, td_dot(d_out, td_transpose(v)), scrubs);
-    if (scrubs) k = keep_finite(k);  // Where such a key is seen, its dS is NaN already.
-    d_q = td_dot_add(frame_factor(f, tile.d_products, TENSOR_K), k, d_q);
+        differentiate(&pairs, &q_block, products, td_dot(d_out, td_transpose(v)), sanitize);
+    if (sanitize) k = keep_finite(k);  // Hides nothing: a visible non-finite key has made dS NaN.
+    d_q = td_dot_add(frame_dot_operand(f, tile.d_products, TENSOR_K), k, d_q);
     if (has_d_bias)
       view_store(queries_score_view(queries, TENSOR_D_BIAS), queries->span, pairs_key_span(&pairs),
                  tile.d_scores);
   }
   d_q = td_mul(d_q, f->scalars[SCALAR_SCALE]);
-  queries_store(queries, TENSOR_D_Q, CONSTANT_HEAD_SIZE, keep_rows(upstream.sees_keys, d_q));
+  queries_store(queries, TENSOR_D_Q, CONSTANT_HEAD_SIZE, keep_rows(q_block.sees_keys, d_q));
 }
 
-// Grid: a block of queries, the costliest first; a head; a sequence. Also stores delta.
+// Grid: x is a block of queries, the costliest first; y is a head; z is a sequence. Also stores
+// delta.
 void kernel_backward_queries(frame_t *f) {
   td_value_t block = td_sub(td_sub(td_num_programs(f->b, 0), 1), td_program_id(f->b, 0));
   td_value_t head = td_program_id(f->b, 1);
@@ -124,21 +126,22 @@ void kernel_backward_queries(frame_t *f) {
 static void store_key_gradient(const keys_t *keys, tensor_id_t id, constant_id_t size,
                                td_value_t gradient) {
   span_t tokens = keys->span;
-  tokens.size = keys->sequence->key_room;
+  tokens.size = keys->sequence->key_capacity;
   view_store(keys_view(keys, id), tokens, frame_features(keys->sequence->f, size), gradient);
 }
 
-// Which keys of the block lie where a query can see them.
-static td_value_t are_in_sight(const keys_t *keys) {
+// Which keys of the block the causal and window masks leave visible to some query.
+static td_value_t visible_keys(const keys_t *keys) {
   range_t seen = visibility_seen_keys(keys->sequence);
   td_value_t positions = td_add(keys->first, td_range(keys->sequence->f->b, keys->span.block));
-  td_value_t in_sight = td_lt(positions, seen.end);
-  return td_exists(seen.begin) ? td_and(in_sight, td_ge(positions, seen.begin)) : in_sight;
+  td_value_t visible = td_lt(positions, seen.end);
+  return td_exists(seen.begin) ? td_and(visible, td_ge(positions, seen.begin)) : visible;
 }
 
-// On transposed tiles, so that here too the rows are independent and no product is transposed.
-// A key out of sight can therefore spoil only its own gradients, which are cleared at the end.
-static void differentiate_keys(const keys_t *keys, bool scrubs) {
+// Works on transposed tiles, with keys as rows, so that rows are independent here too and no
+// product has to be transposed. Garbage in a key that no query sees can therefore spoil only that
+// key's own gradients, which are zeroed at the end.
+static void differentiate_keys(const keys_t *keys, bool sanitize) {
   const frame_t *f = keys->sequence->f;
   td_value_t k = keys_load(keys, TENSOR_K, CONSTANT_HEAD_SIZE);
   td_value_t v = keys_load(keys, TENSOR_V, CONSTANT_VALUE_SIZE);
@@ -153,33 +156,33 @@ static void differentiate_keys(const keys_t *keys, bool scrubs) {
       queries_t queries = queries_of_head(keys->sequence, head, token);
       queries.span.size = query_end;
       pairs_t pairs = {&queries, keys, .keys_are_rows = true};
-      upstream_t upstream = load_upstream(&queries);
-      upstream.delta = queries_load_vector(&queries, TENSOR_DELTA);
-      td_value_t d_out = frame_factor(f, upstream.d_out, TENSOR_V);
-      if (scrubs) {
-        upstream.q = keep_rows(upstream.sees_keys, upstream.q);
-        d_out = keep_rows(upstream.sees_keys, d_out);
+      query_block_t q_block = load_query_block(&queries);
+      q_block.delta = queries_load_vector(&queries, TENSOR_DELTA);
+      td_value_t d_out = frame_dot_operand(f, q_block.d_out, TENSOR_V);
+      if (sanitize) {
+        q_block.q = keep_rows(q_block.sees_keys, q_block.q);
+        d_out = keep_rows(q_block.sees_keys, d_out);
       }
-      td_value_t products = td_dot(k, td_transpose(upstream.q));
+      td_value_t products = td_dot(k, td_transpose(q_block.q));
       tile_gradients_t tile =
-          differentiate(&pairs, &upstream, products, td_dot(v, td_transpose(d_out)), scrubs);
-      d_v = td_dot_add(frame_factor(f, tile.weights, TENSOR_V), d_out, d_v);
-      d_k = td_dot_add(frame_factor(f, tile.d_products, TENSOR_Q), upstream.q, d_k);
+          differentiate(&pairs, &q_block, products, td_dot(v, td_transpose(d_out)), sanitize);
+      d_v = td_dot_add(frame_dot_operand(f, tile.weights, TENSOR_V), d_out, d_v);
+      d_k = td_dot_add(frame_dot_operand(f, tile.d_products, TENSOR_Q), q_block.q, d_k);
     }
   }
-  td_value_t in_sight = are_in_sight(keys);
-  d_k = keep_rows(in_sight, td_mul(d_k, f->scalars[SCALAR_SCALE]));
-  d_v = keep_rows(in_sight, dropout_rescale(f, d_v));
+  td_value_t visible = visible_keys(keys);
+  d_k = keep_rows(visible, td_mul(d_k, f->scalars[SCALAR_SCALE]));
+  d_v = keep_rows(visible, dropout_rescale(f, d_v));
   store_key_gradient(keys, TENSOR_D_K, CONSTANT_HEAD_SIZE, d_k);
   store_key_gradient(keys, TENSOR_D_V, CONSTANT_VALUE_SIZE, d_v);
 }
 
-// Grid: a block of keys; a KV head; a sequence.
+// Grid: x is a block of keys; y is a KV head; z is a sequence.
 void kernel_backward_keys(frame_t *f) {
   td_value_t first = td_mul(td_program_id(f->b, 0), f->tiles.columns);
   sequence_t sequence = sequence_at(f, td_program_id(f->b, 2));
   keys_t keys = keys_at(&sequence, td_program_id(f->b, 1), first);
-  TD_IF(td_lt(first, sequence.key_room)) {
+  TD_IF(td_lt(first, sequence.key_capacity)) {
     differentiate_keys(&keys, false);
     if (hidden_may_be_loaded(f)) {
       td_value_t in_d_k =

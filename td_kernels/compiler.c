@@ -46,7 +46,8 @@ static td_status_t compile(const char *ir, const char *target, tiles_t tiles, vo
   return status;
 }
 
-// The kernels' source and the compiler are one shared library, so its file stands for both.
+// The kernels' source and the compiler are in one shared library, so that file's time and size
+// identify the build of both.
 static uint64_t identity(void) {
   Dl_info library;
   struct stat file;

@@ -1,5 +1,5 @@
-// Dropout. A weight's fate is a hash of the seed and its four indices, so it is the same on every
-// target and for every tile size, and the backward kernels can compute it again.
+// Dropout. Whether a weight is kept is a hash of the seed and its four indices, so it is the same
+// on every target and for every tile size, and the backward kernels can compute it again.
 #include "td_kernels/scores.h"
 
 // The finaliser of MurmurHash3: every input bit affects every output bit.

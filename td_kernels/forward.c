@@ -6,40 +6,43 @@
 
 #include "td_kernels/hidden.h"
 
-// Adds, for each element of the output, how many values in its sum are NaN or infinite.
+// Adds to `count`, for each element of the output, how many visible values in its sum are NaN or
+// infinite. The sanitizing pass (hidden.h) zeroes such values, so it must put the NaN back.
 static td_value_t count_nonfinite_seen(const frame_t *f, td_value_t scores, td_value_t v,
                                        td_value_t count) {
   td_value_t one = td_full(f->b, TD_DTYPE_F32, 1);
-  td_value_t sees = frame_factor(f, td_select(td_eq(scores, -INFINITY), 0, one), TENSOR_V);
-  return td_dot_add(sees, frame_factor(f, td_select(is_finite(v), 0, one), TENSOR_V), count);
+  td_value_t sees = frame_dot_operand(f, td_select(td_eq(scores, -INFINITY), 0, one), TENSOR_V);
+  return td_dot_add(sees, frame_dot_operand(f, td_select(is_finite(v), 0, one), TENSOR_V), count);
 }
 
-static void attend(const queries_t *queries, td_value_t kv_head, td_value_t split, bool scrubs) {
+static void attend(const queries_t *queries, td_value_t kv_head, td_value_t split, bool sanitize) {
   const frame_t *f = queries->sequence->f;
   range_t slots = visibility_key_slots(queries);
   if (td_exists(split)) frame_split(f, split, f->tiles.columns, &slots.begin, &slots.end);
 
-  td_value_t q = frame_factor(f, queries_load(queries, TENSOR_Q, CONSTANT_HEAD_SIZE), TENSOR_Q);
+  td_value_t q =
+      frame_dot_operand(f, queries_load(queries, TENSOR_Q, CONSTANT_HEAD_SIZE), TENSOR_Q);
   softmax_t softmax = softmax_start(f->b, scores_base(f), f->tiles.rows,
                                     frame_features(f, CONSTANT_VALUE_SIZE).block);
-  td_value_t scrubbed = softmax.sum;  // Starts as zeros.
-  TD_FOR(f->b, slot, slots.begin, slots.end, f->tiles.columns, SOFTMAX_STATE(softmax), &scrubbed) {
+  td_value_t nonfinite_seen = softmax.sum;  // Starts as zeros.
+  TD_FOR(f->b, slot, slots.begin, slots.end, f->tiles.columns, SOFTMAX_STATE(softmax),
+         &nonfinite_seen) {
     keys_t keys = keys_at(queries->sequence, kv_head, slot);
     pairs_t pairs = {queries, &keys};
     td_value_t k = keys_load(&keys, TENSOR_K, CONSTANT_HEAD_SIZE);
     td_value_t v = keys_load(&keys, TENSOR_V, CONSTANT_VALUE_SIZE);
     scores_t scores = scores_from(&pairs, td_dot(q, td_transpose(k)));
-    if (scrubs) {
-      scrubbed = count_nonfinite_seen(f, scores.values, v, scrubbed);
+    if (sanitize) {
+      nonfinite_seen = count_nonfinite_seen(f, scores.values, v, nonfinite_seen);
       v = keep_finite(v);
     }
     td_value_t weights = softmax_weigh(&softmax, scores.values);
     weights = dropout_apply(dropout_keeps(&pairs), weights);
-    softmax.sum = td_dot_add(frame_factor(f, weights, TENSOR_V), v, softmax.sum);
+    softmax.sum = td_dot_add(frame_dot_operand(f, weights, TENSOR_V), v, softmax.sum);
   }
 
   td_value_t out = dropout_rescale(f, softmax_mean(&softmax));
-  if (scrubs) out = td_select(td_eq(scrubbed, 0), out, NAN);
+  if (sanitize) out = td_select(td_eq(nonfinite_seen, 0), out, NAN);
   queries_store(queries, TENSOR_OUT, CONSTANT_VALUE_SIZE, out);
   queries_store_vector(queries, TENSOR_LSE, softmax_log_sum_exp(&softmax));
   queries_store_vector(queries, TENSOR_ROW_MAX, softmax_max(&softmax));
@@ -64,7 +67,7 @@ static void select_split_outputs(frame_t *f, td_value_t split) {
 }
 
 void kernel_forward(frame_t *f) {
-  // Late queries see the most keys, so they go first.
+  // Under a causal mask the last queries see the most keys, so they start first.
   td_value_t block = td_sub(td_sub(td_num_programs(f->b, 0), 1), td_program_id(f->b, 0));
   td_value_t split = {0};
   if (td_exists(f->scalars[SCALAR_SPLITS])) {

@@ -36,7 +36,7 @@ frame_t frame_open(td_builder_t *b, const profile_t *profile, const variant_t *v
   return f;
 }
 
-td_value_t frame_factor(const frame_t *f, td_value_t x, tensor_id_t like) {
+td_value_t frame_dot_operand(const frame_t *f, td_value_t x, tensor_id_t like) {
   td_dtype_t dtype = f->tensors[like].form.dtype;
   return td_cast(x, dtype == TD_DTYPE_F16 && f->profile->lacks_f16_dots ? TD_DTYPE_F32 : dtype);
 }

@@ -1,5 +1,5 @@
-// What a kernel's source is given, and how it reaches memory: only through descriptors, whose
-// bounds are all the masking there is.
+// The frame is what a kernel's source works from: the builder, tile sizes and parameters. Kernels
+// reach memory only through descriptors, whose bounds take the place of masks.
 #ifndef TDKIT_TD_KERNELS_FRAME_H
 #define TDKIT_TD_KERNELS_FRAME_H
 
@@ -20,7 +20,7 @@ typedef struct {
   const int32_t *constants;
   tiles_t tiles;
   view_t tensors[TENSOR_COUNT];
-  td_value_t scalars[SCALAR_COUNT];  // Absent ones do not exist.
+  td_value_t scalars[SCALAR_COUNT];  // td_exists() is false for absent ones.
 } frame_t;
 
 // Declares the variant's parameters.
@@ -31,14 +31,15 @@ static inline bool frame_has(const frame_t *f, tensor_id_t id) {
   return td_exists(f->tensors[id].base);
 }
 
-// `x` as an operand of a dot with the elements of the tensor `like`.
-td_value_t frame_factor(const frame_t *f, td_value_t x, tensor_id_t like);
+// Casts `x` to the type in which the target multiplies elements of the tensor `like`.
+td_value_t frame_dot_operand(const frame_t *f, td_value_t x, tensor_id_t like);
 
 // The part from `index` on along `axis`. Addresses are 64-bit.
 view_t view_from(view_t view, int axis, td_value_t index);
 td_value_t view_first(view_t view);  // Loads the first element.
 
-// A run of a block along an axis of `size` elements.
+// The `block` elements from `first` on, along an `axis` of `size` elements. Those past `size` are
+// padding.
 typedef struct {
   int axis;
   td_value_t size, first;
@@ -58,7 +59,8 @@ span_t frame_features(const frame_t *f, constant_id_t size);
 // This program's block, where programs cover a ROWS x COLUMNS matrix row by row.
 void frame_locate_block(const frame_t *f, td_value_t program, span_t *rows, span_t *columns);
 
-// Narrows [begin, end) to this split's share, in whole steps.
+// Divides the loop range [begin, end) into SCALAR_SPLITS shares of whole steps, and narrows it to
+// share number `split`.
 void frame_split(const frame_t *f, td_value_t split, int step, td_value_t *begin, td_value_t *end);
 
 static inline td_value_t ceiling_quotient(td_value_t x, td_value_t y) {

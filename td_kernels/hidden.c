@@ -11,8 +11,9 @@ bool hidden_may_be_loaded(const frame_t *f) {
           td_exists(f->scalars[SCALAR_BEHIND]));
 }
 
-// It reads the block back, a few rows at a time. Summing the tile itself would tie its rows
-// together, and devices could then no longer share them out in the loop that computes it.
+// Reads the block back from memory, a few rows at a time. Summing the tile in registers would make
+// its rows depend on each other, and a target could no longer divide them among its waves or cores
+// in the loop that computes it.
 td_value_t stored_nan(const frame_t *f, view_t view, span_t rows, constant_id_t size) {
   int step = rows.block % CHECKED_ROWS ? rows.block : CHECKED_ROWS;
   td_value_t end = td_min(td_add(rows.first, rows.block), rows.size);

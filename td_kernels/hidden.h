@@ -2,8 +2,8 @@
 // cancels every finite number, it turns a NaN or an infinity into NaN.
 //
 // Most are never loaded, because loops and descriptors end before them. The rest would have to be
-// replaced by zeros in every trip of the inner loop, which is slow. So a program first works
-// without that, and only if its result has a NaN does it work again, with `scrubs` set.
+// replaced by zeros in every iteration of the inner loop, which is slow. So a program first runs
+// without that, and only if its result has a NaN does it run again, with `sanitize` set.
 #ifndef TDKIT_TD_KERNELS_HIDDEN_H
 #define TDKIT_TD_KERNELS_HIDDEN_H
 

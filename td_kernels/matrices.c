@@ -6,7 +6,7 @@
 #include "td_kernels/frame.h"
 #include "td_kernels/softmax.h"
 
-// Axis `first` of the tensor is indexed by z, and the next by y.
+// This program's matrix: axis `first` of the tensor is indexed by z, and the next by y.
 static view_t own_matrix(const frame_t *f, tensor_id_t id, int first) {
   view_t view = view_from(f->tensors[id], first, td_program_id(f->b, 2));
   return view_from(view, first + 1, td_program_id(f->b, 1));
@@ -17,7 +17,7 @@ static span_t along(span_t span, int axis) {
   return span;
 }
 
-// z is a split of the depth, with an output of its own.
+// With split-K, z selects a part of the depth, and an output of its own for the merge kernel.
 void kernel_gemm(frame_t *f) {
   span_t rows;
   span_t columns;
@@ -32,8 +32,9 @@ void kernel_gemm(frame_t *f) {
   td_value_t sum = td_full(f->b, TD_DTYPE_F32, 0, rows.block, columns.block);
   TD_FOR(f->b, k, begin, end, f->tiles.depth, &sum) {
     span_t depth = {AXIS_LAST, f->scalars[SCALAR_DEPTH], k, f->tiles.depth};
-    td_value_t a = frame_factor(f, view_load(left, rows, depth), TENSOR_A);
-    td_value_t b = frame_factor(f, view_load(right, along(depth, rows.axis), columns), TENSOR_B);
+    td_value_t a = frame_dot_operand(f, view_load(left, rows, depth), TENSOR_A);
+    td_value_t b =
+        frame_dot_operand(f, view_load(right, along(depth, rows.axis), columns), TENSOR_B);
     sum = td_dot_add(a, b, sum);
   }
   view_store(own_matrix(f, TENSOR_OUT, 0), rows, columns, sum);

@@ -1,11 +1,12 @@
-// Every option that acts on the scores, once, for the forward and the backward kernels.
+// Turns Q K' into scores: scale, soft cap, ALiBi, bias and masks. The forward and the backward
+// kernels share it.
 #ifndef TDKIT_TD_KERNELS_SCORES_H
 #define TDKIT_TD_KERNELS_SCORES_H
 
 #include "td_kernels/sequence.h"
 #include "td_kernels/softmax.h"
 
-// Where a block of queries meets a block of keys.
+// The tile of (query, key) pairs of one block of queries and one block of keys.
 typedef struct {
   const queries_t *queries;
   const keys_t *keys;
@@ -18,7 +19,7 @@ span_t pairs_key_span(const pairs_t *pairs);  // In a tensor shaped like the sco
 
 typedef struct {
   td_value_t values;  // In scores_base(), and -inf where hidden.
-  td_value_t capped;  // With a soft cap, the hyperbolic tangent.
+  td_value_t capped;  // With a soft cap: tanh(score / cap), for the backward pass.
 } scores_t;
 
 base_t scores_base(const frame_t *f);
@@ -30,6 +31,7 @@ typedef struct {
   td_value_t begin, end;
 } range_t;
 
+// The key position that query number `token` is aligned with.
 td_value_t visibility_position(const sequence_t *sequence, td_value_t token);
 td_value_t visibility_mask(const pairs_t *pairs, td_value_t tokens, td_value_t keys);
 

@@ -21,8 +21,8 @@ static void find_tokens(const sequence_t *sequence, tensor_id_t offsets, scalar_
 sequence_t sequence_at(const frame_t *f, td_value_t index) {
   sequence_t s = {f, index};
   find_tokens(&s, TENSOR_QUERY_OFFSETS, SCALAR_QUERIES, &s.query_start, &s.queries);
-  find_tokens(&s, TENSOR_KEY_OFFSETS, SCALAR_KEYS, &s.key_start, &s.key_room);
-  s.keys = frame_has(f, TENSOR_KEY_LENGTHS) ? entry(f, TENSOR_KEY_LENGTHS, index) : s.key_room;
+  find_tokens(&s, TENSOR_KEY_OFFSETS, SCALAR_KEYS, &s.key_start, &s.key_capacity);
+  s.keys = frame_has(f, TENSOR_KEY_LENGTHS) ? entry(f, TENSOR_KEY_LENGTHS, index) : s.key_capacity;
   s.key_end = s.keys;
   return s;
 }
@@ -56,7 +56,7 @@ view_t queries_score_view(const queries_t *queries, tensor_id_t id) {
                                          : view_from(view, AXIS_HEAD, queries->head);
 }
 
-// A packed tensor's batch stride is 0.
+// Also right for a packed tensor, where the sequence's index meets a batch stride of 0.
 view_t queries_view(const queries_t *queries, tensor_id_t id) {
   return view_from(queries_score_view(queries, id), AXIS_TOKEN, queries->sequence->query_start);
 }
@@ -128,5 +128,6 @@ view_t keys_view(const keys_t *keys, tensor_id_t id) {
 
 td_value_t keys_load(const keys_t *keys, tensor_id_t id, constant_id_t size) {
   const frame_t *f = keys->sequence->f;
-  return frame_factor(f, view_load(keys_view(keys, id), keys->span, frame_features(f, size)), id);
+  return frame_dot_operand(f, view_load(keys_view(keys, id), keys->span, frame_features(f, size)),
+                           id);
 }

@@ -9,13 +9,13 @@ typedef struct {
   td_value_t index;
   td_value_t query_start, queries;
   td_value_t key_start, keys;
-  td_value_t key_room;  // At least `keys`: a cache need not be full.
-  td_value_t key_end;   // At most `keys`. Blocks are padded from here on.
+  td_value_t key_capacity;  // At least `keys`: a cache need not be full.
+  td_value_t key_end;       // At most `keys`. Blocks are padded from here on.
 } sequence_t;
 
 sequence_t sequence_at(const frame_t *f, td_value_t index);
 
-// The rows of a tile: queries of one head or, for decode, heads of one query.
+// The rows of a tile: several queries of one head or, for decode, several heads of one query.
 typedef struct {
   const sequence_t *sequence;
   td_value_t head, token;  // Of the first row.
@@ -49,7 +49,8 @@ typedef struct {
   span_t span;
 } keys_t;
 
-// Loops step through slots, which number the keys as if each page were padded to whole blocks.
+// Loops over keys count slots: positions as they would be if each page were padded to a whole
+// number of blocks. Without pages, a slot is a position.
 td_value_t keys_slot(const frame_t *f, td_value_t position);
 td_value_t keys_first_slot(const frame_t *f, td_value_t position);  // For a loop that starts there.
 keys_t keys_at(const sequence_t *sequence, td_value_t head, td_value_t slot);

@@ -4,8 +4,9 @@
 
 #include <tdkit/builder.h>
 
-// Scores in base 2 save a multiplication for each exponential. But that multiplication would
-// overflow scores that come from outside, such as a bias of -FLT_MAX, so those stay in base e.
+// Scores scaled by log2(e) can use exp2, which saves a multiplication for each exponential. But
+// that scaling would overflow scores from outside, such as a bias of -FLT_MAX, so those stay in
+// base e.
 typedef enum { BASE_2, BASE_E } base_t;
 
 double base_unit(base_t base);  // Turns a natural logarithm into one in `base`.
@@ -13,12 +14,12 @@ td_value_t base_power(base_t base, td_value_t x);
 
 typedef struct {
   base_t base;
-  td_value_t peak;   // The largest score so far.
-  td_value_t total;  // The sum of the weights, relative to the peak.
+  td_value_t max;    // The largest score so far.
+  td_value_t total;  // The sum of the weights, each power(score - max).
   td_value_t sum;    // The weighted sum of values, likewise.
 } softmax_t;
 
-#define SOFTMAX_STATE(softmax) &(softmax).peak, &(softmax).total, &(softmax).sum
+#define SOFTMAX_STATE(softmax) &(softmax).max, &(softmax).total, &(softmax).sum
 
 softmax_t softmax_start(td_builder_t *b, base_t base, int rows, int width);
 

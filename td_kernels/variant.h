@@ -22,7 +22,8 @@ enum { VARIANT_VERSION = 1 };
   X(DROPOUT_MASK, dropout_mask) X(ALIBI_SLOPES, alibi_slopes) X(D_OUT, d_out) X(D_LSE, d_lse)  \
   X(DELTA, delta) X(D_Q, d_q) X(D_K, d_k) X(D_V, d_v) X(D_BIAS, d_bias)
 
-// Run-time values. An option is on if its scalar is present. The integers come first.
+// Run-time values. An option is on if its scalar is present. The integers come first. GROUP is the
+// query heads for each KV head; BEHIND and AHEAD are the window's reach (visibility.c).
 #define VARIANT_SCALARS(X)                                                                     \
   X(QUERIES, queries) X(KEYS, keys) X(HEADS, heads) X(GROUP, group) X(SPLITS, splits)          \
   X(ROWS, rows) X(COLUMNS, columns) X(DEPTH, depth) X(BEHIND, behind) X(AHEAD, ahead)          \
@@ -64,7 +65,7 @@ enum { DROPOUT_BITS = 24 };
 typedef struct {
   uint8_t rank;  // 0 if it is absent.
   uint8_t dtype;
-  int8_t unit_axis;  // Whose stride is 1 and no parameter; or NO_AXIS.
+  int8_t unit_axis;  // The axis whose stride is the constant 1, not a parameter; or NO_AXIS.
   bool is_aligned;   // The address and the other strides, to ALIGNMENT_BYTES.
   bool is_nz;
 } tensor_form_t;
@@ -95,9 +96,11 @@ typedef struct {
 typedef struct {
   const char *target;
   bool uses_alignment;
-  bool lacks_f16_dots;  // So narrowing an operand of a dot would only lose time and digits.
+  bool lacks_f16_dots;  // f16 dots run in f32, so rounding an operand to f16 would only lose.
   int32_t min_rows;
-  int32_t unmasked_rows;  // If not 0, the forward tile's rows when there is no diagonal to waste.
+  // If not 0, the rows of the forward tile without a causal mask. With one, tall tiles waste work
+  // above the diagonal.
+  int32_t unmasked_rows;
   tiles_t tiles[KERNEL_COUNT];
   tiles_t decode_tiles;  // Its rows follow from the variant.
 } profile_t;

@@ -18,6 +18,7 @@ static int64_t window_block(const frame_t *f) {
 }
 
 // Positions are negative where there are more queries than keys, and still round down.
+// The start of the window block that holds `position`.
 static td_value_t anchor(const frame_t *f, td_value_t position) {
   int64_t block = window_block(f);
   if (block == 1) return position;
@@ -96,7 +97,8 @@ range_t visibility_query_tokens(const keys_t *keys) {
   return tokens;
 }
 
-// A query sees its own position, so the alignment leaves only one end of the keys unseen.
+// Aligned top left, only keys at the end can go unseen; aligned bottom right, only keys at the
+// start.
 range_t visibility_seen_keys(const sequence_t *sequence) {
   const frame_t *f = sequence->f;
   range_t keys = {.end = sequence->keys};

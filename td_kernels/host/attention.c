@@ -16,7 +16,7 @@ static void bind_sequences(launch_t *launch, const problem_t *p, int64_t dense_q
   launch_tensor(launch, TENSOR_KEY_LENGTHS, a->key_lengths);
   launch_tensor(launch, TENSOR_PAGE_TABLE, a->page_table);
   if (!tensor_is_given(&a->query_offsets)) launch_int(launch, SCALAR_QUERIES, dense_queries);
-  if (!tensor_is_given(&a->key_offsets)) launch_int(launch, SCALAR_KEYS, p->key_room);
+  if (!tensor_is_given(&a->key_offsets)) launch_int(launch, SCALAR_KEYS, p->key_capacity);
   int32_t *constants = launch->variant.constants;
   constants[CONSTANT_HEAD_SIZE] = (int32_t)a->k.shape[AXIS_LAST];
   constants[CONSTANT_VALUE_SIZE] = (int32_t)a->v.shape[AXIS_LAST];
@@ -54,7 +54,8 @@ static void bind_dropout(launch_t *launch, const td_attention_t *a) {
   launch_int(launch, SCALAR_KEEP_BELOW, llround(ldexp(1 - a->dropout, DROPOUT_BITS)));
 }
 
-// A broadcast axis stands for a longer one, so its stride of 0 must not pass for a unit stride.
+// Binds a tensor whose last axis may broadcast to `length`. That axis is given its full length, or
+// launch_tensor would take it for a contiguous one and compile in a stride of 1 instead of 0.
 static void bind_broadcast(launch_t *launch, tensor_id_t id, td_tensor_t tensor, int64_t length) {
   if (tensor_is_given(&tensor) && tensor.shape[tensor.rank - 1] == 1 && length > 1) {
     tensor.shape[tensor.rank - 1] = length;
@@ -106,7 +107,8 @@ static td_grid_t query_grid(const launch_t *launch, const tiles_t *tiles) {
   return grid;
 }
 
-// Decode is bound by reading the keys, so its rows are whichever lets more of them share one read.
+// Decode is bound by reading the keys, so as many rows as possible should share each read. The rows
+// of a tile are the queries of one head, or the heads of one KV group if there are more of those.
 static void choose_decode_rows(launch_t *launch, const problem_t *p) {
   int32_t *constants = launch->variant.constants;
   int64_t group = launch_count(launch, SCALAR_GROUP);
@@ -121,7 +123,7 @@ static void choose_decode_rows(launch_t *launch, const problem_t *p) {
 
 static int64_t choose_splits(const plan_t *plan, const launch_t *launch, const problem_t *p) {
   const td_attention_t *a = p->attention;
-  // Merging knows only log-sum-exps, and writes every query.
+  // The merge kernel cannot produce row_max or row_sum, and would write queries of no sequence.
   if (tensor_is_given(&a->row_max) || tensor_is_given(&a->row_sum) || !p->covers_queries) return 1;
   td_grid_t grid = launch->grid(launch, &plan->library->profile->tiles[KERNEL_FORWARD]);
   int64_t keys = p->keys;
@@ -174,7 +176,7 @@ td_status_t td_attention(td_library_t *library, td_stream_t *stream,
   RETURN_IF_ERROR(SIZED_READ(td_attention_t, attention, &a, error));
   RETURN_IF_ERROR(problem_check(library, stream, &a, &problem, error));
   RETURN_IF_ERROR(plan_start(&plan, library, stream, error));
-  if (problem.has_doubtful_pages) a.page_table = pages_replace_doubtful(&plan, &problem);
+  if (problem.has_invalid_pages) a.page_table = pages_replace_invalid(&plan, &problem);
   if (problem.new_keys) add_append(&plan, &problem);
   add_forward(&plan, &problem);
   return plan_run(&plan);
@@ -186,7 +188,8 @@ static launch_t *add_backward(plan_t *plan, kernel_id_t kernel, const problem_t 
   launch_t *launch = add_scoring(plan, kernel, p);
   launch_tensor(launch, TENSOR_D_OUT, d_out);
   launch_tensor(launch, TENSOR_DELTA, delta);
-  // Apart they are more exact: beside a huge maximum, the sum is lost in the log-sum-exp.
+  // Prefer the maximum and the sum: when the maximum is huge, their log-sum-exp rounds the sum
+  // away.
   if (tensor_is_given(&a->row_max) && tensor_is_given(&a->row_sum)) {
     launch_tensor(launch, TENSOR_ROW_MAX, a->row_max);
     launch_tensor(launch, TENSOR_ROW_SUM, a->row_sum);
@@ -228,6 +231,6 @@ td_status_t td_attention_backward(td_library_t *library, td_stream_t *stream,
   launch_tensor(keys, TENSOR_D_K, g.d_k);
   launch_tensor(keys, TENSOR_D_V, g.d_v);
   keys->grid = key_grid;
-  keys->extent = (td_grid_t){p.key_room, p.kv_heads, p.sequences};
+  keys->extent = (td_grid_t){p.key_capacity, p.kv_heads, p.sequences};
   return plan_run(&plan);
 }

@@ -97,7 +97,8 @@ static bool write_record(file_format_t format, const char *path, const text_t *c
 
 td_status_t files_write(file_format_t format, const text_t *path, const text_t *contents,
                         td_error_t *error) {
-  // Machines that share a directory could pick one draft name; the checksum then catches the mix.
+  // Writes a temporary file and renames it. Two machines that share a directory could pick the same
+  // temporary name; the checksum then catches the mixed contents.
   text_t draft = {0};
   text_printf(&draft, "%s.%d.draft", text_string(path), gettid());
   td_status_t status = TD_OK;

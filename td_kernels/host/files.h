@@ -10,7 +10,7 @@
 typedef struct {
   const char *name;
   int version;
-  // For a record of text: undoes what editors and checkouts do to white space.
+  // For a text record: undoes changes to white space, such as CRLF, before the checksum is taken.
   void (*restore)(text_t *contents);
 } file_format_t;
 

@@ -50,7 +50,7 @@ static td_status_t check_sequence(problem_t *p, const lists_t *lists, int64_t i,
                      i, keys, new_keys, new_keys, room);
   p->queries = max64(p->queries, queries);
   p->keys = max64(p->keys, keys);
-  p->key_room = max64(p->key_room, room);
+  p->key_capacity = max64(p->key_capacity, room);
   p->new_keys = max64(p->new_keys, new_keys);
   if (!is_paged) return TD_OK;
   return pages_check(p, &lists->page_table, (lengths_t){i, queries, keys, new_keys}, error);
@@ -59,7 +59,7 @@ static td_status_t check_sequence(problem_t *p, const lists_t *lists, int64_t i,
 static td_status_t check_sequences(problem_t *p, const lists_t *lists, td_error_t *error) {
   const td_attention_t *a = p->attention;
   bool is_packed = tensor_is_given(&a->query_offsets);
-  // Masks are checked against these even in an empty batch.
+  // Set even for an empty batch, because the masks' shapes are checked against them.
   if (!is_packed) p->queries = a->q.shape[AXIS_TOKEN];
   if (!tensor_is_given(&a->key_offsets) && !tensor_is_given(&a->key_lengths))
     p->keys = a->k.shape[AXIS_TOKEN];

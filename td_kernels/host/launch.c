@@ -5,7 +5,8 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 
-// Only the last two axes can lie along a tile, but for decode's heads.
+// The axis whose stride of 1 is compiled in. Only the last two are worth it: tiles lie along those,
+// except that decode tiles the heads.
 static int find_unit_axis(const td_tensor_t *tensor) {
   int last = tensor->rank - 1;
   if (tensor->layout == TD_LAYOUT_NZ || tensor->dtype == TD_DTYPE_I32) return NO_AXIS;
@@ -149,7 +150,7 @@ int64_t plan_splits(const plan_t *plan, int64_t asked, int64_t programs, int64_t
   if (plan->library->is_bundle) return max64(1, min64(asked, MAX_SPLITS));
   int64_t workers = td_device_concurrency(plan->library->device);
   if (programs == 0 || (!asked && programs >= 2 * workers)) return 1;
-  // The fewest that give every worker the same amount.
+  // The fewest splits that give every worker equally many programs, or else at least two.
   int64_t even = 1;
   while (programs * even % workers != 0 && programs * even < 2 * workers) ++even;
   int64_t splits =

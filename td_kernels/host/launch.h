@@ -1,4 +1,5 @@
-// Launches. Binding arguments to one is what chooses its variant.
+// Builds and runs the launches of a call. Binding an argument to a launch also records its form in
+// the launch's variant, which selects the kernel.
 #ifndef TDKIT_TD_KERNELS_HOST_LAUNCH_H
 #define TDKIT_TD_KERNELS_HOST_LAUNCH_H
 
@@ -10,7 +11,7 @@ typedef struct launch_t {
   variant_t variant;
   td_tensor_t tensors[TENSOR_COUNT];
   td_arg_t scalars[SCALAR_COUNT];
-  // The grid follows from the tiles, which are known last.
+  // Computes the grid once the kernel is loaded, and so its tile sizes are known.
   td_grid_t (*grid)(const struct launch_t *launch, const tiles_t *tiles);
   td_grid_t extent;  // What `grid` has to cover.
 } launch_t;
@@ -27,7 +28,7 @@ void launch_cover(launch_t *launch, td_tensor_t out);
 
 enum { PLAN_MAX_LAUNCHES = 3, PLAN_MAX_WORKSPACES = 3 };
 
-// The launches of one call, and the memory that they share. Like the builder's, its errors stick.
+// The launches of one call, and the memory that they share. The first error stays in `status`.
 typedef struct {
   td_library_t *library;
   td_stream_t *stream;
@@ -46,7 +47,8 @@ td_tensor_t plan_workspace(plan_t *plan, int rank, const int64_t *shape);  // Ro
 // Finds every kernel, then runs them in order, then frees the plan.
 td_status_t plan_run(plan_t *plan);
 
-// How many programs should share each of `programs` loops of `length` steps: `asked`, if not 0.
+// Into how many parts to split a loop of `length` steps, in a launch of `programs` programs, to
+// keep the device busy. `asked`, if not 0, is the caller's choice, and is only capped.
 int64_t plan_splits(const plan_t *plan, int64_t asked, int64_t programs, int64_t length);
 
 // Adds the launch that combines `parts` into `out`: by `part_lses` if given, else by summing.

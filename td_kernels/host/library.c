@@ -62,7 +62,7 @@ void td_library_close(td_library_t *library) {
   free(library);
 }
 
-// One kernel on its way into the library.
+// The state of one kernel while it is read from disk or compiled.
 typedef struct {
   const td_library_t *library;
   loaded_t *loaded;

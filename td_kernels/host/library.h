@@ -15,7 +15,8 @@ typedef struct loaded_t {
   td_kernel_t *kernel;
 } loaded_t;
 
-// For td-tune: `kernel` gets exactly these tiles and is not stored, and its launches are reported.
+// A trial by td-tune: `kernel` is compiled with exactly these tiles and not stored, and the time of
+// each of its launches goes to `report`.
 typedef struct {
   kernel_id_t kernel;
   const tiles_t *tiles;  // NULL outside a trial.
@@ -29,7 +30,7 @@ struct td_library_t {
   const td_kernel_compiler_t *compiler;
   text_t directory;  // Of stored kernels; empty for none.
   bool is_bundle;
-  // Only ever grows, and takes no lock, so a fork cannot leave one held. Two threads may both load
+  // A lock-free list that only grows, so a fork cannot leave a lock held. Two threads may both load
   // a kernel, which is harmless.
   _Atomic(loaded_t *) loaded;
   library_trial_t trial;

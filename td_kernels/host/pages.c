@@ -20,7 +20,7 @@ static int64_t block_start(int64_t position, int64_t block) {
 
 // The keys that causality and the window leave to any of the queries `tokens`. This must include
 // every page that the loops of visibility.c reach.
-static interval_t keys_in_sight(const td_attention_t *a, lengths_t sequence, interval_t tokens) {
+static interval_t visible_keys(const td_attention_t *a, lengths_t sequence, interval_t tokens) {
   if (tokens.begin >= tokens.end) return (interval_t){0};
   int64_t shift = a->bottom_right ? sequence.keys - sequence.queries : 0;
   int64_t first = tokens.begin + shift;
@@ -41,8 +41,8 @@ static interval_t pages_of(const td_attention_t *a, interval_t keys) {
   return (interval_t){keys.begin / page_size, ceil_div(keys.end, page_size)};
 }
 
-static interval_t pages_in_sight(const td_attention_t *a, lengths_t sequence) {
-  return pages_of(a, keys_in_sight(a, sequence, (interval_t){0, sequence.queries}));
+static interval_t visible_pages(const td_attention_t *a, lengths_t sequence) {
+  return pages_of(a, visible_keys(a, sequence, (interval_t){0, sequence.queries}));
 }
 
 static bool is_page(const td_attention_t *a, int64_t entry) {
@@ -61,11 +61,11 @@ td_status_t pages_check(problem_t *problem, const list_t *table, lengths_t seque
                         td_error_t *error) {
   const td_attention_t *a = problem->attention;
   bool may_be_masked = (tensor_is_given(&a->mask) || tensor_is_given(&a->bias)) && is_page(a, 0);
-  interval_t read = pages_in_sight(a, sequence);
+  interval_t read = visible_pages(a, sequence);
   for (int64_t i = read.begin; i < read.end; ++i) {
     if (is_page(a, list_at(table, sequence.index, i))) continue;
     if (!may_be_masked) return refuse(a, table, sequence.index, i, error);
-    problem->has_doubtful_pages = true;
+    problem->has_invalid_pages = true;
   }
   interval_t written = pages_of(a, (interval_t){sequence.keys - sequence.new_keys, sequence.keys});
   for (int64_t i = written.begin; i < written.end; ++i)
@@ -105,8 +105,7 @@ static bool is_page_seen(const problem_t *p, const lists_t *lists, lengths_t seq
   int64_t heads = masks_vary(a, AXIS_HEAD) ? p->heads : min64(p->heads, 1);
   int64_t step = masks_vary(a, AXIS_TOKEN) ? 1 : sequence.queries;
   for (int64_t token = 0; token < sequence.queries; token += step) {
-    interval_t keys =
-        intersect(page, keys_in_sight(a, sequence, (interval_t){token, token + step}));
+    interval_t keys = intersect(page, visible_keys(a, sequence, (interval_t){token, token + step}));
     for (int64_t head = 0; head < heads; ++head)
       for (int64_t key = keys.begin; key < keys.end; ++key)
         if (!is_masked(lists, (int64_t[]){sequence.index, head, token, key})) return true;
@@ -145,7 +144,7 @@ static td_status_t fill_table(const plan_t *plan, const problem_t *p, const list
   return status;
 }
 
-td_tensor_t pages_replace_doubtful(plan_t *plan, const problem_t *problem) {
+td_tensor_t pages_replace_invalid(plan_t *plan, const problem_t *problem) {
   const td_attention_t *a = problem->attention;
   td_tensor_t table = plan_workspace(plan, 2, a->page_table.shape);
   table.dtype = TD_DTYPE_I32;  // As wide as the workspace's f32.

@@ -1,4 +1,4 @@
-// Checking a td_attention_t, and what that finds out.
+// Validates a td_attention_t, and derives the sizes that launches need.
 #ifndef TDKIT_TD_KERNELS_HOST_PROBLEM_H
 #define TDKIT_TD_KERNELS_HOST_PROBLEM_H
 
@@ -7,10 +7,10 @@
 typedef struct {
   const td_attention_t *attention;
   int64_t sequences, heads, kv_heads;
-  // The most in any sequence.
-  int64_t queries, keys, key_room, new_keys;
-  bool covers_queries;      // No packed query lies outside every sequence.
-  bool has_doubtful_pages;  // See pages.h.
+  // Each is the maximum over all sequences.
+  int64_t queries, keys, key_capacity, new_keys;
+  bool covers_queries;     // No packed query lies outside every sequence.
+  bool has_invalid_pages;  // See pages.h.
 } problem_t;
 
 td_status_t problem_check(td_library_t *library, td_stream_t *stream,

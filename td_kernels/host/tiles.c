@@ -9,7 +9,7 @@
 
 enum { MIN_SIDE = 16, MAX_SIDE = 1 << 14, SIDE_COUNT = 3 };
 
-// Spaces the words as tiles_append does.
+// Normalises white space to what tiles_append writes, so that an editor cannot break the checksum.
 static void restore_line(text_t *contents) {
   static const char blanks[] = " \t\r\n";
   text_t line = {.failed = contents->failed};

@@ -21,7 +21,7 @@ void tiles_tuned_path(const profile_t *profile, const variant_t *variant, text_t
 // Cuts tiles down to what the variant can fill: its group of heads, its page.
 tiles_t tiles_fit(const profile_t *profile, const variant_t *variant, tiles_t tiles);
 
-// Halves the longest side, for a target that has no room. Returns false if none can be.
+// Halves the longest side, for a target that has no room. Returns false if all are at the minimum.
 bool tiles_shrink(tiles_t *tiles);
 
 // As one line: "128 64 0 key=value\n". Parsing moves `*line` past it.
