@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
   region_t *regions;
   size_t count, capacity;
-  size_t recent;
+  size_t recent;  // The region of the latest hit, where the next search starts.
 } address_space_t;
 
 // False if memory runs out.

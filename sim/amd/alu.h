@@ -7,6 +7,7 @@
 #include "sim/amd/instruction.h"
 #include "sim/amd/opcodes.h"
 
+// A range of bits in a register.
 typedef struct {
   uint8_t shift, width;
 } field_t;
@@ -17,6 +18,7 @@ typedef struct {
   bool is_half;  // An f16 given for an f32 source.
 } source_part_t;
 
+// What happens to the bits of the destination outside the result's field.
 typedef enum { REST_ZEROED, REST_SIGN_EXTENDED, REST_KEPT } rest_t;
 
 typedef struct {
@@ -27,7 +29,7 @@ typedef struct {
   source_part_t parts[2][3];
   field_t result_field;
   rest_t rest;
-  unsigned relations;  // Those for which a comparison holds.
+  unsigned relations;  // The set of LESS, EQUAL, GREATER and UNORDERED for which a compare holds.
   bool clamps, sets_exec;
   dpp_t dpp;
 } alu_form_t;

@@ -1,4 +1,5 @@
-// Works out an ALU instruction's form: its row, the role of each operand, and its modifiers.
+// Works out an ALU instruction's form: its row in opcodes_*.def, the role of each operand, and its
+// modifiers.
 #include <stdio.h>
 #include <string.h>
 
@@ -66,7 +67,8 @@ static uint64_t constant_bits(const operand_t *operand, type_t type) {
   return type == TYPE_I64 ? (uint64_t)sign_extend(operand->bits, 32) : low_bits(operand->bits, 32);
 }
 
-// The text has: result, flag out, sources, flag in. Implicit operands are appended to match.
+// The assembly lists operands in the order result, flag out, sources, flag in. Implicit operands
+// are appended, so that they fit that order too.
 static void assign_roles(instruction_t *instruction, alu_form_t *form, bool is_vector) {
   const opcode_t *opcode = form->opcode;
   operand_t *next = instruction->operands;

@@ -168,7 +168,7 @@ static inline double division_scale(division_t format, double a, double denomina
   return ilogb(numerator) + format.bias <= format.fraction_bits + 1 ? up : a;
 }
 
-// Long, so that a denormal quotient is in effect rounded once.
+// In long double, so that a denormal quotient is in effect rounded once.
 static inline long double division_fma(division_t format, double a, double b, double c) {
   return ldexpl(fmal(a, b, c), fabs(c) >= 1 ? format.scale : -format.scale);
 }

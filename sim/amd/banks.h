@@ -7,7 +7,7 @@
 
 typedef struct {
   int cycles;
-  int conflict_cycles;  // Those of `cycles` beyond one a phase.
+  int conflict_cycles;  // The part of `cycles` that bank conflicts add to one for each phase.
 } bank_cost_t;
 
 bank_cost_t banks_cost(const lds_access_t *access);

@@ -6,14 +6,15 @@
 typedef struct {
   const char *name;
   void (*perform)(instruction_t *, wave_t *);
-  operand_t tested;  // A branch is taken if this, or nothing, is zero or else `if_nonzero`.
-  bool if_nonzero;
+  operand_t tested;  // What a branch tests. An unconditional one has none, which reads as 0.
+  bool if_nonzero;   // Branch if it is nonzero, rather than if it is zero.
   int vector_count, lgkm_count;  // How many operations a wait leaves unfinished.
 } control_form_t;
 
 INSTRUCTION_FORM(control_form_t)
 
-static uint64_t settled_value(wave_t *wave, const operand_t *operand) {
+// The value of a scalar operand, with a finding if it depends on unset data (see wave.h).
+static uint64_t known_value(wave_t *wave, const operand_t *operand) {
   uint64_t value = operand_value(operand, &wave->registers[REAL], 0);
   if (value != operand_value(operand, &wave->registers[TWIN], 0))
     wave_report(wave, "unset data: it decides an address");
@@ -55,7 +56,7 @@ static void get_pc(instruction_t *instruction, wave_t *wave) {
 }
 
 static void set_pc(instruction_t *instruction, wave_t *wave) {
-  uint64_t target = settled_value(wave, &instruction->operands[instruction->operand_count - 1]);
+  uint64_t target = known_value(wave, &instruction->operands[instruction->operand_count - 1]);
   if (instruction->operand_count == 2) get_pc(instruction, wave);
   wave->pc = target - (uintptr_t)wave->group->kernel->decoder.image;
 }
@@ -75,7 +76,7 @@ static void load_scalars(instruction_t *instruction, wave_t *wave) {
   const operand_t *operands = instruction->operands;
   address_space_t *memory = wave->group->memory;
   uint64_t address =
-      settled_value(wave, &operands[1]) + settled_value(wave, &operands[2]) + operands[3].bits;
+      known_value(wave, &operands[1]) + known_value(wave, &operands[2]) + operands[3].bits;
   if (address % 4 != 0) wave_report(wave, "stray address: a scalar load is not aligned");
   bool line_is_valid = false;
   for (int byte = 0; byte < 4 * operands[0].count; ++byte, ++address) {

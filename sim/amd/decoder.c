@@ -42,7 +42,8 @@ static bool check_registers(const decoder_t *decoder, const regset_t *uses, find
                         decoder->vgpr_count, decoder->agpr_count);
 }
 
-static bool understand(const decoder_t *decoder, instruction_t *instruction, finding_t *finding) {
+static bool parse_and_bind(const decoder_t *decoder, instruction_t *instruction,
+                           finding_t *finding) {
   instruction->queue = QUEUE_NONE;
   bool is_known = instruction_parse(instruction) &&
                   (control_bind(instruction) || lanes_bind(instruction) || mfma_bind(instruction) ||
@@ -74,6 +75,6 @@ instruction_t *decoder_fetch(decoder_t *decoder, uint64_t pc, finding_t *finding
   else if (!disassemble(decoder, pc, *slot))
     finding_report(finding, "unknown opcode: 0x%08x is no instruction", (*slot)->first_word);
   else
-    (*slot)->is_bound = understand(decoder, *slot, finding);
+    (*slot)->is_bound = parse_and_bind(decoder, *slot, finding);
   return *slot;
 }

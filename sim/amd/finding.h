@@ -1,4 +1,5 @@
-// Why a call to the simulator failed.
+// A finding is the reason that a call to the simulator failed: a fault in the kernel, such as a
+// race or a stray address, or a bad call.
 #ifndef TDKIT_SIM_AMD_FINDING_H
 #define TDKIT_SIM_AMD_FINDING_H
 

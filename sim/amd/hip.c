@@ -1,5 +1,5 @@
-// The simulator's face: a stand-in for the HIP library with one device. Every launch runs to its
-// end before the call returns, and a finding becomes the text that hipGetErrorString gives.
+// The simulator's entry points: a stand-in for the HIP library with one device. Every launch runs
+// to its end before the call returns, and a finding becomes the text that hipGetErrorString gives.
 #include <fenv.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -50,6 +50,7 @@ static void enter(void) {
   finding.message[0] = '\0';
 }
 
+// Unlocks, and returns `failure` if the call has made a finding since enter().
 static hip_result_t leave(hip_result_t failure) {
   pthread_mutex_unlock(&device.mutex);
   return finding_exists(&finding) ? failure : HIP_SUCCESS;
@@ -370,7 +371,8 @@ hip_result_t hipGraphExecDestroy(void *executable) {
 
 void td_sim_keep_counting(void) { keeps_counting = true; }
 
-// Visitors see a copy and run unlocked: Python's garbage collector may unload a kernel inside one.
+// Visitors get a copy and run without the lock, because Python's garbage collector may unload a
+// kernel during one, which takes the lock.
 void td_sim_visit_counters(td_counter_visitor_t visit, void *user) {
   enter();
   profile_counters_t counters = {0};

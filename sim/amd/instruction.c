@@ -44,7 +44,7 @@ static bool parse_numbered_register(const char *text, operand_t *operand) {
 }
 
 static bool parse_constant(const char *text, operand_t *operand) {
-  skip_prefix(&text, "lit(");  // A word of its own holds what would have fitted in the instruction.
+  skip_prefix(&text, "lit(");  // An inline constant, but encoded as a 32-bit literal.
   if (!isdigit(text[*text == '-'])) return false;
   char *end = NULL;
   operand->bits = strtoull(text, &end, 0);

@@ -18,7 +18,7 @@ typedef enum { OPERAND_OFF, OPERAND_REGISTER, OPERAND_INTEGER, OPERAND_REAL } op
 typedef struct {
   operand_kind_t kind;
   int reg, count;
-  uint64_t bits;  // Of a constant. A real has none until its unit knows the type.
+  uint64_t bits;  // Of a constant. For a float they are set in binding, once its type is known.
   double real;
   bool negate, absolute, sign_extend;
 } operand_t;
@@ -54,14 +54,15 @@ struct instruction {
   modifier_t modifiers[MAX_MODIFIERS];
   int modifier_count;
 
-  // Set by binding. An instruction has one of the two behaviours: `compute` is a function of the
-  // registers alone; `perform` may do anything, and so sees to unset data itself.
+  // Set by binding. Exactly one of these two is set. `compute` depends only on registers, so wave.c
+  // runs it in each world (see wave.h). `perform` may do anything, and must handle both worlds
+  // itself.
   void (*compute)(const instruction_t *, registers_t *);
   void (*perform)(instruction_t *, wave_t *);
   _Alignas(8) unsigned char form[192];  // What the unit worked out while binding.
   unit_t unit;
   queue_id_t queue;
-  regset_t reads, writes, uses;
+  regset_t reads, writes, uses;  // `uses` is their union.
   int cycles;
   bool is_bound;
 

@@ -24,8 +24,8 @@ void races_mark(races_t *races, const lds_access_t *access) {
 }
 
 // The waves whose earlier access in `direction` conflicts with this one.
-static unsigned rivals(const races_t *races, const lds_access_t *access, direction_t direction,
-                       uint32_t byte, bool changes) {
+static unsigned conflicting_waves(const races_t *races, const lds_access_t *access,
+                                  direction_t direction, uint32_t byte, bool changes) {
   unsigned own = 1U << access->wave;
   unsigned others = races->waves[direction][byte] & ~own;
   unsigned writers = races->waves[STORE][byte];
@@ -35,6 +35,7 @@ static unsigned rivals(const races_t *races, const lds_access_t *access, directi
   return others;
 }
 
+// A quick filter: whether any other wave's access to these bytes could conflict.
 static bool is_contested(const races_t *races, const lds_access_t *access, uint32_t address) {
   unsigned waves = 0;
   for (size_t byte = address; byte < (size_t)address + access->bytes; ++byte) {
@@ -50,7 +51,7 @@ bool races_check(const races_t *races, const lds_access_t *access, uint32_t addr
   if (!is_contested(races, access, address)) return true;
   for (uint32_t byte = address; byte < address + access->bytes; ++byte) {
     for (direction_t direction = 0; direction < DIRECTION_COUNT; ++direction) {
-      unsigned waves = rivals(races, access, direction, byte, changes);
+      unsigned waves = conflicting_waves(races, access, direction, byte, changes);
       if (!waves) continue;
       const instruction_t *other = races->latest[direction][byte / 4];
       return finding_report(finding,

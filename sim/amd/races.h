@@ -1,5 +1,5 @@
-// Finds LDS races. Waves run one after another from barrier to barrier, so a race would never
-// change an answer: instead, each byte remembers which waves have touched it since the last
+// Finds LDS races. Waves run one after another from barrier to barrier, so a race would never show
+// as a wrong answer. Instead, each byte remembers which waves have touched it since the last
 // barrier.
 #ifndef TDKIT_SIM_AMD_RACES_H
 #define TDKIT_SIM_AMD_RACES_H

@@ -104,7 +104,7 @@ void startup_fill_unset(void *memory, size_t bytes, int world) {
   for (size_t i = 0; i < (bytes + 3) / 4; ++i) words[i] = unset_pattern(world);
 }
 
-static void forget_registers(wave_t *wave, const decoder_t *decoder) {
+static void unset_registers(wave_t *wave, const decoder_t *decoder) {
   for (int world = 0; world < WORLDS; ++world) {
     registers_t *registers = &wave->registers[world];
     size_t row = sizeof registers->vector[0];
@@ -157,7 +157,7 @@ static void set_threads(wave_t *wave, const uint32_t block[3]) {
 void startup_wave(wave_t *wave, const dispatch_t *dispatch, const packet_t *packet,
                   const uint32_t workgroup[3]) {
   const kernel_t *kernel = dispatch->kernel;
-  forget_registers(wave, &kernel->decoder);
+  unset_registers(wave, &kernel->decoder);
   set_scalar_registers(wave, &kernel->descriptor, packet, workgroup);
   set_threads(wave, dispatch->block);
   for (int world = 0; world < WORLDS; ++world)

@@ -1,6 +1,6 @@
 // A wave's unfinished memory operations. The simulator carries each one out at once, so a missing
-// s_waitcnt would never change an answer: instead, its registers may not be touched until a wait
-// has retired it.
+// s_waitcnt would never show as a wrong answer. Instead, it is a finding to touch an operation's
+// registers before a wait has retired it.
 #ifndef TDKIT_SIM_AMD_WAITS_H
 #define TDKIT_SIM_AMD_WAITS_H
 
@@ -35,7 +35,8 @@ void waits_retire(waits_t *waits, queue_id_t id, uint64_t remaining);
 // Where the LDS instruction that was issued last records what it touches.
 lds_access_t *waits_newest_lds_access(waits_t *waits);
 
-// A barrier does not finish LDS operations: marks again those that outlive one.
+// A barrier does not wait for LDS operations, so those still in flight can race with accesses after
+// it. This marks them again, after races_clear.
 void waits_mark_unfinished(const waits_t *waits, races_t *races);
 
 #endif

@@ -1,9 +1,10 @@
 // A running wave.
 //
-// Unset data is tracked by running in two worlds. Registers, LDS and scratch start with one
-// pattern in the real world and its complement in the twin, so a bit that depends on unset data is
-// one that differs between them. That is exact where tracking whole registers is not: LLVM often
-// computes with a register's unset half and then discards the outcome.
+// Uninitialised ("unset") data is tracked by running each wave twice in lockstep, in two "worlds".
+// Registers, LDS and scratch start with one pattern in the REAL world and its complement in the
+// TWIN, so a bit that differs between them depends on unset data. Tracking whole registers would
+// raise false alarms: LLVM often computes with a register's unset half and then discards the
+// outcome.
 #ifndef TDKIT_SIM_AMD_WAVE_H
 #define TDKIT_SIM_AMD_WAVE_H
 
@@ -35,7 +36,9 @@ struct wave {
   wave_state_t state;
   uint64_t pc;  // Of the next instruction, as an offset into the code object.
   registers_t registers[WORLDS];
-  regset_t unset;  // Registers that differ between the worlds. The twins of the others are stale.
+  // The registers that differ between the worlds. To save time, the TWIN copy of any other register
+  // is not kept up to date.
+  regset_t unset;
   waits_t waits;
   uint8_t *scratch[WORLDS];
 };
