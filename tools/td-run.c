@@ -40,7 +40,7 @@ typedef struct session_t {
   case_t test;
   td_device_t *device;
   td_kernel_t *kernel;
-  bool is_repeat;  // The first launch has said all that later ones would.
+  bool is_repeat;  // Set after the first launch, so that later ones print nothing again.
 } session_t;
 
 static void print_line(void *user, const char *line) {

@@ -81,7 +81,7 @@ static td_status_t store(const profile_t *profile, const variant_t *variant, con
   return TD_OK;
 }
 
-// The library cannot say so itself.
+// The library never prints, and silently falls back to its default tiles.
 static void warn_of_unread_tiles(const profile_t *profile, const variant_t *variant) {
   td_error_t error;
   td_status_t status = tiles_read_tuned(profile, variant, &(tiles_t){0}, &error);

@@ -11,8 +11,9 @@ typedef enum cli_exit_t { CLI_SUCCESS, CLI_FAILURE, CLI_BAD_USAGE } cli_exit_t;
 // The largest kernel or case file that the tools read.
 enum { CLI_MAX_TEXT_BYTES = 256 << 20 };
 
-// One flag. Exactly one destination is set, and says whether the flag takes a value.
 typedef VEC(const char *) cli_list_t;
+
+// One flag. Exactly one of the last four fields is set, and receives the flag's value.
 typedef struct cli_flag_t {
   const char *name;        // "--target" or "-o".
   const char *value_name;  // For --help.
@@ -47,7 +48,7 @@ __attribute__((format(printf, 1, 2))) cli_exit_t cli_bad_usage(const char *forma
 // Prints `error` unless `status` is TD_OK.
 cli_exit_t cli_finish(td_status_t status, const td_error_t *error);
 
-// Whether a flag was given that only compiling can follow.
+// Whether -O0, --set, --disable or --explain was given. They cannot apply to a compiled artifact.
 bool cli_steers_compiler(const cli_t *cli);
 
 // Compiles `source`, which came from `path`, as the flags say. A NULL `stage` gives an artifact.

@@ -5,6 +5,8 @@
 static text_t report;
 static pass_settings_t settings = {.optimise = true, .report = &report};
 
+// The pass after the first `*skip` of `target`. If it has too few: NULL, and `*skip` less its
+// passes.
 static const pass_info_t *pass_after(const target_t *target, size_t *skip) {
   for (size_t i = 0; pipeline_step_at(target, i); ++i) {
     const pass_info_t *info = pipeline_step_at(target, i)->pass;

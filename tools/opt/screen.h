@@ -1,4 +1,4 @@
-// The driver's look over a file before MLIR's parser gets it, in a form plain enough for C++.
+// The driver's checks of a file's text before MLIR parses it, declared so that C++ can call them.
 #ifndef TDKIT_TOOLS_OPT_SCREEN_H
 #define TDKIT_TOOLS_OPT_SCREEN_H
 

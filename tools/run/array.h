@@ -31,7 +31,7 @@ double array_value(const array_t *array, size_t index);
 const char *array_shape_text(arena_t *arena, const array_t *array);
 const char *array_position_text(arena_t *arena, const array_t *array, size_t index);
 
-// Fills `array` uniformly from `min` up to, but for rounding not including, `max`.
+// Fills `array` uniformly from [min, max). Rounding to a narrow float can give `max` itself.
 void array_randomize(array_t *array, double min, double max, uint64_t seed);
 
 #endif  // TDKIT_TOOLS_RUN_ARRAY_H

@@ -5,7 +5,8 @@
 
 #include "base/error.h"
 
-// Only one end of a buffer can touch a page boundary. The rest of its pages hold NaN.
+// Which end of the buffer touches the unmapped memory; unless its size is whole pages, only one
+// can. The rest of its pages are filled with NaN, for guard_check.
 typedef enum guard_side_t { GUARD_END, GUARD_START } guard_side_t;
 
 typedef struct guarded_t {

@@ -6,7 +6,8 @@
 #include "tools/common/files.h"
 #include "tools/run/array.h"
 
-// Integers and raw bytes of the width of `meant` are taken as its bits where NumPy lacks that type.
+// `meant` is the type that the caller expects. If NumPy lacks that type, integers or raw bytes of
+// the same width are taken as its bits.
 td_status_t npy_parse(arena_t *arena, bytes_t file, td_dtype_t meant, array_t *out_array,
                       td_error_t *error);
 td_status_t npy_read(arena_t *arena, const char *path, td_dtype_t meant, array_t *out_array,

@@ -19,7 +19,8 @@ static td_status_t place_tensor(trial_t *trial, int index, guard_side_t side, td
   return td_memory_write(trial->device, *address, tensor->initial.data, bytes, error);
 }
 
-// A case states more than a launch argument can, so the runtime's own checks leave this much.
+// A case also states scalar types and block shapes. A td_arg_t cannot carry those, so the runtime
+// does not check them.
 static td_status_t check_against_param(const case_arg_t *arg, const td_param_t *param,
                                        td_error_t *error) {
   if (!param || param->kind != arg->kind) return TD_OK;

@@ -16,7 +16,7 @@ typedef struct trial_t {
   td_arg_t *args;
 } trial_t;
 
-// Fills in the second group of fields. Call trial_release whatever the result.
+// Allocates and fills `buffers`, `addresses` and `args`. Call trial_release whatever the result.
 td_status_t trial_prepare(trial_t *trial, guard_side_t side, td_error_t *error);
 void trial_release(trial_t *trial);
 

@@ -27,7 +27,7 @@ typedef struct {
   trial_t *best;
   VEC(tiles_t) tried;
   bool has_improved, saw_wrong_result;
-  const char *complaint;  // About a setting that the target does not have, which ends the search.
+  const char *bad_setting;  // The error for a setting that the target lacks. It ends the search.
 } climb_t;
 
 const char *search_describe(arena_t *arena, const tiles_t *tiles) {
@@ -56,7 +56,8 @@ static td_status_t start_trial(trial_t *trial, td_error_t *error) {
   return workload_check(search->workload, trial->library, search->reference, error);
 }
 
-// Gives both their best time of several. Runs alternate, so that both meet the same noise.
+// Sets the cost of both trials to their best time of several. Runs alternate, so that both meet the
+// same noise.
 static td_status_t race(trial_t *trials[2], td_error_t *error) {
   double best[] = {INFINITY, INFINITY};
   double spent = 0;
@@ -80,7 +81,7 @@ static void judge(climb_t *climb, trial_t *trial) {
   bool wins = status == TD_OK && (!climb->best || ratio < (is_simulated ? 1 : timed_margin));
   climb->saw_wrong_result |= status == TD_INTERNAL;
   if (status == TD_INVALID_ARGUMENT && *trial->tiles.settings)
-    climb->complaint = arena_format(climb->search->arena, "%s", error.message);
+    climb->bad_setting = arena_format(climb->search->arena, "%s", error.message);
   if (status != TD_OK)
     printf("passed over: %.*s\n", (int)strcspn(error.message, "\n"), error.message);
   else
@@ -99,7 +100,7 @@ static void try_tiles(climb_t *climb, tiles_t tiles) {
   tiles_t fitted = tiles_fit(profile, search->variant, tiles);
   for (int i = 0; i < climb->tried.count; ++i)
     if (tiles_equal(&climb->tried.at[i], &fitted)) return;
-  if (climb->complaint || climb->tried.count == search->max_trials) return;
+  if (climb->bad_setting || climb->tried.count == search->max_trials) return;
   VEC_PUSH(search->arena, &climb->tried, fitted);
   printf("%4d  %-44s ", climb->tried.count, search_describe(search->arena, &fitted));
   (void)fflush(stdout);
@@ -157,5 +158,5 @@ td_status_t search_run(const search_t *search, tiles_t *out_best, bool *out_saw_
   if (!climb.best) return error_set(error, TD_UNSUPPORTED, "no candidate ran");
   *out_best = climb.best->tiles;
   td_library_close(climb.best->library);
-  return climb.complaint ? error_set(error, TD_INVALID_ARGUMENT, "%s", climb.complaint) : TD_OK;
+  return climb.bad_setting ? error_set(error, TD_INVALID_ARGUMENT, "%s", climb.bad_setting) : TD_OK;
 }

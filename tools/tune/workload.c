@@ -127,7 +127,8 @@ static double value_at(const char *elements, td_dtype_t dtype, size_t index) {
   return dtype_decode_float(dtype, bits);
 }
 
-// Of the largest element: a few roundings of the type, or a long sum's in f32.
+// The error allowed, relative to the largest element: a few roundings of a narrow type, or the
+// error of a long sum in f32.
 static double tolerance(td_dtype_t dtype) {
   if (dtype == TD_DTYPE_F32) return 1e-4;
   return dtype == TD_DTYPE_F16 ? 4e-3 : 3e-2;
