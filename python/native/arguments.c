@@ -37,7 +37,7 @@ static const char *convert_tensor(PyObject *tensor, bool is_host, void **out_add
   Py_DECREF(address);
   if (PyErr_Occurred()) return "a tensor";
   PyObject *is_cpu = PyObject_GetAttr(tensor, is_cpu_name);
-  if (!is_cpu) PyErr_Clear();  // A wrapper that does not say is taken at its word.
+  if (!is_cpu) PyErr_Clear();  // Without `is_cpu`, trust it to be on the right device.
   bool is_misplaced = is_cpu && (is_cpu == Py_True) != is_host;
   Py_XDECREF(is_cpu);
   if (!is_misplaced) return NULL;

@@ -4,8 +4,9 @@
 
 typedef struct device_t {
   td_device_t *handle;  // NULL once closed.
-  bool is_host, awaits_torch;
-  int launches;  // Those that are running, having released the GIL.
+  bool is_host;
+  bool awaits_torch;  // It switches to PyTorch's threads once PyTorch is loaded.
+  int launches;       // Those that are running, having released the GIL.
 } device_t;
 
 // Kernels and streams keep their device's capsule alive, as their own capsule's context.
@@ -14,7 +15,8 @@ static const char device_tag[] = "tdkit.device", kernel_tag[] = "tdkit.kernel",
 
 static const td_error_t closed = {"the device is closed"};
 
-static device_t *open_device_in(PyObject *capsule) {
+// The device in `capsule`; or NULL, with an exception set, if it is closed.
+static device_t *live_device(PyObject *capsule) {
   device_t *device = PyCapsule_GetPointer(capsule, device_tag);
   if (device && !device->handle) {
     binding_raise(TD_INVALID_ARGUMENT, &closed);
@@ -30,7 +32,7 @@ static device_t *open_device_in(PyObject *capsule) {
 
 // For PyArg_ParseTuple's "O&".
 static int to_device(PyObject *capsule, void *out_handle) {
-  const device_t *device = open_device_in(capsule);
+  const device_t *device = live_device(capsule);
   if (device) *(td_device_t **)out_handle = device->handle;
   return device != NULL;
 }
@@ -100,12 +102,12 @@ static PyObject *close_device(PyObject *Py_UNUSED(module), PyObject *capsule) {
 }
 
 static PyObject *device_handle(PyObject *Py_UNUSED(module), PyObject *capsule) {
-  const device_t *device = open_device_in(capsule);
+  const device_t *device = live_device(capsule);
   return device ? PyLong_FromVoidPtr(device->handle) : NULL;
 }
 
 static PyObject *concurrency(PyObject *Py_UNUSED(module), PyObject *capsule) {
-  const device_t *device = open_device_in(capsule);
+  const device_t *device = live_device(capsule);
   return device ? PyLong_FromLong(td_device_concurrency(device->handle)) : NULL;
 }
 
@@ -116,7 +118,7 @@ static void add_counter(void *dict, const char *name, int64_t value) {
 }
 
 static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *capsule) {
-  const device_t *device = open_device_in(capsule);
+  const device_t *device = live_device(capsule);
   PyObject *dict = device ? PyDict_New() : NULL;
   if (dict) td_device_visit_counters(device->handle, add_counter, dict);
   if (PyErr_Occurred()) Py_CLEAR(dict);
@@ -246,7 +248,7 @@ static PyObject *launch_kernel(PyObject *Py_UNUSED(module), PyObject *const *arg
       !read_axis(args[3], &launch.grid.y) || !read_axis(args[4], &launch.grid.z)) {
     return NULL;
   }
-  launch.device = open_device_in(PyCapsule_GetContext(args[0]));
+  launch.device = live_device(PyCapsule_GetContext(args[0]));
   if (!launch.device) return NULL;
   ++launch.device->launches;
   PyObject *result = launch_with_storage(&launch);

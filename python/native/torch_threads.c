@@ -20,7 +20,8 @@ static void take_part(void *data) {
   if (openmp_thread_number() < job->threads) job->body(job->context);
 }
 
-// The team is always the whole one: GNU OpenMP ends the threads that a smaller team leaves out.
+// Always starts the full OpenMP team, and lets the spare threads return at once: with a smaller
+// team, GNU OpenMP would end the threads left out.
 static void run(void *Py_UNUSED(user), int32_t threads, void (*body)(void *), void *context) {
   openmp_parallel(take_part, &(job_t){threads, body, context}, 0, 0);
 }

@@ -107,7 +107,7 @@ def _merged(spans: Iterable[_Span]) -> list[_Span]:
 
 @contextlib.contextmanager
 def mapped(device: Device, buffers: Iterable[Any]) -> Iterator[Callable[[Any], int]]:
-    """Lends host buffers to `device`, and yields a function from each to its address there.
+    """Maps host buffers for `device`, and yields a function from each to its address there.
 
     Buffers that share memory on the host share it on the device.
     """
@@ -117,10 +117,10 @@ def mapped(device: Device, buffers: Iterable[Any]) -> Iterator[Callable[[Any], i
         host, start = address_of(buffer), _allocation(buffer).start
         return host + next((by for span, by in shifts.items() if span.start <= start < span.end), 0)
 
-    with contextlib.ExitStack() as loans:
+    with contextlib.ExitStack() as mappings:
         for span in _merged(map(_allocation, buffers)):
             host = (device._native, span.start, span.end - span.start)
             address = _runtime.map_memory(*host)
-            loans.callback(_runtime.unmap_memory, *host, address, span.writable)
+            mappings.callback(_runtime.unmap_memory, *host, address, span.writable)
             shifts[span] = address - span.start
         yield device_address

@@ -37,17 +37,17 @@ class Kernel:
             raise Error(f"a grid has 1 to 3 axes, not {len(axes)}")
         x, y, z = (*axes, 1, 1)[:3]
         bases = (arg.base if isinstance(arg, Descriptor) else arg for arg in args)
-        lent = [base for base in bases if self._needs_loan(base)]
-        if not lent:
+        on_host = [base for base in bases if self._needs_mapping(base)]
+        if not on_host:
             natives = self._convert(args, _buffers.address_of)
             _runtime.launch(self._native, self.device._stream(stream), x, y, z, *natives)
             return
         if queue := self.device._stream(stream):  # The launch must follow the stream's work.
             _runtime.synchronize(queue)
-        with _buffers.mapped(self.device, lent) as device_address:
+        with _buffers.mapped(self.device, on_host) as device_address:
             _runtime.launch(self._native, None, x, y, z, *self._convert(args, device_address))
 
-    def _needs_loan(self, value: object) -> bool:
+    def _needs_mapping(self, value: object) -> bool:
         return self.device.target != "cpu" and _buffers.is_buffer(value) and _is_on_host(value)
 
     def _convert(self, args: Sequence[Any], address_of: Callable[[Any], int]) -> list[object]:

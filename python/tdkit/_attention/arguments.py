@@ -67,7 +67,8 @@ def mask_fields(
         mask, bias = None, mask if bias is None else mask + bias
     if bias is None:
         return {"mask": mask}
-    # A bias like finfo.min swamps the log-sum-exp, so gradients need the row's maximum and sum.
+    # With a bias like finfo.min, the log-sum-exp rounds to the row's maximum and loses the sum.
+    # So the backward pass needs the two apart.
     has_gradients = torch.is_grad_enabled() and any(t.requires_grad for t in (q, k, v, bias))
     return {"mask": mask, "bias": bias, "keeps_rows": has_gradients}
 

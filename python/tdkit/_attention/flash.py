@@ -207,7 +207,7 @@ def _cache_fields(
 
 
 def _cache_lengths(q: Tensor, lengths: Any) -> Tensor:
-    """Checked here, since rotating and appending compute with them before the op sees them."""
+    """`cache_seqlens` as a tensor. It is checked here, as we compute with it before the op does."""
     batch = q.shape[0]
     if not isinstance(lengths, Tensor):
         require_integer("cache_seqlens", lengths)

@@ -44,7 +44,10 @@ _library = torch.library.Library("tdkit", "DEF")
 def _define(
     signature: str, kernel: Callable[..., Any], shapes: Callable[..., Any], cache: str = ""
 ) -> Any:
-    """Defines an op. In `signature`, {} stands for the arguments in DEFAULTS."""
+    """Defines an op. In `signature`, {} stands for the arguments in DEFAULTS.
+
+    `cache` is the schema's annotation of k and v, for an op that writes to them.
+    """
     arguments = ["Tensor q", *(f"Tensor{cache.format(name)} {name}" for name in "kv")]
     arguments += [f"Tensor? {name}" for name in _TENSORS[3:]]
     arguments += [f"{type(value).__name__} {name}" for name, value in _SETTINGS.items()]
@@ -59,7 +62,7 @@ def _differentiable(
     gradients: Callable[..., Any],
     save: Callable[..., None] = lambda ctx, inputs, output: None,
 ) -> Callable[..., Any]:
-    """Gives `op` its derivative, and returns the way to call it that torch.func also follows."""
+    """Gives `op` its derivative, and returns a wrapper that also works under torch.func."""
     torch.library.register_autograd(op, gradients, setup_context=save, lib=_library)
 
     class Transformed(torch.autograd.Function):  # type: ignore[misc]
@@ -72,7 +75,8 @@ def _differentiable(
             return op(*arguments)
 
     def call(*arguments: Any) -> Any:
-        # torch.func refuses the Function that register_autograd makes, and ours costs more time.
+        # torch.func refuses the Function that register_autograd makes. `Transformed` works there,
+        # but is slower, so it is used only there.
         is_transformed = torch._C._are_functorch_transforms_active()
         return (Transformed.apply if is_transformed else op)(*arguments)
 
@@ -111,7 +115,7 @@ def _run(function: Function, arguments: dict[str, Any], **more: Tensor | None) -
 
 
 def _clear_outside(offsets: Tensor | None, tensor: Tensor, axis: int, value: float = 0) -> None:
-    """Kernels do not touch the packed tokens before the first sequence and after the last."""
+    """Fills the packed tokens outside every sequence, which the kernels do not write."""
     if offsets is None:
         return
     first, end, tokens = int(offsets[0]), int(offsets[-1]), tensor.shape[axis]

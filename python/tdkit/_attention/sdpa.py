@@ -1,4 +1,4 @@
-"""PyTorch's own interface."""
+"""The interface of PyTorch's `scaled_dot_product_attention`."""
 
 from __future__ import annotations
 

@@ -33,7 +33,7 @@ def _digest(metadata: dict[str, Any], artifact: bytes) -> str:
 
 
 def seal(metadata: dict[str, Any], artifact: bytes) -> None:
-    """Ties the finished metadata, which holds the entry's key, to its artifact."""
+    """Adds a digest of the finished metadata and the artifact, for `_is_intact` to check."""
     metadata["tdkit_digest"] = _digest(metadata, artifact)
     _sealed.entry = _key(metadata), artifact
 
@@ -73,7 +73,7 @@ def _is_intact(group: dict[str, str], metadata_name: str, key: str) -> bool:
         return artifact_name not in group
     artifact = group[artifact_name]
     for path in set(group.values()) - {artifact}:
-        Path(path).read_text()  # As Triton is about to.
+        Path(path).read_text()  # Triton reads these next: let a damaged one fail here, as a miss.
     return bool(_digest(metadata, Path(artifact).read_bytes()) == metadata["tdkit_digest"])
 
 

@@ -24,7 +24,7 @@ _C_TYPES = {
     **dict.fromkeys(("fp16", "bf16", "fp32", "f32", "fp64"), "double"),
 }
 
-# Persistent kernels size their grid by dividing these, which gives a few programs to a processor.
+# Persistent kernels compute their occupancy from these. The values give a few programs a processor.
 _NOMINAL_REGISTERS, _NOMINAL_REGISTER_FILE = 32, 65536
 
 # do_bench overwrites this many bytes before each run, to push the kernel's data out of the caches.
@@ -46,7 +46,7 @@ class Driver(DriverBase):  # type: ignore[misc]
 
     @classmethod
     def is_active(cls) -> bool:
-        """Never unasked, so that installing tdkit changes no existing program."""
+        """Only on request, so that installing tdkit changes no existing program."""
         return os.environ.get("TRITON_DEFAULT_BACKEND") == NAME
 
     def launcher_cls(self, source: Any, metadata: Any) -> Launcher:

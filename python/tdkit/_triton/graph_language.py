@@ -1,7 +1,7 @@
 """`triton.language`, as the kernels of a compiled graph see it.
 
 Triton wants a descriptor's strides and the rows of its block in units of 16 bytes, for the sake of
-NVIDIA's copy engine. Inductor takes it that a CPU's backend lifts those rules, and we need neither.
+NVIDIA's copy engine. Inductor assumes that a CPU's backend lifts those rules, so we do.
 """
 
 from typing import Any
@@ -24,8 +24,8 @@ def _make_tensor_descriptor(
         base = _semantic.cast(base, tl.pointer_type(tl.int8))
     element, block = base.dtype.element_ty, core._unwrap_shape(block_shape)
     padding = core._unwrap_if_constexpr(padding_option)
-    # Triton checks all else on a descriptor that obeys its rules, which then goes unused.
-    # It looks at the alignment of a stride only if that is a Python number.
+    # Let Triton run its other checks on a dummy descriptor that obeys those two rules: its rows are
+    # widened, and its strides are tensors, as only Python numbers are checked for alignment.
     *outer_strides, last_stride = strides
     wide_row = max(block[-1], _LEAST_ROW_BITS // element.primitive_bitwidth)
     checked = _semantic.make_tensor_descriptor(

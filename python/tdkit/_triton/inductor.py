@@ -158,7 +158,7 @@ def _prepare_inductor() -> None:
     if not hasattr(sender, "_worker_compile_triton") or not hasattr(config, "cache_key_tag"):
         return
 
-    # A worker may be older than the choice, so neither a fork nor the environment can carry it.
+    # A worker may have started before `activate`, so it cannot inherit the target: jobs carry it.
     if not isinstance(sender._worker_compile_triton, _Job):
         sender._worker_compile_triton = _Job(sender._worker_compile_triton)
 
@@ -170,7 +170,7 @@ def _prepare_inductor() -> None:
 
 
 class _Job:
-    """Inductor's function for compiling a kernel. Pickled for a worker, it brings the choice."""
+    """Inductor's function for compiling a kernel. Its pickle carries the chosen target."""
 
     def __init__(self, compile_kernel: Callable[..., Any]) -> None:
         self._compile_kernel = compile_kernel
@@ -191,7 +191,7 @@ def _compile_in_worker(
     from torch._inductor.runtime import triton_helpers
 
     def set_driver_to_cpu() -> None:
-        """Inductor's own first asks for the default driver, and fails if there is none."""
+        """Replaces Inductor's, which asks for the default driver, and fails if there is none."""
         if choice is None:
             drivers.set_active((_displaced or backends["cpu"]).driver())
         else:

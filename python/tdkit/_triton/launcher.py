@@ -82,9 +82,9 @@ def _launch_simulated(kernel: Kernel, x: int, y: int, z: int, natives: list[Any]
         raise Error(f"kernel '{kernel.name}' is simulated, so its tensors must be on the CPU")
     with _buffers.mapped(kernel.device, tensors) as device_address:
 
-        def lent(native: Any) -> Any:
+        def on_device(native: Any) -> Any:
             if isinstance(native, tuple):
-                return lent(native[0]), *native[1:]
+                return on_device(native[0]), *native[1:]
             return device_address(native) if _buffers.is_buffer(native) else native
 
-        _runtime.launch(kernel._native, None, x, y, z, *map(lent, natives))
+        _runtime.launch(kernel._native, None, x, y, z, *map(on_device, natives))

@@ -54,7 +54,7 @@ def _prepare_models_on_use(base: Any) -> None:
 
 
 def _extend_layer_tables(model: type, name: str) -> None:
-    """Some models pick a layer's class from a table like {"eager": A, "sdpa": B}. We get A."""
+    """Some models pick a layer's class from a table like {"eager": A, "sdpa": B}. Adds ours: A."""
     for ancestor in model.__mro__:
         scope = getattr(sys.modules.get(ancestor.__module__), "__dict__", {})
         for table in list(scope.values()):

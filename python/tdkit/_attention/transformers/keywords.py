@@ -14,7 +14,7 @@ import torch
 from tdkit._attention.transformers import layers
 from tdkit._error import Error
 
-# These describe the mask once more, for kernels that take none.
+# These repeat what the mask says, for kernels that take no mask. With a mask they can be ignored.
 _IN_THE_MASK = frozenset({"indices"})
 # `eager` ignores these. It finds windows and packed sequences in the mask.
 _IGNORED = frozenset(
@@ -40,6 +40,7 @@ def refuse_unknown(layer: object, keywords: dict[str, Any], has_mask: bool) -> N
 
 
 def is_only_handed_on(layer: type, name: str, is_tensor: bool) -> bool:
+    """Whether the layer merely forwards the keyword from the model's caller, without using it."""
     return not layers.may_read(layer, name) and (not is_tensor or _is_model_input(name))
 
 
@@ -47,7 +48,7 @@ _model_inputs: set[str] = set()
 
 
 def _is_model_input(name: str) -> bool:
-    """Whether some model takes `name`, as one with images passes them on to its text layers."""
+    """Whether any model's `forward` takes `name`: a vision model passes images to text layers."""
     from transformers import PreTrainedModel
 
     models = [] if name in _model_inputs else [PreTrainedModel]

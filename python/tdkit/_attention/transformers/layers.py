@@ -15,12 +15,12 @@ import torch
 
 
 def eager_function(layer: type) -> Callable[..., Any] | None:
-    """What the layer calls in our place under `eager`."""
+    """The function that the layer would call instead of ours with `eager` attention."""
     return _eager_function(layer)
 
 
 def is_tested_with_sdpa(layer: type) -> bool:
-    """Whether a model beside the layer supports `sdpa`, which relies on the layer's `is_causal`."""
+    """Whether a model in the layer's module supports `sdpa`; then its `is_causal` is right."""
     return _is_tested_with_sdpa(layer)
 
 
@@ -34,7 +34,7 @@ def _own_classes(layer: type) -> list[type]:
     return [c for c in layer.__mro__ if c not in torch.nn.Module.__mro__]
 
 
-def _neighbours(layer: type) -> list[tuple[str, Any]]:
+def _module_globals(layer: type) -> list[tuple[str, Any]]:
     modules = (inspect.getmodule(c) for c in _own_classes(layer))
     return [item for module in modules for item in getattr(module, "__dict__", {}).items()]
 
@@ -42,7 +42,7 @@ def _neighbours(layer: type) -> list[tuple[str, Any]]:
 @functools.cache
 def _eager_function(layer: type) -> Callable[..., Any] | None:
     found = [
-        (name, x) for name, x in _neighbours(layer) if name.endswith("eager_attention_forward")
+        (name, x) for name, x in _module_globals(layer) if name.endswith("eager_attention_forward")
     ]
     if len(found) > 1:  # Such as one for text and one for images.
         found.sort(key=lambda item: item[0] not in (_words(layer) or ()))
@@ -51,7 +51,7 @@ def _eager_function(layer: type) -> Callable[..., Any] | None:
 
 @functools.cache
 def _is_tested_with_sdpa(layer: type) -> bool:
-    classes = (value for _, value in _neighbours(layer) if isinstance(value, type))
+    classes = (value for _, value in _module_globals(layer) if isinstance(value, type))
     return any(vars(c).get("_supports_sdpa") for c in classes)
 
 

@@ -15,7 +15,7 @@ _configs_with_boolean_masks: set[type] = set()
 
 
 def choose_kind_of_mask(model: Any) -> None:
-    """A model that negates its mask takes it for booleans, and is wrong with that of `eager`."""
+    """Gives boolean masks to a model that negates its mask: it would misread an additive one."""
     with contextlib.suppress(OSError, TypeError):
         source = inspect.getsource(inspect.getmodule(type(model)) or type(model))
         if model._supports_sdpa and "attention_mask.logical_not()" in source:
@@ -40,7 +40,7 @@ def make_mask(**request: Any) -> Tensor | None:
     if not may_be_causal:
         return None
     shape = request["batch_size"], 1, request["q_length"], request["kv_length"]
-    # Code that finds a way to these elements gets NaN, rather than a view of the future.
+    # Code that bypasses `CausalMask` to read this storage gets NaN, rather than no masking.
     blank = torch.full((), torch.nan, dtype=dtype, device=request.get("device", "cpu"))
     return blank.expand(shape).as_subclass(CausalMask)
 
@@ -69,7 +69,7 @@ class CausalMask(Tensor):  # type: ignore[misc]
     """A plain causal mask, whose elements are computed only if something reads them.
 
     Our kernels need none, and skip the blocks that it hides. Leaving the mask out, as Transformers
-    does for `sdpa`, would show the future to every layer that has attention of its own.
+    does for `sdpa`, would let a layer that computes attention by itself see later tokens.
 
     Query i sees keys 0 to i, but a single query is the latest token and sees all keys.
     """

@@ -17,7 +17,7 @@ from tdkit._error import Error
 
 
 def are_wanted(layer: torch.nn.Module) -> bool:
-    """Finds a request that the layer did not hand on, because `eager` always returns weights."""
+    """Whether the caller asked for weights. Layers need not tell us, as `eager` always has them."""
     return not torch.compiler.is_compiling() and (_model_collects_them() or _was_asked(layer))
 
 
