@@ -1,7 +1,6 @@
 #include "base/cpu_features.h"
 
-#include <stdio.h>
-#include <string.h>
+#include "base/text.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -18,14 +17,9 @@ static const char *const feature_names[] = {
 #define FEATURE_IF(condition, identifier) ((condition) ? CPU_FEATURE(identifier) : 0)
 
 #ifdef __x86_64__
-static bool has_extended_bit(unsigned bit) {
+static bool has_cpuid_bit(unsigned leaf, unsigned bit) {
   unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
-  return __get_cpuid(0x80000001, &eax, &ebx, &ecx, &edx) && (ecx & bit);
-}
-
-static bool has_basic_bit(unsigned bit) {
-  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
-  return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit);
+  return __get_cpuid(leaf, &eax, &ebx, &ecx, &edx) && (ecx & bit);
 }
 
 // The builtin also asks whether the operating system saves the wide registers.
@@ -39,8 +33,9 @@ cpu_features_t cpu_features_of_host(void) {
          SUPPORTED(BMI2, "bmi2") | SUPPORTED(AVX2, "avx2") | SUPPORTED(AVX512F, "avx512f") |
          SUPPORTED(AVX512DQ, "avx512dq") | SUPPORTED(AVX512BW, "avx512bw") |
          SUPPORTED(AVX512VL, "avx512vl") | SUPPORTED(AVX512VNNI, "avx512vnni") |
-         SUPPORTED(AVX512BF16, "avx512bf16") | FEATURE_IF(has_extended_bit(bit_LZCNT), LZCNT) |
-         FEATURE_IF(__builtin_cpu_supports("avx") && has_basic_bit(bit_F16C), F16C);
+         SUPPORTED(AVX512BF16, "avx512bf16") |
+         FEATURE_IF(has_cpuid_bit(0x80000001, bit_LZCNT), LZCNT) |
+         FEATURE_IF(__builtin_cpu_supports("avx") && has_cpuid_bit(1, bit_F16C), F16C);
 }
 #elif defined(__aarch64__)
 cpu_features_t cpu_features_of_host(void) {
@@ -57,9 +52,7 @@ cpu_features_text_t cpu_features_format(cpu_features_t features, const char *pre
   cpu_features_text_t list = {""};
   for (int feature = 0; feature < CPU_FEATURE_COUNT; ++feature) {
     if (!((features >> feature) & 1)) continue;
-    size_t used = strlen(list.text);
-    (void)snprintf(list.text + used, sizeof list.text - used, "%s%s%s", used ? "," : "", prefix,
-                   feature_names[feature]);
+    STRING_APPEND(list.text, "%s%s%s", *list.text ? "," : "", prefix, feature_names[feature]);
   }
   return list;
 }

@@ -41,6 +41,14 @@ void text_printf(text_t *text, const char *format, ...) {
   va_end(args);
 }
 
+void string_append(char *string, size_t capacity, const char *format, ...) {
+  size_t used = strlen(string);
+  va_list args;
+  va_start(args, format);
+  (void)vsnprintf(string + used, capacity - used, format, args);
+  va_end(args);
+}
+
 void text_free(text_t *text) {
   free(text->data);
   *text = (text_t){0};

@@ -20,6 +20,11 @@ void text_vprintf(text_t *text, const char *format, va_list args)
     __attribute__((format(printf, 2, 0)));
 void text_free(text_t *text);
 
+// Appends to the string in the char array `array`, cutting off what does not fit.
+#define STRING_APPEND(array, ...) string_append(array, sizeof(array), __VA_ARGS__)
+void string_append(char *string, size_t capacity, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
 static inline const char *text_string(const text_t *text) { return text->data ? text->data : ""; }
 
 #endif

@@ -1,9 +1,9 @@
 // Opening and closing devices.
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/sized.h"
+#include "base/text.h"
 #include "runtime/handles.h"
 
 static const device_ops_t *const devices[] = {
@@ -20,11 +20,9 @@ static td_status_t find_device(const char *target, const device_ops_t **out_ops,
       *out_ops = devices[i];
       return TD_OK;
     }
-    size_t used = strlen(known);
-    (void)snprintf(known + used, sizeof known - used, "%s%s", i ? ", " : "", devices[i]->target);
+    STRING_APPEND(known, "%s%s", i ? ", " : "", devices[i]->target);
   }
-  return error_set(error, TD_INVALID_ARGUMENT, "unknown target '%s'; the targets are %s", target,
-                   known);
+  return REJECT("unknown target '%s'; the targets are %s", target, known);
 }
 
 static td_status_t read_options(const td_device_options_t *given, td_device_options_t *options,
@@ -32,9 +30,8 @@ static td_status_t read_options(const td_device_options_t *given, td_device_opti
   if (given) RETURN_IF_ERROR(SIZED_READ(td_device_options_t, given, options, error));
   if (!options->target) options->target = cpu_device.target;
   if (options->ordinal < 0 || options->threads < 0) {
-    return error_set(error, TD_INVALID_ARGUMENT,
-                     "the device's ordinal (%d) and thread count (%d) cannot be negative",
-                     options->ordinal, options->threads);
+    return REJECT("the device's ordinal (%d) and thread count (%d) cannot be negative",
+                  options->ordinal, options->threads);
   }
   return TD_OK;
 }

@@ -10,9 +10,8 @@ static td_status_t load_code(td_kernel_t *kernel, td_error_t *error) {
   const td_device_t *device = kernel->device;
   const artifact_t *artifact = kernel->artifact;
   if (strcmp(artifact->target, device->ops->target) != 0) {
-    return error_set(error, TD_INVALID_ARGUMENT,
-                     "kernel '%s' was compiled for %s, but the device is %s", artifact->entry,
-                     artifact->target, device->ops->target);
+    return REJECT("kernel '%s' was compiled for %s, but the device is %s", artifact->entry,
+                  artifact->target, device->ops->target);
   }
   return device->ops->load(device->state, artifact, &kernel->code, error);
 }
@@ -70,10 +69,9 @@ static td_status_t count_programs(td_grid_t grid, int64_t *out_programs, td_erro
       !__builtin_mul_overflow(grid.x * grid.y, grid.z, out_programs)) {
     return TD_OK;
   }
-  return error_set(error, TD_INVALID_ARGUMENT,
-                   "the grid (%" PRId64 ", %" PRId64 ", %" PRId64
-                   ") needs 0 to 2^31 - 1 programs along each axis, and under 2^63 in all",
-                   grid.x, grid.y, grid.z);
+  return REJECT("the grid (%" PRId64 ", %" PRId64 ", %" PRId64
+                ") needs 0 to 2^31 - 1 programs along each axis, and under 2^63 in all",
+                grid.x, grid.y, grid.z);
 }
 
 td_status_t td_kernel_launch(const td_kernel_t *kernel, td_stream_t *stream, td_grid_t grid,
@@ -83,8 +81,7 @@ td_status_t td_kernel_launch(const td_kernel_t *kernel, td_stream_t *stream, td_
   const td_device_t *device = kernel->device;
   RETURN_IF_ERROR(device_require_open(device, error));
   if (stream && stream->device != device) {
-    return error_set(error, TD_INVALID_ARGUMENT, "kernel '%s' is not on the stream's device",
-                     kernel->artifact->entry);
+    return REJECT("kernel '%s' is not on the stream's device", kernel->artifact->entry);
   }
   int64_t programs = 0;
   RETURN_IF_ERROR(count_programs(grid, &programs, error));

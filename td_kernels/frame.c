@@ -99,7 +99,8 @@ span_t frame_features(const frame_t *f, constant_id_t size) {
                   td_full(f->b, TD_DTYPE_I32, 0), tile_side(f->constants[size])};
 }
 
-void frame_locate_block(const frame_t *f, td_value_t program, span_t *rows, span_t *columns) {
+void frame_locate_block(const frame_t *f, span_t *rows, span_t *columns) {
+  td_value_t program = td_program_id(f->b, 0);
   int height = f->tiles.rows;
   int width = f->tiles.columns;
   td_value_t across = ceiling_quotient(f->scalars[SCALAR_COLUMNS], TD_VALUE(width));

@@ -56,8 +56,8 @@ void view_store(view_t view, span_t rows, span_t columns, td_value_t tile);
 // The whole last axis of attention's tensors, whose size is the constant `size`.
 span_t frame_features(const frame_t *f, constant_id_t size);
 
-// This program's block, where programs cover a ROWS x COLUMNS matrix row by row.
-void frame_locate_block(const frame_t *f, td_value_t program, span_t *rows, span_t *columns);
+// This program's block, where the programs along x cover a ROWS x COLUMNS matrix row by row.
+void frame_locate_block(const frame_t *f, span_t *rows, span_t *columns);
 
 // Divides the loop range [begin, end) into SCALAR_SPLITS shares of whole steps, and narrows it to
 // share number `split`.

@@ -19,9 +19,8 @@ static span_t along(span_t span, int axis) {
 
 // With split-K, z selects a part of the depth, and an output of its own for the merge kernel.
 void kernel_gemm(frame_t *f) {
-  span_t rows;
-  span_t columns;
-  frame_locate_block(f, td_program_id(f->b, 0), &rows, &columns);
+  span_t rows, columns;
+  frame_locate_block(f, &rows, &columns);
   td_value_t begin = td_full(f->b, TD_DTYPE_I32, 0);
   td_value_t end = f->scalars[SCALAR_DEPTH];
   if (td_exists(f->scalars[SCALAR_SPLITS]))
@@ -77,18 +76,16 @@ static td_value_t weigh_parts(const frame_t *f, span_t rows, span_t columns) {
 }
 
 void kernel_merge(frame_t *f) {
-  span_t rows;
-  span_t columns;
-  frame_locate_block(f, td_program_id(f->b, 0), &rows, &columns);
+  span_t rows, columns;
+  frame_locate_block(f, &rows, &columns);
   td_value_t merged =
       frame_has(f, TENSOR_PART_LSES) ? weigh_parts(f, rows, columns) : add_parts(f, rows, columns);
   view_store(own_matrix(f, TENSOR_OUT, 0), rows, columns, merged);
 }
 
 void kernel_convert(frame_t *f) {
-  span_t rows;
-  span_t columns;
-  frame_locate_block(f, td_program_id(f->b, 0), &rows, &columns);
+  span_t rows, columns;
+  frame_locate_block(f, &rows, &columns);
   td_value_t tile = view_load(own_matrix(f, TENSOR_A, 0), rows, columns);
   view_store(own_matrix(f, TENSOR_OUT, 0), rows, columns, tile);
 }

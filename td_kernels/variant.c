@@ -1,10 +1,9 @@
 #include "td_kernels/variant.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/dtype.h"
+#include "base/text.h"
 
 #define NAME(id, name) #name,
 const char *const variant_kernel_names[] = {VARIANT_KERNELS(NAME)};
@@ -12,31 +11,24 @@ const char *const variant_tensor_names[] = {VARIANT_TENSORS(NAME)};
 const char *const variant_scalar_names[] = {VARIANT_SCALARS(NAME)};
 static const char *const constant_names[] = {VARIANT_CONSTANTS(NAME)};
 
-__attribute__((format(printf, 2, 3))) static void append(variant_text_t *line, const char *format,
-                                                         ...) {
-  size_t used = strlen(line->text);
-  va_list args;
-  va_start(args, format);
-  (void)vsnprintf(line->text + used, sizeof line->text - used, format, args);
-  va_end(args);
-}
-
 static void append_tensor(variant_text_t *line, const char *name, tensor_form_t form) {
-  append(line, " %s=%s[", name, dtype_name((td_dtype_t)form.dtype));
-  for (int axis = 0; axis < form.rank; ++axis) append(line, axis == form.unit_axis ? "1" : "?");
-  append(line, "]%s%s", form.is_aligned ? ",aligned" : "", form.is_nz ? ",nz" : "");
+  STRING_APPEND(line->text, " %s=%s[", name, dtype_name((td_dtype_t)form.dtype));
+  for (int axis = 0; axis < form.rank; ++axis)
+    STRING_APPEND(line->text, axis == form.unit_axis ? "1" : "?");
+  STRING_APPEND(line->text, "]%s%s", form.is_aligned ? ",aligned" : "", form.is_nz ? ",nz" : "");
 }
 
 variant_text_t variant_text(const variant_t *variant) {
   variant_text_t line = {""};
-  append(&line, "%s", variant_kernel_names[variant->kernel]);
+  STRING_APPEND(line.text, "%s", variant_kernel_names[variant->kernel]);
   for (int i = 0; i < CONSTANT_COUNT; ++i)
-    if (variant->constants[i]) append(&line, " %s=%d", constant_names[i], variant->constants[i]);
+    if (variant->constants[i])
+      STRING_APPEND(line.text, " %s=%d", constant_names[i], variant->constants[i]);
   for (int i = 0; i < TENSOR_COUNT; ++i)
     if (variant->tensors[i].rank)
       append_tensor(&line, variant_tensor_names[i], variant->tensors[i]);
   for (int i = 0; i < SCALAR_COUNT; ++i)
-    if (variant->has_scalar[i]) append(&line, " %s", variant_scalar_names[i]);
+    if (variant->has_scalar[i]) STRING_APPEND(line.text, " %s", variant_scalar_names[i]);
   return line;
 }
 

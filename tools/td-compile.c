@@ -27,13 +27,13 @@ static td_status_t compile(const cli_t *cli, const request_t *request, td_error_
   const char *report = NULL;
   RETURN_IF_ERROR(file_read(cli->arena, cli->operand, CLI_MAX_TEXT_BYTES, &source, error));
   if (artifact_has_magic(source.data, source.size)) {
-    return error_set(error, TD_INVALID_ARGUMENT, "%s is already compiled", cli->operand);
+    return REJECT("%s is already compiled", cli->operand);
   }
   RETURN_IF_ERROR(cli_compile(cli, cli->operand, source, request->stage, &result, &report, error));
 
   bool to_stdout = request->output && !strcmp(request->output, "-");
   if (to_stdout && isatty(STDOUT_FILENO) && memchr(result.data, '\0', result.size)) {
-    return error_set(error, TD_INVALID_ARGUMENT, "the output is binary: name a file with -o");
+    return REJECT("the output is binary: name a file with -o");
   }
   if (request->output) RETURN_IF_ERROR(file_write(request->output, &result, 1, error));
   (void)fputs(report, to_stdout ? stderr : stdout);

@@ -85,9 +85,8 @@ static td_status_t load_kernel(session_t *session, td_error_t *error) {
     RETURN_IF_ERROR(cli_compile(cli, path, bytes, NULL, &bytes, &report, error));
     if (cli->explain) (void)fputs(report, stdout);
   } else if (cli_steers_compiler(cli)) {
-    return error_set(error, TD_INVALID_ARGUMENT,
-                     "%s is already compiled, so -O0, --set, --disable and --explain cannot apply",
-                     path);
+    return REJECT("%s is already compiled, so -O0, --set, --disable and --explain cannot apply",
+                  path);
   }
   RETURN_IF_ERROR(open_device_for(session, path, bytes, error));
   return td_kernel_load(session->device, bytes.data, bytes.size, &session->kernel, error);

@@ -12,6 +12,7 @@
 //           could not be expressed, or never holds.
 #include "lowering/analysis/access.h"
 #include "lowering/analysis/affine_tensor.h"
+#include "lowering/analysis/flow.h"
 #include "lowering/analysis/interior.h"
 #include "lowering/analysis/logic.h"
 #include "lowering/analysis/loop.h"
@@ -216,8 +217,7 @@ static const char *obstacle(splitter_t *splitter, ir_ops_t body) {
   if (ir_is(splitter->loop, OP_SCF_WHILE)) return "not split, as it is a while loop";
   if (!loop_is_counted(splitter->loop)) return "not split, as its index is not a signed i32 or i64";
   for (int i = 0; i < body.count; ++i) {
-    if (IR_IS_ANY(body.at[i], OP_SCF_FOR, OP_SCF_WHILE))
-      return "not split, as it holds another loop";
+    if (flow_is_loop(body.at[i])) return "not split, as it holds another loop";
   }
   return NULL;
 }
@@ -254,7 +254,7 @@ static const char *split(splitter_t *splitter, ir_ops_t body) {
 static bool split_loops(pass_t *pass, MlirOperation function) {
   ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
-    if (!IR_IS_ANY(ops.at[i], OP_SCF_FOR, OP_SCF_WHILE)) continue;
+    if (!flow_is_loop(ops.at[i])) continue;
     splitter_t splitter = {pass, ops.at[i], {pass->arena}, {pass->arena}};
     ir_ops_t body = ir_collect(pass->arena, splitter.loop, OP_ANY);
     const char *outcome = obstacle(&splitter, body);

@@ -84,15 +84,15 @@ static bool read_fields(PyObject *dict, const field_t *fields, call_t *call) {
 
 typedef enum { ATTENTION, BACKWARD, MERGE, GEMM, CONVERT } function_t;
 
-static td_status_t run(function_t function, td_library_t *library, td_stream_t *stream,
-                       const call_t *call, td_error_t *error) {
+static td_status_t run(function_t function, td_library_t *library, const call_t *call,
+                       td_error_t *error) {
   switch (function) {
-    case ATTENTION: return td_attention(library, stream, &call->attention, error);
+    case ATTENTION: return td_attention(library, NULL, &call->attention, error);
     case BACKWARD:
-      return td_attention_backward(library, stream, &call->attention, &call->gradients, error);
-    case MERGE: return td_attention_merge(library, stream, &call->merge, error);
-    case GEMM: return td_gemm(library, stream, &call->gemm, error);
-    default: return td_convert(library, stream, &call->gemm.a, &call->gemm.c, error);
+      return td_attention_backward(library, NULL, &call->attention, &call->gradients, error);
+    case MERGE: return td_attention_merge(library, NULL, &call->merge, error);
+    case GEMM: return td_gemm(library, NULL, &call->gemm, error);
+    default: return td_convert(library, NULL, &call->gemm.a, &call->gemm.c, error);
   }
 }
 
@@ -106,30 +106,20 @@ static PyObject *call_function(function_t function, const field_t *fields, PyObj
   if (!library || !read_fields(dict, fields, &call)) return NULL;
   td_error_t error;
   PyThreadState *thread = PyEval_SaveThread();
-  td_status_t status = run(function, library, NULL, &call, &error);
+  td_status_t status = run(function, library, &call, &error);
   PyEval_RestoreThread(thread);
   return binding_none_or_raise(status, &error);
 }
 
-static PyObject *attention(PyObject *Py_UNUSED(module), PyObject *args) {
-  return call_function(ATTENTION, attention_fields, args);
-}
-
-static PyObject *attention_backward(PyObject *Py_UNUSED(module), PyObject *args) {
-  return call_function(BACKWARD, attention_fields, args);
-}
-
-static PyObject *merge(PyObject *Py_UNUSED(module), PyObject *args) {
-  return call_function(MERGE, merge_fields, args);
-}
-
-static PyObject *gemm(PyObject *Py_UNUSED(module), PyObject *args) {
-  return call_function(GEMM, matrix_fields, args);
-}
-
-static PyObject *convert(PyObject *Py_UNUSED(module), PyObject *args) {
-  return call_function(CONVERT, matrix_fields, args);
-}
+#define DEFINE_CALL(name, function, fields)                            \
+  static PyObject *name(PyObject *Py_UNUSED(module), PyObject *args) { \
+    return call_function(function, fields, args);                      \
+  }
+DEFINE_CALL(attention, ATTENTION, attention_fields)
+DEFINE_CALL(attention_backward, BACKWARD, attention_fields)
+DEFINE_CALL(merge, MERGE, merge_fields)
+DEFINE_CALL(gemm, GEMM, matrix_fields)
+DEFINE_CALL(convert, CONVERT, matrix_fields)
 
 // The library is never closed: like the shared device that it is on, it lasts for the process.
 static PyObject *open_library(PyObject *Py_UNUSED(module), PyObject *device_address) {

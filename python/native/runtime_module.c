@@ -167,8 +167,7 @@ static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *capsule) {
   PyThreadState *thread = PyEval_SaveThread();
   td_status_t status = td_stream_synchronize(stream, &error);
   PyEval_RestoreThread(thread);
-  if (status != TD_OK) return binding_raise(status, &error);
-  Py_RETURN_NONE;
+  return binding_none_or_raise(status, &error);
 }
 
 static PyObject *load_kernel(PyObject *Py_UNUSED(module), PyObject *args) {

@@ -17,25 +17,22 @@ from tdkit._kernel import Kernel
 __version__ = _runtime.version()
 __all__ = ["Compilation", "Descriptor", "Device", "Error", "Kernel", "activate", "compile"]
 
-# Names whose modules import PyTorch, and those modules.
-_LAZY = dict.fromkeys(
-    (
-        "flash_attn_func",
-        "flash_attn_varlen_func",
-        "flash_attn_with_kvcache",
-        "merge_attention",
-        "register_transformers",
-        "scaled_dot_product_attention",
-        "simulated",
-    ),
-    "tdkit._attention",
+# The names of tdkit._attention, which imports PyTorch.
+_LAZY = (
+    "flash_attn_func",
+    "flash_attn_varlen_func",
+    "flash_attn_with_kvcache",
+    "merge_attention",
+    "register_transformers",
+    "scaled_dot_product_attention",
+    "simulated",
 )
 
 
 def __getattr__(name: str) -> _Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'tdkit' has no attribute '{name}'")
-    globals()[name] = getattr(_importlib.import_module(_LAZY[name]), name)
+    globals()[name] = getattr(_importlib.import_module("tdkit._attention"), name)
     return globals()[name]
 
 

@@ -182,15 +182,17 @@ static td_status_t allocate(void *state, size_t bytes, void **out_address, td_er
   RETURN_CALL_IN_CONTEXT(ascend, aclrtMalloc, error, out_address, bytes, ACL_MEM_MALLOC_HUGE_FIRST);
 }
 
-static td_status_t try_release(const ascend_t *ascend, void *address, td_error_t *error) {
-  RETURN_CALL_IN_CONTEXT(ascend, aclrtFree, error, address);
-}
-
-static void release(void *state, void *address) {
-  ascend_t *ascend = state;
+static void release(ascend_t *ascend, const char *name, int (*call)(void *), void *handle) {
   td_error_t error;
-  vendor_keep_failure(&ascend->failed_release, try_release(ascend, address, &error), &error);
+  void *previous = NULL;
+  td_status_t status = enter(ascend, &previous, &error);
+  if (status == TD_OK)
+    status = leave(ascend, previous, check(ascend, name, call(handle), &error), &error);
+  vendor_keep_failure(&ascend->failed_release, status, &error);
 }
+#define RELEASE(ascend, name, handle) release(ascend, #name, ((ascend_t *)(ascend))->name, handle)
+
+static void free_memory(void *state, void *address) { RELEASE(state, aclrtFree, address); }
 
 static td_status_t copy(const ascend_t *ascend, void *to, const void *from, size_t bytes,
                         int direction, td_error_t *error) {
@@ -218,14 +220,8 @@ static td_status_t create_stream(void *state, void **out_stream, td_error_t *err
   return leave(ascend, previous, status, error);
 }
 
-static td_status_t try_destroy_stream(const ascend_t *ascend, void *stream, td_error_t *error) {
-  RETURN_CALL_IN_CONTEXT(ascend, aclrtDestroyStream, error, stream);
-}
-
 static void destroy_stream(void *state, void *stream) {
-  ascend_t *ascend = state;
-  td_error_t error;
-  vendor_keep_failure(&ascend->failed_release, try_destroy_stream(ascend, stream, &error), &error);
+  RELEASE(state, aclrtDestroyStream, stream);
 }
 
 static td_status_t synchronize(void *state, void *stream, td_error_t *error) {
@@ -320,7 +316,7 @@ const device_ops_t ascend_device = {
     .close = close_device,
     .concurrency = concurrency,
     .allocate = allocate,
-    .free = release,
+    .free = free_memory,
     .write = write_memory,
     .read = read_memory,
     .create_stream = create_stream,

@@ -19,9 +19,8 @@ static td_status_t choose_threads(int32_t asked, int32_t *out_threads, td_error_
   char *rest = NULL;
   long threads = strtol(setting, &rest, 10);
   if (*rest || threads < 1 || threads > POOL_MAX_THREADS) {
-    return error_set(error, TD_INVALID_ARGUMENT,
-                     "TDKIT_NUM_THREADS is '%s', not a number from 1 to %d", setting,
-                     POOL_MAX_THREADS);
+    return REJECT("TDKIT_NUM_THREADS is '%s', not a number from 1 to %d", setting,
+                  POOL_MAX_THREADS);
   }
   *out_threads = (int32_t)threads;
   return TD_OK;
@@ -38,7 +37,7 @@ static td_status_t cpu_close(void *state, td_error_t *error) {
 static td_status_t cpu_open(const td_device_options_t *options, void **out_state,
                             td_error_t *error) {
   if (options->simulate) {
-    return error_set(error, TD_INVALID_ARGUMENT, "the cpu target has no simulator");
+    return REJECT("the cpu target has no simulator");
   }
   if (options->ordinal) {
     return error_set(error, TD_UNAVAILABLE, "there is no cpu device %d, only 0", options->ordinal);
@@ -92,10 +91,7 @@ static td_status_t cpu_read(void *state, const void *address, void *host, size_t
 static td_status_t cpu_load(void *state, const artifact_t *artifact, void **out_code,
                             td_error_t *error) {
   (void)state;
-  loaded_code_t *code = NULL;
-  RETURN_IF_ERROR(loader_load(artifact, &code, error));
-  *out_code = code;
-  return TD_OK;
+  return loader_load(artifact, out_code, error);
 }
 
 static void cpu_unload(void *state, void *code) {

@@ -52,7 +52,7 @@ static td_status_t open_library(const artifact_t *artifact, void **out_library, 
   return status;
 }
 
-td_status_t loader_load(const artifact_t *artifact, loaded_code_t **out_code, td_error_t *error) {
+td_status_t loader_load(const artifact_t *artifact, void **out_code, td_error_t *error) {
   cpu_features_t missing = artifact->cpu_features & ~cpu_features_of_host();
   if (missing) {
     return error_set(error, TD_UNSUPPORTED,

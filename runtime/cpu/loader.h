@@ -10,8 +10,8 @@ typedef struct loaded_code_t {
   _Atomic int64_t program_nanoseconds;  // What a program took in the latest launch; 0 before any.
 } loaded_code_t;
 
-// Refuses code that needs features which this CPU lacks.
-td_status_t loader_load(const artifact_t *artifact, loaded_code_t **out_code, td_error_t *error);
+// Gives a loaded_code_t. Refuses code that needs features which this CPU lacks.
+td_status_t loader_load(const artifact_t *artifact, void **out_code, td_error_t *error);
 void loader_unload(loaded_code_t *code);
 
 #endif  // TDKIT_RUNTIME_CPU_LOADER_H

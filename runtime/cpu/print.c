@@ -1,24 +1,13 @@
 #include "runtime/cpu/print.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
 
 #include "base/dtype.h"
-
-__attribute__((format(printf, 2, 3))) static void append(print_line_t *line, const char *format,
-                                                         ...) {
-  size_t used = strlen(line->text);
-  va_list args;
-  va_start(args, format);
-  (void)vsnprintf(line->text + used, sizeof line->text - used, format, args);
-  va_end(args);
-}
+#include "base/text.h"
 
 static void append_tuple(print_line_t *line, const char *name, const int32_t *values, int count) {
-  for (int i = 0; i < count; ++i) append(line, "%s%d", i ? ", " : name, values[i]);
-  if (count) append(line, ")");
+  for (int i = 0; i < count; ++i) STRING_APPEND(line->text, "%s%d", i ? ", " : name, values[i]);
+  if (count) STRING_APPEND(line->text, ")");
 }
 
 static void append_value(print_line_t *line, int32_t format, uint64_t bits) {
@@ -27,13 +16,13 @@ static void append_value(print_line_t *line, int32_t format, uint64_t bits) {
   if (!width) return;
   bits &= UINT64_MAX >> (64 - width);
   if (format & TD_ABI_PRINT_HEX) {
-    append(line, "0x%0*" PRIx64, (width + 3) / 4, bits);
+    STRING_APPEND(line->text, "0x%0*" PRIx64, (width + 3) / 4, bits);
   } else if (dtype_is_float(dtype)) {
-    append(line, "%f", dtype_decode_float(dtype, bits));
+    STRING_APPEND(line->text, "%f", dtype_decode_float(dtype, bits));
   } else if (format & TD_ABI_PRINT_SIGNED) {
-    append(line, "%" PRId64, dtype_decode_int(dtype, bits));
+    STRING_APPEND(line->text, "%" PRId64, dtype_decode_int(dtype, bits));
   } else {
-    append(line, "%" PRIu64, bits);
+    STRING_APPEND(line->text, "%" PRIu64, bits);
   }
 }
 
@@ -42,7 +31,7 @@ print_line_t print_format(const int32_t program[3], const char *prefix, const in
   print_line_t line = {""};
   append_tuple(&line, "pid (", program, 3);
   append_tuple(&line, " idx (", indices, rank);
-  append(&line, "%s%.512s", *prefix == ' ' ? "" : " ", prefix);
+  STRING_APPEND(line.text, "%s%.512s", *prefix == ' ' ? "" : " ", prefix);
   append_value(&line, format, bits);
   return line;
 }

@@ -79,25 +79,17 @@ static td_status_t leave_device(const hip_t *hip, thread_state_t previous, const
 static td_status_t load_library(hip_t *hip, td_error_t *error) {
   static const char *const names[] = {"libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6",
                                       "/opt/rocm/lib/libamdhip64.so", NULL};
-  static const struct {
-    const char *name;
-    size_t offset;
-  } functions[] = {
-#define ENTRY(result, name, ...) {#name, offsetof(hip_t, name)},
-      HIP_FUNCTIONS(ENTRY)
-#undef ENTRY
-  };
   void *library = NULL;
   RETURN_IF_ERROR(hip->simulated ? vendor_open_simulator("libtdkit_sim_gfx942.so", &library, error)
                                  : vendor_open(names, &library, error));
-  for (size_t i = 0; i < sizeof functions / sizeof functions[0]; ++i)
-    RETURN_IF_ERROR(
-        vendor_resolve(library, functions[i].name, (char *)hip + functions[i].offset, error));
-  if (!hip->simulated) return TD_OK;
-  RETURN_IF_ERROR(
-      vendor_resolve(library, "td_sim_keep_counting", (void *)&hip->td_sim_keep_counting, error));
-  return vendor_resolve(library, "td_sim_visit_counters", (void *)&hip->td_sim_visit_counters,
-                        error);
+  td_status_t status = TD_OK;
+#define RESOLVE(result, name, ...) \
+  status = status ? status : vendor_resolve(library, #name, (void *)&hip->name, error);
+  HIP_FUNCTIONS(RESOLVE)
+  if (!hip->simulated) return status;
+  HIP_SIMULATOR_FUNCTIONS(RESOLVE)
+#undef RESOLVE
+  return status;
 }
 
 static td_status_t find_device(hip_t *hip, td_error_t *error) {

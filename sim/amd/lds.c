@@ -84,10 +84,9 @@ static bool bind_transfer(instruction_t *instruction, direction_t direction, con
   int stride = skip_prefix(&name, "st64") ? 64 : 1;
   if (!skip_prefix(&name, "_") || !transfer_parse(&form->transfer, direction, name)) return false;
   if (form->part_count == 1) return true;
-  form->offsets[0] =
-      stride * form->transfer.bytes * instruction_take_value(instruction, "offset0", 0);
-  form->offsets[1] =
-      stride * form->transfer.bytes * instruction_take_value(instruction, "offset1", 0);
+  stride *= form->transfer.bytes;
+  form->offsets[0] = stride * instruction_take_value(instruction, "offset0", 0);
+  form->offsets[1] = stride * instruction_take_value(instruction, "offset1", 0);
   return true;
 }
 

@@ -19,10 +19,9 @@ static td_status_t measure(const char *name, const list_t *offsets, int64_t sequ
   for (int64_t i = sequence; i <= sequence + 1; ++i) {
     int64_t offset = list_at(offsets, i, 0);
     if (offset < least || offset > tokens)
-      return error_set(error, TD_INVALID_ARGUMENT,
-                       "%s[%" PRId64 "] is %" PRId64 "; it must be from %" PRId64 " to %" PRId64
-                       ", as offsets cannot decrease or pass the last token",
-                       name, i, offset, least, tokens);
+      return REJECT("%s[%" PRId64 "] is %" PRId64 "; it must be from %" PRId64 " to %" PRId64
+                    ", as offsets cannot decrease or pass the last token",
+                    name, i, offset, least, tokens);
     *out_length = offset - least;
     least = offset;
   }
@@ -44,10 +43,9 @@ static td_status_t check_sequence(problem_t *p, const lists_t *lists, int64_t i,
   if (!tensor_is_given(&a->new_k)) new_keys = 0;
   int64_t keys = tensor_is_given(&a->key_lengths) ? list_at(&lists->key_lengths, i, 0) : room;
   if (keys < new_keys || keys > room)
-    return error_set(error, TD_INVALID_ARGUMENT,
-                     "key_lengths[%" PRId64 "] is %" PRId64 " with %" PRId64
-                     " new keys, but the cache holds from %" PRId64 " to %" PRId64,
-                     i, keys, new_keys, new_keys, room);
+    return REJECT("key_lengths[%" PRId64 "] is %" PRId64 " with %" PRId64
+                  " new keys, but the cache holds from %" PRId64 " to %" PRId64,
+                  i, keys, new_keys, new_keys, room);
   p->queries = max64(p->queries, queries);
   p->keys = max64(p->keys, keys);
   p->key_capacity = max64(p->key_capacity, room);

@@ -87,7 +87,7 @@ static td_status_t launch_run(const plan_t *plan, const launch_t *launch, const 
 }
 
 td_status_t plan_check_library(const td_library_t *library, td_error_t *error) {
-  return library ? TD_OK : error_set(error, TD_INVALID_ARGUMENT, "the library is NULL");
+  return library ? TD_OK : REJECT("the library is NULL");
 }
 
 td_status_t plan_start(plan_t *plan, td_library_t *library, td_stream_t *stream,

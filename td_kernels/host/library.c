@@ -25,11 +25,9 @@ td_status_t td_library_open(td_device_t *device, const td_library_options_t *opt
                             td_library_t **out_library, td_error_t *error) {
   td_library_options_t o;
   RETURN_IF_ERROR(SIZED_READ(td_library_options_t, options, &o, error));
-  if (!device || !out_library)
-    return error_set(error, TD_INVALID_ARGUMENT, "td_library_open needs a device and a result");
+  if (!device || !out_library) return REJECT("td_library_open needs a device and a result");
   bool is_bundle = o.bundle && *o.bundle;
-  if (!o.compiler && !is_bundle)
-    return error_set(error, TD_INVALID_ARGUMENT, "a library needs a compiler or a bundle");
+  if (!o.compiler && !is_bundle) return REJECT("a library needs a compiler or a bundle");
   if (o.compiler && o.compiler->version != VARIANT_VERSION)
     return error_set(error, TD_UNSUPPORTED, "libtdkit and libtdkit_kernels differ in version");
   const profile_t *profile = profile_find(td_device_target(device));
@@ -117,7 +115,6 @@ static td_status_t compile_record(request_t *request, const tiles_t *tiles, td_e
   free(ir);
   if (status != TD_OK) return status;
   text_free(&request->record);
-  request->record = (text_t){0};
   text_printf(&request->record, "%s\n", request->name.text);
   tiles_append(&request->record, &request->asked);
   tiles_append(&request->record, tiles);

@@ -3,11 +3,6 @@
 #include "base/sized.h"
 #include "td_kernels/host/launch.h"
 
-enum {
-  INPUT = TENSOR_REQUIRED | TENSOR_MAY_BE_NZ,
-  OUTPUT = INPUT | TENSOR_WRITTEN,
-};
-
 #define MATRIX_AXES AXES("batch size", "row count", "column count")
 
 void plan_add_merge(plan_t *plan, const td_merge_t *merge) {
@@ -48,7 +43,7 @@ static td_status_t check_merge(const td_merge_t *merge, td_error_t *error) {
                     {n[0], n[1], n[2], n[3]}},
                    {"out", &merge->out, OUTPUT, FLOAT_DTYPES, TOKEN_AXES, {n[1], n[2], n[3], n[4]}},
                    {"lse", &merge->lse, TENSOR_WRITTEN, f32, ROW_AXES, {n[1], n[2], n[3]}}));
-  return n[4] ? TD_OK : error_set(error, TD_INVALID_ARGUMENT, "the value size of parts is 0");
+  return n[4] ? TD_OK : REJECT("the value size of parts is 0");
 }
 
 td_status_t td_attention_merge(td_library_t *library, td_stream_t *stream, const td_merge_t *merge,
@@ -71,7 +66,7 @@ static td_status_t check_gemm(const td_gemm_t *gemm, td_error_t *error) {
   RETURN_IF_ERROR(TENSOR_CHECK(
       error, {"b", b, INPUT, 1U << a->dtype, MATRIX_AXES, {b_batch, a->shape[2], ANY_SIZE}},
       {"c", &gemm->c, OUTPUT, FLOAT_DTYPES, MATRIX_AXES, {batch, a->shape[1], b->shape[2]}}));
-  return gemm->splits >= 0 ? TD_OK : error_set(error, TD_INVALID_ARGUMENT, "splits is negative");
+  return gemm->splits >= 0 ? TD_OK : REJECT("splits is negative");
 }
 
 td_status_t td_gemm(td_library_t *library, td_stream_t *stream, const td_gemm_t *gemm,
@@ -108,8 +103,7 @@ static td_tensor_t with_rank_four(td_tensor_t tensor) {
 
 td_status_t td_convert(td_library_t *library, td_stream_t *stream, const td_tensor_t *from,
                        const td_tensor_t *to, td_error_t *error) {
-  if (!from || from->rank < 2 || from->rank > 4)
-    return error_set(error, TD_INVALID_ARGUMENT, "from must have rank 2, 3 or 4");
+  if (!from || from->rank < 2 || from->rank > 4) return REJECT("from must have rank 2, 3 or 4");
   const int64_t *n = from->shape;
   const char *const *axes =
       AXES("outer size", "batch size", "row count", "column count") + (4 - from->rank);

@@ -51,10 +51,9 @@ static bool is_page(const td_attention_t *a, int64_t entry) {
 
 static td_status_t refuse(const td_attention_t *a, const list_t *table, int64_t sequence,
                           int64_t column, td_error_t *error) {
-  return error_set(error, TD_INVALID_ARGUMENT,
-                   "page_table[%" PRId64 "][%" PRId64 "] is %" PRId64 ", but the cache has %" PRId64
-                   " pages",
-                   sequence, column, list_at(table, sequence, column), a->k.shape[AXIS_BATCH]);
+  return REJECT("page_table[%" PRId64 "][%" PRId64 "] is %" PRId64 ", but the cache has %" PRId64
+                " pages",
+                sequence, column, list_at(table, sequence, column), a->k.shape[AXIS_BATCH]);
 }
 
 td_status_t pages_check(problem_t *problem, const list_t *table, lengths_t sequence,

@@ -4,20 +4,15 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum {
-  MAX_FEATURES = 4096,
-  MAX_WINDOW_BLOCK = 1 << 20,
-  INPUT = TENSOR_REQUIRED | TENSOR_MAY_BE_NZ,
-  OUTPUT = INPUT | TENSOR_WRITTEN,
-};
+enum { MAX_FEATURES = 4096, MAX_WINDOW_BLOCK = 1 << 20 };
 
 #define SHAPE_OF(tensor) \
   {(tensor).shape[0], (tensor).shape[1], (tensor).shape[2], (tensor).shape[3]}
 
 // Fails with the message unless `condition` holds.
-#define REQUIRE(condition, ...)                                                  \
-  do {                                                                           \
-    if (!(condition)) return error_set(error, TD_INVALID_ARGUMENT, __VA_ARGS__); \
+#define REQUIRE(condition, ...)                   \
+  do {                                            \
+    if (!(condition)) return REJECT(__VA_ARGS__); \
   } while (0)
 
 static td_status_t check_numbers(const td_attention_t *a, td_error_t *error) {

@@ -50,24 +50,23 @@ static td_status_t check_size(const expectation_t *expected, int axis, td_error_
   int64_t size = expected->tensor->shape[axis];
   int64_t wanted = expected->shape[axis];
   if (size < 0 || size > MAX_LENGTH)
-    return error_set(error, TD_INVALID_ARGUMENT, "%s must have a %s from 0 to %d, not %" PRId64,
-                     expected->name, expected->axes[axis], MAX_LENGTH, size);
+    return REJECT("%s must have a %s from 0 to %d, not %" PRId64, expected->name,
+                  expected->axes[axis], MAX_LENGTH, size);
   bool broadcasts = expected->flags & TENSOR_BROADCASTS;
   bool may_exceed = expected->flags & TENSOR_MAY_EXCEED && axis >= expected->tensor->rank - 2;
   if (wanted == ANY_SIZE || size == wanted || (broadcasts && size == 1) ||
       (may_exceed && size > wanted))
     return TD_OK;
-  return error_set(error, TD_INVALID_ARGUMENT, "%s must have %s %s%" PRId64 "%s, not %" PRId64,
-                   expected->name, expected->axes[axis], may_exceed ? "at least " : "", wanted,
-                   broadcasts && wanted != 1 ? " or 1" : "", size);
+  return REJECT("%s must have %s %s%" PRId64 "%s, not %" PRId64, expected->name,
+                expected->axes[axis], may_exceed ? "at least " : "", wanted,
+                broadcasts && wanted != 1 ? " or 1" : "", size);
 }
 
 static td_status_t check_shape(const expectation_t *expected, td_error_t *error) {
   int rank = 0;
   while (expected->axes[rank]) ++rank;
   if (expected->tensor->rank != rank)
-    return error_set(error, TD_INVALID_ARGUMENT, "%s must have rank %d, not %d", expected->name,
-                     rank, expected->tensor->rank);
+    return REJECT("%s must have rank %d, not %d", expected->name, rank, expected->tensor->rank);
   for (int axis = 0; axis < rank; ++axis) RETURN_IF_ERROR(check_size(expected, axis, error));
   return TD_OK;
 }
@@ -90,16 +89,15 @@ static td_status_t check_memory(const expectation_t *expected, td_error_t *error
   const char *name = expected->name;
   bool may_be_nz = expected->flags & TENSOR_MAY_BE_NZ;
   if (tensor->layout != TD_LAYOUT_STRIDED && (tensor->layout != TD_LAYOUT_NZ || !may_be_nz))
-    return error_set(error, TD_INVALID_ARGUMENT, "%s cannot have layout %d", name, tensor->layout);
+    return REJECT("%s cannot have layout %d", name, tensor->layout);
   for (int axis = 0; axis < tensor->rank; ++axis)
     if (tensor->shape[axis] == 0) return TD_OK;
-  if (!tensor->data) return error_set(error, TD_INVALID_ARGUMENT, "%s has no data", name);
+  if (!tensor->data) return REJECT("%s has no data", name);
   if ((uintptr_t)tensor->data % td_dtype_size(tensor->dtype) != 0)
-    return error_set(error, TD_INVALID_ARGUMENT, "%s is not aligned to its elements", name);
+    return REJECT("%s is not aligned to its elements", name);
   for (int axis = 0; axis < tensor->rank && expected->flags & TENSOR_WRITTEN; ++axis)
     if (tensor->shape[axis] > 1 && tensor->strides[axis] == 0)
-      return error_set(error, TD_INVALID_ARGUMENT, "%s is written, so it cannot have a stride of 0",
-                       name);
+      return REJECT("%s is written, so it cannot have a stride of 0", name);
   return TD_OK;
 }
 
@@ -107,7 +105,7 @@ td_status_t tensor_check(const expectation_t *expected, size_t count, td_error_t
   for (; count > 0; --count, ++expected) {
     if (!expected->tensor || !tensor_is_given(expected->tensor)) {
       if (!(expected->flags & TENSOR_REQUIRED)) continue;
-      return error_set(error, TD_INVALID_ARGUMENT, "%s is missing", expected->name);
+      return REJECT("%s is missing", expected->name);
     }
     RETURN_IF_ERROR(check_shape(expected, error));
     RETURN_IF_ERROR(check_dtype(expected, error));

@@ -14,6 +14,8 @@ enum {
   TENSOR_BROADCASTS = 4,  // Any axis may have size 1.
   TENSOR_MAY_BE_NZ = 8,
   TENSOR_MAY_EXCEED = 16,  // The last two axes may be longer.
+  INPUT = TENSOR_REQUIRED | TENSOR_MAY_BE_NZ,
+  OUTPUT = INPUT | TENSOR_WRITTEN,
 };
 
 #define DTYPE_SET(name) (1U << TD_DTYPE_##name)

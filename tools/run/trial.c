@@ -25,13 +25,12 @@ static td_status_t check_against_param(const case_arg_t *arg, const td_param_t *
                                        td_error_t *error) {
   if (!param || param->kind != arg->kind) return TD_OK;
   if (arg->kind == TD_KIND_SCALAR && arg->dtype != param->dtype) {
-    return error_set(error, TD_INVALID_ARGUMENT, "expected %s, got %s", dtype_name(param->dtype),
-                     dtype_name(arg->dtype));
+    return REJECT("expected %s, got %s", dtype_name(param->dtype), dtype_name(arg->dtype));
   }
   for (int axis = 0; arg->kind == TD_KIND_DESCRIPTOR && axis < param->rank; ++axis) {
     if (!arg->block[0] || arg->block[axis] == param->block[axis]) continue;
-    return error_set(error, TD_INVALID_ARGUMENT, "expected a block of %d along axis %d, got %lld",
-                     param->block[axis], axis, (long long)arg->block[axis]);
+    return REJECT("expected a block of %d along axis %d, got %lld", param->block[axis], axis,
+                  (long long)arg->block[axis]);
   }
   return TD_OK;
 }
@@ -60,8 +59,8 @@ td_status_t trial_prepare(trial_t *trial, guard_side_t side, td_error_t *error) 
   for (int i = 0; i < test->args.count; ++i) {
     const td_param_t *param = td_kernel_param(trial->kernel, (size_t)i);
     if (counts_agree && check_against_param(&test->args.at[i], param, error) != TD_OK) {
-      return error_set(error, TD_INVALID_ARGUMENT, "argument %d ('%s') of kernel '%s': %s", i,
-                       param->name, td_kernel_name(trial->kernel), error->message);
+      return REJECT("argument %d ('%s') of kernel '%s': %s", i, param->name,
+                    td_kernel_name(trial->kernel), error->message);
     }
     trial->args[i] = launch_arg(trial, &test->args.at[i]);
   }

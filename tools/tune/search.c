@@ -158,5 +158,5 @@ td_status_t search_run(const search_t *search, tiles_t *out_best, bool *out_saw_
   if (!climb.best) return error_set(error, TD_UNSUPPORTED, "no candidate ran");
   *out_best = climb.best->tiles;
   td_library_close(climb.best->library);
-  return climb.bad_setting ? error_set(error, TD_INVALID_ARGUMENT, "%s", climb.bad_setting) : TD_OK;
+  return climb.bad_setting ? REJECT("%s", climb.bad_setting) : TD_OK;
 }
