@@ -56,6 +56,9 @@ static hip_result_t leave(hip_result_t failure) {
   return finding_exists(&finding) ? failure : HIP_SUCCESS;
 }
 
+// The result of `step`, which runs between enter() and leave().
+#define LOCKED(step) (enter(), leave(step))
+
 // Returns from a call that has entered, if `step` fails.
 #define LEAVE_IF_FAILED(step)                          \
   do {                                                 \
@@ -122,8 +125,7 @@ hip_result_t hipGetDevicePropertiesR0600(hip_properties_t *properties, int ordin
 }
 
 hip_result_t hipDeviceSynchronize(void) {
-  enter();
-  return leave(capture_check_none(__func__, HIP_CAPTURE_UNSUPPORTED, &finding));
+  return LOCKED(capture_check_none(__func__, HIP_CAPTURE_UNSUPPORTED, &finding));
 }
 
 // Memory.
@@ -211,28 +213,21 @@ hip_result_t hipMemcpyWithStream(void *to, const void *from, size_t bytes, int k
 
 hip_result_t hipStreamCreateWithFlags(void **stream, unsigned flags) {
   if (flags > HIP_STREAM_NON_BLOCKING) return require(false, HIP_INVALID_VALUE, "unknown flags");
-  enter();
-  return leave(stream_create((stream_t **)stream, &finding));
+  return LOCKED(stream_create((stream_t **)stream, &finding));
 }
 
 hip_result_t hipStreamSynchronize(void *stream) {
-  enter();
-  return leave(stream_synchronize(stream, &finding));
+  return LOCKED(stream_synchronize(stream, &finding));
 }
 
-hip_result_t hipStreamDestroy(void *stream) {
-  enter();
-  return leave(stream_destroy(stream, &finding));
-}
+hip_result_t hipStreamDestroy(void *stream) { return LOCKED(stream_destroy(stream, &finding)); }
 
 hip_result_t hipStreamBeginCapture(void *stream, int mode) {
-  enter();
-  return leave(capture_begin(stream, mode, &finding));
+  return LOCKED(capture_begin(stream, mode, &finding));
 }
 
 hip_result_t hipStreamEndCapture(void *stream, void **graph) {
-  enter();
-  return leave(capture_end(stream, (graph_t **)graph, &finding));
+  return LOCKED(capture_end(stream, (graph_t **)graph, &finding));
 }
 
 hip_result_t hipStreamIsCapturing(void *stream, int *status) {
@@ -332,8 +327,7 @@ hip_result_t hipModuleLaunchKernel(void *function, unsigned grid_x, unsigned gri
 hip_result_t hipGraphInstantiateWithFlags(void **executable, void *graph,
                                           unsigned long long flags) {
   (void)flags;  // They concern nodes that allocate.
-  enter();
-  return leave(graph_instantiate(graph, (graph_t **)executable, &finding));
+  return LOCKED(graph_instantiate(graph, (graph_t **)executable, &finding));
 }
 
 hip_result_t hipGraphInstantiate(void **executable, void *graph, void **bad_node, char *log,
@@ -357,14 +351,10 @@ hip_result_t hipGraphLaunch(void *executable, void *stream) {
   return leave(HIP_INVALID_VALUE);
 }
 
-hip_result_t hipGraphDestroy(void *graph) {
-  enter();
-  return leave(graph_destroy(graph, false, &finding));
-}
+hip_result_t hipGraphDestroy(void *graph) { return LOCKED(graph_destroy(graph, false, &finding)); }
 
 hip_result_t hipGraphExecDestroy(void *executable) {
-  enter();
-  return leave(graph_destroy(executable, true, &finding));
+  return LOCKED(graph_destroy(executable, true, &finding));
 }
 
 // The simulator's own functions.
