@@ -178,6 +178,10 @@ MlirValue ir_select(ir_builder_t *b, MlirValue condition, MlirValue then, MlirVa
                          IR_TYPES(ir_type(then)));
 }
 
+bool ir_allows_contraction(ir_builder_t *b, MlirOperation op) {
+  return IR_SAME(ir_attr(op, "fastmath"), ir_parse_attr(b, "#arith.fastmath<contract>"));
+}
+
 void ir_allow_contraction(ir_builder_t *b, MlirValue x) {
   ir_set_attr(ir_producer(x), "fastmath", ir_parse_attr(b, "#arith.fastmath<contract>"));
 }

@@ -113,9 +113,9 @@ MlirBlock ir_add_block(ir_builder_t *b, MlirOperation op, int region, ir_types_t
 
 MlirOperation ir_repeat(ir_builder_t *b, MlirOperation op, ir_values_t operands,
                         ir_types_t results) {
-  return IR_CREATE(
-      b, ir_kind(op), operands, results,
-      IR_ATTRS({"predicate", ir_attr(op, "predicate")}, {"name", ir_attr(op, "name")}));
+  return IR_CREATE(b, ir_kind(op), operands, results,
+                   IR_ATTRS({"predicate", ir_attr(op, "predicate")}, {"name", ir_attr(op, "name")},
+                            {"fastmath", ir_attr(op, "fastmath")}));
 }
 
 static void remap_operands(MlirOperation op, const map_t *map) {

@@ -60,7 +60,7 @@ void ir_set_signature(ir_builder_t *b, MlirOperation function, ir_values_t resul
 MlirBlock ir_add_block(ir_builder_t *b, MlirOperation op, int region, ir_types_t arguments);
 void ir_insert(ir_builder_t *b, MlirOperation op);  // Takes it from where it is, if anywhere.
 
-// The elementwise `op` on other operands, without its fast-math flags or any pass's marks.
+// The elementwise `op` on other operands, with its fast-math flags but without any pass's marks.
 MlirOperation ir_repeat(ir_builder_t *b, MlirOperation op, ir_values_t operands,
                         ir_types_t results);
 
@@ -142,6 +142,7 @@ MlirValue ir_select(ir_builder_t *b, MlirValue condition, MlirValue then, MlirVa
 
 // Lets the float op that makes `x` become part of a fused multiply-add.
 void ir_allow_contraction(ir_builder_t *b, MlirValue x);
+bool ir_allows_contraction(ir_builder_t *b, MlirOperation op);
 
 // Shapes. A reshape or a broadcast that would change nothing gives its operand.
 

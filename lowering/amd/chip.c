@@ -53,7 +53,6 @@ amd_config_t amd_config(const pass_t *pass) {
       .panel = (int)pass_int_option(settings, "panel", 0),
       .by_chiplet = pass_int_option(settings, "chiplet-order", 0) != 0,
       .wide_offsets = pass_int_option(settings, "wide-offsets", 0) != 0,
-      .contract = pass_int_option(settings, "contract", 1) != 0,
   };
 }
 

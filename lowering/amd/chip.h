@@ -50,7 +50,7 @@ typedef struct {
   int waves, thread_bits;
   int stages, k_pack, waves_per_simd;  // The last is 0 unless asked for.
   int panel;
-  bool by_chiplet, wide_offsets, contract;
+  bool by_chiplet, wide_offsets;
 } amd_config_t;
 
 extern const option_info_t amd_options[];

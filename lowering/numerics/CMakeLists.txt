@@ -3,6 +3,6 @@ target_sources(tdkit_lowering PRIVATE
   formulas_by_exp.c
   formulas_f32.c
   formulas_f64.c
-  in_f32.c
+  legalize.c
   narrow_floats.c
 )

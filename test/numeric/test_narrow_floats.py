@@ -75,3 +75,29 @@ def test_long_sums_and_scans_of_ones_do_not_stall(machine):
     np.testing.assert_allclose(b.astype(float), counts, rtol=12 * 2**-9)
     np.testing.assert_allclose(h.astype(float), counts[::-1], rtol=12 * 2**-12)
     assert total[0] == 4096
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("fold", ["reduce", "scan"])
+def test_sums_and_scans_are_rounded_once(machine, dtype, fold):
+    """Every partial sum is exact in f32, so the order of the terms cannot matter."""
+    rows, columns = 16, 64
+    kept = f"{rows}x{columns}x{dtype}" if fold == "scan" else f"{rows}x{dtype}"
+    source = f"""
+    func.func @sums(%from: !td.desc<{rows}x{columns}x{dtype}>, %to: !td.desc<{kept}>) {{
+      %zero = arith.constant 0 : i32
+      %x = td.load %from[%zero, %zero] : !td.desc<{rows}x{columns}x{dtype}>
+      %y = td.{fold} %x axis 1 : tensor<{rows}x{columns}x{dtype}> -> tensor<{kept}> {{
+      ^bb0(%a: {dtype}, %b: {dtype}):
+        %sum = arith.addf %a, %b : {dtype}
+        td.yield %sum : {dtype}
+      }}
+      td.store %to[{"%zero, %zero" if fold == "scan" else "%zero"}], %y : !td.desc<{kept}>
+      return
+    }}"""
+    x = np.random.default_rng(0).integers(-2000, 2000, (rows, columns)).astype(FLOATS[dtype])
+    sums = x.astype(np.float32).cumsum(axis=1)
+    expected = (sums if fold == "scan" else sums[:, -1]).astype(FLOATS[dtype])
+    y = np.zeros(expected.shape, expected.dtype)
+    machine.run(source, 1, tdkit.Descriptor(x), tdkit.Descriptor(y))
+    assert y.tolist() == expected.tolist()

@@ -57,14 +57,16 @@ static MlirValue convert_by_bits(amd_thread_t *t, MlirOperation op, MlirValue x)
   return amd_bitcast(t, narrow_encode(b, x, to, toward_zero), amd_register_type(t, to));
 }
 
-// Rounding x * y - 0 to f16 is one instruction, and can write either half of a register. A plain
-// conversion cannot, so each pair would take a third instruction to pack. LLVM finds this by itself
-// for a product, but adds +0, which loses the sign of a zero.
+// An FMA with an f16 result can write either half of a register. A plain conversion cannot, so each
+// pair would take a third instruction to pack. So this computes x * 1 - 0, or y * z - 0 if x is a
+// product that may be contracted. LLVM would find the latter by itself, but it adds +0, which loses
+// the sign of a zero.
 static MlirValue round_to_f16(amd_thread_t *t, MlirValue x, MlirType half) {
-  MlirOperation product = t->config.contract ? ir_producer_if(x, OP_MULF) : IR_NO_OP;
-  MlirValue fused = IR_EXISTS(product) ? ir_fma(t->b, ir_operand(product, 0),
-                                                ir_operand(product, 1), t->minus_zero)
-                                       : ir_fma(t->b, x, t->one, t->minus_zero);
+  MlirOperation product = ir_producer_if(x, OP_MULF);
+  MlirValue fused =
+      IR_EXISTS(product) && ir_allows_contraction(t->b, product)
+          ? ir_fma(t->b, ir_operand(product, 0), ir_operand(product, 1), t->minus_zero)
+          : ir_fma(t->b, x, t->one, t->minus_zero);
   return ir_cast(t->b, OP_TRUNCF, fused, half);
 }
 
@@ -123,7 +125,6 @@ static ir_values_t operands_at(amd_thread_t *t, MlirOperation op, int index) {
 }
 
 static void emit_each(amd_thread_t *t, MlirOperation op) {
-  bool contracts = t->config.contract && IR_IS_ANY(op, OP_ADDF, OP_SUBF, OP_MULF);
   ir_types_t types = {0};
   for (int i = 0; i < ir_result_count(op); ++i) {
     amd_define(t, ir_result(op, i));
@@ -135,7 +136,6 @@ static void emit_each(amd_thread_t *t, MlirOperation op) {
     first.at[index] = emit_special(t, op, operands);
     if (IR_EXISTS(first.at[index])) continue;
     MlirOperation scalar = ir_repeat(t->b, op, operands, types);
-    if (contracts) ir_allow_contraction(t->b, ir_result(scalar, 0));
     for (int i = 0; i < types.count; ++i)
       amd_get(t, ir_result(op, i)).at[index] = ir_result(scalar, i);
   }

@@ -56,22 +56,11 @@ static MlirValue harmless_divisor(emitter_t *e, MlirOperation op, MlirValue x, M
   return ir_select(e->b, traps, ir_int(e->b, ir_type(divisor), 1), divisor);
 }
 
-static bool is_sum(MlirOperation op) { return IR_IS_ANY(op, OP_ADDF, OP_SUBF); }
-
-// A product is contracted only into its one user. Several, also behind a view or a cast that
-// vanishes, would disagree about its value, and x - max(x) could be positive.
-static bool may_contract(const emitter_t *e, MlirOperation op) {
-  if (!pass_int_option(e->pass->settings, "contract", e->pass->settings->optimise)) return false;
-  return is_sum(op) || (ir_is(op, OP_MULF) && is_sum(ir_only_user(ir_result(op, 0))));
-}
-
 static ir_values_t same_op_on(emitter_t *e, MlirOperation op, ir_values_t operands) {
   int lanes = (int)ir_element_count(ir_type(operands.at[0]));
   ir_types_t types = ir_types_of(e->b->arena, ir_results(e->b->arena, op));
   for (int i = 0; i < types.count; ++i) types.at[i] = register_type(e, types.at[i], lanes);
-  MlirOperation copy = ir_repeat(e->b, op, operands, types);
-  if (may_contract(e, op)) ir_allow_contraction(e->b, ir_result(copy, 0));
-  return ir_results(e->b->arena, copy);
+  return ir_results(e->b->arena, ir_repeat(e->b, op, operands, types));
 }
 
 static MlirValue emit_special(emitter_t *e, MlirOperation op, ir_values_t operands) {

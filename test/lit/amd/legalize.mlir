@@ -27,6 +27,15 @@ func.func @what_the_chip_has_stays(%a: tensor<16x16xbf16>, %c: tensor<16x16xf32>
   return
 }
 
+// CHECK-LABEL: @a_product_may_fuse_with_its_conversion
+// CHECK-NEXT: arith.mulf %arg0, %arg0 fastmath<contract>
+// CHECK-NEXT: arith.truncf %0 : f32 to f16
+func.func @a_product_may_fuse_with_its_conversion(%x: f32) {
+  %0 = arith.mulf %x, %x : f32
+  %1 = arith.truncf %0 : f32 to f16
+  return
+}
+
 // -----
 
 func.func @print() {
