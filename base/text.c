@@ -53,3 +53,7 @@ void text_free(text_t *text) {
   free(text->data);
   *text = (text_t){0};
 }
+
+size_t text_byte_order_mark(const char *bytes, size_t size) {
+  return size >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+}

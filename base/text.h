@@ -27,4 +27,8 @@ void string_append(char *string, size_t capacity, const char *format, ...)
 
 static inline const char *text_string(const text_t *text) { return text->data ? text->data : ""; }
 
+// The length of the UTF-8 byte-order mark that `bytes` start with, or 0. Some editors write one, so
+// every reader of a text file skips it.
+size_t text_byte_order_mark(const char *bytes, size_t size);
+
 #endif

@@ -177,11 +177,9 @@ td_status_t source_screen(arena_t *arena, source_t *source, td_error_t *error) {
   if (kind)
     return error_set(error, TD_INVALID_ARGUMENT, "%s: this is %s, not IR as UTF-8 text",
                      source->name, kind);
-  static const char byte_order_mark[] = "\xEF\xBB\xBF";
-  if (has_at(source, 0, byte_order_mark)) {
-    source->bytes += strlen(byte_order_mark);
-    source->size -= strlen(byte_order_mark);
-  }
+  size_t mark = text_byte_order_mark(source->bytes, source->size);
+  source->bytes += mark;
+  source->size -= mark;
   if (skip_spaces(source, 0) == source->size)
     return error_set(error, TD_INVALID_ARGUMENT, "%s: the text is empty", source->name);
   return screen_tokens(&(screen_t){source, error, .line = 1, .aliases = {arena}});

@@ -43,9 +43,8 @@ static td_status_t read_all(const char *path, text_t *bytes, td_error_t *error) 
 
 static td_status_t open_record(file_format_t format, const char *path, const text_t *bytes,
                                text_t *contents, td_error_t *error) {
-  static const char byte_order_mark[] = "\xEF\xBB\xBF";
   const char *at = text_string(bytes), *end = at + bytes->size;
-  if (strncmp(at, byte_order_mark, strlen(byte_order_mark)) == 0) at += strlen(byte_order_mark);
+  at += text_byte_order_mark(at, bytes->size);
   char start[32];
   int length = snprintf(start, sizeof start, "tdkit %s ", format.name);
   if (strncmp(at, start, length) != 0)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "tools/run/fields.h"
 #include "tools/run/npy.h"
 
@@ -240,7 +241,7 @@ td_status_t case_parse(arena_t *arena, const char *path, bytes_t text, case_t *o
   if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff")) {
     return REJECT("%s is in UTF-16: save it as UTF-8", path);
   }
-  size_t mark = starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
+  size_t mark = text_byte_order_mark(text.data, text.size);
   json_error_t fault;
   json_t *root = json_loadb(text.data + mark, text.size - mark, JSON_REJECT_DUPLICATES, &fault);
   if (!root) {
