@@ -55,3 +55,21 @@ def test_small_numbers_keep_their_value(machine, source, is_signed):
     machine.run(casting_kernel(routes, is_signed), 1, *map(tdkit.Descriptor, arrays))
     for route, array in zip(routes, arrays[1:]):
         assert array.astype(float).tolist() == values.tolist(), route
+
+
+@pytest.mark.parametrize("is_signed", [True, False], ids=["signed", "unsigned"])
+@pytest.mark.parametrize(
+    ("source", "exponents"), [("i32", [24, 25, 29, 30]), ("i64", [24, 39, 54, 62])]
+)
+def test_large_integers_are_rounded_to_bf16_once(machine, source, exponents, is_signed):
+    """Each is 1 away from a tie between two bf16. Rounded to f32 first, it would become the tie."""
+    if machine.target == "ascend910b":
+        pytest.skip("Ascend converts integers by way of f32")
+    values, expected = [], []
+    for exponent, sign in itertools.product(exponents, [1, -1 if is_signed else 1]):
+        power, ulp = 2**exponent, 2 ** (exponent - 7)
+        values += [sign * (power + ulp // 2 + 1), sign * (power + 3 * ulp // 2 - 1)]
+        expected += 2 * [sign * (power + ulp)]
+    x, y = np.array(values, DTYPES[source]), np.zeros(16, DTYPES["bf16"])
+    machine.run(casting_kernel([(source, "bf16")], is_signed), 1, *map(tdkit.Descriptor, [x, y]))
+    assert y.astype(float).tolist() == expected

@@ -1,9 +1,10 @@
-// Ops that work register by register.
+// Constants, and what this chip adds to the shared elementwise emitter.
+#include "lowering/llvm/elementwise.h"
+
 #include <math.h>
 
 #include "lowering/amd/emit/thread.h"
 #include "lowering/amd/passes.h"
-#include "lowering/analysis/scalars.h"
 #include "lowering/numerics/narrow_floats.h"
 
 static MlirValue scalar_constant(amd_thread_t *t, MlirAttribute constant, MlirType type) {
@@ -43,20 +44,6 @@ void amd_emit_constant(amd_thread_t *t, MlirOperation op) {
   }
 }
 
-// The float conversions that LLVM lacks. Null for the others.
-static MlirValue convert_by_bits(amd_thread_t *t, MlirOperation op, MlirValue x) {
-  ir_builder_t *b = t->b;
-  MlirType from = ir_element(ir_type(ir_operand(op, 0)));
-  MlirType to = ir_element(ir_type(ir_result(op, 0)));
-  bool toward_zero = narrow_rounds_toward_zero(op);
-  if (narrow_is_fp8(from))
-    return ir_cast(b, ir_bits(to) < 32 ? OP_TRUNCF : OP_EXTF, narrow_decode(b, x, from), to);
-  if (!narrow_is_fp8(to) && !toward_zero) return IR_NO_VALUE;
-  if (!narrow_is(to)) return narrow_f64_toward_zero(b, x);
-  if (narrow_is(from)) x = ir_cast(b, OP_EXTF, x, ir_f32_type(b));
-  return amd_bitcast(t, narrow_encode(b, x, to, toward_zero), amd_register_type(t, to));
-}
-
 // An FMA with an f16 result can write either half of a register. A plain conversion cannot, so each
 // pair would take a third instruction to pack. So this computes x * 1 - 0, or y * z - 0 if x is a
 // product that may be contracted. LLVM would find the latter by itself, but it adds +0, which loses
@@ -84,6 +71,12 @@ static MlirValue round_to_bf16(amd_thread_t *t, MlirValue x, MlirType bf16) {
   return halves[1];
 }
 
+static MlirValue convert_16_bits(void *thread, MlirValue x, MlirType from, MlirType to) {
+  amd_thread_t *t = thread;
+  if (narrow_is(from)) return ir_cast(t->b, OP_EXTF, x, to);
+  return (mlirTypeIsAF16(to) ? round_to_f16 : round_to_bf16)(t, x, to);
+}
+
 // A thread's indices differ by constants. Adding those last shares the rest of the sum among the
 // registers, and leaves nothing for each that LLVM would hoist out of a loop.
 static MlirValue add_constants_last(ir_builder_t *b, MlirValue x, MlirValue y) {
@@ -98,22 +91,6 @@ static MlirValue add_constants_last(ir_builder_t *b, MlirValue x, MlirValue y) {
   return ir_add(b, ir_add(b, terms[0], terms[1]), constant);
 }
 
-// Null if `op` needs no more than to be repeated on scalars.
-static MlirValue emit_special(amd_thread_t *t, MlirOperation op, ir_values_t x) {
-  MlirType type = ir_element(ir_type(ir_result(op, 0)));
-  if (IR_IS_ANY(op, OP_TD_SPLAT, OP_TD_PTR_CAST)) return x.at[0];
-  if (ir_is(op, OP_TRUNCF) && ir_bits(type) == 16 && ir_bits(ir_type(x.at[0])) == 32 &&
-      !narrow_rounds_toward_zero(op))
-    return (mlirTypeIsAF16(type) ? round_to_f16 : round_to_bf16)(t, x.at[0], type);
-  if (IR_IS_ANY(op, OP_EXTF, OP_TRUNCF)) return convert_by_bits(t, op, x.at[0]);
-  // f32 is exact up to where these saturate.
-  if (IR_IS_ANY(op, OP_SITOFP, OP_UITOFP) && narrow_is_fp8(type))
-    return narrow_encode(t->b, ir_cast(t->b, ir_kind(op), x.at[0], ir_f32_type(t->b)), type, false);
-  if (ir_is(op, OP_ADDI) && ir_bits(type) >= 32) return add_constants_last(t->b, x.at[0], x.at[1]);
-  if (ir_is(op, OP_TD_ADD_PTR)) return scalar_add_to_address(t->b, x.at[0], x.at[1], type);
-  return IR_NO_VALUE;
-}
-
 // A scalar operand, such as the condition of a select, serves every register.
 static ir_values_t operands_at(amd_thread_t *t, MlirOperation op, int index) {
   ir_values_t operands = ir_operands(t->pass->arena, op);
@@ -125,19 +102,14 @@ static ir_values_t operands_at(amd_thread_t *t, MlirOperation op, int index) {
 }
 
 static void emit_each(amd_thread_t *t, MlirOperation op) {
-  ir_types_t types = {0};
-  for (int i = 0; i < ir_result_count(op); ++i) {
-    amd_define(t, ir_result(op, i));
-    VEC_PUSH(t->pass->arena, &types, amd_register_type(t, ir_type(ir_result(op, i))));
-  }
-  ir_values_t first = amd_get(t, ir_result(op, 0));
-  for (int index = 0; index < first.count; ++index) {
-    ir_values_t operands = operands_at(t, op, index);
-    first.at[index] = emit_special(t, op, operands);
-    if (IR_EXISTS(first.at[index])) continue;
-    MlirOperation scalar = ir_repeat(t->b, op, operands, types);
-    for (int i = 0; i < types.count; ++i)
-      amd_get(t, ir_result(op, i)).at[index] = ir_result(scalar, i);
+  const elementwise_t shared = {t->b, .narrowest_float = 16, convert_16_bits, t};
+  for (int i = 0; i < ir_result_count(op); ++i) amd_define(t, ir_result(op, i));
+  bool adds_indices = ir_is(op, OP_ADDI) && ir_bits(ir_type(ir_result(op, 0))) >= 32;
+  for (int index = 0; index < amd_get(t, ir_result(op, 0)).count; ++index) {
+    ir_values_t x = operands_at(t, op, index);
+    ir_values_t results = adds_indices ? IR_VALUES(add_constants_last(t->b, x.at[0], x.at[1]))
+                                       : elementwise_emit(&shared, op, x);
+    for (int i = 0; i < results.count; ++i) amd_get(t, ir_result(op, i)).at[index] = results.at[i];
   }
 }
 
