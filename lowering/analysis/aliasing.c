@@ -9,7 +9,8 @@ enum { MAX_ALIKE_SITES = 8 };
 site_t site_of(const provenance_t *provenance, MlirOperation access) {
   return (site_t){access, provenance_parameter(provenance, ir_operand(access, 0)),
                   ir_has(access, TRAIT_STORES),
-                  strcmp(effect_atomic_kind(access), "add") == 0 && ir_is_unused(access)};
+                  strcmp(effect_atomic_kind(access), "add") == 0 && ir_is_unused(access),
+                  effect_orders(access, "acquire")};
 }
 
 sites_t sites_in(arena_t *arena, const provenance_t *provenance, MlirOperation op) {
@@ -26,7 +27,7 @@ sites_t sites_with(arena_t *arena, sites_t sites, site_t site) {
   for (int i = 0; i < sites.count; ++i) {
     const site_t *other = &sites.at[i];
     if (other->parameter != site.parameter || other->writes != site.writes ||
-        other->accumulates != site.accumulates)
+        other->accumulates != site.accumulates || other->acquires != site.acquires)
       continue;
     if (!IR_EXISTS(other->op) || IR_SAME(other->op, site.op)) return sites;
     ++alike;

@@ -11,6 +11,7 @@ typedef struct {
   int parameter;  // The parameter that its pointer derives from, or PROVENANCE_UNKNOWN.
   bool writes;
   bool accumulates;  // It adds atomically and ignores the old value, so two such may swap.
+  bool acquires;     // It is an atomic that later accesses must not overtake.
 } site_t;
 
 typedef VEC(site_t) sites_t;

@@ -1,4 +1,5 @@
 target_sources(tdkit_lowering PRIVATE
+  barriers.c
   check_accesses.c
   close_inductions.c
   count_trips.c

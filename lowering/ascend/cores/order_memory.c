@@ -11,6 +11,7 @@
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
+#include "lowering/transforms/barriers.h"
 
 // Whether several elements are known to lie at one address.
 static bool repeats_elements(const access_t *access) {
@@ -44,63 +45,11 @@ static bool updates_in_place(arena_t *arena, MlirOperation read, MlirOperation w
   return !repeats_elements(&to);
 }
 
-static bool must_wait(arena_t *arena, sites_t pending, const site_t *site) {
-  for (int i = 0; i < pending.count; ++i) {
-    const site_t *earlier = &pending.at[i];
-    bool one_pipe = IR_SAME(earlier->op, site->op) && ascend_on_cube(site->op);
-    if (sites_conflict(earlier, site) && !one_pipe &&
-        !updates_in_place(arena, earlier->op, site->op))
-      return true;
-  }
-  return false;
-}
-
-static sites_t barrier_before(pass_t *pass, MlirOperation op, MlirOperation cause) {
-  ir_builder_t b = ir_builder_before(pass->arena, op);
-  IR_CREATE(&b, OP_TD_BARRIER);
-  pass_remark(pass, cause, "waits for earlier accesses to the same tensor");
-  return (sites_t){0};
-}
-
-static sites_t order_block(pass_t *pass, const provenance_t *provenance, MlirBlock block,
-                           sites_t pending);
-
-// The wait for an earlier trip goes at the end of the body, where it cuts no computation in two.
-static sites_t order_loop(pass_t *pass, const provenance_t *provenance, MlirOperation loop,
-                          sites_t pending) {
-  sites_t inside = sites_in(pass->arena, provenance, loop);
-  for (int i = 0; i < inside.count; ++i)
-    if (must_wait(pass->arena, pending, &inside.at[i]))
-      pending = barrier_before(pass, loop, inside.at[i].op);
-  sites_t trip = {0};
-  for (int region = 0; region < ir_region_count(loop); ++region) {
-    trip = order_block(pass, provenance, ir_body(loop, region), trip);
-    pending = sites_joined(pass->arena, pending, trip);
-  }
-  for (int i = 0; i < inside.count; ++i)
-    if (must_wait(pass->arena, trip, &inside.at[i]))
-      trip = barrier_before(pass, ir_terminator(loop, ir_region_count(loop) - 1), inside.at[i].op);
-  return pending;
-}
-
-// Takes and returns the accesses since the last barrier.
-static sites_t order_block(pass_t *pass, const provenance_t *provenance, MlirBlock block,
-                           sites_t pending) {
-  if (!IR_EXISTS(block)) return pending;
-  IR_FOR_EACH_OP(op, block) {
-    if (ir_is(op, OP_TD_BARRIER)) pending = (sites_t){0};
-    if (flow_is_loop(op)) pending = order_loop(pass, provenance, op, pending);
-    if (ir_is(op, OP_SCF_IF)) {
-      sites_t then = order_block(pass, provenance, ir_body(op, 0), pending);
-      pending =
-          sites_joined(pass->arena, then, order_block(pass, provenance, ir_body(op, 1), pending));
-    }
-    if (!ir_has(op, TRAIT_LOADS) && !ir_has(op, TRAIT_STORES)) continue;
-    site_t site = site_of(provenance, op);
-    if (must_wait(pass->arena, pending, &site)) pending = barrier_before(pass, op, op);
-    pending = sites_with(pass->arena, pending, site);
-  }
-  return pending;
+static bool must_wait(arena_t *arena, const site_t *earlier, const site_t *later) {
+  // The cube core makes all the accesses of one op on one pipe, which keeps them in order.
+  bool one_pipe = IR_SAME(earlier->op, later->op) && ascend_on_cube(later->op);
+  return sites_conflict(earlier, later) && !one_pipe &&
+         !updates_in_place(arena, earlier->op, later->op);
 }
 
 static bool order_memory(pass_t *pass, MlirOperation function) {
@@ -114,7 +63,7 @@ static bool order_memory(pass_t *pass, MlirOperation function) {
     if (!sites.at[i].writes && (written || !site_is_independent(kinds, &sites.at[i])))
       ir_set_flag(op, "volatile");
   }
-  order_block(pass, &provenance, ir_body(function, 0), (sites_t){0});
+  barriers_insert(pass, function, &(barrier_rules_t){must_wait});
   return true;
 }
 

@@ -19,8 +19,8 @@ func.func @two_buffers_take_turns(%n: i32, %x: !tile) {
 
 // CHECK-LABEL: @one_buffer_waits_for_its_readers
 // CHECK-NEXT: scf.for
-// CHECK-NEXT: td.barrier
 // CHECK-NEXT: tile.relayout
+// CHECK-NEXT: td.barrier
 func.func @one_buffer_waits_for_its_readers(%n: i32, %x: !tile) {
   scf.for %i = %n to %n step %n : i32 {
     %0 = tile.relayout %x : !tile
@@ -78,6 +78,21 @@ func.func @a_branch_keeps_the_parameter(%p: !td.ptr<i32>, %q: !td.ptr<i32>, %v: 
   td.scatter %either, %v : !td.ptr<i32>
   %other = td.gather %q : !td.ptr<i32>
   %same = td.gather %p : !td.ptr<i32>
+  return
+}
+
+// The second acquire has nothing after it but a buffer, which it does not order.
+// CHECK-LABEL: @an_acquire_comes_before_any_later_access
+// CHECK-NEXT: td.atomic add acquire
+// CHECK-NEXT: td.barrier
+// CHECK-NEXT: td.gather
+// CHECK-NEXT: td.atomic add acquire
+// CHECK-NEXT: tile.relayout
+func.func @an_acquire_comes_before_any_later_access(%p: !td.ptr<i32>, %q: !td.ptr<i32>, %v: i32, %x: !tile) {
+  %0 = td.atomic add acquire %p, %v : !td.ptr<i32>
+  %1 = td.gather %q : !td.ptr<i32>
+  %2 = td.atomic add acquire %p, %v : !td.ptr<i32>
+  %3 = tile.relayout %x : !tile
   return
 }
 
