@@ -1,5 +1,6 @@
 add_library(tdkit_dialect OBJECT
-  dialects.c ir_arith.c ir_build.c ir_ops.c ir_shapes.c ir_text.c ir_types.c ir_values.c ops.c)
+  dialects.c ir_arith.c ir_build.c ir_ops.c ir_shapes.c ir_text.c ir_types.c ir_values.c
+  marks.c ops.c)
 target_link_libraries(tdkit_dialect PUBLIC tdkit_mlir tdkit_base)
 # As a system directory, so that warnings and the linter leave generated code alone.
 target_include_directories(tdkit_dialect SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)

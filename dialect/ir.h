@@ -15,6 +15,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "dialect/dialects.h"
+#include "dialect/marks.h"
 #include "dialect/ops.h"
 
 // For any MLIR handle.
@@ -125,7 +126,8 @@ const char *ir_parameter_name(MlirOperation function, int index);  // NULL if it
 bool ir_has_attr(MlirOperation op, const char *name);
 int64_t ir_int_attr(MlirOperation op, const char *name, int64_t fallback);
 const char *ir_string_attr(MlirOperation op, const char *name);  // "" if absent.
-int ir_array_size(MlirAttribute array);                          // Of array<i32> or array<i64>.
+bool ir_is_array(MlirAttribute attr);  // array<i32> or array<i64>, which the next two read.
+int ir_array_size(MlirAttribute array);
 int64_t ir_array_at(MlirAttribute array, int index);
 void ir_set_attr(MlirOperation op, const char *name, MlirAttribute value);
 void ir_set_int_attr(MlirOperation op, const char *name, int64_t value);

@@ -107,7 +107,7 @@ MlirAttribute ir_parameter_attr(MlirOperation function, int index, const char *n
 }
 
 const char *ir_parameter_name(MlirOperation function, int index) {
-  MlirAttribute name = ir_parameter_attr(function, index, "td.name");
+  MlirAttribute name = ir_parameter_attr(function, index, PARAMETER_NAME);
   return IR_EXISTS(name) ? text_of(name) : NULL;
 }
 
@@ -124,10 +124,13 @@ const char *ir_string_attr(MlirOperation op, const char *name) {
   return IR_EXISTS(attr) && mlirAttributeIsAString(attr) ? text_of(attr) : "";
 }
 
+bool ir_is_array(MlirAttribute attr) {
+  return IR_EXISTS(attr) &&
+         (mlirAttributeIsADenseI32Array(attr) || mlirAttributeIsADenseI64Array(attr));
+}
+
 int ir_array_size(MlirAttribute array) {
-  bool is_array = IR_EXISTS(array) &&
-                  (mlirAttributeIsADenseI32Array(array) || mlirAttributeIsADenseI64Array(array));
-  return is_array ? (int)mlirDenseArrayGetNumElements(array) : 0;
+  return ir_is_array(array) ? (int)mlirDenseArrayGetNumElements(array) : 0;
 }
 
 int64_t ir_array_at(MlirAttribute array, int index) {

@@ -24,6 +24,7 @@ static void run_in_arena(arena_t *arena, void *data) {
   run_t *run = data;
   const pass_info_t *info = run->instance.info;
   pass_t pass = {arena, run->instance.settings};
+  if (pass.settings->verifies_marks && !marks_verify(arena, run->module)) return;
   if (info->on_module) {
     run->succeeded = info->on_module(&pass, run->module);
     return;

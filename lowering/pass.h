@@ -12,6 +12,7 @@ typedef struct {
   int option_count;
   bool optimise;
   text_t *report;  // Remarks and resource figures go here, unless it is NULL.
+  bool verifies_marks;  // Before each pass. For td-opt, whose input skips td-import.
 } pass_settings_t;
 
 // One run of one pass.

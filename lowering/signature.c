@@ -25,7 +25,7 @@ static const char *read_name(arena_t *arena, MlirOperation function, int index) 
 
 static td_param_t read_param(arena_t *arena, MlirOperation function, int index) {
   MlirType type = ir_type(ir_argument(ir_body(function, 0), index));
-  MlirAttribute divisibility = ir_parameter_attr(function, index, "td.divisibility");
+  MlirAttribute divisibility = ir_parameter_attr(function, index, PARAMETER_DIVISIBILITY);
   td_param_t param = {read_name(arena, function, index), TD_KIND_SCALAR};
   if (IR_EXISTS(divisibility))
     param.divisibility = (int32_t)mlirIntegerAttrGetValueInt(divisibility);

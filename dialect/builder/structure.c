@@ -10,8 +10,8 @@ static MlirValue add_param(const call_t *call, MlirType type, int64_t multiple) 
   MlirBlock entry = ir_body(call->builder->function, 0);
   int position = ir_argument_count(entry);
   if (position == TD_ABI_MAX_SLOTS) return builder_fail(call->builder, "too many parameters");
-  MlirNamedAttribute attrs[] = {named(b, "td.name", ir_text_attr(b, builder_text(call, 0))),
-                                named(b, "td.divisibility", ir_i32_attr(b, multiple))};
+  MlirNamedAttribute attrs[] = {named(b, PARAMETER_NAME, ir_text_attr(b, builder_text(call, 0))),
+                                named(b, PARAMETER_DIVISIBILITY, ir_i32_attr(b, multiple))};
   call->builder->param_attrs[position] =
       mlirDictionaryAttrGet(b->context, multiple > 1 ? 2 : 1, attrs);
   return mlirBlockAddArgument(entry, type, b->location);

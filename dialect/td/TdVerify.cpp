@@ -1,7 +1,9 @@
 // The rules of td ops and attributes that TableGen cannot state. The C passes check nothing that
 // is verified here.
 #include "dialect/dialects.h"
+#include "dialect/marks.h"
 #include "dialect/td/Td.h"
+#include "mlir/CAPI/IR.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Builders.h"
 
@@ -240,29 +242,23 @@ LogicalResult PrintOp::verify() {
   return emitOpError("needs one signedness flag for each argument");
 }
 
-static std::optional<int64_t> positiveInteger(Attribute attribute) {
-  auto integer = dyn_cast<IntegerAttr>(attribute);
-  if (!integer || !isInteger(integer.getType()) || integer.getInt() < 1) return std::nullopt;
-  return integer.getInt();
+static LogicalResult verifyMark(Operation *op, int parameter, NamedAttribute mark) {
+  return success(
+      mark_verify_if_public(wrap(op), parameter, {wrap(mark.getName()), wrap(mark.getValue())}));
 }
 
 LogicalResult TdDialect::verifyOperationAttribute(Operation *op, NamedAttribute attribute) {
-  if (attribute.getName() != "td.version") return success();
-  std::optional<int64_t> version = positiveInteger(attribute.getValue());
-  if (!version) return emitError(op->getLoc(), "td.version must be a positive integer");
-  if (*version <= IR_TD_VERSION) return success();
-  return emitError(op->getLoc()) << "td.version " << *version << " is newer than version "
+  if (failed(verifyMark(op, -1, attribute))) return failure();
+  if (attribute.getName() != MODULE_VERSION || !isa<ModuleOp>(op)) return success();
+  int64_t version = cast<IntegerAttr>(attribute.getValue()).getInt();
+  if (version <= IR_TD_VERSION) return success();
+  return emitError(op->getLoc()) << "td.version " << version << " is newer than version "
                                  << int{IR_TD_VERSION} << ", which this tdkit reads";
 }
 
 LogicalResult TdDialect::verifyRegionArgAttribute(Operation *op, unsigned, unsigned argIndex,
                                                   NamedAttribute attribute) {
-  if (attribute.getName() == "td.name" && !isa<StringAttr>(attribute.getValue()))
-    return op->emitError() << "td.name of argument " << argIndex << " must be a string";
-  if (attribute.getName() == "td.divisibility" && !positiveInteger(attribute.getValue()))
-    return op->emitError() << "td.divisibility of argument " << argIndex
-                           << " must be a positive integer";
-  return success();
+  return verifyMark(op, static_cast<int>(argIndex), attribute);
 }
 
 }  // namespace tdkit::td

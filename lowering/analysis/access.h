@@ -6,14 +6,6 @@
 
 enum { ACCESS_MAX_RANK = 5 };
 
-// On the parameter that holds the last stride of a descriptor made on the host.
-#define ACCESS_LAST_STRIDE "tile.last_stride"
-
-// On the guard around a raised access, and on the fallback in its other arm.
-#define ACCESS_GUARDED "td.guarded"
-// On a fallback that runs for ordinary edge blocks, and not only when offsets wrap around.
-#define ACCESS_AT_EDGES "td.at_edges"
-
 // Element i lies at origin + sum(i[d] * strides[d]), counted in elements. It is real (read or
 // written, as opposed to padding) if `enabled` and lower[d] <= i[d] < upper[d] in every axis.
 // Strides and bounds are i64, and may be anything: bounds are not clamped to the block, and strides

@@ -36,7 +36,7 @@ static void count_trips(arena_t *arena, MlirOperation loop) {
   MlirValue step = ir_operand(loop, LOOP_STEP);
   mlirOperationSetOperand(loop, LOOP_TO, ir_add(&b, from, loop_trip_count(&b, loop)));
   mlirOperationSetOperand(loop, LOOP_STEP, ir_int(&b, ir_type(step), 1));
-  ir_remove_attr(loop, "td.divisibility");
+  ir_remove_attr(loop, LOOP_DIVISIBILITY);
 
   MlirValue counter = loop_index(loop);
   ir_ops_t users = ir_users(arena, counter);

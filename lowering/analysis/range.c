@@ -188,7 +188,7 @@ static linear_t induction(ranges_t *ranges, MlirOperation loop) {
   variable_t *index = add_variable(ranges, loop_index(loop), &self);
   narrow(index, ranges_interval(ranges, &from).min, ranges_interval(ranges, &to).max - 1);
   int64_t divisor = (int64_t)wide_gcd(ranges_divisor(ranges, &from), ranges_divisor(ranges, &step));
-  index->divisor = max64(divisor, ir_int_attr(loop, "td.divisibility", 1));
+  index->divisor = max64(divisor, ir_int_attr(loop, LOOP_DIVISIBILITY, 1));
   push_order(ranges, &index->facts, from, 0, self);
   push_order(ranges, &index->facts, self, 1, to);
   return self;
@@ -199,7 +199,7 @@ static linear_t argument(ranges_t *ranges, MlirValue value) {
   if (loop_is_counted(owner) && ir_position(value) == 0) return induction(ranges, owner);
   linear_t self;
   variable_t *variable = add_variable(ranges, value, &self);
-  MlirAttribute promise = scalar_parameter_attr(value, "td.divisibility");
+  MlirAttribute promise = scalar_parameter_attr(value, PARAMETER_DIVISIBILITY);
   if (IR_EXISTS(promise)) variable->divisor = mlirIntegerAttrGetValueInt(promise);
   return self;
 }

@@ -1,28 +1,8 @@
-// What is true of the Ascend 910B, and the attributes by which its passes talk to each other.
+// What is true of the Ascend 910B.
 #ifndef TDKIT_LOWERING_ASCEND_MACHINE_H
 #define TDKIT_LOWERING_ASCEND_MACHINE_H
 
 #include "dialect/ir_build.h"
-
-// On ops.
-#define ASCEND_CUBE "ascend.cube"            // Runs on the cube, not on the vector cores.
-#define ASCEND_RESIDENT "ascend.resident"    // Its result stays whole in L1 or L0C.
-#define ASCEND_STAGE "ascend.stage"          // Odd on the cube, even on the vector cores.
-#define ASCEND_LOOKAHEAD "ascend.lookahead"  // On a loop: how far each round trip runs ahead.
-#define ASCEND_STRIPS "ascend.strips"        // [axis class, count]: runs once for each strip.
-#define ASCEND_CUT "ascend.cut"              // On an access: [axis class, is it contiguous].
-#define ASCEND_PARALLEL "ascend.parallel"    // On a loop: no trip depends on another's memory.
-#define ASCEND_PER_STRIP "ascend.per_strip"  // On a buffer that holds a copy for each strip.
-#define ASCEND_ADDRESS "ascend.address"
-#define ASCEND_SLOTS "ascend.slots"
-#define ASCEND_SLOT_BYTES "ascend.slot_bytes"
-
-// On functions, as is ASCEND_CUBE. Only kernels that use the cube have rings.
-#define ASCEND_RING_DEPTH "ascend.ring_depth"
-#define ASCEND_RING_BYTES "ascend.ring_bytes"  // Of one slot, for each ring.
-#define ASCEND_RELEASE_PERIOD "ascend.release_period"
-#define ASCEND_UNIT_STRIDES "ascend.unit_strides"  // The parameters that a launch must set to 1.
-#define ASCEND_THRIFT "ascend.thrift"              // A thrift_t.
 
 enum {
   KIB = 1024,

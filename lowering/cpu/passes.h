@@ -23,9 +23,4 @@ extern const pass_info_t pass_cpu_return_on_failure;
 
 extern const target_t cpu_target;
 
-// On the module, from td-cpu-place-scratch on.
-#define CPU_SCRATCH_BYTES "cpu.scratch_bytes"
-// On the call that reports a failed assert, or that stands for one in a function that was called.
-#define CPU_FAILS "cpu.fails"
-
 #endif

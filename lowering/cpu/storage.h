@@ -6,14 +6,6 @@
 #include "dialect/ir_build.h"
 #include "lowering/analysis/axes.h"
 
-// On a statement: the axis of its main operand that vectors run along. Without it, the statement
-// takes one element at a time.
-#define CPU_VECTOR_AXIS "cpu.vector_axis"
-// On a statement in a tile.panels: the axis of its outcome that is cut into panels.
-#define CPU_PANEL_AXIS "cpu.panel_axis"
-// On an op that needs scratch memory: where its part starts.
-#define CPU_SCRATCH_OFFSET "cpu.offset"
-
 enum { DOT_MAX_VECTORS = 32 };  // In a register block.
 enum { PACKED_BYTES = 4 };      // What neighbours along a packed axis share.
 

@@ -114,7 +114,7 @@ static void report_time(pass_t *pass, const char *name, double start) {
     pass_report(pass, "%8.2f ms  %s", milliseconds() - start, name);
 }
 
-static td_status_t run_pass(job_t *job, const pass_info_t *info) {
+static td_status_t run_pass(arena_t *arena, job_t *job, const pass_info_t *info) {
   MlirOperation module = mlirModuleGetOperation(job->module);
   MlirPassManager manager =
       mlirPassManagerCreateOnOperation(job->context, ir_ref(op_name(OP_BUILTIN_MODULE)));
@@ -123,9 +123,9 @@ static td_status_t run_pass(job_t *job, const pass_info_t *info) {
   bool succeeded = mlirLogicalResultIsSuccess(mlirPassManagerRunOnOp(manager, module));
   mlirPassManagerDestroy(manager);
   if (!succeeded) return TD_UNSUPPORTED;
-  if (mlirOperationVerify(module)) return TD_OK;
-  // The tt dialect leaves most checks to the td ops that it becomes.
-  if (!job->artifact.entry) return TD_INVALID_ARGUMENT;
+  // Until import ends, invalid IR is the input's fault: tt leaves most checks to the td ops.
+  if (!job->artifact.entry) return mlirOperationVerify(module) ? TD_OK : TD_INVALID_ARGUMENT;
+  if (mlirOperationVerify(module) && marks_verify(arena, module)) return TD_OK;
   return error_set(&job->error, TD_INTERNAL, "%s (a fault in tdkit's pass %s)", job->error.message,
                    info->name);
 }
@@ -133,7 +133,7 @@ static td_status_t run_pass(job_t *job, const pass_info_t *info) {
 static td_status_t print_module(job_t *job) {
   if (strcmp(job->options.stage, "td") == 0) {  // People store this stage.
     MlirAttribute version = mlirIntegerAttrGet(mlirIntegerTypeGet(job->context, 32), IR_TD_VERSION);
-    ir_set_attr(mlirModuleGetOperation(job->module), "td.version", version);
+    ir_set_attr(mlirModuleGetOperation(job->module), MODULE_VERSION, version);
   }
   MlirOpPrintingFlags flags = mlirOpPrintingFlagsCreate();
   mlirOpPrintingFlagsEnableDebugInfo(flags, pass_int_option(&job->settings, "locations", 0), false);
@@ -169,7 +169,7 @@ static td_status_t run_pipeline(pass_t *pass, job_t *job) {
     const pipeline_step_t *step = pipeline_step_at(job->target, i);
     if (pipeline_runs(step, &job->settings)) {
       double start = milliseconds();
-      RETURN_IF_ERROR(run_pass(job, step->pass));
+      RETURN_IF_ERROR(run_pass(pass->arena, job, step->pass));
       report_time(pass, step->pass->name, start);
     }
     if (stops_at(job, step)) return print_module(job);

@@ -117,8 +117,8 @@ static int number_at(const source_t *source, size_t position) {
 
 // The N of `td.version = N`, or 0. The parser would stop at a newer op before it saw the version.
 static int version_at(const source_t *source, size_t position) {
-  if (!has_at(source, position, "td.version")) return 0;
-  position = skip_spaces(source, position + strlen("td.version"));
+  if (!has_at(source, position, MODULE_VERSION)) return 0;
+  position = skip_spaces(source, position + strlen(MODULE_VERSION));
   return has_at(source, position, "=") ? number_at(source, skip_spaces(source, position + 1)) : 0;
 }
 

@@ -112,13 +112,6 @@ bool import_as(import_t *import, MlirOperation op, op_t kind, ir_attrs_t attrs) 
   return import_define_all(import, results, ir_results(b->arena, made));
 }
 
-static bool copy(import_t *import, MlirOperation op) {
-  ir_attrs_t attrs = ir_attrs_of(import->pass->arena, op);
-  for (int i = 0; i < attrs.count; ++i)
-    if (strncmp(attrs.at[i].name, "tt.", 3) == 0) attrs.at[i].value = mlirAttributeGetNull();
-  return import_as(import, op, ir_kind(op), attrs);
-}
-
 static bool drop(import_t *import, MlirOperation op) {
   (void)import;
   (void)op;
@@ -187,7 +180,8 @@ static bool import_op(import_t *import, MlirOperation op) {
                       : rule->convert(import, op);
     }
   }
-  if (!ir_has(op, TRAIT_TRITON)) return copy(import, op);
+  if (!ir_has(op, TRAIT_TRITON))
+    return import_as(import, op, ir_kind(op), ir_attrs_of(import->pass->arena, op));
   return pass_error(import->pass, op, "unsupported op '%s'", ir_name(op));
 }
 
@@ -221,9 +215,9 @@ static MlirAttribute parameter_attrs(ir_builder_t *b, MlirOperation function) {
     int count = 0;
     if (IR_EXISTS(divisibility))
       attrs[count++] = (MlirNamedAttribute){
-          mlirIdentifierGet(b->context, ir_ref("td.divisibility")), divisibility};
+          mlirIdentifierGet(b->context, ir_ref(PARAMETER_DIVISIBILITY)), divisibility};
     if (names[i])
-      attrs[count++] = (MlirNamedAttribute){mlirIdentifierGet(b->context, ir_ref("td.name")),
+      attrs[count++] = (MlirNamedAttribute){mlirIdentifierGet(b->context, ir_ref(PARAMETER_NAME)),
                                             ir_text_attr(b, names[i])};
     all[i] = mlirDictionaryAttrGet(b->context, count, attrs);
   }
@@ -264,6 +258,7 @@ static bool import_module(pass_t *pass, MlirOperation module) {
     import_t import = {pass, ir_builder_before(pass->arena, function), {pass->arena}, is_masked};
     if (!import_function(&import, function)) return false;
   }
+  marks_strip(pass->arena, module);
   return true;
 }
 

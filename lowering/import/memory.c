@@ -17,7 +17,8 @@ static bool convert_add_pointer(import_t *import, MlirOperation op) {
 static bool convert_load(import_t *import, MlirOperation op) {
   if (import_is_block_pointer(ir_type(ir_operand(op, 0))))
     return import_block_pointer_access(import, op);
-  return import_as(import, op, OP_TD_GATHER, IR_ATTRS({"volatile", import_flag(op, "isVolatile")}));
+  return import_as(import, op, OP_TD_GATHER,
+                   IR_ATTRS({ACCESS_VOLATILE, import_flag(op, "isVolatile")}));
 }
 
 static bool convert_store(import_t *import, MlirOperation op) {

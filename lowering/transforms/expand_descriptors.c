@@ -132,6 +132,7 @@ static void expand_parameters(arena_t *arena, MlirOperation function) {
   if (!has_descriptor(ir_arguments(arena, body))) return;
   MlirAttribute old_attrs = ir_attr(function, "arg_attrs");
   MlirAttribute none = mlirDictionaryAttrGet(b.context, 0, NULL);
+  MlirAttribute last_stride = ir_parse_attr(&b, arena_format(arena, "{%s}", ACCESS_LAST_STRIDE));
   VEC(MlirAttribute) attrs = {0};
   for (int i = 0; i < ir_argument_count(body); ++i) {
     MlirType type = ir_type(ir_argument(body, i));
@@ -140,7 +141,7 @@ static void expand_parameters(arena_t *arena, MlirOperation function) {
       VEC_PUSH(arena, &attrs,
                j == 0 && IR_EXISTS(old_attrs) ? mlirArrayAttrGetElement(old_attrs, i) : none);
     }
-    if (ir_is_desc(type)) attrs.at[attrs.count - 2] = ir_parse_attr(&b, "{" ACCESS_LAST_STRIDE "}");
+    if (ir_is_desc(type)) attrs.at[attrs.count - 2] = last_stride;
   }
   ir_set_attr(function, "arg_attrs", mlirArrayAttrGet(b.context, attrs.count, attrs.at));
   expand_arguments(arena, function);

@@ -4,13 +4,6 @@
 
 #include "lowering/pass.h"
 
-// On an op directly in a loop's body: how many iterations it lags behind stage 0. Absent is 0.
-#define PIPELINE_STAGE "td.stage"
-
-// On the loop: peel a prologue, so that the last stage needs no guard, and predicate the other
-// stages op by op. Without it there is no prologue, and each stage is one scf.if.
-#define PIPELINE_PEEL "td.peel"
-
 // Replaces `loop`, unless all its ops are in stage 0. Returns false after pass_error.
 bool pipeline_loop(pass_t *pass, MlirOperation loop);
 

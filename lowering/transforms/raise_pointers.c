@@ -22,7 +22,7 @@ static const char *ineligibility(const pointer_access_t *original) {
   if (ir_rank(ir_type(original->pointers)) == 0) return "it is a single element";
   if (ir_rank(ir_type(original->pointers)) > ACCESS_MAX_RANK) return "it has more than 5 axes";
   if (ir_is_ptr(original->element)) return "its elements are pointers";
-  if (ir_has_attr(op, "volatile")) return "it is volatile";
+  if (ir_has_attr(op, ACCESS_VOLATILE)) return "it is volatile";
   if (!ir_is(op, OP_TD_ATOMIC)) return NULL;
   if (ir_use_count(ir_result(op, 0)) > 0) return "its result is used";
   if (strcmp(ir_string_attr(op, "kind"), "xchg") == 0) return "it is an exchange";

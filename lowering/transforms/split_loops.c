@@ -175,7 +175,7 @@ static void add_edges(arena_t *arena, MlirOperation loop, interior_ends_t ends) 
 static void record_divisibility(const interior_t *interior) {
   ir_builder_t b = ir_builder_before(interior->ranges->arena, interior->loop);
   int64_t divisor = interior->ranges->variables.at[interior->index]->divisor;
-  if (divisor > 1) ir_set_attr(interior->loop, "td.divisibility", ir_i32_attr(&b, divisor));
+  if (divisor > 1) ir_set_attr(interior->loop, LOOP_DIVISIBILITY, ir_i32_attr(&b, divisor));
 }
 
 static const char *with_lines(arena_t *arena, const char *text, const char *title, ir_ops_t ops) {
@@ -244,7 +244,7 @@ static const char *split(splitter_t *splitter, ir_ops_t body) {
   for (int i = 0; i < splitter->goals.count; ++i) {
     if (splitter->goals.at[i].is_met) apply_goal(arena, &splitter->goals.at[i]);
   }
-  ir_set_flag(loop, "td.interior");
+  ir_set_flag(loop, LOOP_INTERIOR);
   static const char *const outcomes[] = {"needs no edges", "split into head and interior",
                                          "split into interior and tail",
                                          "split into head, interior and tail"};

@@ -3,7 +3,7 @@
 #include "lowering/driver/pipeline.h"
 
 static text_t report;
-static pass_settings_t settings = {.optimise = true, .report = &report};
+static pass_settings_t settings;
 
 // The pass after the first `*skip` of `target`. If it has too few: NULL, and `*skip` less its
 // passes.
@@ -23,7 +23,7 @@ MlirPass registry_create_pass(size_t index) {
 }
 
 void registry_set_options(const char *const *options, int count, bool optimise) {
-  settings = (pass_settings_t){options, count, optimise, &report};
+  settings = (pass_settings_t){options, count, optimise, &report, .verifies_marks = true};
 }
 
 const char *registry_report(void) { return text_string(&report); }

@@ -9,7 +9,7 @@ static MlirValue access_one(amd_thread_t *t, const pointer_access_t *a, int inde
   MlirValue pointer = amd_global(t, amd_get(t, a->pointers).at[index]);
   if (!IR_EXISTS(a->value)) {
     MlirValue loaded = amd_load(t, pointer, amd_register_type(t, a->element));
-    if (ir_has_attr(a->op, "volatile")) llvm_mark_volatile(loaded);
+    if (ir_has_attr(a->op, ACCESS_VOLATILE)) llvm_mark_volatile(loaded);
     return loaded;
   }
   MlirValue value = amd_get(t, a->value).at[index];

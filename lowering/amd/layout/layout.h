@@ -14,8 +14,6 @@
 
 #include "lowering/amd/chip.h"
 
-#define AMD_LAYOUT "amd.layout"  // An array with a string for each result.
-
 typedef struct {
   int8_t axis, bit;
 } amd_bit_t;

@@ -22,7 +22,7 @@ static bool reads_tile(MlirOperation op) {
 static bool may_prefetch_in(arena_t *arena, MlirOperation loop) {
   ir_ops_t ops = ir_collect(arena, loop, OP_ANY);
   for (int i = 0; i < ops.count; ++i)
-    if (ir_has_attr(ops.at[i], "volatile") || flow_is_loop(ops.at[i]) ||
+    if (ir_has_attr(ops.at[i], ACCESS_VOLATILE) || flow_is_loop(ops.at[i]) ||
         ir_has(ops.at[i], TRAIT_STORES) || IR_IS_ANY(ops.at[i], OP_TD_BARRIER, OP_TD_ASSERT))
       return false;
   return true;

@@ -59,7 +59,7 @@ static void move_element(bufferizer_t *z, const plane_t *plane) {
   }
   MlirValue element =
       IR_CREATE_VALUE(b, OP_TD_GATHER, IR_VALUES(pointer), IR_TYPES(plane->access.element),
-                      IR_ATTRS({"volatile", ir_attr(plane->op, "volatile")}));
+                      IR_ATTRS({ACCESS_VOLATILE, ir_attr(plane->op, ACCESS_VOLATILE)}));
   element_set(b, plane->tile.buffer, plane->block, &plane->position, element);
 }
 

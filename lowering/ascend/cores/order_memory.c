@@ -61,7 +61,7 @@ static bool order_memory(pass_t *pass, MlirOperation function) {
     MlirOperation op = sites.at[i].op;
     written |= sites.at[i].writes;
     if (!sites.at[i].writes && (written || !site_is_independent(kinds, &sites.at[i])))
-      ir_set_flag(op, "volatile");
+      ir_set_flag(op, ACCESS_VOLATILE);
   }
   barriers_insert(pass, function, &(barrier_rules_t){must_wait});
   return true;

@@ -38,7 +38,7 @@ static void share(pass_t *pass, MlirOperation function, MlirValue scalar) {
   MlirOperation post = IR_CREATE(&b, OP_TD_SCATTER, IR_VALUES(box, scalar));
   IR_CREATE(&b, OP_TD_BARRIER);
   MlirOperation fetch = IR_CREATE(&b, OP_TD_GATHER, IR_VALUES(box), IR_TYPES(ir_type(scalar)));
-  ir_set_flag(fetch, "volatile");
+  ir_set_flag(fetch, ACCESS_VOLATILE);
   IR_CREATE(&b, OP_TD_BARRIER);
   mlirValueReplaceAllUsesOfWith(scalar, ir_result(fetch, 0));
   mlirOperationSetOperand(post, 1, scalar);

@@ -175,8 +175,9 @@ static void emit_order(emitter_t *e, MlirOperation op) {
 
 static void emit_gather(emitter_t *e, MlirOperation op) {
   MlirValue result = ir_result(op, 0);
-  const char *read = FORMAT(e, "%s(%s)", ir_has_attr(op, "volatile") ? "read_fresh" : "read_scalar",
-                            bare(e, operand(e, op, 0)));
+  const char *read =
+      FORMAT(e, "%s(%s)", ir_has_attr(op, ACCESS_VOLATILE) ? "read_fresh" : "read_scalar",
+             bare(e, operand(e, op, 0)));
   const char *wanted = ir_operand_count(op) > 1 ? operand(e, op, 1) : NULL;
   if (e->can_fail) wanted = wanted ? FORMAT(e, "ok && %s", wanted) : "ok";
   const char *other = ir_operand_count(op) > 2 ? operand(e, op, 2)

@@ -9,7 +9,7 @@ static MlirValue touch(emitter_t *e, const pointer_access_t *a, const point_t *p
   MlirValue pointer = llvm_pointer_from(e->b, address);
   if (ir_is(a->op, OP_TD_GATHER)) {
     MlirValue x = memory_load(e, pointer, a->element, point->lanes);
-    if (ir_has_attr(a->op, "volatile")) llvm_mark_volatile(x);
+    if (ir_has_attr(a->op, ACCESS_VOLATILE)) llvm_mark_volatile(x);
     return x;
   }
   MlirValue value = emit_value(e, a->value, point);

@@ -23,7 +23,7 @@ typedef struct {
 
 // After a barrier, another program's writes may be visible.
 static bool may_change_memory(MlirOperation op) {
-  return ir_has(op, TRAIT_STORES) || ir_is(op, OP_TD_BARRIER) || ir_has_attr(op, "volatile");
+  return ir_has(op, TRAIT_STORES) || ir_is(op, OP_TD_BARRIER) || ir_has_attr(op, ACCESS_VOLATILE);
 }
 
 static bool writes_buffer(MlirOperation statement, MlirValue buffer) {

@@ -8,11 +8,6 @@
 #include "lowering/analysis/dot.h"
 #include "lowering/cpu/storage.h"
 
-#define CPU_FUSED "cpu.fused"    // An elementwise op is computed wherever it is used.
-#define CPU_LANES "cpu.lanes"    // For each result, the axis that vectors run along.
-#define CPU_ACROSS "cpu.across"  // Whether a reduction's vectors run along the reduced axis.
-#define CPU_PACKED "cpu.packed"  // Neighbours along this axis share 32 bits of a lane.
-
 // Whether `op` makes a tile that has no storage: a view, a range, a uniform constant or fused.
 bool cpu_is_fused(MlirOperation op);
 bool cpu_is_stored(MlirValue value);
