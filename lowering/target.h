@@ -3,6 +3,7 @@
 #define TDKIT_LOWERING_TARGET_H
 
 #include "base/artifact.h"
+#include "base/targets.h"
 #include "lowering/pass.h"
 
 // A pipeline is a list of steps that ends with an empty one.
@@ -31,5 +32,9 @@ typedef struct {
   bool (*emit)(pass_t *pass, MlirOperation module, const char *format, text_t *code,
                artifact_t *artifact);
 } target_t;
+
+#define TARGET(constant, name, compiler, ...) extern const target_t compiler;
+#include "base/targets.def"
+#undef TARGET
 
 #endif

@@ -7,28 +7,14 @@
 #include "runtime/handles.h"
 
 static const device_ops_t *const devices[] = {
-    &cpu_device,
-    &ascend_device,
-    &hip_device,
+#define TARGET(constant, name, compiler, device, ...) &(device),
+#include "base/targets.def"
+#undef TARGET
 };
-
-static td_status_t find_device(const char *target, const device_ops_t **out_ops,
-                               td_error_t *error) {
-  char known[128] = "";
-  for (size_t i = 0; i < sizeof devices / sizeof *devices; ++i) {
-    if (!strcmp(devices[i]->target, target)) {
-      *out_ops = devices[i];
-      return TD_OK;
-    }
-    STRING_APPEND(known, "%s%s", i ? ", " : "", devices[i]->target);
-  }
-  return REJECT("unknown target '%s'; the targets are %s", target, known);
-}
 
 static td_status_t read_options(const td_device_options_t *given, td_device_options_t *options,
                                 td_error_t *error) {
   if (given) RETURN_IF_ERROR(SIZED_READ(td_device_options_t, given, options, error));
-  if (!options->target) options->target = cpu_device.target;
   if (options->ordinal < 0 || options->threads < 0) {
     return REJECT("the device's ordinal (%d) and thread count (%d) cannot be negative",
                   options->ordinal, options->threads);
@@ -39,10 +25,11 @@ static td_status_t read_options(const td_device_options_t *given, td_device_opti
 static td_status_t start(td_device_t *device, const td_device_options_t *given, td_error_t *error) {
   td_device_options_t options = {sizeof options};
   RETURN_IF_ERROR(read_options(given, &options, error));
-  const device_ops_t *ops = NULL;
-  RETURN_IF_ERROR(find_device(options.target, &ops, error));
+  int target = targets_find(options.target, error);
+  if (target < 0) return TD_INVALID_ARGUMENT;
+  const device_ops_t *ops = devices[target];
   device->options = options;
-  device->options.target = ops->target;
+  device->options.target = TARGETS[target].name;
   device->options.trace_path = options.trace_path ? strdup(options.trace_path) : NULL;
   if (options.trace_path && !device->options.trace_path) return error_out_of_memory(error);
   RETURN_IF_ERROR(ops->open(&device->options, &device->state, error));
@@ -91,7 +78,7 @@ td_status_t td_device_close(td_device_t *device, td_error_t *error) {
 }
 
 const char *td_device_target(const td_device_t *device) {
-  return device ? device->ops->target : NULL;
+  return device ? device->options.target : NULL;
 }
 
 int32_t td_device_concurrency(const td_device_t *device) {

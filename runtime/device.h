@@ -9,6 +9,7 @@
 
 #include "base/artifact.h"
 #include "base/error.h"
+#include "base/targets.h"
 
 // One launch, whose arguments have passed every check.
 typedef struct device_launch_t {
@@ -25,8 +26,6 @@ typedef struct device_launch_t {
 // `state` is what `open` made, never NULL. Calls come from any thread, and at the same time, except
 // that launches on one stream come one by one. `error` may be NULL.
 typedef struct device_ops_t {
-  const char *target;
-
   // `options` is complete, and lives as long as the device.
   td_status_t (*open)(const td_device_options_t *options, void **out_state, td_error_t *error);
   td_status_t (*close)(void *state, td_error_t *error);
@@ -71,9 +70,8 @@ void device_locate_error(const artifact_check_t *check, td_error_t *error);
 td_status_t device_report_failure(const artifact_t *artifact, const artifact_check_t *check,
                                   const td_abi_status_t *record, td_error_t *error);
 
-// runtime/device.c lists the devices.
-extern const device_ops_t cpu_device;
-extern const device_ops_t hip_device;
-extern const device_ops_t ascend_device;
+#define TARGET(constant, name, compiler, device, ...) extern const device_ops_t device;
+#include "base/targets.def"
+#undef TARGET
 
 #endif  // TDKIT_RUNTIME_DEVICE_H

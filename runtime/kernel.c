@@ -9,9 +9,9 @@
 static td_status_t load_code(td_kernel_t *kernel, td_error_t *error) {
   const td_device_t *device = kernel->device;
   const artifact_t *artifact = kernel->artifact;
-  if (strcmp(artifact->target, device->ops->target) != 0) {
+  if (strcmp(artifact->target, device->options.target) != 0) {
     return REJECT("kernel '%s' was compiled for %s, but the device is %s", artifact->entry,
-                  artifact->target, device->ops->target);
+                  artifact->target, device->options.target);
   }
   return device->ops->load(device->state, artifact, &kernel->code, error);
 }

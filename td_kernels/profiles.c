@@ -2,10 +2,12 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "base/targets.h"
 #include "td_kernels/variant.h"
 
 static const profile_t profiles[] = {
-    {"cpu", .unmasked_rows = 256, .lacks_f16_dots = true, .min_rows = 1, .decode_tiles = {0, 64},
+    {TARGET_CPU, .unmasked_rows = 256, .lacks_f16_dots = true, .min_rows = 1,
+     .decode_tiles = {0, 64},
      .tiles = {[KERNEL_FORWARD] = {128, 64},
                [KERNEL_BACKWARD_QUERIES] = {128, 64},
                [KERNEL_BACKWARD_KEYS] = {64, 128},
@@ -13,7 +15,7 @@ static const profile_t profiles[] = {
                [KERNEL_MERGE] = {16, 64},
                [KERNEL_GEMM] = {128, 128, 128},
                [KERNEL_CONVERT] = {64, 64}}},
-    {"gfx942", .uses_alignment = true, .min_rows = 16, .decode_tiles = {0, 64},
+    {TARGET_AMD, .uses_alignment = true, .min_rows = 16, .decode_tiles = {0, 64},
      .tiles = {[KERNEL_FORWARD] = {128, 64},
                [KERNEL_BACKWARD_QUERIES] = {128, 32},
                [KERNEL_BACKWARD_KEYS] = {32, 128},
@@ -21,7 +23,7 @@ static const profile_t profiles[] = {
                [KERNEL_MERGE] = {16, 64},
                [KERNEL_GEMM] = {128, 128, 64},
                [KERNEL_CONVERT] = {64, 64}}},
-    {"ascend910b", .uses_alignment = true, .min_rows = 16, .decode_tiles = {0, 256},
+    {TARGET_ASCEND, .uses_alignment = true, .min_rows = 16, .decode_tiles = {0, 256},
      .tiles = {[KERNEL_FORWARD] = {128, 256},
                [KERNEL_BACKWARD_QUERIES] = {128, 128},
                [KERNEL_BACKWARD_KEYS] = {128, 128},

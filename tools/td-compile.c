@@ -55,7 +55,7 @@ static bool can_stop_at(const char *target, const char *name) {
 
 static cli_exit_t run(cli_t *cli, void *context) {
   request_t *request = context;
-  const char *target = cli->target ? cli->target : "cpu";
+  const char *target = cli->target ? cli->target : TARGET_CPU;
   if (!cli->operand) return cli_bad_usage("name a kernel file");
   if (request->stage && !can_stop_at(target, request->stage)) {
     return cli_bad_usage("target %s has no stage '%s'", target, request->stage);

@@ -22,15 +22,6 @@ static const char epilogue[] =
 
 static const char *const call_names[] = {"attention", "backward", "gemm"};
 
-static const struct {
-  const char *target, *choices;
-} usual_settings[] = {
-    {"gfx942", "waves=2,4,8"},
-    {"gfx942", "stages=1,2"},
-    {"ascend910b", "lookahead=1,2,4"},
-    {"ascend910b", "copies=1,2,3"},
-};
-
 typedef struct {
   workload_shape_t shape;
   const char *dtype;
@@ -152,8 +143,8 @@ static cli_exit_t read_request(cli_t *cli, request_t *request) {
     return cli_bad_usage("name what to tune: attention, backward or gemm");
   if (has_sizes_of_another_call(shape))
     return cli_bad_usage("gemm's shape is --batch, --m, --n and --k; the rest is attention's");
-  if (!cli->target) cli->target = "cpu";
-  if (!request->dtype) request->dtype = strcmp(cli->target, "cpu") == 0 ? "f32" : "f16";
+  if (!cli->target) cli->target = TARGET_CPU;
+  if (!request->dtype) request->dtype = strcmp(cli->target, TARGET_CPU) == 0 ? "f32" : "f16";
   for (td_dtype_t dtype = TD_DTYPE_F16; dtype <= TD_DTYPE_F32; ++dtype)
     if (strcmp(request->dtype, td_dtype_name(dtype)) == 0) shape->dtype = dtype;
   if (!shape->dtype) return cli_bad_usage("--dtype is f32, f16 or bf16, not '%s'", request->dtype);
@@ -163,9 +154,8 @@ static cli_exit_t read_request(cli_t *cli, request_t *request) {
     if (!is_choice(cli->settings.at[i]))
       return cli_bad_usage("--set needs KEY=VALUE[,VALUE...], not '%s'", cli->settings.at[i]);
   if (cli->settings.count) return CLI_SUCCESS;
-  for (int i = 0; i < COUNT_OF(usual_settings); ++i)
-    if (strcmp(usual_settings[i].target, cli->target) == 0)
-      VEC_PUSH(cli->arena, &cli->settings, usual_settings[i].choices);
+  const char *const *choices = TARGETS[targets_find(cli->target, NULL)].tuning;
+  for (; *choices; ++choices) VEC_PUSH(cli->arena, &cli->settings, *choices);
   return CLI_SUCCESS;
 }
 
@@ -183,7 +173,7 @@ static cli_exit_t run(cli_t *cli, void *context) {
   search_t search = {cli->arena,
                      &bench.workload,
                      &reference.workload,
-                     request->simulate && strcmp(cli->target, "cpu") != 0,
+                     request->simulate && strcmp(cli->target, TARGET_CPU) != 0,
                      .settings = cli->settings,
                      .max_trials = request->max_trials};
   if (status == TD_OK) status = tune(request, search, bench.library, &error);

@@ -9,6 +9,4 @@ extern const pass_info_t pass_amd_legalize, pass_amd_expand_math, pass_amd_order
     pass_amd_schedule, pass_amd_skip_unit_scales, pass_amd_allocate_shared,
     pass_amd_insert_barriers, pass_amd_check_size, pass_amd_distribute;
 
-extern const target_t amd_target;
-
 #endif

@@ -151,4 +151,4 @@ static bool emit(pass_t *pass, MlirOperation module, const char *format, text_t 
   return true;
 }
 
-const target_t amd_target = {"gfx942", amd_options, PIPELINE, FORMATS, emit};
+const target_t amd_target = {TARGET_AMD, amd_options, PIPELINE, FORMATS, emit};

@@ -15,8 +15,6 @@ extern const pass_info_t pass_ascend_split_rows, pass_ascend_interleave, pass_as
     pass_ascend_coalesce, pass_ascend_loop_strips, pass_ascend_rotate, pass_ascend_place,
     pass_ascend_synchronize;
 
-extern const target_t ascend_target;
-
 // Whether td-ascend-place would find room for every buffer of `function`.
 bool ascend_buffers_fit(arena_t *arena, MlirOperation function);
 

@@ -46,4 +46,4 @@ static const option_info_t options[] = {
 
 static const char *const formats[] = {"pto", NULL};
 
-const target_t ascend_target = {"ascend910b", options, pipeline, formats, ascend_emit};
+const target_t ascend_target = {TARGET_ASCEND, options, pipeline, formats, ascend_emit};

@@ -1,4 +1,4 @@
-// The CPU target and its passes, in the order in which they run.
+// The passes of the CPU target, in the order in which they run.
 #ifndef TDKIT_LOWERING_CPU_PASSES_H
 #define TDKIT_LOWERING_CPU_PASSES_H
 
@@ -20,7 +20,5 @@ extern const pass_info_t pass_cpu_place_scratch;
 extern const pass_info_t pass_cpu_vectorize;
 extern const pass_info_t pass_cpu_outline;
 extern const pass_info_t pass_cpu_return_on_failure;
-
-extern const target_t cpu_target;
 
 #endif

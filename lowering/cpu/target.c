@@ -71,4 +71,4 @@ static bool emit(pass_t *pass, MlirOperation module, const char *format, text_t 
   return true;
 }
 
-const target_t cpu_target = {"cpu", OPTIONS, PIPELINE, FORMATS, emit};
+const target_t cpu_target = {TARGET_CPU, OPTIONS, PIPELINE, FORMATS, emit};

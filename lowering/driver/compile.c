@@ -33,22 +33,6 @@ typedef struct {
 
 // Options
 
-static td_status_t refuse_name(job_t *job, const char *kind, const char *name, text_t known) {
-  error_format(&job->error, "unknown %s '%s'; the %ss are:%s", kind, name, kind,
-               text_string(&known));
-  text_free(&known);
-  return TD_INVALID_ARGUMENT;
-}
-
-static td_status_t choose_target(job_t *job) {
-  const char *name = job->options.target ? job->options.target : "cpu";
-  job->target = pipeline_find_target(name);
-  if (job->target) return TD_OK;
-  text_t known = {0};
-  for (size_t i = 0; td_target_name(i); ++i) text_printf(&known, " %s", td_target_name(i));
-  return refuse_name(job, "target", name, known);
-}
-
 // Besides a stage, the name of a pass stops the pipeline, at its first place there.
 static bool stops_at(const job_t *job, const pipeline_step_t *step) {
   const char *stage = job->options.stage;
@@ -56,16 +40,17 @@ static bool stops_at(const job_t *job, const pipeline_step_t *step) {
                    (step->pass && strcmp(stage, step->pass->name) == 0));
 }
 
-static td_status_t check_stage(job_t *job) {
+static td_status_t check_stage(arena_t *arena, job_t *job) {
   if (!job->options.stage) return TD_OK;
   for (size_t i = 0; pipeline_step_at(job->target, i); ++i)
     if (stops_at(job, pipeline_step_at(job->target, i))) return TD_OK;
-  for (size_t i = 0; pipeline_stage_at(job->target, i); ++i)
+  const char *known = "";
+  for (size_t i = 0; pipeline_stage_at(job->target, i); ++i) {
     if (strcmp(pipeline_stage_at(job->target, i), job->options.stage) == 0) return TD_OK;
-  text_t known = {0};
-  for (size_t i = 0; pipeline_stage_at(job->target, i); ++i)
-    text_printf(&known, " %s", pipeline_stage_at(job->target, i));
-  return refuse_name(job, "stage", job->options.stage, known);
+    known = arena_format(arena, "%s %s", known, pipeline_stage_at(job->target, i));
+  }
+  return error_set(&job->error, TD_INVALID_ARGUMENT, "unknown stage '%s'; the stages are:%s",
+                   job->options.stage, known);
 }
 
 static td_status_t make_settings(arena_t *arena, job_t *job) {
@@ -181,8 +166,9 @@ static td_status_t run_pipeline(pass_t *pass, job_t *job) {
 }
 
 static td_status_t compile(arena_t *arena, job_t *job) {
-  RETURN_IF_ERROR(choose_target(job));
-  RETURN_IF_ERROR(check_stage(job));
+  job->target = pipeline_find_target(job->options.target, &job->error);
+  if (!job->target) return TD_INVALID_ARGUMENT;
+  RETURN_IF_ERROR(check_stage(arena, job));
   RETURN_IF_ERROR(make_settings(arena, job));
   RETURN_IF_ERROR(source_screen(arena, &job->source, &job->error));
 
@@ -270,6 +256,6 @@ const char *td_target_name(size_t index) {
 }
 
 const char *td_stage_name(const char *target, size_t index) {
-  const target_t *found = pipeline_find_target(target ? target : "cpu");
+  const target_t *found = pipeline_find_target(target, NULL);
   return found ? pipeline_stage_at(found, index) : NULL;
 }

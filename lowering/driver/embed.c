@@ -22,19 +22,15 @@ td_status_t td_mlir_add_passes(MlirOpPassManager manager, const char *target, co
   const pass_settings_t *settings = optimization == TD_OPTIMIZE_NONE ? &plain : &optimised;
   RETURN_IF_ERROR(pipeline_check_optimization(optimization, error));
   if (!manager.ptr) return REJECT("the pass manager is NULL");
-  if (!target) target = "cpu";
-  const target_t *found = pipeline_find_target(target);
-  if (!found) return error_set(error, TD_INVALID_ARGUMENT, "unknown target '%s'", target);
+  const target_t *found = pipeline_find_target(target, error);
+  if (!found) return TD_INVALID_ARGUMENT;
   size_t steps = stage ? steps_to(found, stage) : 0;
-  if (!steps) {
-    return error_set(error, TD_INVALID_ARGUMENT, "'%s' is not a stage of IR on target %s",
-                     stage ? stage : "", target);
-  }
+  if (!steps)
+    return REJECT("'%s' is not a stage of IR on target %s", stage ? stage : "", found->name);
   for (size_t i = 0; i < steps; ++i) {
     const pipeline_step_t *step = pipeline_step_at(found, i);
-    if (pipeline_runs(step, settings)) {
+    if (pipeline_runs(step, settings))
       mlirOpPassManagerAddOwnedPass(manager, pass_create(step->pass, settings));
-    }
   }
   return TD_OK;
 }

@@ -6,17 +6,13 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "lowering/amd/passes.h"
-#include "lowering/ascend/passes.h"
-#include "lowering/cpu/passes.h"
 #include "lowering/import/passes.h"
 #include "lowering/transforms/passes.h"
 
 static const target_t *const targets[] = {
-    &cpu_target,
-    &amd_target,
-    &ascend_target,
-    NULL,
+#define TARGET(constant, name, compiler, ...) &(compiler),
+#include "base/targets.def"
+#undef TARGET
 };
 
 static const pipeline_step_t shared_pipeline[] = {
@@ -42,10 +38,9 @@ const target_t *pipeline_target_at(size_t index) {
   return index < COUNT_OF(targets) ? targets[index] : NULL;
 }
 
-const target_t *pipeline_find_target(const char *name) {
-  const target_t *const *target = targets;
-  while (*target && strcmp((*target)->name, name) != 0) ++target;
-  return *target;
+const target_t *pipeline_find_target(const char *name, td_error_t *error) {
+  int row = targets_find(name, error);
+  return row < 0 ? NULL : targets[row];
 }
 
 // Counts `*skip` down over the steps of `list`, and returns the one at which it reaches zero.

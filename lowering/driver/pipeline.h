@@ -6,9 +6,9 @@
 
 #include "lowering/target.h"
 
-// NULL past the last target, or for an unknown name.
-const target_t *pipeline_target_at(size_t index);
-const target_t *pipeline_find_target(const char *name);
+const target_t *pipeline_target_at(size_t index);  // NULL past the last.
+// The default target if `name` is NULL. NULL, with an `error`, if the name is unknown.
+const target_t *pipeline_find_target(const char *name, td_error_t *error);
 
 // Step number `index` on the way from the input to `target`'s code; NULL past the last. A shared
 // list counts as its own steps and then itself. A NULL `target` gives what all targets share.

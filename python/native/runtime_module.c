@@ -1,4 +1,5 @@
 // tdkit._runtime: the C runtime as plain functions on capsules. _runtime.pyi has their signatures.
+#include "base/targets.h"
 #include "python/native/arguments.h"
 #include "python/native/torch_threads.h"
 
@@ -86,7 +87,7 @@ static PyObject *open_device(PyObject *Py_UNUSED(module), PyObject *args) {
     return binding_raise(status, &error);
   }
   const char *fixed_count = getenv("TDKIT_NUM_THREADS");
-  device->is_host = !strcmp(options.target, "cpu");
+  device->is_host = !strcmp(options.target, TARGET_CPU);
   device->awaits_torch = device->is_host && !options.threads && !(fixed_count && *fixed_count);
   return PyCapsule_New(device, device_tag, destroy_device);
 }
@@ -263,6 +264,17 @@ static PyObject *dtype_names(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ar
   return names;
 }
 
+static PyObject *targets(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+  PyObject *rows = PyList_New(0);
+  for (const target_info_t *t = TARGETS; rows && t->name; ++t) {
+    PyObject *row = Py_BuildValue("ssiiNs", t->name, t->torch_device, t->warp_size, t->shared_bytes,
+                                  PyBool_FromLong(t->contracts), t->launch_options);
+    if (!row || PyList_Append(rows, row) < 0) Py_CLEAR(rows);
+    Py_XDECREF(row);
+  }
+  return rows;
+}
+
 static PyObject *version(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
   return PyUnicode_FromString(td_version());
 }
@@ -280,6 +292,7 @@ static PyMethodDef functions[] = {
     {"load_kernel", load_kernel, METH_VARARGS},
     {"launch", (PyCFunction)(void (*)(void))launch_kernel, METH_FASTCALL},
     {"dtype_names", dtype_names, METH_NOARGS},
+    {"targets", targets, METH_NOARGS},
     {"version", version, METH_NOARGS},
     {NULL},
 };

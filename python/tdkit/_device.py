@@ -5,9 +5,22 @@ from __future__ import annotations
 import atexit
 import os
 import weakref
-from typing import Any
+from typing import Any, NamedTuple
 
 from tdkit import _runtime
+
+
+class Target(NamedTuple):
+    """A row of base/targets.def. base/targets.h explains the fields."""
+
+    torch_device: str
+    warp_size: int
+    shared_bytes: int
+    contracts: bool
+    launch_options: str | None
+
+
+TARGETS = {row[0]: Target(*row[1:]) for row in _runtime.targets()}
 
 
 class Device:

@@ -311,7 +311,6 @@ static void visit_counters(void *state, td_counter_visitor_t visit, void *user) 
 }
 
 const device_ops_t ascend_device = {
-    .target = "ascend910b",
     .open = open_device,
     .close = close_device,
     .concurrency = concurrency,

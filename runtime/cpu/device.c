@@ -109,7 +109,6 @@ static td_status_t cpu_launch(void *state, const device_launch_t *launch, td_err
 }
 
 const device_ops_t cpu_device = {
-    .target = "cpu",
     .open = cpu_open,
     .close = cpu_close,
     .concurrency = cpu_concurrency,

@@ -212,7 +212,7 @@ static td_status_t explain_load_failure(const hip_t *hip, const artifact_t *arti
     char *chip = properties.chip;
     chip[sizeof properties.chip - 1] = '\0';
     chip[strcspn(chip, ":")] = '\0';
-    if (*chip && strcmp(chip, hip_device.target) != 0) {
+    if (*chip && strcmp(chip, TARGET_AMD) != 0) {
       return error_set(error, TD_UNSUPPORTED, "HIP device %d is a %s, not a gfx942: %s",
                        hip->ordinal, chip, report);
     }
@@ -302,7 +302,6 @@ static void visit_counters(void *state, td_counter_visitor_t visit, void *user) 
 }
 
 const device_ops_t hip_device = {
-    .target = "gfx942",
     .open = open_device,
     .close = close_device,
     .concurrency = concurrency,

@@ -97,13 +97,6 @@ static cli_exit_t read_arguments(cli_t *cli, invocation_t *invocation, const fla
   return status;
 }
 
-static bool is_target(const char *name) {
-  for (size_t i = 0; td_target_name(i); ++i) {
-    if (!strcmp(td_target_name(i), name)) return true;
-  }
-  return false;
-}
-
 static void add_flags(arena_t *arena, flags_t *flags, const cli_flag_t *more) {
   for (; more->name; ++more) VEC_PUSH(arena, flags, *more);
 }
@@ -136,7 +129,8 @@ static cli_exit_t parse_and_run(arena_t *arena, invocation_t *invocation) {
   if (wants_help) print_help(arena, tool, &flags);
   if (wants_version) printf("tdkit %s\n", td_version());
   if (wants_help || wants_version) return CLI_SUCCESS;
-  if (cli.target && !is_target(cli.target)) return cli_bad_usage("unknown target '%s'", cli.target);
+  td_error_t error;
+  if (targets_find(cli.target, &error) < 0) return cli_bad_usage("%s", error.message);
   return tool->run(&cli, tool->context);
 }
 

@@ -4,6 +4,7 @@
 
 #include <tdkit/compiler.h>
 
+#include "base/targets.h"
 #include "tools/common/files.h"
 
 typedef enum cli_exit_t { CLI_SUCCESS, CLI_FAILURE, CLI_BAD_USAGE } cli_exit_t;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 bool trial_is_on_host(const trial_t *trial) {
-  return !strcmp(td_device_target(trial->device), "cpu");
+  return !strcmp(td_device_target(trial->device), TARGET_CPU);
 }
 
 static td_status_t place_tensor(trial_t *trial, int index, guard_side_t side, td_error_t *error) {

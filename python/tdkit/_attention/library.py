@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from tdkit import _buffers, _kernels
-from tdkit._device import Device, shared_device
+from tdkit._device import TARGETS, Device, shared_device
 from tdkit._error import Error
 
 Function = Callable[["_kernels.LibraryHandle", dict[str, object]], None]
@@ -43,13 +43,14 @@ def simulated(target: str) -> Iterator[Device]:
 def _device_for(place: torch.device) -> Device:
     if place.type == "cpu":
         return _simulator or shared_device()
-    is_amd = place.type == "cuda" and torch.version.hip
-    if not is_amd and place.type != "npu":
+    names = [name for name, target in TARGETS.items() if target.torch_device == place.type]
+    is_amd = place.type == "cuda" and torch.version.hip  # NVIDIA's devices have that type too.
+    if not names or (place.type == "cuda" and not is_amd):
         raise Error(f"tdkit has no target for tensors on {place}", "unsupported")
     if is_amd and torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
         raise Error("tdkit's attention cannot be captured in a graph", "unsupported")
     torch.accelerator.synchronize(place)  # Our launches are not on PyTorch's stream.
-    return shared_device("gfx942" if is_amd else "ascend910b", ordinal=place.index)
+    return shared_device(names[0], ordinal=place.index)
 
 
 @functools.cache

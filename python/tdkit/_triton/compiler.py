@@ -9,6 +9,7 @@ from typing import Any
 from triton.backends.compiler import BaseBackend, GPUTarget
 
 import tdkit
+from tdkit._device import TARGETS
 from tdkit._compile import fingerprint
 from tdkit._triton import ARTIFACT_STAGE, NAME
 
@@ -36,18 +37,6 @@ _FOREIGN_OPTIONS = (
     "waves_per_eu",
     "wgp_cu_mode",
 )
-
-# The launch options that a target follows where they are given, and its settings for them.
-_SETTINGS_FROM_OPTIONS: dict[str, dict[str, str]] = {
-    "gfx942": {
-        "num_warps": "waves",
-        "num_stages": "stages",
-        "kpack": "k-pack",
-        "waves_per_eu": "waves-per-eu",
-    },
-}
-
-_TARGETS_THAT_CONTRACT = ("cpu", "gfx942")
 
 
 @dataclasses.dataclass
@@ -133,9 +122,10 @@ Backend.__abstractmethods__ = frozenset()
 
 
 def _settings_for(options: Options, given: dict[str, Any], driver: Any) -> tuple[str, ...]:
-    followed = _SETTINGS_FROM_OPTIONS.get(options.arch, {})
-    settings = [f"{setting}={given[key]}" for key, setting in followed.items() if given.get(key)]
-    if not options.enable_fp_fusion and options.arch in _TARGETS_THAT_CONTRACT:
+    target = TARGETS.get(options.arch, TARGETS["cpu"])  # The compiler refuses a wrong name.
+    followed = (pair.split("=") for pair in (target.launch_options or "").split())
+    settings = [f"{setting}={given[key]}" for key, setting in followed if given.get(key)]
+    if not options.enable_fp_fusion and target.contracts:
         settings.append("contract=0")
     if options.arch == "cpu":
         settings += getattr(driver, "tdkit_settings", ())

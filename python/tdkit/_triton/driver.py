@@ -8,14 +8,11 @@ from triton.backends.compiler import GPUTarget
 from triton.backends.driver import DriverBase
 
 from tdkit._activate import require_supported_triton
-from tdkit._device import Device, shared_device
+from tdkit._device import TARGETS, Device, shared_device
 from tdkit._error import Error
 from tdkit._kernel import Kernel
 from tdkit._triton import NAME, timing
 from tdkit._triton.launcher import Launcher
-
-# PyTorch's name for the devices of each target that has its own memory.
-_TORCH_DEVICE_TYPES = {"gfx942": "cuda", "ascend910b": "npu"}
 
 _C_TYPES = {
     **{f"i{bits}": f"int{bits}_t" for bits in (8, 16, 32, 64)},
@@ -39,7 +36,8 @@ class Driver(DriverBase):  # type: ignore[misc]
         self.utils = self
         self.target, self.simulate = target, simulate
         self.choice = (target, simulate, check)
-        self._torch_type = "cpu" if simulate else _TORCH_DEVICE_TYPES.get(target, "cpu")
+        self._info = TARGETS.get(target, TARGETS["cpu"])  # Opening the device refuses a wrong name.
+        self._torch_type = "cpu" if simulate else self._info.torch_device
         self.takes_cpu_tensors = self._torch_type == "cpu"
         self.tdkit_settings = ("check=1",) if check else ()
         self._host_key = target + (":simulated" if simulate else "") + (":checked" if check else "")
@@ -55,7 +53,7 @@ class Driver(DriverBase):  # type: ignore[misc]
         return (GraphLauncher if hasattr(metadata, "tdkit_ir") else Launcher)(source, metadata)
 
     def get_current_target(self) -> GPUTarget:
-        return GPUTarget(NAME, self.target, 64 if self.target == "gfx942" else 32)
+        return GPUTarget(NAME, self.target, self._info.warp_size)
 
     def get_current_device(self) -> str:
         """Triton keeps a kernel's compiled code under this key, so it names the target too."""
@@ -115,7 +113,7 @@ class Driver(DriverBase):  # type: ignore[misc]
         return {
             "multiprocessor_count": self._device().concurrency,
             "warpSize": self.get_current_target().warp_size,
-            "max_shared_mem": 1 << 16 if self.target == "gfx942" else 1 << 30,
+            "max_shared_mem": self._info.shared_bytes,
             "max_num_regs": _NOMINAL_REGISTER_FILE,
         }
 

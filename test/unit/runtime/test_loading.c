@@ -114,7 +114,7 @@ TEST(wrong_device_options_are_named) {
     const char *message;
   } cases[] = {
       {{0}, TD_INVALID_ARGUMENT, "must be sizeof(td_device_options_t)"},
-      {{size, .target = "tpu"}, TD_INVALID_ARGUMENT, "unknown target 'tpu'; the targets are cpu"},
+      {{size, .target = "tpu"}, TD_INVALID_ARGUMENT, "unknown target 'tpu'; the targets are: cpu"},
       {{size, .threads = -1}, TD_INVALID_ARGUMENT, "cannot be negative"},
       {{size, .ordinal = 1}, TD_UNAVAILABLE, "no cpu device 1"},
       {{size, .simulate = true}, TD_INVALID_ARGUMENT, "has no simulator"},
