@@ -4,7 +4,7 @@
 
 // The note is MessagePack, and its keys are unique in the code object of one kernel. Each is a
 // short string, which its value follows as a big-endian number of the fewest bytes.
-static int read_number(llvm_bytes_t object, const char *key) {
+static int read_number(text_t object, const char *key) {
   enum { SHORT_STRING = 0xa0, UINT8 = 0xcc, UINT32 = 0xce };
   char pattern[33] = {(char)(SHORT_STRING | strlen(key))};
   strncpy(pattern + 1, key, sizeof pattern - 2);
@@ -26,7 +26,7 @@ static int occupancy(const amd_config_t *config, const amd_resources_t *used) {
   return (int)ceil_div(workgroups * config->waves, chip->simds);
 }
 
-amd_resources_t amd_resources_of(const amd_config_t *config, llvm_bytes_t code_object) {
+amd_resources_t amd_resources_of(const amd_config_t *config, text_t code_object) {
   amd_resources_t used = {
       .vector_registers = read_number(code_object, ".vgpr_count"),
       .scalar_registers = read_number(code_object, ".sgpr_count"),

@@ -3,7 +3,6 @@
 #define TDKIT_LOWERING_AMD_RESOURCES_H
 
 #include "lowering/amd/chip.h"
-#include "lowering/llvm/codegen.h"
 
 typedef struct {
   int vector_registers, scalar_registers;
@@ -13,6 +12,6 @@ typedef struct {
 } amd_resources_t;
 
 // Reads the metadata note of a code object.
-amd_resources_t amd_resources_of(const amd_config_t *config, llvm_bytes_t code_object);
+amd_resources_t amd_resources_of(const amd_config_t *config, text_t code_object);
 
 #endif

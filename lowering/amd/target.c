@@ -1,9 +1,9 @@
 // The AMD target: its pipeline, and its last step, to a code object.
-#include <stdlib.h>
 
 #include "base/hip_contract.h"
 #include "lowering/amd/passes.h"
 #include "lowering/amd/resources.h"
+#include "lowering/llvm/codegen.h"
 #include "lowering/llvm/to_llvm.h"
 #include "lowering/transforms/passes.h"
 #include "lowering/transforms/pipeline_loops.h"
@@ -66,7 +66,7 @@ static void limit_effort(MlirOperation kernel, llvm_machine_t *machine) {
   if (length > MANY_OPS || blocks > MANY_BLOCKS)
     machine->omitted = QUADRATIC_PASSES + QUADRATIC_IN_BLOCK;
   if (longest > MANY_OPS_IN_BLOCK) machine->omitted = QUADRATIC_PASSES;
-  machine->is_hasty = longest > MOST_OPS_TO_SCHEDULE;
+  machine->is_unoptimised = longest > MOST_OPS_TO_SCHEDULE;
 }
 
 static MlirOperation kernel_in(MlirOperation module) {
@@ -89,21 +89,20 @@ static void describe_kernel(pass_t *pass, const amd_config_t *config, MlirOperat
 }
 
 static bool compile(const amd_config_t *config, MlirOperation module, llvm_output_t output,
-                    llvm_bytes_t *bytes) {
-  free(bytes->data);
+                    text_t *code) {
   llvm_machine_t machine = {"amdgcn-amd-amdhsa", config->chip->name, "", LLVM_PASSES};
   limit_effort(kernel_in(module), &machine);
-  return llvm_compile(module, &machine, output, bytes);
+  return llvm_compile(module, &machine, output, code);
 }
 
 // Two waves on a SIMD hide each other's waits, but spills cost more than that gains.
 static bool compile_code_object(pass_t *pass, const amd_config_t *config, MlirOperation module,
-                                llvm_bytes_t *bytes, amd_resources_t *used) {
+                                text_t *code, amd_resources_t *used) {
   int fewest = (int)max64(config->waves_per_simd, ceil_div(config->waves, config->chip->simds));
   for (int waves = config->waves_per_simd ? fewest : (int)max64(fewest, 2);; --waves) {
     describe_kernel(pass, config, module, waves);
-    if (!compile(config, module, LLVM_OUTPUT_SHARED_OBJECT, bytes)) return false;
-    *used = amd_resources_of(config, *bytes);
+    if (!compile(config, module, LLVM_OUTPUT_SHARED_OBJECT, code)) return false;
+    *used = amd_resources_of(config, *code);
     if (used->spilled_registers == 0 || waves == fewest) return true;
   }
 }
@@ -133,14 +132,11 @@ static void describe_artifact(pass_t *pass, const amd_config_t *config, MlirOper
 static bool emit(pass_t *pass, MlirOperation module, const char *format, text_t *code,
                  artifact_t *artifact) {
   amd_config_t config = amd_config(pass);
-  llvm_bytes_t bytes = {0};
   amd_resources_t used;
-  if (!compile_code_object(pass, &config, module, &bytes, &used)) return false;
+  if (!compile_code_object(pass, &config, module, code, &used)) return false;
   llvm_output_t output = llvm_output_named(format);
-  if (output != LLVM_OUTPUT_SHARED_OBJECT && !compile(&config, module, output, &bytes))
+  if (output != LLVM_OUTPUT_SHARED_OBJECT && !compile(&config, module, output, code))
     return false;
-  text_append(code, bytes.data, bytes.size);
-  free(bytes.data);
 
   pass_report(pass,
               "%s: %d waves, %d vector and %d scalar registers, %d bytes of LDS, occupancy %d, "

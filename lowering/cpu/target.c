@@ -1,5 +1,4 @@
 // The CPU target: its options, its pipeline, and its last step, to a shared object.
-#include <stdlib.h>
 
 #include "lowering/cpu/machine.h"
 #include "lowering/cpu/passes.h"
@@ -59,10 +58,7 @@ static bool emit(pass_t *pass, MlirOperation module, const char *format, text_t 
   cpu_features_text_t features = cpu_features_format(machine.features & ~CPU_ARCHITECTURES, "+");
   llvm_machine_t llvm = {machine.triple, machine.llvm_cpu, features.text, LLVM_PASSES};
 
-  llvm_bytes_t bytes = {0};
-  if (!llvm_compile(module, &llvm, llvm_output_named(format), &bytes)) return false;
-  text_append(code, bytes.data, bytes.size);
-  free(bytes.data);
+  if (!llvm_compile(module, &llvm, llvm_output_named(format), code)) return false;
   static const artifact_setting_t checked = {ARTIFACT_CHECKED, 1};
   artifact->settings = &checked;
   artifact->setting_count = (size_t)pass_int_option(pass->settings, "check", 0);

@@ -12,7 +12,6 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "lowering/llvm/bridge.h"
@@ -22,9 +21,7 @@ typedef struct {
   MlirLocation location;
   bool failed;
   LLVMTargetMachineRef machine;
-  const char *const *omitted;
   LLVMModuleRef module;
-  llvm_bytes_t result;
 } job_t;
 
 __attribute__((format(printf, 2, 3))) static bool fail(job_t *job, const char *format, ...) {
@@ -43,14 +40,6 @@ static void record_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *job) {
   char *description = LLVMGetDiagInfoDescription(diagnostic);
   fail(job, "code generation failed: %s", description);
   LLVMDisposeMessage(description);
-}
-
-static void keep(job_t *job, const char *data, size_t size) {
-  job->result = (llvm_bytes_t){calloc(size + 1, 1), size};
-  if (job->result.data)
-    memcpy(job->result.data, data, size);
-  else
-    fail(job, "out of memory");
 }
 
 #define INITIALIZE_BACKEND(name)      \
@@ -90,7 +79,7 @@ static bool create_machine(job_t *job, const llvm_machine_t *machine) {
     return fail(job, "unknown processor '%s' for %s", machine->cpu, machine->triple);
   if (!check_features(job, target, machine)) return false;
 
-  LLVMCodeGenOptLevel level = machine->is_hasty ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault;
+  LLVMCodeGenOptLevel level = machine->is_unoptimised ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault;
   job->machine = LLVMCreateTargetMachine(target, machine->triple, machine->cpu, machine->features,
                                          level, LLVMRelocPIC, LLVMCodeModelDefault);
   return true;
@@ -122,48 +111,25 @@ static bool optimize(job_t *job, const char *passes) {
   return !job->failed;
 }
 
-static void keep_buffer(job_t *job, LLVMMemoryBufferRef buffer) {
-  keep(job, LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
-  LLVMDisposeMemoryBuffer(buffer);
-}
-
-// To memory: LLVM ends the process when a write to a file fails.
-static LLVMMemoryBufferRef generate(job_t *job, LLVMCodeGenFileType type) {
-  LLVMMemoryBufferRef buffer = bridge_generate(job->machine, job->module, type, job->omitted);
-  if (!buffer) fail(job, "code generation failed: the target cannot make such a file");
-  return buffer;
-}
-
-static bool emit_assembly(job_t *job) {
-  LLVMMemoryBufferRef text = generate(job, LLVMAssemblyFile);
-  if (text) keep_buffer(job, text);
-  return !job->failed;
-}
-
-static void link_object(job_t *job, LLVMMemoryBufferRef object) {
-  text_t linked = {0};
+// Generates into memory, because LLVM ends the process when a write to a file fails.
+static bool emit(job_t *job, const llvm_machine_t *machine, llvm_output_t output, text_t *code) {
+  if (output == LLVM_OUTPUT_IR) {
+    char *text = LLVMPrintModuleToString(job->module);
+    text_append(code, text, strlen(text));
+    LLVMDisposeMessage(text);
+    return true;
+  }
+  LLVMCodeGenFileType type = output == LLVM_OUTPUT_ASSEMBLY ? LLVMAssemblyFile : LLVMObjectFile;
+  LLVMMemoryBufferRef file = bridge_generate(job->machine, job->module, type, machine->omitted);
+  if (!file) return fail(job, "code generation failed: the target cannot make such a file");
+  const char *bytes = LLVMGetBufferStart(file);
+  size_t size = LLVMGetBufferSize(file);
   td_error_t error;
-  if (link_shared_object(LLVMGetBufferStart(object), LLVMGetBufferSize(object), &linked, &error) ==
-      TD_OK)
-    keep(job, text_string(&linked), linked.size);
-  else
+  if (output == LLVM_OUTPUT_ASSEMBLY)
+    text_append(code, bytes, size);
+  else if (!job->failed && link_shared_object(bytes, size, code, &error) != TD_OK)
     fail(job, "%s", error.message);
-  text_free(&linked);
-}
-
-static bool emit_shared_object(job_t *job) {
-  LLVMMemoryBufferRef object = generate(job, LLVMObjectFile);
-  if (!job->failed) link_object(job, object);
-  if (object) LLVMDisposeMemoryBuffer(object);
-  return !job->failed;
-}
-
-static bool emit(job_t *job, llvm_output_t output) {
-  if (output == LLVM_OUTPUT_ASSEMBLY) return emit_assembly(job);
-  if (output == LLVM_OUTPUT_SHARED_OBJECT) return emit_shared_object(job);
-  char *text = LLVMPrintModuleToString(job->module);
-  keep(job, text, strlen(text));
-  LLVMDisposeMessage(text);
+  LLVMDisposeMemoryBuffer(file);
   return !job->failed;
 }
 
@@ -173,18 +139,18 @@ llvm_output_t llvm_output_named(const char *format) {
 }
 
 bool llvm_compile(MlirOperation module, const llvm_machine_t *machine, llvm_output_t output,
-                  llvm_bytes_t *result) {
-  job_t job = {.location = mlirOperationGetLocation(module), .omitted = machine->omitted};
+                  text_t *code) {
+  text_free(code);
+  job_t job = {.location = mlirOperationGetLocation(module)};
   LLVMContextRef context = LLVMContextCreate();
   LLVMContextSetDiagnosticHandler(context, record_diagnostic, &job);
 
   bool ok = create_machine(&job, machine) && translate(&job, module, context, machine->triple) &&
-            optimize(&job, machine->passes) && emit(&job, output);
+            optimize(&job, machine->passes) && emit(&job, machine, output, code);
 
   if (job.module) LLVMDisposeModule(job.module);
   if (job.machine) LLVMDisposeTargetMachine(job.machine);
   LLVMContextDispose(context);
-  if (!ok) free(job.result.data);
-  *result = ok ? job.result : (llvm_bytes_t){0};
+  if (!ok) text_free(code);
   return ok;
 }

@@ -3,8 +3,8 @@
 #define TDKIT_LOWERING_LLVM_CODEGEN_H
 
 #include <mlir-c/IR.h>
-#include <stdbool.h>
-#include <stddef.h>
+
+#include "base/text.h"
 
 typedef struct {
   const char *triple;          // X86, AArch64 or AMDGPU.
@@ -12,7 +12,7 @@ typedef struct {
   const char *features;        // Such as "+avx2,-avx512f"; may be empty.
   const char *passes;          // As for `opt -passes=`, such as "default<O2>"; empty runs none.
   const char *const *omitted;  // Passes of the code generator to leave out, up to a NULL; or NULL.
-  bool is_hasty;               // The code generator optimises nothing, and takes linear time.
+  bool is_unoptimised;  // Generate code as at -O0, which takes only linear time.
 } llvm_machine_t;
 
 typedef enum {
@@ -24,16 +24,10 @@ typedef enum {
 // For a target's format: "llvm", "asm", or else the shared object.
 llvm_output_t llvm_output_named(const char *format);
 
-// `data` is the caller's to free(). A NUL, which `size` leaves out, follows it.
-typedef struct {
-  char *data;
-  size_t size;
-} llvm_bytes_t;
-
-// Compiles `module`, a builtin.module in the llvm dialect, and leaves it unchanged.
-// On failure it emits an error at the module's location and returns false. Several threads may
-// compile at once, though not from inside a running pass. No file is left behind.
+// Compiles `module`, a builtin.module in the llvm dialect, and replaces the contents of `code`.
+// On failure it emits an error at the module's location, empties `code` and returns false. Several
+// threads may compile at once, though not from inside a running pass. No file is left behind.
 bool llvm_compile(MlirOperation module, const llvm_machine_t *machine, llvm_output_t output,
-                  llvm_bytes_t *result);
+                  text_t *code);
 
 #endif

@@ -22,12 +22,13 @@ static MlirLogicalResult print_diagnostic(MlirDiagnostic diagnostic, void *user)
 }
 
 static void compile(MlirModule module, const llvm_machine_t *machine) {
-  llvm_bytes_t bytes = {.size = 1};
+  text_t bytes = {0};
+  text_printf(&bytes, "stale");
   bool succeeded =
       llvm_compile(mlirModuleGetOperation(module), machine, LLVM_OUTPUT_SHARED_OBJECT, &bytes);
   printf("%s with %s\n", succeeded ? "succeeded" : "failed",
          bytes.data || bytes.size ? "bytes" : "nothing");
-  free(bytes.data);
+  text_free(&bytes);
 }
 
 int main(int argc, char **argv) {
