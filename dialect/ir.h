@@ -30,7 +30,8 @@ typedef VEC(MlirValue) ir_values_t;
 typedef VEC(MlirType) ir_types_t;
 typedef VEC(MlirOperation) ir_ops_t;
 
-// A list that borrows its elements until the end of the enclosing block.
+// A list written in place. Its elements are a compound literal, which lives until the end of the
+// enclosing C block.
 #define IR_LIST(list, type, ...) \
   ((list){(type[]){__VA_ARGS__}, (int)(sizeof((type[]){__VA_ARGS__}) / sizeof(type))})
 #define IR_VALUES(...) IR_LIST(ir_values_t, MlirValue, __VA_ARGS__)
@@ -50,7 +51,7 @@ typedef struct {
 } ir_shape_t;
 
 bool ir_is_tensor(MlirType type);
-bool ir_is_float(MlirType type);  // Looks at the element, as do the next two.
+bool ir_is_float(MlirType type);  // Of a shaped type, this and the next three describe an element.
 bool ir_is_int(MlirType type);
 int ir_bits(MlirType type);           // 64 for pointers.
 int ir_element_bytes(MlirType type);  // In memory, where a boolean takes one.
@@ -69,8 +70,8 @@ MlirType ir_with_int_element(MlirType type, int bits);
 // Values.
 
 static inline MlirType ir_type(MlirValue value) { return mlirValueGetType(value); }
-MlirOperation ir_producer(MlirValue value);  // Null for a block argument.
-MlirOperation ir_producer_if(MlirValue value, op_t kind);
+MlirOperation ir_producer(MlirValue value);                // Null for a block argument.
+MlirOperation ir_producer_if(MlirValue value, op_t kind);  // Null unless it is of that kind.
 MlirBlock ir_defining_block(MlirValue value);
 int ir_position(MlirValue value);            // Among its op's results or its block's arguments.
 int ir_parameter_position(MlirValue value);  // -1 unless it is a parameter of a func.func.
@@ -108,17 +109,18 @@ MlirOperation ir_terminator(MlirOperation op, int region);
 ir_values_t ir_operands(arena_t *arena, MlirOperation op);
 ir_values_t ir_results(arena_t *arena, MlirOperation op);
 ir_values_t ir_arguments(arena_t *arena, MlirBlock block);
-ir_values_t ir_values_from(ir_values_t values, int first);
+ir_values_t ir_values_from(ir_values_t values, int first);  // The tail; it shares the elements.
 ir_types_t ir_types_of(arena_t *arena, ir_values_t values);
 
 static inline MlirOperation ir_parent(MlirOperation op) {
   return mlirOperationGetParentOperation(op);
 }
 bool ir_is_inside(MlirOperation op, MlirOperation ancestor);  // An op is inside itself.
+// The op directly in `block` that is or contains `op`; null if there is none.
 MlirOperation ir_ancestor_in(MlirBlock block, MlirOperation op);
 bool ir_is_unused(MlirOperation op);  // No result has a use.
 
-// Attributes, inherent or discardable.
+// Attributes: those that an op defines, and the marks of marks.def.
 
 MlirAttribute ir_attr(MlirOperation op, const char *name);
 MlirAttribute ir_parameter_attr(MlirOperation function, int index, const char *name);
@@ -141,20 +143,20 @@ void ir_remove_attr(MlirOperation op, const char *name);
   for (MlirOperation op = mlirBlockGetFirstOperation(block); IR_EXISTS(op); \
        (op) = mlirOperationGetNextInBlock(op))
 
-// Nor change the uses of `value` inside this one.
+// Do not add or remove a use of `value` inside this loop.
 #define IR_FOR_EACH_USE(use, value)                                                \
   for (MlirOpOperand use = mlirValueGetFirstUse(value); !mlirOpOperandIsNull(use); \
        (use) = mlirOpOperandGetNextUse(use))
 
 ir_ops_t ir_block_ops(arena_t *arena, MlirBlock block);
-// The ops below `root` of a `kind`, which may be OP_ANY: in program order, or with an op after
-// those nested in it.
+// The ops of a `kind`, which may be OP_ANY, nested at any depth in `root`, in program order. The
+// first lists an op before the ops in its regions, the second after them.
 ir_ops_t ir_collect(arena_t *arena, MlirOperation root, op_t kind);
 ir_ops_t ir_collect_inner_first(arena_t *arena, MlirOperation root, op_t kind);
 
 // Editing.
 
-void ir_replace(MlirOperation op, ir_values_t results);  // Destroys `op`.
+void ir_replace(MlirOperation op, ir_values_t results);  // Redirects its uses and destroys it.
 void ir_replace_with(MlirOperation op, MlirValue result);
 
 // A map between values. Unmapped values stand for themselves.

@@ -55,10 +55,10 @@ typedef struct {
 MlirOperation ir_create(ir_builder_t *b, ir_op_spec_t spec);
 
 ir_attrs_t ir_attrs_of(arena_t *arena, MlirOperation op);
-// Gives a func.func the type of its arguments and `results`.
+// Updates the type of a func.func to take its body's arguments and return values like `results`.
 void ir_set_signature(ir_builder_t *b, MlirOperation function, ir_values_t results);
 MlirBlock ir_add_block(ir_builder_t *b, MlirOperation op, int region, ir_types_t arguments);
-void ir_insert(ir_builder_t *b, MlirOperation op);  // Takes it from where it is, if anywhere.
+void ir_insert(ir_builder_t *b, MlirOperation op);  // Moves it here, if it is in a block.
 
 // The elementwise `op` on other operands, with its fast-math flags but without any pass's marks.
 MlirOperation ir_repeat(ir_builder_t *b, MlirOperation op, ir_values_t operands,
@@ -89,9 +89,10 @@ MlirValue ir_fma(ir_builder_t *b, MlirValue x, MlirValue y, MlirValue z);  // Ro
 MlirValue ir_cast(ir_builder_t *b, op_t kind, MlirValue x, MlirType element);
 MlirValue ir_resize_signed(ir_builder_t *b, MlirValue x, int bits);
 MlirValue ir_resize_unsigned(ir_builder_t *b, MlirValue x, int bits);
-MlirValue ir_convert(ir_builder_t *b, MlirValue x, MlirType element);  // By value; signed.
+MlirValue ir_convert(ir_builder_t *b, MlirValue x,
+                     MlirType element);  // Numerically; integers are signed.
 MlirValue ir_bitcast(ir_builder_t *b, MlirValue x, MlirType element);
-MlirValue ir_as_int(ir_builder_t *b, MlirValue x);  // The same bits, as is the next.
+MlirValue ir_as_int(ir_builder_t *b, MlirValue x);  // A bitcast to an integer of the same width.
 MlirValue ir_as_f32(ir_builder_t *b, MlirValue bits);
 
 // These take integers or floats, and fold integer constants and identities.
@@ -153,7 +154,7 @@ MlirValue ir_broadcast(ir_builder_t *b, MlirValue tensor, ir_shape_t shape);
 MlirValue ir_slice(ir_builder_t *b, MlirValue tensor, int axis, int64_t first, int64_t count);
 MlirValue ir_concat(ir_builder_t *b, MlirValue front, MlirValue back, int axis);
 
-// Fills `like`'s shape, be it a tensor's, a vector's or none, with `scalar`.
+// Fills the shape of `like`, a tensor or vector type, with `scalar`. A scalar type gives `scalar`.
 MlirValue ir_splat(ir_builder_t *b, MlirValue scalar, MlirType like);
 
 // Lays the rank-1 tensor `line` along `axis` of `like`'s shape, and repeats it along the others.
@@ -163,7 +164,8 @@ MlirValue ir_spread(ir_builder_t *b, MlirValue line, int axis, MlirType like);
 
 MlirValue ir_program_id(ir_builder_t *b, int axis);
 MlirValue ir_num_programs(ir_builder_t *b, int axis);
-void ir_assert(ir_builder_t *b, MlirValue condition, const char *message);  // Unless it is true.
+// Makes nothing if `condition` is the constant true.
+void ir_assert(ir_builder_t *b, MlirValue condition, const char *message);
 
 // Control flow. A `begin` moves the builder into the new body and an `end` moves it out again:
 //
@@ -182,7 +184,8 @@ ir_loop_t ir_for_begin(ir_builder_t *b, MlirValue from, MlirValue to, MlirValue 
                        ir_values_t initial);
 ir_values_t ir_for_end(ir_builder_t *b, ir_loop_t loop, ir_values_t next);
 
-// The first arm's values give the op its result types. Without results, ir_else may be left out.
+// `then_values` give the op its result types, so ir_else replaces `*branch` with a new op. An
+// scf.if without results needs no ir_else.
 MlirOperation ir_if_begin(ir_builder_t *b, MlirValue condition);
 void ir_else(ir_builder_t *b, MlirOperation *branch, ir_values_t then_values);
 ir_values_t ir_if_end(ir_builder_t *b, MlirOperation branch, ir_values_t values);

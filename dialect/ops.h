@@ -14,8 +14,8 @@ typedef enum {
   TRAIT_REARRANGES = 1 << 8,   // It moves or repeats the elements of tensors, and computes none.
   TRAIT_KEEPS_ALL = 1 << 9,    // Its result holds every element of its operand, and no others.
   TRAIT_LOADS = 1 << 10,       // In the middle layer, it reads global memory through operand 0.
-  TRAIT_STORES = 1 << 11,      // Likewise, it writes. Atomics count as stores only.
-  TRAIT_ATOMIC = 1 << 12,      // It is atomic, whatever its attributes.
+  TRAIT_STORES = 1 << 11,      // It writes there. An atomic has this and not TRAIT_LOADS.
+  TRAIT_ATOMIC = 1 << 12,      // Always atomic. (A td.store is so only with `combine`.)
   TRAIT_FLOW = 1 << 13,        // A structured loop or branch, or the end of one of its blocks.
   TRAIT_ENDS_BLOCK = 1 << 14,  // It ends a block of structured code.
 
@@ -34,6 +34,7 @@ typedef enum {
   OP_ANY,  // For the functions that collect ops.
 } op_t;
 
+// The positions of named operands. The first enumerator keeps the list from being empty.
 #define OP(id, name, traits, ...) enum { OPERANDS_OF_##id = -1, __VA_ARGS__ };
 #include "dialect/ops.def"
 #undef OP

@@ -11,7 +11,7 @@ typedef struct {
   const char *const *options;  // "key=value" strings; the last one for a key counts.
   int option_count;
   bool optimise;
-  text_t *report;  // Remarks and resource figures go here, unless it is NULL.
+  text_t *report;       // Remarks and resource figures go here, unless it is NULL.
   bool verifies_marks;  // Before each pass. For td-opt, whose input skips td-import.
 } pass_settings_t;
 
@@ -21,13 +21,13 @@ typedef struct {
   const pass_settings_t *settings;
 } pass_t;
 
-// Exactly one of the last three is set. The first two return false after pass_error.
+// Exactly one of the three functions is set. Ours return false after calling pass_error.
 typedef struct {
   const char *name;  // As td-opt spells it.
   const char *summary;
   bool (*on_function)(pass_t *pass, MlirOperation function);  // For each func.func with a body.
   bool (*on_module)(pass_t *pass, MlirOperation module);
-  MlirPass (*create_upstream)(void);
+  MlirPass (*create_upstream)(void);  // For a pass that MLIR provides.
 } pass_info_t;
 
 // An MLIR pass over a builtin.module. `info` and `settings` must outlive it.

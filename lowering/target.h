@@ -14,7 +14,8 @@ typedef struct pipeline_step {
   const char *stage;                 // If set, `--emit` knows the IR after this step by this name.
 } pipeline_step_t;
 
-// A list of these ends with an empty one. A key is public: keep its row when it loses its effect.
+// A setting, as in `--set key=value`. A list of these ends with an empty one. Every released key
+// must stay accepted, so keep its row even when it no longer has an effect.
 typedef struct {
   const char *key;
   const char *summary;
@@ -27,8 +28,8 @@ typedef struct {
   const pipeline_step_t *pipeline;  // From the middle layer on.
   const char *const *formats;       // What `emit` can write besides the artifact; ends with NULL.
 
-  // Writes the lowered `module` to `code` in `format`. If that is NULL it writes the artifact's
-  // code, and sets the target's own fields of `artifact` from the pass's arena.
+  // Writes the lowered `module` to `code`, in one of `formats` or, if `format` is NULL, as the code
+  // of an artifact. Fills in the target's own fields of `artifact`, allocating from `pass->arena`.
   bool (*emit)(pass_t *pass, MlirOperation module, const char *format, text_t *code,
                artifact_t *artifact);
 } target_t;

@@ -104,7 +104,8 @@ td_value_t td_build(td_builder_t *builder, const char *file, int line, const cha
 static void start_function(td_builder_t *builder, void *name) {
   ir_builder_t *b = &builder->ir;
   *b = ir_builder_at_end(b->arena, mlirModuleGetBody(builder->module), b->location);
-  ir_set_attr(mlirModuleGetOperation(builder->module), MODULE_VERSION, ir_i32_attr(b, IR_TD_VERSION));
+  ir_set_attr(mlirModuleGetOperation(builder->module), MODULE_VERSION,
+              ir_i32_attr(b, IR_TD_VERSION));
   builder->function = IR_CREATE(
       b, OP_FUNC_FUNC, .attrs = IR_ATTRS({"sym_name", ir_text_attr(b, name)}), .regions = 1);
   b->block = ir_add_block(b, builder->function, 0, (ir_types_t){0});

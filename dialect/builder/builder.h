@@ -14,8 +14,8 @@ typedef struct {
   MlirOperation op;
   MlirLocation location;
   int carried_count;
-  td_value_t *variables[BUILDER_MAX_CARRIED];
-  MlirValue initial[BUILDER_MAX_CARRIED];
+  td_value_t *variables[BUILDER_MAX_CARRIED];  // The caller's, which the body may assign to.
+  MlirValue initial[BUILDER_MAX_CARRIED];      // Their values before the body.
 } builder_scope_t;
 
 struct td_builder_t {
@@ -78,7 +78,7 @@ const char *builder_text(const call_t *call, int index);
 MlirType builder_dtype(const call_t *call, int index);
 ir_shape_t builder_sizes(const call_t *call, int first);  // All operands from `first` on.
 
-// The element type and the shape in which `count` operands from `first` on meet.
+// The element type and shape to which `count` operands from `first` on are promoted and broadcast.
 MlirType builder_common_element(const call_t *call, int first, int count);
 ir_shape_t builder_common_shape(const call_t *call, int first, int count);
 

@@ -135,8 +135,7 @@ static bool emit(pass_t *pass, MlirOperation module, const char *format, text_t 
   amd_resources_t used;
   if (!compile_code_object(pass, &config, module, code, &used)) return false;
   llvm_output_t output = llvm_output_named(format);
-  if (output != LLVM_OUTPUT_SHARED_OBJECT && !compile(&config, module, output, code))
-    return false;
+  if (output != LLVM_OUTPUT_SHARED_OBJECT && !compile(&config, module, output, code)) return false;
 
   pass_report(pass,
               "%s: %d waves, %d vector and %d scalar registers, %d bytes of LDS, occupancy %d, "

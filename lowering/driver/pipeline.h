@@ -10,8 +10,9 @@ const target_t *pipeline_target_at(size_t index);  // NULL past the last.
 // The default target if `name` is NULL. NULL, with an `error`, if the name is unknown.
 const target_t *pipeline_find_target(const char *name, td_error_t *error);
 
-// Step number `index` on the way from the input to `target`'s code; NULL past the last. A shared
-// list counts as its own steps and then itself. A NULL `target` gives what all targets share.
+// Step number `index` on the way from the input to `target`'s code; NULL past the last. Lists are
+// flattened: the steps of a list come first, then the step that holds it, which may name a stage.
+// A NULL `target` gives only the steps that all targets share.
 const pipeline_step_t *pipeline_step_at(const target_t *target, size_t index);
 
 // Whether `step` runs under `settings`, given -O0 and the option disable=NAME.

@@ -12,13 +12,15 @@ typedef struct {
   size_t size;
 } source_t;
 
-// Refuses, by its cause, what MLIR's parser would misreport or crash on. Drops a byte-order mark.
+// Refuses text on which MLIR's parser would crash or give a misleading error, and says what is
+// really wrong with it. Also drops a byte-order mark from `source`.
 td_status_t source_screen(arena_t *arena, source_t *source, td_error_t *error);
 
-// Null after a diagnostic. Ops without a location of their own get their place in `source`.
+// Returns null after emitting an error. An op without a loc(...) gets its line in `source`.
 MlirModule source_parse(arena_t *arena, MlirContext context, source_t source);
 
-// Where `location` is, for a message: in the kernel's own source if it says, or else in `source`.
+// The position to cite in a message: the one that loc(...) gives, such as a line of Python, or else
+// a line of `source`.
 ir_source_t source_place(const source_t *source, MlirLocation location);
 
 #endif

@@ -10,7 +10,7 @@ typedef struct {
   pass_t *pass;
   ir_builder_t builder;
   map_t values;  // Old value -> ir_values_t: one new value, or the parts of a block pointer.
-  bool masks_block_pointers;
+  bool masks_block_pointers;  // Make masked pointer accesses of them, rather than descriptors.
 } import_t;
 
 // A list of these ends with an empty one.
@@ -33,12 +33,12 @@ ir_values_t import_value(import_t *import, MlirValue value);
 ir_values_t import_operands(import_t *import, MlirOperation op);
 MlirValue import_operand(import_t *import, MlirOperation op, int index);
 
-// Says what stands for the only result of `op`, or for each of `old_values` in turn. They return
-// true, to end a rule with.
+// Record the new value for the only result of `op`, or those for each of `old_values`. A rule ends
+// by returning their result, which is false only if `value` has the wrong type.
 bool import_define(import_t *import, MlirOperation op, MlirValue value);
 bool import_define_all(import_t *import, ir_values_t old_values, ir_values_t new_values);
 
-// Makes an op called `name` from the operands, results and regions of `op`.
+// Makes an op of another `kind` from the converted operands, result types and regions of `op`.
 bool import_as(import_t *import, MlirOperation op, op_t kind, ir_attrs_t attrs);
 
 // Converts the ops of `block` up to its terminator.

@@ -79,7 +79,8 @@ static bool create_machine(job_t *job, const llvm_machine_t *machine) {
     return fail(job, "unknown processor '%s' for %s", machine->cpu, machine->triple);
   if (!check_features(job, target, machine)) return false;
 
-  LLVMCodeGenOptLevel level = machine->is_unoptimised ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault;
+  LLVMCodeGenOptLevel level =
+      machine->is_unoptimised ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault;
   job->machine = LLVMCreateTargetMachine(target, machine->triple, machine->cpu, machine->features,
                                          level, LLVMRelocPIC, LLVMCodeModelDefault);
   return true;

@@ -12,7 +12,7 @@ typedef struct {
   const char *features;        // Such as "+avx2,-avx512f"; may be empty.
   const char *passes;          // As for `opt -passes=`, such as "default<O2>"; empty runs none.
   const char *const *omitted;  // Passes of the code generator to leave out, up to a NULL; or NULL.
-  bool is_unoptimised;  // Generate code as at -O0, which takes only linear time.
+  bool is_unoptimised;         // Generate code as at -O0, which takes only linear time.
 } llvm_machine_t;
 
 typedef enum {

@@ -8,7 +8,8 @@
 #include "dialect/ir_build.h"
 
 MlirType llvm_pointer_type(const ir_builder_t *b);
-MlirValue llvm_pointer_from(ir_builder_t *b, MlirValue address);  // An i64.
+MlirValue llvm_pointer_from(ir_builder_t *b, MlirValue address);  // `address` is an i64.
+// These three add to a pointer: constant bytes, computed bytes, or a number of elements.
 MlirValue llvm_offset(ir_builder_t *b, MlirValue pointer, int64_t bytes);
 MlirValue llvm_advance(ir_builder_t *b, MlirValue pointer, MlirValue bytes);
 MlirValue llvm_element_at(ir_builder_t *b, MlirValue pointer, MlirValue index, MlirType element);
@@ -36,10 +37,10 @@ typedef enum {
 
 typedef struct {
   llvm_order_t order;
-  const char *scope;  // Among which threads; NULL for all.
+  const char *scope;  // LLVM's syncscope: which threads see the order. NULL for all.
 } llvm_sync_t;
 
-// Both return the old contents. `kind` is that of a td.atomic, and a comparison is of bits.
+// Both return the old contents. `kind` is spelled as on td.atomic. Floats are compared as bits.
 MlirValue llvm_atomic(ir_builder_t *b, const char *kind, llvm_sync_t sync, MlirValue pointer,
                       MlirValue value);
 MlirValue llvm_compare_and_swap(ir_builder_t *b, llvm_sync_t sync, MlirValue pointer,
@@ -48,7 +49,7 @@ MlirValue llvm_compare_and_swap(ir_builder_t *b, llvm_sync_t sync, MlirValue poi
 // x * y + z, fused where the hardware can.
 MlirValue llvm_mul_add(ir_builder_t *b, MlirValue x, MlirValue y, MlirValue z);
 
-// Single lanes. A scalar is its own only lane.
+// Extract and insert one lane. A scalar counts as a vector of one lane.
 MlirValue llvm_lane(ir_builder_t *b, MlirValue vector, MlirValue lane);
 MlirValue llvm_with_lane(ir_builder_t *b, MlirValue vector, MlirValue lane, MlirValue scalar);
 // Lane i of the result is lane `picks[i]` of `low` followed by `high`.
