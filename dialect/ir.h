@@ -110,6 +110,8 @@ ir_values_t ir_operands(arena_t *arena, MlirOperation op);
 ir_values_t ir_results(arena_t *arena, MlirOperation op);
 ir_values_t ir_arguments(arena_t *arena, MlirBlock block);
 ir_values_t ir_values_from(ir_values_t values, int first);  // The tail; it shares the elements.
+ir_values_t ir_values_join(arena_t *arena, ir_values_t front, ir_values_t back);
+bool ir_same_types(ir_values_t first, ir_values_t second);
 ir_types_t ir_types_of(arena_t *arena, ir_values_t values);
 
 static inline MlirOperation ir_parent(MlirOperation op) {
@@ -156,6 +158,7 @@ ir_ops_t ir_collect_inner_first(arena_t *arena, MlirOperation root, op_t kind);
 
 // Editing.
 
+void ir_replace_uses(ir_values_t old_values, ir_values_t new_values);
 void ir_replace(MlirOperation op, ir_values_t results);  // Redirects its uses and destroys it.
 void ir_replace_with(MlirOperation op, MlirValue result);
 
@@ -170,6 +173,7 @@ ir_values_t ir_mapped_operands(const map_t *map, MlirOperation op);
 // Text, for messages.
 
 void ir_append_to_text(MlirStringRef piece, void *text);  // An MlirStringCallback onto a text_t.
+void ir_print(MlirOperation op, bool with_locations, text_t *text);
 const char *ir_type_text(arena_t *arena, MlirType type);
 
 typedef struct {

@@ -88,12 +88,7 @@ MlirValue ir_as_int(ir_builder_t *b, MlirValue x) {
 
 // Unsigned, so that folding wraps as the ops do.
 static bool match_both(MlirValue x, MlirValue y, uint64_t out_numbers[2]) {
-  int64_t left = 0;
-  int64_t right = 0;
-  if (!ir_match_int(x, &left) || !ir_match_int(y, &right)) return false;
-  out_numbers[0] = (uint64_t)left;
-  out_numbers[1] = (uint64_t)right;
-  return true;
+  return ir_match_int(x, (int64_t *)&out_numbers[0]) && ir_match_int(y, (int64_t *)&out_numbers[1]);
 }
 
 MlirValue ir_add(ir_builder_t *b, MlirValue x, MlirValue y) {
@@ -176,6 +171,14 @@ MlirValue ir_select(ir_builder_t *b, MlirValue condition, MlirValue then, MlirVa
   if (ir_match_int(condition, &truth)) return truth ? then : otherwise;
   return IR_CREATE_VALUE(b, OP_SELECT, IR_VALUES(condition, then, otherwise),
                          IR_TYPES(ir_type(then)));
+}
+
+ir_values_t ir_select_each(ir_builder_t *b, MlirValue condition, ir_values_t then,
+                           ir_values_t otherwise) {
+  ir_values_t chosen = {0};
+  for (int i = 0; i < then.count; ++i)
+    VEC_PUSH(b->arena, &chosen, ir_select(b, condition, then.at[i], otherwise.at[i]));
+  return chosen;
 }
 
 bool ir_allows_contraction(ir_builder_t *b, MlirOperation op) {

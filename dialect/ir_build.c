@@ -58,6 +58,17 @@ MlirAttribute ir_parse_attr(const ir_builder_t *b, const char *text) {
   return mlirAttributeParseGet(b->context, ir_ref(text));
 }
 
+static MlirNamedAttribute named(const ir_builder_t *b, ir_named_attr_t attr) {
+  return (MlirNamedAttribute){mlirIdentifierGet(b->context, ir_ref(attr.name)), attr.value};
+}
+
+MlirAttribute ir_dictionary_attr(const ir_builder_t *b, ir_attrs_t attrs) {
+  VEC(MlirNamedAttribute) entries = {0};
+  for (int i = 0; i < attrs.count; ++i)
+    if (IR_EXISTS(attrs.at[i].value)) VEC_PUSH(b->arena, &entries, named(b, attrs.at[i]));
+  return mlirDictionaryAttrGet(b->context, entries.count, entries.at);
+}
+
 void ir_insert(ir_builder_t *b, MlirOperation op) {
   if (IR_SAME(op, b->before)) {
     b->before = mlirOperationGetNextInBlock(op);
@@ -73,10 +84,8 @@ MlirOperation ir_create(ir_builder_t *b, ir_op_spec_t spec) {
     mlirOperationStateAddOperands(&state, spec.operands.count, spec.operands.at);
   if (spec.results.count) mlirOperationStateAddResults(&state, spec.results.count, spec.results.at);
   for (int i = 0; i < spec.attrs.count; ++i) {
-    ir_named_attr_t attr = spec.attrs.at[i];
-    if (!IR_EXISTS(attr.value)) continue;
-    MlirNamedAttribute named = {mlirIdentifierGet(b->context, ir_ref(attr.name)), attr.value};
-    mlirOperationStateAddAttributes(&state, 1, &named);
+    if (!IR_EXISTS(spec.attrs.at[i].value)) continue;
+    mlirOperationStateAddAttributes(&state, 1, (MlirNamedAttribute[]){named(b, spec.attrs.at[i])});
   }
   for (int i = 0; i < spec.regions; ++i) {
     MlirRegion region = mlirRegionCreate();
@@ -170,12 +179,11 @@ static void leave(ir_builder_t *b, MlirOperation op, ir_values_t yielded) {
 
 ir_loop_t ir_for_begin(ir_builder_t *b, MlirValue from, MlirValue to, MlirValue step,
                        ir_values_t initial) {
-  ir_values_t operands = IR_VALUES(from, to, step);
-  for (int i = 0; i < initial.count; ++i) VEC_PUSH(b->arena, &operands, initial.at[i]);
+  ir_values_t operands = ir_values_join(b->arena, IR_VALUES(from, to, step), initial);
   MlirOperation op =
       IR_CREATE(b, OP_SCF_FOR, operands, ir_types_of(b->arena, initial), .regions = 1);
-  // The step has the index's type.
-  enter(b, ir_add_block(b, op, 0, ir_types_of(b->arena, ir_values_from(operands, 2))));
+  // The body takes the index, which has the step's type, and the carried values.
+  enter(b, ir_add_block(b, op, 0, ir_types_of(b->arena, ir_values_from(operands, LOOP_STEP))));
   ir_values_t arguments = ir_arguments(b->arena, b->block);
   return (ir_loop_t){op, arguments.at[0], ir_values_from(arguments, 1)};
 }

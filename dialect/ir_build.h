@@ -40,6 +40,7 @@ typedef struct {
 
 typedef VEC(ir_named_attr_t) ir_attrs_t;
 #define IR_ATTRS(...) IR_LIST(ir_attrs_t, ir_named_attr_t, __VA_ARGS__)
+MlirAttribute ir_dictionary_attr(const ir_builder_t *b, ir_attrs_t attrs);
 
 typedef struct {
   op_t kind;
@@ -140,6 +141,9 @@ MlirValue ir_cmpi(ir_builder_t *b, ir_int_predicate_t predicate, MlirValue x, Ml
 MlirValue ir_cmpi_int(ir_builder_t *b, ir_int_predicate_t predicate, MlirValue x, int64_t y);
 MlirValue ir_cmpf(ir_builder_t *b, ir_float_predicate_t predicate, MlirValue x, MlirValue y);
 MlirValue ir_select(ir_builder_t *b, MlirValue condition, MlirValue then, MlirValue otherwise);
+// One select for each pair of values.
+ir_values_t ir_select_each(ir_builder_t *b, MlirValue condition, ir_values_t then,
+                           ir_values_t otherwise);
 
 // Lets the float op that makes `x` become part of a fused multiply-add.
 void ir_allow_contraction(ir_builder_t *b, MlirValue x);
@@ -159,6 +163,9 @@ MlirValue ir_splat(ir_builder_t *b, MlirValue scalar, MlirType like);
 
 // Lays the rank-1 tensor `line` along `axis` of `like`'s shape, and repeats it along the others.
 MlirValue ir_spread(ir_builder_t *b, MlirValue line, int axis, MlirType like);
+
+// Reduces `axis` of `tensor` with the binary op `kind`.
+MlirValue ir_reduce(ir_builder_t *b, op_t kind, MlirValue tensor, int axis);
 
 // The launch.
 

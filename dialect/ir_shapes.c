@@ -51,3 +51,18 @@ MlirValue ir_concat(ir_builder_t *b, MlirValue front, MlirValue back, int axis) 
                          IR_TYPES(ir_tensor_type(shape, ir_element(ir_type(front)))),
                          IR_ATTRS({"axis", ir_i32_attr(b, axis)}));
 }
+
+MlirValue ir_reduce(ir_builder_t *b, op_t kind, MlirValue tensor, int axis) {
+  MlirType element = ir_element(ir_type(tensor));
+  ir_shape_t shape = ir_shape(ir_type(tensor));
+  --shape.rank;
+  for (int i = axis; i < shape.rank; ++i) shape.size[i] = shape.size[i + 1];
+  MlirOperation op =
+      IR_CREATE(b, OP_TD_REDUCE, IR_VALUES(tensor), IR_TYPES(ir_tensor_type(shape, element)),
+                IR_ATTRS({"axis", ir_i32_attr(b, axis)}), .regions = 1);
+  MlirBlock pair = ir_add_block(b, op, 0, IR_TYPES(element, element));
+  ir_builder_t body = ir_builder_at_end(b->arena, pair, b->location);
+  MlirValue combined = ir_binary(&body, kind, ir_argument(pair, 0), ir_argument(pair, 1));
+  IR_CREATE(&body, OP_TD_YIELD, IR_VALUES(combined));
+  return ir_result(op, 0);
+}

@@ -6,6 +6,13 @@ void ir_append_to_text(MlirStringRef piece, void *text) {
   text_append(text, piece.data, piece.length);
 }
 
+void ir_print(MlirOperation op, bool with_locations, text_t *text) {
+  MlirOpPrintingFlags flags = mlirOpPrintingFlagsCreate();
+  mlirOpPrintingFlagsEnableDebugInfo(flags, with_locations, false);
+  mlirOperationPrintWithFlags(op, flags, ir_append_to_text, text);
+  mlirOpPrintingFlagsDestroy(flags);
+}
+
 const char *ir_type_text(arena_t *arena, MlirType type) {
   text_t text = {0};
   mlirTypePrint(type, ir_append_to_text, &text);

@@ -87,6 +87,24 @@ ir_values_t ir_values_from(ir_values_t values, int first) {
                               : (ir_values_t){0};
 }
 
+ir_values_t ir_values_join(arena_t *arena, ir_values_t front, ir_values_t back) {
+  ir_values_t all = {0};
+  for (int i = 0; i < front.count; ++i) VEC_PUSH(arena, &all, front.at[i]);
+  for (int i = 0; i < back.count; ++i) VEC_PUSH(arena, &all, back.at[i]);
+  return all;
+}
+
+bool ir_same_types(ir_values_t first, ir_values_t second) {
+  for (int i = 0; i < first.count && i < second.count; ++i)
+    if (!IR_SAME(ir_type(first.at[i]), ir_type(second.at[i]))) return false;
+  return first.count == second.count;
+}
+
+void ir_replace_uses(ir_values_t old_values, ir_values_t new_values) {
+  for (int i = 0; i < old_values.count; ++i)
+    mlirValueReplaceAllUsesOfWith(old_values.at[i], new_values.at[i]);
+}
+
 ir_types_t ir_types_of(arena_t *arena, ir_values_t values) {
   ir_types_t types = {0};
   for (int i = 0; i < values.count; ++i) VEC_PUSH(arena, &types, ir_type(values.at[i]));

@@ -67,19 +67,7 @@ static MlirValue reduce(const call_t *call) {
   int axis = (int)builder_integer(call, 1, 0, shape.rank - 1);
   op_t kind = op_for(call, element);
   MlirValue x = builder_value_as(call, 0, shape, element);
-  if (builder_failed(call->builder)) return IR_NO_VALUE;
-
-  for (int i = axis + 1; i < shape.rank; ++i) shape.size[i - 1] = shape.size[i];
-  --shape.rank;
-  ir_builder_t *b = call->ir;
-  MlirOperation op =
-      IR_CREATE(b, OP_TD_REDUCE, IR_VALUES(x), IR_TYPES(ir_tensor_type(shape, element)),
-                IR_ATTRS({"axis", ir_i32_attr(b, axis)}), .regions = 1);
-  MlirBlock pair = ir_add_block(b, op, 0, IR_TYPES(element, element));
-  ir_builder_t body = ir_builder_at_end(b->arena, pair, b->location);
-  MlirValue combined = ir_binary(&body, kind, ir_argument(pair, 0), ir_argument(pair, 1));
-  IR_CREATE(&body, OP_TD_YIELD, IR_VALUES(combined));
-  return ir_result(op, 0);
+  return builder_failed(call->builder) ? IR_NO_VALUE : ir_reduce(call->ir, kind, x, axis);
 }
 
 static MlirType accumulator_element(const call_t *call) {

@@ -126,13 +126,6 @@ td_status_t td_builder_create(const char *name, td_builder_t **out_builder, td_e
   return TD_OK;
 }
 
-static void set_signature(td_builder_t *builder) {
-  ir_builder_t *b = &builder->ir;
-  ir_set_signature(b, builder->function, IR_NONE);
-  ir_set_attr(builder->function, "arg_attrs",
-              mlirArrayAttrGet(b->context, ir_argument_count(b->block), builder->param_attrs));
-}
-
 static void finish_function(td_builder_t *builder, void *unused) {
   (void)unused;
   builder->call_name = "finish";
@@ -141,14 +134,14 @@ static void finish_function(td_builder_t *builder, void *unused) {
     builder_fail(builder, "the body of this TD_FOR or TD_IF was left by a jump");
     return;
   }
-  IR_CREATE(&builder->ir, OP_FUNC_RETURN);
-  set_signature(builder);
+  ir_builder_t *b = &builder->ir;
+  IR_CREATE(b, OP_FUNC_RETURN);
+  ir_set_signature(b, builder->function, IR_NONE);
+  ir_set_attr(builder->function, "arg_attrs",
+              mlirArrayAttrGet(b->context, ir_argument_count(b->block), builder->param_attrs));
   MlirOperation module = mlirModuleGetOperation(builder->module);
   if (!mlirOperationVerify(module)) return;
-  MlirOpPrintingFlags flags = mlirOpPrintingFlagsCreate();
-  mlirOpPrintingFlagsEnableDebugInfo(flags, true, false);
-  mlirOperationPrintWithFlags(module, flags, ir_append_to_text, &builder->text);
-  mlirOpPrintingFlagsDestroy(flags);
+  ir_print(module, true, &builder->text);
   if (builder->text.failed) builder->status = error_out_of_memory(&builder->error);
 }
 

@@ -1,19 +1,15 @@
 // Rules for the frame of a kernel: parameters, the grid, asserts, loops and branches.
 #include "dialect/builder/builder.h"
 
-static MlirNamedAttribute named(const ir_builder_t *b, const char *name, MlirAttribute value) {
-  return mlirNamedAttributeGet(mlirIdentifierGet(b->context, ir_ref(name)), value);
-}
-
 static MlirValue add_param(const call_t *call, MlirType type, int64_t multiple) {
   ir_builder_t *b = call->ir;
   MlirBlock entry = ir_body(call->builder->function, 0);
   int position = ir_argument_count(entry);
   if (position == TD_ABI_MAX_SLOTS) return builder_fail(call->builder, "too many parameters");
-  MlirNamedAttribute attrs[] = {named(b, PARAMETER_NAME, ir_text_attr(b, builder_text(call, 0))),
-                                named(b, PARAMETER_DIVISIBILITY, ir_i32_attr(b, multiple))};
-  call->builder->param_attrs[position] =
-      mlirDictionaryAttrGet(b->context, multiple > 1 ? 2 : 1, attrs);
+  call->builder->param_attrs[position] = ir_dictionary_attr(
+      b, IR_ATTRS({PARAMETER_NAME, ir_text_attr(b, builder_text(call, 0))},
+                  {PARAMETER_DIVISIBILITY,
+                   multiple > 1 ? ir_i32_attr(b, multiple) : mlirAttributeGetNull()}));
   return mlirBlockAddArgument(entry, type, b->location);
 }
 
@@ -39,10 +35,8 @@ static MlirValue grid_query(const call_t *call) {
 
 static MlirValue check(const call_t *call) {
   MlirValue condition = builder_mask(call, 0, builder_common_shape(call, 0, 1));
-  MlirAttribute message = ir_text_attr(call->ir, builder_text(call, 1));
-  if (!builder_failed(call->builder))
-    IR_CREATE(call->ir, OP_TD_ASSERT, IR_VALUES(condition),
-              .attrs = IR_ATTRS({"message", message}));
+  const char *message = builder_text(call, 1);
+  if (!builder_failed(call->builder)) ir_assert(call->ir, condition, message);
   return IR_NO_VALUE;
 }
 

@@ -116,15 +116,11 @@ static td_status_t run_pass(arena_t *arena, job_t *job, const pass_info_t *info)
 }
 
 static td_status_t print_module(job_t *job) {
-  if (strcmp(job->options.stage, "td") == 0) {  // People store this stage.
-    MlirAttribute version = mlirIntegerAttrGet(mlirIntegerTypeGet(job->context, 32), IR_TD_VERSION);
-    ir_set_attr(mlirModuleGetOperation(job->module), MODULE_VERSION, version);
-  }
-  MlirOpPrintingFlags flags = mlirOpPrintingFlagsCreate();
-  mlirOpPrintingFlagsEnableDebugInfo(flags, pass_int_option(&job->settings, "locations", 0), false);
-  mlirOperationPrintWithFlags(mlirModuleGetOperation(job->module), flags, ir_append_to_text,
-                              &job->result->output);
-  mlirOpPrintingFlagsDestroy(flags);
+  MlirOperation module = mlirModuleGetOperation(job->module);
+  MlirAttribute version = mlirIntegerAttrGet(mlirIntegerTypeGet(job->context, 32), IR_TD_VERSION);
+  // Only the td stage is a stored format, which later releases must read.
+  if (strcmp(job->options.stage, "td") == 0) ir_set_attr(module, MODULE_VERSION, version);
+  ir_print(module, pass_int_option(&job->settings, "locations", 0), &job->result->output);
   return TD_OK;
 }
 

@@ -20,13 +20,10 @@ static bool convert_float_cast(import_t *import, MlirOperation op) {
   ir_builder_t *b = &import->builder;
   MlirValue x = import_operand(import, op, 0);
   MlirType element = ir_element(import_result_type(op));
-  if (IR_SAME(ir_element(ir_type(x)), element)) return import_define(import, op, x);
-  if (ir_bits(ir_type(x)) < ir_bits(element))
-    return import_define(import, op, ir_cast(b, OP_EXTF, x, element));
-
-  if (ir_bits(ir_type(x)) == ir_bits(element)) x = ir_cast(b, OP_EXTF, x, ir_f32_type(b));
-  x = ir_cast(b, OP_TRUNCF, x, element);
-  if (ir_int_attr(op, "rounding", TRITON_TO_NEAREST) == TRITON_TOWARD_ZERO)
+  bool rounds =
+      !IR_SAME(ir_element(ir_type(x)), element) && ir_bits(ir_type(x)) >= ir_bits(element);
+  x = ir_convert(b, x, element);
+  if (rounds && ir_int_attr(op, "rounding", TRITON_TO_NEAREST) == TRITON_TOWARD_ZERO)
     ir_set_attr(ir_producer(x), "roundingmode", ir_i32_attr(b, ARITH_TOWARD_ZERO));
   return import_define(import, op, x);
 }

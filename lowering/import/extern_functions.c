@@ -12,7 +12,7 @@ static MlirValue is_nan(ir_builder_t *b, MlirValue x) { return ir_cmpf(b, IR_F_U
 
 static MlirValue compare_with_infinity(ir_builder_t *b, ir_float_predicate_t test, MlirValue x) {
   MlirValue magnitude = ir_unary(b, OP_ABSF, x);
-  return ir_cmpf(b, test, magnitude, ir_float(b, ir_type(x), INFINITY));
+  return ir_cmpf(b, test, magnitude, ir_float_like(b, x, INFINITY));
 }
 
 static MlirValue is_infinite(ir_builder_t *b, MlirValue x) {
@@ -24,8 +24,7 @@ static MlirValue is_finite(ir_builder_t *b, MlirValue x) {
 }
 
 static MlirValue sign_bit(ir_builder_t *b, MlirValue x) {
-  MlirValue bits = ir_as_int(b, x);
-  return ir_cmpi_int(b, IR_SLT, bits, 0);
+  return ir_cmpi_int(b, IR_SLT, ir_as_int(b, x), 0);
 }
 
 static MlirValue nearest_even_integer(ir_builder_t *b, MlirValue x) {
@@ -37,12 +36,12 @@ static MlirValue nearest_integer(ir_builder_t *b, MlirValue x) {
 }
 
 static MlirValue reciprocal(ir_builder_t *b, MlirValue x) {
-  return ir_binary(b, OP_DIVF, ir_float(b, ir_type(x), 1), x);
+  return ir_binary(b, OP_DIVF, ir_float_like(b, x, 1), x);
 }
 
 static MlirValue saturate(ir_builder_t *b, MlirValue x) {
-  x = ir_binary(b, OP_MAXNUMF, x, ir_float(b, ir_type(x), 0));
-  return ir_binary(b, OP_MINNUMF, x, ir_float(b, ir_type(x), 1));
+  x = ir_binary(b, OP_MAXNUMF, x, ir_float_like(b, x, 0));
+  return ir_binary(b, OP_MINNUMF, x, ir_float_like(b, x, 1));
 }
 
 static MlirValue first_set_bit(ir_builder_t *b, MlirValue x) {

@@ -112,12 +112,6 @@ bool import_as(import_t *import, MlirOperation op, op_t kind, ir_attrs_t attrs) 
   return import_define_all(import, results, ir_results(b->arena, made));
 }
 
-static bool drop(import_t *import, MlirOperation op) {
-  (void)import;
-  (void)op;
-  return true;
-}
-
 static bool convert_poison(import_t *import, MlirOperation op) {
   ir_builder_t *b = &import->builder;
   ir_types_t types = new_types(b, ir_results(b->arena, op));
@@ -132,15 +126,8 @@ static bool convert_select(import_t *import, MlirOperation op) {
   MlirValue condition = import_operand(import, op, 0);
   ir_values_t then = import_value(import, ir_operand(op, 1));
   ir_values_t otherwise = import_value(import, ir_operand(op, 2));
-  ir_values_t chosen = {0};
-  for (int i = 0; i < then.count; ++i)
-    VEC_PUSH(b->arena, &chosen, ir_select(b, condition, then.at[i], otherwise.at[i]));
-  return import_define_all(import, ir_results(b->arena, op), chosen);
-}
-
-static bool convert_grid_op(import_t *import, MlirOperation op) {
-  op_t kind = ir_is(op, OP_TT_GET_PROGRAM_ID) ? OP_TD_PROGRAM_ID : OP_TD_NUM_PROGRAMS;
-  return import_as(import, op, kind, IR_ATTRS({"axis", ir_attr(op, "axis")}));
+  return import_define_all(import, ir_results(b->arena, op),
+                           ir_select_each(b, condition, then, otherwise));
 }
 
 static bool convert_print(import_t *import, MlirOperation op) {
@@ -149,21 +136,17 @@ static bool convert_print(import_t *import, MlirOperation op) {
                             {"is_signed", ir_attr(op, "isSigned")}));
 }
 
-static bool convert_assert(import_t *import, MlirOperation op) {
-  return import_as(import, op, OP_TD_ASSERT, IR_ATTRS({"message", ir_attr(op, "message")}));
-}
-
 static const import_rule_t control_rules[] = {
     {OP_TT_RETURN, .to = OP_FUNC_RETURN},
-    {OP_TT_GET_PROGRAM_ID, convert_grid_op},
-    {OP_TT_GET_NUM_PROGRAMS, convert_grid_op},
+    {OP_TT_GET_PROGRAM_ID, .to = OP_TD_PROGRAM_ID, "axis"},
+    {OP_TT_GET_NUM_PROGRAMS, .to = OP_TD_NUM_PROGRAMS, "axis"},
     {OP_TT_PRINT, convert_print},
-    {OP_TT_ASSERT, convert_assert},
+    {OP_TT_ASSERT, .to = OP_TD_ASSERT, "message"},
     {OP_GPU_BARRIER, .to = OP_TD_BARRIER},
     {OP_TTG_BARRIER, .to = OP_TD_BARRIER},
-    {OP_TT_GRID_DEPENDENCY_WAIT, drop},  // Our launches never overlap.
-    {OP_TT_GRID_DEPENDENCY_LAUNCH_DEPENDENTS, drop},
-    {OP_LLVM_INTR_ASSUME, drop},
+    {OP_TT_GRID_DEPENDENCY_WAIT},  // Our launches never overlap.
+    {OP_TT_GRID_DEPENDENCY_LAUNCH_DEPENDENTS},
+    {OP_LLVM_INTR_ASSUME},
     {OP_UB_POISON, convert_poison},
     {OP_SELECT, convert_select},
     {0},
@@ -176,8 +159,10 @@ static bool import_op(import_t *import, MlirOperation op) {
   for (int i = 0; i < COUNT_OF(lists); ++i) {
     for (const import_rule_t *rule = lists[i]; rule->from; ++rule) {
       if (!ir_is(op, rule->from)) continue;
-      return rule->to ? import_as(import, op, rule->to, (ir_attrs_t){0})
-                      : rule->convert(import, op);
+      if (rule->convert) return rule->convert(import, op);
+      ir_named_attr_t attr = {rule->attr,
+                              rule->attr ? ir_attr(op, rule->attr) : mlirAttributeGetNull()};
+      return !rule->to || import_as(import, op, rule->to, IR_ATTRS(attr));
     }
   }
   if (!ir_has(op, TRAIT_TRITON))
@@ -210,16 +195,10 @@ static MlirAttribute parameter_attrs(ir_builder_t *b, MlirOperation function) {
   const char **names = parameter_names(b->arena, parameters);
   MlirAttribute *all = ARENA_NEW(b->arena, MlirAttribute, parameters.count);
   for (int i = 0; i < parameters.count; ++i) {
+    MlirAttribute name = names[i] ? ir_text_attr(b, names[i]) : mlirAttributeGetNull();
     MlirAttribute divisibility = ir_parameter_attr(function, i, "tt.divisibility");
-    MlirNamedAttribute attrs[2];
-    int count = 0;
-    if (IR_EXISTS(divisibility))
-      attrs[count++] = (MlirNamedAttribute){
-          mlirIdentifierGet(b->context, ir_ref(PARAMETER_DIVISIBILITY)), divisibility};
-    if (names[i])
-      attrs[count++] = (MlirNamedAttribute){mlirIdentifierGet(b->context, ir_ref(PARAMETER_NAME)),
-                                            ir_text_attr(b, names[i])};
-    all[i] = mlirDictionaryAttrGet(b->context, count, attrs);
+    all[i] = ir_dictionary_attr(
+        b, IR_ATTRS({PARAMETER_NAME, name}, {PARAMETER_DIVISIBILITY, divisibility}));
   }
   return mlirArrayAttrGet(b->context, parameters.count, all);
 }

@@ -13,11 +13,12 @@ typedef struct {
   bool masks_block_pointers;  // Make masked pointer accesses of them, rather than descriptors.
 } import_t;
 
-// A list of these ends with an empty one.
+// A rule with neither `convert` nor `to` deletes the op. A list of rules ends with an empty one.
 typedef struct {
   op_t from;
   bool (*convert)(import_t *import, MlirOperation op);  // Returns false after pass_error.
-  op_t to;  // In place of `convert`: an op that takes the same operands and no attributes.
+  op_t to;           // In place of `convert`: an op that takes the same operands and regions.
+  const char *attr;  // The one attribute, if any, that `to` takes over unchanged.
 } import_rule_t;
 
 extern const import_rule_t import_elementwise_rules[], import_shape_rules[], import_memory_rules[];

@@ -52,20 +52,9 @@ static MlirOperation choose_entry(pass_t *pass, MlirOperation module, ir_ops_t f
   return entry;
 }
 
-static bool same_types(ir_values_t first, ir_values_t second) {
-  if (first.count != second.count) return false;
-  for (int i = 0; i < first.count; ++i)
-    if (!IR_SAME(ir_type(first.at[i]), ir_type(second.at[i]))) return false;
-  return true;
-}
-
 static bool fits(arena_t *arena, MlirOperation call, MlirOperation callee) {
-  return same_types(ir_operands(arena, call), ir_arguments(arena, ir_body(callee, 0))) &&
-         same_types(ir_results(arena, call), ir_operands(arena, ir_terminator(callee, 0)));
-}
-
-static void add_call_site(MlirOperation op, MlirLocation call_site) {
-  mlirOperationSetLocation(op, mlirLocationCallSiteGet(mlirOperationGetLocation(op), call_site));
+  return ir_same_types(ir_operands(arena, call), ir_arguments(arena, ir_body(callee, 0))) &&
+         ir_same_types(ir_results(arena, call), ir_operands(arena, ir_terminator(callee, 0)));
 }
 
 static int depth_of(MlirOperation op) {
@@ -87,7 +76,8 @@ static bool replace_call(inliner_t *inliner, MlirOperation call, MlirOperation c
     ir_ops_t copies = ir_collect(pass->arena, copy, OP_ANY);
     VEC_PUSH(pass->arena, &copies, copy);
     for (int i = 0; i < copies.count; ++i) {
-      add_call_site(copies.at[i], b.location);
+      MlirLocation inside = mlirOperationGetLocation(copies.at[i]);
+      mlirOperationSetLocation(copies.at[i], mlirLocationCallSiteGet(inside, b.location));
       if (ir_region_count(copies.at[i]) && depth_of(copies.at[i]) > LIMIT_NESTING)
         return pass_error(pass, call, "inlined, regions nest more than %d deep", LIMIT_NESTING);
     }
@@ -95,10 +85,7 @@ static bool replace_call(inliner_t *inliner, MlirOperation call, MlirOperation c
     if (inliner->copied_ops > LIMIT_INLINED_OPS)
       return pass_error(pass, call, "inlining copies more than %d ops", LIMIT_INLINED_OPS);
   }
-  for (int i = 0; i < ir_result_count(call); ++i)
-    mlirValueReplaceAllUsesOfWith(ir_result(call, i),
-                                  ir_mapped(&values, ir_operand(terminator, i)));
-  mlirOperationDestroy(call);
+  ir_replace(call, ir_mapped_operands(&values, terminator));
   return true;
 }
 

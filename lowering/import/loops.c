@@ -2,8 +2,6 @@
 // turns a loop around only if it knows the step. We do it for the others when the kernel runs.
 #include "lowering/import/import.h"
 
-enum { FROM, TO, STEP };
-
 // The usual steps, whose loops stay as plain as they are for the optimiser.
 static bool is_positive(MlirValue step, int depth) {
   int64_t known = 0;
@@ -19,14 +17,14 @@ static bool is_positive(MlirValue step, int depth) {
 // Flipping every bit reverses the order of integers, and unlike negation it cannot overflow.
 void import_orient_loop(arena_t *arena, MlirOperation loop) {
   enum { SEARCH_DEPTH = 4 };
-  MlirValue step = ir_operand(loop, STEP);
+  MlirValue step = ir_operand(loop, LOOP_STEP);
   if (is_positive(step, SEARCH_DEPTH)) return;
 
   ir_builder_t b = ir_builder_before(arena, loop);
   MlirValue flip = ir_binary_int(&b, OP_SHRSI, step, ir_bits(ir_type(step)) - 1);
-  for (int i = FROM; i <= STEP; ++i)
+  for (int i = LOOP_FROM; i <= LOOP_STEP; ++i)
     mlirOperationSetOperand(loop, i, ir_binary(&b, OP_XORI, ir_operand(loop, i), flip));
-  mlirOperationSetOperand(loop, STEP, ir_sub(&b, ir_operand(loop, STEP), flip));
+  mlirOperationSetOperand(loop, LOOP_STEP, ir_sub(&b, ir_operand(loop, LOOP_STEP), flip));
 
   b = ir_builder_at_start(arena, ir_body(loop, 0), b.location);
   MlirValue rising = ir_argument(ir_body(loop, 0), 0);

@@ -11,10 +11,6 @@ static bool convert_range(import_t *import, MlirOperation op) {
   return import_define(import, op, ir_add_int(b, range, start));
 }
 
-static bool convert_transpose(import_t *import, MlirOperation op) {
-  return import_as(import, op, OP_TD_TRANSPOSE, IR_ATTRS({"order", ir_attr(op, "order")}));
-}
-
 static bool convert_cat(import_t *import, MlirOperation op) {
   const MlirValue *parts = import_operands(import, op).at;
   return import_define(import, op, ir_concat(&import->builder, parts[0], parts[1], 0));
@@ -42,22 +38,10 @@ static bool convert_split(import_t *import, MlirOperation op) {
   return import_define_all(import, ir_results(b->arena, op), (ir_values_t){halves, 2});
 }
 
-static bool convert_along_axis(import_t *import, MlirOperation op, op_t kind) {
-  return import_as(
-      import, op, kind,
-      IR_ATTRS({"axis", ir_attr(op, "axis")}, {"reverse", import_flag(op, "reverse")}));
-}
-
-static bool convert_take(import_t *import, MlirOperation op) {
-  return convert_along_axis(import, op, OP_TD_TAKE);
-}
-
-static bool convert_reduce(import_t *import, MlirOperation op) {
-  return convert_along_axis(import, op, OP_TD_REDUCE);
-}
-
 static bool convert_scan(import_t *import, MlirOperation op) {
-  return convert_along_axis(import, op, OP_TD_SCAN);
+  return import_as(
+      import, op, OP_TD_SCAN,
+      IR_ATTRS({"axis", ir_attr(op, "axis")}, {"reverse", import_flag(op, "reverse")}));
 }
 
 // Triton's region works on `pack` unspecified elements at once. We give it one element in every
@@ -108,12 +92,12 @@ const import_rule_t import_shape_rules[] = {
     {OP_TT_REDUCE_RETURN, .to = OP_TD_YIELD},
     {OP_TT_SCAN_RETURN, .to = OP_TD_YIELD},
     {OP_TT_MAKE_RANGE, convert_range},
-    {OP_TT_TRANS, convert_transpose},
+    {OP_TT_TRANS, .to = OP_TD_TRANSPOSE, "order"},
     {OP_TT_CAT, convert_cat},
     {OP_TT_JOIN, convert_join},
     {OP_TT_SPLIT, convert_split},
-    {OP_TT_GATHER, convert_take},
-    {OP_TT_REDUCE, convert_reduce},
+    {OP_TT_GATHER, .to = OP_TD_TAKE, "axis"},
+    {OP_TT_REDUCE, .to = OP_TD_REDUCE, "axis"},
     {OP_TT_SCAN, convert_scan},
     {OP_TT_MAP_ELEMENTWISE, convert_map},
     {0},

@@ -122,8 +122,7 @@ static exits_t exits_of(region_t *region, ir_builder_t *b, MlirOperation termina
 }
 
 static exits_t enter(region_t *region, ir_builder_t *b, exit_t exit) {
-  for (int i = 0; i < exit.arguments.count; ++i)
-    mlirValueReplaceAllUsesOfWith(ir_argument(exit.target, i), exit.arguments.at[i]);
+  ir_replace_uses(ir_arguments(b->arena, exit.target), exit.arguments);
   ir_ops_t ops = ir_block_ops(b->arena, exit.target);
   for (int i = 0; i < ops.count - 1; ++i) ir_insert(b, ops.at[i]);
   return exits_of(region, b, ops.at[ops.count - 1]);
@@ -150,12 +149,9 @@ static exits_t follow(region_t *region, ir_builder_t *b, exits_t exits) {
   }
 }
 
-static bool leave_alike(MlirOperation first, MlirOperation second) {
-  if (!ir_is(first, ir_kind(second)) || ir_operand_count(first) != ir_operand_count(second))
-    return false;
-  for (int i = 0; i < ir_operand_count(first); ++i)
-    if (!IR_SAME(ir_type(ir_operand(first, i)), ir_type(ir_operand(second, i)))) return false;
-  return true;
+static bool leave_alike(arena_t *arena, MlirOperation first, MlirOperation second) {
+  return ir_is(first, ir_kind(second)) &&
+         ir_same_types(ir_operands(arena, first), ir_operands(arena, second));
 }
 
 static bool survey(pass_t *pass, region_t *region, MlirOperation owner, MlirBlock entry) {
@@ -167,7 +163,8 @@ static bool survey(pass_t *pass, region_t *region, MlirOperation owner, MlirBloc
     intptr_t successors = mlirOperationGetNumSuccessors(terminator);
     if (successors && !IR_IS_ANY(terminator, OP_CF_BR, OP_CF_COND_BR))
       return pass_error(pass, terminator, "unsupported branch '%s'", ir_name(terminator));
-    if (!successors && IR_EXISTS(region->leave) && !leave_alike(terminator, region->leave))
+    if (!successors && IR_EXISTS(region->leave) &&
+        !leave_alike(pass->arena, terminator, region->leave))
       return pass_error(pass, terminator, "this returns other types than another path does");
     if (!successors) region->leave = terminator;
     for (intptr_t j = 0; j < successors; ++j) {

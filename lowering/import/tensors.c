@@ -2,15 +2,8 @@
 
 MlirValue import_any(ir_builder_t *b, MlirValue bools) {
   if (!ir_is_tensor(ir_type(bools))) return bools;
-  MlirType i1 = ir_int_type(b, 1);
-  MlirValue flat = ir_reshape(b, bools, (ir_shape_t){1, {ir_element_count(ir_type(bools))}});
-  MlirOperation reduce = IR_CREATE(b, OP_TD_REDUCE, IR_VALUES(flat), IR_TYPES(i1),
-                                   IR_ATTRS({"axis", ir_i32_attr(b, 0)}), .regions = 1);
-  MlirBlock body = ir_add_block(b, reduce, 0, IR_TYPES(i1, i1));
-  ir_builder_t inside = ir_builder_at_end(b->arena, body, b->location);
-  IR_CREATE(&inside, OP_TD_YIELD,
-            IR_VALUES(ir_or(&inside, ir_argument(body, 0), ir_argument(body, 1))));
-  return ir_result(reduce, 0);
+  ir_shape_t flat = {1, {ir_element_count(ir_type(bools))}};
+  return ir_reduce(b, OP_ORI, ir_reshape(b, bools, flat), 0);
 }
 
 MlirValue import_zero(ir_builder_t *b, MlirType type) {

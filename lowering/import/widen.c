@@ -34,21 +34,6 @@ static ir_types_t wide_result_types(widener_t *w, MlirOperation op) {
   return types;
 }
 
-static ir_values_t select_each(ir_builder_t *b, MlirValue condition, ir_values_t then,
-                               ir_values_t otherwise) {
-  ir_values_t chosen = {0};
-  for (int i = 0; i < then.count; ++i)
-    VEC_PUSH(b->arena, &chosen, ir_select(b, condition, then.at[i], otherwise.at[i]));
-  return chosen;
-}
-
-static ir_values_t joined(arena_t *arena, ir_values_t front, ir_values_t back) {
-  ir_values_t all = {0};
-  for (int i = 0; i < front.count; ++i) VEC_PUSH(arena, &all, front.at[i]);
-  for (int i = 0; i < back.count; ++i) VEC_PUSH(arena, &all, back.at[i]);
-  return all;
-}
-
 // Below, `active` is true for the elements that are on the path being built.
 
 static ir_values_t widen_block(widener_t *w, MlirBlock block, ir_values_t arguments,
@@ -60,7 +45,7 @@ static ir_values_t widen_if(widener_t *w, MlirOperation op, MlirValue active) {
   ir_values_t then = widen_block(w, ir_body(op, 0), IR_NONE, ir_and(b, active, condition));
   if (!IR_EXISTS(ir_body(op, 1))) return IR_NONE;
   MlirValue others = ir_and(b, active, ir_not(b, condition));
-  return select_each(b, condition, then, widen_block(w, ir_body(op, 1), IR_NONE, others));
+  return ir_select_each(b, condition, then, widen_block(w, ir_body(op, 1), IR_NONE, others));
 }
 
 // An scf.while is built as begin_loop, its test, continue_if_any, its body and end_loop. It carries
@@ -78,7 +63,8 @@ static ir_values_t begin_loop(ir_builder_t *b, ir_values_t state, MlirOperation 
 }
 
 static ir_values_t continue_if_any(ir_builder_t *b, MlirOperation loop, ir_values_t state) {
-  IR_CREATE(b, OP_SCF_CONDITION, joined(b->arena, IR_VALUES(import_any(b, state.at[0])), state));
+  IR_CREATE(b, OP_SCF_CONDITION,
+            ir_values_join(b->arena, IR_VALUES(import_any(b, state.at[0])), state));
   return enter_region(b, loop, 1);
 }
 
@@ -94,23 +80,24 @@ static ir_values_t widen_for(widener_t *w, MlirOperation op, MlirValue active) {
   ir_values_t operands = wide_operands(w, op);
   MlirOperation loop;
   ir_values_t state = begin_loop(b,
-                                 joined(b->arena, IR_VALUES(active, operands.at[LOOP_FROM]),
-                                        ir_values_from(operands, LOOP_FIRST_INITIAL)),
+                                 ir_values_join(b->arena, IR_VALUES(active, operands.at[LOOP_FROM]),
+                                                ir_values_from(operands, LOOP_FIRST_INITIAL)),
                                  &loop);
   state.at[0] = ir_and(b, state.at[0], ir_cmpi(b, IR_SLT, state.at[1], operands.at[LOOP_TO]));
   state = continue_if_any(b, loop, state);
 
   active = state.at[0];
   ir_values_t next = widen_block(w, ir_body(op, 0), ir_values_from(state, 1), active);
-  next = select_each(b, active, next, ir_values_from(state, 2));
+  next = ir_select_each(b, active, next, ir_values_from(state, 2));
   MlirValue index = ir_add(b, state.at[1], operands.at[LOOP_STEP]);
-  return ir_values_from(end_loop(b, loop, joined(b->arena, IR_VALUES(active, index), next)), 2);
+  return ir_values_from(end_loop(b, loop, ir_values_join(b->arena, IR_VALUES(active, index), next)),
+                        2);
 }
 
 // The state is: active, the arguments of the test, and what the test last passed on.
 static ir_values_t widen_while(widener_t *w, MlirOperation op, MlirValue active) {
   ir_builder_t *b = w->b;
-  ir_values_t state = joined(b->arena, IR_VALUES(active), wide_operands(w, op));
+  ir_values_t state = ir_values_join(b->arena, IR_VALUES(active), wide_operands(w, op));
   int first_passed = state.count;
   ir_types_t results = wide_result_types(w, op);
   for (int i = 0; i < results.count; ++i) VEC_PUSH(b->arena, &state, import_zero(b, results.at[i]));
@@ -119,11 +106,12 @@ static ir_values_t widen_while(widener_t *w, MlirOperation op, MlirValue active)
 
   ir_values_t tested = {state.at + 1, first_passed - 1};
   ir_values_t verdict = widen_block(w, ir_body(op, 0), tested, state.at[0]);
-  ir_values_t passed =
-      select_each(b, state.at[0], ir_values_from(verdict, 1), ir_values_from(state, first_passed));
+  ir_values_t passed = ir_select_each(b, state.at[0], ir_values_from(verdict, 1),
+                                      ir_values_from(state, first_passed));
   active = ir_and(b, state.at[0], verdict.at[0]);
-  state = continue_if_any(b, loop,
-                          joined(b->arena, joined(b->arena, IR_VALUES(active), tested), passed));
+  state = continue_if_any(
+      b, loop,
+      ir_values_join(b->arena, ir_values_join(b->arena, IR_VALUES(active), tested), passed));
 
   ir_values_t next =
       widen_block(w, ir_body(op, 1), ir_values_from(state, first_passed), state.at[0]);

@@ -24,10 +24,6 @@ static void enter(ir_builder_t *b, MlirBlock block) {
   b->block = block;
 }
 
-static void substitute(ir_values_t old, ir_values_t values) {
-  for (int i = 0; i < old.count; ++i) mlirValueReplaceAllUsesOfWith(old.at[i], values.at[i]);
-}
-
 static MlirOperation add_edges(ir_builder_t *b, MlirOperationState *state, const edge_t *edges,
                                int count) {
   for (int i = 0; i < count; ++i) {
@@ -62,20 +58,13 @@ static void jump_back(ir_builder_t *b, MlirOperation loop, MlirBlock head, ir_va
 // Moves all but the terminator of `body` to the builder, and returns that one's operands.
 static ir_values_t move_body(ir_builder_t *b, MlirBlock body);
 
-static ir_values_t prepend(arena_t *arena, MlirValue first, ir_values_t rest) {
-  ir_values_t all = {0};
-  VEC_PUSH(arena, &all, first);
-  for (int i = 0; i < rest.count; ++i) VEC_PUSH(arena, &all, rest.at[i]);
-  return all;
-}
-
 // Enters a new block that takes the place of the loop's first, and returns its arguments.
 static ir_values_t enter_head(ir_builder_t *b, MlirOperation loop, ir_values_t initial) {
   MlirBlock head = block_for(b, initial);
   jump(b, head, initial);
   enter(b, head);
   ir_values_t arguments = ir_arguments(b->arena, head);
-  substitute(ir_arguments(b->arena, ir_body(loop, 0)), arguments);
+  ir_replace_uses(ir_arguments(b->arena, ir_body(loop, 0)), arguments);
   return arguments;
 }
 
@@ -89,13 +78,14 @@ static void enter_if(ir_builder_t *b, MlirValue condition, MlirBlock otherwise) 
 
 static ir_values_t lower_for(ir_builder_t *b, MlirOperation loop) {
   ir_values_t initial = ir_values_from(ir_operands(b->arena, loop), LOOP_FIRST_INITIAL);
-  ir_values_t state = enter_head(b, loop, prepend(b->arena, ir_operand(loop, LOOP_FROM), initial));
+  MlirValue from = ir_operand(loop, LOOP_FROM);
+  ir_values_t state = enter_head(b, loop, ir_values_join(b->arena, IR_VALUES(from), initial));
   MlirBlock head = b->block;
   MlirBlock end = block_for(b, IR_NONE);
   enter_if(b, ir_cmpi(b, IR_SLT, state.at[0], ir_operand(loop, LOOP_TO)), end);
   ir_values_t carried = move_body(b, ir_body(loop, 0));
   MlirValue next = ir_binary(b, OP_ADDI, state.at[0], ir_operand(loop, LOOP_STEP));
-  jump_back(b, loop, head, prepend(b->arena, next, carried));
+  jump_back(b, loop, head, ir_values_join(b->arena, IR_VALUES(next), carried));
   enter(b, end);
   return ir_values_from(state, 1);
 }
@@ -106,7 +96,7 @@ static ir_values_t lower_while(ir_builder_t *b, MlirOperation loop) {
   MlirBlock end = block_for(b, IR_NONE);
   ir_values_t tested = move_body(b, ir_body(loop, 0));
   enter_if(b, tested.at[0], end);
-  substitute(ir_arguments(b->arena, ir_body(loop, 1)), ir_values_from(tested, 1));
+  ir_replace_uses(ir_arguments(b->arena, ir_body(loop, 1)), ir_values_from(tested, 1));
   jump_back(b, loop, head, move_body(b, ir_body(loop, 1)));
   enter(b, end);
   return ir_values_from(tested, 1);
