@@ -70,7 +70,7 @@ MlirValue ir_convert(ir_builder_t *b, MlirValue x, MlirType element) {
     return ir_is_float(element) ? ir_cast(b, OP_SITOFP, x, element)
                                 : ir_resize_signed(b, x, ir_bits(element));
   if (!ir_is_float(element)) return ir_cast(b, OP_FPTOSI, x, element);
-  // No op goes between two floats of one width.
+  // arith cannot convert between floats of one width, such as f16 and bf16, so go through f32.
   if (ir_bits(from) == ir_bits(element)) x = ir_cast(b, OP_EXTF, x, ir_f32_type(b));
   bool widens = ir_bits(ir_type(x)) < ir_bits(element);
   return ir_cast(b, widens ? OP_EXTF : OP_TRUNCF, x, element);

@@ -25,6 +25,7 @@ static bool is_users_code(ir_source_t source) {
   return source.file[0] && !strstr(source.file, "triton/language/");
 }
 
+// A line of the user's kernel says more than one inside a function of Triton's library.
 static ir_source_t better_source(ir_source_t first, ir_source_t second) {
   return is_users_code(first) || !second.file[0] ? first : second;
 }

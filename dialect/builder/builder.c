@@ -1,4 +1,5 @@
-// A builder's life, its sticky error, and the way from a public macro to its rule.
+// Creates and finishes a builder, and dispatches each public macro to its rule. A builder keeps its
+// first error and ignores all later calls.
 #include "dialect/builder/builder.h"
 
 #include <mlir-c/Diagnostics.h>
@@ -83,7 +84,8 @@ static void dispatch(td_builder_t *builder, void *data) {
   }
   if (builder_failed(builder)) return;
   job->result = call->rule->build(call);
-  // At once, so that later rules can rely on the types of their operands.
+  // Verify the new op now, so that later rules can rely on the types of their operands. A failure
+  // reaches builder_fail through record_diagnostic.
   if (!builder_failed(builder) && IR_EXISTS(job->result) && IR_EXISTS(ir_producer(job->result)) &&
       !ir_has(ir_producer(job->result), TRAIT_FLOW))
     mlirOperationVerify(ir_producer(job->result));

@@ -3,7 +3,7 @@
 
 enum { AXIS_SIZE = 1, AXIS_STRIDE, AXIS_BLOCK, OPERANDS_PER_AXIS = 3 };
 
-// Makes an op that has no result for td_build() to verify.
+// Makes and verifies an op without a result. td_build() verifies only the ops whose result it gets.
 static MlirValue emit_effect(const call_t *call, op_t kind, ir_values_t operands) {
   if (!builder_failed(call->builder)) mlirOperationVerify(IR_CREATE(call->ir, kind, operands));
   return IR_NO_VALUE;
@@ -26,10 +26,10 @@ static MlirValue describe(const call_t *call) {
   for (int i = AXIS_STRIDE; i < call->count; i += OPERANDS_PER_AXIS)
     VEC_PUSH(arena, &operands, builder_index(call, i, 64));
   ir_shape_t block = {0};
-  int64_t room = INT32_MAX;
+  int64_t max_size = INT32_MAX;
   for (int i = AXIS_BLOCK; i < call->count; i += OPERANDS_PER_AXIS) {
-    block.size[block.rank] = builder_integer(call, i, 1, room);
-    room /= block.size[block.rank++];
+    block.size[block.rank] = builder_integer(call, i, 1, max_size);
+    max_size /= block.size[block.rank++];
   }
   if (builder_failed(call->builder)) return IR_NO_VALUE;
   return IR_CREATE_VALUE(call->ir, OP_TD_MAKE_DESC, operands,
@@ -64,7 +64,8 @@ static MlirValue store(const call_t *call) {
   return emit_effect(call, OP_TD_STORE, operands);
 }
 
-// Pointers, a mask at `mask_index`, and values for memory, all in one shape.
+// All the operands, broadcast to one shape: pointers first, a mask at `mask_index`, and the others
+// converted to the pointee's type.
 static ir_values_t pointer_operands(const call_t *call, int mask_index) {
   MlirType element = pointee(call);
   ir_shape_t shape = builder_common_shape(call, 0, call->count);

@@ -18,6 +18,7 @@ static MlirType dtype_type(const ir_builder_t *b, td_dtype_t dtype) {
 
 static bool is_number(MlirType type) { return ir_is_int(type) || ir_is_float(type); }
 
+// As a signed or an unsigned integer.
 static bool fits(int64_t number, int bits) {
   return bits >= 64 || (number >= -(INT64_C(1) << (bits - 1)) && number < INT64_C(1) << bits);
 }
@@ -54,10 +55,10 @@ MlirType builder_dtype(const call_t *call, int index) {
 
 ir_shape_t builder_sizes(const call_t *call, int first) {
   ir_shape_t shape = {call->count - first};
-  int64_t room = INT32_MAX;
+  int64_t max_size = INT32_MAX;
   for (int axis = 0; axis < shape.rank; ++axis) {
-    shape.size[axis] = builder_integer(call, first + axis, 1, room);
-    room /= shape.size[axis];
+    shape.size[axis] = builder_integer(call, first + axis, 1, max_size);
+    max_size /= shape.size[axis];
   }
   return shape;
 }
@@ -66,7 +67,7 @@ static bool is_built(const call_t *call, int index) {
   return call->operands[index].kind == TD_VALUE_BUILT;
 }
 
-static MlirType wider(const ir_builder_t *b, MlirType x, MlirType y) {
+static MlirType promote(const ir_builder_t *b, MlirType x, MlirType y) {
   if (!IR_EXISTS(x) || IR_SAME(x, y) || !is_number(y)) return y;
   if (!is_number(x)) return x;
   if (ir_is_float(x) != ir_is_float(y)) return ir_is_float(x) ? x : y;
@@ -80,14 +81,15 @@ MlirType builder_common_element(const call_t *call, int first, int count) {
   for (int i = first; i < first + count; ++i) {
     has_real |= call->operands[i].kind == TD_VALUE_REAL;
     MlirValue value = is_built(call, i) ? builder_value(call, i) : IR_NO_VALUE;
-    if (IR_EXISTS(value)) common = wider(call->ir, common, ir_element(ir_type(value)));
+    if (IR_EXISTS(value)) common = promote(call->ir, common, ir_element(ir_type(value)));
   }
   if (!IR_EXISTS(common)) common = ir_int_type(call->ir, 32);
   return has_real && ir_is_int(common) ? ir_f32_type(call->ir) : common;
 }
 
-// Aligns the last axes. A clash is left for broadcast() to report.
-static ir_shape_t larger(ir_shape_t x, ir_shape_t y) {
+// As in NumPy, the last axes are aligned. Sizes that do not match are left for broadcast() to
+// report.
+static ir_shape_t broadcast_shape(ir_shape_t x, ir_shape_t y) {
   ir_shape_t longer = x.rank > y.rank ? x : y;
   for (int back = 1; back <= min64(x.rank, y.rank); ++back)
     longer.size[longer.rank - back] = max64(x.size[x.rank - back], y.size[y.rank - back]);
@@ -98,7 +100,7 @@ ir_shape_t builder_common_shape(const call_t *call, int first, int count) {
   ir_shape_t common = {0};
   for (int i = first; i < first + count; ++i) {
     MlirValue value = is_built(call, i) ? builder_value(call, i) : IR_NO_VALUE;
-    if (IR_EXISTS(value)) common = larger(common, ir_shape(ir_type(value)));
+    if (IR_EXISTS(value)) common = broadcast_shape(common, ir_shape(ir_type(value)));
   }
   return common;
 }

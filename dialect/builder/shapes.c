@@ -33,7 +33,7 @@ static MlirValue transpose(const call_t *call) {
   ir_shape_t shape = builder_common_shape(call, 0, 1);
   if (shape.rank == 0) return x;
   if (shape.rank == 1) return builder_fail(call->builder, "a vector has only one axis");
-  int32_t order[IR_MAX_RANK];
+  int32_t order[IR_MAX_RANK];  // Swaps the last two axes.
   for (int axis = 0; axis < shape.rank; ++axis) {
     order[axis] = axis < shape.rank - 2 ? axis : (2 * shape.rank) - 3 - axis;
     shape.size[axis] = ir_size(ir_type(x), order[axis]);

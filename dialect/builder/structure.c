@@ -109,7 +109,7 @@ static void enter(td_builder_t *builder, void *data) {
 
 td_value_t td_build_enter(td_value_t scope, td_value_t *const *carried, size_t count) {
   if (!scope.builder) return (td_value_t){0};
-  entry_t entry = {carried + 1, (int)count - 1};
+  entry_t entry = {carried + 1, (int)count - 1};  // The macros pass a placeholder first.
   builder_run(scope.builder, enter, &entry);
   return builder_failed(scope.builder) ? (td_value_t){0} : builder_wrap(scope.builder, entry.index);
 }

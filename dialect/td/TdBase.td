@@ -62,7 +62,7 @@ class Td_MaskedLike<string from>
     : OptionalTypesMatchWith<"mask is i1 in the shape of " # from, from, "mask",
                              "::tdkit::td::maskType($_self)">;
 
-// C passes compare strings, so closed sets of words are string attributes rather than enums.
+// The C API cannot read our own enums, so a choice among words is a string attribute.
 class Td_OneOf<list<string> words>
     : StringBasedAttr<
           And<[CPred<"::llvm::isa<::mlir::StringAttr>($_self)">,

@@ -39,7 +39,7 @@ static OpFoldResult foldUniform(Attribute source, RankedTensorType type) {
   return constant ? constant.resizeSplat(type) : OpFoldResult();
 }
 
-// For ops that their result type defines, so that the second of two can do the work of both.
+// reshape(reshape(x)) is one reshape, and likewise for broadcast: only the last type matters.
 template <typename Op>
 static OpFoldResult foldChain(Op op, Attribute source) {
   if (op.getSrc().getType() == op.getType()) return op.getSrc();

@@ -130,7 +130,7 @@ def Td_PtrCastOp : Td_Op<"ptr_cast", [Pure]> {
 def Td_GatherOp : Td_Op<"gather", [
     DeclareOpInterfaceMethods<MemoryEffectsOpInterface>, Td_PointsTo<"result">]> {
   let summary = "Reads through pointers; `masking` is an optional mask, then an optional fill";
-  // The unit attribute `volatile` is not declared: a C++ keyword cannot name a property.
+  // `volatile` is declared in marks.def, because a C++ keyword cannot name a property.
   let arguments = (ins Td_Like<Td_Ptr>:$ptr, Variadic<AnyType>:$masking);
   let results = (outs Td_Like<Td_Scalar>:$result);
   let hasCustomAssemblyFormat = 1;

@@ -33,7 +33,7 @@ typedef struct {
 
 // Options
 
-// Besides a stage, the name of a pass stops the pipeline, at its first place there.
+// `--emit` names a stage or a pass. A pass that runs several times stops the pipeline at its first.
 static bool stops_at(const job_t *job, const pipeline_step_t *step) {
   const char *stage = job->options.stage;
   return stage && ((step->stage && strcmp(stage, step->stage) == 0) ||
@@ -155,6 +155,7 @@ static td_status_t run_pipeline(pass_t *pass, job_t *job) {
     }
     if (stops_at(job, step)) return print_module(job);
     if (!step->stage || strcmp(step->stage, "td") != 0) continue;
+    // Read the signature now, before descriptor parameters are expanded into scalars.
     MlirOperation function = mlirBlockGetFirstOperation(mlirModuleGetBody(job->module));
     if (!signature_read(pass, function, &job->artifact)) return TD_UNSUPPORTED;
   }

@@ -1,4 +1,4 @@
-// What lies behind <tdkit/mlir.h>: the same pipelines as td_compile's, in a host's pass manager.
+// Implements <tdkit/mlir.h>: the same pipelines as td_compile's, in a host's pass manager.
 #include <string.h>
 #include <tdkit/mlir.h>
 

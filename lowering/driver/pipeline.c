@@ -43,7 +43,8 @@ const target_t *pipeline_find_target(const char *name, td_error_t *error) {
   return row < 0 ? NULL : targets[row];
 }
 
-// Counts `*skip` down over the steps of `list`, and returns the one at which it reaches zero.
+// Step number `*skip` of `list`, flattened. If the list is shorter, returns NULL and takes its
+// length off `*skip`, so that the search can go on in another list.
 static const pipeline_step_t *step_after(const pipeline_step_t *list, size_t *skip) {
   for (const pipeline_step_t *step = list; step->pass || step->list || step->stage; ++step) {
     const pipeline_step_t *nested = step->list ? step_after(step->list, skip) : NULL;
@@ -88,7 +89,7 @@ static const option_info_t *option_at(const target_t *target, size_t index) {
   return NULL;
 }
 
-// Not an error, or a release could never drop an optimisation that some program disables.
+// Only a warning: as an error, removing an optimisation would break programs that disable it.
 static void warn_unless_optimisation(const target_t *target, const char *name, text_t *report) {
   text_t known = {0};
   bool found = false;

@@ -1,5 +1,6 @@
-// One look over the text before MLIR's parser gets it. That parser recurses without a limit, sizes
-// tables by numbers in the text, and describes a file of the wrong kind by its first odd token.
+// A scan of the text before MLIR's parser gets it. That parser recurses without a limit and
+// allocates as much as numbers in the text ask for. Given the wrong kind of file, such as Python,
+// it only complains about the first token that it does not expect.
 #include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -14,7 +15,7 @@
 #include "lowering/driver/source.h"
 #include "lowering/limits.h"
 
-// What an alias such as `#loc3 = ...` would amount to if the aliases in it were written out.
+// The nesting depth and size of an alias such as `#loc3 = ...`, with the aliases in it expanded.
 typedef struct {
   int depth;
   size_t bytes;
@@ -25,7 +26,7 @@ typedef struct {
   td_error_t *error;
   int line, depth;
   map_t aliases;      // By the hash of the name.
-  alias_t *defining;  // Null outside the definition of one.
+  alias_t *defining;  // The alias whose definition is being scanned, or NULL.
 } screen_t;
 
 #define REFUSE(screen, status, format, ...)                                                    \
@@ -47,7 +48,7 @@ static const char *binary_kind(const source_t *source) {
 
 // The last byte of the string or comment that starts at `position`, or else `position` itself.
 // Neither can span lines.
-static size_t skip_free_text(const source_t *source, size_t position) {
+static size_t skip_string_or_comment(const source_t *source, size_t position) {
   bool is_string = source->bytes[position] == '"';
   if (!is_string && !has_at(source, position, "//")) return position;
   bool is_escaped = false;
@@ -66,11 +67,11 @@ static size_t skip_spaces(const source_t *source, size_t position) {
 
 static bool is_in_word(char c) { return isalnum((unsigned char)c) || strchr("_$.", c); }
 
-// A token is a string, a comment, a word with its sigil if any, an arrow, or one character.
+// A token is a string, a comment, a word with any leading # ! % @ or ^, an arrow, or one character.
 static size_t token_end(const source_t *source, size_t start) {
   if (has_at(source, start, "->")) return start + 2;
   if (!is_in_word(source->bytes[start]) && !strchr("#!%@^", source->bytes[start]))
-    return skip_free_text(source, start) + 1;
+    return skip_string_or_comment(source, start) + 1;
   size_t end = start + 1;
   while (end < source->size && is_in_word(source->bytes[end])) ++end;
   return end;
@@ -99,7 +100,7 @@ static td_status_t screen_alias(screen_t *screen, size_t start, size_t end) {
 }
 
 // MLIR 22 crashes on array<index: ...>. Kernels need only these two kinds of array.
-static bool is_foreign_array(const source_t *source, size_t position) {
+static bool is_unsupported_array(const source_t *source, size_t position) {
   if (!has_at(source, position, "array")) return false;
   position = skip_spaces(source, position + strlen("array"));
   if (!has_at(source, position, "<")) return false;
@@ -107,7 +108,7 @@ static bool is_foreign_array(const source_t *source, size_t position) {
   return !has_at(source, position, "i32") && !has_at(source, position, "i64");
 }
 
-// The digits at `position`, as far as an int holds them; 0 if there are none.
+// The number at `position`, without the digits that would overflow an int; 0 if there is none.
 static int number_at(const source_t *source, size_t position) {
   int number = 0;
   for (; position < source->size && isdigit((unsigned char)source->bytes[position]); ++position)
@@ -115,7 +116,8 @@ static int number_at(const source_t *source, size_t position) {
   return number;
 }
 
-// The N of `td.version = N`, or 0. The parser would stop at a newer op before it saw the version.
+// The N of `td.version = N`, or 0. The verifier checks it too, but only after parsing, which would
+// fail first on an op from the newer version.
 static int version_at(const source_t *source, size_t position) {
   if (!has_at(source, position, MODULE_VERSION)) return 0;
   position = skip_spaces(source, position + strlen(MODULE_VERSION));
@@ -136,7 +138,7 @@ static td_status_t screen_word(screen_t *screen, size_t start, size_t end) {
     return REFUSE(screen, TD_UNSUPPORTED,
                   "td.version %d is newer than version %d, which this tdkit reads",
                   version_at(source, start), IR_TD_VERSION);
-  if (is_foreign_array(source, start))
+  if (is_unsupported_array(source, start))
     return REFUSE(screen, TD_INVALID_ARGUMENT, "%s", "an array<...> holds i32 or i64");
   bool takes_brackets = has_at(source, skip_spaces(source, end), "<");
   if (takes_brackets && has_at(source, start, "affine_"))  // These nest without brackets.

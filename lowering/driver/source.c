@@ -4,18 +4,18 @@
 
 #include "dialect/ir_build.h"
 
-// The C API's parser takes no file name, and calls the text this.
-static const char parsers_name[] = "-";
+// The C API's parser takes no file name, and puts this one in locations.
+static const char placeholder_name[] = "-";
 
 ir_source_t source_place(const source_t *source, MlirLocation location) {
   ir_source_t place = ir_source(location);
-  if (!place.file[0] || strcmp(place.file, parsers_name) == 0) place.file = source->name;
+  if (!place.file[0] || strcmp(place.file, placeholder_name) == 0) place.file = source->name;
   return place;
 }
 
 static void name_location(MlirOperation op, const char *name) {
   ir_source_t place = ir_source(mlirOperationGetLocation(op));
-  if (strcmp(place.file, parsers_name) != 0) return;
+  if (strcmp(place.file, placeholder_name) != 0) return;
   mlirOperationSetLocation(op, mlirLocationFileLineColGet(mlirOperationGetContext(op), ir_ref(name),
                                                           place.line, place.column));
 }

@@ -1,6 +1,7 @@
-// td-import's rules for block pointers. One stands as its parts: base, i32 shape, i64 strides and
-// i32 offsets, so a loop that advances it just carries integers. Bounds and padding belong to each
-// access, which therefore makes its own descriptor, or else its own pointers and mask.
+// td-import's rules for block pointers. A block pointer becomes a list of scalars: a base, an i32
+// shape, i64 strides and i32 offsets. So a loop that advances one just carries integers. Triton
+// gives the bounds checks and the padding with each access, so each access makes a descriptor of
+// its own, or else a tensor of pointers and a mask.
 #include <tdkit/abi.h>
 
 #include "dialect/tt/tt.h"
@@ -31,7 +32,7 @@ ir_types_t import_block_pointer_types(ir_builder_t *b, MlirType type) {
   return types;
 }
 
-// Offsets are i32, so they cannot reach the part of an axis that clamping cuts off.
+// Clamps a size from i64 to i32. That loses nothing, since the i32 offsets cannot reach further.
 static MlirValue narrow_extent(ir_builder_t *b, MlirValue extent) {
   MlirValue source = ir_operand(ir_producer_if(extent, OP_EXTSI), 0);
   if (IR_EXISTS(source)) return ir_resize_signed(b, source, 32);
@@ -49,7 +50,7 @@ bool import_make_block_pointer(import_t *import, MlirOperation op) {
 }
 
 bool import_advance(import_t *import, MlirOperation op) {
-  ir_values_t parts = import_operands(import, op);  // The pointer's, then the steps.
+  ir_values_t parts = import_operands(import, op);  // The pointer's parts, then the steps.
   int rank = ir_operand_count(op) - 1;
   MlirValue *steps = parts.at + parts.count - rank;
   MlirValue *offsets = steps - rank;

@@ -11,7 +11,7 @@
 #include "lowering/limits.h"
 #include "lowering/signature.h"
 
-// Pointers and descriptors of either dialect hold another type. Null for any other.
+// The pointee of a pointer or the block of a descriptor, in tt or td. Null for any other type.
 static MlirType held_type(MlirType type) {
   if (ir_is_ptr(type)) return ir_pointee(type);
   if (ir_is_desc(type)) return ir_desc_block(type);
@@ -62,14 +62,14 @@ static bool check_values(pass_t *pass, MlirOperation op, ir_values_t values) {
   return true;
 }
 
-static bool is_atomic_on_bits(MlirOperation op) {
+static bool is_atomic_on_booleans(MlirOperation op) {
   bool is_atomic =
       ir_has(op, TRAIT_ATOMIC) || (ir_is(op, OP_TD_STORE) && ir_has_attr(op, "combine"));
   return is_atomic && ir_bits(held_type(ir_element(ir_type(ir_operand(op, 0))))) == 1;
 }
 
 static const char *op_fault(MlirOperation op) {
-  if (is_atomic_on_bits(op)) return "atomics work on i8 and wider";
+  if (is_atomic_on_booleans(op)) return "atomics work on i8 and wider";
   if (ir_is(op, OP_TT_ELEMENTWISE_INLINE_ASM)) return "inline assembly is for one GPU alone";
   if (ir_is(op, OP_TT_DOT_SCALED)) return "scale the operands and use a plain dot";
   if (ir_has_attr(op, "unsignedCmp")) return "loop bounds are compared as signed";

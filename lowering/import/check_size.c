@@ -1,5 +1,5 @@
-// td-check-size: refuses a kernel that would take minutes to compile. With calls, a few lines can
-// make one.
+// td-check-size: refuses a kernel that would take minutes to compile. Even a short text can be
+// one, since inlining can double its size at each level of calls.
 //
 // Needs:    td-import.
 // Promises: no change, or an error at the op that goes beyond a limit.

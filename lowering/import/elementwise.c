@@ -1,4 +1,4 @@
-// td-import's rules for Triton's own arithmetic, most of which upstream's dialects can spell.
+// td-import's rules for Triton's own arithmetic, most of which arith and math can express.
 #include "lowering/import/import.h"
 
 static bool convert_bitcast(import_t *import, MlirOperation op) {

@@ -6,7 +6,7 @@
 
 #include "lowering/import/import.h"
 
-// Functions that take a few ops. They give an i1 or an integer, which is then fitted to the result.
+// Functions that expand to a few ops. An integer result is later resized to the call's type.
 
 static MlirValue is_nan(ir_builder_t *b, MlirValue x) { return ir_cmpf(b, IR_F_UNO, x, x); }
 
@@ -59,7 +59,7 @@ typedef struct {
 
 #define LIBM(name, operand_count) {#name, operand_count},
 
-// The first entry for a name counts.
+// The first entry for a name counts, so an op takes precedence over a call to libm.
 // clang-format off
 static const function_t functions[] = {
     {"acos", 1, OP_ACOS}, {"acosh", 1, OP_ACOSH}, {"asin", 1, OP_ASIN},
@@ -151,7 +151,7 @@ bool import_extern_function(import_t *import, MlirOperation op) {
 
   MlirType type = import_result_type(op);
   if (!function->op && !function->expand) {
-    // The only function that computing in f64 would get wrong.
+    // td.libm computes in f64, which is wrong only here: the next f64 rounds back to the same f32.
     bool steps_in_f32 = strcmp(function->name, "nextafter") == 0 && ir_bits(type) == 32;
     MlirAttribute name = ir_text_attr(b, steps_in_f32 ? "nextafterf" : function->name);
     return import_as(import, op, OP_TD_LIBM, IR_ATTRS({"name", name}));

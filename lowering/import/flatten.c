@@ -1,7 +1,11 @@
-// td-flatten-scalar-regions: leaves targets only functions of scalars that are straight-line
-// arithmetic, which they can run on many lanes at once. In a combiner, branches become selects. A
-// td.map becomes ops on whole tensors, and so, in log n steps, does a reduce or a scan whose
-// combiner loops or reads memory.
+// td-flatten-scalar-regions: removes control flow from the regions of td.map, td.reduce and
+// td.scan, so that targets can run them on many lanes at once. A td.map becomes ops on whole
+// tensors. In the combiner (the region) of a reduce or a scan, branches become selects; if the
+// combiner loops or reads memory, the whole op becomes log n steps on tensors.
+//
+//   td.map %xs { ^(%x):                                   %negated = arith.negf %xs
+//     %y = scf.if (%x < 0) { negf %x } else { %x }   =>   %ys = arith.select (%xs < 0), %negated,
+//     %xs td.yield %y }
 //
 // Needs:    td-import.
 // Promises: no td.map. A combiner holds elementwise scalar ops and td.assert only.
@@ -46,7 +50,8 @@ static void remove_branches(arena_t *arena, MlirOperation owner) {
   mlirBlockDestroy(old);
 }
 
-// Combines, in each of `tensors`, the `count` places from `lhs` on with those from `rhs` on.
+// Applies the combiner of `owner` to two slices of `tensors` along its axis. Each has `count`
+// elements, and they start at `lhs` and `rhs`.
 static ir_values_t combine(ir_builder_t *b, MlirOperation owner, ir_values_t tensors, int64_t lhs,
                            int64_t rhs, int64_t count) {
   int axis = (int)ir_int_attr(owner, "axis", 0);
@@ -57,7 +62,7 @@ static ir_values_t combine(ir_builder_t *b, MlirOperation owner, ir_values_t ten
   return widen_body(b, ir_body(owner, 0), arguments);
 }
 
-// Each step folds the back half onto the front half. An odd one in the middle waits.
+// Each step folds the back half onto the front half. An odd middle element is kept for the next.
 static ir_values_t reduce_by_halves(ir_builder_t *b, MlirOperation reduce) {
   int axis = (int)ir_int_attr(reduce, "axis", 0);
   ir_values_t tensors = ir_operands(b->arena, reduce);
@@ -73,7 +78,8 @@ static ir_values_t reduce_by_halves(ir_builder_t *b, MlirOperation reduce) {
   return tensors;
 }
 
-// Each step doubles how many places the running totals span; the first `span` are then complete.
+// The Hillis-Steele scan. Before a step, each element is the total of up to `span` inputs that end
+// at it, so the first `span` elements are final. The step combines elements `span` apart.
 static ir_values_t scan_by_doubling(ir_builder_t *b, MlirOperation scan) {
   int axis = (int)ir_int_attr(scan, "axis", 0);
   bool is_reverse = ir_has_attr(scan, "reverse");

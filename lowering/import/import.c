@@ -1,10 +1,15 @@
 // td-import: rewrites Triton IR as td, so that Triton's changes stop here. The C API has no type
 // converter, so each function is built anew through a map of values. td input passes through.
 //
+//   tt.func @k(%p: !tt.ptr<f32>) {                    func.func @k(%p: !td.ptr<f32>) {
+//     %i = tt.get_program_id x : i32                    %i = td.program_id 0
+//     %q = tt.addptr %p, %i                      =>     %q = td.add_ptr %p, %i
+//     %x = tt.load %q cacheModifier = ca                %x = td.gather %q
+//
 // Needs:    td-check-language.
 // Promises: func.func with td, arith, math and scf ops only. Values that were undefined are zero.
-//           Triton's hints (cache policies, pipelining, assume) are gone, bar the divisibility of
-//           parameters.
+//           Triton's hints (cache policies, pipelining, assume) are gone, except the divisibility
+//           of parameters. So is every mark that marks.def does not let users set.
 #include "lowering/import/import.h"
 
 #include <string.h>
@@ -120,7 +125,7 @@ static bool convert_poison(import_t *import, MlirOperation op) {
   return import_define_all(import, ir_results(b->arena, op), zeros);
 }
 
-// A choice between block pointers is one between each of their parts.
+// A select of block pointers becomes one select for each of their parts.
 static bool convert_select(import_t *import, MlirOperation op) {
   ir_builder_t *b = &import->builder;
   MlirValue condition = import_operand(import, op, 0);
@@ -172,8 +177,9 @@ static bool import_op(import_t *import, MlirOperation op) {
 
 // Functions
 
-// Triton keeps a parameter's name in its location, and follows a descriptor with its shape and
-// strides, which older versions give the descriptor's own name. NULL where there is no name.
+// Triton keeps a parameter's name in its location; NULL where there is none. A descriptor `d` is
+// followed by its shape and strides. Older versions call those `d` too, so we name them d.shape.0
+// and so on.
 static const char **parameter_names(arena_t *arena, ir_values_t parameters) {
   const char **names = ARENA_NEW(arena, const char *, parameters.count);
   for (int i = 0; i < parameters.count; ++i) {

@@ -1,6 +1,9 @@
 // td-inline: picks the kernel among a module's functions and inlines all that it calls, in Triton
 // IR or td alike. No target has a call stack for tiles, so `noinline` is ignored.
 //
+//   func @kernel(%x) { %y = call @twice(%x) ... }    =>   func @kernel(%x) { %y = addf %x, %x ... }
+//   func private @twice(%a) { addf %a, %a }
+//
 // Needs:    one block in each function (td-structure).
 // Promises: the module holds one public function and no call. Recursion is an error.
 #include <string.h>
@@ -52,7 +55,7 @@ static MlirOperation choose_entry(pass_t *pass, MlirOperation module, ir_ops_t f
   return entry;
 }
 
-static bool fits(arena_t *arena, MlirOperation call, MlirOperation callee) {
+static bool call_fits(arena_t *arena, MlirOperation call, MlirOperation callee) {
   return ir_same_types(ir_operands(arena, call), ir_arguments(arena, ir_body(callee, 0))) &&
          ir_same_types(ir_results(arena, call), ir_operands(arena, ir_terminator(callee, 0)));
 }
@@ -101,7 +104,7 @@ static bool inline_call(inliner_t *inliner, MlirOperation call, int depth) {
     return pass_error(pass, call, "this call to '%s' is recursive, which a kernel cannot be",
                       name_of(callee->op));
   if (!IR_IS_ANY(ir_terminator(callee->op, 0), OP_TT_RETURN, OP_FUNC_RETURN) ||
-      !fits(pass->arena, call, callee->op))
+      !call_fits(pass->arena, call, callee->op))
     return pass_error(pass, call, "this call does not fit the types of '%s'", name_of(callee->op));
   if (depth > LIMIT_NESTING)
     return pass_error(pass, call, "calls nest more than %d deep", LIMIT_NESTING);

@@ -1,8 +1,11 @@
 // Python's range counts down when its step is negative, but scf.for only counts up, and Triton
-// turns a loop around only if it knows the step. We do it for the others when the kernel runs.
+// reverses a loop only if its step is a constant. We reverse the others at run time, with a `flip`
+// that is all ones if the step is negative and else zero:
+//
+//   for i = from to end step s   =>   for j = from ^ flip to end ^ flip step |s| { i = j ^ flip }
 #include "lowering/import/import.h"
 
-// The usual steps, whose loops stay as plain as they are for the optimiser.
+// Recognises the usual positive steps, so that their loops stay simple enough to optimise.
 static bool is_positive(MlirValue step, int depth) {
   int64_t known = 0;
   if (ir_match_int(step, &known)) return known > 0;

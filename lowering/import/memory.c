@@ -56,7 +56,7 @@ static MlirValue build_atomic(ir_builder_t *b, MlirOperation op, const char *kin
       IR_ATTRS({"kind", ir_text_attr(b, kind)}, {"ordering", ordering_of(b, op)}));
 }
 
-// Or-ing zero into the bits reads them with the ordering asked for.
+// td has no atomic load. An atomic `or` with zero reads the same bits, with the same ordering.
 static MlirValue read_atomically(ir_builder_t *b, MlirOperation op, MlirValue pointer,
                                  MlirValue mask) {
   MlirType element = ir_pointee(ir_element(ir_type(pointer)));
@@ -78,7 +78,7 @@ static bool convert_atomic_store(import_t *import, MlirOperation op) {
   return true;
 }
 
-// Kernels have no clock, so a timeout is counted in rounds, of which each is taken to last 16 ns.
+// Kernels have no clock, so the timeout counts rounds of polling, at a nominal 16 ns each.
 static bool convert_atomic_poll(import_t *import, MlirOperation op) {
   enum { NANOSECONDS_PER_ROUND = 16 };
   ir_builder_t *b = &import->builder;

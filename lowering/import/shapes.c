@@ -44,8 +44,8 @@ static bool convert_scan(import_t *import, MlirOperation op) {
       IR_ATTRS({"axis", ir_attr(op, "axis")}, {"reverse", import_flag(op, "reverse")}));
 }
 
-// Triton's region works on `pack` unspecified elements at once. We give it one element in every
-// place and keep the first of each result.
+// Triton's region takes `pack` elements of each source at once, without saying which. td.map takes
+// one, so we pass that element `pack` times and keep the first of each pack of results.
 static bool convert_map(import_t *import, MlirOperation op) {
   ir_builder_t *b = &import->builder;
   int64_t pack = ir_int_attr(op, "pack", 1);

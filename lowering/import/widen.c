@@ -9,6 +9,7 @@ typedef struct {
   map_t values;
 } widener_t;
 
+// Whether `op` gives the same scalar for every element.
 static bool is_uniform(MlirOperation op) {
   return IR_IS_ANY(op, OP_CONSTANT, OP_TD_PROGRAM_ID, OP_TD_NUM_PROGRAMS);
 }
@@ -94,7 +95,8 @@ static ir_values_t widen_for(widener_t *w, MlirOperation op, MlirValue active) {
                         2);
 }
 
-// The state is: active, the arguments of the test, and what the test last passed on.
+// The state is: active, the arguments of the condition region, and the values that its
+// scf.condition last forwarded. An element that has left the loop keeps those, as its results.
 static ir_values_t widen_while(widener_t *w, MlirOperation op, MlirValue active) {
   ir_builder_t *b = w->b;
   ir_values_t state = ir_values_join(b->arena, IR_VALUES(active), wide_operands(w, op));

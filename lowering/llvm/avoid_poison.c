@@ -2,6 +2,9 @@
 // float that does not fit its integer, and a division by zero. LLVM may delete all code that
 // depends on poison, the clamp of an index and the test of checked mode included.
 //
+//   arith.shli %x, %n : i32    =>   arith.shli %x, (%n & 31)
+//   arith.fptosi %f            =>   llvm.freeze (arith.fptosi %f)
+//
 // Needs:    arith ops on scalars and vectors.
 // Promises: every defined result stays as it is.
 #include "lowering/analysis/scalars.h"
@@ -12,7 +15,7 @@ static bool is_constant_within(MlirValue value, int64_t min, int64_t max) {
   return ir_match_int(value, &number) && number >= min && number <= max;
 }
 
-// As the hardware does, so it mostly costs nothing.
+// Shift instructions mask the distance in the same way, so LLVM mostly folds the `and` away.
 static void wrap_distance(arena_t *arena, MlirOperation shift) {
   MlirValue distance = ir_operand(shift, 1);
   int largest = ir_bits(ir_type(distance)) - 1;

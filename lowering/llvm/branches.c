@@ -1,6 +1,10 @@
 // td-make-branches: turns loops and ifs into blocks and branches. MLIR's own conversion moves all
 // that follows an op each time it splits a block, which is quadratic; this moves each op once.
 //
+//   scf.for %i = %a to %b step %s {           llvm.br ^head(%a)
+//     body                              =>  ^head(%i): llvm.cond_br (%i < %b), ^body, ^end
+//   }                                       ^body:     body; llvm.br ^head(%i + %s)
+//
 // Needs:    functions of one block, whose scf ops carry only types of the llvm dialect.
 // Promises: no scf op is left. A loop's LLVM_LOOP_HINTS are on its backward branch.
 #include "lowering/analysis/loop.h"
@@ -55,10 +59,11 @@ static void jump_back(ir_builder_t *b, MlirOperation loop, MlirBlock head, ir_va
     ir_set_attr(back, LLVM_LOOP_HINTS, ir_attr(loop, LLVM_LOOP_HINTS));
 }
 
-// Moves all but the terminator of `body` to the builder, and returns that one's operands.
+// Moves all but the terminator of `body` to the builder, and returns the terminator's operands.
 static ir_values_t move_body(ir_builder_t *b, MlirBlock body);
 
-// Enters a new block that takes the place of the loop's first, and returns its arguments.
+// Jumps to a new loop header, whose arguments replace those of the loop's first region. Returns
+// them.
 static ir_values_t enter_head(ir_builder_t *b, MlirOperation loop, ir_values_t initial) {
   MlirBlock head = block_for(b, initial);
   jump(b, head, initial);
@@ -74,7 +79,7 @@ static void enter_if(ir_builder_t *b, MlirValue condition, MlirBlock otherwise) 
   enter(b, then);
 }
 
-// These three return what stands for the op's results.
+// These three return the values that replace the op's results.
 
 static ir_values_t lower_for(ir_builder_t *b, MlirOperation loop) {
   ir_values_t initial = ir_values_from(ir_operands(b->arena, loop), LOOP_FIRST_INITIAL);

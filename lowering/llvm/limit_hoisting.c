@@ -1,6 +1,8 @@
 // td-limit-hoisting: tells LLVM to leave invariant values inside a loop that has very many
 // branches. Hoisted, they would not fit the registers anyway, and each would be alive in every
-// block, so that allocating registers took quadratic time.
+// block, which makes register allocation take quadratic time.
+//
+//   scf.for ... { 201 branches }   =>   scf.for ... { 201 branches } {loop_annotation = no LICM}
 //
 // Needs:    scf loops.
 // Promises: only hints are added.
@@ -9,7 +11,7 @@
 
 enum { MOST_BRANCHES = 200 };  // The backward pass of attention has up to 170 on the CPU.
 
-// Returns how many control ops `op` is and holds.
+// Returns the number of loops and ifs in `op`, counting `op` itself.
 static int limit_in(arena_t *arena, MlirOperation op) {
   int branches = flow_is_control(op);
   for (int region = 0; region < ir_region_count(op); ++region) {

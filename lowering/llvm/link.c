@@ -1,5 +1,6 @@
-// LLD works only on named files, so it gets names from /proc. It writes to a pipe: to write a real
-// file it would take over the host's signal handlers, and keep a record of that file for ever.
+// LLD works only on named files, so it gets /proc/self/fd names for a memory file and a pipe. The
+// output is a pipe because, given a regular file, LLD installs signal handlers in the host process
+// to delete it on a crash, and never frees its record of that file.
 #include "lowering/llvm/link.h"
 
 #include <errno.h>
@@ -18,7 +19,9 @@
 typedef struct {
   int object;
   int pipe[2];
-  int is_done;  // An event. The pipe's end of file would wait for any child that the host forks.
+  // An eventfd that says LLD has finished. The pipe's end of file cannot say so: a child that the
+  // host forks meanwhile would hold the pipe open.
+  int is_done;
   text_t *linked;
 } channels_t;
 
@@ -70,7 +73,7 @@ td_status_t link_shared_object(const void *object, size_t size, text_t *linked, 
                          .pipe = {-1, -1},
                          .is_done = eventfd(0, EFD_CLOEXEC),
                          .linked = linked};
-  // LLD opens the pipe anew, so its own writes do block.
+  // Only our reads are non-blocking: LLD opens the pipe again by name, without that flag.
   bool is_open = channels.object >= 0 && channels.is_done >= 0 &&
                  pipe2(channels.pipe, O_CLOEXEC | O_NONBLOCK) == 0;
   td_status_t status = is_open ? write_object(channels.object, object, size, error)
