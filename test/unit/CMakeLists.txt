@@ -23,3 +23,6 @@ target_link_libraries(codegen-test PRIVATE tdkit_lowering tdkit_dialect)
 
 add_executable(ops-test ops_test.c)
 target_link_libraries(ops-test PRIVATE tdkit_dialect)
+
+add_executable(embed-test embed_test.c)
+target_link_libraries(embed-test PRIVATE tdkit_lowering tdkit_dialect)

@@ -76,9 +76,9 @@ tt.func @undefined_is_zero() {
   tt.return
 }
 
-// CHECK-LABEL: @td_is_left_alone(%arg0: !td.ptr<f32> {td.name = "out"}) attributes {td.note} {
+// CHECK-LABEL: @td_is_left_alone(%arg0: !td.ptr<f32> {td.name = "out"}) attributes {host.note} {
 // CHECK-NEXT:  td.gather %arg0 {volatile} : !td.ptr<f32>
-func.func @td_is_left_alone(%p: !td.ptr<f32> {td.name = "out"}) attributes {td.note} {
+func.func @td_is_left_alone(%p: !td.ptr<f32> {td.name = "out"}) attributes {host.note} {
   %x = td.gather %p {volatile} : !td.ptr<f32>
   return
 }
