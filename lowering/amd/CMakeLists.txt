@@ -1,6 +1,4 @@
 target_sources(tdkit_lowering PRIVATE
-  check_size.c
-  check_spans.c
   chip.c
   expand_math.c
   legalize.c
@@ -20,6 +18,8 @@ target_sources(tdkit_lowering PRIVATE
   emit/thread.c
   layout/allocate_shared.c
   layout/assign_layouts.c
+  layout/check_size.c
+  layout/check_spans.c
   layout/good_layouts.c
   layout/layout.c
   layout/layout_groups.c

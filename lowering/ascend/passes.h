@@ -18,4 +18,8 @@ extern const pass_info_t pass_ascend_split_rows, pass_ascend_interleave, pass_as
 // Whether td-ascend-place would find room for every buffer of `function`.
 bool ascend_buffers_fit(arena_t *arena, MlirOperation function);
 
+// Writes the lowered module as PTO-ISA C++17.
+bool ascend_emit(pass_t *pass, MlirOperation module, const char *format, text_t *code,
+                 artifact_t *artifact);
+
 #endif

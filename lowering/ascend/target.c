@@ -1,5 +1,5 @@
 // The ascend910b target: from the middle layer to PTO-ISA C++ for one cube and two vector cores.
-#include "lowering/ascend/emit/emit.h"
+#include "lowering/ascend/machine.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/transforms/passes.h"
 

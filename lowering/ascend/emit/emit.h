@@ -1,14 +1,9 @@
-// Writes the lowered module as PTO-ISA C++17.
+// What the files that write PTO-ISA C++ share.
 #ifndef TDKIT_LOWERING_ASCEND_EMIT_EMIT_H
 #define TDKIT_LOWERING_ASCEND_EMIT_EMIT_H
 
 #include "lowering/ascend/instructions.h"
-#include "lowering/target.h"
-
-bool ascend_emit(pass_t *pass, MlirOperation module, const char *format, text_t *code,
-                 artifact_t *artifact);
-
-// The rest is shared by the emitter's files.
+#include "lowering/ascend/passes.h"
 
 typedef struct {
   pass_t *pass;
