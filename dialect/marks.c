@@ -10,7 +10,13 @@ enum { ON_PARAMETER = OP_ANY + 1 };
 static bool is_positive(MlirAttribute attr) {
   MlirType type = mlirAttributeIsAInteger(attr) ? mlirAttributeGetType(attr) : IR_NO_TYPE;
   return ir_is_int(type) && mlirIntegerTypeIsSignless(type) && ir_bits(type) <= 64 &&
-         mlirIntegerAttrGetValueInt(attr) >= 1 && mlirIntegerAttrGetValueInt(attr) <= INT32_MAX;
+         mlirIntegerAttrGetValueInt(attr) >= 1;
+}
+
+int32_t mark_divisibility(MlirAttribute promise) {
+  int64_t multiple = mlirIntegerAttrGetValueInt(promise);
+  return (int32_t)(multiple <= INT32_MAX ? multiple
+                                         : min64(largest_power_of_two_in(multiple), 1 << 30));
 }
 
 static const struct {
@@ -21,7 +27,7 @@ static const struct {
     [FLAG] = {mlirAttributeIsAUnit, "without a value"},
     [BOOL] = {mlirAttributeIsABool, "true or false"},
     [INT] = {mlirAttributeIsAInteger, "an integer"},
-    [POSITIVE] = {is_positive, "a positive integer below 2^31"},
+    [POSITIVE] = {is_positive, "a positive integer"},
     [TEXT] = {mlirAttributeIsAString, "a string"},
     [INTS] = {ir_is_array, "an array of i32 or i64"},
     [LIST] = {mlirAttributeIsAArray, "a list"},

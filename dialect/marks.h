@@ -27,6 +27,10 @@ bool marks_verify(arena_t *arena, MlirOperation module);
 // kind of value. `parameter` is the index of the parameter of `op` that carries it, or -1.
 bool mark_verify_if_public(MlirOperation op, int parameter, MlirNamedAttribute attr);
 
+// As much of a parameter's td.divisibility as a signature's 32 bits can hold. A launch checks no
+// more than that, so passes may assume no more.
+int32_t mark_divisibility(MlirAttribute promise);
+
 #ifdef __cplusplus
 }
 #endif

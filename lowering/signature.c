@@ -27,8 +27,7 @@ static td_param_t read_param(arena_t *arena, MlirOperation function, int index) 
   MlirType type = ir_type(ir_argument(ir_body(function, 0), index));
   MlirAttribute divisibility = ir_parameter_attr(function, index, PARAMETER_DIVISIBILITY);
   td_param_t param = {read_name(arena, function, index), TD_KIND_SCALAR};
-  if (IR_EXISTS(divisibility))
-    param.divisibility = (int32_t)mlirIntegerAttrGetValueInt(divisibility);
+  if (IR_EXISTS(divisibility)) param.divisibility = mark_divisibility(divisibility);
   if (ir_is_ptr(type)) {
     param.kind = TD_KIND_POINTER;
     type = ir_pointee(type);

@@ -200,7 +200,7 @@ static linear_t argument(ranges_t *ranges, MlirValue value) {
   linear_t self;
   variable_t *variable = add_variable(ranges, value, &self);
   MlirAttribute promise = scalar_parameter_attr(value, PARAMETER_DIVISIBILITY);
-  if (IR_EXISTS(promise)) variable->divisor = mlirIntegerAttrGetValueInt(promise);
+  if (IR_EXISTS(promise)) variable->divisor = mark_divisibility(promise);
   return self;
 }
 

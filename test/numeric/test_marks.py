@@ -45,9 +45,11 @@ def test_a_parameter_s_divisibility_is_still_checked(machine):
         machine.run(WINDOW_SUMS, 1, np.ones(64, "f4"), np.zeros(16, "f4"), 0, 33)
 
 
-def test_a_divisibility_that_no_launch_could_check_is_refused():
-    with pytest.raises(tdkit.Error, match=r"<string>:2:\d+: td.divisibility of argument 3 must"):
-        tdkit.compile(WINDOW_SUMS.replace("16 : i32})", f"{2**32} : i64}})"))
+@pytest.mark.parametrize(("promise", "checked"), [(2**32, 2**30), (2**32 + 64, 64)])
+def test_a_divisibility_beyond_32_bits_is_checked_as_far_as_it_is_used(machine, promise, checked):
+    source = WINDOW_SUMS.replace("16 : i32})", f"{promise} : i64}})")
+    with pytest.raises(tdkit.Error, match=f"a multiple of {checked}, got 33"):
+        machine.run(source, 1, np.ones(64, "f4"), np.zeros(16, "f4"), 0, 33)
 
 
 EXAMPLES = {"FLAG": "unit", "BOOL": "true", "INT": "1", "INTS": "array<i32: 0, 2>", "LIST": "[]"}

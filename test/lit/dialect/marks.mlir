@@ -1,5 +1,5 @@
-// td-opt takes internal marks, and checks them against marks.def before each of our passes.
-// RUN: td-opt %s --td-check-size --split-input-file --verify-diagnostics | FileCheck %s
+// td-opt takes internal marks, and checks them against marks.def before each pass after import.
+// RUN: td-opt %s --td-count-trips --split-input-file --verify-diagnostics | FileCheck %s
 
 // CHECK-LABEL: @declared(%arg0: i32 {tile.last_stride}) attributes {ascend.cube, host.tag}
 func.func @declared(%n: i32 {tile.last_stride}) attributes {ascend.cube, host.tag} {

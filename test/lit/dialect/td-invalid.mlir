@@ -30,11 +30,6 @@ func.func private @zero_divisibility(i32 {td.divisibility = 0 : i32})
 
 // -----
 
-// expected-error @below {{td.divisibility of argument 0 must be a positive integer below 2^31}}
-func.func private @vast_divisibility(i64 {td.divisibility = 4294967296 : i64})
-
-// -----
-
 // expected-error @below {{td.version 2 is newer than version 1}}
 module attributes {"td.version" = 2 : i32} {}  // Quoted, to reach the verifier.
 

@@ -1,5 +1,6 @@
-// Input keeps the marks that users may set and a host's own attributes, by either way in.
+// Input keeps the marks that users may set and a host's own attributes, by every way in.
 // RUN: td-compile %s -O0 --emit td | FileCheck %s
+// RUN: td-opt %s --td-check-language --td-import | FileCheck %s
 // RUN: embed-test %s | FileCheck %s
 
 // CHECK: module attributes {host.tag, td.version = 1 : i32} {
