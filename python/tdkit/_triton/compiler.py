@@ -9,8 +9,8 @@ from typing import Any
 from triton.backends.compiler import BaseBackend, GPUTarget
 
 import tdkit
-from tdkit._device import TARGETS
 from tdkit._compile import fingerprint
+from tdkit._device import TARGETS
 from tdkit._triton import ARTIFACT_STAGE, NAME
 
 # Launch options that only tune another backend's code. Kernels pass them freely.

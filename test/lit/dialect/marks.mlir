@@ -3,8 +3,9 @@
 
 // CHECK-LABEL: @declared(%arg0: i32 {tile.last_stride}) attributes {ascend.cube, host.tag}
 func.func @declared(%n: i32 {tile.last_stride}) attributes {ascend.cube, host.tag} {
+  %one = arith.constant 1 : i32
   // CHECK: } {td.divisibility = 4 : i32, td.interior}
-  scf.for %i = %n to %n step %n : i32 {} {td.divisibility = 4 : i32, td.interior}
+  scf.for %i = %n to %n step %one : i32 {} {td.divisibility = 4 : i32, td.interior}
   return
 }
 
