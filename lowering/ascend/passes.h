@@ -22,4 +22,8 @@ bool ascend_buffers_fit(arena_t *arena, MlirOperation function);
 bool ascend_emit(pass_t *pass, MlirOperation module, const char *format, text_t *code,
                  artifact_t *artifact);
 
+// A trial: runs the pipeline from td-ascend-split-rows up to td-ascend-place on `copy`, without a
+// report, and returns whether its buffers fit. The copy is good for nothing afterwards.
+bool ascend_trial_fits(const pass_t *pass, MlirOperation copy);
+
 #endif

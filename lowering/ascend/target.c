@@ -3,6 +3,26 @@
 #include "lowering/ascend/passes.h"
 #include "lowering/transforms/passes.h"
 
+// From the tensors of one strip to all the buffers that td-ascend-place must find room for. These
+// steps run in every trial too, so each must be a function pass that always runs and cannot fail.
+static const pipeline_step_t buffer_steps[] = {
+    {&pass_ascend_interleave, .stage = "cores"},
+    {&pass_count_trips},
+    {&pass_ascend_bufferize},
+    {&pass_ascend_coalesce},
+    {&pass_ascend_loop_strips},
+    {&pass_ascend_rotate},
+    {0},
+};
+
+bool ascend_trial_fits(const pass_t *pass, MlirOperation copy) {
+  pass_settings_t quiet = *pass->settings;
+  quiet.report = NULL;
+  for (const pipeline_step_t *step = buffer_steps; step->pass; ++step)
+    step->pass->on_function(&(pass_t){pass->arena, &quiet}, copy);
+  return ascend_buffers_fit(pass->arena, copy);
+}
+
 static const pipeline_step_t pipeline[] = {
     {&pass_ascend_assume_rows, .is_optimisation = true},
     {&pass_ascend_batch_trips, .is_optimisation = true},
@@ -15,13 +35,8 @@ static const pipeline_step_t pipeline[] = {
     {&pass_ascend_build_rings},
     {&pass_ascend_skew, .is_optimisation = true},
     {&pass_ascend_separate_cores},
-    {&pass_ascend_split_rows},
-    {&pass_ascend_interleave, .stage = "cores"},
-    {&pass_count_trips},
-    {&pass_ascend_bufferize},
-    {&pass_ascend_coalesce},
-    {&pass_ascend_loop_strips},
-    {&pass_ascend_rotate},
+    {&pass_ascend_split_rows},  // Chooses its strips by trials of the next list.
+    {.list = buffer_steps},
     {&pass_ascend_place},
     {&pass_canonicalize},
     {&pass_ascend_synchronize},

@@ -26,18 +26,14 @@ static void split(arena_t *arena, MlirOperation function, plan_t plan) {
   ascend_group_strips(arena, ir_body(function, 0));
 }
 
-// What a size needs depends on all the later passes, so they are tried on a copy.
+// The room that a plan needs is found by trial, not estimated. It depends on which instructions are
+// picked and their scratch, on which buffers merge or get a copy for each strip, and on the queues.
+// An estimate would repeat all those rules, and where it erred, the kernel would be refused or run
+// in needlessly small strips.
 static bool fits(const pass_t *pass, MlirOperation function, plan_t plan) {
-  static const pass_info_t *const later[] = {&pass_ascend_interleave, &pass_ascend_bufferize,
-                                             &pass_ascend_coalesce, &pass_ascend_loop_strips,
-                                             &pass_ascend_rotate};
-  pass_settings_t quiet = *pass->settings;
-  quiet.report = NULL;
-  pass_t trial = {pass->arena, &quiet};
   MlirOperation copy = mlirOperationClone(function);
   split(pass->arena, copy, plan);
-  for (int i = 0; i < COUNT_OF(later); ++i) later[i]->on_function(&trial, copy);
-  bool result = ascend_buffers_fit(pass->arena, copy);
+  bool result = ascend_trial_fits(pass, copy);
   mlirOperationDestroy(copy);
   return result;
 }
@@ -51,8 +47,8 @@ static int64_t largest_useful_strip(arena_t *arena, MlirOperation function) {
 }
 
 // Looks for the largest size that fits with a thrift from `least` to `most`, which it notes.
-static bool find_largest_fit(const pass_t *pass, MlirOperation function, thrift_t least,
-                             thrift_t most, plan_t *plan) {
+static bool find_largest_fit(pass_t *pass, MlirOperation function, thrift_t least, thrift_t most,
+                             plan_t *plan) {
   for (int64_t bytes = largest_useful_strip(pass->arena, function); bytes >= SMALLEST_STRIP_BYTES;
        bytes /= 2) {
     plan->strip_bytes = bytes;
@@ -60,12 +56,14 @@ static bool find_largest_fit(const pass_t *pass, MlirOperation function, thrift_
       ir_set_int_attr(function, ASCEND_THRIFT, thrift);
       if (fits(pass, function, *plan)) return true;
     }
+    pass_remark(pass, function, "strips of %d bytes do not fit UB%s", (int)bytes,
+                most == THRIFT_NO_QUEUES ? ", even without queues" : "");
   }
   return false;
 }
 
 // If nothing fits, `plan` is left at the smallest size tried.
-static bool find_fit(const pass_t *pass, MlirOperation function, plan_t *plan) {
+static bool find_fit(pass_t *pass, MlirOperation function, plan_t *plan) {
   plan->strip_bytes = pass_int_option(pass->settings, "strip-bytes", 0);
   if (plan->strip_bytes) return fits(pass, function, *plan);
   return find_largest_fit(pass, function, THRIFT_NONE, THRIFT_COMPUTE_IN_LOADS, plan) ||

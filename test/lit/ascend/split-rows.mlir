@@ -1,4 +1,6 @@
 // RUN: td-opt %s --td-ascend-split-rows | FileCheck %s
+// RUN: td-opt %s --td-ascend-split-rows --set explain=1 2>&1 >/dev/null \
+// RUN:   | FileCheck %s --check-prefix=TRIALS --implicit-check-not=UB
 
 // CHECK-LABEL: @cut_across_the_reduction_until_it_fits
 // CHECK: tile.place "strip"
@@ -37,6 +39,24 @@ func.func @unused_result_of_an_atomic_is_cut_too(%p: !td.ptr<i32>) {
   %range = td.range : tensor<16384xi32>
   %old = "td.atomic"(%all, %range) {kind = "add", ordering = "relaxed"}
       : (tensor<16384x!td.ptr<i32>>, tensor<16384xi32>) -> tensor<16384xi32>
+  return
+}
+
+// Strips of 32 KiB would suit any one of these tensors, but five are live at once.
+// CHECK-LABEL: @a_failed_trial_halves_the_strips
+// CHECK: tile.write {{.*}} {ascend.strips = array<i32: 1, 4>} : tensor<4096xf32>
+// TRIALS: split-rows.mlir:[[@LINE+1]]: strips of 32768 bytes do not fit UB
+func.func @a_failed_trial_halves_the_strips(%p: !td.ptr<f32>, %on: i1, %s: i64, %pad: f32) {
+  %a = tile.read %p if %on strides [%s] from [%s] to [%s] pad %pad : tensor<16384xf32>
+  %b = math.exp %a : tensor<16384xf32>
+  %c = math.exp %b : tensor<16384xf32>
+  %d = math.exp %c : tensor<16384xf32>
+  %e = math.exp %d : tensor<16384xf32>
+  %de = arith.addf %d, %e : tensor<16384xf32>
+  %cde = arith.addf %c, %de : tensor<16384xf32>
+  %bcde = arith.addf %b, %cde : tensor<16384xf32>
+  %all = arith.addf %a, %bcde : tensor<16384xf32>
+  tile.write %p, %all if %on strides [%s] from [%s] to [%s] : tensor<16384xf32>
   return
 }
 
