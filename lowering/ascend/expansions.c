@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "lowering/analysis/axes.h"
 #include "lowering/analysis/flow.h"
 #include "lowering/numerics/formulas.h"
 
@@ -64,18 +63,13 @@ static MlirValue expand_comparison(ir_builder_t *b, int64_t predicate, MlirValue
   return ir_int(b, ir_with_int_element(ir_type(x), 1), predicate != 0);
 }
 
-static MlirValue expand_choice(ir_builder_t *b, MlirOperation op, MlirValue x, MlirValue y) {
-  if (ir_is(op, OP_CMPF)) return expand_comparison(b, ir_int_attr(op, "predicate", 0), x, y);
-  if (!ir_is_tensor(ir_type(y))) return IR_NO_VALUE;
-
-  if (ir_is(op, OP_SELECT) && !ir_is_tensor(ir_type(x)))
-    return ir_select(b, ir_splat(b, x, ir_type(y)), y, ir_operand(op, 2));
-  return IR_NO_VALUE;
-}
-
-static MlirValue expand_function(ir_builder_t *b, MlirOperation op, MlirValue x) {
+// Null if the vector unit has `op` as it is.
+static MlirValue expansion_of(ir_builder_t *b, MlirOperation op, MlirValue x, MlirValue y) {
   if (ir_is(op, OP_ABSI)) return ir_binary(b, OP_MAXSI, x, ir_mul_int(b, x, -1));
   if (ir_is(op, OP_NEGF)) return ir_mul(b, x, ir_float_like(b, x, -1));
+  if (ir_is(op, OP_CMPF)) return expand_comparison(b, ir_int_attr(op, "predicate", 0), x, y);
+  if (ir_is(op, OP_SELECT) && ir_is_tensor(ir_type(y)) && !ir_is_tensor(ir_type(x)))
+    return ir_select(b, ir_splat(b, x, ir_type(y)), y, ir_operand(op, 2));
   return formula_by_exp(b, op, ir_operands(b->arena, op));
 }
 
@@ -95,8 +89,6 @@ void ascend_expand(arena_t *arena, MlirOperation op) {
     expand_wide_product(&b, op);
     return;
   }
-  MlirValue result = expand_function(&b, op, x);
-  if (!IR_EXISTS(result) && ir_operand_count(op) > 1)
-    result = expand_choice(&b, op, x, ir_operand(op, 1));
+  MlirValue result = expansion_of(&b, op, x, ir_operand(op, 1));
   if (IR_EXISTS(result)) ir_replace_with(op, result);
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "lowering/ascend/order.h"
+#include "lowering/analysis/flow.h"
 
 const memory_info_t ascend_memories[MEMORY_COUNT] = {
     [MEMORY_UB] = {"UB", INT64_C(192) * KIB, ASCEND_BLOCK_BYTES},

@@ -1,34 +1,25 @@
 #include "lowering/ascend/order.h"
-#include "lowering/analysis/axes.h"
-#include "lowering/analysis/effects.h"
 #include "lowering/analysis/slice.h"
 #include "lowering/ascend/machine.h"
 
-order_blocks_t order_blocks(arena_t *arena, MlirOperation function) {
-  order_blocks_t blocks = {0};
-  VEC_PUSH(arena, &blocks, ir_body(function, 0));
-  ir_ops_t ops = ir_collect(arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) {
-    for (int region = 0; flow_is_control(ops.at[i]) && region < ir_region_count(ops.at[i]);
-         ++region)
-      if (IR_EXISTS(ir_body(ops.at[i], region)))
-        VEC_PUSH(arena, &blocks, ir_body(ops.at[i], region));
+static void add_segments(arena_t *arena, order_segments_t *segments, MlirBlock block,
+                         bool (*is_fence)(arena_t *, MlirOperation)) {
+  ir_ops_t ops = ir_block_ops(arena, block);
+  for (int first = 0, end = 0; end < ops.count; ++end) {
+    if (end < ops.count - 1 && !is_fence(arena, ops.at[end])) continue;
+    if (end > first) VEC_PUSH(arena, segments, (ir_ops_t){ops.at + first, end - first});
+    first = end + 1;
   }
-  return blocks;
 }
 
-order_segments_t order_segments(arena_t *arena, MlirBlock block,
+order_segments_t order_segments(arena_t *arena, MlirOperation function,
                                 bool (*is_fence)(arena_t *, MlirOperation)) {
   order_segments_t segments = {0};
-  ir_ops_t segment = {0};
-  IR_FOR_EACH_OP(op, block) {
-    if (IR_EXISTS(mlirOperationGetNextInBlock(op)) && !is_fence(arena, op)) {
-      VEC_PUSH(arena, &segment, op);
-    } else if (segment.count) {
-      VEC_PUSH(arena, &segments, segment);
-      segment = (ir_ops_t){0};
-    }
-  }
+  add_segments(arena, &segments, ir_body(function, 0), is_fence);
+  ir_ops_t controls = order_filter(arena, function, flow_is_control);
+  for (int i = 0; i < controls.count; ++i)
+    for (int region = 0; region < ir_region_count(controls.at[i]); ++region)
+      add_segments(arena, &segments, ir_body(controls.at[i], region), is_fence);
   return segments;
 }
 
@@ -50,12 +41,12 @@ bool order_has_effect(MlirOperation op) {
          IR_IS_ANY(op, OP_TD_ASSERT, OP_TD_BARRIER, OP_TILE_MEET, OP_TILE_PTO, OP_TILE_SET);
 }
 
-ir_ops_t order_effects(arena_t *arena, MlirOperation function) {
+ir_ops_t order_filter(arena_t *arena, MlirOperation function, bool (*test)(MlirOperation)) {
   ir_ops_t all = ir_collect(arena, function, OP_ANY);
-  ir_ops_t effects = {0};
+  ir_ops_t passed = {0};
   for (int i = 0; i < all.count; ++i)
-    if (order_has_effect(all.at[i])) VEC_PUSH(arena, &effects, all.at[i]);
-  return effects;
+    if (test(all.at[i])) VEC_PUSH(arena, &passed, all.at[i]);
+  return passed;
 }
 
 static bool follows_elementwise(MlirValue value, MlirOperation read, map_t *seen) {
@@ -73,5 +64,5 @@ bool order_follows_elementwise(arena_t *arena, MlirValue value, MlirOperation re
 }
 
 void order_remove_dead(arena_t *arena, MlirOperation function) {
-  slice_keep_only(arena, function, order_effects(arena, function));
+  slice_keep_only(arena, function, order_filter(arena, function, order_has_effect));
 }

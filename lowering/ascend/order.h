@@ -4,13 +4,10 @@
 
 #include "lowering/analysis/flow.h"
 
-// The bodies of `function` and of the control ops in it, outermost first.
-typedef VEC(MlirBlock) order_blocks_t;
-order_blocks_t order_blocks(arena_t *arena, MlirOperation function);
-
-// The non-empty runs of ops between the fences of `block`. Its terminator is a fence.
+// The segments of all blocks of `function`, outer blocks first. A segment is a longest run of ops
+// with no fence in it, and so may be reordered. Terminators count as fences.
 typedef VEC(ir_ops_t) order_segments_t;
-order_segments_t order_segments(arena_t *arena, MlirBlock block,
+order_segments_t order_segments(arena_t *arena, MlirOperation function,
                                 bool (*is_fence)(arena_t *, MlirOperation));
 
 // Puts the consecutive `ops` in the order of their keys, keeping that of equals.
@@ -18,7 +15,9 @@ void order_sort(ir_ops_t ops, int64_t (*key)(MlirOperation));
 
 // Whether `op` itself does more than compute its results.
 bool order_has_effect(MlirOperation op);
-ir_ops_t order_effects(arena_t *arena, MlirOperation function);
+
+// The ops in `function` that pass `test`, in program order.
+ir_ops_t order_filter(arena_t *arena, MlirOperation function, bool (*test)(MlirOperation));
 
 // Whether elementwise ops alone lead from `read` to `value`.
 bool order_follows_elementwise(arena_t *arena, MlirValue value, MlirOperation read);

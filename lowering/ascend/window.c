@@ -57,8 +57,7 @@ bool window_pads_with_zero(const access_t *access) {
 
 MlirValue window_is_zero(ir_builder_t *b, MlirValue padding) {
   if (IR_EXISTS(ir_constant_of(padding))) return ir_bool(b, is_known_zero(padding));
-  MlirValue bits = ir_cast(b, OP_BITCAST, padding, ir_int_type(b, ir_bits(ir_type(padding))));
-  return ir_cmpi_int(b, IR_EQ, bits, 0);
+  return ir_cmpi_int(b, IR_EQ, ir_as_int(b, padding), 0);
 }
 
 MlirValue window_at_most(ir_builder_t *b, MlirValue x, MlirValue y) {

@@ -41,18 +41,14 @@ static double on_floats(npu_arith_t arith, double a, double b) {
 
 static int64_t on_integers(npu_arith_t arith, int64_t a, int64_t b) {
   switch (arith) {
-    case NPU_ADD: return a + b;
-    case NPU_SUB: return a - b;
     case NPU_MUL: return a * b;
-    case NPU_MAX: return a > b ? a : b;
-    case NPU_MIN: return a < b ? a : b;
     case NPU_AND: return a & b;
     case NPU_OR: return a | b;
     case NPU_XOR: return a ^ b;
     case NPU_SHL: return (int64_t)((uint64_t)a << (b & 63));
     case NPU_SHR: return a >> (b & 63);
     case NPU_NOT: return ~a;
-    default: return a;
+    default: return (int64_t)on_floats(arith, (double)a, (double)b);  // Exact for 32 bits.
   }
 }
 

@@ -38,8 +38,7 @@ static double to_float(double value, npu_type_t type, npu_rounding_t rounding) {
                  [NPU_F16] = {11, -24, 65504},
                  [NPU_BF16] = {8, -133, 0x1.fep127}};
   if (rounding == NPU_NEAREST_EVEN || !isfinite(value) || value == 0) return value;
-  int exponent = ilogb(value) + 1 - formats[type].digits;
-  if (exponent < formats[type].least_exponent) exponent = formats[type].least_exponent;
+  int exponent = (int)max64(ilogb(value) + 1 - formats[type].digits, formats[type].least_exponent);
   double rounded = ldexp(to_whole(ldexp(value, -exponent), rounding), exponent);
   bool inward = rounding == NPU_TOWARD_ZERO || rounding == (value > 0 ? NPU_DOWNWARD : NPU_UPWARD);
   return inward ? copysign(fmin(fabs(rounded), formats[type].greatest), value) : rounded;

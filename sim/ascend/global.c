@@ -33,7 +33,7 @@ static void check_stride(npu_machine_t *m, const window_t *w, npu_memory_t memor
 
 static window_t open_window(npu_machine_t *m, const npu_view_t *view, const npu_tile_t *tile) {
   bool flip = view->layout == NPU_COL_MAJOR;
-  NPU_REQUIRE(m, flip == (tile->layout == NPU_COL_MAJOR || tile->layout == NPU_ZN),
+  NPU_REQUIRE(m, flip == npu_is_by_column(tile),
               "cannot transpose: ND goes with row-major and NZ tiles, DN with column-major and ZN");
   for (int axis = 0; axis < 5; ++axis) {
     NPU_REQUIRE(m, view->shape[axis] > 0 && view->shape[axis] <= NPU_UB_BYTES,
@@ -117,13 +117,13 @@ static void spoil_tile(npu_machine_t *m, const npu_tile_t *tile) {
   bool is_whole = tile->valid_rows == tile->rows && tile->valid_cols == tile->cols;
   if (is_whole || m->kernel->is_first_revision) return;
   int64_t bytes = (int64_t)tile->rows * tile->cols * npu_size_of(tile->type);
-  npu_poison(npu_whole(m, tile).base, min64(bytes, npu_capacity(tile->memory) - tile->address));
+  npu_poison(npu_whole(m, tile).base, min64(bytes, npu_capacities[tile->memory] - tile->address));
 }
 
 void npu_load(npu_machine_t *m, const npu_instruction_t *in) {
   npu_tile_t *tile = in->dst;
   NPU_REQUIRE(m, tile->memory == NPU_UB || tile->memory == NPU_L1, "cannot move GM to %s",
-              npu_memory_name(tile->memory));
+              npu_memory_names[tile->memory]);
   NPU_REQUIRE(m, npu_size_of(tile->type) == npu_size_of(in->view->type), "cannot convert");
   if (tile->memory == NPU_L1) npu_require_type(m, tile, NPU_UP_TO_32_BITS);
   window_t w = open_window(m, in->view, tile);
@@ -171,7 +171,7 @@ static void check_store_types(npu_machine_t *m, const npu_instruction_t *in) {
 void npu_store(npu_machine_t *m, const npu_instruction_t *in) {
   const npu_tile_t *tile = in->a;
   NPU_REQUIRE(m, tile->memory == NPU_UB || tile->memory == NPU_L0C, "cannot move %s to GM",
-              npu_memory_name(tile->memory));
+              npu_memory_names[tile->memory]);
   check_store_types(m, in);
   window_t w = open_window(m, in->view, tile);
   npu_matrix_t src = oriented(&w, npu_valid(m, tile));

@@ -90,15 +90,15 @@ static _Noreturn void report_race(const toucher_t *t, const record_t *record, ui
   const npu_event_t *other = &m->events[record->event];
   char place[32] = "global memory";
   if (t->tile) {
-    snprintf(place, sizeof place, "%s byte %zu", npu_memory_name(t->tile->memory),
+    snprintf(place, sizeof place, "%s byte %zu", npu_memory_names[t->tile->memory],
              (size_t)(address - (uintptr_t)m->buffers[m->core->index][t->tile->memory]));
   }
   npu_fail(m, "race",
            "on %s %s %s, and nothing orders it after the %s by %s at line %d, on %s of %s of "
            "block %d",
-           npu_pipe_name(npu_current_event(m)->pipe), t->access == NPU_READS ? "reads" : "writes",
+           npu_pipe_names[npu_current_event(m)->pipe], t->access == NPU_READS ? "reads" : "writes",
            place, record->access == NPU_READS ? "read" : "write", other->name, other->site.line,
-           npu_pipe_name(other->pipe), npu_core_name(other->core), other->block);
+           npu_pipe_names[other->pipe], npu_core_names[other->core], other->block);
 }
 
 static bool contains(npu_span_t outer, npu_span_t inner) {
@@ -114,7 +114,7 @@ static void check_still_live(const toucher_t *t, const record_t *record) {
   bool is_view = contains(span, other->written) || contains(other->written, span);
   if (is_view && record->access != NPU_CLOBBERS) return;
   npu_fail(t->m, "overlap", "reads the tile at %s byte %d, which %s at line %d has overwritten%s",
-           npu_memory_name(t->tile->memory), span.begin, other->name, other->site.line,
+           npu_memory_names[t->tile->memory], span.begin, other->name, other->site.line,
            record->access == NPU_CLOBBERS ? " with scratch values" : " in part");
 }
 

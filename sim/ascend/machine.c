@@ -17,25 +17,10 @@ enum { STACK_BYTES = 4 << 20, MAX_BLOCKS = 65535 };
 
 static _Thread_local npu_machine_t *running;
 
-int npu_capacity(npu_memory_t memory) {
-  static const int bytes[] = {NPU_UB_BYTES, 512 << 10, 64 << 10, 64 << 10, 128 << 10};
-  return bytes[memory];
-}
-
-const char *npu_memory_name(npu_memory_t memory) {
-  static const char *const names[] = {"UB", "L1", "L0A", "L0B", "L0C", "GM"};
-  return names[memory];
-}
-
-const char *npu_core_name(int core) {
-  static const char *const names[] = {"cube core", "vector core 0", "vector core 1"};
-  return names[core];
-}
-
-const char *npu_pipe_name(npu_pipe_t pipe) {
-  static const char *const names[] = {"S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX", "ALL"};
-  return names[pipe];
-}
+const int npu_capacities[] = {NPU_UB_BYTES, 512 << 10, 64 << 10, 64 << 10, 128 << 10};
+const char *const npu_memory_names[] = {"UB", "L1", "L0A", "L0B", "L0C", "GM"};
+const char *const npu_core_names[] = {"cube core", "vector core 0", "vector core 1"};
+const char *const npu_pipe_names[] = {"S", "V", "M", "MTE1", "MTE2", "MTE3", "FIX", "ALL"};
 
 npu_machine_t *npu_enter(const char *name, npu_site_t site) {
   running->name = name;
@@ -58,7 +43,7 @@ void npu_fail(npu_machine_t *m, const char *kind, const char *format, ...) {
   vsnprintf(detail, sizeof detail, format, arguments);
   va_end(arguments);
   snprintf(m->finding, NPU_MESSAGE_BYTES, "%s:%d: %s: %s %s (%s of block %d)", m->site.file,
-           m->site.line, kind, m->name, detail, npu_core_name(m->core->index), m->block);
+           m->site.line, kind, m->name, detail, npu_core_names[m->core->index], m->block);
   for (;;) npu_yield(m);  // The scheduler resumes no core after a finding.
 }
 
@@ -89,7 +74,7 @@ static void reset_core(npu_machine_t *m, int index, char *stack, double start) {
   core->has_returned = index > m->vector_cores;
   core->pipes[NPU_PIPE_S].clock.cycle = start;
   for (npu_memory_t memory = 0; memory < NPU_GM; ++memory) {
-    if (m->buffers[index][memory]) npu_poison(m->buffers[index][memory], npu_capacity(memory));
+    if (m->buffers[index][memory]) npu_poison(m->buffers[index][memory], npu_capacities[memory]);
   }
   ucontext_t *context = &m->contexts[index];
   getcontext(context);
@@ -108,7 +93,7 @@ static void report_deadlock(npu_machine_t *m) {
                        "%s%s:%d: deadlock: wait_flag_dev waits for cross-core flag %d, which no "
                        "core will set (%s of block %d)",
                        length ? "\n" : "", core->awaited_at.file, core->awaited_at.line,
-                       core->awaited_id, npu_core_name(i), m->block);
+                       core->awaited_id, npu_core_names[i], m->block);
   }
 }
 
@@ -154,7 +139,7 @@ static bool allocate_parts(npu_machine_t *m) {
   for (int core = 0; core < NPU_CORES; ++core) {
     for (npu_memory_t memory = 0; memory < NPU_GM; ++memory) {
       if ((core == 0) == (memory == NPU_UB)) continue;
-      m->buffers[core][memory] = aligned_alloc(NPU_BLOCK_BYTES, npu_capacity(memory));
+      m->buffers[core][memory] = aligned_alloc(NPU_BLOCK_BYTES, npu_capacities[memory]);
       ok &= m->buffers[core][memory] != NULL;
     }
   }

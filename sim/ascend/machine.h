@@ -108,6 +108,7 @@ typedef struct {
   bool input_holds_poison;  // Then poison in an output proves nothing.
 
   double *rows[3];  // Room for the decoded elements of any tile.
+  uint64_t scalar;  // Room for the current instruction's scalar operand, encoded.
   ucontext_t scheduler, contexts[NPU_CORES];
   uint64_t progress;  // Grows whenever a blocked core may have been freed.
   char *finding;      // NPU_MESSAGE_BYTES, empty while all is well.
@@ -143,10 +144,10 @@ __attribute__((format(printf, 3, 4))) _Noreturn void npu_fail(npu_machine_t *m, 
 // realloc, for running kernels: running out of memory is a finding.
 void *npu_resize(npu_machine_t *m, void *memory, size_t bytes);
 
-int npu_capacity(npu_memory_t memory);
-const char *npu_memory_name(npu_memory_t memory);
-const char *npu_core_name(int core);
-const char *npu_pipe_name(npu_pipe_t pipe);
+extern const int npu_capacities[NPU_GM];  // Of each on-chip memory, in bytes.
+extern const char *const npu_memory_names[NPU_GM + 1];
+extern const char *const npu_core_names[NPU_CORES];
+extern const char *const npu_pipe_names[NPU_PIPE_ALL + 1];
 
 static inline npu_event_t *npu_current_event(npu_machine_t *m) {
   return &m->events[m->event_count];

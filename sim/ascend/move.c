@@ -89,7 +89,7 @@ void npu_move(npu_machine_t *m, const npu_instruction_t *in) {
     recycle_accumulator(m, in);
   } else {
     NPU_REQUIRE(m, src->memory == NPU_UB && dst->memory == NPU_UB, "cannot move %s to %s",
-                npu_memory_name(src->memory), npu_memory_name(dst->memory));
+                npu_memory_names[src->memory], npu_memory_names[dst->memory]);
     move_in_ub(m, in);
   }
 }

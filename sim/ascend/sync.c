@@ -3,17 +3,17 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/numbers.h"
+
 // The cross-core modes that are modelled.
 enum { VECTORS_OF_A_BLOCK = 1, CUBE_WITH_ITS_VECTORS = 2 };
-
-static uint32_t later(uint32_t a, uint32_t b) { return a > b ? a : b; }
 
 static void join(npu_clock_t *into, const npu_clock_t *other) {
   for (int core = 0; core < NPU_CORES; ++core) {
     for (int pipe = 0; pipe < NPU_PIPES; ++pipe) {
-      into->finished[core][pipe] = later(into->finished[core][pipe], other->finished[core][pipe]);
+      into->finished[core][pipe] = max64(into->finished[core][pipe], other->finished[core][pipe]);
     }
-    into->waits[core] = later(into->waits[core], other->waits[core]);
+    into->waits[core] = max64(into->waits[core], other->waits[core]);
   }
   into->cycle = fmax(into->cycle, other->cycle);
 }
@@ -29,7 +29,7 @@ static bool core_has(const npu_core_t *core, npu_pipe_t pipe) {
 // waited for. Its own reads and writes are not part of that: they need a flag like any others.
 static npu_pipe_state_t *dispatch(npu_machine_t *m, npu_pipe_t pipe) {
   NPU_REQUIRE(m, core_has(m->core, pipe), "needs pipe %s, which this core lacks",
-              npu_pipe_name(pipe));
+              npu_pipe_names[pipe]);
   scalar_clock(m)->cycle += 1;
   join(&m->core->pipes[pipe].clock, scalar_clock(m));
   return &m->core->pipes[pipe];
@@ -47,7 +47,7 @@ static npu_clock_t drained_clock(npu_machine_t *m, npu_pipe_t pipe) {
 static void log_event(npu_machine_t *m, npu_pipe_t pipe, double start, double cycles) {
   if (m->event_count + 1 >= m->event_capacity) {
     if (m->event_capacity >> 30) npu_fail(m, "out of memory", "is one instruction too many");
-    m->event_capacity = later(1024, 2 * m->event_capacity);
+    m->event_capacity = max64(1024, 2 * m->event_capacity);
     m->events = npu_resize(m, m->events, m->event_capacity * sizeof *m->events);
   }
   m->events[++m->event_count] = (npu_event_t){.name = m->name,
@@ -105,7 +105,7 @@ void npu_barrier(npu_pipe_t pipe, npu_site_t site) {
 
 static npu_flag_t *find_flag(npu_machine_t *m, npu_pipe_t from, npu_pipe_t to, int id) {
   NPU_REQUIRE(m, from != to && core_has(m->core, from) && core_has(m->core, to),
-              "cannot go from %s to %s on this core", npu_pipe_name(from), npu_pipe_name(to));
+              "cannot go from %s to %s on this core", npu_pipe_names[from], npu_pipe_names[to]);
   NPU_REQUIRE(m, id >= 0 && id < NPU_FLAG_IDS, "takes event ids 0 to %d, not %d", NPU_FLAG_IDS - 1,
               id);
   return &m->core->flags[from][to][id];
@@ -116,7 +116,7 @@ void npu_set_flag(npu_pipe_t from, npu_pipe_t to, int id, npu_site_t site) {
   npu_flag_t *flag = find_flag(m, from, to, id);
   if (flag->is_set) {
     npu_fail(m, "lost flag", "sets event %d from %s to %s, which is still set from line %d", id,
-             npu_pipe_name(from), npu_pipe_name(to), flag->site.line);
+             npu_pipe_names[from], npu_pipe_names[to], flag->site.line);
   }
   dispatch(m, from);
   *flag = (npu_flag_t){drained_clock(m, from), site, true};
@@ -128,7 +128,7 @@ void npu_wait_flag(npu_pipe_t from, npu_pipe_t to, int id, npu_site_t site) {
   npu_flag_t *flag = find_flag(m, from, to, id);
   if (!flag->is_set) {
     npu_fail(m, "deadlock", "waits for event %d from %s to %s, which nothing has set", id,
-             npu_pipe_name(from), npu_pipe_name(to));
+             npu_pipe_names[from], npu_pipe_names[to]);
   }
   join(&dispatch(m, to)->clock, &flag->clock);
   flag->is_set = false;
@@ -211,8 +211,8 @@ static void check_pipe_flags(npu_machine_t *m, npu_pipe_t from, npu_pipe_t to) {
     const npu_flag_t *flag = &m->core->flags[from][to][id];
     if (!flag->is_set) continue;
     npu_fail(npu_enter("set_flag", flag->site), "leftover flag",
-             "sets event %d from %s to %s, which nothing waits for", id, npu_pipe_name(from),
-             npu_pipe_name(to));
+             "sets event %d from %s to %s, which nothing waits for", id, npu_pipe_names[from],
+             npu_pipe_names[to]);
   }
 }
 

@@ -18,34 +18,24 @@ static npu_axis_t grouped_axis(int group, int64_t inner, int64_t outer) {
   return (npu_axis_t){__builtin_ctz(group), inner, outer};
 }
 
+// A column-major or ZN tile is the transpose of a row-major or NZ one.
 static npu_matrix_t lay_out(const npu_tile_t *tile, uint8_t *base) {
   int64_t size = npu_size_of(tile->type);
   int width = fractal_width(tile);
   int64_t line = width * size;
   npu_matrix_t m = {.base = base, .type = tile->type, .rows = tile->rows, .cols = tile->cols};
-  switch (tile->layout) {
-    case NPU_ROW_MAJOR:
-      m.down = npu_even_axis(m.cols * size);
-      m.across = npu_even_axis(size);
-      break;
-    case NPU_COL_MAJOR:
-      m.down = npu_even_axis(size);
-      m.across = npu_even_axis(m.rows * size);
-      break;
-    case NPU_NZ:
-      m.down = npu_even_axis(line);
-      m.across = grouped_axis(width, size, m.rows * line);
-      break;
-    case NPU_ZN:
-      m.down = grouped_axis(width, size, m.cols * line);
-      m.across = npu_even_axis(line);
-      break;
-    case NPU_ZZ:
-      m.down = grouped_axis(NPU_FRACTAL_ROWS, line, size * NPU_FRACTAL_ROWS * m.cols);
-      m.across = grouped_axis(width, size, NPU_FRACTAL_ROWS * line);
-      break;
+  if (npu_is_by_column(tile)) m = npu_transposed(m);
+  if (tile->layout == NPU_ZZ) {
+    m.down = grouped_axis(NPU_FRACTAL_ROWS, line, size * NPU_FRACTAL_ROWS * m.cols);
+    m.across = grouped_axis(width, size, NPU_FRACTAL_ROWS * line);
+  } else if (tile->layout == NPU_NZ || tile->layout == NPU_ZN) {
+    m.down = npu_even_axis(line);
+    m.across = grouped_axis(width, size, m.rows * line);
+  } else {
+    m.down = npu_even_axis(m.cols * size);
+    m.across = npu_even_axis(size);
   }
-  return m;
+  return npu_is_by_column(tile) ? npu_transposed(m) : m;
 }
 
 npu_matrix_t npu_whole(npu_machine_t *m, const npu_tile_t *tile) {
@@ -75,8 +65,8 @@ static void check_layout(npu_machine_t *m, const npu_tile_t *tile) {
       [NPU_L0C] = 1U << NPU_NZ,
   };
   NPU_REQUIRE(m, held[tile->memory] >> tile->layout & 1, "has a tile in a layout that %s lacks",
-              npu_memory_name(tile->memory));
-  bool by_column = tile->layout == NPU_COL_MAJOR || tile->layout == NPU_ZN;
+              npu_memory_names[tile->memory]);
+  bool by_column = npu_is_by_column(tile);
   int along = by_column ? tile->rows : tile->cols;
   int lines = by_column ? tile->cols : tile->rows;
   NPU_REQUIRE(m, along % fractal_width(tile) == 0,
@@ -88,14 +78,14 @@ static void check_layout(npu_machine_t *m, const npu_tile_t *tile) {
 }
 
 static void check_fits(npu_machine_t *m, const npu_tile_t *tile, int64_t bytes) {
-  if (tile->address <= npu_capacity(tile->memory) - bytes) return;
+  if (tile->address <= npu_capacities[tile->memory] - bytes) return;
   npu_fail(m, "out of bounds",
            "has a tile of %" PRId64 " bytes at %s byte %" PRId64 ", past the end at %d", bytes,
-           npu_memory_name(tile->memory), tile->address, npu_capacity(tile->memory));
+           npu_memory_names[tile->memory], tile->address, npu_capacities[tile->memory]);
 }
 
 void npu_check_tile(npu_machine_t *m, const npu_tile_t *tile) {
-  const char *memory = npu_memory_name(tile->memory);
+  const char *memory = npu_memory_names[tile->memory];
   NPU_REQUIRE(m, m->buffers[m->core->index][tile->memory], "uses %s, which this core lacks",
               memory);
   check_layout(m, tile);
@@ -142,7 +132,7 @@ void npu_require_apart(npu_machine_t *m, const npu_tile_t *a, const npu_tile_t *
   if (may_coincide && in_step && a->address == b->address) return;
   if (same_pitch && a->layout == NPU_ROW_MAJOR && are_side_by_side(a, b, x.down.inner)) return;
   npu_fail(m, "overlap", "has operands at %s bytes %" PRId64 " and %" PRId64 " that overlap",
-           npu_memory_name(a->memory), a->address, b->address);
+           npu_memory_names[a->memory], a->address, b->address);
 }
 
 static void touch(npu_machine_t *m, const npu_tile_t *tile, npu_matrix_t region,
@@ -166,7 +156,7 @@ static void check_not_kept(npu_machine_t *m, const npu_tile_t *tile) {
     npu_fail(m, "overlap",
              "overwrites the value at %s byte %d that line %d keeps for later: it needs more "
              "copies or less lookahead",
-             npu_memory_name(tile->memory), kept->span.begin, kept->site.line);
+             npu_memory_names[tile->memory], kept->span.begin, kept->site.line);
   }
 }
 

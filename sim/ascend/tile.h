@@ -14,6 +14,11 @@ enum {
   NPU_UP_TO_32_BITS = NPU_INTEGERS | NPU_FLOATS | NPU_TYPE(NPU_BF16),
 };
 
+// Whether neighbours in memory are neighbours in a column.
+static inline bool npu_is_by_column(const npu_tile_t *tile) {
+  return tile->layout == NPU_COL_MAJOR || tile->layout == NPU_ZN;
+}
+
 // Size, alignment, layout and extents.
 void npu_check_tile(npu_machine_t *m, const npu_tile_t *tile);
 void npu_require_type(npu_machine_t *m, const npu_tile_t *tile, unsigned types);

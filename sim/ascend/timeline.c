@@ -12,12 +12,12 @@ static void write_names(FILE *file, int block, int core) {
   fprintf(file,
           "%s\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%d,"
           "\"args\":{\"name\":\"block %d %s (estimated)\"}}",
-          process > 1 ? "," : "", process, block, npu_core_name(core));
+          process > 1 ? "," : "", process, block, npu_core_names[core]);
   for (npu_pipe_t pipe = 0; pipe < NPU_PIPE_ALL; ++pipe) {
     fprintf(file,
             ",\n{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":%d,\"tid\":%d,"
             "\"args\":{\"name\":\"%s\"}}",
-            process, track_of(process, (int)pipe), npu_pipe_name(pipe));
+            process, track_of(process, (int)pipe), npu_pipe_names[pipe]);
   }
 }
 

@@ -20,8 +20,8 @@ static void begin(npu_machine_t *m, const npu_instruction_t *in) {
 
 // A source with the extents and type of `like`: the tile, or the scalar where there is none.
 static npu_matrix_t full_source(npu_machine_t *m, const npu_instruction_t *in,
-                                const npu_tile_t *tile, const npu_tile_t *like, uint64_t *storage) {
-  if (!tile) return npu_constant(like->type, in->scalar, storage);
+                                const npu_tile_t *tile, const npu_tile_t *like) {
+  if (!tile) return npu_constant(like->type, in->scalar, &m->scalar);
   npu_require_rows(m, tile, like->type, like->valid_rows, like->valid_cols);
   npu_require_apart(m, in->dst, tile, in->arith != NPU_XOR);
   return npu_reading(m, tile, npu_valid(m, tile));
@@ -43,9 +43,8 @@ void npu_elementwise(npu_machine_t *m, const npu_instruction_t *in) {
   if (in->scratch) {
     npu_use_scratch(m, in, in->scratch, dst->valid_rows * dst->cols * npu_size_of(dst->type));
   }
-  uint64_t storage;
-  npu_matrix_t a = full_source(m, in, in->a, dst, &storage);
-  combine(m, in, a, full_source(m, in, in->b, dst, &storage));
+  npu_matrix_t a = full_source(m, in, in->a, dst);
+  combine(m, in, a, full_source(m, in, in->b, dst));
 }
 
 // The first `rows` x `cols` of a tile that is about to be repeated.
@@ -69,9 +68,9 @@ static void expand(npu_machine_t *m, const npu_instruction_t *in, npu_matrix_t r
   if (!in->b) {
     npu_copy(npu_writing(m, in->dst, npu_valid(m, in->dst)), repeated);
   } else if (narrow_operand(in) == in->b) {
-    combine(m, in, full_source(m, in, in->a, in->dst, NULL), repeated);
+    combine(m, in, full_source(m, in, in->a, in->dst), repeated);
   } else {
-    combine(m, in, repeated, full_source(m, in, in->b, in->dst, NULL));
+    combine(m, in, repeated, full_source(m, in, in->b, in->dst));
   }
 }
 
@@ -200,9 +199,8 @@ void npu_compare(npu_machine_t *m, const npu_instruction_t *in) {
   npu_require_type(m, in->dst, NPU_TYPE(NPU_U8));
   npu_require_type(m, like, NPU_FLOATS | (in->mode <= NPU_NE ? NPU_TYPE(NPU_I32) : 0));
   npu_issue(m, NPU_PIPE_V, npu_vector_cost(in));
-  uint64_t storage;
-  npu_matrix_t a = full_source(m, in, in->a, like, &storage);
-  npu_matrix_t b = full_source(m, in, in->b, like, &storage);
+  npu_matrix_t a = full_source(m, in, in->a, like);
+  npu_matrix_t b = full_source(m, in, in->b, like);
   int bits = round_up(a.cols, NPU_REPEAT_BYTES / npu_size_of(a.type));  // Whole repeats.
   npu_matrix_t mask = npu_writing(m, in->dst, mask_bytes(m, in->dst, like, bits));
   for (int row = 0; row < a.rows; ++row) {
@@ -221,9 +219,8 @@ void npu_select(npu_machine_t *m, const npu_instruction_t *in) {
   if (!in->b) npu_involve_scalar_unit(m);
   npu_use_scratch(m, in, in->scratch, NPU_BLOCK_BYTES);
   npu_require_apart(m, in->dst, in->extra, false);
-  uint64_t storage;
-  npu_matrix_t a = full_source(m, in, in->a, in->dst, &storage);
-  npu_matrix_t b = full_source(m, in, in->b, in->dst, &storage);
+  npu_matrix_t a = full_source(m, in, in->a, in->dst);
+  npu_matrix_t b = full_source(m, in, in->b, in->dst);
   npu_matrix_t mask = npu_reading(m, in->extra, mask_bytes(m, in->extra, in->dst, a.cols));
   npu_matrix_t dst = npu_writing(m, in->dst, npu_valid(m, in->dst));
   size_t size = npu_size_of(dst.type);

@@ -7,14 +7,13 @@
 //           next began. What stands for a marked op has its mark, as have its buffers.
 #include "lowering/ascend/bufferize/bufferize.h"
 
-#include "lowering/analysis/axes.h"
-#include "lowering/analysis/effects.h"
 #include "lowering/analysis/slice.h"
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 
 // Integers that only scalar loops use, addresses above all, never need a buffer.
-static map_t find_unstored(arena_t *arena, ir_ops_t ops) {
+static map_t find_unstored(arena_t *arena, MlirOperation function) {
+  ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   map_t unstored = {arena};
   for (int i = ops.count - 1; i >= 0; --i) {
     MlirOperation op = ops.at[i];
@@ -34,6 +33,10 @@ static map_t find_unstored(arena_t *arena, ir_ops_t ops) {
   return unstored;
 }
 
+static bool asserts_tensor(MlirOperation op) {
+  return ir_is(op, OP_TD_ASSERT) && ir_is_tensor(ir_type(ir_operand(op, 0)));
+}
+
 static void lower_on_vector(bufferizer_t *z, MlirOperation op) {
   MlirValue result = ir_result_count(op) ? ir_result(op, 0) : IR_NO_VALUE;
   if (ir_is(op, OP_TILE_READ)) {
@@ -45,7 +48,7 @@ static void lower_on_vector(bufferizer_t *z, MlirOperation op) {
   } else if (ir_is(op, OP_TD_ITEM)) {
     mlirValueReplaceAllUsesOfWith(result, element_first(z, ir_operand(op, 0)));
   } else if (IR_IS_ANY(op, OP_TD_SCAN, OP_TD_HISTOGRAM, OP_TD_SCATTER, OP_TD_ATOMIC) ||
-             (ir_is(op, OP_TD_ASSERT) && ir_is_tensor(ir_type(ir_operand(op, 0))))) {
+             asserts_tensor(op)) {
     bufferize_by_element(z, op);
   } else if (IR_EXISTS(result) && ir_is_tensor(ir_type(result)) && !vector_makes_on_demand(op)) {
     ir_map(&z->buffers, result, vector_compute(z, op));
@@ -68,7 +71,7 @@ void strips_end(bufferizer_t *z, MlirOperation first) {
 }
 
 static void lower_op(bufferizer_t *z, MlirOperation op) {
-  if (z->on_cube) {
+  if (ascend_on_cube(ir_parent(z->programs))) {
     bufferize_on_cube(z, op);
   } else if (ir_has(op, TRAIT_FLOW)) {
     if (flow_is_control(op)) variables_declare(z, op);
@@ -79,7 +82,6 @@ static void lower_op(bufferizer_t *z, MlirOperation op) {
 }
 
 static void lower_block(bufferizer_t *z, MlirBlock block) {
-  if (!IR_EXISTS(block)) return;
   ir_ops_t ops = ir_block_ops(z->arena, block);
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
@@ -93,40 +95,27 @@ static void lower_block(bufferizer_t *z, MlirBlock block) {
   }
 }
 
-static bool is_replaced(MlirOperation effect) {
-  return ir_has(effect, TRAIT_STORES) ||
-         (ir_is(effect, OP_TD_ASSERT) && ir_is_tensor(ir_type(ir_operand(effect, 0)))) ||
-         IR_IS_ANY(ir_parent(effect), OP_TD_REDUCE, OP_TD_SCAN);
-}
-
-static void delete_tensors(arena_t *arena, MlirOperation function) {
-  ir_ops_t effects = order_effects(arena, function);
-  ir_ops_t kept = {0};
-  for (int i = 0; i < effects.count; ++i)
-    if (!is_replaced(effects.at[i])) VEC_PUSH(arena, &kept, effects.at[i]);
-  slice_keep_only(arena, function, kept);
+// The effects that no new op stands for. With what they need, they are all that stays.
+static bool is_kept(MlirOperation op) {
+  return order_has_effect(op) && !ir_has(op, TRAIT_STORES) && !asserts_tensor(op) &&
+         !IR_IS_ANY(ir_parent(op), OP_TD_REDUCE, OP_TD_SCAN);
 }
 
 static bool bufferize(pass_t *pass, MlirOperation function) {
   arena_t *arena = pass->arena;
   MlirOperation programs = bufferize_programs(arena, function);
   ir_builder_t b = ir_builder_before(arena, programs);
-  bufferizer_t z = {arena,
-                    &b,
-                    {arena},
-                    {arena},
-                    programs,
-                    .on_cube = ascend_on_cube(function),
-                    .unstored = find_unstored(arena, ir_collect(arena, function, OP_ANY))};
+  bufferizer_t z = {arena,   &b,       {arena},
+                    {arena}, programs, .unstored = find_unstored(arena, function)};
   lower_block(&z, ir_body(programs, 0));
-  delete_tensors(arena, function);
+  slice_keep_only(arena, function, order_filter(arena, function, is_kept));
   // The scalar unit has no math functions. They come last, as scalar loops may have made more.
   ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     b = ir_builder_before(arena, ops.at[i]);
     bufferize_scalar_math(&z, ops.at[i]);
   }
-  delete_tensors(arena, function);
+  slice_keep_only(arena, function, order_filter(arena, function, is_kept));
   return true;
 }
 

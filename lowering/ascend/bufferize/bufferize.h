@@ -13,8 +13,7 @@ typedef struct {
   map_t ranges;            // From the type of a td.range to the one buffer that holds it.
   MlirOperation programs;  // The loop over programs.
   MlirAttribute strips;    // The mark of the op in hand, which its buffers get.
-  bool on_cube;
-  map_t unstored;  // The ops whose results only scalar loops want.
+  map_t unstored;          // The ops whose results only scalar loops want.
 } bufferizer_t;
 
 // What is made between these two runs for the strips of `mark`, unless an enclosing op already
@@ -58,7 +57,8 @@ typedef struct {
   int64_t rows, columns;
 } tile_t;
 
-tile_t tile_moved(ir_builder_t *b, tile_t tile, MlirValue bytes);  // Further on in its buffer.
+// The same tile, `count` times `bytes` further on in its buffer.
+tile_t tile_moved(ir_builder_t *b, tile_t tile, MlirValue count, int64_t bytes);
 
 MlirValue pto_buffer(bufferizer_t *z, memory_t memory, int64_t bytes);
 MlirValue pto_buffer_for(bufferizer_t *z, MlirType tensor);
@@ -114,9 +114,9 @@ void store_real_part(ir_builder_t *b, const window_t *window, tile_t tile, trans
 MlirValue can_load_and_clear(ir_builder_t *b, const window_t *window, MlirValue padding);
 void load_and_clear(ir_builder_t *b, const window_t *window, tile_t tile);
 
-// Loads `count` rows of `window`, from `first` on, to the start of `tile`.
-void load_rows(ir_builder_t *b, const window_t *window, tile_t tile, MlirValue first,
-               MlirValue count);
+// Moves `count` rows of `window`, from `first` on, to or from the start of `tile`.
+void move_rows(ir_builder_t *b, const window_t *window, tile_t tile, MlirValue first,
+               MlirValue count, transfer_t transfer);
 
 // Moves the first `columns` of each row of `tile`, which must all be real, in one transfer.
 void move_whole(ir_builder_t *b, const window_t *window, tile_t tile, int64_t columns,

@@ -5,14 +5,10 @@
 // L1 always holds NZ tiles of a matrix as it lies in memory. The same bytes are the ZN tile of its
 // transpose, and the move to L0 takes either.
 #include "lowering/analysis/dot.h"
+#include "lowering/analysis/flow.h"
 #include "lowering/ascend/bufferize/bufferize.h"
-#include "lowering/ascend/order.h"
 
 enum { MAX_TILE_DEPTH = 256, MAX_L1_STRIDE = 65535 };
-
-typedef struct {
-  int64_t batches, size[2], tile[2];
-} grid_t;
 
 // The largest multiple of `granule` up to `limit` that divides `size`.
 static int64_t tile_side(int64_t size, int64_t granule, int64_t limit) {
@@ -33,18 +29,6 @@ static MlirOperation dot_of(arena_t *arena, MlirValue sum) {
 
 static MlirType operand_type(MlirOperation dot) { return dot_element(dot, DOT_LHS); }
 
-static grid_t product_grid(MlirOperation dot) {
-  MlirType type = ir_type(ir_result(dot, 0));
-  int rank = ir_rank(type);
-  int64_t granule = ascend_granule(operand_type(dot));
-  grid_t grid = {ir_size(type, rank - 3)};
-  for (int side = 0; side < 2; ++side) {
-    grid.size[side] = round_up(ir_size(type, rank - 2 + side), granule);
-    grid.tile[side] = tile_side(grid.size[side], granule, ASCEND_PRODUCT_SIDE);
-  }
-  return grid;
-}
-
 // A tile of one matrix of a batch.
 typedef struct {
   MlirValue batch, start[2];
@@ -54,25 +38,24 @@ typedef struct {
 typedef struct {
   piece_t piece;
   MlirValue offset;  // In a resident sum, in bytes.
-  ir_loop_t loops[3];
+  nest_t nest;       // Over the batch, the rows of tiles and their columns.
 } tiles_t;
 
-static tiles_t tiles_begin(ir_builder_t *b, grid_t grid) {
-  tiles_t tiles = {.loops = {count_to(b, grid.batches)}};
-  tiles.piece.batch = tiles.offset = tiles.loops[0].index;
+// Opens loops over the tiles of the product of `dot`. Close them with nest_end.
+static tiles_t tiles_begin(ir_builder_t *b, MlirOperation dot) {
+  MlirType type = ir_type(ir_result(dot, 0));
+  int64_t granule = ascend_granule(operand_type(dot));
+  tiles_t tiles = {.nest = {.loops = {count_to(b, ir_size(type, ir_rank(type) - 3))}, .rank = 3}};
+  tiles.piece.batch = tiles.offset = tiles.nest.loops[0].index;
   for (int side = 0; side < 2; ++side) {
-    int64_t count = grid.size[side] / grid.tile[side];
-    tiles.loops[side + 1] = count_to(b, count);
-    tiles.piece.start[side] = ir_mul_int(b, tiles.loops[side + 1].index, grid.tile[side]);
-    tiles.piece.size[side] = grid.tile[side];
-    tiles.offset = ir_add(b, ir_mul_int(b, tiles.offset, count), tiles.loops[side + 1].index);
+    int64_t padded = round_up(ir_size(type, ir_rank(type) - 2 + side), granule);
+    int64_t size = tiles.piece.size[side] = tile_side(padded, granule, ASCEND_PRODUCT_SIDE);
+    ir_loop_t loop = tiles.nest.loops[side + 1] = count_to(b, padded / size);
+    tiles.piece.start[side] = ir_mul_int(b, loop.index, size);
+    tiles.offset = ir_add(b, ir_mul_int(b, tiles.offset, padded / size), loop.index);
   }
-  tiles.offset = ir_mul_int(b, tiles.offset, grid.tile[0] * grid.tile[1] * 4);
+  tiles.offset = ir_mul_int(b, tiles.offset, tiles.piece.size[0] * tiles.piece.size[1] * 4);
   return tiles;
-}
-
-static void tiles_end(ir_builder_t *b, const tiles_t *tiles) {
-  for (int i = 2; i >= 0; --i) count_end(b, tiles->loops[i]);
 }
 
 static piece_t swapped(piece_t piece) {
@@ -114,7 +97,7 @@ static void check_padding(ir_builder_t *b, const access_t *access, const window_
 
 static tile_t fractal_at(ir_builder_t *b, tile_t strip, MlirValue row) {
   strip.rows = ASCEND_FRACTAL_ROWS;
-  return tile_moved(b, strip, ir_mul_int(b, row, ASCEND_BLOCK_BYTES));
+  return tile_moved(b, strip, row, ASCEND_BLOCK_BYTES);
 }
 
 static void pad_strip(ir_builder_t *b, tile_t strip, extent_t rows, MlirValue padding) {
@@ -132,7 +115,7 @@ static void load_by_fractals(ir_builder_t *b, const window_t *window, tile_t til
   int64_t width = ASCEND_BLOCK_BYTES / ir_element_bytes(tile.element);
   MlirValue zero = ir_i32(b, 0);
   ir_loop_t strips = count_to(b, tile.columns / width);
-  tile_t strip = tile_moved(b, tile, ir_mul_int(b, strips.index, tile.rows * ASCEND_BLOCK_BYTES));
+  tile_t strip = tile_moved(b, tile, strips.index, tile.rows * ASCEND_BLOCK_BYTES);
   strip.columns = width;
   MlirValue column = ir_mul_int(b, strips.index, width);
   window_t part = *window;
@@ -148,7 +131,7 @@ static void load_by_fractals(ir_builder_t *b, const window_t *window, tile_t til
   at_once = ir_select(b, window->is_regular, at_once, ir_i32(b, 1));
   ir_loop_t row = ir_for_begin(b, part.rows.first, part.rows.end, at_once, IR_NONE);
   MlirValue count = ir_binary(b, OP_MINSI, ir_sub(b, part.rows.end, row.index), at_once);
-  load_rows(b, &part, fractal_at(b, strip, row.index), row.index, count);
+  move_rows(b, &part, fractal_at(b, strip, row.index), row.index, count, TRANSFER_LOAD);
   count_end(b, row);
   pad_strip(b, strip, (extent_t){part.rows.end, ir_i32(b, tile.rows)}, padding);
   count_end(b, strips);
@@ -208,7 +191,7 @@ static tile_t resident_matrix(bufferizer_t *z, MlirOperation read, MlirValue bat
                  access.element};
   tile.rows = round_up(access.shape[access.rank - 2], granule);
   tile.columns = round_up(access.shape[access.rank - 1], granule);
-  return tile_moved(z->b, tile, ir_mul_int(z->b, batch, tile_bytes(tile)));
+  return tile_moved(z->b, tile, batch, tile_bytes(tile));
 }
 
 static void load_resident(bufferizer_t *z, MlirOperation read) {
@@ -297,9 +280,9 @@ static void add_to_resident(bufferizer_t *z, MlirOperation dot) {
   MlirValue buffer =
       ir_is(ir_producer(before), OP_CONSTANT) ? new_sum(z, dot) : resident_sum(z, before);
   ir_map(&z->buffers, ir_result(dot, 0), buffer);
-  tiles_t tiles = tiles_begin(z->b, product_grid(dot));
+  tiles_t tiles = tiles_begin(z->b, dot);
   multiply(z, dot, tiles.piece, sum_tile(buffer, dot, &tiles));
-  tiles_end(z->b, &tiles);
+  nest_end(z->b, &tiles.nest);
 }
 
 // Only a product can write L0C, so a sum that a loop carries starts as a product of zeros.
@@ -307,7 +290,7 @@ static MlirValue cleared_sum(bufferizer_t *z, MlirOperation dot) {
   ir_builder_t *b = z->b;
   MlirValue buffer = new_sum(z, dot);
   MlirType element = operand_type(dot);
-  tiles_t tiles = tiles_begin(b, product_grid(dot));
+  tiles_t tiles = tiles_begin(b, dot);
   MlirValue zero = ir_i32(b, 0);
   MlirValue operands[2];
   for (int side = 0; side < 2; ++side) {
@@ -319,7 +302,7 @@ static MlirValue cleared_sum(bufferizer_t *z, MlirOperation dot) {
     operands[side] = extract(z, side, zeros, piece);
   }
   PTO(b, PTO_TMATMUL, view_whole(b, sum_tile(buffer, dot, &tiles)), operands[0], operands[1]);
-  tiles_end(b, &tiles);
+  nest_end(b, &tiles.nest);
   return buffer;
 }
 
@@ -346,7 +329,7 @@ static void store_product(bufferizer_t *z, MlirOperation write) {
   MlirValue sum = access.value;
   if (ir_is(ir_producer(sum), OP_TRUNCF)) sum = ir_operand(ir_producer(sum), 0);
   MlirOperation dot = dot_of(z->arena, sum);
-  tiles_t tiles = tiles_begin(z->b, product_grid(dot));
+  tiles_t tiles = tiles_begin(z->b, dot);
   tile_t tile;
   if (ir_has_attr(dot, ASCEND_RESIDENT)) {
     tile = sum_tile(resident_sum(z, sum), dot, &tiles);
@@ -355,7 +338,7 @@ static void store_product(bufferizer_t *z, MlirOperation write) {
     multiply(z, dot, tiles.piece, tile);
   }
   store_piece(z->b, access, tiles.piece, tile, ascend_granule(operand_type(dot)));
-  tiles_end(z->b, &tiles);
+  nest_end(z->b, &tiles.nest);
 }
 
 void bufferize_on_cube(bufferizer_t *z, MlirOperation op) {

@@ -49,7 +49,21 @@ void element_set(ir_builder_t *b, MlirValue buffer, MlirType tensor, const posit
             IR_VALUES(tile, linear_index(b, tensor, position, matrix.pitch), scalar));
 }
 
-static MlirValue element_of(bufferizer_t *z, MlirValue value, const position_t *position);
+// The element of `value` at `position`. `known` holds those already computed at this position.
+static MlirValue evaluate(bufferizer_t *z, MlirValue value, const position_t *position,
+                          map_t *known);
+
+static MlirValue element_of(bufferizer_t *z, MlirValue value, const position_t *position) {
+  return evaluate(z, value, position, &(map_t){z->arena});
+}
+
+static ir_values_t operand_elements(bufferizer_t *z, MlirOperation op, const position_t *position,
+                                    map_t *known) {
+  ir_values_t elements = ir_operands(z->arena, op);
+  for (int i = 0; i < elements.count; ++i)
+    elements.at[i] = evaluate(z, elements.at[i], position, known);
+  return elements;
+}
 
 // Where in its source the element of a reshape lies.
 static position_t before_reshape(ir_builder_t *b, MlirOperation op, const position_t *position) {
@@ -121,10 +135,6 @@ static MlirValue constant_element(ir_builder_t *b, MlirValue tensor, const posit
   return element;
 }
 
-// `known` holds the elements already computed at this position.
-static MlirValue evaluate(bufferizer_t *z, MlirValue value, const position_t *position,
-                          map_t *known);
-
 static MlirValue make_element(bufferizer_t *z, MlirValue value, const position_t *position,
                               map_t *known) {
   MlirOperation op = ir_producer(value);
@@ -136,9 +146,7 @@ static MlirValue make_element(bufferizer_t *z, MlirValue value, const position_t
     position_t source = before_rearranging(z, op, position);
     return element_of(z, ir_operand(op, 0), &source);
   }
-  ir_values_t operands = ir_operands(z->arena, op);
-  for (int i = 0; i < operands.count; ++i)
-    operands.at[i] = evaluate(z, operands.at[i], position, known);
+  ir_values_t operands = operand_elements(z, op, position, known);
   ir_types_t types = ir_types_of(z->arena, ir_results(z->arena, op));
   for (int i = 0; i < types.count; ++i) types.at[i] = ir_element(types.at[i]);
   MlirOperation scalar = IR_CREATE(z->b, ir_kind(op), operands, types, ir_attrs_of(z->arena, op));
@@ -157,10 +165,6 @@ static MlirValue evaluate(bufferizer_t *z, MlirValue value, const position_t *po
   return element;
 }
 
-static MlirValue element_of(bufferizer_t *z, MlirValue value, const position_t *position) {
-  return evaluate(z, value, position, &(map_t){z->arena});
-}
-
 MlirValue element_first(bufferizer_t *z, MlirValue value) {
   position_t origin;
   for (int axis = 0; axis < ir_rank(ir_type(value)); ++axis) origin.at[axis] = ir_i32(z->b, 0);
@@ -176,14 +180,6 @@ MlirValue element_compute_all(bufferizer_t *z, MlirValue result) {
 }
 
 // Reductions and scans.
-
-static ir_values_t operand_elements(bufferizer_t *z, MlirOperation op, const position_t *position) {
-  map_t known = {z->arena};
-  ir_values_t elements = ir_operands(z->arena, op);
-  for (int i = 0; i < elements.count; ++i)
-    elements.at[i] = evaluate(z, elements.at[i], position, &known);
-  return elements;
-}
 
 static void set_results(bufferizer_t *z, MlirOperation op, const position_t *position,
                         ir_values_t elements) {
@@ -207,7 +203,7 @@ ir_values_t element_fold(bufferizer_t *z, MlirOperation op, position_t position)
   for (int later = ir_rank(type) - 1; later > axis; --later)
     position.at[later] = position.at[later - 1];
   position.at[axis] = ir_i32(b, reverse ? size - 1 : 0);
-  ir_values_t totals = operand_elements(z, op, &position);
+  ir_values_t totals = operand_elements(z, op, &position, &(map_t){z->arena});
   if (ir_is(op, OP_TD_SCAN)) set_results(z, op, &position, totals);
 
   MlirValue one = ir_i32(b, 1);
@@ -216,7 +212,8 @@ ir_values_t element_fold(bufferizer_t *z, MlirOperation op, position_t position)
   ir_values_t arguments = ir_arguments(z->arena, ir_body(op, 0));
   map_t map = {z->arena};
   ir_map_all(&map, (ir_values_t){arguments.at, totals.count}, loop.carried);
-  ir_map_all(&map, ir_values_from(arguments, totals.count), operand_elements(z, op, &position));
+  ir_map_all(&map, ir_values_from(arguments, totals.count),
+             operand_elements(z, op, &position, &(map_t){z->arena}));
   totals = ir_clone_body(b, ir_body(op, 0), &map);
   if (ir_is(op, OP_TD_SCAN)) set_results(z, op, &position, totals);
   return ir_for_end(b, loop, totals);
@@ -277,6 +274,6 @@ void bufferize_by_element(bufferizer_t *z, MlirOperation op) {
     ir_map(&z->buffers, bins, vector_buffer_of(z, ir_zero(z->b, ir_type(bins))));
   }
   nest_t nest = nest_begin(z->b, ir_type(ir_operand(op, 0)));
-  act_on_element(z, op, operand_elements(z, op, &nest.position));
+  act_on_element(z, op, operand_elements(z, op, &nest.position, &(map_t){z->arena}));
   nest_end(z->b, &nest);
 }

@@ -17,8 +17,9 @@ matrix_t matrix_of(MlirType tensor) {
   return (matrix_t){element, ir_element_count(tensor) / columns, columns, pitch};
 }
 
-tile_t tile_moved(ir_builder_t *b, tile_t tile, MlirValue bytes) {
-  tile.offset = IR_EXISTS(tile.offset) ? ir_add(b, tile.offset, bytes) : bytes;
+tile_t tile_moved(ir_builder_t *b, tile_t tile, MlirValue count, int64_t bytes) {
+  MlirValue distance = ir_mul_int(b, count, bytes);
+  tile.offset = IR_EXISTS(tile.offset) ? ir_add(b, tile.offset, distance) : distance;
   return tile;
 }
 

@@ -20,12 +20,13 @@ void move_whole(ir_builder_t *b, const window_t *window, tile_t tile, int64_t co
                  view_global(b, window->origin, rows, ir_i32(b, columns), window->stride));
 }
 
-static MlirValue view_global_rows(ir_builder_t *b, const window_t *window, tile_t tile,
-                                  MlirValue first, MlirValue count) {
+void move_rows(ir_builder_t *b, const window_t *window, tile_t tile, MlirValue first,
+               MlirValue count, transfer_t transfer) {
   MlirValue stride = ir_select(b, window->is_regular, window->stride, ir_i64(b, tile.columns));
   MlirValue skipped = ir_mul(b, ir_resize_signed(b, first, 64), window->stride);
-  return view_global(b, access_advance(b, window->origin, skipped), count, window->columns.end,
-                     stride);
+  MlirValue origin = access_advance(b, window->origin, skipped);
+  MlirValue global = view_global(b, origin, count, window->columns.end, stride);
+  transfer_build(b, transfer, view_part(b, tile, count, window->columns.end), global);
 }
 
 void store_real_part(ir_builder_t *b, const window_t *window, tile_t tile, transfer_t transfer) {
@@ -34,17 +35,9 @@ void store_real_part(ir_builder_t *b, const window_t *window, tile_t tile, trans
   ir_loop_t loop = {.index = window->rows.first};
   if (!ir_equals_int(window->is_regular, 1))
     loop = ir_for_begin(b, window->rows.first, window->rows.end, rows, IR_NONE);
-  tile =
-      tile_moved(b, tile, ir_mul_int(b, loop.index, tile.columns * ir_element_bytes(tile.element)));
-  MlirValue global = view_global_rows(b, window, tile, loop.index, rows);
-  transfer_build(b, transfer, view_part(b, tile, rows, window->columns.end), global);
+  tile = tile_moved(b, tile, loop.index, tile.columns * ir_element_bytes(tile.element));
+  move_rows(b, window, tile, loop.index, rows, transfer);
   count_end(b, loop);
-}
-
-void load_rows(ir_builder_t *b, const window_t *window, tile_t tile, MlirValue first,
-               MlirValue count) {
-  MlirValue global = view_global_rows(b, window, tile, first, count);
-  PTO(b, PTO_TLOAD, view_part(b, tile, count, window->columns.end), global);
 }
 
 MlirValue can_load_and_clear(ir_builder_t *b, const window_t *window, MlirValue padding) {
@@ -54,7 +47,7 @@ MlirValue can_load_and_clear(ir_builder_t *b, const window_t *window, MlirValue 
 }
 
 void load_and_clear(ir_builder_t *b, const window_t *window, tile_t tile) {
-  load_rows(b, window, tile, ir_i32(b, 0), window->rows.end);
+  move_rows(b, window, tile, ir_i32(b, 0), window->rows.end, TRANSFER_LOAD);
   MlirValue real = view_part(b, tile, window->rows.end, window->columns.end);
   if (tile.layout == LAYOUT_NZ) {
     PTO(b, PTO_TFILLPAD, real, real);

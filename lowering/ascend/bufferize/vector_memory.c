@@ -78,7 +78,7 @@ static void pad(bufferizer_t *z, plane_t *plane, extent_t rows, MlirValue column
   run.rows = 1;
   for (branch_t any = branch_on(window_at_most(b, ir_i32(b, 1), count)); branch_next(b, &any);) {
     if (!any.holds) continue;
-    run = tile_moved(b, run, ir_mul_int(b, first, ir_element_bytes(run.element)));
+    run = tile_moved(b, run, first, ir_element_bytes(run.element));
     PTO(b, PTO_TEXPANDS, view_part(b, run, ir_i32(b, 1), count), plane->access.padding);
   }
 }
@@ -104,9 +104,8 @@ static void load_row_by_row(bufferizer_t *z, plane_t *plane) {
   tile_t tile = plane->tile;
   tile.rows = 1;
   ir_loop_t row = count_begin(b, window->rows.first, window->rows.end);
-  tile =
-      tile_moved(b, tile, ir_mul_int(b, row.index, tile.columns * ir_element_bytes(tile.element)));
-  load_rows(b, window, tile, row.index, ir_i32(b, 1));
+  tile = tile_moved(b, tile, row.index, tile.columns * ir_element_bytes(tile.element));
+  move_rows(b, window, tile, row.index, ir_i32(b, 1), TRANSFER_LOAD);
   count_end(b, row);
   if (access_checks_upper(&plane->access, plane->columns)) pad_row_ends(z, plane);
   if (plane->rows < 0) return;

@@ -91,6 +91,16 @@ static void combine_rows(bufferizer_t *z, instruction_t instruction, matrix_t ma
   }
 }
 
+// Runs `instruction` on `sources`, into a new buffer of the shape of `matrix`.
+static MlirValue apply(bufferizer_t *z, matrix_t matrix, instruction_t instruction,
+                       const char *mode, ir_values_t sources) {
+  MlirValue buffer = pto_buffer(z, MEMORY_UB, matrix_bytes(matrix));
+  ir_values_t arguments = IR_VALUES(view_matrix(z->b, buffer, matrix));
+  for (int i = 0; i < sources.count; ++i) VEC_PUSH(z->arena, &arguments, sources.at[i]);
+  pto_build(z->b, instruction, mode, arguments);
+  return buffer;
+}
+
 static MlirValue constant_matrix(bufferizer_t *z, matrix_t matrix, MlirValue scalar) {
   MlirValue buffer = pto_buffer(z, MEMORY_UB, matrix_bytes(matrix));
   PTO(z->b, PTO_TEXPANDS, view_flat(z->b, buffer, matrix.element), scalar);
@@ -114,10 +124,8 @@ static MlirValue expand(bufferizer_t *z, MlirValue tensor, form_t form) {
   MlirValue source = form == FORM_PER_ROW
                          ? view_column(z->b, repeated_by(z, tensor), matrix.element, 0, matrix.rows)
                          : tile_of(z, ir_operand(ir_producer(tensor), 0));
-  MlirValue buffer = pto_buffer_for(z, ir_type(tensor));
-  MlirValue tile = view_matrix(z->b, buffer, matrix);
-  PTO(z->b, form == FORM_PER_ROW ? PTO_TROWEXPAND : PTO_TCOLEXPAND, tile, source);
-  return buffer;
+  return apply(z, matrix, form == FORM_PER_ROW ? PTO_TROWEXPAND : PTO_TCOLEXPAND, NULL,
+               IR_VALUES(source));
 }
 
 static MlirValue range_buffer(bufferizer_t *z, MlirValue range) {
@@ -145,15 +153,6 @@ MlirValue vector_buffer_of(bufferizer_t *z, MlirValue tensor) {
 }
 
 // Instructions. Each returns a new buffer.
-
-static MlirValue apply(bufferizer_t *z, matrix_t matrix, instruction_t instruction,
-                       const char *mode, ir_values_t sources) {
-  MlirValue buffer = pto_buffer(z, MEMORY_UB, matrix_bytes(matrix));
-  ir_values_t arguments = IR_VALUES(view_matrix(z->b, buffer, matrix));
-  for (int i = 0; i < sources.count; ++i) VEC_PUSH(z->arena, &arguments, sources.at[i]);
-  pto_build(z->b, instruction, mode, arguments);
-  return buffer;
-}
 
 // The instruction for `op` that takes `y` as the scalar, row or column that it repeats, if any.
 static instruction_t broadcasting(op_t op, MlirValue y) {

@@ -16,12 +16,12 @@
 
 typedef struct {
   pass_t *pass;
+  MlirOperation function;
   provenance_t provenance;
   sites_t sites;     // A summary.
   bool has_barrier;  // The author says that some accesses depend on each other.
   int64_t resident;  // Bytes of L1.
   map_t in_l1;       // From a value to its resident twin.
-  MlirOperation function;
   ir_ops_t writes;
 } assigner_t;
 
@@ -153,14 +153,10 @@ static MlirValue operand_on_cube(assigner_t *assigner, MlirValue value, MlirOper
 
 static bool assign_cores(pass_t *pass, MlirOperation function) {
   arena_t *arena = pass->arena;
-  provenance_t provenance = provenance_of(arena, function);
-  assigner_t assigner = {pass,
-                         provenance,
-                         sites_summary(arena, sites_in(arena, &provenance, function)),
-                         ir_collect(arena, function, OP_TD_BARRIER).count > 0,
-                         .in_l1 = {arena},
-                         function,
-                         ir_collect(arena, function, OP_TILE_WRITE)};
+  assigner_t assigner = {pass, function, provenance_of(arena, function), .in_l1 = {arena}};
+  assigner.sites = sites_summary(arena, sites_in(arena, &assigner.provenance, function));
+  assigner.has_barrier = ir_collect(arena, function, OP_TD_BARRIER).count > 0;
+  assigner.writes = ir_collect(arena, function, OP_TILE_WRITE);
   ir_ops_t transfers = ir_collect(arena, function, OP_TILE_TRANSFER);
   for (int i = 0; i < transfers.count; ++i) store_from_cube(&assigner, transfers.at[i]);
   ir_ops_t dots = ir_collect(arena, function, OP_TD_DOT);

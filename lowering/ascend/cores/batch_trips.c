@@ -14,12 +14,10 @@
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 
-static int last_axis(MlirOperation dot) { return ir_rank(ir_type(ir_result(dot, 0))) - 1; }
-
 // The axis along which the products of `op` lie side by side, if it is such a dot.
 static int product_axis(trips_t *trips, MlirOperation op) {
   if (!ir_is(op, OP_TD_DOT) || !scalar_is_zero(ir_operand(op, DOT_ACC))) return NO_AXIS;
-  for (int axis = last_axis(op); axis >= 0; --axis)
+  for (int axis = ir_rank(ir_type(ir_result(op, 0))) - 1; axis >= 0; --axis)
     if (trips_walk(trips, ir_result(op, 0), axis)) return axis;
   return NO_AXIS;
 }
@@ -32,8 +30,8 @@ static bool is_plain_sum(trips_t *trips, MlirOperation op) {
   return !IR_EXISTS(ir_producer(before)) && ir_defined_inside(before, trips->loop) &&
          IR_SAME(after, loop_next(trips->loop, ir_position(before) - 1)) &&
          ir_use_count(before) == 1 && ir_use_count(after) == 1 &&
-         trips_walk(trips, ir_operand(op, DOT_LHS), last_axis(op)) &&
-         trips_walk(trips, ir_operand(op, DOT_RHS), last_axis(op) - 1);
+         trips_walk(trips, ir_operand(op, DOT_LHS), dot_contracted_axis(op, DOT_LHS)) &&
+         trips_walk(trips, ir_operand(op, DOT_RHS), dot_contracted_axis(op, DOT_RHS));
 }
 
 static MlirValue slice_of_trip(trips_batch_t *batch, MlirValue product, int axis, int trip) {
@@ -42,8 +40,8 @@ static MlirValue slice_of_trip(trips_batch_t *batch, MlirValue product, int axis
 }
 
 static MlirValue add_all_trips(trips_batch_t *batch, MlirOperation dot, MlirValue sum) {
-  MlirValue left = trips_join(batch, ir_operand(dot, DOT_LHS), last_axis(dot));
-  MlirValue right = trips_join(batch, ir_operand(dot, DOT_RHS), last_axis(dot) - 1);
+  MlirValue left = trips_join(batch, ir_operand(dot, DOT_LHS), dot_contracted_axis(dot, DOT_LHS));
+  MlirValue right = trips_join(batch, ir_operand(dot, DOT_RHS), dot_contracted_axis(dot, DOT_RHS));
   return IR_CREATE_VALUE(batch->b, OP_TD_DOT, IR_VALUES(left, right, sum), IR_TYPES(ir_type(sum)));
 }
 

@@ -136,14 +136,11 @@ static bool build_rings(pass_t *pass, MlirOperation function) {
   if (!flow_contains(arena, function, ascend_on_cube)) return true;
   rings_t rings = {pass, .period = release_period(pass->settings),
                    .depth_limit = ring_depth_limit(pass->settings)};
-  order_blocks_t blocks = order_blocks(arena, function);
-  for (int i = 0; i < blocks.count; ++i) {
-    order_segments_t stretches = order_segments(arena, blocks.at[i], has_no_stage);
-    for (int j = 0; j < stretches.count; ++j)
-      if (!replace_transfers(&rings, stretches.at[j])) return false;
-    stretches = order_segments(arena, blocks.at[i], has_no_stage);
-    for (int j = 0; j < stretches.count; ++j) order_sort(stretches.at[j], place_in_stages);
-  }
+  order_segments_t stretches = order_segments(arena, function, has_no_stage);
+  for (int i = 0; i < stretches.count; ++i)
+    if (!replace_transfers(&rings, stretches.at[i])) return false;
+  stretches = order_segments(arena, function, has_no_stage);  // Now with the new ops.
+  for (int i = 0; i < stretches.count; ++i) order_sort(stretches.at[i], place_in_stages);
   ir_builder_t b = ir_builder_before(arena, function);
   int64_t depth = max64(DEFAULT_DEPTH, rings.depth_needed);
   ir_set_int_attr(function, ASCEND_RING_DEPTH,

@@ -9,8 +9,8 @@
 #include <string.h>
 
 #include "lowering/analysis/axes.h"
+#include "lowering/analysis/loop.h"
 #include "lowering/ascend/cores/stages.h"
-#include "lowering/ascend/machine.h"
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 
@@ -53,10 +53,17 @@ typedef struct {
   int64_t first_stage;
 } stretch_t;
 
+static bool is_carried(const stretch_t *stretch, MlirValue value) {
+  return mlirValueIsABlockArgument(value) && IR_SAME(flow_owner(value), stretch->loop) &&
+         ir_position(value) > 0;
+}
+
 // The first stage that can use `value`.
 static int64_t ready_in(const stretch_t *stretch, MlirValue value) {
+  // A carried value comes from what the previous trip yielded, maybe by way of other such values.
+  for (int hops = ir_result_count(stretch->loop); hops > 0 && is_carried(stretch, value); --hops)
+    value = loop_next(stretch->loop, ir_position(value) - 1);
   MlirOperation producer = ir_producer(value);
-  if (IR_EXISTS(stretch->loop)) producer = stage_maker(stretch->loop, value);
   if (!IR_EXISTS(producer) || !map_get(&stretch->members, producer.ptr))
     return stretch->first_stage;
   return stage_of(producer) + ir_is(producer, OP_TILE_TRANSFER);
@@ -80,8 +87,7 @@ static bool push_later(const stretch_t *stretch) {
 // A carried value is used no earlier than the stage that makes it. If it goes round through both
 // kinds of core, there is no such stage, and trips cannot overlap.
 static void schedule_early(stretch_t *stretch) {
-  int carried = IR_EXISTS(stretch->loop) ? ir_result_count(stretch->loop) : 0;
-  for (int round = 0; round < carried + 2; ++round)
+  for (int sweep = 0; sweep < ir_result_count(stretch->loop) + 2; ++sweep)
     if (!push_later(stretch)) return;
   stretch->loop = IR_NO_OP;
   push_later(stretch);
@@ -188,11 +194,8 @@ static void cut(pass_t *pass, ir_ops_t ops) {
 }
 
 static bool cut_stages(pass_t *pass, MlirOperation function) {
-  order_blocks_t blocks = order_blocks(pass->arena, function);
-  for (int i = 0; i < blocks.count; ++i) {
-    order_segments_t segments = order_segments(pass->arena, blocks.at[i], is_fence);
-    for (int j = 0; j < segments.count; ++j) cut(pass, segments.at[j]);
-  }
+  order_segments_t segments = order_segments(pass->arena, function, is_fence);
+  for (int i = 0; i < segments.count; ++i) cut(pass, segments.at[i]);
   return true;
 }
 

@@ -51,7 +51,7 @@ static void share(pass_t *pass, MlirOperation function, MlirValue scalar) {
 }
 
 static ir_ops_t effects_of(arena_t *arena, MlirOperation function, bool cube) {
-  ir_ops_t all = order_effects(arena, function);
+  ir_ops_t all = order_filter(arena, function, order_has_effect);
   ir_ops_t own = {0};
   for (int i = 0; i < all.count; ++i) {
     MlirOperation op = all.at[i];

@@ -7,23 +7,16 @@
 // Promises: every dot is in a chain that starts at zero, passes only through accumulator operands
 //           and loops, and ends in one transfer to the vector cores. The dots of a chain that is
 //           more than one dot are marked resident, and all such chains fit L0C together.
-#include "lowering/analysis/dot.h"
+#include "lowering/analysis/flow.h"
 #include "lowering/analysis/loop.h"
 #include "lowering/analysis/scalars.h"
 #include "lowering/ascend/machine.h"
-#include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 
 typedef struct {
   ir_ops_t dots;
   ir_values_t links;  // The results of its dots and loops.
 } chain_t;
-
-static int operand_index(MlirOperation op, MlirValue value) {
-  int index = 0;
-  while (!IR_SAME(ir_operand(op, index), value)) ++index;
-  return index;
-}
 
 static MlirValue follow(arena_t *arena, chain_t *chain, MlirValue sum);
 
@@ -53,7 +46,8 @@ static MlirValue follow(arena_t *arena, chain_t *chain, MlirValue sum) {
     MlirOperation user = ir_only_user(sum);
     if (!IR_EXISTS(user) || !IR_SAME(mlirOperationGetBlock(user), ir_defining_block(sum)))
       return sum;
-    MlirValue next = take_link(arena, chain, user, operand_index(user, sum));
+    int operand = (int)mlirOpOperandGetOperandNumber(mlirValueGetFirstUse(sum));
+    MlirValue next = take_link(arena, chain, user, operand);
     if (!IR_EXISTS(next)) return sum;
     sum = next;
   }

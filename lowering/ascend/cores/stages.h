@@ -2,7 +2,6 @@
 #ifndef TDKIT_LOWERING_ASCEND_CORES_STAGES_H
 #define TDKIT_LOWERING_ASCEND_CORES_STAGES_H
 
-#include "lowering/analysis/loop.h"
 #include "lowering/ascend/machine.h"
 #include "lowering/pass.h"
 
@@ -18,16 +17,5 @@ static inline int64_t stage_of(MlirOperation op) { return ir_int_attr(op, ASCEND
 
 // A round is a cube stage and the vector stage that takes its products. Rounds are what is skewed.
 static inline int64_t stage_round(int64_t stage) { return (stage + 1) / 2; }
-
-// The op that makes `value`, be it in the previous trip of `loop`; null if none does.
-static inline MlirOperation stage_maker(MlirOperation loop, MlirValue value) {
-  for (int hops = ir_result_count(loop); hops > 0; --hops) {
-    if (IR_EXISTS(ir_producer(value)) || !IR_SAME(ir_defining_block(value), ir_body(loop, 0)) ||
-        ir_position(value) == 0)
-      break;
-    value = loop_next(loop, ir_position(value) - 1);
-  }
-  return ir_producer(value);
-}
 
 #endif

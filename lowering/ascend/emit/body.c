@@ -38,7 +38,11 @@ static void define(emitter_t *e, MlirValue value, const char *expression) {
            bare(e, expression));
 }
 
-static void emit_pure(emitter_t *e, MlirOperation op, const char *expression) {
+// A short expression with one use is written there, in place of a variable.
+static bool emit_pure(emitter_t *e, MlirOperation op) {
+  const char *expression = cxx_expression(e, op);
+  if (!expression)
+    return pass_error(e->pass, op, "ascend910b has no instruction for '%s'", ir_name(op));
   MlirValue result = ir_result(op, 0);
   MlirOperation user = ir_only_user(result);
   bool is_short = strlen(expression) <= MAX_INLINE_LENGTH && IR_EXISTS(user) &&
@@ -48,6 +52,7 @@ static void emit_pure(emitter_t *e, MlirOperation op, const char *expression) {
   } else {
     define(e, result, expression);
   }
+  return true;
 }
 
 // Control flow.
@@ -106,7 +111,7 @@ static bool emit_control(emitter_t *e, MlirOperation op) {
   if (ir_is(op, OP_SCF_WHILE)) cxx_line(e, "for (;;) {");
   if (ir_is(op, OP_SCF_IF)) cxx_line(e, "if (%s) {", bare(e, operand(e, op, 0)));
   bool ok = emit_nested(e, ir_body(op, 0));
-  if (ir_region_count(op) > 1 && IR_EXISTS(ir_body(op, 1))) {
+  if (IR_EXISTS(ir_body(op, 1))) {
     if (ir_is(op, OP_SCF_IF)) cxx_line(e, "} else {");
     ok = ok && emit_nested(e, ir_body(op, 1));
   }
@@ -193,71 +198,65 @@ static void emit_assert(emitter_t *e, MlirOperation op) {
            e->checks.count, e->program);
 }
 
-static void emit_ring_op(emitter_t *e, MlirOperation op) {
-  const char *call =
-      FORMAT(e, "ring%d.%s", (int)ir_int_attr(op, "ring", 0), ir_name(op) + strlen("tile."));
-  if (ir_result_count(op) == 0) {
-    cxx_line(e, "%s();", call);
-    return;
-  }
-  MlirValue slot = ir_result(op, 0);
-  define(e, slot, FORMAT(e, "%s<%s>()", call, cxx_type(e, ir_pointee(ir_type(slot)))));
+static int ring_of(MlirOperation op) { return (int)ir_int_attr(op, "ring", 0); }
+
+static void emit_ring_wait(emitter_t *e, MlirOperation op, const char *method) {
+  const char *element = cxx_type(e, ir_pointee(ir_type(ir_result(op, 0))));
+  define(e, ir_result(op, 0), FORMAT(e, "ring%d.%s<%s>()", ring_of(op), method, element));
 }
 
-// Returns false if `op` is not one of the target's own.
-static bool emit_statement(emitter_t *e, MlirOperation op) {
-  if (ir_is(op, OP_TILE_VIEW)) {
-    emit_view(e, op);
-  } else if (ir_is(op, OP_TILE_GLOBAL)) {
-    cxx_line(e, "auto %s = matrix(%s, %s, %s, %s);", new_name(e, ir_result(op, 0), "g"),
-             bare(e, operand(e, op, 0)), operand(e, op, 1), operand(e, op, 2),
-             bare(e, operand(e, op, 3)));
-  } else if (ir_is(op, OP_TILE_PTO)) {
-    emit_instruction(e, op);
-  } else if (ir_is(op, OP_TILE_ORDER)) {
-    emit_order(e, op);
-  } else if (ir_is(op, OP_TILE_ACQUIRE)) {
-    cxx_line(e, "const Slot %s = %s.acquire();", new_name(e, ir_result(op, 0), "s"),
-             ir_string_attr(op, "queue"));
-  } else if (ir_is(op, OP_TILE_RELEASE)) {
-    cxx_line(e, "%s.release(%s);", ir_string_attr(ir_producer(ir_operand(op, 0)), "queue"),
-             operand(e, op, 0));
-  } else if (ir_is(op, OP_TILE_GET)) {
-    define(e, ir_result(op, 0), FORMAT(e, "%s.GetValue(%s)", operand(e, op, 0), operand(e, op, 1)));
-  } else if (ir_is(op, OP_TILE_SET)) {
-    cxx_line(e, "%s.SetValue(%s, %s);", operand(e, op, 0), operand(e, op, 1),
-             bare(e, operand(e, op, 2)));
-  } else if (ascend_is_ring_op(op)) {
-    emit_ring_op(e, op);
-  } else {
-    return IR_IS_ANY(op, OP_TILE_BUFFER, OP_FUNC_RETURN);
-  }
-  return true;
+static void emit_condition(emitter_t *e, MlirOperation op) {
+  const char *goes_on = FORMAT(e, "goes_on%d", e->next_name++);
+  cxx_line(e, "const bool %s = %s;", goes_on, bare(e, operand(e, op, 0)));
+  assign(e, op);
+  cxx_line(e, "if (!%s) break;", goes_on);
+}
+
+// Without a cube, a program runs on one core, which has only its own pipes to wait for.
+static void emit_barrier(emitter_t *e, const char *among_cores) {
+  cxx_line(e, "%s;", ascend_has_rings(e->function) ? among_cores : "pipe_barrier(PIPE_ALL)");
 }
 
 static bool emit_op(emitter_t *e, MlirOperation op) {
   if (flow_is_control(op)) return emit_control(e, op);
-  const char *expression = cxx_expression(e, op);
-  if (expression) {
-    emit_pure(e, op, expression);
-  } else if (ir_is(op, OP_SCF_YIELD)) {
-    assign(e, op);
-  } else if (ir_is(op, OP_SCF_CONDITION)) {
-    const char *goes_on = FORMAT(e, "goes_on%d", e->next_name++);
-    cxx_line(e, "const bool %s = %s;", goes_on, bare(e, operand(e, op, 0)));
-    assign(e, op);
-    cxx_line(e, "if (!%s) break;", goes_on);
-  } else if (ir_is(op, OP_TD_GATHER)) {
-    emit_gather(e, op);
-  } else if (ir_is(op, OP_TD_ASSERT)) {
-    emit_assert(e, op);
-  } else if (ir_is(op, OP_TD_BARRIER)) {
-    cxx_line(e, ascend_has_rings(e->function) ? "rendezvous();" : "pipe_barrier(PIPE_ALL);");
-  } else if (ir_is(op, OP_TILE_MEET)) {
-    cxx_line(
-        e, ascend_has_rings(e->function) ? "meet_other_vector_core();" : "pipe_barrier(PIPE_ALL);");
-  } else if (!emit_statement(e, op)) {
-    return pass_error(e->pass, op, "ascend910b has no instruction for '%s'", ir_name(op));
+  MlirValue result = ir_result(op, 0);
+  switch (ir_kind(op)) {
+    case OP_SCF_YIELD: assign(e, op); break;
+    case OP_SCF_CONDITION: emit_condition(e, op); break;
+    case OP_TD_GATHER: emit_gather(e, op); break;
+    case OP_TD_ASSERT: emit_assert(e, op); break;
+    case OP_TD_BARRIER: emit_barrier(e, "rendezvous()"); break;
+    case OP_TILE_MEET: emit_barrier(e, "meet_other_vector_core()"); break;
+    case OP_TILE_VIEW: emit_view(e, op); break;
+    case OP_TILE_PTO: emit_instruction(e, op); break;
+    case OP_TILE_ORDER: emit_order(e, op); break;
+    case OP_TILE_RESERVE: emit_ring_wait(e, op, "reserve"); break;
+    case OP_TILE_RECEIVE: emit_ring_wait(e, op, "receive"); break;
+    case OP_TILE_SEND: cxx_line(e, "ring%d.send();", ring_of(op)); break;
+    case OP_TILE_FREE: cxx_line(e, "ring%d.free();", ring_of(op)); break;
+    case OP_TILE_GLOBAL:
+      cxx_line(e, "auto %s = matrix(%s, %s, %s, %s);", new_name(e, result, "g"),
+               bare(e, operand(e, op, 0)), operand(e, op, 1), operand(e, op, 2),
+               bare(e, operand(e, op, 3)));
+      break;
+    case OP_TILE_ACQUIRE:
+      cxx_line(e, "const Slot %s = %s.acquire();", new_name(e, result, "s"),
+               ir_string_attr(op, "queue"));
+      break;
+    case OP_TILE_RELEASE:
+      cxx_line(e, "%s.release(%s);", ir_string_attr(ir_producer(ir_operand(op, 0)), "queue"),
+               operand(e, op, 0));
+      break;
+    case OP_TILE_GET:
+      define(e, result, FORMAT(e, "%s.GetValue(%s)", operand(e, op, 0), operand(e, op, 1)));
+      break;
+    case OP_TILE_SET:
+      cxx_line(e, "%s.SetValue(%s, %s);", operand(e, op, 0), operand(e, op, 1),
+               bare(e, operand(e, op, 2)));
+      break;
+    case OP_TILE_BUFFER:  // Its views spell out its address.
+    case OP_FUNC_RETURN: break;
+    default: return emit_pure(e, op);
   }
   return true;
 }

@@ -4,7 +4,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <string.h>
 
 static const char prelude[] = {
 #include "lowering/ascend/prelude.inc"

@@ -59,51 +59,46 @@ static const char *fill_in(const emitter_t *e, MlirOperation op, const char *pat
   return FORMAT(e, "%s%s", text, pattern);
 }
 
-typedef struct {
-  op_t op;
-  const char *pattern;
-} spelling_t;
-
-static const spelling_t spellings[] = {
-    {OP_ADDI, "add($0, $1)"},
-    {OP_SUBI, "sub($0, $1)"},
-    {OP_MULI, "mul($0, $1)"},
-    {OP_DIVSI, "quotient($0, $1)"},
-    {OP_REMSI, "modulo($0, $1)"},
-    {OP_DIVUI, "$t(quotient(as_unsigned($0), as_unsigned($1)))"},
-    {OP_REMUI, "$t(modulo(as_unsigned($0), as_unsigned($1)))"},
-    {OP_ANDI, "$t($0 & $1)"},
-    {OP_ORI, "$t($0 | $1)"},
-    {OP_XORI, "$t($0 ^ $1)"},
-    {OP_SHLI, "$t(uint64_t(as_unsigned($0)) << ($1 & 63))"},
-    {OP_SHRSI, "$t(int64_t($0) >> ($1 & 63))"},
-    {OP_SHRUI, "$t(uint64_t(as_unsigned($0)) >> ($1 & 63))"},
-    {OP_MINSI, "least($0, $1)"},
-    {OP_MAXSI, "most($0, $1)"},
-    {OP_MINUI, "$t(least(as_unsigned($0), as_unsigned($1)))"},
-    {OP_MAXUI, "$t(most(as_unsigned($0), as_unsigned($1)))"},
-    {OP_ADDF, "($0 + $1)"},
-    {OP_SUBF, "($0 - $1)"},
-    {OP_MULF, "($0 * $1)"},
-    {OP_DIVF, "($0 / $1)"},
-    {OP_MINIMUMF, "least($0, $1)"},
-    {OP_MAXIMUMF, "most($0, $1)"},
-    {OP_MINNUMF, "least_number($0, $1)"},
-    {OP_MAXNUMF, "most_number($0, $1)"},
-    {OP_SELECT, "($0 ? $1 : $2)"},
-    {OP_EXTSI, "$t($s)"},
-    {OP_EXTUI, "$t(as_unsigned($0))"},
-    {OP_TRUNCI, "truncate<$t>($0)"},
-    {OP_SITOFP, "float(int64_t($s))"},
-    {OP_UITOFP, "unsigned_to_float(as_unsigned($0))"},
-    {OP_FPTOSI, "$t(int64_t($0))"},
-    {OP_FPTOUI, "$t(float_to_unsigned($0))"},
-    {OP_EXTF, "widen($0)"},
-    {OP_BITCAST, "bit_cast<$t>($0)"},
-    {OP_ABSF, "with_sign($0, 1.0f)"},
-    {OP_COPYSIGN, "with_sign($0, $1)"},
-    {OP_TD_ADD_PTR, "($0 + $1)"},
-    {OP_TD_PTR_CAST, "reinterpret_cast<$t>($0)"},
+static const char *const patterns[OP_COUNT] = {
+    [OP_ADDI] = "add($0, $1)",
+    [OP_SUBI] = "sub($0, $1)",
+    [OP_MULI] = "mul($0, $1)",
+    [OP_DIVSI] = "quotient($0, $1)",
+    [OP_REMSI] = "modulo($0, $1)",
+    [OP_DIVUI] = "$t(quotient(as_unsigned($0), as_unsigned($1)))",
+    [OP_REMUI] = "$t(modulo(as_unsigned($0), as_unsigned($1)))",
+    [OP_ANDI] = "$t($0 & $1)",
+    [OP_ORI] = "$t($0 | $1)",
+    [OP_XORI] = "$t($0 ^ $1)",
+    [OP_SHLI] = "$t(uint64_t(as_unsigned($0)) << ($1 & 63))",
+    [OP_SHRSI] = "$t(int64_t($0) >> ($1 & 63))",
+    [OP_SHRUI] = "$t(uint64_t(as_unsigned($0)) >> ($1 & 63))",
+    [OP_MINSI] = "least($0, $1)",
+    [OP_MAXSI] = "most($0, $1)",
+    [OP_MINUI] = "$t(least(as_unsigned($0), as_unsigned($1)))",
+    [OP_MAXUI] = "$t(most(as_unsigned($0), as_unsigned($1)))",
+    [OP_ADDF] = "($0 + $1)",
+    [OP_SUBF] = "($0 - $1)",
+    [OP_MULF] = "($0 * $1)",
+    [OP_DIVF] = "($0 / $1)",
+    [OP_MINIMUMF] = "least($0, $1)",
+    [OP_MAXIMUMF] = "most($0, $1)",
+    [OP_MINNUMF] = "least_number($0, $1)",
+    [OP_MAXNUMF] = "most_number($0, $1)",
+    [OP_SELECT] = "($0 ? $1 : $2)",
+    [OP_EXTSI] = "$t($s)",
+    [OP_EXTUI] = "$t(as_unsigned($0))",
+    [OP_TRUNCI] = "truncate<$t>($0)",
+    [OP_SITOFP] = "float(int64_t($s))",
+    [OP_UITOFP] = "unsigned_to_float(as_unsigned($0))",
+    [OP_FPTOSI] = "$t(int64_t($0))",
+    [OP_FPTOUI] = "$t(float_to_unsigned($0))",
+    [OP_EXTF] = "widen($0)",
+    [OP_BITCAST] = "bit_cast<$t>($0)",
+    [OP_ABSF] = "with_sign($0, 1.0f)",
+    [OP_COPYSIGN] = "with_sign($0, $1)",
+    [OP_TD_ADD_PTR] = "($0 + $1)",
+    [OP_TD_PTR_CAST] = "reinterpret_cast<$t>($0)",
 };
 
 // Indexed by predicate.
@@ -167,9 +162,7 @@ static const char *pattern_of(const emitter_t *e, MlirOperation op) {
     return FORMAT(e, "grid_%c", 'x' + (int)ir_int_attr(op, "axis", 0));
   if (ir_is(op, OP_ANDI) && ir_bits(ir_type(ir_result(op, 0))) == 1) return "($0 && $1)";
   if (ir_is(op, OP_ORI) && ir_bits(ir_type(ir_result(op, 0))) == 1) return "($0 || $1)";
-  for (int i = 0; i < COUNT_OF(spellings); ++i)
-    if (ir_is(op, spellings[i].op)) return spellings[i].pattern;
-  return NULL;
+  return patterns[ir_kind(op)];
 }
 
 const char *cxx_expression(const emitter_t *e, MlirOperation op) {

@@ -85,7 +85,6 @@ static void walk_back_loop(graph_t *graph, MlirOperation loop, bitset_t live) {
 
 // Turns what is live after `block` into what is live before it.
 static void walk_back(graph_t *graph, MlirBlock block, bitset_t live) {
-  if (!IR_EXISTS(block)) return;
   ir_ops_t ops = ir_block_ops(graph->arena, block);
   for (int i = ops.count - 1; i >= 0; --i) {
     MlirOperation op = ops.at[i];
@@ -136,6 +135,17 @@ static void try_merge(const graph_t *graph, MlirValue x, MlirValue y, bool is_co
   BITSET_FOR_EACH(clash, other->clashes) { add_clash(graph, first, clash); }
 }
 
+// Tries to merge each result with its operands, in those of `ops` that are `copies` or in the rest.
+static void merge_operands(const graph_t *graph, ir_ops_t ops, bool copies) {
+  for (int i = 0; i < ops.count; ++i) {
+    if ((ascend_instruction_of(ops.at[i]) == PTO_TMOV) != copies) continue;
+    touches_t touches = ascend_touches(graph->arena, ops.at[i]);
+    for (int j = 1; j < touches.count; ++j)
+      if (may_share(ops.at[i], &touches.at[0], &touches.at[j]))
+        try_merge(graph, touches.at[0].buffer, touches.at[j].buffer, copies);
+  }
+}
+
 static graph_t build_graph(arena_t *arena, MlirOperation function) {
   ir_ops_t buffers = ir_collect(arena, function, OP_TILE_BUFFER);
   graph_t graph = {arena,         ARENA_NEW(arena, buffer_t, buffers.count),
@@ -158,15 +168,8 @@ static bool coalesce(pass_t *pass, MlirOperation function) {
   ir_ops_t ops = ir_collect(arena, function, OP_TILE_PTO);
   graph_t graph = build_graph(arena, function);
 
-  for (int step = 0; step < 2 * ops.count; ++step) {
-    MlirOperation op = ops.at[step % ops.count];
-    bool is_copy = ascend_instruction_of(op) == PTO_TMOV;
-    if (is_copy != (step < ops.count)) continue;
-    touches_t touches = ascend_touches(arena, op);
-    for (int i = 1; i < touches.count; ++i)
-      if (may_share(op, &touches.at[0], &touches.at[i]))
-        try_merge(&graph, touches.at[0].buffer, touches.at[i].buffer, is_copy);
-  }
+  merge_operands(&graph, ops, true);
+  merge_operands(&graph, ops, false);
   for (int i = 0; i < graph.count; ++i) {
     MlirValue buffer = graph.buffers[i].value;
     MlirValue kept = graph.buffers[representative(&graph, buffer)].value;

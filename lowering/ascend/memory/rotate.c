@@ -94,12 +94,9 @@ static void fill_queue(pass_t *pass, MlirOperation function, const queue_info_t 
   if (tenants.count && slots < copies && pass_int_option(pass->settings, "copies", 0))
     pass_remark(pass, tenants.at[0].buffer, "queue \"%s\" has room for %d of %d slots", queue->name,
                 (int)slots, (int)copies);
-  tenants_t admitted = {0};
   for (int i = 0; i < tenants.count; ++i)
     if (!is_overtaken(&timeline, &tenants.at[i], tenants, slots))
-      VEC_PUSH(arena, &admitted, tenants.at[i]);
-  for (int i = 0; i < admitted.count; ++i)
-    move_in(arena, &admitted.at[i], queue, slots, slot_bytes);
+      move_in(arena, &tenants.at[i], queue, slots, slot_bytes);
 }
 
 static bool rotate(pass_t *pass, MlirOperation function) {

@@ -205,8 +205,7 @@ static void resolve(const analysis_t *a, const state_t *state, node_t *node,
       const access_t *earlier = &a->accesses.at[i];
       if ((earlier->pipe == later->pipe) != own_pipe || !depends(a, earlier, later)) continue;
       node->waits[later->pipe][earlier->pipe] = true;
-      const queue_info_t *queue =
-          IR_EXISTS(later->buffer) ? ascend_queue_of(ir_producer(later->buffer)) : NULL;
+      const queue_info_t *queue = ascend_queue_of(ir_producer(later->buffer));
       if (queue && queue->producer == earlier->pipe && queue->consumer == later->pipe)
         node->slot[later->pipe][earlier->pipe] = later->buffer;
       apply_wait(a, state, earlier->pipe, later->pipe);
@@ -232,8 +231,7 @@ static void wait_before(analysis_t *a, const state_t *state, MlirOperation op, n
   apply_waits(a, &trial, node);
   for (int i = node->first; i < node->end; ++i) {
     const access_t *access = &a->accesses.at[i];
-    bool is_new = IR_EXISTS(access->buffer) && is_slot(access->buffer) &&
-                  ir_is_inside(ir_producer(access->buffer), op);
+    bool is_new = is_slot(access->buffer) && ir_is_inside(ir_producer(access->buffer), op);
     if (!is_new && (node->is_scalar || !is_conditional_in(access->op, op)))
       resolve(a, &trial, node, access);
   }

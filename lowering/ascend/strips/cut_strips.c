@@ -1,6 +1,5 @@
 // Chooses the axes to cut, and turns the code of whole tensors into that of any one strip.
 #include "lowering/analysis/axis_classes.h"
-#include "lowering/analysis/effects.h"
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/strips/strips.h"
 #include "lowering/ascend/window.h"
@@ -63,18 +62,21 @@ static void choose_axis(splitter_t *s, MlirValue tensor, int64_t strip_bytes) {
   if (best) *best = (axis_class_t){.id = ++s->chosen, .parts = most};
 }
 
+// The bytes of the largest of `tensors` that is smaller than `limit`; 0 if there is none.
+static int64_t largest_below(ir_values_t tensors, int64_t limit) {
+  int64_t largest = 0;
+  for (int i = 0; i < tensors.count; ++i)
+    if (bytes_of(tensors.at[i]) < limit) largest = max64(largest, bytes_of(tensors.at[i]));
+  return largest;
+}
+
+// The largest tensors choose first, since one cut rules out others.
 static void choose_axes(splitter_t *s, int64_t strip_bytes) {
   ir_values_t tensors = s->classes.tensors;
-  for (int64_t bytes = INT64_MAX; bytes > 0;) {
-    int64_t next = 0;
-    for (int i = 0; i < tensors.count; ++i) {
-      int64_t own = bytes_of(tensors.at[i]);
-      if (own == bytes && cut_axis(s, tensors.at[i]) < 0)
+  for (int64_t bytes = INT64_MAX; bytes > 0; bytes = largest_below(tensors, bytes))
+    for (int i = 0; i < tensors.count; ++i)
+      if (bytes_of(tensors.at[i]) == bytes && cut_axis(s, tensors.at[i]) < 0)
         choose_axis(s, tensors.at[i], strip_bytes);
-      if (own < bytes) next = max64(next, own);
-    }
-    bytes = next;
-  }
 }
 
 // Cutting.
@@ -171,8 +173,5 @@ void ascend_cut_strips(arena_t *arena, MlirOperation function, int64_t strip_byt
 }
 
 int64_t ascend_largest_tensor(arena_t *arena, MlirOperation function) {
-  ir_values_t tensors = axis_classes_find(arena, function).tensors;
-  int64_t largest = 0;
-  for (int i = 0; i < tensors.count; ++i) largest = max64(largest, bytes_of(tensors.at[i]));
-  return largest;
+  return largest_below(axis_classes_find(arena, function).tensors, INT64_MAX);
 }

@@ -45,18 +45,12 @@ static bool is_fence(arena_t *arena, MlirOperation op) {
   return false;
 }
 
-static int64_t class_id(MlirOperation op) {
-  return is_marked(op) ? ir_array_at(ir_attr(op, ASCEND_STRIPS), 0) : 0;
-}
+// 0 for an unmarked op, so those come first.
+static int64_t class_id(MlirOperation op) { return ir_array_at(ir_attr(op, ASCEND_STRIPS), 0); }
 
-void ascend_group_strips(arena_t *arena, MlirBlock block) {
-  if (!IR_EXISTS(block)) return;
-  IR_FOR_EACH_OP(op, block) {
-    if (!flow_is_control(op)) continue;
-    absorb(arena, op);
-    for (int region = 0; region < ir_region_count(op) && !is_marked(op); ++region)
-      ascend_group_strips(arena, ir_body(op, region));
-  }
-  order_segments_t segments = order_segments(arena, block, is_fence);
+void ascend_group_strips(arena_t *arena, MlirOperation function) {
+  ir_ops_t controls = order_filter(arena, function, flow_is_control);
+  for (int i = 0; i < controls.count; ++i) absorb(arena, controls.at[i]);
+  order_segments_t segments = order_segments(arena, function, is_fence);
   for (int i = 0; i < segments.count; ++i) order_sort(segments.at[i], class_id);
 }

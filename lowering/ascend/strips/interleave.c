@@ -4,7 +4,6 @@
 //
 // Needs:    td-ascend-split-rows.
 // Promises: the same groups of equally marked ops. Long ops and effects keep their order.
-#include "lowering/analysis/axes.h"
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
@@ -80,16 +79,13 @@ static bool ends_group(arena_t *arena, MlirOperation op) {
 
 static bool interleave(pass_t *pass, MlirOperation function) {
   if (ascend_on_cube(function) || !pass->settings->optimise) return true;
-  order_blocks_t blocks = order_blocks(pass->arena, function);
-  for (int i = 0; i < blocks.count; ++i) {
-    order_segments_t segments = order_segments(pass->arena, blocks.at[i], ends_group);
-    for (int j = 0; j < segments.count; ++j) {
-      ir_ops_t ops = segments.at[j];
-      for (int first = 0, end = 0; first < ops.count; first = end) {
-        MlirAttribute mark = ir_attr(ops.at[first], ASCEND_STRIPS);
-        while (end < ops.count && IR_SAME(ir_attr(ops.at[end], ASCEND_STRIPS), mark)) ++end;
-        interleave_group(pass->arena, (ir_ops_t){ops.at + first, end - first});
-      }
+  order_segments_t segments = order_segments(pass->arena, function, ends_group);
+  for (int i = 0; i < segments.count; ++i) {
+    ir_ops_t ops = segments.at[i];
+    for (int first = 0, end = 0; first < ops.count; first = end) {
+      MlirAttribute mark = ir_attr(ops.at[first], ASCEND_STRIPS);
+      while (end < ops.count && IR_SAME(ir_attr(ops.at[end], ASCEND_STRIPS), mark)) ++end;
+      interleave_group(pass->arena, (ir_ops_t){ops.at + first, end - first});
     }
   }
   return true;

@@ -71,8 +71,7 @@ static void wrap_runs(arena_t *arena, MlirBlock block, map_t *strip_loops) {
     }
     for (int i = first; i < end; ++i) {
       for (int region = 0; region < ir_region_count(ops.at[i]); ++region)
-        if (IR_EXISTS(ir_body(ops.at[i], region)))
-          wrap_runs(arena, ir_body(ops.at[i], region), strip_loops);
+        wrap_runs(arena, ir_body(ops.at[i], region), strip_loops);
     }
   }
 }

@@ -4,7 +4,6 @@
 // Elsewhere the store must wait here: both cores load a tile that is not cut, for example, and
 // the first must not overwrite it before the second has it.
 #include "lowering/analysis/aliasing.h"
-#include "lowering/analysis/effects.h"
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/strips/strips.h"
 

@@ -23,7 +23,7 @@ static void split(arena_t *arena, MlirOperation function, plan_t plan) {
   ascend_cut_strips(arena, function, plan.strip_bytes);
   ascend_order_strips(arena, function, plan.may_hold_tiles);
   order_remove_dead(arena, function);
-  ascend_group_strips(arena, ir_body(function, 0));
+  ascend_group_strips(arena, function);
 }
 
 // The room that a plan needs is found by trial, not estimated. It depends on which instructions are

@@ -16,6 +16,6 @@ int64_t ascend_largest_tensor(arena_t *arena, MlirOperation function);
 void ascend_order_strips(arena_t *arena, MlirOperation function, bool may_hold_tiles);
 
 // Brings equally marked ops together, as far as waits and signals allow.
-void ascend_group_strips(arena_t *arena, MlirBlock block);
+void ascend_group_strips(arena_t *arena, MlirOperation function);
 
 #endif
