@@ -5,24 +5,25 @@
 #include "lowering/analysis/flow.h"
 #include "lowering/numerics/formulas.h"
 
-// Whether `x` is never NaN. A carried value is not if it starts so and stays so.
-static bool is_number(arena_t *arena, MlirValue x, map_t *assumed) {
+// A carried value is never NaN if it starts as a number and each trip keeps it one. `assumed` holds
+// the carried values whose proof is under way or done.
+static bool is_never_nan(arena_t *arena, MlirValue x, map_t *assumed) {
   double number = 0;
   if (ir_match_float(x, &number)) return !isnan(number);
   MlirOperation op = ir_producer(x);
   if (IR_IS_ANY(op, OP_MAXNUMF, OP_MINNUMF))
-    return is_number(arena, ir_operand(op, 0), assumed) ||
-           is_number(arena, ir_operand(op, 1), assumed);
+    return is_never_nan(arena, ir_operand(op, 0), assumed) ||
+           is_never_nan(arena, ir_operand(op, 1), assumed);
   ir_values_t sources = flow_sources(arena, x);
   bool *holds = map_get(assumed, flow_variable(x).ptr);
   if (holds) return *holds;
   holds = MAP_RECORD(assumed, flow_variable(x).ptr, bool);
   *holds = sources.count > 0;
-  for (int i = 0; i < sources.count; ++i) *holds &= is_number(arena, sources.at[i], assumed);
+  for (int i = 0; i < sources.count; ++i) *holds &= is_never_nan(arena, sources.at[i], assumed);
   return *holds;
 }
 
-void ascend_expand_best_numbers(arena_t *arena, MlirOperation function) {
+void ascend_expand_min_max(arena_t *arena, MlirOperation function) {
   ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   ir_values_t olds = {0};
   ir_values_t news = {0};
@@ -31,19 +32,22 @@ void ascend_expand_best_numbers(arena_t *arena, MlirOperation function) {
     if (!IR_IS_ANY(op, OP_MAXNUMF, OP_MINNUMF) || !ir_is_tensor(ir_type(ir_result(op, 0))))
       continue;
     ir_builder_t b = ir_builder_before(arena, op);
-    bool first_is_number = is_number(arena, ir_operand(op, 0), &(map_t){arena});
-    MlirValue rival = ir_operand(op, first_is_number);
-    MlirValue holder = ir_operand(op, !first_is_number);
-    if (!is_number(arena, holder, &(map_t){arena}))
-      holder = ir_select(&b, ir_cmpf(&b, IR_F_OEQ, holder, holder), holder, rival);
-    MlirValue beats = ir_cmpf(&b, ir_is(op, OP_MAXNUMF) ? IR_F_OGT : IR_F_OLT, rival, holder);
+    bool first_is_safe = is_never_nan(arena, ir_operand(op, 0), &(map_t){arena});
+    // A comparison with NaN is false and picks the fallback, so that must not be the only NaN.
+    MlirValue challenger = ir_operand(op, first_is_safe);
+    MlirValue fallback = ir_operand(op, !first_is_safe);
+    if (!is_never_nan(arena, fallback, &(map_t){arena}))
+      fallback = ir_select(&b, ir_cmpf(&b, IR_F_OEQ, fallback, fallback), fallback, challenger);
+    MlirValue beats =
+        ir_cmpf(&b, ir_is(op, OP_MAXNUMF) ? IR_F_OGT : IR_F_OLT, challenger, fallback);
     VEC_PUSH(arena, &olds, ir_result(op, 0));
-    VEC_PUSH(arena, &news, ir_select(&b, beats, rival, holder));
+    VEC_PUSH(arena, &news, ir_select(&b, beats, challenger, fallback));
   }
-  // Only now, so that the proofs above saw them all.
+  // Replaced only now, since is_never_nan looks for the original ops.
   for (int i = 0; i < olds.count; ++i) ir_replace_with(ir_producer(olds.at[i]), news.at[i]);
 }
 
+// Splits a predicate that takes two of the hardware's tests, and folds `true` and `false`.
 static MlirValue expand_comparison(ir_builder_t *b, int64_t predicate, MlirValue x, MlirValue y) {
   static const struct {
     ir_float_predicate_t predicate, first, second;

@@ -1,6 +1,9 @@
 // td-ascend-legalize: the shared legaliser (numerics/legalize.h), with the rules of the Ascend
 // cores. It then rewrites the ops that the vector unit lacks (expansions.h).
 //
+//   %y = math.exp2 %x : f16  =>  %wide = arith.extf %x : f32
+//                                %y = arith.truncf (math.exp (%wide * ln 2)) : f16
+//
 // Needs:    the middle layer.
 // Promises: floats are computed in f32 and only stored narrower. The math functions left are exp,
 //           log, sqrt, abs, copysign and the roundings. Dots have types that the cube has. Tensors
@@ -33,7 +36,7 @@ static bool has_instruction(MlirOperation function) {
 
 static bool legalize(pass_t *pass, MlirOperation function) {
   if (!legalize_numbers(pass, function, &RULES)) return false;
-  ascend_expand_best_numbers(pass->arena, function);
+  ascend_expand_min_max(pass->arena, function);
   ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) ascend_expand(pass->arena, ops.at[i]);
   ops = ir_collect(pass->arena, function, OP_ANY);

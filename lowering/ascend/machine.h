@@ -9,18 +9,20 @@ enum {
   ASCEND_VECTOR_CORES = 2,     // For each cube.
   ASCEND_BLOCK_BYTES = 32,     // Addresses and rows of tiles are multiples of this.
   ASCEND_REPEAT_BYTES = 256,   // What the vector unit handles in one step.
-  ASCEND_FRACTAL_ROWS = 16,    // Of the cube's smallest tile.
+  ASCEND_FRACTAL_ROWS = 16,    // A fractal, the cube's smallest tile, is 16 rows of 32 bytes.
   ASCEND_PRODUCT_SIDE = 128,   // Of the largest tile of a product that is computed at once.
-  ASCEND_MAX_FLAG_COUNT = 15,  // Of a cross-core flag.
-  ASCEND_RINGS_EACH_WAY = 2,   // Each takes two of the eleven flags, as does the rendezvous.
-  ASCEND_MAILBOX = 4,  // After the rings from and to the cube: one slot, guarded by barriers.
+  ASCEND_MAX_FLAG_COUNT = 15,  // The most signals that a cross-core flag can hold.
+  ASCEND_RINGS_EACH_WAY = 2,   // A ring takes two of the 11 cross-core flags, as does a barrier.
+  ASCEND_MAILBOX = 4,          // The last ring: one slot, for scalars that the cube cannot compute.
   ASCEND_RINGS = 5,
-  ASCEND_QUEUE_EVENTS = 7,       // Of the eight for a pair of pipes; the last is for all else.
+  ASCEND_QUEUE_EVENTS = 7,  // A pair of pipes has 8 events. The last is for waits outside queues.
   ASCEND_SLOT_LIMIT = 32 * KIB,  // The largest buffer that rotates in UB, L1, L0A or L0B.
   ASCEND_DEFAULT_COPIES = 2,
 };
 
-// How much overlap of transfers and arithmetic is given up to save UB.
+// How much overlap of transfers and arithmetic is given up to save UB. First, arithmetic may work
+// in place in a buffer that a load fills, which delays the next load. Then no buffers rotate at
+// all.
 typedef enum { THRIFT_NONE, THRIFT_COMPUTE_IN_LOADS, THRIFT_NO_QUEUES } thrift_t;
 
 static inline thrift_t ascend_thrift(MlirOperation function) {
@@ -38,13 +40,13 @@ static inline bool ascend_is_ring_op(MlirOperation op) {
 // Whether `pointer`, or a tile.global, lies in a ring or the mailbox and not in a user's tensor.
 bool ascend_is_in_ring(MlirValue pointer);
 
-// A tile.place, which says `what` about the core or strip that runs it.
+// A tile.place: the number of the running "strip", "core" or "worker", or how many "workers" run.
 MlirValue ascend_place(ir_builder_t *b, const char *what);
 
 // The ASCEND_STRIPS of what makes or feeds `value`; null if it is the same for all strips.
 MlirAttribute ascend_strips_of(arena_t *arena, MlirValue value);
 
-// Every side of a cube tile is a multiple of this, which suits both orientations.
+// Both sides of a cube tile are padded to a multiple of this, so that it can also be transposed.
 static inline int64_t ascend_granule(MlirType element) {
   return ir_bits(element) == 8 ? ASCEND_BLOCK_BYTES : ASCEND_FRACTAL_ROWS;
 }
@@ -104,7 +106,7 @@ typedef struct {
   const char *name;
   memory_t memory;
   pipe_t producer, consumer;
-  int first_event, max_slots;  // L0A and L0B share the events of one pair of pipes.
+  int first_event, max_slots;  // One event a slot. L0A and L0B split those of one pair of pipes.
 } queue_info_t;
 
 enum { ASCEND_QUEUE_COUNT = 6 };

@@ -13,7 +13,7 @@ order_segments_t order_segments(arena_t *arena, MlirOperation function,
 // Puts the consecutive `ops` in the order of their keys, keeping that of equals.
 void order_sort(ir_ops_t ops, int64_t (*key)(MlirOperation));
 
-// Whether `op` itself does more than compute its results.
+// Whether `op` does more than compute its results, not counting the ops nested in it.
 bool order_has_effect(MlirOperation op);
 
 // The ops in `function` that pass `test`, in program order.

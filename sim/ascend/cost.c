@@ -44,13 +44,13 @@ bool npu_expands_by_blocks(const npu_instruction_t *in) {
          in->dst->cols == npu_per_block(src->type);
 }
 
-static int repeats_a_row(const npu_tile_t *tile) {
+static int repeats_per_row(const npu_tile_t *tile) {
   return ceil_div(tile->valid_cols * npu_size_of(tile->type), NPU_REPEAT_BYTES);
 }
 
 // Rows without gaps count as one long row.
 static int repeats_of(const npu_tile_t *tile) {
-  if (tile->valid_cols != tile->cols) return tile->valid_rows * repeats_a_row(tile);
+  if (tile->valid_cols != tile->cols) return tile->valid_rows * repeats_per_row(tile);
   return ceil_div(tile->valid_rows * tile->cols * npu_size_of(tile->type), NPU_REPEAT_BYTES);
 }
 
@@ -58,8 +58,8 @@ static npu_cost_t times(npu_cost_t rate, int repeats) {
   return (npu_cost_t){rate.busy * repeats, rate.latency};
 }
 
-// `count` steps, each of which has to drain before what follows.
-static npu_cost_t after(int count, npu_cost_t step, npu_cost_t last) {
+// The cost of `count` steps, each of which must finish before the next, and then of `last`.
+static npu_cost_t in_sequence(int count, npu_cost_t step, npu_cost_t last) {
   return (npu_cost_t){count * (step.busy + step.latency) + last.busy, last.latency};
 }
 
@@ -77,25 +77,27 @@ static npu_cost_t row_reduce_cost(const npu_instruction_t *in) {
   const npu_tile_t *src = in->a;
   int rows = src->valid_rows;
   if (npu_reduces_by_groups(in)) {
-    npu_cost_t rest = after(1, times(binary, repeats_of(src) / 12), times(reduce_groups, rows / 8));
-    return after(1, times(reduce_groups, repeats_of(src)), rest);
+    npu_cost_t rest =
+        in_sequence(1, times(binary, repeats_of(src) / 12), times(reduce_groups, rows / 8));
+    return in_sequence(1, times(reduce_groups, repeats_of(src)), rest);
   }
   if (!npu_is_float(src->type)) {  // Added up a block at a time.
-    return after(rows * (ceil_div(src->valid_cols, npu_per_block(src->type)) + 1), binary, binary);
+    return in_sequence(rows * (ceil_div(src->valid_cols, npu_per_block(src->type)) + 1), binary,
+                       binary);
   }
-  return after(repeats_a_row(src) - 1, times(binary, rows), times(reduce_repeat, rows));
+  return in_sequence(repeats_per_row(src) - 1, times(binary, rows), times(reduce_repeat, rows));
 }
 
 static npu_cost_t row_expand_cost(const npu_instruction_t *in) {
   const npu_tile_t *dst = in->dst;
   if (in->arith == NPU_COPY) {
     if (npu_expands_by_blocks(in)) return spread_to_blocks;
-    npu_cost_t row = times(copy, repeats_a_row(dst));
-    return after(dst->valid_rows - 1, row, row);
+    npu_cost_t row = times(copy, repeats_per_row(dst));
+    return in_sequence(dst->valid_rows - 1, row, row);
   }
   bool spreads = in->a->layout == NPU_COL_MAJOR || in->b->layout == NPU_COL_MAJOR;
-  return after(spreads, spread_to_blocks,
-               times(arith_rate(in), dst->valid_rows * repeats_a_row(dst)));
+  return in_sequence(spreads, spread_to_blocks,
+                     times(arith_rate(in), dst->valid_rows * repeats_per_row(dst)));
 }
 
 npu_cost_t npu_vector_cost(const npu_instruction_t *in) {
@@ -103,25 +105,25 @@ npu_cost_t npu_vector_cost(const npu_instruction_t *in) {
   switch (in->form) {
     case NPU_ELEMENTWISE: {
       npu_cost_t once = times(arith_rate(in), repeats_of(dst));
-      return after(in->arith == NPU_XOR ? 3 : 0, once, once);  // Built of and, or and not.
+      return in_sequence(in->arith == NPU_XOR ? 3 : 0, once, once);  // Built of and, or and not.
     }
     case NPU_CONVERT: {
       const npu_tile_t *wider = npu_size_of(dst->type) > npu_size_of(in->a->type) ? dst : in->a;
       return times(convert, repeats_of(wider));
     }
     case NPU_ROW_EXPAND: return row_expand_cost(in);
-    case NPU_COL_EXPAND: return times(arith_rate(in), dst->valid_rows * repeats_a_row(dst));
+    case NPU_COL_EXPAND: return times(arith_rate(in), dst->valid_rows * repeats_per_row(dst));
     case NPU_ROW_REDUCE: return row_reduce_cost(in);
     case NPU_COL_REDUCE: {
-      npu_cost_t row = times(binary, repeats_a_row(dst));
-      return after(in->a->valid_rows - 1, row, row);
+      npu_cost_t row = times(binary, repeats_per_row(dst));
+      return in_sequence(in->a->valid_rows - 1, row, row);
     }
-    case NPU_COMPARE: return times(compare, in->a->valid_rows * repeats_a_row(in->a));
+    case NPU_COMPARE: return times(compare, in->a->valid_rows * repeats_per_row(in->a));
     case NPU_SELECT:  // Between two tiles, each row first loads the address of its mask.
-      return after(in->b ? dst->valid_rows : 1, copy,
-                   times(binary, dst->valid_rows * repeats_a_row(dst)));
+      return in_sequence(in->b ? dst->valid_rows : 1, copy,
+                         times(binary, dst->valid_rows * repeats_per_row(dst)));
     case NPU_TRANSPOSE:
-      return after(1, times(binary, repeats_of(dst)), times(copy, repeats_of(dst)));
+      return in_sequence(1, times(binary, repeats_of(dst)), times(copy, repeats_of(dst)));
     default: return times(copy, repeats_of(dst));
   }
 }

@@ -12,7 +12,7 @@ npu_cost_t npu_matmul_cost(npu_type_t type, int m, int k, int n);
 // Of an instruction that runs on pipe V.
 npu_cost_t npu_vector_cost(const npu_instruction_t *in);
 
-// The library's fast paths, which also decide what scratch an instruction needs.
+// Whether the vendor's library takes a fast path. That also decides what scratch is needed.
 bool npu_reduces_by_groups(const npu_instruction_t *in);
 bool npu_expands_by_blocks(const npu_instruction_t *in);
 

@@ -11,7 +11,8 @@ ACL_FUNCTIONS(NPU_DECLARE)
 ACL_SIMULATOR_FUNCTIONS(NPU_DECLARE)
 #undef NPU_DECLARE
 
-// The host's own context, as when it works on another card. A thread has one.
+// Stands for a context that the host program makes for itself, as for another card. The simulator
+// has one for each thread.
 NPU_API int aclrtCreateContext(void **out_context, int32_t ordinal);
 
 NPU_API int rtGetC2cCtrlAddr(uint64_t *out_address, uint32_t *out_bytes);

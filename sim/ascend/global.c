@@ -96,7 +96,7 @@ static npu_region_t locate(npu_machine_t *m, npu_matrix_t global) {
 
 // A row ends on a block boundary. The rest of that block is zero in L1; in UB it is the tile's
 // padding, or else arbitrary.
-static void finish_blocks(npu_machine_t *m, npu_tile_t *tile, npu_matrix_t loaded) {
+static void pad_row_ends(npu_machine_t *m, npu_tile_t *tile, npu_matrix_t loaded) {
   int spare = round_up(loaded.cols, npu_per_block(tile->type)) - loaded.cols;
   if (spare == 0) return;
   npu_matrix_t rest = npu_writing(m, tile, npu_part(loaded, 0, loaded.cols, loaded.rows, spare));
@@ -113,7 +113,7 @@ static void finish_blocks(npu_machine_t *m, npu_tile_t *tile, npu_matrix_t loade
 // PTO-ISA leaves the rest of a tile unspecified after a load. The A2/A3 library happens to keep it,
 // and the vendor's CPU simulator clears it. This does not count as a write: TFILLPAD may pad a
 // tile in L1 without waiting for its load.
-static void spoil_tile(npu_machine_t *m, const npu_tile_t *tile) {
+static void poison_tile(npu_machine_t *m, const npu_tile_t *tile) {
   bool is_whole = tile->valid_rows == tile->rows && tile->valid_cols == tile->cols;
   if (is_whole || m->kernel->is_first_revision) return;
   int64_t bytes = (int64_t)tile->rows * tile->cols * npu_size_of(tile->type);
@@ -129,7 +129,7 @@ void npu_load(npu_machine_t *m, const npu_instruction_t *in) {
   window_t w = open_window(m, in->view, tile);
   npu_matrix_t dst = oriented(&w, npu_valid(m, tile));
   npu_issue(m, NPU_PIPE_MTE2, npu_transfer_cost(NPU_GM, tile->memory, dst));
-  spoil_tile(m, tile);
+  poison_tile(m, tile);
   npu_writing(m, tile, dst);
   for (int64_t layer = 0; layer < w.layers; ++layer) {
     npu_matrix_t src = global_layer(&w, layer);
@@ -137,7 +137,7 @@ void npu_load(npu_machine_t *m, const npu_instruction_t *in) {
     npu_touch(m, NULL, src, NPU_READS);
     npu_copy(tile_layer(&w, dst, layer), src);
   }
-  finish_blocks(m, tile, dst);
+  pad_row_ends(m, tile, dst);
 }
 
 static void store_row(npu_machine_t *m, npu_matrix_t dst, npu_matrix_t src, bool accumulates) {

@@ -11,7 +11,7 @@ enum { CELL_BYTES = 32, PAGE_CELLS = 512, BUCKETS = 1 << 12 };
 // One event's access to some bytes of a cell. Records are linked by index; 0 ends a list.
 typedef struct {
   uint32_t next;
-  uint32_t bytes;  // A bit for each.
+  uint32_t bytes;  // A mask, with one bit for each byte of the cell.
   uint32_t event;
   npu_access_t access;
 } record_t;
@@ -33,7 +33,7 @@ typedef struct {
   npu_machine_t *m;
   const npu_tile_t *tile;
   npu_access_t access;
-} toucher_t;
+} touch_t;
 
 npu_shadow_t *npu_shadow_create(void) { return calloc(1, sizeof(npu_shadow_t)); }
 
@@ -85,7 +85,7 @@ static bool conflict(npu_access_t earlier, npu_access_t now) {
   return earlier != now || overwrites(now);
 }
 
-static _Noreturn void report_race(const toucher_t *t, const record_t *record, uintptr_t address) {
+static _Noreturn void report_race(const touch_t *t, const record_t *record, uintptr_t address) {
   npu_machine_t *m = t->m;
   const npu_event_t *other = &m->events[record->event];
   char place[32] = "global memory";
@@ -107,7 +107,7 @@ static bool contains(npu_span_t outer, npu_span_t inner) {
 
 // A tile that is written and then read is live in between. Views of it or around it may write to
 // it meanwhile; scratch, or a tile that straddles its edge, may not.
-static void check_still_live(const toucher_t *t, const record_t *record) {
+static void check_still_live(const touch_t *t, const record_t *record) {
   if (!t->tile->written_by || record->event <= t->tile->written_by) return;
   const npu_event_t *other = &t->m->events[record->event];
   npu_span_t span = npu_span_of(t->tile);
@@ -119,7 +119,7 @@ static void check_still_live(const toucher_t *t, const record_t *record) {
 }
 
 // Whether whatever conflicts with the record would also conflict with the current access.
-static bool supersedes(const toucher_t *t, const record_t *record) {
+static bool supersedes(const touch_t *t, const record_t *record) {
   if (overwrites(t->access)) return true;
   if (record->access != t->access || record->event < t->m->first_event_of_block) return false;
   const npu_event_t *then = &t->m->events[record->event];
@@ -127,8 +127,10 @@ static bool supersedes(const toucher_t *t, const record_t *record) {
   return then->core == now->core && then->pipe == now->pipe;
 }
 
-// Checks the access against one record and trims that. Returns the bytes that need no new record.
-static uint32_t meet(const toucher_t *t, record_t *record, uint32_t bytes, uintptr_t address) {
+// Checks the access against one record, and takes from the record the bytes that the access
+// supersedes. Returns the bytes for which the access needs no record of its own.
+static uint32_t check_record(const touch_t *t, record_t *record, uint32_t bytes,
+                             uintptr_t address) {
   bool of_earlier_block = record->event < t->m->first_event_of_block;
   if (t->tile && of_earlier_block) record->bytes = 0;  // That block had buffers of its own.
   uint32_t shared = record->bytes & bytes;
@@ -138,18 +140,19 @@ static uint32_t meet(const toucher_t *t, record_t *record, uint32_t bytes, uintp
   }
   if (t->tile && t->access == NPU_READS && overwrites(record->access)) check_still_live(t, record);
   if (supersedes(t, record)) record->bytes &= ~bytes;
-  // Nothing is ever ordered after another block, so its like access speaks for this one.
+  // Nothing is ever ordered after another block's access. If that is of the same kind as this one,
+  // it already races with all that this one could.
   return of_earlier_block && record->access == t->access ? record->bytes & bytes : 0;
 }
 
-static void touch_cell(const toucher_t *t, uintptr_t address, uint32_t bytes) {
+static void touch_cell(const touch_t *t, uintptr_t address, uint32_t bytes) {
   npu_shadow_t *shadow = t->m->shadow;
   uint32_t *cell = find_cell(t->m, address / CELL_BYTES);
   uint32_t covered = 0;
   for (uint32_t *link = cell; *link;) {
     uint32_t index = *link;
     record_t *record = &shadow->records[index];
-    covered |= meet(t, record, bytes, address);
+    covered |= check_record(t, record, bytes, address);
     if (record->bytes) {
       link = &record->next;
     } else {
@@ -161,7 +164,7 @@ static void touch_cell(const toucher_t *t, uintptr_t address, uint32_t bytes) {
   if (bytes & ~covered) add_record(t->m, cell, bytes & ~covered, t->access);
 }
 
-static void touch_run(const toucher_t *t, uintptr_t begin, uintptr_t end) {
+static void touch_run(const touch_t *t, uintptr_t begin, uintptr_t end) {
   for (uintptr_t cell = begin - begin % CELL_BYTES; cell < end; cell += CELL_BYTES) {
     uint32_t bytes = UINT32_MAX;
     if (cell < begin) bytes &= UINT32_MAX << (begin - cell);
@@ -171,7 +174,7 @@ static void touch_run(const toucher_t *t, uintptr_t begin, uintptr_t end) {
 }
 
 void npu_touch(npu_machine_t *m, const npu_tile_t *tile, npu_matrix_t region, npu_access_t access) {
-  const toucher_t toucher = {m, tile, access};
+  const touch_t touch = {m, tile, access};
   int size = npu_size_of(region.type);
   if (region.across.inner != size || (region.cols == 1 && region.down.inner == size)) {
     region = npu_transposed(region);
@@ -181,7 +184,7 @@ void npu_touch(npu_machine_t *m, const npu_tile_t *tile, npu_matrix_t region, np
     size_t bytes = (size_t)(run < region.cols - col ? run : region.cols - col) * size;
     for (int row = 0; row < region.rows; ++row) {
       uintptr_t begin = (uintptr_t)npu_at(&region, row, col);
-      touch_run(&toucher, begin, begin + bytes);
+      touch_run(&touch, begin, begin + bytes);
     }
   }
 }

@@ -10,8 +10,8 @@ typedef enum {
   NPU_READS,
   NPU_WRITES,
   NPU_CLOBBERS,  // Writes scratch values.
-  NPU_ATOMIC,    // Conflicts with all but its like.
-  NPU_RESTATES,  // Writes what is there already, so its order against other writes is moot.
+  NPU_ATOMIC,    // Conflicts with every access but another atomic one.
+  NPU_RESTATES,  // Writes what is there already, so it cannot race with an earlier write.
 } npu_access_t;
 
 npu_shadow_t *npu_shadow_create(void);

@@ -40,7 +40,7 @@ static void append_standard_includes(text_t *out, const char *source) {
   }
 }
 
-// Of a name, a string literal or else one character.
+// A token is a name, a string literal, or else one character.
 static int token_length(const char *at) {
   int length = 1;
   while (is_name_part(*at) && is_name_part(at[length])) ++length;

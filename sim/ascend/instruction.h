@@ -108,10 +108,10 @@ typedef struct {
   npu_pad_t pad;
   int rows, cols;
   int valid_rows, valid_cols;
-  bool is_static;       // Wholly valid by its type, which the library needs for its fast paths.
-  int64_t address;      // Negative until assigned.
+  bool is_static;   // Its C++ type says that it is all valid. The vendor's fast paths need that.
+  int64_t address;  // Negative until assigned.
   uint32_t written_by;  // The last event that wrote through this very object, or 0.
-  bool must_fit_whole;  // A run-time address may make a view whose unused rows overhang.
+  bool must_fit_whole;  // Only with a constant address. Else unused rows may pass the memory's end.
 } npu_tile_t;
 
 // A window of global memory. Strides count elements.
@@ -148,7 +148,8 @@ typedef struct {
   void (*vector)(void *);
   void *arguments;
   uint32_t block_count;
-  bool is_first_revision;  // Of tdkit's own output, which is spared the rules found since.
+  bool is_first_revision;  // It is revision 1 of tdkit's output, to which two newer rules do not
+                           // apply.
 } npu_kernel_t;
 
 // Runs the kernel at once. A finding is kept for the stream's next synchronisation.
@@ -159,6 +160,7 @@ NPU_API npu_position_t npu_position(void);
 NPU_API void npu_execute(const npu_instruction_t *instruction);
 NPU_API void *npu_tile_element(npu_tile_t *tile, int64_t index, bool writes, npu_site_t site);
 NPU_API void npu_global_element(const void *address, int size, bool writes, npu_site_t site);
+// TD_KEEP and TD_DROP: between the two, any write to the tile's bytes is a finding.
 NPU_API void npu_keep(const npu_tile_t *tile, npu_site_t site);
 NPU_API void npu_drop(const npu_tile_t *tile, npu_site_t site);
 NPU_API void npu_set_flag(npu_pipe_t from, npu_pipe_t to, int id, npu_site_t site);

@@ -27,8 +27,9 @@ enum {
 // What rtGetC2cCtrlAddr hands out, and so what a kernel must pass on.
 #define NPU_CONTROL_ADDRESS UINT64_C(0xc2c0000)
 
-// Events are numbered from 1 in the order of issue. A pipe's events finish in no given order, but
-// flags and barriers wait for all of them, so one number a pipe says what is known to be over.
+// A vector clock. An event is one issued instruction, and events are numbered from 1. Those of a
+// pipe may finish in any order, but flags and barriers wait for all of them. So one number for each
+// pipe is enough: all its events up to that one are known to have finished.
 typedef struct {
   uint32_t finished[NPU_CORES][NPU_PIPES];
   uint32_t waits[NPU_CORES];  // How many cross-core waits each core is known to have passed.
@@ -44,13 +45,13 @@ typedef struct {
   npu_site_t site;
   double start;
   float cycles;
-  npu_span_t written;  // Of its on-chip destination.
+  npu_span_t written;  // The bytes of its on-chip destination.
   uint16_t block;
   uint8_t core, pipe;
 } npu_event_t;
 
 typedef struct {
-  npu_clock_t clock;  // Holds for the next instruction to start.
+  npu_clock_t clock;  // What is known to have finished when its next instruction starts.
   uint32_t last_event;
   double drained;  // The cycle by which all that was issued has finished.
 } npu_pipe_state_t;
@@ -64,10 +65,12 @@ typedef struct {
 // The counter behind one cross-core flag, from one core to one other.
 typedef struct {
   npu_flag_t pending[NPU_SIGNAL_DEPTH];
-  uint32_t taken_by_wait[NPU_SIGNAL_DEPTH];
+  uint32_t
+      taken_by_wait[NPU_SIGNAL_DEPTH];  // Which of the receiver's waits last emptied each entry.
   uint32_t sent, taken;
 } npu_channel_t;
 
+// A tile between its TD_KEEP and its TD_DROP.
 typedef struct {
   npu_memory_t memory;
   npu_span_t span;
@@ -87,12 +90,13 @@ typedef struct {
   npu_site_t awaited_at;
 } npu_core_t;
 
+// Shadow memory: the recent accesses to each byte (hazards.c).
 typedef struct npu_shadow npu_shadow_t;
 
 typedef struct {
   const npu_kernel_t *kernel;
   int block;
-  int vector_cores;  // That a block starts.
+  int vector_cores;  // How many each block runs on: 1 or 2.
   npu_core_t cores[NPU_CORES];
   npu_core_t *core;  // The running one.
   uint8_t *buffers[NPU_CORES][NPU_GM];
@@ -105,7 +109,7 @@ typedef struct {
   uint32_t event_count, event_capacity;
   uint32_t first_event_of_block;
   npu_shadow_t *shadow;
-  bool input_holds_poison;  // Then poison in an output proves nothing.
+  bool input_holds_poison;  // A tensor held poison (matrix.h), so storing some is no finding.
 
   double *rows[3];  // Room for the decoded elements of any tile.
   uint64_t scalar;  // Room for the current instruction's scalar operand, encoded.

@@ -14,7 +14,8 @@ enum {
   NPU_FRACTAL_ROWS = 16,
 };
 
-// Indices come in groups of 2^shift: `inner` bytes apart in a group, `outer` between groups.
+// The byte offsets along one axis. Indices come in groups of 2^shift, such as the columns of a
+// fractal: neighbours in a group are `inner` bytes apart, and the groups `outer` bytes.
 typedef struct {
   int shift;
   int64_t inner, outer;
@@ -27,6 +28,7 @@ typedef struct {
   int rows, cols;
 } npu_matrix_t;
 
+// An axis that is one group.
 static inline npu_axis_t npu_even_axis(int64_t step) { return (npu_axis_t){30, step, 0}; }
 
 static inline int64_t npu_axis_offset(npu_axis_t axis, int index) {

@@ -16,7 +16,7 @@ typedef enum {
 void *npu_memory_allocate(size_t bytes);
 bool npu_memory_release(void *address);
 
-// What the range lies wholly within.
+// The kind of allocation that holds all of the range; NPU_UNMAPPED if no one allocation does.
 npu_region_t npu_memory_find(const void *address, size_t bytes);
 
 // Notes that the host writes to the range. Fails if that is unmapped.

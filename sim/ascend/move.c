@@ -25,7 +25,7 @@ static void check_fractal_alignment(npu_machine_t *m, const npu_instruction_t *i
 }
 
 // Moves the whole destination, whatever its valid region.
-static void feed_cube(npu_machine_t *m, const npu_instruction_t *in) {
+static void move_l1_to_l0(npu_machine_t *m, const npu_instruction_t *in) {
   npu_require_type(m, in->dst, NPU_TYPE(in->a->type));
   check_fractal_alignment(m, in);
   npu_matrix_t dst = npu_whole(m, in->dst);
@@ -36,7 +36,7 @@ static void feed_cube(npu_machine_t *m, const npu_instruction_t *in) {
   npu_copy(npu_writing(m, in->dst, dst), src);
 }
 
-static void recycle_accumulator(npu_machine_t *m, const npu_instruction_t *in) {
+static void move_l0c_to_l1(npu_machine_t *m, const npu_instruction_t *in) {
   NPU_REQUIRE(m, in->form == NPU_MOVE && in->dst->layout == NPU_NZ,
               "is modelled from L0C only as a TMOV to an NZ tile");
   npu_require_type(m, in->a, NPU_TYPE(NPU_F32));
@@ -84,9 +84,9 @@ void npu_move(npu_machine_t *m, const npu_instruction_t *in) {
   NPU_REQUIRE(m, in->row + dst->rows <= src->rows && in->col + dst->cols <= src->cols,
               "reaches past the end of its source");
   if (src->memory == NPU_L1 && (dst->memory == NPU_L0A || dst->memory == NPU_L0B)) {
-    feed_cube(m, in);
+    move_l1_to_l0(m, in);
   } else if (src->memory == NPU_L0C && dst->memory == NPU_L1) {
-    recycle_accumulator(m, in);
+    move_l0c_to_l1(m, in);
   } else {
     NPU_REQUIRE(m, src->memory == NPU_UB && dst->memory == NPU_UB, "cannot move %s to %s",
                 npu_memory_names[src->memory], npu_memory_names[dst->memory]);

@@ -25,8 +25,9 @@ static bool core_has(const npu_core_t *core, npu_pipe_t pipe) {
   return pipe != NPU_PIPE_ALL && (core->index == 0) != (pipe == NPU_PIPE_V);
 }
 
-// The scalar unit hands out every instruction, a cycle each, so a pipe learns all that it has
-// waited for. Its own reads and writes are not part of that: they need a flag like any others.
+// The scalar unit issues every instruction, at one a cycle, so each pipe inherits all that the
+// scalar unit has waited for. Its own reads and writes are not inherited: they need a flag like any
+// others.
 static npu_pipe_state_t *dispatch(npu_machine_t *m, npu_pipe_t pipe) {
   NPU_REQUIRE(m, core_has(m->core, pipe), "needs pipe %s, which this core lacks",
               npu_pipe_names[pipe]);
@@ -122,7 +123,8 @@ void npu_set_flag(npu_pipe_t from, npu_pipe_t to, int id, npu_site_t site) {
   *flag = (npu_flag_t){drained_clock(m, from), site, true};
 }
 
-// A set issued after its wait would work only while the waiting pipe's queue has room.
+// The set must already have been issued. The other order would work on the hardware only while the
+// waiting pipe's queue has room, so it counts as a deadlock.
 void npu_wait_flag(npu_pipe_t from, npu_pipe_t to, int id, npu_site_t site) {
   npu_machine_t *m = npu_enter("wait_flag", site);
   npu_flag_t *flag = find_flag(m, from, to, id);
@@ -147,7 +149,8 @@ static void check_signal(npu_machine_t *m, int id) {
               id);
 }
 
-// The counter overflows under some timing unless the wait that makes room is ordered before.
+// A flag counts at most NPU_SIGNAL_DEPTH signals. It could overflow under some timing unless the
+// wait that makes room for this signal is known to be over.
 static void send(npu_machine_t *m, const npu_clock_t *clock, int receiver, int id) {
   npu_channel_t *channel = &m->cores[receiver].inbox[m->core->index][id];
   uint32_t slot = channel->sent % NPU_SIGNAL_DEPTH;
@@ -179,8 +182,8 @@ void npu_signal_cores(npu_pipe_t pipe, uint64_t message, npu_site_t site) {
   }
 }
 
-// The cube core waits for both vector cores. So does a vector core if it has itself signalled the
-// flag in their mode, and otherwise it waits for the cube core.
+// Whose signals a wait takes. The cube core takes those of both vector cores. So does a vector core
+// that has itself signalled this flag in mode VECTORS_OF_A_BLOCK; otherwise it takes the cube's.
 static bool waits_for_vectors(const npu_core_t *core, int id) {
   const npu_channel_t *own = &core->inbox[core->index][id];
   return core->index == 0 || own->taken < own->sent;

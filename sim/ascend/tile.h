@@ -27,10 +27,11 @@ void npu_require_type(npu_machine_t *m, const npu_tile_t *tile, unsigned types);
 void npu_require_rows(npu_machine_t *m, const npu_tile_t *tile, npu_type_t type, int rows,
                       int cols);
 
-// Reports operands that share bytes. With `may_coincide`, element for element is allowed.
+// Reports operands that share bytes. With `may_coincide`, they may lie exactly on each other.
 void npu_require_apart(npu_machine_t *m, const npu_tile_t *a, const npu_tile_t *b,
                        bool may_coincide);
 
+// All of the tile, and its valid region.
 npu_matrix_t npu_whole(npu_machine_t *m, const npu_tile_t *tile);
 npu_matrix_t npu_valid(npu_machine_t *m, const npu_tile_t *tile);
 
@@ -38,7 +39,7 @@ npu_matrix_t npu_valid(npu_machine_t *m, const npu_tile_t *tile);
 npu_matrix_t npu_reading(npu_machine_t *m, const npu_tile_t *tile, npu_matrix_t region);
 npu_matrix_t npu_writing(npu_machine_t *m, npu_tile_t *tile, npu_matrix_t region);
 
-// Spoils the instruction's scratch tile, which must have `bytes` and overlap no other operand.
+// Poisons the instruction's scratch tile, which must have `bytes` and overlap no other operand.
 void npu_use_scratch(npu_machine_t *m, const npu_instruction_t *in, const npu_tile_t *scratch,
                      int bytes);
 

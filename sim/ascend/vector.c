@@ -48,8 +48,8 @@ void npu_elementwise(npu_machine_t *m, const npu_instruction_t *in) {
 }
 
 // The first `rows` x `cols` of a tile that is about to be repeated.
-static npu_matrix_t narrow_source(npu_machine_t *m, const npu_instruction_t *in,
-                                  const npu_tile_t *tile, int rows, int cols) {
+static npu_matrix_t repeated_source(npu_machine_t *m, const npu_instruction_t *in,
+                                    const npu_tile_t *tile, int rows, int cols) {
   npu_require_type(m, tile, NPU_TYPE(in->dst->type));
   NPU_REQUIRE(m, tile->valid_rows >= rows && tile->valid_cols >= cols,
               "needs %dx%d valid elements to repeat", rows, cols);
@@ -57,8 +57,8 @@ static npu_matrix_t narrow_source(npu_machine_t *m, const npu_instruction_t *in,
   return npu_reading(m, tile, npu_part(npu_whole(m, tile), 0, 0, rows, cols));
 }
 
-// Either source may be the narrow one; the other has the destination's extents.
-static const npu_tile_t *narrow_operand(const npu_instruction_t *in) {
+// The source that a broadcast repeats. It may be either; the other has the destination's extents.
+static const npu_tile_t *repeated_operand(const npu_instruction_t *in) {
   bool a_is_full = in->a->layout == NPU_ROW_MAJOR && in->a->valid_rows == in->dst->valid_rows &&
                    in->a->valid_cols == in->dst->valid_cols;
   return in->b && a_is_full ? in->b : in->a;
@@ -67,15 +67,16 @@ static const npu_tile_t *narrow_operand(const npu_instruction_t *in) {
 static void expand(npu_machine_t *m, const npu_instruction_t *in, npu_matrix_t repeated) {
   if (!in->b) {
     npu_copy(npu_writing(m, in->dst, npu_valid(m, in->dst)), repeated);
-  } else if (narrow_operand(in) == in->b) {
+  } else if (repeated_operand(in) == in->b) {
     combine(m, in, full_source(m, in, in->a, in->dst), repeated);
   } else {
     combine(m, in, repeated, full_source(m, in, in->b, in->dst));
   }
 }
 
-// From 256 rows up, the library spreads a column in batches. It counts them after rounding the rows
-// up to 8, so a last batch that lacks fewer than 8 rows is done in full.
+// From 256 rows up, the vendor's library spreads a column in batches of 240 rows. It counts the
+// batches after rounding the rows up to 8, so it writes all 240 of a last batch that is short by
+// fewer than 8.
 enum { MAX_UNBATCHED_ROWS = 255, BATCH_ROWS = 240 };
 
 static void check_last_batch(npu_machine_t *m, const npu_tile_t *dst) {
@@ -91,7 +92,7 @@ static void check_last_batch(npu_machine_t *m, const npu_tile_t *dst) {
 // Arithmetic repeats one 32-byte block along each row, so a column is first spread into blocks.
 void npu_row_expand(npu_machine_t *m, const npu_instruction_t *in) {
   begin(m, in);
-  const npu_tile_t *tile = narrow_operand(in);
+  const npu_tile_t *tile = repeated_operand(in);
   int rows = in->dst->valid_rows;
   int width = 1;
   if (!in->b) {
@@ -106,16 +107,16 @@ void npu_row_expand(npu_machine_t *m, const npu_instruction_t *in) {
     NPU_REQUIRE(m, tile->cols == width && !in->scratch,
                 "repeats a column-major column, or without scratch rows of 32 bytes");
   }
-  npu_matrix_t repeated = narrow_source(m, in, tile, rows, width);
+  npu_matrix_t repeated = repeated_source(m, in, tile, rows, width);
   repeated.across = (npu_axis_t){__builtin_ctz(width), repeated.across.inner, 0};
   expand(m, in, repeated);
 }
 
 void npu_col_expand(npu_machine_t *m, const npu_instruction_t *in) {
   begin(m, in);
-  const npu_tile_t *tile = narrow_operand(in);
+  const npu_tile_t *tile = repeated_operand(in);
   NPU_REQUIRE(m, tile->layout == NPU_ROW_MAJOR, "repeats a row of a row-major tile");
-  npu_matrix_t repeated = narrow_source(m, in, tile, 1, in->dst->valid_cols);
+  npu_matrix_t repeated = repeated_source(m, in, tile, 1, in->dst->valid_cols);
   repeated.down = npu_even_axis(0);
   expand(m, in, repeated);
 }

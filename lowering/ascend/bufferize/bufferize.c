@@ -2,16 +2,22 @@
 // inside a loop over this core's programs. Each result gets a new buffer and each carried value is
 // copied, which keeps this simple; td-ascend-coalesce takes the waste out again.
 //
+//   %x = tile.read %p      %a = tile.buffer
+//   %y = math.exp %x   =>  tile.pto "TLOAD" (tile.view %a), (tile.global %p)
+//                          %b = tile.buffer
+//                          tile.pto "TEXP" (tile.view %b), (tile.view %a)
+//
 // Needs:    td-ascend-split-rows.
 // Promises: no tensors. The code still means what it would if each instruction finished before the
-//           next began. What stands for a marked op has its mark, as have its buffers.
+//           next began. New ops and buffers inherit the ascend.strips mark of their tensor op.
 #include "lowering/ascend/bufferize/bufferize.h"
 
 #include "lowering/analysis/slice.h"
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 
-// Integers that only scalar loops use, addresses above all, never need a buffer.
+// Finds the integer tensors, mostly addresses, that only scalar loops use. Those loops compute each
+// element as they need it, so these tensors get no buffer.
 static map_t find_unstored(arena_t *arena, MlirOperation function) {
   ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   map_t unstored = {arena};
@@ -109,7 +115,8 @@ static bool bufferize(pass_t *pass, MlirOperation function) {
                     {arena}, programs, .unstored = find_unstored(arena, function)};
   lower_block(&z, ir_body(programs, 0));
   slice_keep_only(arena, function, order_filter(arena, function, is_kept));
-  // The scalar unit has no math functions. They come last, as scalar loops may have made more.
+  // The scalar unit has no math functions, so those of scalars go through the vector unit. This
+  // comes last, since the scalar loops may have made more of them.
   ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     b = ir_builder_before(arena, ops.at[i]);

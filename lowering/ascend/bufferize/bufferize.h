@@ -9,15 +9,15 @@
 typedef struct {
   arena_t *arena;
   ir_builder_t *b;
-  map_t buffers;           // From a tensor. One without is computed wherever it is needed.
+  map_t buffers;           // Each tensor's buffer. One that has none is computed at each use.
   map_t ranges;            // From the type of a td.range to the one buffer that holds it.
   MlirOperation programs;  // The loop over programs.
-  MlirAttribute strips;    // The mark of the op in hand, which its buffers get.
+  MlirAttribute strips;    // The ASCEND_STRIPS mark that new ops and buffers get, or null.
   map_t unstored;          // The ops whose results only scalar loops want.
 } bufferizer_t;
 
-// What is made between these two runs for the strips of `mark`, unless an enclosing op already
-// does. The handle is the first op to mark, if any.
+// The ops built between these two calls get the ASCEND_STRIPS `mark`, unless an enclosing pair of
+// calls already gives them one. Pass the result of the first to the second.
 MlirOperation strips_begin(bufferizer_t *z, MlirAttribute mark);
 void strips_end(bufferizer_t *z, MlirOperation first);
 
@@ -28,8 +28,10 @@ MlirOperation bufferize_programs(arena_t *arena, MlirOperation function);
 
 // variables.c
 
+// Gives a buffer to each tensor that a loop carries or a branch yields.
 void variables_declare(bufferizer_t *z, MlirOperation control);
-void variables_assign(bufferizer_t *z, MlirOperation op);  // A control op or a terminator.
+// Copies the operands of a control op or a terminator to those buffers.
+void variables_assign(bufferizer_t *z, MlirOperation op);
 
 // tiles.c: buffers, views and instructions.
 
@@ -38,7 +40,9 @@ void variables_assign(bufferizer_t *z, MlirOperation op);  // A control op or a 
 typedef struct {
   MlirType element;  // As stored: an i1 is an f32 that is 0 or 1, and a pointer is an i64.
   int64_t rows, columns;
-  int64_t pitch;  // The same for elements of 2 and 4 bytes, so that one mask suits both.
+  // The elements from one row to the next. It is the same for elements of 2 and 4 bytes, so that
+  // one comparison's mask can select either.
+  int64_t pitch;
 } matrix_t;
 
 matrix_t matrix_of(MlirType tensor);
@@ -46,9 +50,12 @@ matrix_t matrix_of(MlirType tensor);
 static inline int64_t matrix_bytes(matrix_t m) {
   return m.rows * m.pitch * ir_element_bytes(m.element);
 }
-int matrix_long_axis(MlirType tensor, int before);  // -1 if there is none.
 
-// A tile's place and capacity. The valid region is given apart.
+// The last axis below `before` that is longer than 1; -1 if there is none.
+int matrix_long_axis(MlirType tensor, int before);
+
+// Where a tile lies, and its full shape. A view adds the valid region: the rows and columns that an
+// instruction works on.
 typedef struct {
   MlirValue buffer;
   MlirValue offset;  // In bytes; null for 0.
@@ -62,6 +69,8 @@ tile_t tile_moved(ir_builder_t *b, tile_t tile, MlirValue count, int64_t bytes);
 
 MlirValue pto_buffer(bufferizer_t *z, memory_t memory, int64_t bytes);
 MlirValue pto_buffer_for(bufferizer_t *z, MlirType tensor);
+
+// These make a tile.view, or the last a tile.global.
 MlirValue view_part(ir_builder_t *b, tile_t tile, MlirValue rows, MlirValue columns);
 MlirValue view_static(ir_builder_t *b, tile_t tile, int64_t rows, int64_t columns);
 MlirValue view_whole(ir_builder_t *b, tile_t tile);
@@ -77,19 +86,21 @@ void pto_build(ir_builder_t *b, instruction_t instruction, const char *mode, ir_
 #define PTO(b, instruction, ...) pto_build(b, instruction, NULL, IR_VALUES(__VA_ARGS__))
 void pto_copy(ir_builder_t *b, MlirValue to, MlirValue from);
 
-// control.c: control flow that vanishes where its condition or its count is known:
+// control.c: branches and loops that fold away where their condition or count is a constant. This
+// loop runs once for each arm that is to be built:
 //
 //   for (branch_t branch = branch_on(x); branch_next(b, &branch);) if (branch.holds) ...
 typedef struct {
   MlirValue condition;
   MlirOperation op;
-  int arms;  // Begun so far.
-  bool holds;
+  int arms;    // How many have been begun.
+  bool holds;  // The arm being built is the one in which the condition holds.
 } branch_t;
 
 static inline branch_t branch_on(MlirValue condition) { return (branch_t){condition}; }
 bool branch_next(ir_builder_t *b, branch_t *branch);
 
+// A loop in steps of 1. If it is known to run once, only its index exists.
 ir_loop_t count_begin(ir_builder_t *b, MlirValue first, MlirValue end);
 static inline ir_loop_t count_to(ir_builder_t *b, int64_t end) {
   MlirValue zero = ir_i32(b, 0);
@@ -112,6 +123,7 @@ void store_real_part(ir_builder_t *b, const window_t *window, tile_t tile, trans
 
 // Whether load_and_clear can take `window`, whose padding is `padding`.
 MlirValue can_load_and_clear(ir_builder_t *b, const window_t *window, MlirValue padding);
+// Loads the real part in one transfer, and fills the rest of `tile` with zeros.
 void load_and_clear(ir_builder_t *b, const window_t *window, tile_t tile);
 
 // Moves `count` rows of `window`, from `first` on, to or from the start of `tile`.
@@ -126,18 +138,23 @@ void move_whole(ir_builder_t *b, const window_t *window, tile_t tile, int64_t co
 
 // The buffer of `tensor`, filled now if it has none.
 MlirValue vector_buffer_of(bufferizer_t *z, MlirValue tensor);
+// Whether instructions can compute the elementwise `op`, so that it needs no scalar loop.
 bool vector_unit_has(MlirOperation op);
+// Whether `op` is left to its users, which can often do without a buffer for it.
 bool vector_makes_on_demand(MlirOperation op);
+// Computes the first result of `op`, and returns its buffer.
 MlirValue vector_compute(bufferizer_t *z, MlirOperation op);
-int vector_transposed_axis(MlirType tensor);  // Of its rows, if TTRANS takes it; else -1.
+// The axis that counts the rows of `tensor`, if TTRANS can transpose it; else -1.
+int vector_transposed_axis(MlirType tensor);
 MlirValue vector_transpose(bufferizer_t *z, MlirValue buffer, matrix_t source);
+// If `op` is a math function of a scalar, computes it on a tile that is filled with the scalar.
 void bufferize_scalar_math(bufferizer_t *z, MlirOperation op);
 
 // reductions.c
 
 void bufferize_reduce(bufferizer_t *z, MlirOperation reduce);
 
-// scalar_loops.c: anything at all, one element at a time.
+// scalar_loops.c: the fallback for any op, one element at a time.
 
 typedef struct {
   MlirValue at[IR_MAX_RANK];  // i32
@@ -149,6 +166,7 @@ typedef struct {
   int rank;
 } nest_t;
 
+// Opens a loop for each axis of `tensor`.
 nest_t nest_begin(ir_builder_t *b, MlirType tensor);
 void nest_end(ir_builder_t *b, const nest_t *nest);
 MlirValue element_get(ir_builder_t *b, MlirValue buffer, MlirType tensor,
@@ -156,7 +174,9 @@ MlirValue element_get(ir_builder_t *b, MlirValue buffer, MlirType tensor,
 void element_set(ir_builder_t *b, MlirValue buffer, MlirType tensor, const position_t *position,
                  MlirValue scalar);
 MlirValue element_first(bufferizer_t *z, MlirValue value);
+// Computes all of `result` into a new buffer, which it returns.
 MlirValue element_compute_all(bufferizer_t *z, MlirValue result);
+// Reduces or scans one line of the operands of `op`. `position` has every axis but the op's own.
 ir_values_t element_fold(bufferizer_t *z, MlirOperation op, position_t position);
 void bufferize_by_element(bufferizer_t *z, MlirOperation op);
 

@@ -29,7 +29,7 @@ static MlirOperation dot_of(arena_t *arena, MlirValue sum) {
 
 static MlirType operand_type(MlirOperation dot) { return dot_element(dot, DOT_LHS); }
 
-// A tile of one matrix of a batch.
+// A rectangle in one matrix of a batch. The arrays hold the row, then the column.
 typedef struct {
   MlirValue batch, start[2];
   int64_t size[2];
@@ -85,6 +85,7 @@ static access_t as_in_memory(MlirOperation read) {
   return access;
 }
 
+// A load to L1 fills the rest of a row's last 32 bytes with zeros, which nothing can replace.
 static void check_padding(ir_builder_t *b, const access_t *access, const window_t *window) {
   int64_t block = ASCEND_BLOCK_BYTES / ir_element_bytes(access->element);
   MlirValue is_zero = window_is_zero(b, access->padding);
@@ -95,29 +96,30 @@ static void check_padding(ir_builder_t *b, const access_t *access, const window_
       "multiple of 32 bytes");
 }
 
-static tile_t fractal_at(ir_builder_t *b, tile_t strip, MlirValue row) {
-  strip.rows = ASCEND_FRACTAL_ROWS;
-  return tile_moved(b, strip, row, ASCEND_BLOCK_BYTES);
+static tile_t fractal_at(ir_builder_t *b, tile_t band, MlirValue row) {
+  band.rows = ASCEND_FRACTAL_ROWS;
+  return tile_moved(b, band, row, ASCEND_BLOCK_BYTES);
 }
 
-static void pad_strip(ir_builder_t *b, tile_t strip, extent_t rows, MlirValue padding) {
+static void pad_band(ir_builder_t *b, tile_t band, extent_t rows, MlirValue padding) {
   ir_loop_t row = ir_for_begin(b, rows.first, rows.end, ir_i32(b, ASCEND_FRACTAL_ROWS), IR_NONE);
-  PTO(b, PTO_TEXPANDS, view_whole(b, fractal_at(b, strip, row.index)), padding);
+  PTO(b, PTO_TEXPANDS, view_whole(b, fractal_at(b, band, row.index)), padding);
   count_end(b, row);
 }
 
-// For any bounds, stride and padding. An NZ tile is a sequence of strips that are 32 bytes wide. A
-// load or a fill takes at least a fractal, 16 rows of a strip, and may spoil those that it does not
-// want. So this goes upwards through memory, where each step repairs what the one before spoiled.
-// The last may reach into the spare bytes after the tile.
+// The slow load, for any bounds, stride and padding. An NZ tile is a sequence of bands that are 32
+// bytes wide. A load or a fill covers at least one fractal, 16 rows of a band, and may overwrite
+// the rows of it that were not asked for. So this works towards higher addresses, where each step
+// rewrites what the one before overwrote. The last step may reach into the spare fractal after the
+// tile.
 static void load_by_fractals(ir_builder_t *b, const window_t *window, tile_t tile,
                              MlirValue padding) {
   int64_t width = ASCEND_BLOCK_BYTES / ir_element_bytes(tile.element);
   MlirValue zero = ir_i32(b, 0);
-  ir_loop_t strips = count_to(b, tile.columns / width);
-  tile_t strip = tile_moved(b, tile, strips.index, tile.rows * ASCEND_BLOCK_BYTES);
-  strip.columns = width;
-  MlirValue column = ir_mul_int(b, strips.index, width);
+  ir_loop_t bands = count_to(b, tile.columns / width);
+  tile_t band = tile_moved(b, tile, bands.index, tile.rows * ASCEND_BLOCK_BYTES);
+  band.columns = width;
+  MlirValue column = ir_mul_int(b, bands.index, width);
   window_t part = *window;
   part.origin = access_advance(b, window->origin, ir_resize_signed(b, column, 64));
   part.columns.end = ir_binary_int(b, OP_MINSI, ir_sub(b, window->columns.end, column), width);
@@ -126,15 +128,15 @@ static void load_by_fractals(ir_builder_t *b, const window_t *window, tile_t til
   part.rows.end = ir_select(b, part.has_any, window->rows.end, zero);
 
   if (!ir_equals_int(window->rows.first, 0))
-    pad_strip(b, strip, (extent_t){zero, part.rows.first}, padding);
+    pad_band(b, band, (extent_t){zero, part.rows.first}, padding);
   MlirValue at_once = ir_i32(b, ASCEND_FRACTAL_ROWS);
   at_once = ir_select(b, window->is_regular, at_once, ir_i32(b, 1));
   ir_loop_t row = ir_for_begin(b, part.rows.first, part.rows.end, at_once, IR_NONE);
   MlirValue count = ir_binary(b, OP_MINSI, ir_sub(b, part.rows.end, row.index), at_once);
-  move_rows(b, &part, fractal_at(b, strip, row.index), row.index, count, TRANSFER_LOAD);
+  move_rows(b, &part, fractal_at(b, band, row.index), row.index, count, TRANSFER_LOAD);
   count_end(b, row);
-  pad_strip(b, strip, (extent_t){part.rows.end, ir_i32(b, tile.rows)}, padding);
-  count_end(b, strips);
+  pad_band(b, band, (extent_t){part.rows.end, ir_i32(b, tile.rows)}, padding);
+  count_end(b, bands);
 }
 
 static void load_piece(bufferizer_t *z, MlirOperation read, piece_t piece, tile_t tile) {
@@ -213,22 +215,22 @@ static MlirValue extract(bufferizer_t *z, int side, tile_t source, piece_t piece
 }
 
 // Brings a piece of an operand to L0A or L0B.
-static MlirValue stage_operand(bufferizer_t *z, MlirOperation dot, int side, piece_t piece) {
-  bool is_turned = false;
+static MlirValue operand_in_l0(bufferizer_t *z, MlirOperation dot, int side, piece_t piece) {
+  bool is_transposed = false;
   MlirOperation read = ir_producer(ir_operand(dot, side));
   for (; ir_is(read, OP_TD_TRANSPOSE); read = ir_producer(ir_operand(read, 0)))
-    is_turned = !is_turned;
-  is_turned ^= lies_transposed(read);
+    is_transposed = !is_transposed;
+  is_transposed ^= lies_transposed(read);
   tile_t source;
   if (ir_has_attr(read, ASCEND_RESIDENT)) {
     source = resident_matrix(z, read, piece.batch);
   } else {
-    piece_t stored = is_turned ? swapped(piece) : piece;
+    piece_t stored = is_transposed ? swapped(piece) : piece;
     source = new_tile(z, LAYOUT_NZ, operand_type(dot), stored.size);
     load_piece(z, read, stored, source);
     piece.start[0] = piece.start[1] = ir_i32(z->b, 0);
   }
-  if (is_turned)
+  if (is_transposed)
     source = (tile_t){source.buffer,  source.offset,  LAYOUT_ZN,
                       source.element, source.columns, source.rows};
   return extract(z, side, source, piece);
@@ -236,6 +238,7 @@ static MlirValue stage_operand(bufferizer_t *z, MlirOperation dot, int side, pie
 
 // Products.
 
+// Builds the loop along k that adds one piece of the product to `sum`.
 static void multiply(bufferizer_t *z, MlirOperation dot, piece_t piece, tile_t sum) {
   ir_builder_t *b = z->b;
   MlirType left_type = ir_type(ir_operand(dot, DOT_LHS));
@@ -247,9 +250,9 @@ static void multiply(bufferizer_t *z, MlirOperation dot, piece_t piece, tile_t s
   ir_loop_t loop = count_to(b, depth / step);
   MlirValue k = ir_mul_int(b, loop.index, step);
   MlirValue left =
-      stage_operand(z, dot, 0, (piece_t){piece.batch, {piece.start[0], k}, {piece.size[0], step}});
+      operand_in_l0(z, dot, 0, (piece_t){piece.batch, {piece.start[0], k}, {piece.size[0], step}});
   MlirValue right =
-      stage_operand(z, dot, 1, (piece_t){piece.batch, {k, piece.start[1]}, {step, piece.size[1]}});
+      operand_in_l0(z, dot, 1, (piece_t){piece.batch, {k, piece.start[1]}, {step, piece.size[1]}});
   MlirValue view = view_whole(b, sum);
   bool is_fresh = ir_is(ir_producer(ir_operand(dot, DOT_ACC)), OP_CONSTANT);
   MlirValue starts = is_fresh ? window_at_most(b, k, ir_i32(b, 0)) : ir_bool(b, false);

@@ -1,4 +1,5 @@
-// The hardware starts one block on each core, so a block takes many programs in turn.
+// The loop over programs. A launch starts only as many workers (blocks, or vector cores if there is
+// no cube) as run at once, so worker w runs programs w, w + workers, and so on.
 #include "lowering/ascend/bufferize/bufferize.h"
 
 MlirOperation bufferize_programs(arena_t *arena, MlirOperation function) {

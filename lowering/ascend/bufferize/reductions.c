@@ -30,8 +30,9 @@ static MlirValue reduce_matrix(bufferizer_t *z, MlirOperation reduce, op_t step)
   return buffer;
 }
 
-// The instructions hand NaN on. That is rare, so it is cheapest to look for it in their results
-// and to do those again one element at a time.
+// The instructions return NaN if any element is NaN, where maxnumf and minnumf ignore it. That is
+// rare, so it is cheapest to look for NaN in their results, and to redo those one element at a
+// time.
 static void redo_where_nan(bufferizer_t *z, MlirOperation reduce, MlirValue buffer) {
   ir_builder_t *b = z->b;
   MlirType type = ir_type(ir_result(reduce, 0));

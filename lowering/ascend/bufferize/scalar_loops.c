@@ -1,5 +1,5 @@
-// The slow but always right way: loops on the scalar unit. Values without a buffer, such as
-// tensors of addresses, are computed element by element where they are used.
+// The slow fallback that can compute any op: loops on the scalar unit. Values without a buffer,
+// such as tensors of addresses, are computed element by element where they are used.
 #include "lowering/analysis/axes.h"
 #include "lowering/ascend/bufferize/bufferize.h"
 
@@ -66,7 +66,8 @@ static ir_values_t operand_elements(bufferizer_t *z, MlirOperation op, const pos
 }
 
 // Where in its source the element of a reshape lies.
-static position_t before_reshape(ir_builder_t *b, MlirOperation op, const position_t *position) {
+static position_t position_before_reshape(ir_builder_t *b, MlirOperation op,
+                                          const position_t *position) {
   MlirType from = ir_type(ir_operand(op, 0));
   MlirType to = ir_type(ir_result(op, 0));
   position_t source;
@@ -84,10 +85,9 @@ static position_t before_reshape(ir_builder_t *b, MlirOperation op, const positi
   return source;
 }
 
-static position_t before_rearranging(bufferizer_t *z, MlirOperation op,
-                                     const position_t *position) {
+static position_t source_position(bufferizer_t *z, MlirOperation op, const position_t *position) {
   ir_builder_t *b = z->b;
-  if (ir_is(op, OP_TD_RESHAPE)) return before_reshape(b, op, position);
+  if (ir_is(op, OP_TD_RESHAPE)) return position_before_reshape(b, op, position);
   MlirType from = ir_type(ir_operand(op, 0));
   position_t source = *position;
   for (int axis = 0; axis < ir_rank(from); ++axis) {
@@ -109,10 +109,10 @@ static position_t before_rearranging(bufferizer_t *z, MlirOperation op,
 static MlirValue concatenated_element(bufferizer_t *z, MlirOperation op, position_t position) {
   ir_builder_t *b = z->b;
   int axis = (int)ir_int_attr(op, "axis", 0);
-  int64_t seam = ir_size(ir_type(ir_operand(op, 0)), axis);
-  MlirOperation branch = ir_if_begin(b, ir_cmpi_int(b, IR_SLT, position.at[axis], seam));
+  int64_t split = ir_size(ir_type(ir_operand(op, 0)), axis);
+  MlirOperation branch = ir_if_begin(b, ir_cmpi_int(b, IR_SLT, position.at[axis], split));
   ir_else(b, &branch, IR_VALUES(element_of(z, ir_operand(op, 0), &position)));
-  position.at[axis] = ir_add_int(b, position.at[axis], -seam);
+  position.at[axis] = ir_add_int(b, position.at[axis], -split);
   return ir_if_end(b, branch, IR_VALUES(element_of(z, ir_operand(op, 1), &position))).at[0];
 }
 
@@ -143,7 +143,7 @@ static MlirValue make_element(bufferizer_t *z, MlirValue value, const position_t
   if (ir_is(op, OP_TD_RANGE)) return position->at[0];
   if (ir_is(op, OP_TD_CONCAT)) return concatenated_element(z, op, *position);
   if (!ir_has(op, TRAIT_ELEMENTWISE) && !ir_is(op, OP_TD_GATHER)) {
-    position_t source = before_rearranging(z, op, position);
+    position_t source = source_position(z, op, position);
     return element_of(z, ir_operand(op, 0), &source);
   }
   ir_values_t operands = operand_elements(z, op, position, known);
@@ -193,7 +193,7 @@ static void set_results(bufferizer_t *z, MlirOperation op, const position_t *pos
   }
 }
 
-// Folds the line through `position`, which lacks the op's axis. A scan keeps every step.
+// A scan also stores the total after each step.
 ir_values_t element_fold(bufferizer_t *z, MlirOperation op, position_t position) {
   ir_builder_t *b = z->b;
   MlirType type = ir_type(ir_operand(op, 0));

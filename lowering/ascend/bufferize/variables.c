@@ -48,7 +48,8 @@ static int find_free_move(moves_t moves) {
   return -1;
 }
 
-// The assignments happen at once, and variables may be assigned to each other.
+// A parallel copy: all variables take their new values at once, and one's new value may be
+// another's old one. A cycle of such moves is broken with a spare buffer.
 void variables_assign(bufferizer_t *z, MlirOperation op) {
   moves_t moves = {0};
   for (int i = 0; i < ir_operand_count(op); ++i) {

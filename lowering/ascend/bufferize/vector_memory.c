@@ -9,7 +9,7 @@ typedef struct {
   MlirOperation op;
   access_t access;
   MlirType block;
-  int rows, columns;    // Axes.
+  int rows, columns;    // The block's axes for these; `rows` is -1 for a single row.
   position_t position;  // In the outer axes.
   tile_t tile;
   window_t window;
@@ -83,8 +83,9 @@ static void pad(bufferizer_t *z, plane_t *plane, extent_t rows, MlirValue column
   }
 }
 
-// A load fills the last 32 bytes of each row with zeros, and a vector instruction can only begin
-// after them.
+// Pads from the last real column of each row on. A load leaves zeros up to the next multiple of 32
+// bytes. A vector instruction can only begin there, so any other padding before it is set by
+// element.
 static void pad_row_ends(bufferizer_t *z, plane_t *plane) {
   ir_builder_t *b = z->b;
   int64_t block = ASCEND_BLOCK_BYTES / ir_element_bytes(plane->tile.element);
@@ -97,7 +98,7 @@ static void pad_row_ends(bufferizer_t *z, plane_t *plane) {
   count_end(b, row);
 }
 
-// Each row is a tile of its own, so that its load spoils no other.
+// A load may overwrite its whole tile, so here each row is a tile of its own.
 static void load_row_by_row(bufferizer_t *z, plane_t *plane) {
   ir_builder_t *b = z->b;
   const window_t *window = &plane->window;
@@ -116,6 +117,7 @@ static void load_row_by_row(bufferizer_t *z, plane_t *plane) {
     pad(z, plane, (extent_t){window->rows.end, ir_i32(b, plane->tile.rows)}, zero);
 }
 
+// Moves a plane that has padding or an irregular stride, but whose rows are contiguous.
 static void transfer_partly(bufferizer_t *z, plane_t *plane) {
   ir_builder_t *b = z->b;
   if (ir_is(plane->op, OP_TILE_WRITE)) {
@@ -131,6 +133,7 @@ static void transfer_partly(bufferizer_t *z, plane_t *plane) {
   }
 }
 
+// Moves a plane that one plain transfer cannot, by element if its rows are not contiguous.
 static void move_partly(bufferizer_t *z, plane_t *plane) {
   ir_builder_t *b = z->b;
   MlirValue transfers = ir_and(b, plane->can_transfer, plane->window.has_any);
@@ -200,7 +203,7 @@ static void move_block(bufferizer_t *z, MlirOperation op, const access_t *access
 }
 
 // Swaps the axes of a matrix that is contiguous down its columns, if TTRANS can swap them back.
-static bool turn(access_t *access) {
+static bool swap_if_column_major(access_t *access) {
   MlirType block = access_block(access);
   int rows = vector_transposed_axis(block);
   if (rows < 0 || access_contiguous_axis(access) != rows) return false;
@@ -210,16 +213,17 @@ static bool turn(access_t *access) {
 
 void bufferize_read(bufferizer_t *z, MlirOperation read) {
   access_t access = access_of(read);
-  bool turned = turn(&access);
+  bool swapped = swap_if_column_major(&access);
   MlirValue buffer = pto_buffer_for(z, access_block(&access));
   move_block(z, read, &access, buffer);
-  if (turned) buffer = vector_transpose(z, buffer, matrix_of(access_block(&access)));
+  if (swapped) buffer = vector_transpose(z, buffer, matrix_of(access_block(&access)));
   ir_map(&z->buffers, ir_result(read, 0), buffer);
 }
 
 void bufferize_write(bufferizer_t *z, MlirOperation write) {
   access_t access = access_of(write);
   MlirValue buffer = vector_buffer_of(z, access.value);
-  if (turn(&access)) buffer = vector_transpose(z, buffer, matrix_of(ir_type(access.value)));
+  if (swap_if_column_major(&access))
+    buffer = vector_transpose(z, buffer, matrix_of(ir_type(access.value)));
   move_block(z, write, &access, buffer);
 }

@@ -7,7 +7,7 @@
 // Limits of the instructions that repeat one row over many.
 enum { MAX_REPEATS = 255, MAX_REPEAT_PITCH = 2040, BATCH_ROWS = 240 };
 
-static bool fills_a_lane(MlirType element) {
+static bool has_16_or_32_bits(MlirType element) {
   return ir_bits(element) == 16 || ir_bits(element) == 32;
 }
 
@@ -15,7 +15,7 @@ bool vector_unit_has(MlirOperation op) {
   if (!ir_has(op, TRAIT_ELEMENTWISE)) return false;
   int from = ir_bits(ir_type(ir_operand(op, 0)));
   MlirType result = ir_type(ir_result(op, 0));
-  if (ir_is(op, OP_SELECT)) return fills_a_lane(matrix_of(result).element);
+  if (ir_is(op, OP_SELECT)) return has_16_or_32_bits(matrix_of(result).element);
   if (IR_IS_ANY(op, OP_CMPF, OP_BITCAST)) return true;
   if (ir_is(op, OP_CMPI)) return from == 32 && ir_int_attr(op, "predicate", 0) <= IR_SGE;
   if (from == 1 && IR_IS_ANY(op, OP_ANDI, OP_ORI, OP_XORI, OP_UITOFP)) return true;
@@ -43,7 +43,7 @@ static form_t form_of(MlirValue tensor) {
   matrix_t from = matrix_of(source);
   matrix_t to = matrix_of(ir_type(tensor));
   // A strip that is one element thick along the broadcast's axis repeats nothing.
-  if (!fills_a_lane(to.element) || ir_element_count(source) == to.rows * to.columns)
+  if (!has_16_or_32_bits(to.element) || ir_element_count(source) == to.rows * to.columns)
     return FORM_TILES;
   if (ir_size(source, matrix_long_axis(ir_type(tensor), ir_rank(source))) > 1)
     return from.rows == 1 ? FORM_PER_COLUMN : FORM_TILES;
@@ -75,8 +75,8 @@ static MlirValue view_rows(ir_builder_t *b, MlirValue buffer, matrix_t matrix, i
 }
 
 // Combines each row of the buffer `from` with its element of `column`. From 256 rows up, the
-// vendor's library works in batches, and does the last in full if it lacks fewer than 8 rows. That
-// would overrun `to`, so such a batch gets an instruction of its own.
+// vendor's library works in batches of 240 rows. If the last batch is short by fewer than 8 rows,
+// it writes all 240 and so overruns `to`. Such a batch gets an instruction of its own.
 static void combine_rows(bufferizer_t *z, instruction_t instruction, matrix_t matrix, MlirValue to,
                          MlirValue from, MlirValue column) {
   int64_t last_batch = matrix.rows % BATCH_ROWS;
@@ -111,6 +111,7 @@ static MlirValue number(ir_builder_t *b, MlirType element, int value) {
   return ir_is_float(element) ? ir_float(b, element, value) : ir_int(b, element, value);
 }
 
+// Fills a new buffer with a splat or a broadcast.
 static MlirValue expand(bufferizer_t *z, MlirValue tensor, form_t form) {
   matrix_t matrix = matrix_of(ir_type(tensor));
   if (form == FORM_SCALAR) return constant_matrix(z, matrix, stored_scalar(z, tensor));
@@ -128,6 +129,7 @@ static MlirValue expand(bufferizer_t *z, MlirValue tensor, form_t form) {
                IR_VALUES(source));
 }
 
+// A range is written one element at a time, so that is done once, before the loop over programs.
 static MlirValue range_buffer(bufferizer_t *z, MlirValue range) {
   MlirValue buffer = {map_get(&z->ranges, ir_type(range).ptr)};
   if (IR_EXISTS(buffer)) return buffer;
@@ -193,7 +195,8 @@ static MlirValue combine(bufferizer_t *z, op_t op, MlirValue x, MlirValue y) {
   return combine_into(z, op, vector_buffer_of(z, swaps ? y : x), swaps ? x : y);
 }
 
-static MlirValue combine_truths(bufferizer_t *z, MlirOperation op) {
+// On zeros and ones, `and` is a product, `or` a maximum, and `xor` is |x - y|.
+static MlirValue combine_booleans(bufferizer_t *z, MlirOperation op) {
   op_t kind = ir_is(op, OP_ANDI) ? OP_MULF : OP_MAXIMUMF;
   if (ir_is(op, OP_XORI)) kind = OP_SUBF;
   MlirValue buffer = combine(z, kind, ir_operand(op, 0), ir_operand(op, 1));
@@ -202,7 +205,8 @@ static MlirValue combine_truths(bufferizer_t *z, MlirOperation op) {
   return buffer;
 }
 
-// x < y exactly if max(x, y) - x is not zero, which survives wrapping and the conversion to f32.
+// There is no integer comparison. But x < y exactly if max(x, y) - x is not zero, even if the
+// difference wraps or is rounded to f32. So the result is min(|difference|, 1).
 static MlirValue compare_integers(bufferizer_t *z, MlirOperation op) {
   ir_builder_t *b = z->b;
   int64_t predicate = ir_int_attr(op, "predicate", 0);
@@ -211,40 +215,41 @@ static MlirValue compare_integers(bufferizer_t *z, MlirOperation op) {
   MlirValue y = ir_operand(op, !swaps);
   MlirValue larger = predicate > IR_NE ? combine(z, OP_MAXSI, y, x) : vector_buffer_of(z, y);
   MlirValue gap = view_matrix(b, combine_into(z, OP_SUBI, larger, x), matrix_of(ir_type(x)));
-  matrix_t truths = matrix_of(ir_type(ir_result(op, 0)));
-  MlirValue buffer = apply(z, truths, PTO_TCVT, "RoundMode::CAST_RINT", IR_VALUES(gap));
-  MlirValue tile = view_matrix(b, buffer, truths);
+  matrix_t booleans = matrix_of(ir_type(ir_result(op, 0)));
+  MlirValue buffer = apply(z, booleans, PTO_TCVT, "RoundMode::CAST_RINT", IR_VALUES(gap));
+  MlirValue tile = view_matrix(b, buffer, booleans);
   PTO(b, PTO_TABS, tile, tile);
-  PTO(b, PTO_TMINS, tile, tile, number(b, truths.element, 1));
+  PTO(b, PTO_TMINS, tile, tile, number(b, booleans.element, 1));
   if (predicate == IR_EQ || predicate == IR_SLE || predicate == IR_SGE) {
-    PTO(b, PTO_TADDS, tile, tile, number(b, truths.element, -1));
+    PTO(b, PTO_TADDS, tile, tile, number(b, booleans.element, -1));
     PTO(b, PTO_TABS, tile, tile);
   }
   return buffer;
 }
 
-// Comparisons and selects go row by row, so they are given a matrix as one row.
+// Comparisons and selects pay for each row, so they are given a matrix as one long row.
 static matrix_t flattened(matrix_t matrix) {
   int64_t count = matrix.rows * matrix.pitch;
   return (matrix_t){matrix.element, 1, count, count};
 }
 
+// One bit for each element, as a comparison writes it and a select reads it.
 typedef struct {
   MlirValue tile;
   bool negated;
-} bits_t;
+} mask_t;
 
-static bits_t bits_of(bufferizer_t *z, MlirValue truths) {
+static mask_t mask_of(bufferizer_t *z, MlirValue booleans) {
   static const char *const modes[] = {"CmpMode::EQ", "CmpMode::GT", "CmpMode::GE", "CmpMode::LT",
                                       "CmpMode::LE"};
   ir_builder_t *b = z->b;
-  matrix_t flat = flattened(matrix_of(ir_type(truths)));
-  MlirOperation compare = ir_producer_if(truths, OP_CMPF);
+  matrix_t flat = flattened(matrix_of(ir_type(booleans)));
+  MlirOperation compare = ir_producer_if(booleans, OP_CMPF);
   int64_t predicate = ir_int_attr(compare, "predicate", IR_F_OGT);
   bool negated = predicate > IR_F_ORD;
   if (negated) predicate = IR_F_UNO - predicate;  // UNE is not OEQ, ULE is not OGT, and so on.
   MlirValue x = view_matrix(
-      b, vector_buffer_of(z, IR_EXISTS(compare) ? ir_operand(compare, 0) : truths), flat);
+      b, vector_buffer_of(z, IR_EXISTS(compare) ? ir_operand(compare, 0) : booleans), flat);
   MlirValue y = ir_zero(b, flat.element);
   bool by_scalar = !IR_EXISTS(compare) || form_of(ir_operand(compare, 1)) == FORM_SCALAR;
   if (IR_EXISTS(compare)) {
@@ -256,10 +261,10 @@ static bits_t bits_of(bufferizer_t *z, MlirValue truths) {
   matrix_t packed = {byte, 1, bytes, round_up(bytes, ASCEND_BLOCK_BYTES)};
   MlirValue buffer = apply(z, packed, by_scalar ? PTO_TCMPS : PTO_TCMP, modes[predicate - IR_F_OEQ],
                            IR_VALUES(x, y));
-  return (bits_t){view_matrix(b, buffer, packed), negated};
+  return (mask_t){view_matrix(b, buffer, packed), negated};
 }
 
-static MlirValue choose(bufferizer_t *z, bits_t bits, matrix_t matrix, MlirValue then,
+static MlirValue choose(bufferizer_t *z, mask_t bits, matrix_t matrix, MlirValue then,
                         MlirValue otherwise) {
   matrix_t flat = flattened(matrix);
 
@@ -274,7 +279,7 @@ int vector_transposed_axis(MlirType tensor) {
   int rows = matrix_long_axis(tensor, matrix_long_axis(tensor, ir_rank(tensor)));
   bool is_whole_squares =
       matrix.rows % ASCEND_FRACTAL_ROWS == 0 && matrix.columns % ASCEND_FRACTAL_ROWS == 0;
-  return is_whole_squares && fills_a_lane(matrix.element) && matrix_long_axis(tensor, rows) < 0
+  return is_whole_squares && has_16_or_32_bits(matrix.element) && matrix_long_axis(tensor, rows) < 0
              ? rows
              : -1;
 }
@@ -315,14 +320,14 @@ static MlirValue compute_elementwise(bufferizer_t *z, MlirOperation op) {
   if (ir_operand_count(op) == 1) return apply_unary(z, op, tile_of(z, x));
   if (ir_is(op, OP_CMPI)) return compare_integers(z, op);
   if (ir_is(op, OP_CMPF)) {
-    bits_t bits = bits_of(z, result);
+    mask_t bits = mask_of(z, result);
     MlirValue ones = constant_matrix(z, matrix, number(z->b, matrix.element, 1));
     return choose(z, bits, matrix, ones, constant_matrix(z, matrix, ir_zero(z->b, matrix.element)));
   }
   if (!ir_is(op, OP_SELECT))
-    return ir_bits(ir_type(x)) == 1 ? combine_truths(z, op)
+    return ir_bits(ir_type(x)) == 1 ? combine_booleans(z, op)
                                     : combine(z, ir_kind(op), x, ir_operand(op, 1));
-  bits_t bits = bits_of(z, x);
+  mask_t bits = mask_of(z, x);
   MlirValue then = vector_buffer_of(z, ir_operand(op, 1));
   return choose(z, bits, matrix, then, vector_buffer_of(z, ir_operand(op, 2)));
 }
@@ -330,7 +335,8 @@ static MlirValue compute_elementwise(bufferizer_t *z, MlirOperation op) {
 MlirValue vector_compute(bufferizer_t *z, MlirOperation op) {
   MlirValue result = ir_result(op, 0);
   form_t form = form_of(result);
-  if (form != FORM_TILES && fills_a_lane(matrix_of(ir_type(result)).element) && !keeps_layout(op))
+  if (form != FORM_TILES && has_16_or_32_bits(matrix_of(ir_type(result)).element) &&
+      !keeps_layout(op))
     return expand(z, result, form);
   if (ir_is(op, OP_TD_RANGE)) return range_buffer(z, result);
   if (keeps_layout(op)) return vector_buffer_of(z, ir_operand(op, 0));

@@ -2,6 +2,11 @@
 // do by itself. All else stays with the vector cores, which can lay out any block as the cube
 // needs it.
 //
+//   %k = tile.read ...      %p = math.exp %s
+//   %p = math.exp %s    =>  %on_cube = tile.transfer %p to "cube"
+//   td.dot %p, %k           %k = tile.read ... {ascend.cube}
+//                           td.dot %on_cube, %k {ascend.cube}
+//
 // Needs:    td-ascend-split-dots.
 // Promises: tensors pass between marked ops and the others only through tile.transfer. Each
 //           operand of a dot is, maybe transposed, a read or a transfer that is either resident
@@ -18,21 +23,21 @@ typedef struct {
   pass_t *pass;
   MlirOperation function;
   provenance_t provenance;
-  sites_t sites;     // A summary.
-  bool has_barrier;  // The author says that some accesses depend on each other.
-  int64_t resident;  // Bytes of L1.
-  map_t in_l1;       // From a value to its resident twin.
+  sites_t sites;     // A summary of all the function's accesses to memory.
+  bool has_barrier;  // The kernel's author says that some accesses depend on each other.
+  int64_t resident;  // The bytes of L1 that resident operands take so far.
+  map_t in_l1;       // From a value to its resident copy.
   ir_ops_t writes;
 } assigner_t;
 
-static bool may_move(const assigner_t *assigner, MlirOperation access) {
+static bool may_change_core(const assigner_t *assigner, MlirOperation access) {
   site_t site = site_of(&assigner->provenance, access);
   return !assigner->has_barrier && site_is_independent(assigner->sites, &site);
 }
 
 // A load to L1 starts every row at a fractal's edge, and fills the last fractal with zeros.
 static bool cube_can_read(const assigner_t *assigner, MlirOperation read) {
-  if (!ir_is(read, OP_TILE_READ) || !may_move(assigner, read)) return false;
+  if (!ir_is(read, OP_TILE_READ) || !may_change_core(assigner, read)) return false;
   access_t access = access_of(read);
   int columns = window_matrix_columns(&access);
   if (columns < 0 || access_checks_lower(&access, columns)) return false;
@@ -44,7 +49,7 @@ static bool cube_can_read(const assigner_t *assigner, MlirOperation read) {
 }
 
 static bool cube_can_write(const assigner_t *assigner, MlirOperation write) {
-  if (!ir_is(write, OP_TILE_WRITE) || !may_move(assigner, write)) return false;
+  if (!ir_is(write, OP_TILE_WRITE) || !may_change_core(assigner, write)) return false;
   access_t access = access_of(write);
   return window_matrix_columns(&access) == access.rank - 1 &&
          !access_checks_lower(&access, access.rank - 1) &&
@@ -63,7 +68,8 @@ static bool may_overwrite_operands(MlirOperation dot, MlirOperation write) {
          IR_SAME(access_of(write).element, ir_element(ir_type(ir_operand(dot, 0))));
 }
 
-// A store that is computed from `read` but not from `dot` does not wait for the cube.
+// Whether a store is computed from `read` but not from `dot`. It would not wait for the cube, and
+// so could overwrite the tile before the cube has read it.
 static bool may_be_overwritten_first(const assigner_t *assigner, MlirOperation read,
                                      MlirOperation dot) {
   arena_t *arena = assigner->pass->arena;
@@ -113,20 +119,21 @@ static MlirValue bring_to_cube(const assigner_t *assigner, ir_builder_t *b, Mlir
                          IR_ATTRS({"to", ir_text_attr(b, "cube")}));
 }
 
-// Half of L1 keeps what loops reuse; the other half streams.
-static MlirValue resident_twin(assigner_t *assigner, MlirValue value, MlirOperation dot) {
-  MlirValue twin = ir_mapped(&assigner->in_l1, value);
-  if (!IR_SAME(twin, value)) return twin;
+// A copy of `value` that stays in L1, if a loop reuses it and there is room; else null. Half of L1
+// is for such copies, and half for operands that stream.
+static MlirValue resident_copy(assigner_t *assigner, MlirValue value, MlirOperation dot) {
+  MlirValue copy = ir_mapped(&assigner->in_l1, value);
+  if (!IR_SAME(copy, value)) return copy;
   int64_t bytes = ascend_cube_bytes(ir_type(value), ir_type(value));
   if (!IR_EXISTS(flow_reusing_loop(value, dot)) ||
       assigner->resident + bytes > ascend_memories[MEMORY_L1].bytes / 2)
     return IR_NO_VALUE;
   assigner->resident += bytes;
   ir_builder_t b = ir_builder_after_value(assigner->pass->arena, value);
-  twin = bring_to_cube(assigner, &b, value, dot);
-  ir_set_flag(ir_producer(twin), ASCEND_RESIDENT);
-  ir_map(&assigner->in_l1, value, twin);
-  return twin;
+  copy = bring_to_cube(assigner, &b, value, dot);
+  ir_set_flag(ir_producer(copy), ASCEND_RESIDENT);
+  ir_map(&assigner->in_l1, value, copy);
+  return copy;
 }
 
 static bool swaps_matrix_axes(MlirOperation op) {
@@ -139,7 +146,7 @@ static bool swaps_matrix_axes(MlirOperation op) {
 static MlirValue operand_on_cube(assigner_t *assigner, MlirValue value, MlirOperation dot) {
   ir_builder_t b = ir_builder_before(assigner->pass->arena, dot);
   MlirOperation producer = ir_producer(value);
-  if (swaps_matrix_axes(producer)) {  // The move from L1 to L0 does that for nothing.
+  if (swaps_matrix_axes(producer)) {  // The move from L1 to L0 transposes at no cost.
     map_t map = {b.arena};
     MlirValue source = ir_operand(producer, 0);
     ir_map(&map, source, operand_on_cube(assigner, source, dot));
@@ -147,8 +154,8 @@ static MlirValue operand_on_cube(assigner_t *assigner, MlirValue value, MlirOper
     ir_set_flag(transpose, ASCEND_CUBE);
     return ir_result(transpose, 0);
   }
-  MlirValue twin = resident_twin(assigner, value, dot);
-  return IR_EXISTS(twin) ? twin : bring_to_cube(assigner, &b, value, dot);
+  MlirValue copy = resident_copy(assigner, value, dot);
+  return IR_EXISTS(copy) ? copy : bring_to_cube(assigner, &b, value, dot);
 }
 
 static bool assign_cores(pass_t *pass, MlirOperation function) {

@@ -1,9 +1,13 @@
-// td-ascend-assume-rows: the cube loads only rows that are contiguous, and must know so when it is
-// compiled. The strides of a descriptor made on the host come with the launch, but its last is
-// nearly always 1, and in Triton always. So for the operands of dots that becomes a precondition.
+// td-ascend-assume-rows: the cube can load only contiguous rows, and the compiler must know that
+// they are. A descriptor made on the host brings its strides with the launch, but the last is
+// nearly always 1 (in Triton, always). For the operands of dots, this takes it to be 1, which the
+// launch then checks.
+//
+//   %a = tile.read %p strides [%s0, %s1]  =>  %a = tile.read %p strides [%s0, 1]
+//   td.dot %a, %b                             td.dot %a, %b
 //
 // Needs:    the middle layer.
-// Promises: the function lists the parameters that it takes to be 1.
+// Promises: the function lists those parameters in ascend.unit_strides.
 #include "lowering/analysis/scalars.h"
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/passes.h"

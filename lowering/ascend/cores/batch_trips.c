@@ -1,9 +1,15 @@
-// td-ascend-batch-trips: short tiles waste the cube and cost a pair of flags each. This makes one
-// trip of a loop do the work of several. A dot that depends on no carried value, and whose operands
-// lie side by side from trip to trip, runs once on the longer tile. So does a plain sum of such
-// dots. Every other op is repeated for each old trip, on that trip's slice of the long products.
+// td-ascend-batch-trips: makes one trip of a loop do the work of several, since short tiles waste
+// the cube and cost a pair of flags each. A dot runs once on a longer tile if it depends on no
+// carried value and its operands lie side by side from trip to trip. So does a dot that only adds
+// to a running sum. Every other op is repeated for each old trip, on that trip's slice of the
+// product.
 //
-// Needs:    the middle layer, with bounds along the walked axis gone.
+//   scf.for %i step 64                   scf.for %i step 128
+//     %k = tile.read [%i] : 64 keys  =>    %k = tile.read [%i] : 128 keys
+//     %s = td.dot %q, %k                   %s = td.dot %q, %k
+//     use(%s)                              use(td.slice %s at 0), use(td.slice %s at 64)
+//
+// Needs:    the middle layer, with no bounds on the axis along which the reads advance.
 // Promises: carried values go through the same steps in the same order; only a plain sum of dots is
 //           reassociated. The old loop takes the trips left over.
 #include "lowering/analysis/axes.h"
@@ -14,7 +20,8 @@
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 
-// The axis along which the products of `op` lie side by side, if it is such a dot.
+// If `op` is a dot from zero whose products in consecutive trips lie side by side, the axis along
+// which they do. Otherwise NO_AXIS.
 static int product_axis(trips_t *trips, MlirOperation op) {
   if (!ir_is(op, OP_TD_DOT) || !scalar_is_zero(ir_operand(op, DOT_ACC))) return NO_AXIS;
   for (int axis = ir_rank(ir_type(ir_result(op, 0))) - 1; axis >= 0; --axis)
@@ -69,13 +76,14 @@ static ir_values_t build_trip(trips_batch_t *batch, int trip, MlirValue index,
   return ir_mapped_operands(&map, yield);
 }
 
-// The short reads that the long ones replaced, and what led to them.
+// Erases the short reads that the long ones replaced, and what led to them.
 static void erase_unused(arena_t *arena, MlirBlock body) {
   ir_ops_t ops = ir_block_ops(arena, body);
   for (int i = ops.count - 1; i >= 0; --i)
     if (ir_result_count(ops.at[i]) && ir_is_unused(ops.at[i])) mlirOperationDestroy(ops.at[i]);
 }
 
+// Builds the batched loop in front of the old one, and makes the old one start where it stops.
 static void put_batches_first(trips_t *trips, int64_t step, int count) {
   MlirOperation loop = trips->loop;
   ir_builder_t b = ir_builder_before(trips->arena, loop);

@@ -1,6 +1,13 @@
 // td-ascend-build-rings: the cube and the vector cores share nothing but global memory, so each
 // transfer becomes a write and a read of a slot in a ring there.
 //
+//   %y = tile.transfer %x to "vector"      %to = tile.reserve ring 0    // The cube's stage.
+//                                          tile.write %to, %x
+//                                      =>  tile.send ring 0
+//                                          %from = tile.receive ring 0  // The next stage.
+//                                          %y = tile.read %from
+//                                          tile.free ring 0
+//
 // Needs:    td-ascend-cut-stages.
 // Promises: each stage first waits for all its slots, and hands them on at its end. The function
 //           is still a valid sequential program, also once skewed, in which no wait has to wait:
@@ -62,8 +69,8 @@ static bool shares_stage(MlirOperation read, MlirOperation user) {
   return IR_SAME(op, user) && stage_of(user) == stage_of(read);
 }
 
-// A slice costs nothing when it is read from the slot, and the whole need not fit on chip. What
-// this leaves unused goes when the cores are separated.
+// Reads `slice` straight from the slot, so that the whole tensor need not fit on chip. If that
+// leaves `read` unused, td-ascend-separate-cores deletes it.
 static void read_slice_alone(arena_t *arena, MlirOperation read, MlirOperation slice) {
   MlirOperation place = shares_stage(read, slice) ? slice : read;
   ir_builder_t b = ir_builder_after(arena, place);
@@ -89,7 +96,8 @@ static void replace_transfer(rings_t *rings, MlirOperation transfer, int ring) {
     if (ir_is(users.at[i], OP_TD_SLICE)) read_slice_alone(rings->pass->arena, read, users.at[i]);
 }
 
-// A sender learns of free slots only once a period, so that many more must exist.
+// The receiver frees slots in groups of `period`, so up to period - 1 that it has finished with are
+// not yet free. The ring needs those on top of the slots in flight.
 static bool require_depth(rings_t *rings, MlirOperation op, int64_t in_flight, int64_t lookahead) {
   int64_t needed = in_flight + rings->period - 1;
   rings->depth_needed = max64(rings->depth_needed, needed);
@@ -126,7 +134,9 @@ static bool has_no_stage(arena_t *arena, MlirOperation op) {
   return !ir_has_attr(op, ASCEND_STAGE);
 }
 
-static int64_t place_in_stages(MlirOperation op) {
+// Sorts by stage. Within one, the waits (the ring ops with a result) come first and the signals
+// last.
+static int64_t stage_order(MlirOperation op) {
   int64_t phase = ascend_is_ring_op(op) ? 2 - (2 * ir_result_count(op)) : 1;
   return (3 * stage_of(op)) + phase;
 }
@@ -140,7 +150,7 @@ static bool build_rings(pass_t *pass, MlirOperation function) {
   for (int i = 0; i < stretches.count; ++i)
     if (!replace_transfers(&rings, stretches.at[i])) return false;
   stretches = order_segments(arena, function, has_no_stage);  // Now with the new ops.
-  for (int i = 0; i < stretches.count; ++i) order_sort(stretches.at[i], place_in_stages);
+  for (int i = 0; i < stretches.count; ++i) order_sort(stretches.at[i], stage_order);
   ir_builder_t b = ir_builder_before(arena, function);
   int64_t depth = max64(DEFAULT_DEPTH, rings.depth_needed);
   ir_set_int_attr(function, ASCEND_RING_DEPTH,

@@ -2,6 +2,11 @@
 // cores and the cube, so that each core waits as seldom as the dependences allow, and decides how
 // far the early stages of a loop run ahead.
 //
+//   scf.for                                 scf.for {ascend.lookahead = 4}
+//     %s = td.dot %q, %k                =>    %s = td.dot ...    {ascend.stage = 1}
+//     %p = math.exp (tile.transfer %s)        %p = math.exp ...  {ascend.stage = 2}
+//     td.dot (tile.transfer %p), %v           td.dot ...         {ascend.stage = 3}
+//
 // Needs:    td-ascend-order-memory, td-ascend-rematerialize.
 // Promises: in a stretch of code that uses the cube, each op has a stage, and the stages do not
 //           decrease. A transfer has the stage of its sender. A loop with a lookahead is one such
@@ -28,6 +33,7 @@ static bool involves_all_cores(MlirOperation op) {
   return involves_cube(op) || ir_is(op, OP_TD_BARRIER);
 }
 
+// A barrier, or control flow with a barrier or cube work inside. No op moves across one.
 static bool is_fence(arena_t *arena, MlirOperation op) {
   return !involves_cube(op) && flow_contains(arena, op, involves_all_cores);
 }
@@ -39,17 +45,18 @@ static bool handles_tensors(MlirOperation op) {
 }
 
 // Scalar code runs on every core that needs it, so it fits any stage.
-static bool fits(MlirOperation op, int64_t stage) {
+static bool suits_stage(MlirOperation op, int64_t stage) {
   bool on_cube = ascend_on_cube(op) ||
                  (ir_is(op, OP_TILE_TRANSFER) && strcmp(ir_string_attr(op, "to"), "vector") == 0);
   return !handles_tensors(op) || stage % 2 == on_cube;
 }
 
+// Consecutive ops that are sorted into stages together.
 typedef struct {
   arena_t *arena;
   ir_ops_t ops;
   MlirOperation loop;  // Null unless `ops` are its whole body.
-  map_t members;
+  map_t members;       // The same ops, as a set.
   int64_t first_stage;
 } stretch_t;
 
@@ -69,7 +76,8 @@ static int64_t ready_in(const stretch_t *stretch, MlirValue value) {
   return stage_of(producer) + ir_is(producer, OP_TILE_TRANSFER);
 }
 
-// Returns whether anything moved.
+// Puts each op in the first stage that suits its core and has its inputs. Returns whether any
+// moved.
 static bool push_later(const stretch_t *stretch) {
   bool moved = false;
   for (int i = 0; i < stretch->ops.count; ++i) {
@@ -77,15 +85,16 @@ static bool push_later(const stretch_t *stretch) {
     ir_values_t inputs = flow_inputs(stretch->arena, op);
     int64_t stage = stretch->first_stage;
     for (int j = 0; j < inputs.count; ++j) stage = max64(stage, ready_in(stretch, inputs.at[j]));
-    stage += !fits(op, stage);
+    stage += !suits_stage(op, stage);
     moved |= stage != stage_of(op);
     ir_set_int_attr(op, ASCEND_STAGE, stage);
   }
   return moved;
 }
 
-// A carried value is used no earlier than the stage that makes it. If it goes round through both
-// kinds of core, there is no such stage, and trips cannot overlap.
+// Repeats push_later until it settles, since a carried value is used no earlier than the stage that
+// makes it. It never settles if such a value goes through both kinds of core in each trip. Then
+// trips cannot overlap, and the ops are scheduled as if there were no loop.
 static void schedule_early(stretch_t *stretch) {
   for (int sweep = 0; sweep < ir_result_count(stretch->loop) + 2; ++sweep)
     if (!push_later(stretch)) return;
@@ -104,22 +113,25 @@ static int64_t needed_by(const stretch_t *stretch, MlirOperation op) {
       stage = min64(stage, stage_of(user));
     }
   }
-  return stage == INT32_MAX ? -1 : stage - !fits(op, stage);
+  return stage == INT32_MAX ? -1 : stage - !suits_stage(op, stage);
 }
 
-// What waits for nothing, grows a value or only feeds the cube moves to the stage that uses it.
+// Delays some ops to the stage that uses them, so that their results need not be stored meanwhile:
+// those that depend on no earlier stage, those that only feed the cube, and views such as
+// broadcasts.
 static void schedule_late(const stretch_t *stretch) {
   for (int i = stretch->ops.count - 1; i >= 0; --i) {
     MlirOperation op = stretch->ops.at[i];
     bool feeds_cube = ascend_on_cube(op) ? IR_IS_ANY(op, OP_TILE_READ, OP_CONSTANT)
-                                         : ir_is(op, OP_TILE_TRANSFER) && fits(op, 0);
+                                         : ir_is(op, OP_TILE_TRANSFER) && suits_stage(op, 0);
     if (flow_contains(stretch->arena, op, order_has_effect)) continue;
     if (stage_of(op) == stretch->first_stage || feeds_cube || axes_is_view(op))
       ir_set_int_attr(op, ASCEND_STAGE, max64(stage_of(op), needed_by(stretch, op)));
   }
 }
 
-// The bytes that wait on chip for each step of lookahead; INT32_MAX if some would be the cube's.
+// The bytes that must be kept on chip for each trip of lookahead, because a later round uses them.
+// INT32_MAX if the cube would have to keep any, which it cannot.
 static int64_t delayed_bytes(const stretch_t *stretch) {
   int64_t bytes = 0;
   map_t counted = {stretch->arena};
@@ -140,7 +152,7 @@ static int64_t delayed_bytes(const stretch_t *stretch) {
   return bytes;
 }
 
-// As far as the rings and UB allow, unless the user says how far.
+// Takes the longest lookahead that the rings and UB allow, unless the user has set one.
 static void choose_lookahead(pass_t *pass, const stretch_t *stretch) {
   int64_t sent[2] = {0, 0};  // By the vector cores, and by the cube.
   for (int i = 0; i < stretch->ops.count; ++i)
@@ -175,13 +187,14 @@ static int64_t schedule(pass_t *pass, ir_ops_t ops, int64_t first_stage) {
   return round_up(last + 1, 2);
 }
 
-// No operand or product of a dot is under way after such an op.
+// Whether a stretch may end after `op`: no dot is then between its operands and its product.
 static bool ends_dot(MlirOperation op) {
   if (ir_is(op, OP_TD_DOT)) return ir_has_attr(op, ASCEND_RESIDENT);
-  return IR_IS_ANY(op, OP_TILE_TRANSFER, OP_TILE_WRITE) && fits(op, 1);
+  return IR_IS_ANY(op, OP_TILE_TRANSFER, OP_TILE_WRITE) && suits_stage(op, 1);
 }
 
-static void cut(pass_t *pass, ir_ops_t ops) {
+// Schedules `ops` in stretches of about MAX_TRANSFERS transfers.
+static void schedule_segment(pass_t *pass, ir_ops_t ops) {
   bool uses_cube = false;
   for (int i = 0; i < ops.count; ++i) uses_cube |= involves_cube(ops.at[i]);
   int64_t stage = 0;
@@ -195,7 +208,7 @@ static void cut(pass_t *pass, ir_ops_t ops) {
 
 static bool cut_stages(pass_t *pass, MlirOperation function) {
   order_segments_t segments = order_segments(pass->arena, function, is_fence);
-  for (int i = 0; i < segments.count; ++i) cut(pass, segments.at[i]);
+  for (int i = 0; i < segments.count; ++i) schedule_segment(pass, segments.at[i]);
   return true;
 }
 

@@ -3,9 +3,14 @@
 // scalar that the cube needs but cannot compute, such as a loop bound from a reduction, is sent to
 // it.
 //
+//   func.func @f                  func.func @f
+//     scf.for                 =>    scf.for { math.exp }
+//       td.dot {ascend.cube}      func.func @f.cube {ascend.cube}
+//       math.exp                    scf.for { td.dot }
+//
 // Needs:    td-ascend-build-rings.
 // Promises: a kernel with dots is followed by a function marked for the cube, in which the only
-//           ops on tensors are the marked ones. Both meet the same barriers.
+//           ops on tensors are the marked ones. Both have the same barriers.
 #include "lowering/analysis/slice.h"
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/order.h"
@@ -19,7 +24,8 @@ static bool needs_vector_unit(MlirOperation op) {
 }
 
 // The last scalar that `roots` need but the cube cannot compute; null if there is none.
-static MlirOperation find_obstacle(arena_t *arena, MlirOperation function, ir_ops_t roots) {
+static MlirOperation find_vector_only_scalar(arena_t *arena, MlirOperation function,
+                                             ir_ops_t roots) {
   ir_ops_t slice = slice_of(arena, function, roots);
   for (int i = slice.count - 1; i >= 0; --i) {
     MlirOperation op = slice.at[i];
@@ -30,7 +36,7 @@ static MlirOperation find_obstacle(arena_t *arena, MlirOperation function, ir_op
 }
 
 // One vector core leaves `scalar` in the mailbox, and all three cores read it from there.
-static void share(pass_t *pass, MlirOperation function, MlirValue scalar) {
+static void send_through_mailbox(pass_t *pass, MlirOperation function, MlirValue scalar) {
   ir_builder_t b = ir_builder_after(pass->arena, ir_producer(scalar));
   MlirValue box =
       IR_CREATE_VALUE(&b, OP_TILE_RESERVE, IR_NONE, IR_TYPES(ir_ptr_type(ir_type(scalar))),
@@ -50,6 +56,7 @@ static void share(pass_t *pass, MlirOperation function, MlirValue scalar) {
   pass_remark(pass, fetch, "the cube waits for this scalar, which only a vector core can compute");
 }
 
+// The effects that the cube's function keeps, or else those that the vector cores' keeps.
 static ir_ops_t effects_of(arena_t *arena, MlirOperation function, bool cube) {
   ir_ops_t all = order_filter(arena, function, order_has_effect);
   ir_ops_t own = {0};
@@ -59,7 +66,7 @@ static ir_ops_t effects_of(arena_t *arena, MlirOperation function, bool cube) {
     bool is_shared = ir_is(op, OP_TD_BARRIER) ||
                      (cube && ir_is(op, OP_TD_ASSERT) && !needs_vector_unit(op) &&
                       !IR_IS_ANY(ir_parent(op), OP_TD_REDUCE, OP_TD_SCAN) &&
-                      !IR_EXISTS(find_obstacle(arena, function, (ir_ops_t){&op, 1})));
+                      !IR_EXISTS(find_vector_only_scalar(arena, function, (ir_ops_t){&op, 1})));
     if (is_shared || ascend_on_cube(op) == cube) VEC_PUSH(arena, &own, op);
   }
   return own;
@@ -78,8 +85,9 @@ static bool separate_cores(pass_t *pass, MlirOperation function) {
   arena_t *arena = pass->arena;
   if (!ascend_has_rings(function)) return true;
   for (MlirOperation op;
-       IR_EXISTS(op = find_obstacle(arena, function, effects_of(arena, function, true)));)
-    for (int i = 0; i < ir_result_count(op); ++i) share(pass, function, ir_result(op, i));
+       IR_EXISTS(op = find_vector_only_scalar(arena, function, effects_of(arena, function, true)));)
+    for (int i = 0; i < ir_result_count(op); ++i)
+      send_through_mailbox(pass, function, ir_result(op, i));
   ir_builder_t b = ir_builder_after(arena, function);
   MlirOperation cube = ir_clone(&b, function, &(map_t){arena});
   const char *name = arena_format(arena, "%s.cube", ir_string_attr(function, "sym_name"));

@@ -1,5 +1,9 @@
-// td-ascend-skew: lets the early stages of a loop run ahead, so that the cube has other work while
-// the vector cores prepare its next operand, and the other way round.
+// td-ascend-skew: software pipelining. It lets the early stages of a loop run ahead, so that the
+// cube has other work while the vector cores prepare its next operand, and the other way round.
+//
+//   scf.for %i {ascend.lookahead = 2}      scf.for %i, with two more trips
+//     round 1 of trip %i               =>    round 1 of trip %i, if there is one
+//     round 2 of trip %i                     round 2 of trip %i - 2, if there is one
 //
 // Needs:    td-ascend-build-rings.
 // Promises: each round of stages lags `lookahead` trips behind the one before. A value that skips

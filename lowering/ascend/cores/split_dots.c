@@ -3,6 +3,11 @@
 // starts from zero and a vector core adds its product, so that no loop-carried value has to go
 // back and forth between cores.
 //
+//   scf.for iter_args(%acc)                  scf.for iter_args(%acc)
+//     %scaled = arith.mulf %acc, %alpha  =>    %scaled = arith.mulf %acc, %alpha
+//     yield td.dot %p, %v, %scaled             %product = td.dot %p, %v, 0
+//                                              yield %scaled + tile.transfer %product
+//
 // Needs:    td-ascend-legalize.
 // Promises: every dot is in a chain that starts at zero, passes only through accumulator operands
 //           and loops, and ends in one transfer to the vector cores. The dots of a chain that is
@@ -13,11 +18,13 @@
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/passes.h"
 
+// A sum that passes from the accumulator of one dot to that of the next, maybe around loops.
 typedef struct {
   ir_ops_t dots;
   ir_values_t links;  // The results of its dots and loops.
 } chain_t;
 
+// Extends `chain` from `sum` as far as it goes, and returns its last value.
 static MlirValue follow(arena_t *arena, chain_t *chain, MlirValue sum);
 
 // Adds `op` to the chain if it continues the sum in its operand, and returns the new sum.
@@ -72,7 +79,7 @@ typedef struct {
   pass_t *pass;
   int dots_left;     // Those that are not resident, and need the rest of L0C.
   int64_t resident;  // Bytes.
-  map_t taken;
+  map_t taken;       // The links of resident chains.
 } splitter_t;
 
 static bool make_resident(splitter_t *splitter, const chain_t *chain) {
@@ -83,6 +90,7 @@ static bool make_resident(splitter_t *splitter, const chain_t *chain) {
     bytes = max64(bytes, own);
   }
   int64_t room = ascend_memories[MEMORY_L0C].bytes;
+  // Leave half of L0C to the other dots, if there are any.
   if (splitter->dots_left > chain->dots.count) room /= 2;
   if (splitter->resident + bytes > room) return false;
   splitter->resident += bytes;

@@ -15,7 +15,8 @@ static inline int64_t release_period(const pass_settings_t *settings) {
 
 static inline int64_t stage_of(MlirOperation op) { return ir_int_attr(op, ASCEND_STAGE, 0); }
 
-// A round is a cube stage and the vector stage that takes its products. Rounds are what is skewed.
+// A round is a cube stage and the vector stage that takes its products. td-ascend-skew runs each
+// round a fixed number of trips ahead of the next.
 static inline int64_t stage_round(int64_t stage) { return (stage + 1) / 2; }
 
 #endif

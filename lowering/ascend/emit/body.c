@@ -61,7 +61,8 @@ static void declare(emitter_t *e, MlirValue variable) {
   cxx_line(e, "%s %s{};", cxx_type(e, ir_type(variable)), new_name(e, variable, "x"));
 }
 
-// All new values are computed before any is assigned.
+// Assigns the operands of `op` to their variables. At the end of a trip they go through
+// temporaries, since one may be computed from another variable's old value.
 static void assign(emitter_t *e, MlirOperation op) {
   bool is_staged = flow_is_loop(ir_parent(op)) && !flow_is_control(op) && ir_operand_count(op) > 1;
   for (int step = is_staged ? 0 : 1; step < 2; ++step) {
@@ -121,7 +122,8 @@ static bool emit_control(emitter_t *e, MlirOperation op) {
 
 // Tiles and instructions.
 
-// Only a constant address is checked by the headers.
+// The TASSIGN that gives a tile its address. The vendor's headers check only the template form, so
+// that is used wherever the address is a constant.
 static const char *binding(emitter_t *e, MlirOperation view, const char *tile) {
   MlirOperation owner = ir_producer(ir_operand(view, 0));
   int64_t address = ir_int_attr(owner, ASCEND_ADDRESS, 0);

@@ -22,6 +22,8 @@ static const char *parameter_name(const emitter_t *e, int index) {
   return name ? identifier(e, FORMAT(e, "a%d_", index), name) : FORMAT(e, "a%d", index);
 }
 
+// How the kernel's parameters are listed: in a signature, in a call, or read from the launch's
+// slots.
 typedef enum { DECLARE, FORWARD, UNPACK } list_t;
 
 // Narrow floats cross to the device as their bits.

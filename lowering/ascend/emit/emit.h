@@ -13,13 +13,13 @@ typedef struct {
   int next_name;
   int depth;
   const char *program;  // The name of the running program's number.
-  bool can_fail;        // Then a core leaves the user's memory alone once an assert has failed.
+  bool can_fail;        // It has asserts. After one fails, the core skips its loads and stores.
   VEC(artifact_check_t) checks;
 } emitter_t;
 
 #define FORMAT(e, ...) arena_format((e)->pass->arena, __VA_ARGS__)
 
-// emit_scalars.c
+// scalars.c
 
 const char *cxx_type(const emitter_t *e, MlirType type);
 const char *cxx_value(const emitter_t *e, MlirValue value);
@@ -27,7 +27,7 @@ const char *cxx_value(const emitter_t *e, MlirValue value);
 // The expression for the result of a pure scalar op; NULL if there is none.
 const char *cxx_expression(const emitter_t *e, MlirOperation op);
 
-// emit_body.c
+// body.c
 
 void cxx_line(emitter_t *e, const char *format, ...) __attribute__((format(printf, 2, 3)));
 bool cxx_block(emitter_t *e, MlirBlock block);

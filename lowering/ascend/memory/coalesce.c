@@ -2,6 +2,10 @@
 // register allocator would: first the two sides of a copy, then an instruction's result and its
 // operand.
 //
+//   TEXP %b, %a      TEXP %a, %a
+//   TLOG %c, %b  =>  TLOG %a, %a
+//   TMOV %a, %c
+//
 // Needs:    td-ascend-bufferize.
 // Promises: the same meaning. Buffers that are loaded or stored stay apart from the arithmetic,
 //           where there is room, so that transfers can overlap it.
@@ -12,11 +16,13 @@
 
 typedef struct {
   MlirValue value;
-  int merged_into;   // Itself at first.
-  bitset_t clashes;  // Those that are live when it is written.
-  bool is_loaded, is_stored, is_copied;
+  int merged_into;            // Itself at first.
+  bitset_t interferes;        // The buffers that it cannot be merged with.
+  bool is_loaded, is_stored;  // From or to global memory.
+  bool is_copied;             // It has been merged with the other side of a copy.
 } buffer_t;
 
+// The interference graph.
 typedef struct {
   arena_t *arena;
   buffer_t *buffers;
@@ -30,11 +36,12 @@ static int number_of(const graph_t *graph, MlirValue buffer) {
   return (int)((buffer_t *)map_get(&graph->by_value, buffer.ptr) - graph->buffers);
 }
 
-static void add_clash(const graph_t *graph, int a, int b) {
-  bitset_add(graph->buffers[a].clashes, b);
-  bitset_add(graph->buffers[b].clashes, a);
+static void add_interference(const graph_t *graph, int a, int b) {
+  bitset_add(graph->buffers[a].interferes, b);
+  bitset_add(graph->buffers[b].interferes, a);
 }
 
+// Whether `op` can compute in place, with `result` where `operand` is.
 static bool may_share(MlirOperation op, const touch_t *result, const touch_t *operand) {
   MlirType to = ir_type(result->tile);
   MlirType from = ir_type(operand->tile);
@@ -45,7 +52,8 @@ static bool may_share(MlirOperation op, const touch_t *result, const touch_t *op
          ir_bits(mlirShapedTypeGetElementType(to)) == ir_bits(mlirShapedTypeGetElementType(from));
 }
 
-static void step_back_over(const graph_t *graph, MlirOperation op, bitset_t live) {
+// Turns what is live after `op` into what is live before it, and notes what its writes rule out.
+static void update_live(const graph_t *graph, MlirOperation op, bitset_t live) {
   touches_t touches = ascend_touches(graph->arena, op);
   bool is_copy = ascend_instruction_of(op) == PTO_TMOV;
   for (int i = 0; i < touches.count; ++i) {
@@ -53,11 +61,11 @@ static void step_back_over(const graph_t *graph, MlirOperation op, bitset_t live
     int written = number_of(graph, touches.at[i].buffer);
     BITSET_FOR_EACH(other, live) {
       if (!is_copy || other != number_of(graph, touches.at[1].buffer))
-        add_clash(graph, written, other);
+        add_interference(graph, written, other);
     }
     for (int j = 0; j < touches.count; ++j)
       if (!may_share(op, &touches.at[i], &touches.at[j]))
-        add_clash(graph, written, number_of(graph, touches.at[j].buffer));
+        add_interference(graph, written, number_of(graph, touches.at[j].buffer));
   }
   for (int i = 0; i < touches.count; ++i)
     if (touches.at[i].overwrites) bitset_remove(live, number_of(graph, touches.at[i].buffer));
@@ -67,8 +75,8 @@ static void step_back_over(const graph_t *graph, MlirOperation op, bitset_t live
 
 static void walk_back(graph_t *graph, MlirBlock block, bitset_t live);
 
-// A body may run any number of times; the first region of a while is last, too. Starting from the
-// last visit's answer keeps each level of a nest from doubling the work.
+// Iterates until the live set stops growing, since the body may run any number of times. Starting
+// from the answer of the last visit keeps each level of a nest from doubling the work.
 static void walk_back_loop(graph_t *graph, MlirOperation loop, bitset_t live) {
   bitset_t *known = MAP_RECORD(&graph->live_in_loops, loop.ptr, bitset_t);
   if (known->words) bitset_join(live, *known);
@@ -98,7 +106,7 @@ static void walk_back(graph_t *graph, MlirBlock block, bitset_t live) {
       walk_back(graph, ir_body(op, 1), otherwise);
       bitset_join(live, otherwise);
     } else {
-      step_back_over(graph, op, live);
+      update_live(graph, op, live);
     }
   }
 }
@@ -124,7 +132,7 @@ static void try_merge(const graph_t *graph, MlirValue x, MlirValue y, bool is_co
   int second = (int)max64(representative(graph, x), representative(graph, y));
   buffer_t *kept = &graph->buffers[first];
   buffer_t *other = &graph->buffers[second];
-  if (first == second || bitset_has(kept->clashes, second) || !IR_SAME(ir_type(x), ir_type(y)) ||
+  if (first == second || bitset_has(kept->interferes, second) || !IR_SAME(ir_type(x), ir_type(y)) ||
       !IR_SAME(ir_attr(ir_producer(x), ASCEND_STRIPS), ir_attr(ir_producer(y), ASCEND_STRIPS)))
     return;
   if (!is_copy && hinders_transfers(kept, other, graph->thrift)) return;
@@ -132,7 +140,7 @@ static void try_merge(const graph_t *graph, MlirValue x, MlirValue y, bool is_co
   kept->is_loaded |= other->is_loaded;
   kept->is_stored |= other->is_stored;
   kept->is_copied |= other->is_copied || is_copy;
-  BITSET_FOR_EACH(clash, other->clashes) { add_clash(graph, first, clash); }
+  BITSET_FOR_EACH(neighbour, other->interferes) { add_interference(graph, first, neighbour); }
 }
 
 // Tries to merge each result with its operands, in those of `ops` that are `copies` or in the rest.

@@ -1,5 +1,8 @@
 // td-ascend-place: gives every buffer and queue its address, and reports how full each memory is.
 //
+//   %a = tile.buffer  =>  %a = tile.buffer {ascend.address = 0}
+//   %b = tile.buffer      %b = tile.buffer {ascend.address = 65536}
+//
 // Needs:    td-ascend-rotate.
 // Promises: buffers that are alive at the same time do not overlap, and nothing overlaps a queue.
 //           If a memory is too small, the error names its largest buffers.
@@ -26,8 +29,8 @@ static allocation_t buffer_allocation(arena_t *arena, const timeline_t *timeline
   return allocation;
 }
 
-// Reusing an address costs a barrier, so with `spread` a small buffer keeps its own to the end of
-// its block.
+// Reusing an address costs a barrier. So with `spread`, a small buffer is taken to be live to the
+// end of its block, and keeps its address to itself.
 static plan_t try_plan(arena_t *arena, MlirOperation function, memory_t memory, bool spread) {
   plan_t plan = {0};
   timeline_t timeline = timeline_of(arena, function);

@@ -2,6 +2,11 @@
 // that pass between two pipes take turns in the slots of a queue, which all parts of a kernel
 // share.
 //
+//   %b = tile.buffer       %b = tile.acquire "loads"
+//   TLOAD %b, %global  =>  TLOAD %b, %global
+//   TEXP %c, %b            TEXP %c, %b
+//                          tile.release %b
+//
 // Needs:    td-ascend-loop-strips.
 // Promises: a slot is acquired just before its first use and released after its last, in one
 //           block, and fewer slots are acquired in between than its queue has.
@@ -12,11 +17,12 @@
 
 enum { L1_OPERANDS = 3 };  // Each copy of a step's operands takes about this many slots.
 
+// A buffer that could become a slot, with the first and last ops of its block that use it.
 typedef struct {
   MlirOperation buffer, first, last;
-} tenant_t;
+} candidate_t;
 
-typedef VEC(tenant_t) tenants_t;
+typedef VEC(candidate_t) candidates_t;
 
 static bool passes_through(arena_t *arena, MlirValue buffer, const queue_info_t *queue) {
   if (ascend_pipe_uses(arena, PIPE_MTE2, buffer)) return queue->producer == PIPE_MTE2;
@@ -31,53 +37,54 @@ static bool suits(arena_t *arena, MlirOperation op, const queue_info_t *queue) {
           passes_through(arena, buffer, queue));
 }
 
-static tenant_t find_stay(arena_t *arena, const timeline_t *timeline, MlirOperation buffer) {
-  tenant_t tenant = {buffer};
+static candidate_t find_live_range(arena_t *arena, const timeline_t *timeline,
+                                   MlirOperation buffer) {
+  candidate_t candidate = {buffer};
   ir_ops_t uses = ascend_buffer_users(arena, ir_result(buffer, 0));
   for (int i = 0; i < uses.count; ++i) {
     MlirOperation use = ir_ancestor_in(mlirOperationGetBlock(buffer), uses.at[i]);
     int time = timeline_span(timeline, use).first;
-    if (i == 0 || time < timeline_span(timeline, tenant.first).first) tenant.first = use;
-    if (i == 0 || time > timeline_span(timeline, tenant.last).first) tenant.last = use;
+    if (i == 0 || time < timeline_span(timeline, candidate.first).first) candidate.first = use;
+    if (i == 0 || time > timeline_span(timeline, candidate.last).first) candidate.last = use;
   }
-  return tenant;
+  return candidate;
 }
 
-// Whether the queue could come round to the slot of `tenant` while it is still there.
-static bool is_overtaken(const timeline_t *timeline, const tenant_t *tenant, tenants_t others,
-                         int64_t slots) {
+// Whether the queue could wrap around to the slot of `candidate` while that is still in use.
+static bool is_reused_too_soon(const timeline_t *timeline, const candidate_t *candidate,
+                               candidates_t others, int64_t slots) {
   int64_t acquired = 0;
   for (int i = 0; i < others.count; ++i) {
     int time = timeline_span(timeline, others.at[i].first).first;
-    if (&others.at[i] == tenant || time < timeline_span(timeline, tenant->first).first ||
-        time > timeline_span(timeline, tenant->last).last)
+    if (&others.at[i] == candidate || time < timeline_span(timeline, candidate->first).first ||
+        time > timeline_span(timeline, candidate->last).last)
       continue;
     ++acquired;
-    for (MlirOperation op = ir_parent(others.at[i].first); !IR_SAME(op, ir_parent(tenant->first));
-         op = ir_parent(op))
+    for (MlirOperation op = ir_parent(others.at[i].first);
+         !IR_SAME(op, ir_parent(candidate->first)); op = ir_parent(op))
       if (flow_is_loop(op)) return true;
   }
   return acquired >= slots;
 }
 
-static void move_in(arena_t *arena, const tenant_t *tenant, const queue_info_t *queue,
-                    int64_t slots, int64_t slot_bytes) {
-  ir_builder_t b = ir_builder_before(arena, tenant->first);
-  b.location = mlirOperationGetLocation(tenant->buffer);
+static void replace_with_slot(arena_t *arena, const candidate_t *candidate,
+                              const queue_info_t *queue, int64_t slots, int64_t slot_bytes) {
+  ir_builder_t b = ir_builder_before(arena, candidate->first);
+  b.location = mlirOperationGetLocation(candidate->buffer);
   MlirValue slot = IR_CREATE_VALUE(
-      &b, OP_TILE_ACQUIRE, IR_NONE, IR_TYPES(ir_type(ir_result(tenant->buffer, 0))),
+      &b, OP_TILE_ACQUIRE, IR_NONE, IR_TYPES(ir_type(ir_result(candidate->buffer, 0))),
       IR_ATTRS({"queue", ir_text_attr(&b, queue->name)}, {ASCEND_SLOTS, ir_i64_attr(&b, slots)},
                {ASCEND_SLOT_BYTES, ir_i64_attr(&b, slot_bytes)}));
-  b = ir_builder_after(arena, tenant->last);
+  b = ir_builder_after(arena, candidate->last);
   IR_CREATE(&b, OP_TILE_RELEASE, IR_VALUES(slot));
-  ir_replace_with(tenant->buffer, slot);
+  ir_replace_with(candidate->buffer, slot);
 }
 
 static void fill_queue(pass_t *pass, MlirOperation function, const queue_info_t *queue) {
   arena_t *arena = pass->arena;
   timeline_t timeline = timeline_of(arena, function);
   ir_ops_t buffers = ir_collect(arena, function, OP_TILE_BUFFER);
-  tenants_t tenants = {0};
+  candidates_t candidates = {0};
   int64_t room = ascend_memories[queue->memory].bytes;
   int64_t slot_bytes = ascend_memories[queue->memory].alignment;
   for (int i = 0; i < buffers.count; ++i) {
@@ -85,18 +92,18 @@ static void fill_queue(pass_t *pass, MlirOperation function, const queue_info_t 
     if (ir_has_attr(buffers.at[i], ASCEND_RESIDENT) && ascend_memory_of(buffer) == queue->memory)
       room -= ascend_buffer_bytes(buffer);
     if (!ir_use_count(buffer) || !suits(arena, buffers.at[i], queue)) continue;
-    VEC_PUSH(arena, &tenants, find_stay(arena, &timeline, buffers.at[i]));
+    VEC_PUSH(arena, &candidates, find_live_range(arena, &timeline, buffers.at[i]));
     slot_bytes = max64(slot_bytes, ascend_buffer_bytes(buffer));
   }
   int64_t copies = pass_int_option(pass->settings, "copies", ASCEND_DEFAULT_COPIES);
   if (queue->memory == MEMORY_L1) copies *= L1_OPERANDS;
   int64_t slots = min64(min64(copies, queue->max_slots), room / slot_bytes);
-  if (tenants.count && slots < copies && pass_int_option(pass->settings, "copies", 0))
-    pass_remark(pass, tenants.at[0].buffer, "queue \"%s\" has room for %d of %d slots", queue->name,
-                (int)slots, (int)copies);
-  for (int i = 0; i < tenants.count; ++i)
-    if (!is_overtaken(&timeline, &tenants.at[i], tenants, slots))
-      move_in(arena, &tenants.at[i], queue, slots, slot_bytes);
+  if (candidates.count && slots < copies && pass_int_option(pass->settings, "copies", 0))
+    pass_remark(pass, candidates.at[0].buffer, "queue \"%s\" has room for %d of %d slots",
+                queue->name, (int)slots, (int)copies);
+  for (int i = 0; i < candidates.count; ++i)
+    if (!is_reused_too_soon(&timeline, &candidates.at[i], candidates, slots))
+      replace_with_slot(arena, &candidates.at[i], queue, slots, slot_bytes);
 }
 
 static bool rotate(pass_t *pass, MlirOperation function) {

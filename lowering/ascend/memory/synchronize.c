@@ -2,6 +2,12 @@
 // instructions. This finds each pair of accesses that overlap in an on-chip or in global memory
 // and are not ordered yet, and makes the later one's pipe wait for the earlier one's.
 //
+//   TLOAD %a, %global      TLOAD %a, %global
+//   TEXP %b, %a            tile.order "MTE2" before "V"
+//   TLOG %b, %b        =>  TEXP %b, %a
+//                          tile.order "V" before "V"
+//                          TLOG %b, %b
+//
 // Needs:    td-ascend-place.
 // Promises: the code means the same on the hardware as it does when read in order.
 #include "base/bitset.h"
@@ -9,7 +15,8 @@
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 
-// A product of fewer fractals may still be under way when the next one begins.
+// The cube keeps its products in order only if they have at least this many fractals. A smaller one
+// may still be under way when the next begins.
 enum { FRACTALS_IN_FLIGHT = 10, FRACTAL_ELEMENTS = 256 };
 
 typedef struct {
@@ -29,14 +36,15 @@ typedef struct {
   bitset_t pending[PIPE_COUNT];
 } state_t;
 
-// The accesses of an op and of those in it are numbered consecutively.
+// What is known of an op that makes accesses, itself or in its regions. They have the numbers from
+// `first` up to `end`.
 typedef struct {
   int first, end;
-  bool waits[PIPE_COUNT][PIPE_COUNT];  // [later][earlier]: what must stand before the op.
-  MlirValue slot[PIPE_COUNT][PIPE_COUNT];
-  bool is_scalar;  // It holds no instruction.
-  bool is_explored;
-  state_t carried;  // Of a loop: its own accesses that were pending at the end of a trip.
+  bool waits[PIPE_COUNT][PIPE_COUNT];      // [later][earlier]: what must stand before the op.
+  MlirValue slot[PIPE_COUNT][PIPE_COUNT];  // The queue slot whose flag such a wait uses, if any.
+  bool is_scalar;                          // It holds no instruction.
+  bool is_explored;  // Of a loop: the waits that its body needs by itself have been found.
+  state_t carried;   // Of a loop: its own accesses that were pending at the end of a trip.
 } node_t;
 
 typedef VEC(int) numbers_t;
@@ -45,12 +53,12 @@ typedef struct {
   arena_t *arena;
   VEC(access_t) accesses;
   map_t nodes;
-  // Then td-ascend-order-memory has already ordered reads and writes of tensors.
+  // If set, td-ascend-order-memory has already ordered the reads and writes of global memory.
   bool has_barriers;
   // Accesses by kind, so that each is compared only with those that it could depend on.
   bitset_t of_pipe[PIPE_COUNT];
-  bitset_t unqueued[2][2];  // [is_placed][whether only writes]
-  map_t of_slot;            // To numbers_t.
+  bitset_t unqueued[2][2];  // Those not of a slot: [in global memory, on chip][all, writes].
+  map_t of_slot;            // From a slot to the numbers_t of its accesses.
   VEC(state_t) spare_states;
 } analysis_t;
 
@@ -76,14 +84,14 @@ static void add_accesses(analysis_t *a, MlirOperation op) {
            (access_t){op, acquires ? queue->producer : queue->consumer, slot, true, true});
 }
 
-// Returns whether `op` is or holds an instruction.
-static bool number(analysis_t *a, MlirOperation op) {
+// Numbers the accesses of `op` and of the ops in it. Returns whether any of those is a tile.pto.
+static bool number_accesses(analysis_t *a, MlirOperation op) {
   int first = a->accesses.count;
   bool has_instruction = ir_is(op, OP_TILE_PTO);
   add_accesses(a, op);
   for (int region = 0; region < ir_region_count(op); ++region) {
     if (!IR_EXISTS(ir_body(op, region))) continue;
-    IR_FOR_EACH_OP(nested, ir_body(op, region)) { has_instruction |= number(a, nested); }
+    IR_FOR_EACH_OP(nested, ir_body(op, region)) { has_instruction |= number_accesses(a, nested); }
   }
   if (a->accesses.count > first)
     *MAP_RECORD(&a->nodes, op.ptr, node_t) =
@@ -119,7 +127,7 @@ static void sort_by_kind(analysis_t *a) {
   }
 }
 
-// Two slots meet only by way of their queue's own flags.
+// Slots count as apart even if they share an address, since their queue's own flags order them.
 static bool overlap(const access_t *x, const access_t *y) {
   if (!x->is_placed || !y->is_placed) return IR_SAME(x->buffer, y->buffer);
   return x->memory == y->memory && x->start < y->end && y->start < x->end;
@@ -180,12 +188,12 @@ static void apply_wait(const analysis_t *a, const state_t *state, pipe_t earlier
   bitset_subtract(state->pending[later], a->of_pipe[earlier]);
 }
 
-static void forget(const state_t *state, int access) {
+static void drop_pending(const state_t *state, int access) {
   for (int pipe = 0; pipe < PIPE_COUNT; ++pipe) bitset_remove(state->pending[pipe], access);
 }
 
 // The first pending access from number `from` on that `later` might depend on, or -1.
-static int next_suspect(const analysis_t *a, bitset_t pending, const access_t *later, int from) {
+static int next_candidate(const analysis_t *a, bitset_t pending, const access_t *later, int from) {
   const numbers_t *numbers =
       IR_EXISTS(later->buffer) ? map_get(&a->of_slot, later->buffer.ptr) : NULL;
   if (!numbers) {
@@ -197,11 +205,12 @@ static int next_suspect(const analysis_t *a, bitset_t pending, const access_t *l
   return -1;
 }
 
-// Waits for other pipes go first, as they may make a barrier needless.
-static void resolve(const analysis_t *a, const state_t *state, node_t *node,
-                    const access_t *later) {
+// Adds to `node` the waits that the access `later` needs. Those for other pipes go first, as they
+// may make a barrier on its own pipe needless.
+static void add_waits_for(const analysis_t *a, const state_t *state, node_t *node,
+                          const access_t *later) {
   for (int own_pipe = 0; own_pipe < 2; ++own_pipe) {
-    for (int i = -1; (i = next_suspect(a, state->pending[later->pipe], later, i + 1)) >= 0;) {
+    for (int i = -1; (i = next_candidate(a, state->pending[later->pipe], later, i + 1)) >= 0;) {
       const access_t *earlier = &a->accesses.at[i];
       if ((earlier->pipe == later->pipe) != own_pipe || !depends(a, earlier, later)) continue;
       node->waits[later->pipe][earlier->pipe] = true;
@@ -225,7 +234,7 @@ static bool is_conditional_in(MlirOperation op, MlirOperation loop) {
   return !IR_SAME(op, loop);
 }
 
-// Notes what `op` must wait for; a loop, for the accesses that every trip makes.
+// Notes what `op` must wait for. For a loop, only the accesses that every trip makes count.
 static void wait_before(analysis_t *a, const state_t *state, MlirOperation op, node_t *node) {
   state_t trial = copy_state(a, state);
   apply_waits(a, &trial, node);
@@ -233,13 +242,14 @@ static void wait_before(analysis_t *a, const state_t *state, MlirOperation op, n
     const access_t *access = &a->accesses.at[i];
     bool is_new = is_slot(access->buffer) && ir_is_inside(ir_producer(access->buffer), op);
     if (!is_new && (node->is_scalar || !is_conditional_in(access->op, op)))
-      resolve(a, &trial, node, access);
+      add_waits_for(a, &trial, node, access);
   }
   drop_state(a, trial);
 }
 
 static void walk(analysis_t *a, MlirBlock block, const state_t *state);
 
+// Whether no other trip of `parallel_loop` touches the same bytes.
 static bool is_private_to_trip(const access_t *access, MlirOperation parallel_loop) {
   return !IR_EXISTS(access->buffer) ||
          (ir_has_attr(ir_producer(access->buffer), ASCEND_PER_STRIP) &&
@@ -273,7 +283,7 @@ static void walk_loop(analysis_t *a, MlirOperation loop, const node_t *node, con
       join_states(state, &trip);
     }
     for (int i = node->first; i < node->end && ir_has_attr(loop, ASCEND_PARALLEL); ++i)
-      if (is_private_to_trip(&a->accesses.at[i], loop)) forget(&trip, i);
+      if (is_private_to_trip(&a->accesses.at[i], loop)) drop_pending(&trip, i);
     note_carried(node, &trip);
     grew = join_states(&head, &trip);
     drop_state(a, trip);
@@ -281,7 +291,8 @@ static void walk_loop(analysis_t *a, MlirOperation loop, const node_t *node, con
   drop_state(a, head);
 }
 
-// A loop waits once, up front, for what came before it, unless every trip has such a wait anyway.
+// A wait for something before the loop is hoisted in front of it, unless the body has the same wait
+// anyway for its own accesses.
 static void enter_loop(analysis_t *a, MlirOperation loop, node_t *node, const state_t *state) {
   if (!node->is_explored) {
     node->is_explored = true;
@@ -304,7 +315,7 @@ static void enter_loop(analysis_t *a, MlirOperation loop, node_t *node, const st
 static void issue(const analysis_t *a, const state_t *state, MlirOperation op, const node_t *node) {
   if (ir_is(op, OP_TILE_RELEASE)) {
     const numbers_t *numbers = map_get(&a->of_slot, ir_operand(op, 0).ptr);
-    for (int i = 0; i < numbers->count; ++i) forget(state, numbers->at[i]);
+    for (int i = 0; i < numbers->count; ++i) drop_pending(state, numbers->at[i]);
     return;
   }
   for (int i = node->first; i < node->end; ++i)
@@ -357,7 +368,7 @@ static bool synchronize(pass_t *pass, MlirOperation function) {
                         ir_string_attr(ops.at[i], "instruction"));
   analysis_t a = {arena, .nodes = {arena}, .has_barriers = ascend_has_rings(function),
                   .of_slot = {arena}};
-  number(&a, function);
+  number_accesses(&a, function);
   sort_by_kind(&a);
   state_t state = new_state(arena, a.accesses.count);
   walk(&a, ir_body(function, 0), &state);

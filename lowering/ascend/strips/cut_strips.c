@@ -7,12 +7,13 @@
 typedef struct {
   arena_t *arena;
   axis_classes_t classes;
-  int64_t cores;  // That share a program.
-  int chosen;
+  int64_t cores;  // How many vector cores share a program.
+  int chosen;     // How many axis classes are cut so far. It numbers them.
 } splitter_t;
 
 // Choosing.
 
+// Narrower elements count as 2 bytes, since UB pads or widens them.
 static int64_t bytes_of(MlirValue tensor) {
   return ir_element_count(ir_type(tensor)) * max64(ir_bits(ir_type(tensor)) / 8, 2);
 }
@@ -24,7 +25,8 @@ static int cut_axis(const splitter_t *s, MlirValue value) {
   return -1;
 }
 
-// No tensor may be cut along two axes: a strip must be all that one step needs.
+// No tensor may be cut along two axes, since an op loops over the strips of only one class. A class
+// that would cause that is marked to stay whole.
 static bool can_cut(const splitter_t *s, axis_class_t *class) {
   const ir_values_t *tensors = &class->tensors;
   for (int i = 0; i < tensors->count && !class->is_whole; ++i)
@@ -33,8 +35,8 @@ static bool can_cut(const splitter_t *s, axis_class_t *class) {
   return !class->is_whole;
 }
 
-// The fewest equal parts, shared evenly by the cores, that are at least `wanted`; failing that
-// the most. 0 if there are none.
+// Into how many equal parts to cut `size`: the smallest multiple of `cores` that divides it and is
+// at least `wanted`, or else `size` itself. 0 if the cores cannot share it evenly.
 static int64_t parts_of(int64_t size, int64_t cores, int64_t wanted) {
   if (size % cores != 0) return 0;
   int64_t share = size / cores;
@@ -124,7 +126,7 @@ static void shift_range(ir_builder_t *b, MlirOperation range, MlirType type, Mli
   mlirValueReplaceAllUsesOfWith(ir_result(range, 0), shifted);
 }
 
-// Where the strides do not tell, the last axis is the likeliest.
+// The axis of `tensor` that is contiguous in memory. Where the strides do not tell, the last.
 static int axis_along_memory(MlirOperation op, MlirValue tensor) {
   int last = ir_rank(ir_type(tensor)) - 1;
   if (!is_access(op)) return last;
@@ -132,7 +134,8 @@ static int axis_along_memory(MlirOperation op, MlirValue tensor) {
   return access_contiguous_axis(&access) < 0 ? last : access_contiguous_axis(&access);
 }
 
-// Marks `op`, and adjusts it if it knows where its elements lie.
+// Marks `op`. Accesses and ranges depend on the position of their elements, and so are moved to
+// that of the strip.
 static void cut_op(const splitter_t *s, MlirOperation op, MlirValue tensor) {
   ir_builder_t b = ir_builder_before(s->arena, op);
   int axis = cut_axis(s, tensor);

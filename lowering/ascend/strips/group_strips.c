@@ -1,4 +1,6 @@
-// Each run of equally marked ops becomes a loop, so the fewer runs the better.
+// Brings together the ops that have the same ascend.strips mark. Each run of them becomes a loop
+// over strips, and a value that passes between two runs must be stored for all strips. So the fewer
+// runs, the better.
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/strips/strips.h"
@@ -10,9 +12,10 @@ static bool is_wait_or_signal(MlirOperation op) {
          (ir_is(op, OP_TILE_MEET) && ir_has_attr(op, "all_strips"));
 }
 
-// A control op that does nothing but work on one class of strips can run once for each, so that
-// what it carries need only exist for one.
-static void absorb(arena_t *arena, MlirOperation control) {
+// If a loop or branch works only on the strips of one axis class, this moves their mark from its
+// ops to itself. It then runs whole for one strip after another, and what it carries exists only
+// for one.
+static void lift_mark(arena_t *arena, MlirOperation control) {
   MlirAttribute mark = mlirAttributeGetNull();
   ir_ops_t nested = ir_collect(arena, control, OP_ANY);
   for (int i = 0; i < nested.count; ++i) {
@@ -35,6 +38,7 @@ static void absorb(arena_t *arena, MlirOperation control) {
   ir_set_attr(control, ASCEND_STRIPS, mark);
 }
 
+// Unmarked ops are sorted to the front, so those that cannot move there are fences.
 static bool is_fence(arena_t *arena, MlirOperation op) {
   if (is_marked(op)) return false;
   if (flow_contains(arena, op, is_wait_or_signal) || flow_contains(arena, op, is_marked))
@@ -50,7 +54,7 @@ static int64_t class_id(MlirOperation op) { return ir_array_at(ir_attr(op, ASCEN
 
 void ascend_group_strips(arena_t *arena, MlirOperation function) {
   ir_ops_t controls = order_filter(arena, function, flow_is_control);
-  for (int i = 0; i < controls.count; ++i) absorb(arena, controls.at[i]);
+  for (int i = 0; i < controls.count; ++i) lift_mark(arena, controls.at[i]);
   order_segments_t segments = order_segments(arena, function, is_fence);
   for (int i = 0; i < segments.count; ++i) order_sort(segments.at[i], class_id);
 }

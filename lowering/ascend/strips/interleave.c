@@ -1,6 +1,11 @@
-// td-ascend-interleave: a vector instruction that depends on the last one waits some thirty cycles
-// for it to drain, however short either is. This deals the steps of short chains, such as the
-// updates of one value a row, out among the long instructions, where they share their waits.
+// td-ascend-interleave: a vector instruction that depends on the one before waits some thirty
+// cycles for it to finish, however short either is. This spreads the steps of short chains, such as
+// the updates of one value for each row, among the long instructions, so that one wait serves both.
+//
+//   %a = math.exp %long       %c = math.log %short
+//   %b = math.sqrt %a     =>  %a = math.exp %long
+//   %c = math.log %short      %d = math.absf %c
+//   %d = math.absf %c         %b = math.sqrt %a
 //
 // Needs:    td-ascend-split-rows.
 // Promises: the same groups of equally marked ops. Long ops and effects keep their order.
@@ -15,61 +20,63 @@ static bool is_short(MlirOperation op) {
          ir_element_count(ir_type(ir_result(op, 0))) <= SHORT_ELEMENTS;
 }
 
-// These cost nothing where they stand, so they go along with their users.
+// These become no instruction of their own, so they move along with their users.
 static bool is_free(MlirOperation op) {
   return IR_IS_ANY(op, OP_CONSTANT, OP_TD_SPLAT, OP_TD_BROADCAST, OP_TD_RESHAPE, OP_CMPF) ||
          (ir_has(op, TRAIT_ELEMENTWISE) && !ir_is_tensor(ir_type(ir_result(op, 0))));
 }
 
+// Builds the new order by moving ops, one after another, in front of `end`.
 typedef struct {
   arena_t *arena;
   MlirOperation end;
-  map_t waiting;
-} dealer_t;
+  map_t waiting;  // The ops that have not been moved yet.
+} scheduler_t;
 
-static bool is_waiting(const dealer_t *dealer, MlirOperation op) {
-  return IR_EXISTS(op) && map_get(&dealer->waiting, op.ptr);
+static bool is_waiting(const scheduler_t *scheduler, MlirOperation op) {
+  return IR_EXISTS(op) && map_get(&scheduler->waiting, op.ptr);
 }
 
-static void deal_inputs(dealer_t *dealer, MlirOperation op);
+static void schedule_inputs(scheduler_t *scheduler, MlirOperation op);
 
-static void deal(dealer_t *dealer, MlirOperation op) {
-  if (!is_waiting(dealer, op)) return;
-  deal_inputs(dealer, op);
-  map_set(&dealer->waiting, op.ptr, NULL);
-  mlirOperationMoveBefore(op, dealer->end);
+static void schedule(scheduler_t *scheduler, MlirOperation op) {
+  if (!is_waiting(scheduler, op)) return;
+  schedule_inputs(scheduler, op);
+  map_set(&scheduler->waiting, op.ptr, NULL);
+  mlirOperationMoveBefore(op, scheduler->end);
 }
 
-static void deal_inputs(dealer_t *dealer, MlirOperation op) {
-  ir_values_t inputs = flow_inputs(dealer->arena, op);
-  for (int i = 0; i < inputs.count; ++i) deal(dealer, ir_producer(inputs.at[i]));
+static void schedule_inputs(scheduler_t *scheduler, MlirOperation op) {
+  ir_values_t inputs = flow_inputs(scheduler->arena, op);
+  for (int i = 0; i < inputs.count; ++i) schedule(scheduler, ir_producer(inputs.at[i]));
 }
 
-static bool is_ready(const dealer_t *dealer, MlirOperation op) {
+static bool is_ready(const scheduler_t *scheduler, MlirOperation op) {
   for (int i = 0; i < ir_operand_count(op); ++i) {
     MlirOperation input = ir_producer(ir_operand(op, i));
     bool is_view = is_free(input) && ir_is_tensor(ir_type(ir_result(input, 0)));
-    if (is_waiting(dealer, input) && !(is_view && is_ready(dealer, input))) return false;
+    if (is_waiting(scheduler, input) && !(is_view && is_ready(scheduler, input))) return false;
   }
   return true;
 }
 
+// Before each long op go the short ones whose inputs are ready.
 static void interleave_group(arena_t *arena, ir_ops_t ops) {
-  dealer_t dealer = {arena, mlirOperationGetNextInBlock(ops.at[ops.count - 1]), {arena}};
-  for (int i = 0; i < ops.count; ++i) map_set(&dealer.waiting, ops.at[i].ptr, ops.at[i].ptr);
+  scheduler_t scheduler = {arena, mlirOperationGetNextInBlock(ops.at[ops.count - 1]), {arena}};
+  for (int i = 0; i < ops.count; ++i) map_set(&scheduler.waiting, ops.at[i].ptr, ops.at[i].ptr);
   for (int i = 0; i < ops.count; ++i) {
     if (is_short(ops.at[i]) || is_free(ops.at[i])) continue;
-    deal_inputs(&dealer, ops.at[i]);
+    schedule_inputs(&scheduler, ops.at[i]);
     ir_ops_t ready = {0};
     for (int j = 0; j < ops.count; ++j) {
       MlirOperation op = ops.at[j];
-      if (is_waiting(&dealer, op) && is_short(op) && !is_free(op) && is_ready(&dealer, op))
+      if (is_waiting(&scheduler, op) && is_short(op) && !is_free(op) && is_ready(&scheduler, op))
         VEC_PUSH(arena, &ready, op);
     }
-    for (int j = 0; j < ready.count; ++j) deal(&dealer, ready.at[j]);
-    deal(&dealer, ops.at[i]);
+    for (int j = 0; j < ready.count; ++j) schedule(&scheduler, ready.at[j]);
+    schedule(&scheduler, ops.at[i]);
   }
-  for (int i = 0; i < ops.count; ++i) deal(&dealer, ops.at[i]);
+  for (int i = 0; i < ops.count; ++i) schedule(&scheduler, ops.at[i]);
 }
 
 static bool ends_group(arena_t *arena, MlirOperation op) {

@@ -2,8 +2,13 @@
 // only inside one run exists once, at the size of a strip; a buffer that outlives its run gets a
 // copy for each strip.
 //
+//   %b = tile.buffer {ascend.strips = [1, 4]}      %b = tile.buffer, 4 times as large
+//   TEXP %b, %a      {ascend.strips = [1, 4]}  =>  scf.for %i to 4 { TEXP %b[%i], %a }
+//   tile.send ring 2                               tile.send ring 2
+//   TLOG %c, %b      {ascend.strips = [1, 4]}      scf.for %i to 4 { TLOG %c, %b[%i] }
+//
 // Needs:    td-ascend-coalesce.
-// Promises: no marks, and no op that asks for its strip.
+// Promises: no ascend.strips marks, and no tile.place "strip".
 #include <string.h>
 
 #include "lowering/ascend/bufferize/bufferize.h"
@@ -14,11 +19,11 @@ typedef struct {
   ir_builder_t entry;  // At the start of the loop's body.
   MlirOperation loop;
   MlirValue strip;
-  map_t inside;
+  map_t inside;  // From a scalar defined before the loop to its copy in the loop.
 } run_t;
 
-// `value` as computed in the loop, if it depends on the strip.
-static MlirValue localised(run_t *run, MlirValue value) {
+// `value` recomputed in the loop if it depends on the strip's number; else `value` itself.
+static MlirValue in_this_strip(run_t *run, MlirValue value) {
   MlirOperation op = ir_producer(value);
   if (map_get(&run->inside, value.ptr)) return ir_mapped(&run->inside, value);
   if (ir_is(op, OP_TILE_PLACE) && strcmp(ir_string_attr(op, "what"), "strip") == 0)
@@ -28,7 +33,7 @@ static MlirValue localised(run_t *run, MlirValue value) {
   bool varies = false;
   for (int i = 0; i < ir_operand_count(op); ++i) {
     MlirValue operand = ir_operand(op, i);
-    ir_map(&run->inside, operand, localised(run, operand));
+    ir_map(&run->inside, operand, in_this_strip(run, operand));
     varies |= !IR_SAME(ir_mapped(&run->inside, operand), operand);
   }
   if (varies) ir_clone(&run->entry, op, &run->inside);
@@ -47,12 +52,13 @@ static MlirOperation wrap(arena_t *arena, ir_ops_t ops, int64_t strips) {
   ir_ops_t nested = ir_collect(arena, loop.op, OP_ANY);
   for (int i = 0; i < nested.count; ++i) {
     for (int j = 0; j < ir_operand_count(nested.at[i]); ++j)
-      mlirOperationSetOperand(nested.at[i], j, localised(&run, ir_operand(nested.at[i], j)));
+      mlirOperationSetOperand(nested.at[i], j, in_this_strip(&run, ir_operand(nested.at[i], j)));
   }
   return loop.op;
 }
 
-static bool only_defines(MlirOperation op) {
+// A run of nothing but these needs no loop.
+static bool is_bookkeeping(MlirOperation op) {
   return ir_has(op, TRAIT_ARITH) || IR_IS_ANY(op, OP_TILE_BUFFER, OP_TILE_PLACE, OP_TD_ADD_PTR);
 }
 
@@ -62,7 +68,7 @@ static void wrap_runs(arena_t *arena, MlirBlock block, map_t *strip_loops) {
     MlirAttribute mark = ir_attr(ops.at[first], ASCEND_STRIPS);
     bool does_work = false;
     for (end = first; end < ops.count && IR_SAME(ir_attr(ops.at[end], ASCEND_STRIPS), mark); ++end)
-      does_work |= !only_defines(ops.at[end]);
+      does_work |= !is_bookkeeping(ops.at[end]);
     if (IR_EXISTS(mark) && does_work) {
       MlirOperation loop =
           wrap(arena, (ir_ops_t){ops.at + first, end - first}, ir_array_at(mark, 1));
@@ -81,6 +87,7 @@ static MlirOperation strip_loop_around(const map_t *strip_loops, MlirOperation o
   return op;
 }
 
+// Grows the buffer `op` to hold all its strips, if it is used outside the loop that defines it.
 static void copy_for_each_strip(arena_t *arena, const map_t *strip_loops, MlirOperation op) {
   MlirValue buffer = ir_result(op, 0);
   MlirOperation home = strip_loop_around(strip_loops, op);
@@ -107,7 +114,7 @@ static bool only_copies_or_fills(arena_t *arena, MlirOperation loop) {
   IR_FOR_EACH_OP(op, ir_body(loop, 0)) {
     bool fills =
         ascend_instruction_of(op) == PTO_TEXPANDS && IR_EXISTS(ir_constant_of(ir_operand(op, 1)));
-    if (!fills && ascend_instruction_of(op) != PTO_TMOV && !only_defines(op) &&
+    if (!fills && ascend_instruction_of(op) != PTO_TMOV && !is_bookkeeping(op) &&
         !IR_IS_ANY(op, OP_TILE_VIEW, OP_SCF_YIELD))
       return false;
     touches_t touches = ascend_touches(arena, op);
@@ -118,7 +125,7 @@ static bool only_copies_or_fills(arena_t *arena, MlirOperation loop) {
 }
 
 // The copies of a buffer lie side by side, so one instruction can copy or fill them all.
-static void do_all_at_once(arena_t *arena, MlirOperation loop) {
+static void hoist_over_all_strips(arena_t *arena, MlirOperation loop) {
   ir_ops_t ops = ir_collect(arena, loop, OP_TILE_PTO);
   ir_builder_t b = ir_builder_before(arena, loop);
   for (int i = 0; i < ops.count; ++i) {
@@ -146,7 +153,7 @@ static bool loop_strips(pass_t *pass, MlirOperation function) {
   }
   for (int i = 0; i < ops.count; ++i)
     if (map_get(&strip_loops, ops.at[i].ptr) && only_copies_or_fills(arena, ops.at[i]))
-      do_all_at_once(arena, ops.at[i]);
+      hoist_over_all_strips(arena, ops.at[i]);
   order_remove_dead(arena, function);
   return true;
 }

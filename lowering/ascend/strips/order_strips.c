@@ -1,3 +1,5 @@
+// Makes stores wait for the loads of other strips and cores, with tile.meet.
+//
 // td-ascend-order-memory leaves a store free to follow a load without a barrier if it updates the
 // loaded tile in place, or if it goes through another parameter. That is safe only while each
 // element is stored by the core and the strip that loaded it, which is known once tensors are cut.
@@ -27,7 +29,8 @@ static int64_t elements_moved(MlirOperation access) {
 
 // The caller may have passed one tensor for two parameters of its type.
 static bool may_overwrite(const orderer_t *o, MlirOperation load, MlirOperation store) {
-  // What only the first core sends to the cube tells it nothing about the second core's loads.
+  // A store to a ring overwrites no tensor, but it lets the cube go on to do so. If only the first
+  // core sends it, the second may still be loading.
   if (is_in_ring(store)) return !ir_has_attr(store, ASCEND_CUT) && !ir_has_attr(load, ASCEND_CUT);
   site_t from = site_of(&o->provenance, load);
   site_t to = site_of(&o->provenance, store);
@@ -42,14 +45,15 @@ static bool are_cut_alike(MlirOperation load, MlirOperation store) {
   return IR_EXISTS(from) && IR_EXISTS(to) && ir_array_at(from, 0) == ir_array_at(to, 0);
 }
 
-// Whether one is cut between the rows in memory and the other across them.
+// Whether the same cut runs along the contiguous axis of one access and across that of the other.
+// One strip's store then overwrites what other strips have yet to load.
 static bool transposes(MlirOperation load, MlirOperation store) {
   return are_cut_alike(load, store) && elements_moved(load) == elements_moved(store) &&
          !IR_SAME(ir_attr(load, ASCEND_CUT), ir_attr(store, ASCEND_CUT));
 }
 
-// The op that a meeting can stand before, so that it comes between the two; null if they need none.
-// It stays out of the loops and branches that hold only the store.
+// The op before which a tile.meet would come between the two; null if they need none. It is outside
+// any loop or branch that holds only the store.
 static MlirOperation meeting_place(const orderer_t *o, MlirOperation load, MlirOperation store) {
   if (!may_overwrite(o, load, store) || (are_cut_alike(load, store) && !transposes(load, store)))
     return IR_NO_OP;
@@ -60,8 +64,8 @@ static MlirOperation meeting_place(const orderer_t *o, MlirOperation load, MlirO
   if (!IR_EXISTS(last) && ir_is(ir_parent(first), OP_SCF_IF)) return IR_NO_OP;
   if (!IR_EXISTS(last)) last = ir_terminator(ir_parent(first), 0);
   if (!ir_has_attr(load, ASCEND_STRIPS)) return o->has_two_cores ? last : IR_NO_OP;
-  // All strips of the load must be done. They are at a ring's wait or signal in any case, while
-  // anywhere else the whole tile has to be held in UB for it.
+  // The meeting must follow all strips of the load. At a ring's wait or signal, all strips are done
+  // anyway. Anywhere else, a meeting forces the whole tile to be held in UB.
   MlirOperation place = o->may_hold_tiles && transposes(load, store) ? last : IR_NO_OP;
   for (MlirOperation op = first; IR_EXISTS(op) && !IR_SAME(op, last);
        op = mlirOperationGetNextInBlock(op))

@@ -2,6 +2,9 @@
 // expression. Shared, they would tie unrelated axes together, such as the rows and the columns of
 // a square mask, and would be carried from stage to stage at their full size.
 //
+//   %r = td.range  =>  %r1 = td.range, f(%r1)
+//   f(%r), g(%r)       %r2 = td.range, g(%r2)
+//
 // Needs:    nothing.
 // Promises: such a value has one use, and is made just before it.
 #include "lowering/analysis/axes.h"
@@ -15,7 +18,8 @@ static bool is_free(MlirOperation op) {
   return ir_is(op, OP_TD_RESHAPE) && axes_is_view(op);
 }
 
-// How many integer operations make `value` from ranges and scalars, as far as `budget`.
+// How many integer operations make `value` from ranges and scalars. Counting stops once it exceeds
+// `budget`, and a value that needs anything else costs TOO_MANY.
 static int index_cost(MlirValue value, int budget) {
   if (!ir_is_tensor(ir_type(value))) return 0;
   MlirOperation op = ir_producer(value);

@@ -1,6 +1,11 @@
-// td-ascend-split-rows: cuts tensors into strips along an axis whose elements never meet, first so
-// that both vector cores of a block have work, then until everything fits UB. Types shrink to one
-// strip, and the code becomes that of any strip: td-ascend-loop-strips later adds the loops.
+// td-ascend-split-rows: cuts tensors into strips, along an axis across which no op combines
+// elements: first so that both vector cores of a block have work, then until everything fits UB.
+// Types shrink to one strip, and the code becomes that of any one strip. td-ascend-loop-strips
+// later adds the loops.
+//
+//   %x = tile.read %p : 256x64      %row = 128 * tile.place "strip"
+//   %y = math.exp %x : 256x64   =>  %x = tile.read %p + %row * %stride : 128x64
+//                                   %y = math.exp %x {ascend.strips = [1, 2]} : 128x64
 //
 // Needs:    td-ascend-separate-cores.
 // Promises: an op that runs once for each of several strips is marked. Between two waits or
@@ -46,7 +51,8 @@ static int64_t largest_useful_strip(arena_t *arena, MlirOperation function) {
   return bytes;
 }
 
-// Looks for the largest size that fits with a thrift from `least` to `most`, which it notes.
+// Looks for the largest size that fits with some thrift from `least` to `most`. It leaves the size
+// in `plan`, and the thrift on `function` for the later passes.
 static bool find_largest_fit(pass_t *pass, MlirOperation function, thrift_t least, thrift_t most,
                              plan_t *plan) {
   for (int64_t bytes = largest_useful_strip(pass->arena, function); bytes >= SMALLEST_STRIP_BYTES;

@@ -7,7 +7,7 @@
 // Shrinks tensors to strips of about `strip_bytes`, and marks the ops that run once for each.
 void ascend_cut_strips(arena_t *arena, MlirOperation function, int64_t strip_bytes);
 
-// In bytes, counted as for `strip_bytes`.
+// The bytes of the largest tensor, counted as `strip_bytes` is.
 int64_t ascend_largest_tensor(arena_t *arena, MlirOperation function);
 
 // Gives each store that is not cut to one core, and makes stores wait for the loads of other cores
