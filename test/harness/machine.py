@@ -15,15 +15,31 @@ class Machine:
 
     target: str = "cpu"
     optimize: bool = True
+    settings: tuple = ()  # For every kernel.
 
     def __str__(self):
         return self.target + ("" if self.optimize else "-O0")
 
+    @property
+    def is_simulated(self):
+        return self.target != "cpu"
+
+    @property
+    def flags(self):
+        """Its optimisation level and settings, as the tools take them."""
+        return ["-O0"] * (not self.optimize) + [f"--set={each}" for each in self.settings]
+
+    def tuned(self, **settings_by_target):
+        """This machine with the setting given for its target, as in `tuned(gfx942="waves=2")`."""
+        if self.target not in settings_by_target:
+            return self
+        return dataclasses.replace(self, settings=(*self.settings, settings_by_target[self.target]))
+
     def compile(self, source, *settings, stage=None):
-        return _compile(self, source, settings, stage)
+        return _compile(self, source, (*self.settings, *settings), stage)
 
     def load(self, source, *settings):
-        return self.compile(source, *settings).load(simulate=self.target != "cpu")
+        return self.compile(source, *settings).load(simulate=self.is_simulated)
 
     def run(self, source, grid, *args, settings=()):
         self.guarded(self.load(source, *settings)[grid], *args)
@@ -34,7 +50,7 @@ class Machine:
         A simulator checks every access. On the CPU it is called twice, with each array against a
         guard page at one end and then at the other, and must give the same bytes both times.
         """
-        if self.target != "cpu":
+        if self.is_simulated:
             launch(*args)
             return
         placements = Guards(at_end=False), Guards(at_end=True)

@@ -1,6 +1,9 @@
+"""The conformance suite: every test in this folder runs on every machine."""
+
 import pytest
 
-from harness.machine import MACHINES, Machine
+import tdkit
+from harness.machine import MACHINES
 
 
 @pytest.fixture(params=MACHINES, ids=str)
@@ -8,6 +11,16 @@ def machine(request):
     return request.param
 
 
-@pytest.fixture
-def cpu():
-    return Machine("cpu")
+@pytest.hookimpl(wrapper=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """Turns a test marked `refused(TARGET=PATTERN)` into a check of the error on that target."""
+    if "machine" not in pyfuncitem.funcargs:
+        pytest.fail("a test in test/numeric takes `machine`; see test/targets and test/product")
+    target = pyfuncitem.funcargs["machine"].target
+    marks = [mark for mark in pyfuncitem.iter_markers("refused") if target in mark.kwargs]
+    if not marks:
+        return (yield)
+    with pytest.raises(tdkit.Error, match=marks[0].kwargs[target]) as caught:
+        yield
+    assert caught.value.status == "unsupported"
+    return True

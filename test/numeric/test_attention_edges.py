@@ -1,4 +1,4 @@
-"""Attention inputs with answers that can be worked out by hand, and extreme tile sizes."""
+"""Attention inputs with answers that can be worked out by hand."""
 
 import numpy as np
 import pytest
@@ -35,16 +35,3 @@ def test_a_nan_in_a_query_spoils_its_row_alone(machine, form):
     assert np.isnan(out[1]).all()
     assert np.isfinite(clean).all()
     np.testing.assert_array_equal(np.delete(out, 1, axis=0), np.delete(clean, 1, axis=0))
-
-
-def test_a_key_block_of_2048_at_head_size_256(cpu):
-    prefill = Prefill(dim=256, key_block=2048)
-    q, k, v = np.random.default_rng(19).standard_normal((3, 70, 1, 256))
-    out, _ = prefill.run(cpu, "descriptor", q, k, v)
-    np.testing.assert_allclose(out, prefill.reference(q, k, v)[0], atol=1e-5)
-
-
-def test_code_size_does_not_follow_tile_area(cpu):
-    small, large = (Prefill(dim=64, key_block=64), Prefill(dim=256, key_block=2048))
-    small_size, large_size = (len(cpu.compile(p.source(FORMS[0])).output) for p in (small, large))
-    assert large_size < 2 * small_size

@@ -57,10 +57,10 @@ def as_ir(graph):
 
 
 @pytest.mark.parametrize("size", [3, 6, 12, 30])
-def test_each_program_takes_its_own_path(cpu, size):
+def test_each_program_takes_its_own_path(machine, size):
     generator = random.Random(size)
     for _ in range(12):
         graph = random_graph(generator, size)
         trails = np.zeros(2**BITS, np.uint32)
-        cpu.run(as_ir(graph), len(trails), trails)
+        machine.run(as_ir(graph), len(trails), trails)
         assert trails.tolist() == [walk(graph, program) for program in range(len(trails))], graph

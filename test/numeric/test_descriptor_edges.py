@@ -1,15 +1,12 @@
 """Accesses at and beyond the edges of a tensor, where similar compilers have gone wrong."""
 
 import mmap
-import subprocess
-import sys
 
 import ml_dtypes
 import numpy as np
 import pytest
 
 import tdkit
-from harness.paths import ROOT
 
 
 def one_to_eight():
@@ -117,8 +114,7 @@ def test_a_bf16_dot_of_ones(machine):
     np.testing.assert_array_equal(out, 16)
 
 
-@pytest.mark.parametrize("optimize", [True, False])
-def test_addresses_are_64_bits_wide(optimize):
+def test_addresses_are_64_bits_wide(machine):
     source = """
     func.func @row(%from: !td.desc<1x8xf16>, %row: i32, %to: !td.desc<1x8xf16>) {
       %zero = arith.constant 0 : i32
@@ -131,7 +127,7 @@ def test_addresses_are_64_bits_wide(optimize):
     huge = np.frombuffer(sparse, np.float16).reshape(32769, 65536)
     huge[32768, :8] = one_to_eight()
     out = np.zeros((1, 8), np.float16)
-    kernel = tdkit.compile(source, optimize=optimize).load()
+    kernel = machine.load(source)
     kernel.launch(1, tdkit.Descriptor(huge), 32768, tdkit.Descriptor(out))
     np.testing.assert_array_equal(out[0], one_to_eight())
 
@@ -184,18 +180,61 @@ def test_an_upper_mask_says_nothing_of_negative_offsets(machine, settings):
     assert out.tolist() == [1, 2, 3, 4, 5, 6, -1, -1]
 
 
-@pytest.mark.parametrize("offset", [-1, 8])
-def test_the_guard_pages_catch_a_stray_read(offset):
-    script = f"""
-import numpy as np
-from harness.machine import Machine
-source = '''
-func.func @peek(%p: !td.ptr<f32>, %offset: i32) {{
-  %q = td.add_ptr %p, %offset : !td.ptr<f32>, i32
-  %x = td.gather %q : !td.ptr<f32>
-  td.scatter %p, %x : !td.ptr<f32>
+def test_a_short_row_is_padded_to_its_end(machine):
+    source = """
+    func.func @copy(%from: !td.ptr<i8>, %to: !td.desc<64xi8>) {
+      %zero = arith.constant 0 : i32
+      %five = arith.constant 5 : i32
+      %one = arith.constant 1 : i64
+      %d = td.make_desc %from, [%five], [%one] : !td.desc<64xi8>
+      %x = td.load %d[%zero] : !td.desc<64xi8>
+      td.store %to[%zero], %x : !td.desc<64xi8>
+      return
+    }"""
+    out = np.full(64, 9, np.int8)
+    machine.run(source, 1, np.ones(64, np.int8), tdkit.Descriptor(out))
+    assert out.tolist() == [1] * 5 + [0] * 59
+
+
+COPY_BLOCK = """
+func.func @copy(%source: !td.desc<8x16xf16>, %target: !td.desc<8x16xf16>, %column: i32) {
+  %c0 = arith.constant 0 : i32
+  %x = td.load %source[%c0, %column] : !td.desc<8x16xf16>
+  td.store %target[%c0, %c0], %x : !td.desc<8x16xf16>
   return
-}}'''
-Machine().run(source, 1, np.zeros(8, np.float32), {offset})
+}
 """
-    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT / "test").returncode == -11
+
+
+@pytest.mark.parametrize("padding", ["zero", "nan"])
+@pytest.mark.parametrize(
+    ("columns", "column", "step"), [(16, 0, 1), (13, 0, 1), (16, -3, 1), (8, 0, 2)]
+)
+def test_rows_that_are_short_shifted_or_strided(machine, columns, column, step, padding):
+    source = np.arange(1, 1 + 7 * 16, dtype="f2").reshape(7, 16)[:, : columns * step : step]
+    whole = np.full((8, 32), -1, "f2")
+    target = whole[:, : 15 * step : step]
+    descriptors = tdkit.Descriptor(source, padding=padding), tdkit.Descriptor(target)
+    # With one wave, each lane of gfx942 tries to access two elements at once.
+    machine.tuned(gfx942="waves=1").run(COPY_BLOCK, (1,), *descriptors, column)
+    want = np.full((8, 32), 0 if padding == "zero" else np.nan, "f2")
+    want[:7, -column : columns - column] = source
+    np.testing.assert_array_equal(target, want[:, :15])
+    assert (whole == -1).sum() == whole.size - target.size
+
+
+def test_a_negative_stride(machine):
+    source = """
+    func.func @copy(%in: !td.ptr<i32>, %stride: i64, %to: !td.desc<4x4xi32>) {
+      %zero = arith.constant 0 : i32
+      %three = arith.constant 3 : i32
+      %four = arith.constant 4 : i32
+      %one = arith.constant 1 : i64
+      %from = td.make_desc %in, [%three, %four], [%stride, %one] : !td.desc<4x4xi32>
+      %x = td.load %from[%zero, %zero] : !td.desc<4x4xi32>
+      td.store %to[%zero, %zero], %x : !td.desc<4x4xi32>
+      return
+    }"""
+    out = np.full((4, 4), -1, np.int32)
+    machine.run(source, 1, np.arange(12, dtype=np.int32)[8:], -4, tdkit.Descriptor(out))
+    assert out[:, 0].tolist() == [8, 4, 0, 0]

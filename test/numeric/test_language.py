@@ -1,4 +1,4 @@
-"""Triton's language on the CPU, through the plug-in, where its parts meet each other."""
+"""Triton's language through the plug-in, where its parts meet each other."""
 
 import numpy as np
 import pytest
@@ -14,15 +14,16 @@ pytestmark = pytest.mark.triton
 VERSION = tuple(map(int, triton.__version__.split(".")[:2]))
 
 
-@pytest.fixture(params=[True, False], ids=["optimised", "O0"])
-def run(request):
+@pytest.fixture
+def run(machine):
     """Launches one program, or `grid`."""
-    tdkit.activate()
+    tdkit.activate(machine.target, simulate=machine.is_simulated)
 
     def launch(kernel, *args, grid=(1,), **options):
-        kernel[grid](*args, tdkit_optimize=request.param, **options)
+        kernel[grid](*args, tdkit_optimize=machine.optimize, **options)
 
-    return launch
+    yield launch
+    tdkit.activate()
 
 
 def integers(*shape, dtype=torch.int32, low=-50, high=50):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import tdkit
-from harness.machine import Machine
 
 TILE, DESC = "tensor<64xi32>", "!td.desc<64xi32>"
 
@@ -53,28 +52,13 @@ def loop_around(body, count):
     [(ARITHMETIC, arithmetic, 3400), (ARITHMETIC, arithmetic, 11500), (BRANCH, branch, 70)],
     ids=["one block", "a block too long for a short branch", "many blocks"],
 )
-@pytest.mark.parametrize("target", ["cpu", "gfx942"])
-def test_a_long_loop_body(target, text, reference, count):
+def test_a_long_loop_body(machine, text, reference, count):
     source = loop_around("".join(text.format(i=i, j=i + 1) for i in range(count)), count)
     data = np.random.default_rng(0).integers(-1000, 1000, 100, dtype=np.int32)
     out = np.zeros(64, np.int32)
-    Machine(target).run(source, 1, tdkit.Descriptor(data), tdkit.Descriptor(out), 81)
+    machine.run(source, 1, tdkit.Descriptor(data), tdkit.Descriptor(out), 81)
     expected = data[:64]
     for trip in range(0, 81, 40):
         for step in range(1, count + 1):
             expected = reference(expected, step, trip, data)
     np.testing.assert_array_equal(out, expected)
-
-
-def test_every_load_of_a_long_body_loses_its_bound():
-    count = 200
-    loads = "".join(
-        f"""%k{i} = arith.constant {i} : i32
-        %at{i} = arith.addi %trip, %k{i} : i32
-        %block{i} = td.load %data[%at{i}] : {DESC}
-        %x{i + 1} = arith.addi %x{i}, %block{i} : {TILE}\n"""
-        for i in range(count)
-    )
-    text = Machine("cpu").compile(loop_around(loads, count), stage="tile").text
-    interior = text.split("td.interior")[0].split("scf.for")[-1]
-    assert interior.count("from [%c0_i64] to [%c64_i64]") == count

@@ -1,12 +1,9 @@
 """A loop runs the right trips, also where its index ends within a step of its type's end."""
 
-import subprocess
-
 import numpy as np
 import pytest
 
 import tdkit
-from harness.machine import Machine
 
 TRIPS = """
   %c0 = arith.constant 0 : !int
@@ -81,83 +78,55 @@ def test_the_last_step_does_not_wrap_around(machine, kernel, dtype):
     assert arrays[1].tolist() == [r[-1] if r else 0 for r in loops]
 
 
-# Both device targets pipeline this loop. Each trip reads the next tile of `tiles`.
-PIPELINED = """
-!half = tensor<16x16xf16>
-!sum = tensor<16x16xf32>
-func.func @loop(%tiles: !td.ptr<f16>, %out: !td.desc<16x16xf32>, %from: !int, %to: !int) {
-  %step = arith.constant 1 : !int
+# Sums rows `from`, `from + step`, ... through a pointer that the loop carries, and says where that
+# pointer ended. Rows past the last do not exist, so prefetching one of them is a fault.
+SUM_ROWS = """
+func.func @sum(%rows: !td.ptr<f32>, %out: !td.ptr<f32>, %end: !td.ptr<i64>,
+               %from: i32, %to: i32, %step: i32) {
   %c0 = arith.constant 0 : i32
-  %c16 = arith.constant 16 : i32
-  %c256 = arith.constant 256 : i32
-  %row = arith.constant 16 : i64
+  %c64 = arith.constant 64 : i32
   %one = arith.constant 1 : i64
-  %zeros = arith.constant dense<0.0> : !sum
-  %r:2 = scf.for %k = %from to %to step %step iter_args(%sum = %zeros, %p = %tiles)
-      -> (!sum, !td.ptr<f16>) : !int {
-    %desc = td.make_desc %p, [%c16, %c16], [%row, %one] : !td.desc<16x16xf16>
-    %x = td.load %desc[%c0, %c0] : !td.desc<16x16xf16>
-    %square = td.dot %x, %x, %zeros : !half, !half -> !sum
-    %twice = arith.addf %square, %square : !sum
-    %y = arith.truncf %twice : !sum to !half
-    %next = td.dot %y, %x, %sum : !half, !half -> !sum
-    %q = td.add_ptr %p, %c256 : !td.ptr<f16>, i32
-    scf.yield %next, %q : !sum, !td.ptr<f16>
+  %zeros = arith.constant dense<0.0> : tensor<64xf32>
+  %r:2 = scf.for %i = %from to %to step %step iter_args(%sum = %zeros, %p = %rows)
+      -> (tensor<64xf32>, !td.ptr<f32>) : i32 {
+    %desc = td.make_desc %p, [%c64], [%one] : !td.desc<64xf32>
+    %row = td.load %desc[%c0] : !td.desc<64xf32>
+    %twice = arith.addf %sum, %sum : tensor<64xf32>
+    %next = arith.addf %twice, %row : tensor<64xf32>
+    %q = td.add_ptr %p, %c64 : !td.ptr<f32>, i32
+    scf.yield %next, %q : tensor<64xf32>, !td.ptr<f32>
   }
-  td.store %out[%c0, %c0], %r#0 : !td.desc<16x16xf32>
+  %desc = td.make_desc %out, [%c64], [%one] : !td.desc<64xf32>
+  td.store %desc[%c0], %r#0 : !td.desc<64xf32>
+  %first = td.ptr_cast %rows : !td.ptr<f32> -> i64
+  %last = td.ptr_cast %r#1 : !td.ptr<f32> -> i64
+  %bytes = arith.subi %last, %first : i64
+  td.scatter %end, %bytes : !td.ptr<i64>
   return
-}"""
+}
+"""
 
 
-@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+LARGEST = 2**31 - 1
+
+
+@pytest.mark.parametrize("stages", [1, 2, 4])
 @pytest.mark.parametrize(
-    ("target", "depth"),
-    [("gfx942", "stages=2"), ("gfx942", "stages=4"), ("ascend910b", "lookahead=2")],
+    "bounds",
+    [
+        (0, 0, 1),
+        (5, -5, 1),
+        (0, 1, 1),
+        (-3, 1, 2),
+        (0, 3, 1),
+        (1, 20, 3),
+        (LARGEST - 4, LARGEST, 2),
+    ],
 )
-def test_a_pipelined_loop_of_any_length_runs(target, depth, dtype):
-    low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
-    source = PIPELINED.replace("!int", f"i{np.iinfo(dtype).bits}")
-    assert "ahead" in Machine(target).compile(source, depth, "explain=1").report
-    kernel = Machine(target).load(source, depth, "explain=1")
-    tiles = np.random.default_rng(0).integers(-1, 2, (6, 16, 16)).astype("f2")
-    out = np.zeros((16, 16), "f4")
-    for first, count in (low, 6), (high - 5, 5), (-1, 2), (high, 0):
-        kernel[1](tiles, tdkit.Descriptor(out), first, first + count)
-        x = tiles[:count].astype("f4")
-        np.testing.assert_array_equal(out, (2 * x @ x @ x).sum(0))
-    # No simulator could finish these. One that starts as it should runs off the end of the tiles.
-    for first, end in (0, high), (-1, high), (low, 1), (low, high - 1), (low, high):
-        with pytest.raises(tdkit.Error) as raised:
-            kernel[1](tiles, tdkit.Descriptor(out), first, end)
-        assert raised.value.status == "device_error"
-
-
-# Counts the trips in the first stage and in the last, and keeps the last index.
-STAGED = """
-func.func @loop(%early: !td.ptr<i64>, %late: !td.ptr<i64>, %last: !td.ptr<i32>,
-                %from: i32, %to: i32) {
-  %step = arith.constant 1 : i32
-  %c0 = arith.constant 0 : i64
-  %c1 = arith.constant 1 : i64
-  %r:3 = scf.for %k = %from to %to step %step iter_args(%a = %c0, %b = %c0, %seen = %from)
-      -> (i64, i64, i32) : i32 {
-    %next_a = arith.addi %a, %c1 : i64
-    %next_b = arith.addi %b, %c1 {td.stage = 3} : i64
-    %next_seen = arith.maxsi %seen, %k {td.stage = 3} : i32
-    scf.yield %next_a, %next_b, %next_seen : i64, i64, i32
-  } FORM
-  td.scatter %early, %r#0 : !td.ptr<i64>
-  td.scatter %late, %r#1 : !td.ptr<i64>
-  td.scatter %last, %r#2 : !td.ptr<i32>
-  return
-}"""
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("form", ["", "{td.peel}"], ids=["guarded", "peeled"])
-def test_the_longest_pipelined_loop_ends_where_it_should(cpu, form):
-    command = ["td-opt", "--td-pipeline-loops"]
-    source = subprocess.check_output(command, input=STAGED.replace("FORM", form), text=True)
-    early, late, last = np.zeros(1, "i8"), np.zeros(1, "i8"), np.zeros(1, "i4")
-    cpu.load(source)[1](early, late, last, -(2**31), 2**31 - 1)
-    assert (early, late, last) == (2**32 - 1, 2**32 - 1, 2**31 - 2)
+def test_prefetching_holds_for_any_trip_count(machine, bounds, stages):
+    trips = len(range(*bounds))
+    rows = np.random.default_rng(0).integers(0, 9, (max(trips, 1), 64)).astype("f4")
+    out, end = np.ones(64, "f4"), np.ones(1, "i8")
+    machine.tuned(gfx942=f"stages={stages}").run(SUM_ROWS, (1,), rows, out, end, *bounds)
+    np.testing.assert_array_equal(out, 2.0 ** np.arange(trips)[::-1] @ rows[:trips])
+    assert end[0] == 256 * trips

@@ -5,8 +5,6 @@ import mmap
 import numpy as np
 import pytest
 
-import tdkit
-
 INT_MAX = 2**31 - 1
 NO_RESERVE = 0x4000
 
@@ -44,12 +42,12 @@ func.func @copy(%data: !td.ptr<i8>, %middle: i64, %start: i32, %stride: i32, %ou
         (-5, -(2**30) - 1),
     ],
 )
-def test_offsets_wrap_as_the_kernel_says(settings, start, stride):
+def test_offsets_wrap_as_the_kernel_says(machine, settings, start, stride):
     middle = 2**31
     sparse = mmap.mmap(-1, 2**32, flags=mmap.MAP_PRIVATE | NO_RESERVE)
     data, out = np.frombuffer(sparse, np.int8), np.zeros(8, np.int8)
     data[(middle + start + np.arange(8) * stride) % 2**32] = np.arange(1, 9)
-    kernel = tdkit.compile(STRIDED_COPY, settings=settings).load()
+    kernel = machine.load(STRIDED_COPY, *settings)  # Guard pages would copy all 4 GiB.
     kernel.launch(1, data, middle, start, stride, out)
     assert out.tolist() == list(range(1, 9))
 

@@ -10,6 +10,7 @@ import random
 import numpy as np
 import pytest
 
+from harness.machine import MACHINES, Machine
 from harness.prefill import TOLERANCES, Prefill
 
 AS_MASKED_POINTERS = ("block-pointers=masked", "disable=td-raise-pointers")
@@ -27,10 +28,13 @@ def variants():
 VARIANTS = list(variants())
 
 
-def inputs(prefill, group):
-    """One batch with the lengths 0, 1, and those around one and two tiles."""
-    edges = {n * block for n in (1, 2) for block in (prefill.query_block, prefill.key_block)}
+def inputs(prefill, group, is_short=False):
+    """One batch with the lengths 0, 1, and all or a few of those around one and two tiles."""
+    blocks = prefill.query_block, prefill.key_block
+    edges = {n * block for n in (1, 2) for block in blocks}
     lengths = [0, 1, *sorted({edge + step for edge in edges for step in (-1, 0, 1)})]
+    if is_short:
+        lengths = [0, 1, min(blocks) - 1, min(blocks), max(blocks) + 1, 2 * max(blocks) + 1]
     generator = np.random.default_rng([prefill.dim, group])
     starts = np.cumsum([0, *generator.permutation(lengths)])
     kv_heads = 1 if group > 2 else 2
@@ -44,27 +48,26 @@ def assert_close(prefill, got, want):
     np.testing.assert_allclose(got[1], want[1], rtol=1e-5, atol=1e-5, equal_nan=False)
 
 
-@pytest.mark.parametrize("prefill", VARIANTS, ids=str)
-def test_both_forms_agree_with_float64(cpu, prefill):
-    for group in (1, 2, 3):
-        data = inputs(prefill, group)
+def sweep():
+    """CI runs every variant on the optimised CPU, and one for each head size elsewhere."""
+    for machine, (index, prefill) in itertools.product(MACHINES, enumerate(VARIANTS)):
+        size, dtype = divmod(index, len(TOLERANCES))
+        is_in_ci = machine == Machine("cpu") or dtype == size % len(TOLERANCES)
+        marks = [] if is_in_ci else [pytest.mark.slow]
+        yield pytest.param(machine, prefill, id=f"{machine}-{prefill}", marks=marks)
+
+
+@pytest.mark.parametrize(("machine", "prefill"), list(sweep()))
+def test_both_forms_agree_with_float64(machine, prefill):
+    for group in [3] if machine.is_simulated else [1, 2, 3]:
+        data = inputs(prefill, group, is_short=machine.is_simulated)
         want = prefill.reference(*data)
-        pointers = prefill.run(cpu, "block-pointer", *data, settings=AS_MASKED_POINTERS)
+        pointers = prefill.run(machine, "block-pointer", *data, settings=AS_MASKED_POINTERS)
         assert_close(prefill, pointers, want)
         for form in ("library", "descriptor"):
-            descriptors = prefill.run(cpu, form, *data)
+            descriptors = prefill.run(machine, form, *data)
             assert_close(prefill, descriptors, want)
             assert_close(prefill, descriptors, pointers)
-
-
-@pytest.mark.parametrize("prefill", VARIANTS, ids=str)
-def test_the_twin_holds_no_descriptor(cpu, prefill):
-    source = prefill.source("block-pointer")
-    assert "td.make_desc" in cpu.compile(source, stage="td").text
-    for stage in ("td", "tile"):
-        text = cpu.compile(source, *AS_MASKED_POINTERS, stage=stage).text
-        assert "td.gather" in text
-        assert not [word for word in ("desc", "tile.read", "tile.write") if word in text]
 
 
 @pytest.mark.parametrize("form", ["descriptor", "block-pointer"])

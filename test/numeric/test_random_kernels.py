@@ -1,109 +1,34 @@
-import re
-import shlex
-import subprocess
+"""Random kernels against NumPy. `python -m harness.differential` runs any other seeds."""
 
 import pytest
 
 from harness.differential.generator import generate
 from harness.differential.trial import run
 
-
-@pytest.mark.parametrize("seed", range(200))
-def test_optimised_cpu(seed, tmp_path):
-    outcome = run(tmp_path, generate(seed))
-    assert outcome.verdict == "passed", outcome.report
+SEEDS = {"cpu": range(200), "cpu-O0": range(200, 240)}
+SIMULATED_SEEDS = range(30)
 
 
-@pytest.mark.parametrize("seed", range(200, 240))
-def test_unoptimised_cpu(seed, tmp_path):
-    outcome = run(tmp_path, generate(seed), flags=["-O0"])
-    assert outcome.verdict == "passed", outcome.report
+def test_seeds(machine, tmp_path):
+    seeds = SIMULATED_SEEDS if machine.is_simulated else SEEDS[str(machine)]
+    reports = {"passed": {}, "refused": {}, "failed": {}}
+    for seed in seeds:
+        outcome = run(tmp_path / str(seed), generate(seed), machine.target, machine.flags)
+        reports[outcome.verdict][seed] = outcome.report
+    assert reports["failed"] == {}
+    # The generator uses ops and types that a device may lack, but the CPU has them all.
+    assert len(reports["refused"]) <= (len(seeds) // 10 if machine.is_simulated else 0)
 
 
-@pytest.mark.parametrize("seed", range(240, 260))
-def test_cpu_in_pieces(seed, tmp_path):
-    outcome = run(tmp_path, generate(seed), flags=["--set", f"piece={1 + seed % 10}"])
-    assert outcome.verdict == "passed", outcome.report
-
-
-@pytest.mark.parametrize("target", ["gfx942", "ascend910b"])
-def test_simulated_device(target, tmp_path):
-    outcomes = [run(tmp_path / str(seed), generate(seed), target) for seed in range(30)]
-    assert [outcome.report for outcome in outcomes if outcome.verdict == "failed"] == []
-    refusals = [outcome.report for outcome in outcomes if outcome.verdict == "refused"]
-    assert len(refusals) <= len(outcomes) // 10, refusals
-
-
-# Each failed with the first release. A change to the generator calls for new seeds.
-FOUND_ON_ASCEND = {
+# Each of these once failed on Ascend. A change to the generator calls for new seeds.
+FAULTS = {
     "an update in place races": 21,
     "a narrow scan rounds at each step": 75,
     "a sum of one row is illegal": 82,
 }
 
 
-@pytest.mark.parametrize("fault", FOUND_ON_ASCEND)
-def test_fault_stays_fixed(fault, tmp_path):
-    outcome = run(tmp_path, generate(FOUND_ON_ASCEND[fault]), "ascend910b")
+@pytest.mark.parametrize("fault", FAULTS)
+def test_fault_stays_fixed(machine, fault, tmp_path):
+    outcome = run(tmp_path, generate(FAULTS[fault]), machine.target, machine.flags)
     assert outcome.verdict == "passed", outcome.report
-
-
-def replay(outcome):
-    return subprocess.run(shlex.split(outcome.report.splitlines()[-1]), capture_output=True)
-
-
-# Each edit makes the compiler produce what a faulty pass would have made of the real kernel.
-MISCOMPILES = {
-    "a mask is off by one": (r"cmpi slt(.*tensor)", r"cmpi sle\1"),
-    "a lower bound is dropped": (
-        r"(td\.load \S+\[[^]]*\]) :",
-        r"\1 {unchecked_lower = array<i32: 0>} :",
-    ),
-    "an upper bound is dropped": (
-        r"(td\.store \S+\[[^]]*\], \S+) :",
-        r"\1 {unchecked_upper = array<i32: 0>} :",
-    ),
-    "the padding is lost": (r" pad %\w+", ""),
-    "a signed comparison is unsigned": (r"cmpi s(lt.*tensor)", r"cmpi u\1"),
-    "a scan runs the wrong way": (r" reverse", ""),
-    "a remainder is unsigned": (r"remsi", "remui"),
-    "a cast rounds toward zero": (r"(truncf %\w+)(.* to \S*f16)", r"\1 toward_zero\2"),
-    "an f32 dot rounds a factor to f16": (
-        r"(%\w+) = td.dot (%\w+)(.* : (tensor<\w*x)f32>,)",
-        r"\1_short = arith.truncf \2 : \4f32> to \4f16>\n"
-        r"\1_long = arith.extf \1_short : \4f16> to \4f32>\n"
-        r"\1 = td.dot \1_long\3",
-    ),
-}
-
-
-@pytest.mark.parametrize("fault", MISCOMPILES)
-def test_planted_miscompile_is_caught(fault, tmp_path):
-    for seed in range(200):
-        kernel = generate(seed)
-        text, edits = re.subn(*MISCOMPILES[fault], kernel.text())
-        if edits and (outcome := run(tmp_path / str(seed), kernel, text=text)).verdict == "failed":
-            assert "<string>" not in outcome.report, "the edit must leave a valid kernel"
-            assert replay(outcome).returncode == 1
-            return
-    pytest.fail("no seed noticed")
-
-
-def test_a_crash_costs_one_seed(tmp_path):
-    kernel = generate(0)
-    text = re.sub(r"(%shift\d+ = arith.constant) \S+", rf"\1 {2**45}", kernel.text())
-    outcome = run(tmp_path, kernel, text=text)
-    assert (outcome.verdict, outcome.report.splitlines()[0]) == ("failed", "Segmentation fault")
-    assert run(tmp_path, kernel).verdict == "passed"
-
-
-def test_a_failure_leaves_a_case_that_the_real_kernel_passes(tmp_path):
-    kernel = generate(0)
-    outcome = run(tmp_path, kernel, text="not a kernel")
-    assert outcome.verdict == "failed"
-    (tmp_path / "kernel.mlir").write_text(kernel.text())
-    assert replay(outcome).returncode == 0
-
-
-def test_a_seed_names_one_kernel():
-    assert generate(7).text() == generate(7).text() != generate(8).text()

@@ -5,10 +5,12 @@ import ctypes
 
 import numpy as np
 import pytest
-from amd_kernels import GFX942
 from hip_library import HOST_TO_DEVICE, HipError, Simulator
 
 import tdkit
+from harness.machine import Machine
+
+GFX942 = Machine("gfx942")
 
 GLOBAL, THREAD_LOCAL, RELAXED = range(3)
 NON_BLOCKING = 1

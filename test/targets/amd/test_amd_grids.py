@@ -6,7 +6,6 @@ import sys
 
 import numpy as np
 import pytest
-from amd_kernels import GFX942
 from hip_library import HipError, Launch, Simulator
 
 import tdkit
@@ -85,6 +84,8 @@ int hipModuleLaunchKernel(void *f, u x, u y, u z, u i, u j, u k, u lds, void *s,
 }"""
 LAUNCH = """
 import tdkit
+
+GFX942 = Machine("gfx942")
 source = "func.func @nothing() {{ return }}"
 tdkit.compile(source, target="gfx942", settings=["waves=4"]).load()[{grid}]()
 """

@@ -4,60 +4,11 @@ import mmap
 
 import numpy as np
 import pytest
-from amd_kernels import GFX942
 
 import tdkit
+from harness.machine import Machine
 
-# Sums rows `from`, `from + step`, ... through a pointer that the loop carries, and says where that
-# pointer ended. Rows past the last do not exist, so the simulator reports any load from them.
-SUM_ROWS = """
-func.func @sum(%rows: !td.ptr<f32>, %out: !td.ptr<f32>, %end: !td.ptr<i64>,
-               %from: i32, %to: i32, %step: i32) {
-  %c0 = arith.constant 0 : i32
-  %c64 = arith.constant 64 : i32
-  %one = arith.constant 1 : i64
-  %zeros = arith.constant dense<0.0> : tensor<64xf32>
-  %r:2 = scf.for %i = %from to %to step %step iter_args(%sum = %zeros, %p = %rows)
-      -> (tensor<64xf32>, !td.ptr<f32>) : i32 {
-    %desc = td.make_desc %p, [%c64], [%one] : !td.desc<64xf32>
-    %row = td.load %desc[%c0] : !td.desc<64xf32>
-    %twice = arith.addf %sum, %sum : tensor<64xf32>
-    %next = arith.addf %twice, %row : tensor<64xf32>
-    %q = td.add_ptr %p, %c64 : !td.ptr<f32>, i32
-    scf.yield %next, %q : tensor<64xf32>, !td.ptr<f32>
-  }
-  %desc = td.make_desc %out, [%c64], [%one] : !td.desc<64xf32>
-  td.store %desc[%c0], %r#0 : !td.desc<64xf32>
-  %first = td.ptr_cast %rows : !td.ptr<f32> -> i64
-  %last = td.ptr_cast %r#1 : !td.ptr<f32> -> i64
-  %bytes = arith.subi %last, %first : i64
-  td.scatter %end, %bytes : !td.ptr<i64>
-  return
-}
-"""
-LARGEST = 2**31 - 1
-
-
-@pytest.mark.parametrize("stages", [1, 2, 4])
-@pytest.mark.parametrize(
-    "bounds",
-    [
-        (0, 0, 1),
-        (5, -5, 1),
-        (0, 1, 1),
-        (-3, 1, 2),
-        (0, 3, 1),
-        (1, 20, 3),
-        (LARGEST - 4, LARGEST, 2),
-    ],
-)
-def test_prefetching_holds_for_any_trip_count(bounds, stages):
-    trips = len(range(*bounds))
-    rows = np.random.default_rng(0).integers(0, 9, (max(trips, 1), 64)).astype("f4")
-    out, end = np.ones(64, "f4"), np.ones(1, "i8")
-    GFX942.run(SUM_ROWS, (1,), rows, out, end, *bounds, settings=(f"stages={stages}",))
-    np.testing.assert_array_equal(out, 2.0 ** np.arange(trips)[::-1] @ rows[:trips])
-    assert end[0] == 256 * trips
+GFX942 = Machine("gfx942")
 
 
 # Run-time strides may wrap around, so each of these loads gets a guard and a fallback.
@@ -169,10 +120,6 @@ def copy_rows(source, rows, stride, *settings):
     return out[:, 0].tolist()
 
 
-def test_a_negative_stride():
-    assert copy_rows(np.arange(12, dtype="i4")[8:], 3, -4) == [8, 4, 0, 0]
-
-
 def test_a_block_that_spans_more_than_a_buffer_can():
     stride = 2**30
     sparse = np.frombuffer(mmap.mmap(-1, 4 * stride + 16), "i4")
@@ -181,30 +128,3 @@ def test_a_block_that_spans_more_than_a_buffer_can():
     assert copy_rows(sparse, 2, stride, "wide-offsets=1") == [5, 6, 0, 0]
     with pytest.raises(tdkit.Error, match=r":9.*spans 2 GiB.*wide-offsets=1"):
         copy_rows(sparse, 2, stride)
-
-
-COPY_BLOCK = """
-func.func @copy(%source: !td.desc<8x16xf16>, %target: !td.desc<8x16xf16>, %column: i32) {
-  %c0 = arith.constant 0 : i32
-  %x = td.load %source[%c0, %column] : !td.desc<8x16xf16>
-  td.store %target[%c0, %c0], %x : !td.desc<8x16xf16>
-  return
-}
-"""
-
-
-@pytest.mark.parametrize("padding", ["zero", "nan"])
-@pytest.mark.parametrize(
-    ("columns", "column", "step"), [(16, 0, 1), (13, 0, 1), (16, -3, 1), (8, 0, 2)]
-)
-def test_a_wide_access_falls_back_where_its_guess_is_wrong(columns, column, step, padding):
-    # One wave, so that each lane has a run of two.
-    source = np.arange(1, 1 + 7 * 16, dtype="f2").reshape(7, 16)[:, : columns * step : step]
-    whole = np.full((8, 32), -1, "f2")
-    target = whole[:, : 15 * step : step]
-    descriptors = tdkit.Descriptor(source, padding=padding), tdkit.Descriptor(target)
-    GFX942.run(COPY_BLOCK, (1,), *descriptors, column, settings=("waves=1",))
-    want = np.full((8, 32), 0 if padding == "zero" else np.nan, "f2")
-    want[:7, -column : columns - column] = source
-    np.testing.assert_array_equal(target, want[:, :15])
-    assert (whole == -1).sum() == whole.size - target.size

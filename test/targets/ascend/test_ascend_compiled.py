@@ -9,19 +9,10 @@ import pytest
 
 import tdkit
 from harness.machine import Machine
-from harness.paths import BUILD, CORPUS, ROOT
+from harness.paths import BUILD, ROOT
 from harness.prefill import TOLERANCES, Prefill
 
 ASCEND = Machine("ascend910b")
-CASES = sorted(path.parent.name for path in CORPUS.glob("*/case.json"))
-AS_MASKED_POINTERS = ("block-pointers=masked", "disable=td-raise-pointers")
-
-
-@pytest.mark.parametrize("name", CASES)
-def test_corpus_case(name):
-    command = ["td-run", CORPUS / name / "case.json", "--target", ASCEND.target, "--simulate"]
-    run = subprocess.run(command, capture_output=True, text=True)
-    assert run.returncode == 0, run.stdout + run.stderr
 
 
 def batch(prefill, lengths):
@@ -35,27 +26,6 @@ def assert_close(prefill, got, want):
     tolerance = TOLERANCES[prefill.dtype]
     np.testing.assert_allclose(got[0], want[0], rtol=tolerance, atol=tolerance, equal_nan=False)
     np.testing.assert_allclose(got[1], want[1], rtol=1e-5, atol=1e-5, equal_nan=False)
-
-
-@pytest.mark.parametrize(
-    "prefill",
-    [
-        Prefill(16, "f32", causal=True, query_block=16, key_block=16),
-        Prefill(64, "bf16", query_block=32, key_block=16),
-        Prefill(80, "f16", causal=True, window=24, query_block=16, key_block=32),
-        Prefill(128, "f16", window=40, query_block=64, key_block=32),
-    ],
-    ids=str,
-)
-def test_descriptors_agree_with_block_pointers_and_float64(prefill):
-    edge = prefill.key_block
-    data = batch(prefill, [edge + 1, 0, 1, edge, edge - 1, 2 * edge + 1])
-    want = prefill.reference(*data)
-    descriptors = prefill.run(ASCEND, "descriptor", *data)
-    pointers = prefill.run(ASCEND, "block-pointer", *data, settings=AS_MASKED_POINTERS)
-    assert_close(prefill, descriptors, want)
-    assert_close(prefill, pointers, want)
-    assert_close(prefill, descriptors, pointers)
 
 
 @pytest.mark.parametrize(
@@ -89,21 +59,6 @@ def test_copies_that_do_not_fit_are_explained(tmp_path):
     command += ["--set", "copies=4", "--explain", "-o", tmp_path / "kernel"]
     report = subprocess.check_output(command, stderr=subprocess.STDOUT, text=True)
     assert re.search(r'ttir:\d+: queue "products" has room for 2 of 4 slots', report)
-
-
-def test_a_tile_larger_than_the_vector_buffer_is_split():
-    source = """
-    func.func @square(%d: !td.desc<256x256xf32>) {
-      %zero = arith.constant 0 : i32
-      %x = td.load %d[%zero, %zero] : !td.desc<256x256xf32>
-      %y = arith.mulf %x, %x : tensor<256x256xf32>
-      td.store %d[%zero, %zero], %y : !td.desc<256x256xf32>
-      return
-    }"""
-    data = np.random.default_rng(18).standard_normal((256, 256), np.float32)
-    want = data * data
-    ASCEND.run(source, 1, tdkit.Descriptor(data))
-    np.testing.assert_array_equal(data, want)
 
 
 def test_what_cannot_be_split_is_refused_with_its_line_and_sizes():

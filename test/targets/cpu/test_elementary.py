@@ -1,44 +1,18 @@
 """The inline functions and float conversions, against NumPy, on each instruction set."""
 
-import ml_dtypes
 import numpy as np
 import pytest
 from instruction_sets import each_instruction_set
 
-import tdkit
+from harness.machine import Machine
+from numeric import test_float_conversions as conversions
 
-BLOCK = 1024
-UNARY = """
-func.func @unary(%in: !td.ptr<{source}>, %out: !td.ptr<{result}>, %n: i32) {{
-  %one = arith.constant 1 : i64
-  %block = arith.constant {block} : i32
-  %program = td.program_id 0
-  %at = arith.muli %program, %block : i32
-  %from = td.make_desc %in, [%n], [%one] : !td.desc<{block}x{source}>
-  %to = td.make_desc %out, [%n], [%one] : !td.desc<{block}x{result}>
-  %x = td.load %from[%at] : !td.desc<{block}x{source}>
-  %y = {op} : tensor<{block}x{source}> {cast}
-  td.store %to[%at], %y : !td.desc<{block}x{result}>
-  return
-}}"""
-TYPES = {
-    "f64": np.float64,
-    "f32": np.float32,
-    "f16": np.float16,
-    "bf16": ml_dtypes.bfloat16,
-    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
-    "f8E5M2": ml_dtypes.float8_e5m2,
-}
-NARROW = list(TYPES)[2:]
-pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+pytestmark = [each_instruction_set, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
 
 
-def apply(op, x, settings, source="f32", result="f32"):
-    cast = f"to tensor<{BLOCK}x{result}>" if source != result else ""
-    text = UNARY.format(op=op, source=source, result=result, cast=cast, block=BLOCK)
-    y = np.empty(len(x), TYPES[result])
-    tdkit.compile(text, settings=settings).load().launch((-(-len(x) // BLOCK),), x, y, len(x))
-    return y
+@pytest.fixture
+def machine(settings):
+    return Machine(settings=tuple(settings))
 
 
 def floats_of_every_size():
@@ -47,11 +21,10 @@ def floats_of_every_size():
     return np.concatenate([bits.view(np.float32), np.array(special, np.float32)])
 
 
-@each_instruction_set
 @pytest.mark.parametrize("name", ["exp", "exp2", "log", "log2", "tanh"])
-def test_function_is_within_3_ulp(name, settings):
+def test_function_is_within_3_ulp(machine, name):
     x = floats_of_every_size()
-    got = apply(f"math.{name} %x", x, settings)
+    got = conversions.apply(machine, f"math.{name} %x", x)
     exact = getattr(np, name)(x.astype(np.float64))
     rounded = exact.astype(np.float32)
     finite = np.isfinite(rounded)
@@ -60,55 +33,7 @@ def test_function_is_within_3_ulp(name, settings):
     assert ulps.max() <= 3
 
 
-def every_value_of(name):
-    size = np.dtype(TYPES[name]).itemsize
-    return np.arange(256**size, dtype=f"u{size}").view(TYPES[name])
-
-
-def assert_same_floats(got, want):
-    got, want = got.astype(np.float64), want.astype(np.float64)
-    np.testing.assert_array_equal(got, want)
-    np.testing.assert_array_equal(np.signbit(got[got == 0]), np.signbit(want[want == 0]))
-
-
-@each_instruction_set
-@pytest.mark.parametrize("name", NARROW)
-def test_every_narrow_float_widens_exactly(name, settings):
-    x = every_value_of(name)
-    assert_same_floats(apply("arith.extf %x", x, settings, source=name), x)
-
-
-def neighbours(name):
-    """Each finite value from zero up, and the one after it, as float64."""
-    values = every_value_of(name).astype(np.float64)
-    ladder = np.unique(values[np.isfinite(values) & (values >= 0)]) + 0.0
-    return np.abs(ladder[:-1]), ladder[1:]
-
-
-@each_instruction_set
-@pytest.mark.parametrize("source", ["f32", "f64"])
-@pytest.mark.parametrize("name", NARROW)
-def test_narrowing_rounds_once_to_nearest_even(name, source, settings):
-    low, high = neighbours(name)
-    ties = ((low + high) / 2).astype(TYPES[source])
-    even = np.where(np.arange(len(low)) % 2 == 0, low, high)
-    x = np.concatenate([np.nextafter(ties, 0), ties, np.nextafter(ties, np.inf)])
-    want = np.concatenate([low, even, high])
-    got = apply("arith.truncf %x", np.concatenate([x, -x]), settings, source, name)
-    assert_same_floats(got, np.concatenate([want, -want]))
-
-
-@pytest.mark.parametrize("name", NARROW)
-def test_narrowing_toward_zero(name):
-    low, high = neighbours(name)
-    x = np.nextafter(high.astype(np.float32), 0)
-    assert_same_floats(apply("arith.truncf %x toward_zero", -x, [], result=name), -low)
-
-
-@each_instruction_set
-@pytest.mark.parametrize("name", NARROW)
-def test_only_8_bit_floats_saturate(name, settings):
-    largest = neighbours(name)[1][-1] if name.startswith("f8") else np.inf
-    x = np.array([np.finfo(np.float32).max, -np.inf, np.nan], np.float32)
-    got = apply("arith.truncf %x", x, settings, result=name)
-    assert_same_floats(got, np.array([largest, -largest, np.nan]))
+# The conformance suite runs these with the host's best instruction set only.
+test_widening = conversions.test_every_narrow_float_widens_exactly
+test_narrowing = conversions.test_narrowing_rounds_once_to_nearest_even
+test_saturation = conversions.test_only_8_bit_floats_saturate

@@ -1,11 +1,8 @@
-"""Small td kernels around a body, for tests of the gfx942 compiler."""
+"""Builds a td kernel around a body, which sees its inputs and outputs as named tensors."""
 
 import ml_dtypes
 import numpy as np
 
-from harness.machine import Machine
-
-GFX942 = Machine("gfx942")
 ELEMENTS = {"float16": "f16", "bfloat16": "bf16", "float32": "f32", "float64": "f64"}
 ELEMENTS |= {"int8": "i8", "int16": "i16", "int32": "i32", "int64": "i64"}
 BF16 = ml_dtypes.bfloat16
@@ -54,14 +51,38 @@ def kernel(body, inputs, outputs):
     return "\n".join([f"func.func @test({parameters}) {{", *before, body, *after, "return", "}"])
 
 
-def evaluate(body, inputs, like, *settings):
-    """What the simulator gives for the tensors named in `like`."""
+def evaluate(machine, body, inputs, like):
+    """What `machine` gives for the tensors named in `like`."""
     outputs = {name: np.full(array.shape, 99, array.dtype) for name, array in like.items()}
     arrays = (inputs | outputs).values()
-    GFX942.run(kernel(body, inputs, outputs), (1,), *arrays, settings=settings)
+    machine.run(kernel(body, inputs, outputs), (1,), *arrays)
     return outputs
 
 
-def check(body, inputs, expected, *settings):
-    for name, got in evaluate(body, inputs, expected, *settings).items():
+def check(machine, body, inputs, expected):
+    for name, got in evaluate(machine, body, inputs, expected).items():
         np.testing.assert_array_equal(got.astype("f8"), expected[name].astype("f8"), name)
+
+
+def dot(result, a, b, start, types):
+    left, right, total = map(tensor, types)
+    return f"%{result} = td.dot %{a}, %{b}, %{start} : {left}, {right} -> {total}"
+
+
+def matmul(factor, result, m, k, n):
+    """A whole kernel that adds a b to c, in steps of `k` up to its last argument."""
+    a, b, c = f"{m}x{k}x{factor}", f"{k}x{n}x{factor}", f"{m}x{n}x{result}"
+    return f"""
+    func.func @matmul(%a: !td.desc<{a}>, %b: !td.desc<{b}>, %c: !td.desc<{c}>, %depth: i32) {{
+      %zero = arith.constant 0 : i32
+      %step = arith.constant {k} : i32
+      %c0 = td.load %c[%zero, %zero] : !td.desc<{c}>
+      %sum = scf.for %k = %zero to %depth step %step iter_args(%acc = %c0) -> tensor<{c}> : i32 {{
+        %x = td.load %a[%zero, %k] : !td.desc<{a}>
+        %y = td.load %b[%k, %zero] : !td.desc<{b}>
+        %next = td.dot %x, %y, %acc : tensor<{a}>, tensor<{b}> -> tensor<{c}>
+        scf.yield %next : tensor<{c}>
+      }}
+      td.store %c[%zero, %zero], %sum : !td.desc<{c}>
+      return
+    }}"""

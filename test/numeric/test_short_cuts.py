@@ -1,10 +1,8 @@
-"""The schedule's short cuts change no result: skipped terms, panels and reused buffers."""
+"""An optimiser's short cuts change no result: skipped terms, fused products and reused buffers."""
 
 import ml_dtypes
 import numpy as np
 import pytest
-
-from harness.machine import Machine
 
 SIZE = 64
 KERNEL = """
@@ -42,9 +40,9 @@ MASKS = {
 A, B = np.random.default_rng(0).integers(-1, 2, (2, SIZE, SIZE)).astype(np.float32)
 
 
-def run(body, mask=MASKS["all"], b=B, rows=SIZE):
+def run(machine, body, mask=MASKS["all"], b=B, rows=SIZE):
     out = np.zeros((rows, SIZE), np.float32)
-    Machine().run(KERNEL.format(body=body), (1,), A, b, mask.astype(np.float32), out, rows)
+    machine.run(KERNEL.format(body=body), (1,), A, b, mask.astype(np.float32), out, rows)
     return out
 
 
@@ -59,19 +57,21 @@ def masked_chain(fill):
 @pytest.mark.parametrize("rows", [1, 33, SIZE])
 @pytest.mark.parametrize("fill", [0.0, 2.0])
 @pytest.mark.parametrize("mask", MASKS)
-def test_masked_dots(mask, fill, rows):
+def test_masked_dots(machine, mask, fill, rows):
     want = np.where(MASKS[mask], A @ A, fill) @ B
-    np.testing.assert_array_equal(run(masked_chain(fill), MASKS[mask], rows=rows), want[:rows])
+    np.testing.assert_array_equal(
+        run(machine, masked_chain(fill), MASKS[mask], rows=rows), want[:rows]
+    )
 
 
-def test_a_visible_zero_weight_still_meets_nan():
+def test_a_visible_zero_weight_still_meets_nan(machine):
     b = B.copy()
     b[:, 7] = np.nan
     body = """
   %nothing = arith.mulf %a, %zero : !tile
   %weights = arith.select %mask, %nothing, %zero : tensor<64x64xi1>, !tile
   %result = td.dot %weights, %b, %zero : !tile, !tile -> !tile"""
-    assert np.isnan(run(body, b=b)[:, 7]).all()
+    assert np.isnan(run(machine, body, b=b)[:, 7]).all()
 
 
 LOOP = """
@@ -101,12 +101,14 @@ STEPS = {
 
 
 @pytest.mark.parametrize("name", STEPS)
-def test_carried_tiles_are_not_overwritten_early(name):
+def test_carried_tiles_are_not_overwritten_early(machine, name):
     step, function = STEPS[name]
     x, y = A, B
     for _ in range(3):
         x, y = function(x, y)
-    np.testing.assert_array_equal(run(LOOP.format(step=step + " : !tile, !tile")), x + 2 * y)
+    np.testing.assert_array_equal(
+        run(machine, LOOP.format(step=step + " : !tile, !tile")), x + 2 * y
+    )
 
 
 WIDENED_DOT = """
@@ -134,14 +136,14 @@ func.func @kernel(%pa: !td.ptr<f8E4M3FN>, %pb: !td.ptr<f8E4M3FN>, %out: !td.ptr<
 }"""
 
 
-def test_a_block_widened_to_bf16_can_be_paired():
+def test_a_block_widened_to_bf16_can_be_paired(machine):
     a, b = (x.astype(ml_dtypes.float8_e4m3fn) for x in (A, B))
     out = np.zeros_like(A)
-    Machine().run(WIDENED_DOT, (1,), a, b, out)
+    machine.run(WIDENED_DOT, (1,), a, b, out)
     np.testing.assert_array_equal(out, A @ B)
 
 
-def test_the_users_of_a_product_agree_on_it_behind_a_view():
+def test_the_users_of_a_product_agree_on_it_behind_a_view(machine):
     body = """
   %product = arith.mulf %b, %b : !tile
   %view = td.reshape %product : !tile -> tensor<1x64x64xf32>
@@ -155,11 +157,11 @@ def test_the_users_of_a_product_agree_on_it_behind_a_view():
   %below = arith.subf %view, %tops : tensor<1x64x64xf32>
   %result = td.reshape %below : tensor<1x64x64xf32> -> !tile"""
     b = np.random.default_rng(1).standard_normal((SIZE, SIZE), np.float32)
-    assert not run(body, b=b).max(axis=1).any()
+    assert not run(machine, body, b=b).max(axis=1).any()
 
 
 @pytest.mark.parametrize("narrow", ["bf16", "f8E4M3FN"])
-def test_narrow_sums_do_not_stall(narrow):
+def test_narrow_sums_do_not_stall(machine, narrow):
     body = f"""
   %narrow = arith.truncf %b : !tile to tensor<64x64x{narrow}>
   %sums = td.scan %narrow axis 0 : tensor<64x64x{narrow}> -> tensor<64x64x{narrow}> {{
@@ -169,11 +171,4 @@ def test_narrow_sums_do_not_stall(narrow):
   }}
   %result = arith.extf %sums : tensor<64x64x{narrow}> to !tile"""
     b = np.where(ROW == 0, 256, 1).astype(np.float32)
-    assert (run(body, b=b)[32] == 288).all()
-
-
-def test_a_dot_is_summed_before_it_meets_its_accumulator():
-    body = """
-  %large = arith.constant dense<16777216.0> : !tile
-  %result = td.dot %m, %m, %large : !tile, !tile -> !tile"""
-    np.testing.assert_array_equal(run(body), 2**24 + SIZE)
+    assert (run(machine, body, b=b)[32] == 288).all()

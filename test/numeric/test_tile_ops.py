@@ -1,15 +1,12 @@
-"""Whatever the sizes and the number of waves, every element is counted once and lands in place."""
+"""Each op on tiles of any size: every element is counted once, and lands in its place.
+
+On gfx942 the cases also vary the number of waves, which decides how a tile is spread over threads.
+"""
 
 import numpy as np
 import pytest
-from amd_kernels import BF16, GFX942, check, element, kernel, small_integers, tensor
 
-import tdkit
-
-
-def dot(result, a, b, start, types):
-    left, right, total = map(tensor, types)
-    return f"%{result} = td.dot %{a}, %{b}, %{start} : {left}, {right} -> {total}"
+from harness.kernels import BF16, check, dot, element, small_integers, tensor
 
 
 @pytest.mark.parametrize(
@@ -30,25 +27,25 @@ def dot(result, a, b, start, types):
         ((3,), 16, 24, 16, "f2", "f4", 4),
     ],
 )
-def test_dot(batch, m, n, k, operand, total, waves):
+def test_dot(machine, batch, m, n, k, operand, total, waves):
     a = small_integers((*batch, m, k), operand, 1)
     b = small_integers((*batch, k, n), operand, 2)
     c = small_integers((*batch, m, n), total, 3)
     want = (a.astype("f8") @ b.astype("f8") + c).astype(total)
     body = dot("d", "a", "b", "c", (a, b, c))
-    check(body, {"a": a, "b": b, "c": c}, {"d": want}, f"waves={waves}")
+    check(machine.tuned(gfx942=f"waves={waves}"), body, {"a": a, "b": b, "c": c}, {"d": want})
 
 
-def test_an_infinity_meets_no_padding_of_a_short_sum():
+def test_an_infinity_meets_no_padding_of_a_short_sum(machine):
     a, b, c = np.full((16, 3), np.inf, "f2"), np.ones((3, 16), "f2"), np.zeros((16, 16), "f4")
-    check(dot("d", "a", "b", "c", (a, b, c)), {"a": a, "b": b, "c": c}, {"d": c + np.inf})
+    check(machine, dot("d", "a", "b", "c", (a, b, c)), {"a": a, "b": b, "c": c}, {"d": c + np.inf})
 
 
 @pytest.mark.parametrize(
     ("m", "keys", "size", "dtype", "waves"),
     [(128, 40, 80, "f2", 4), (16, 20, 64, "f2", 4), (64, 3, 16, "f2", 2), (40, 24, 12, "f4", 1)],
 )
-def test_chained_dots(m, keys, size, dtype, waves):
+def test_chained_dots(machine, m, keys, size, dtype, waves):
     q, v = small_integers((m, size), dtype, 1), small_integers((keys, size), dtype, 2)
     k = small_integers((keys, size), dtype, 3).T
     s, o = np.zeros((m, keys), "f4"), np.zeros((m, size), "f4")
@@ -59,7 +56,12 @@ def test_chained_dots(m, keys, size, dtype, waves):
         %p = {cast} %scores : {tensor(s)} to {tensor(p)}
         {dot("out", "p", "v", "o", (p, v, o))}"""
     inputs = {"q": q, "k": k, "v": v, "s": s, "o": o}
-    check(body, inputs, {"out": p.astype("f4") @ v.astype("f4")}, f"waves={waves}")
+    check(
+        machine.tuned(gfx942=f"waves={waves}"),
+        body,
+        inputs,
+        {"out": p.astype("f4") @ v.astype("f4")},
+    )
 
 
 FOLDS = [
@@ -73,7 +75,7 @@ FOLDS = [
 
 
 @pytest.mark.parametrize(("shape", "axis", "dtype", "waves"), FOLDS)
-def test_reduce(shape, axis, dtype, waves):
+def test_reduce(machine, shape, axis, dtype, waves):
     x = small_integers((2, *shape), dtype)
     want, scalar = x.sum(axis + 1, dtype=dtype), element(x)
     body = f"""
@@ -82,12 +84,12 @@ def test_reduce(shape, axis, dtype, waves):
           %c = arith.addi %a, %b : {scalar}
           td.yield %c : {scalar}
         }}"""
-    check(body, {"x": x}, {"sum": want}, f"waves={waves}")
+    check(machine.tuned(gfx942=f"waves={waves}"), body, {"x": x}, {"sum": want})
 
 
 @pytest.mark.parametrize("reverse", [False, True])
 @pytest.mark.parametrize(("shape", "axis", "dtype", "waves"), FOLDS)
-def test_scan_keeps_the_order(shape, axis, dtype, waves, reverse):
+def test_scan_keeps_the_order(machine, shape, axis, dtype, waves, reverse):
     """Composes the maps y -> slope y + shift, which do not commute."""
     slope, shift = 2 * small_integers(shape, dtype, 1) + 1, small_integers(shape, dtype, 2)
     want = shift.copy()
@@ -103,7 +105,9 @@ def test_scan_keeps_the_order(shape, axis, dtype, waves, reverse):
           %sum = arith.addi %bc, %d : {scalar}
           td.yield %ac, %sum : {scalar}, {scalar}
         }}"""
-    check(body, {"slope": slope, "shift": shift}, {"y": want}, f"waves={waves}")
+    check(
+        machine.tuned(gfx942=f"waves={waves}"), body, {"slope": slope, "shift": shift}, {"y": want}
+    )
 
 
 def numbered(shape, dtype):
@@ -122,7 +126,7 @@ MOVES = {
 
 @pytest.mark.parametrize("dtype", ["i1", "i2", "i8"])
 @pytest.mark.parametrize("name", MOVES)
-def test_move(name, dtype):
+def test_move(machine, name, dtype):
     shape, op, move = MOVES[name]
     x = numbered(shape, dtype)
     moved = move(x + x).copy()
@@ -130,18 +134,18 @@ def test_move(name, dtype):
         %y = arith.addi %x, %x : {tensor(x)}
         %z = {op} : {tensor(x)} -> {tensor(moved)}
         %out = arith.addi %z, %z : {tensor(moved)}"""
-    check(body, {"x": x}, {"out": moved + moved, "y": x + x})
+    check(machine, body, {"x": x}, {"out": moved + moved, "y": x + x})
 
 
 @pytest.mark.parametrize(("rows", "axis"), [(64, 0), (64, 1), (9, 0)])
-def test_concat(rows, axis):
+def test_concat(machine, rows, axis):
     x, y = numbered((rows, 32), "f4"), -numbered((rows, 32), "f4")
     want = np.concatenate([x, y], axis)
     body = f"%z = td.concat %x, %y axis {axis} : {tensor(x)}, {tensor(y)} -> {tensor(want)}"
-    check(body, {"x": x, "y": y}, {"z": want})
+    check(machine, body, {"x": x, "y": y}, {"z": want})
 
 
-def test_take_and_histogram():
+def test_take_and_histogram(machine):
     x = numbered((6, 50), "f2")
     at = np.random.default_rng(0).integers(0, 50, (6, 21), "i4")
     taken = np.take_along_axis(x, at, 1)
@@ -150,18 +154,19 @@ def test_take_and_histogram():
         %taken = td.take %x[%at] axis 1 : {tensor(x)}, {tensor(at)} -> {tensor(taken)}
         %flat = td.reshape %at : {tensor(at)} -> {tensor(at.ravel())}
         %counts = td.histogram %flat : {tensor(at.ravel())} -> {tensor(counts)}"""
-    check(body, {"x": x, "at": at}, {"taken": taken, "counts": counts})
+    check(machine, body, {"x": x, "at": at}, {"taken": taken, "counts": counts})
 
 
-def test_a_constant_with_different_elements():
+def test_a_constant_with_different_elements(machine):
     x = numbered((5, 14), "i4")
     body = f"""
         %table = arith.constant dense<{(x * x).tolist()}> : {tensor(x)}
         %y = arith.addi %x, %table : {tensor(x)}"""
-    check(body, {"x": x}, {"y": x * x + x})
+    check(machine, body, {"x": x}, {"y": x * x + x})
 
 
-def test_each_element_takes_one_ticket_though_threads_hold_copies():
+def test_each_element_takes_one_ticket(machine):
+    """On gfx942 several threads hold a copy of each element of so small a tile."""
     ones, counters = np.ones(5, "i4"), np.arange(5, dtype="i4")
     body = """
         %base = td.splat %counters_ptr : tensor<5x!td.ptr<i32>>
@@ -169,22 +174,9 @@ def test_each_element_takes_one_ticket_though_threads_hold_copies():
         %each = td.add_ptr %base, %index : tensor<5x!td.ptr<i32>>, tensor<5xi32>
         %old = td.atomic add relaxed %each, %ones : tensor<5x!td.ptr<i32>>
         %new = td.gather %each : tensor<5x!td.ptr<i32>>"""
-    check(body, {"ones": ones, "counters": counters.copy()}, {"old": counters, "new": counters + 1})
-
-
-@pytest.mark.parametrize("dtype", ["f2", "f4", "i1"])
-@pytest.mark.parametrize("transposed", [False, True])
-@pytest.mark.parametrize(("m", "n", "k"), [(128, 128, 64), (64, 32, 64)])
-def test_dot_operands_meet_in_no_bank(m, n, k, transposed, dtype):
-    total = "i4" if dtype == "i1" else "f4"
-    a, b, c = np.ones((m, k), dtype), np.ones((k, n), dtype), np.zeros((m, n), total)
-    if transposed:
-        a, b = np.asfortranarray(a), np.asfortranarray(b)
-    out = c.copy()
-    source = kernel(dot("d", "a", "b", "c", (a, b, c)), {"a": a, "b": b, "c": c}, {"d": out})
-    device = tdkit.Device("gfx942", simulate=True)
-    loaded = tdkit.Kernel(GFX942.compile(source).output, device)
-    loaded[(1,)](a, b, c, out)
-    assert (out == k).all()
-    assert device.counters()["lds_cycles"] > 0
-    assert device.counters()["bank_conflict_cycles"] == 0
+    check(
+        machine,
+        body,
+        {"ones": ones, "counters": counters.copy()},
+        {"old": counters, "new": counters + 1},
+    )

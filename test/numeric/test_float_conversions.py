@@ -1,0 +1,89 @@
+"""Conversions between float types, on every value of the narrow type and on every tie."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+BLOCK = 1024
+UNARY = """
+func.func @unary(%in: !td.ptr<{source}>, %out: !td.ptr<{result}>, %n: i32) {{
+  %one = arith.constant 1 : i64
+  %block = arith.constant {block} : i32
+  %program = td.program_id 0
+  %at = arith.muli %program, %block : i32
+  %from = td.make_desc %in, [%n], [%one] : !td.desc<{block}x{source}>
+  %to = td.make_desc %out, [%n], [%one] : !td.desc<{block}x{result}>
+  %x = td.load %from[%at] : !td.desc<{block}x{source}>
+  %y = {op} : tensor<{block}x{source}> {cast}
+  td.store %to[%at], %y : !td.desc<{block}x{result}>
+  return
+}}"""
+TYPES = {
+    "f64": np.float64,
+    "f32": np.float32,
+    "f16": np.float16,
+    "bf16": ml_dtypes.bfloat16,
+    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
+    "f8E5M2": ml_dtypes.float8_e5m2,
+}
+NARROW = list(TYPES)[2:]
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+
+def apply(machine, op, x, source="f32", result="f32"):
+    cast = f"to tensor<{BLOCK}x{result}>" if source != result else ""
+    text = UNARY.format(op=op, source=source, result=result, cast=cast, block=BLOCK)
+    y = np.empty(len(x), TYPES[result])
+    machine.run(text, -(-len(x) // BLOCK), x, y, len(x))
+    return y
+
+
+def every_value_of(name):
+    size = np.dtype(TYPES[name]).itemsize
+    return np.arange(256**size, dtype=f"u{size}").view(TYPES[name])
+
+
+def assert_same_floats(got, want):
+    got, want = got.astype(np.float64), want.astype(np.float64)
+    np.testing.assert_array_equal(got, want)
+    np.testing.assert_array_equal(np.signbit(got[got == 0]), np.signbit(want[want == 0]))
+
+
+@pytest.mark.parametrize("name", NARROW)
+def test_every_narrow_float_widens_exactly(machine, name):
+    x = every_value_of(name)
+    assert_same_floats(apply(machine, "arith.extf %x", x, source=name), x)
+
+
+def neighbours(name):
+    """Each finite value from zero up, and the one after it, as float64."""
+    values = every_value_of(name).astype(np.float64)
+    ladder = np.unique(values[np.isfinite(values) & (values >= 0)]) + 0.0
+    return np.abs(ladder[:-1]), ladder[1:]
+
+
+@pytest.mark.parametrize("source", ["f32", "f64"])
+@pytest.mark.parametrize("name", NARROW)
+def test_narrowing_rounds_once_to_nearest_even(machine, name, source):
+    low, high = neighbours(name)
+    ties = ((low + high) / 2).astype(TYPES[source])
+    even = np.where(np.arange(len(low)) % 2 == 0, low, high)
+    x = np.concatenate([np.nextafter(ties, 0), ties, np.nextafter(ties, np.inf)])
+    want = np.concatenate([low, even, high])
+    got = apply(machine, "arith.truncf %x", np.concatenate([x, -x]), source, name)
+    assert_same_floats(got, np.concatenate([want, -want]))
+
+
+@pytest.mark.parametrize("name", NARROW)
+def test_narrowing_toward_zero(machine, name):
+    low, high = neighbours(name)
+    x = np.nextafter(high.astype(np.float32), 0)
+    assert_same_floats(apply(machine, "arith.truncf %x toward_zero", -x, result=name), -low)
+
+
+@pytest.mark.parametrize("name", NARROW)
+def test_only_8_bit_floats_saturate(machine, name):
+    largest = neighbours(name)[1][-1] if name.startswith("f8") else np.inf
+    x = np.array([np.finfo(np.float32).max, -np.inf, np.nan], np.float32)
+    got = apply(machine, "arith.truncf %x", x, result=name)
+    assert_same_floats(got, np.array([largest, -largest, np.nan]))
