@@ -25,6 +25,11 @@ class Machine:
         return self.target != "cpu"
 
     @property
+    def copies_host_memory(self):
+        """Whether a launch copies each array whole, which rules out huge sparse ones."""
+        return self.target == "ascend910b"
+
+    @property
     def flags(self):
         """Its optimisation level and settings, as the tools take them."""
         return ["-O0"] * (not self.optimize) + [f"--set={each}" for each in self.settings]
@@ -42,7 +47,7 @@ class Machine:
         return self.compile(source, *settings).load(simulate=self.is_simulated)
 
     def run(self, source, grid, *args, settings=()):
-        self.guarded(self.load(source, *settings)[grid], *args)
+        self.guarded(_load(self, source, tuple(settings))[grid], *args)
 
     def guarded(self, launch, *args):
         """Calls `launch` on NumPy arrays, descriptors of them and numbers.
@@ -74,6 +79,12 @@ def _compile(machine, source, settings, stage):
     return tdkit.compile(
         source, target=machine.target, optimize=machine.optimize, stage=stage, settings=settings
     )
+
+
+# Loading an Ascend kernel runs the C++ compiler, and a test's cases often share a kernel.
+@functools.lru_cache(maxsize=8)
+def _load(machine, source, settings):
+    return machine.load(source, *settings)
 
 
 def _place(guards, arg):

@@ -1,5 +1,7 @@
 """The conformance suite: every test in this folder runs on every machine."""
 
+from collections import Counter
+
 import pytest
 
 import tdkit
@@ -9,6 +11,19 @@ from harness.machine import MACHINES
 @pytest.fixture(params=MACHINES, ids=str)
 def machine(request):
     return request.param
+
+
+@pytest.hookimpl(tryfirst=True)  # Before -m selects.
+def pytest_collection_modifyitems(items):
+    """On each machine named in `sampled(N, MACHINE, ...)`, marks all but every Nth case slow."""
+    seen = Counter()
+    for item in items:
+        if mark := item.get_closest_marker("sampled"):
+            step, *machines = mark.args
+            machine = str(item.callspec.params.get("machine"))
+            if machine in machines and seen[item.function, machine] % step:
+                item.add_marker(pytest.mark.slow)
+            seen[item.function, machine] += 1
 
 
 @pytest.hookimpl(wrapper=True)

@@ -59,7 +59,7 @@ def as_ir(graph):
 @pytest.mark.parametrize("size", [3, 6, 12, 30])
 def test_each_program_takes_its_own_path(machine, size):
     generator = random.Random(size)
-    for _ in range(12):
+    for _ in range(2 if machine.is_simulated else 12):
         graph = random_graph(generator, size)
         trails = np.zeros(2**BITS, np.uint32)
         machine.run(as_ir(graph), len(trails), trails)

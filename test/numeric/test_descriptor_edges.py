@@ -115,6 +115,8 @@ def test_a_bf16_dot_of_ones(machine):
 
 
 def test_addresses_are_64_bits_wide(machine):
+    if machine.copies_host_memory:
+        pytest.skip("the launch would copy 4 GiB")
     source = """
     func.func @row(%from: !td.desc<1x8xf16>, %row: i32, %to: !td.desc<1x8xf16>) {
       %zero = arith.constant 0 : i32

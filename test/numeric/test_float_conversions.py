@@ -26,7 +26,8 @@ TYPES = {
     "f8E4M3FN": ml_dtypes.float8_e4m3fn,
     "f8E5M2": ml_dtypes.float8_e5m2,
 }
-NARROW = list(TYPES)[2:]
+NOT_ON_ASCEND = pytest.mark.refused(ascend910b="has no f(8|64)")
+NARROW = ["f16", "bf16", *(pytest.param(n, marks=NOT_ON_ASCEND) for n in ("f8E4M3FN", "f8E5M2"))]
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 
@@ -62,7 +63,7 @@ def neighbours(name):
     return np.abs(ladder[:-1]), ladder[1:]
 
 
-@pytest.mark.parametrize("source", ["f32", "f64"])
+@pytest.mark.parametrize("source", ["f32", pytest.param("f64", marks=NOT_ON_ASCEND)])
 @pytest.mark.parametrize("name", NARROW)
 def test_narrowing_rounds_once_to_nearest_even(machine, name, source):
     low, high = neighbours(name)

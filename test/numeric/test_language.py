@@ -9,7 +9,10 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 
 import tdkit
 
-pytestmark = pytest.mark.triton
+pytestmark = [pytest.mark.triton, pytest.mark.sampled(4, "ascend910b")]
+
+ASCEND_ONLY_ADDS = pytest.mark.refused(ascend910b="atomic")
+NOT_ON_ASCEND = pytest.mark.refused(ascend910b="has no f(8|64)")
 
 VERSION = tuple(map(int, triton.__version__.split(".")[:2]))
 
@@ -152,6 +155,7 @@ def test_descriptors_are_carried_chosen_and_passed(run):
 
 
 @pytest.mark.parametrize(("dtype", "want"), [(torch.int32, 1), (torch.uint32, -1)])
+@ASCEND_ONLY_ADDS
 def test_a_descriptor_reduction_follows_the_sign_of_its_elements(run, dtype, want):
     @triton.jit
     def kernel(out):
@@ -343,9 +347,9 @@ def test_rearrangements(run):
     ("dtype", "result"),
     [
         (torch.int8, torch.int32),
-        (torch.float8_e4m3fn, torch.float32),
-        (torch.float8_e5m2, torch.float32),
-        (torch.float64, torch.float64),
+        pytest.param(torch.float8_e4m3fn, torch.float32, marks=NOT_ON_ASCEND),
+        pytest.param(torch.float8_e5m2, torch.float32, marks=NOT_ON_ASCEND),
+        pytest.param(torch.float64, torch.float64, marks=NOT_ON_ASCEND),
     ],
 )
 def test_a_batched_dot(run, dtype, result):
@@ -361,7 +365,10 @@ def test_a_batched_dot(run, dtype, result):
     assert torch.equal(c, (a @ b).to(result))
 
 
-def test_pointers_loaded_from_memory(run):
+def test_pointers_loaded_from_memory(machine, run):
+    if machine.is_simulated:
+        pytest.skip("a device reaches only the host memory that is passed to the kernel")
+
     @triton.jit
     def kernel(table, out):
         lanes = tl.arange(0, 4)
@@ -374,6 +381,7 @@ def test_pointers_loaded_from_memory(run):
     assert out.tolist() == [row[n] for n, row in enumerate(rows)]
 
 
+@ASCEND_ONLY_ADDS
 def test_a_spin_lock_orders_plain_accesses(run):
     @triton.jit
     def kernel(lock, totals):
@@ -390,6 +398,7 @@ def test_a_spin_lock_orders_plain_accesses(run):
 
 
 @pytest.mark.skipif(VERSION < (3, 9), reason="these are new in Triton 3.9")
+@ASCEND_ONLY_ADDS
 def test_atomic_loads_stores_and_polls(run):
     @triton.jit
     def kernel(x, out, flags, arrived):

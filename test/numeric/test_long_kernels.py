@@ -49,9 +49,10 @@ def loop_around(body, count):
 
 @pytest.mark.parametrize(
     ("text", "reference", "count"),
-    [(ARITHMETIC, arithmetic, 3400), (ARITHMETIC, arithmetic, 11500), (BRANCH, branch, 70)],
-    ids=["one block", "a block too long for a short branch", "many blocks"],
+    [(BRANCH, branch, 70), (ARITHMETIC, arithmetic, 3400), (ARITHMETIC, arithmetic, 11500)],
+    ids=["many blocks", "one block", "a block too long for a short branch"],
 )
+@pytest.mark.sampled(3, "cpu-O0", "ascend910b")
 def test_a_long_loop_body(machine, text, reference, count):
     source = loop_around("".join(text.format(i=i, j=i + 1) for i in range(count)), count)
     data = np.random.default_rng(0).integers(-1000, 1000, 100, dtype=np.int32)

@@ -33,6 +33,7 @@ def assert_within(ulps, got, exact, name=""):
 
 
 @pytest.mark.parametrize(("dtype", "ulps"), [("f4", 3), ("f8", 8)])
+@pytest.mark.refused(ascend910b="has no (f64|instruction for)")
 def test_functions_of_one_number(machine, dtype, ulps):
     x = samples(dtype, 0)
     body = "\n".join(f"%{name} = math.{name} %x : {tensor(x)}" for name in UNARY)
@@ -43,6 +44,7 @@ def test_functions_of_one_number(machine, dtype, ulps):
 
 
 @pytest.mark.parametrize(("dtype", "ulps", "power_ulps"), [("f4", 1, 1), ("f8", 4, 512)])
+@pytest.mark.refused(ascend910b="has no (f64|instruction for)")
 def test_functions_of_two_numbers(machine, dtype, ulps, power_ulps):
     special = np.array(np.meshgrid(SPECIAL, SPECIAL), dtype).reshape(2, -1)
     x, y = (np.concatenate([special[i], samples(dtype, i)]) for i in range(2))

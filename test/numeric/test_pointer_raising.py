@@ -43,11 +43,13 @@ func.func @copy(%data: !td.ptr<i8>, %middle: i64, %start: i32, %stride: i32, %ou
     ],
 )
 def test_offsets_wrap_as_the_kernel_says(machine, settings, start, stride):
+    if machine.copies_host_memory:
+        pytest.skip("the launch would copy 4 GiB")
     middle = 2**31
     sparse = mmap.mmap(-1, 2**32, flags=mmap.MAP_PRIVATE | NO_RESERVE)
     data, out = np.frombuffer(sparse, np.int8), np.zeros(8, np.int8)
     data[(middle + start + np.arange(8) * stride) % 2**32] = np.arange(1, 9)
-    kernel = machine.load(STRIDED_COPY, *settings)  # Guard pages would copy all 4 GiB.
+    kernel = machine.load(STRIDED_COPY, *settings)  # Guard pages would copy it too.
     kernel.launch(1, data, middle, start, stride, out)
     assert out.tolist() == list(range(1, 9))
 

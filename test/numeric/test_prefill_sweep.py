@@ -10,7 +10,6 @@ import random
 import numpy as np
 import pytest
 
-from harness.machine import MACHINES, Machine
 from harness.prefill import TOLERANCES, Prefill
 
 AS_MASKED_POINTERS = ("block-pointers=masked", "disable=td-raise-pointers")
@@ -48,16 +47,8 @@ def assert_close(prefill, got, want):
     np.testing.assert_allclose(got[1], want[1], rtol=1e-5, atol=1e-5, equal_nan=False)
 
 
-def sweep():
-    """CI runs every variant on the optimised CPU, and one for each head size elsewhere."""
-    for machine, (index, prefill) in itertools.product(MACHINES, enumerate(VARIANTS)):
-        size, dtype = divmod(index, len(TOLERANCES))
-        is_in_ci = machine == Machine("cpu") or dtype == size % len(TOLERANCES)
-        marks = [] if is_in_ci else [pytest.mark.slow]
-        yield pytest.param(machine, prefill, id=f"{machine}-{prefill}", marks=marks)
-
-
-@pytest.mark.parametrize(("machine", "prefill"), list(sweep()))
+@pytest.mark.sampled(4, "cpu-O0", "gfx942", "ascend910b")
+@pytest.mark.parametrize("prefill", VARIANTS, ids=str)
 def test_both_forms_agree_with_float64(machine, prefill):
     for group in [3] if machine.is_simulated else [1, 2, 3]:
         data = inputs(prefill, group, is_short=machine.is_simulated)

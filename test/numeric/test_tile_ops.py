@@ -8,6 +8,11 @@ import pytest
 
 from harness.kernels import BF16, check, dot, element, small_integers, tensor
 
+pytestmark = pytest.mark.sampled(5, "ascend910b")
+
+NO_F64 = pytest.mark.refused(ascend910b="has no f64")
+ONLY_I8 = pytest.mark.refused(ascend910b="the only integer dot")
+
 
 @pytest.mark.parametrize(
     ("batch", "m", "n", "k", "operand", "total", "waves"),
@@ -21,9 +26,9 @@ from harness.kernels import BF16, check, dot, element, small_integers, tensor
         ((), 64, 32, 7, "f4", "f4", 2),
         ((), 16, 16, 16, "i1", "i4", 1),
         ((), 32, 40, 48, "i1", "i4", 1),
-        ((), 12, 20, 6, "f8", "f8", 2),
-        ((), 2, 2, 260, "f8", "f8", 1),  # Spills.
-        ((), 16, 16, 5, "i2", "i4", 16),
+        pytest.param((), 12, 20, 6, "f8", "f8", 2, marks=NO_F64),
+        pytest.param((), 2, 2, 260, "f8", "f8", 1, marks=NO_F64),  # Spills on gfx942.
+        pytest.param((), 16, 16, 5, "i2", "i4", 16, marks=ONLY_I8),
         ((3,), 16, 24, 16, "f2", "f4", 4),
     ],
 )
@@ -165,6 +170,7 @@ def test_a_constant_with_different_elements(machine):
     check(machine, body, {"x": x}, {"y": x * x + x})
 
 
+@pytest.mark.refused(ascend910b="does not return the old value")
 def test_each_element_takes_one_ticket(machine):
     """On gfx942 several threads hold a copy of each element of so small a tile."""
     ones, counters = np.ones(5, "i4"), np.arange(5, dtype="i4")

@@ -10,7 +10,10 @@ from hip_library import HipError, Launch, Simulator
 
 import tdkit
 from harness import stand_ins
+from harness.machine import Machine
 from harness.paths import ROOT
+
+GFX942 = Machine("gfx942")
 
 # Each program writes its ids and the grid's extents to the next free row.
 SIGN_IN = """
@@ -84,8 +87,6 @@ int hipModuleLaunchKernel(void *f, u x, u y, u z, u i, u j, u k, u lds, void *s,
 }"""
 LAUNCH = """
 import tdkit
-
-GFX942 = Machine("gfx942")
 source = "func.func @nothing() {{ return }}"
 tdkit.compile(source, target="gfx942", settings=["waves=4"]).load()[{grid}]()
 """

@@ -7,7 +7,7 @@ from instruction_sets import each_instruction_set
 from harness.machine import Machine
 from numeric import test_float_conversions as conversions
 
-pytestmark = [each_instruction_set, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 
 @pytest.fixture
@@ -21,6 +21,7 @@ def floats_of_every_size():
     return np.concatenate([bits.view(np.float32), np.array(special, np.float32)])
 
 
+@each_instruction_set
 @pytest.mark.parametrize("name", ["exp", "exp2", "log", "log2", "tanh"])
 def test_function_is_within_3_ulp(machine, name):
     x = floats_of_every_size()
@@ -33,7 +34,10 @@ def test_function_is_within_3_ulp(machine, name):
     assert ulps.max() <= 3
 
 
-# The conformance suite runs these with the host's best instruction set only.
-test_widening = conversions.test_every_narrow_float_widens_exactly
-test_narrowing = conversions.test_narrowing_rounds_once_to_nearest_even
-test_saturation = conversions.test_only_8_bit_floats_saturate
+@each_instruction_set
+class TestConversions:
+    """The conformance suite runs these with the host's best instruction set only."""
+
+    test_widening = staticmethod(conversions.test_every_narrow_float_widens_exactly)
+    test_narrowing = staticmethod(conversions.test_narrowing_rounds_once_to_nearest_even)
+    test_saturation = staticmethod(conversions.test_only_8_bit_floats_saturate)
