@@ -1,5 +1,6 @@
 // The compiler: turns the text of a kernel, in Triton's `tt` dialect or in `td`, into an artifact
 // that the runtime loads. Every function here may be called from several threads at once.
+// Failures are returned, except that LLVM and MLIR end the process if they run out of memory.
 #ifndef TDKIT_COMPILER_H
 #define TDKIT_COMPILER_H
 

@@ -2,7 +2,8 @@
 //
 // Every function may be called from several threads at once, and the CPU device also works on both
 // sides of a fork. A function that fails returns its reason, leaves its `out_` results alone and,
-// unless `error` is NULL, describes the cause there. Nothing exits, aborts or prints. A NULL
+// unless `error` is NULL, describes the cause there. Nothing exits, aborts or prints, except
+// that LLVM, which the gfx942 simulator loads, ends the process if it runs out of memory. A NULL
 // where something is needed is TD_INVALID_ARGUMENT; functions without a status then do nothing, or
 // give NULL or 0. Kernels, streams and memory should go before their device does. A kernel or a
 // stream that outlives it refuses work and can still be destroyed, but leaks what it held on an
