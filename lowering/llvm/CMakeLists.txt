@@ -1,5 +1,5 @@
 target_sources(tdkit_lowering PRIVATE
-  Bridge.cpp avoid_poison.c branches.c codegen.c elementwise.c limit_hoisting.c link.c ops.c to_llvm.c)
+  Bridge.cpp avoid_poison.c branches.c codegen.c limit_hoisting.c link.c ops.c to_llvm.c)
 
 # LLD comes as archives. Its CMake package would also require those of zlib and zstd.
 find_package(ZLIB REQUIRED)

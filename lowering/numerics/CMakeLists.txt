@@ -1,4 +1,5 @@
 target_sources(tdkit_lowering PRIVATE
+  elementwise.c
   formulas.c
   formulas_by_exp.c
   formulas_f32.c

@@ -1,5 +1,5 @@
 // Constants, and what this chip adds to the shared elementwise emitter.
-#include "lowering/llvm/elementwise.h"
+#include "lowering/numerics/elementwise.h"
 
 #include <math.h>
 

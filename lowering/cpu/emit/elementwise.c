@@ -1,6 +1,6 @@
 // What a CPU adds to the shared elementwise emitter: f16 conversions, math functions, and divisions
 // that cannot trap.
-#include "lowering/llvm/elementwise.h"
+#include "lowering/numerics/elementwise.h"
 
 #include "lowering/cpu/emit/emitter.h"
 

@@ -1,4 +1,4 @@
-#include "lowering/llvm/elementwise.h"
+#include "lowering/numerics/elementwise.h"
 
 #include "lowering/analysis/scalars.h"
 #include "lowering/numerics/narrow_floats.h"

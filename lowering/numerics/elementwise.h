@@ -1,7 +1,7 @@
 // Emits an elementwise op on registers, which are scalars or vectors, for the targets that use
 // LLVM. A register holds a pointer as an i64, and a float that LLVM cannot handle as an integer.
-#ifndef TDKIT_LOWERING_LLVM_ELEMENTWISE_H
-#define TDKIT_LOWERING_LLVM_ELEMENTWISE_H
+#ifndef TDKIT_LOWERING_NUMERICS_ELEMENTWISE_H
+#define TDKIT_LOWERING_NUMERICS_ELEMENTWISE_H
 
 #include "dialect/ir_build.h"
 
