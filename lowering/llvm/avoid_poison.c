@@ -3,6 +3,7 @@
 // depends on poison, the clamp of an index and the test of checked mode included.
 //
 //   arith.shli %x, %n : i32    =>   arith.shli %x, (%n & 31)
+//   arith.divui %x, %n         =>   arith.divui %x, (%n == 0 ? 1 : %n)
 //   arith.fptosi %f            =>   llvm.freeze (arith.fptosi %f)
 //
 // Needs:    arith ops on scalars and vectors.
@@ -24,6 +25,21 @@ static void wrap_distance(arena_t *arena, MlirOperation shift) {
   mlirOperationSetOperand(shift, 1, ir_binary_int(&b, OP_ANDI, distance, largest));
 }
 
+// Freezing the result would not do: LLVM takes a division as proof that its divisor is not 0, and
+// drops the tests for that. On a CPU it also traps, as does the lowest number divided by -1.
+static void make_divisor_harmless(arena_t *arena, MlirOperation op) {
+  MlirValue divisor = ir_operand(op, 1);
+  if (is_constant_within(divisor, 1, INT64_MAX)) return;
+  ir_builder_t b = ir_builder_before(arena, op);
+  MlirValue harms = ir_cmpi_int(&b, IR_EQ, divisor, 0);
+  if (IR_IS_ANY(op, OP_DIVSI, OP_REMSI, OP_CEILDIVSI, OP_FLOORDIVSI)) {
+    int64_t lowest = (int64_t)(UINT64_MAX << (ir_bits(ir_type(divisor)) - 1));
+    MlirValue is_lowest = ir_cmpi_int(&b, IR_EQ, ir_operand(op, 0), lowest);
+    harms = ir_or(&b, harms, ir_and(&b, is_lowest, ir_cmpi_int(&b, IR_EQ, divisor, -1)));
+  }
+  mlirOperationSetOperand(op, 1, ir_select(&b, harms, ir_int(&b, ir_type(divisor), 1), divisor));
+}
+
 static void freeze_result(arena_t *arena, MlirOperation op) {
   MlirValue result = ir_result(op, 0);
   ir_builder_t b = ir_builder_after(arena, op);
@@ -37,9 +53,8 @@ static bool avoid_poison(pass_t *pass, MlirOperation module) {
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
     if (IR_IS_ANY(op, OP_SHLI, OP_SHRSI, OP_SHRUI)) wrap_distance(pass->arena, op);
-    if (IR_IS_ANY(op, OP_FPTOSI, OP_FPTOUI) ||
-        (ir_has(op, TRAIT_DIVISION) && !is_constant_within(ir_operand(op, 1), 1, INT64_MAX)))
-      freeze_result(pass->arena, op);
+    if (ir_has(op, TRAIT_DIVISION)) make_divisor_harmless(pass->arena, op);
+    if (IR_IS_ANY(op, OP_FPTOSI, OP_FPTOUI)) freeze_result(pass->arena, op);
   }
   return true;
 }

@@ -49,6 +49,24 @@ def test_the_value_can_be_an_index_and_a_condition(machine, expression):
     assert set(out) <= set(range(8))
 
 
+GUARDED_DIVISION = """
+func.func @guarded(%out: !td.ptr<i32>, %x: i32, %y: i32) {
+  %zero = arith.constant 0 : i32
+  %is_zero = arith.cmpi eq, %y, %zero : i32
+  %divided = arith.DIVISION %x, %y : i32
+  %result = arith.select %is_zero, %x, %divided : i32
+  td.scatter %out, %result : !td.ptr<i32>
+  return
+}"""
+
+
+@pytest.mark.parametrize("division", ["divsi", "divui", "remsi", "remui"])
+def test_a_division_does_not_prove_its_divisor_nonzero(machine, division):
+    out = np.zeros(1, np.int32)
+    machine.run(GUARDED_DIVISION.replace("DIVISION", division), 1, out, 1234, 0)
+    assert out[0] == 1234
+
+
 def test_a_loop_with_a_step_of_zero_ends(machine):
     out = np.zeros(1, np.int32)
     machine.run(STEPS, 1, out, 5, 0)

@@ -1,5 +1,4 @@
-// What a CPU adds to the shared elementwise emitter: f16 conversions, math functions, and divisions
-// that cannot trap.
+// What a CPU adds to the shared elementwise emitter: f16 conversions and math functions.
 #include "lowering/numerics/elementwise.h"
 
 #include "lowering/cpu/emit/emitter.h"
@@ -26,21 +25,6 @@ MlirValue emit_float_conversion(emitter_t *e, MlirValue x, MlirType from, MlirTy
   return elementwise_convert(&shared, x, from, to, toward_zero);
 }
 
-// Dividing by 0, or the lowest number by -1, has no defined result but must not trap: it happens
-// in masked lanes.
-static MlirValue harmless_divisor(emitter_t *e, MlirOperation op, MlirValue x, MlirValue divisor) {
-  int64_t known = 0;
-  if (ir_match_int(divisor, &known) && known > 0) return divisor;
-  MlirValue traps = ir_cmpi_int(e->b, IR_EQ, divisor, 0);
-  if (IR_IS_ANY(op, OP_DIVSI, OP_REMSI, OP_CEILDIVSI, OP_FLOORDIVSI)) {
-    int64_t lowest = (int64_t)(UINT64_MAX << (ir_bits(ir_type(x)) - 1));
-    traps = ir_or(
-        e->b, traps,
-        ir_and(e->b, ir_cmpi_int(e->b, IR_EQ, x, lowest), ir_cmpi_int(e->b, IR_EQ, divisor, -1)));
-  }
-  return ir_select(e->b, traps, ir_int(e->b, ir_type(divisor), 1), divisor);
-}
-
 ir_values_t emit_elementwise(emitter_t *e, MlirOperation op, ir_values_t operands) {
   int lanes = 1;
   for (int i = 0; i < operands.count; ++i)
@@ -53,8 +37,6 @@ ir_values_t emit_elementwise(emitter_t *e, MlirOperation op, ir_values_t operand
     VEC_PUSH(e->b->arena, &results, function);
     return results;
   }
-  if (ir_has(op, TRAIT_DIVISION))
-    operands.at[1] = harmless_divisor(e, op, operands.at[0], operands.at[1]);
   elementwise_t shared = shared_emitter(e);
   return elementwise_emit(&shared, op, operands);
 }

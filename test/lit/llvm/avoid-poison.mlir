@@ -6,8 +6,8 @@ func.func @may_be_undefined(%x: vector<4xi16>, %y: vector<4xi16>, %f: f32) -> (v
   // CHECK: %[[WRAPPED:.*]] = arith.andi %arg1, %[[LARGEST]]
   // CHECK: arith.shli %arg0, %[[WRAPPED]]
   %shifted = arith.shli %x, %y : vector<4xi16>
-  // CHECK: %[[QUOTIENT:.*]] = arith.divsi
-  // CHECK: %[[A:.*]] = llvm.freeze %[[QUOTIENT]]
+  // CHECK: %[[HARMLESS:.*]] = arith.select %{{.*}}, %{{.*}}, %arg1
+  // CHECK: %[[A:.*]] = arith.divsi %{{.*}}, %[[HARMLESS]]
   %quotient = arith.divsi %shifted, %y : vector<4xi16>
   // CHECK: %[[WHOLE:.*]] = arith.fptosi
   // CHECK: %[[B:.*]] = llvm.freeze %[[WHOLE]]
@@ -18,7 +18,7 @@ func.func @may_be_undefined(%x: vector<4xi16>, %y: vector<4xi16>, %f: f32) -> (v
 
 // CHECK-LABEL: @always_defined
 // CHECK-NOT: arith.andi
-// CHECK-NOT: llvm.freeze
+// CHECK-NOT: arith.select
 func.func @always_defined(%x: i32) -> i32 {
   %c31 = arith.constant 31 : i32
   %shifted = arith.shrui %x, %c31 : i32
