@@ -6,13 +6,15 @@ import pytest
 import tdkit
 from harness.kernels import matmul, small_integers
 
+BEYOND_LDS = pytest.mark.refused(gfx942="bytes of LDS")
+
 
 @pytest.mark.parametrize(
     ("element", "result", "dtypes", "block"),
     [
         ("i8", "i32", (np.int8, np.int32), (24, 40, 33)),
-        ("f16", "f32", (np.float16, np.float32), (128, 272, 256)),
-        ("f32", "f32", (np.float32, np.float32), (256, 128, 256)),
+        pytest.param("f16", "f32", (np.float16, np.float32), (128, 272, 256), marks=BEYOND_LDS),
+        pytest.param("f32", "f32", (np.float32, np.float32), (256, 128, 256), marks=BEYOND_LDS),
     ],
     ids=["odd sizes", "all of Ascend's L0C", "beyond L0C"],
 )

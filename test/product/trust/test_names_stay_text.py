@@ -95,7 +95,8 @@ def test_tools_work_in_a_folder_of_any_name(target, tmp_path):
     source.write_text(kernel("k", "k.py"))
     command = ["td-run", "--kernel", source, "--grid", "1", "--arg", "random:16", "--arg", "1"]
     command += ["--out", folder / "out", "--target", target, *["--simulate"] * (target != "cpu")]
-    environment = os.environ | {"TMPDIR": str(folder)}
+    # Clang, which the other tests use for its speed, takes a % in TMPDIR for a pattern.
+    environment = os.environ | {"TMPDIR": str(folder), "TDKIT_CXX": "c++"}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert [(np.load(path) == 7).all() for path in (folder / "out").iterdir()] == [True]

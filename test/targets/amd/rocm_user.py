@@ -65,6 +65,7 @@ def use_triton():
 
 
 def use_attention():
+    attention = tdkit.scaled_dot_product_attention  # Imported while Tensor is still itself.
     q = on_gpu(torch.randn(1, 1, 20, 16))
     new_empty = torch.Tensor.new_empty
     with (
@@ -73,12 +74,12 @@ def use_attention():
         mock.patch.object(torch.Tensor, "new_empty", lambda *a, **k: on_gpu(new_empty(*a, **k))),
         pretending_gpu(1),
     ):
-        out = tdkit.scaled_dot_product_attention(q, q, q)
+        out = attention(q, q, q)
         with mock.patch.multiple(
             torch.cuda, is_initialized=lambda: True, is_current_stream_capturing=lambda: True
         ):
             try:
-                tdkit.scaled_dot_product_attention(q, q, q)
+                attention(q, q, q)
             except tdkit.Error as error:
                 say(error)
     torch.testing.assert_close(out, torch.nn.functional.scaled_dot_product_attention(q, q, q))

@@ -52,5 +52,5 @@ def check_dot(machine, settings, factor, instruction, transposed):
     a[0], b[:, 0] = -limit, -limit  # Where an instruction that saturates would.
     c = np.ones((ROWS, COLUMNS), total)
     stored = np.ascontiguousarray(b.T if transposed else b).astype(dtype)
-    machine.run(source, (1,), a.astype(dtype), stored, c, settings=settings)
+    machine.run(source, (1, 1, 1), a.astype(dtype), stored, c, settings=settings)
     np.testing.assert_array_equal(c, (a @ b + 1).astype(total))
