@@ -136,8 +136,7 @@ MlirOperation ir_clone(ir_builder_t *b, MlirOperation op, map_t *map) {
   MlirOperation copy = mlirOperationClone(op);
   ir_insert(b, copy);
   remap_operands(copy, map);
-  ir_ops_t nested = ir_collect(b->arena, copy, OP_ANY);
-  for (int i = 0; i < nested.count; ++i) remap_operands(nested.at[i], map);
+  VEC_FOR_EACH(inner, ir_collect(b->arena, copy, OP_ANY)) remap_operands(inner, map);
   for (int i = 0; i < ir_result_count(op); ++i) ir_map(map, ir_result(op, i), ir_result(copy, i));
   return copy;
 }

@@ -29,10 +29,9 @@ static void run_in_arena(arena_t *arena, void *data) {
     run->succeeded = info->on_module(&pass, run->module);
     return;
   }
-  ir_ops_t ops = ir_block_ops(arena, ir_body(run->module, 0));
-  for (int i = 0; i < ops.count; ++i) {
-    bool is_definition = ir_is(ops.at[i], OP_FUNC_FUNC) && IR_EXISTS(ir_body(ops.at[i], 0));
-    if (is_definition && !info->on_function(&pass, ops.at[i])) return;
+  VEC_FOR_EACH(op, ir_block_ops(arena, ir_body(run->module, 0))) {
+    bool is_definition = ir_is(op, OP_FUNC_FUNC) && IR_EXISTS(ir_body(op, 0));
+    if (is_definition && !info->on_function(&pass, op)) return;
   }
   run->succeeded = true;
 }

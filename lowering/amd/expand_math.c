@@ -27,9 +27,7 @@ static MlirValue expand(ir_builder_t *b, MlirOperation op, bool is_single) {
 }
 
 static bool expand_math(pass_t *pass, MlirOperation module) {
-  ir_ops_t ops = ir_collect(pass->arena, module, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) {
-    MlirOperation op = ops.at[i];
+  VEC_FOR_EACH(op, ir_collect(pass->arena, module, OP_ANY)) {
     if (!formula_is_function(op)) continue;
     ir_builder_t b = ir_builder_before(pass->arena, op);
     bool is_single = ir_bits(ir_type(ir_result(op, 0))) == 32;

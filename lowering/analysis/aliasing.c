@@ -15,10 +15,9 @@ site_t site_of(const provenance_t *provenance, MlirOperation access) {
 
 sites_t sites_in(arena_t *arena, const provenance_t *provenance, MlirOperation op) {
   sites_t sites = {0};
-  ir_ops_t ops = ir_collect(arena, op, OP_ANY);
-  for (int i = 0; i < ops.count; ++i)
-    if (ir_has(ops.at[i], TRAIT_LOADS) || ir_has(ops.at[i], TRAIT_STORES))
-      VEC_PUSH(arena, &sites, site_of(provenance, ops.at[i]));
+  VEC_FOR_EACH(inner, ir_collect(arena, op, OP_ANY))
+    if (ir_has(inner, TRAIT_LOADS) || ir_has(inner, TRAIT_STORES))
+      VEC_PUSH(arena, &sites, site_of(provenance, inner));
   return sites;
 }
 

@@ -84,8 +84,7 @@ axis_classes_t axis_classes_find(arena_t *arena, MlirOperation function) {
   for (int i = 0; i < classes.tensors.count; ++i)
     tie_all(&classes, classes.tensors.at[i], flow_variable(classes.tensors.at[i]));
   for (int i = 0; i < ops.count; ++i) tie_op(&classes, ops.at[i]);
-  for (int i = 0; i < classes.tensors.count; ++i) {
-    MlirValue tensor = classes.tensors.at[i];
+  VEC_FOR_EACH(tensor, classes.tensors) {
     for (int axis = 0; axis < ir_rank(ir_type(tensor)); ++axis) {
       axis_class_t *class = axis_class_of(&classes, tensor, axis);
       VEC_PUSH(arena, &class->tensors, tensor);

@@ -54,18 +54,16 @@ MlirOperation flow_reusing_loop(MlirValue value, MlirOperation user) {
 
 ir_values_t flow_inputs(arena_t *arena, MlirOperation op) {
   ir_values_t inputs = ir_operands(arena, op);
-  ir_ops_t nested = ir_collect(arena, op, OP_ANY);
-  for (int i = 0; i < nested.count; ++i) {
-    for (int j = 0; j < ir_operand_count(nested.at[i]); ++j)
-      if (!ir_defined_inside(ir_operand(nested.at[i], j), op))
-        VEC_PUSH(arena, &inputs, ir_operand(nested.at[i], j));
+  VEC_FOR_EACH(inner, ir_collect(arena, op, OP_ANY)) {
+    for (int j = 0; j < ir_operand_count(inner); ++j)
+      if (!ir_defined_inside(ir_operand(inner, j), op))
+        VEC_PUSH(arena, &inputs, ir_operand(inner, j));
   }
   return inputs;
 }
 
 bool flow_contains(arena_t *arena, MlirOperation op, bool (*test)(MlirOperation)) {
-  ir_ops_t nested = ir_collect(arena, op, OP_ANY);
-  for (int i = 0; i < nested.count; ++i)
-    if (test(nested.at[i])) return true;
+  VEC_FOR_EACH(inner, ir_collect(arena, op, OP_ANY))
+    if (test(inner)) return true;
   return test(op);
 }

@@ -179,9 +179,8 @@ static bool require_literal(interior_t *interior, literal_t literal) {
 
 bool interior_require(interior_t *interior, MlirValue flag) {
   interior_t narrowed = *interior;
-  literals_t literals = literals_of(interior->ranges->arena, flag, true);
-  for (int i = 0; i < literals.count; ++i) {
-    if (!require_literal(&narrowed, literals.at[i])) return false;
+  VEC_FOR_EACH(literal, literals_of(interior->ranges->arena, flag, true)) {
+    if (!require_literal(&narrowed, literal)) return false;
   }
   *interior = narrowed;
   return true;
@@ -313,8 +312,7 @@ interior_ends_t interior_emit_ends(const interior_t *interior) {
   emitter_t emitter = {interior, ir_builder_before(interior->ranges->arena, interior->loop)};
   ir_builder_t *b = &emitter.b;
   emitter.is_valid = ir_bool(b, true);
-  for (int i = 0; i < interior->invariants.count; ++i) {
-    literal_t literal = interior->invariants.at[i];
+  VEC_FOR_EACH(literal, interior->invariants) {
     emitter.is_valid = ir_and(b, emitter.is_valid, literal_flag(b, literal));
   }
   emitter.from = emit_bound(&emitter, LOOP_FROM);

@@ -46,9 +46,8 @@ static void count_trips(arena_t *arena, MlirOperation loop) {
 }
 
 void loop_prevent_wrapping(arena_t *arena, MlirOperation owner) {
-  ir_ops_t loops = ir_collect(arena, owner, OP_SCF_FOR);
-  for (int i = 0; i < loops.count; ++i)
-    if (may_wrap(loops.at[i])) count_trips(arena, loops.at[i]);
+  VEC_FOR_EACH(loop, ir_collect(arena, owner, OP_SCF_FOR))
+    if (may_wrap(loop)) count_trips(arena, loop);
 }
 
 static bool is_positive(MlirValue value) {
@@ -90,11 +89,10 @@ static bool is_scalar_code(MlirOperation op) {
 }
 
 void loop_hoist_scalars(arena_t *arena, MlirOperation loop) {
-  ir_ops_t ops = ir_collect(arena, loop, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) {
-    if (!is_scalar_code(ops.at[i])) continue;
+  VEC_FOR_EACH(op, ir_collect(arena, loop, OP_ANY)) {
+    if (!is_scalar_code(op)) continue;
     // Depth 1 is enough: in program order, invariant operands are already hoisted.
-    MlirValue value = ir_result(ops.at[i], 0);
+    MlirValue value = ir_result(op, 0);
     if (is_invariant(loop, value, 1)) loop_hoist(arena, loop, value);
   }
 }

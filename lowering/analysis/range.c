@@ -264,10 +264,8 @@ static bool comparison_conditions(ranges_t *ranges, MlirOperation op, bool truth
 }
 
 bool ranges_conditions(ranges_t *ranges, MlirValue flag, bool truth, conditions_t *out_conditions) {
-  literals_t literals = literals_of(ranges->arena, flag, truth);
   bool is_exact = true;
-  for (int i = 0; i < literals.count; ++i) {
-    literal_t literal = literals.at[i];
+  VEC_FOR_EACH(literal, literals_of(ranges->arena, flag, truth)) {
     MlirOperation comparison = ir_producer_if(literal.value, OP_CMPI);
     if (ir_equals_int(literal.value, !literal.truth)) {
       VEC_PUSH(ranges->arena, out_conditions, linear_constant(-1));

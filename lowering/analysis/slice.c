@@ -35,18 +35,16 @@ static map_t find_needed(arena_t *arena, ir_ops_t roots) {
   while (slice.work.count) {
     MlirValue value = slice.work.at[--slice.work.count];
     need_op(&slice, flow_owner(value));
-    ir_values_t sources = flow_sources(arena, value);
-    for (int i = 0; i < sources.count; ++i) need_value(&slice, sources.at[i]);
+    VEC_FOR_EACH(source, flow_sources(arena, value)) need_value(&slice, source);
   }
   return slice.needed;
 }
 
 ir_ops_t slice_of(arena_t *arena, MlirOperation function, ir_ops_t roots) {
   map_t needed = find_needed(arena, roots);
-  ir_ops_t all = ir_collect(arena, function, OP_ANY);
   ir_ops_t kept = {0};
-  for (int i = 0; i < all.count; ++i)
-    if (map_get(&needed, all.at[i].ptr)) VEC_PUSH(arena, &kept, all.at[i]);
+  VEC_FOR_EACH(op, ir_collect(arena, function, OP_ANY))
+    if (map_get(&needed, op.ptr)) VEC_PUSH(arena, &kept, op);
   return kept;
 }
 

@@ -12,8 +12,8 @@ static bool is_invariant(trips_t *trips, MlirValue value) {
   bool *varies = map_get(&trips->varies, value.ptr);
   if (varies) return !*varies;
   varies = MAP_RECORD(&trips->varies, value.ptr, bool);
-  ir_values_t inputs = flow_inputs(trips->arena, ir_producer(value));
-  for (int i = 0; i < inputs.count; ++i) *varies |= !is_invariant(trips, inputs.at[i]);
+  VEC_FOR_EACH(input, flow_inputs(trips->arena, ir_producer(value)))
+    *varies |= !is_invariant(trips, input);
   return !*varies;
 }
 

@@ -24,11 +24,9 @@ static bool is_never_nan(arena_t *arena, MlirValue x, map_t *assumed) {
 }
 
 void ascend_expand_min_max(arena_t *arena, MlirOperation function) {
-  ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   ir_values_t olds = {0};
   ir_values_t news = {0};
-  for (int i = 0; i < ops.count; ++i) {
-    MlirOperation op = ops.at[i];
+  VEC_FOR_EACH(op, ir_collect(arena, function, OP_ANY)) {
     if (!IR_IS_ANY(op, OP_MAXNUMF, OP_MINNUMF) || !ir_is_tensor(ir_type(ir_result(op, 0))))
       continue;
     ir_builder_t b = ir_builder_before(arena, op);

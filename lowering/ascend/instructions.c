@@ -47,9 +47,8 @@ pipe_t ascend_pipe_of(MlirOperation op) {
 }
 
 bool ascend_pipe_uses(arena_t *arena, pipe_t pipe, MlirValue buffer) {
-  ir_ops_t users = ascend_buffer_users(arena, buffer);
-  for (int i = 0; i < users.count; ++i)
-    if (ascend_pipe_of(users.at[i]) == pipe) return true;
+  VEC_FOR_EACH(user, ascend_buffer_users(arena, buffer))
+    if (ascend_pipe_of(user) == pipe) return true;
   return false;
 }
 

@@ -37,11 +37,8 @@ static bool has_instruction(MlirOperation function) {
 static bool legalize(pass_t *pass, MlirOperation function) {
   if (!legalize_numbers(pass, function, &RULES)) return false;
   ascend_expand_min_max(pass->arena, function);
-  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) ascend_expand(pass->arena, ops.at[i]);
-  ops = ir_collect(pass->arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) {
-    MlirOperation op = ops.at[i];
+  VEC_FOR_EACH(op, ir_collect(pass->arena, function, OP_ANY)) ascend_expand(pass->arena, op);
+  VEC_FOR_EACH(op, ir_collect(pass->arena, function, OP_ANY)) {
     if (formula_is_function(op) && !has_instruction(op))
       return pass_error(pass, op, "%s has no instruction for '%s'", RULES.target,
                         ir_is(op, OP_TD_LIBM) ? ir_string_attr(op, "name") : ir_name(op));

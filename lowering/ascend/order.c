@@ -16,10 +16,9 @@ order_segments_t order_segments(arena_t *arena, MlirOperation function,
                                 bool (*is_fence)(arena_t *, MlirOperation)) {
   order_segments_t segments = {0};
   add_segments(arena, &segments, ir_body(function, 0), is_fence);
-  ir_ops_t controls = order_filter(arena, function, flow_is_control);
-  for (int i = 0; i < controls.count; ++i)
-    for (int region = 0; region < ir_region_count(controls.at[i]); ++region)
-      add_segments(arena, &segments, ir_body(controls.at[i], region), is_fence);
+  VEC_FOR_EACH(control, order_filter(arena, function, flow_is_control))
+    for (int region = 0; region < ir_region_count(control); ++region)
+      add_segments(arena, &segments, ir_body(control, region), is_fence);
   return segments;
 }
 
@@ -42,10 +41,9 @@ bool order_has_effect(MlirOperation op) {
 }
 
 ir_ops_t order_filter(arena_t *arena, MlirOperation function, bool (*test)(MlirOperation)) {
-  ir_ops_t all = ir_collect(arena, function, OP_ANY);
   ir_ops_t passed = {0};
-  for (int i = 0; i < all.count; ++i)
-    if (test(all.at[i])) VEC_PUSH(arena, &passed, all.at[i]);
+  VEC_FOR_EACH(op, ir_collect(arena, function, OP_ANY))
+    if (test(op)) VEC_PUSH(arena, &passed, op);
   return passed;
 }
 

@@ -26,7 +26,7 @@ MlirModule source_parse(arena_t *arena, MlirContext context, source_t source) {
   memcpy(text, source.bytes, source.size);
   MlirModule module = mlirModuleCreateParse(context, mlirStringRefCreate(text, source.size));
   if (!IR_EXISTS(module)) return module;
-  ir_ops_t ops = ir_collect(arena, mlirModuleGetOperation(module), OP_ANY);
-  for (int i = 0; i < ops.count; ++i) name_location(ops.at[i], source.name);
+  VEC_FOR_EACH(op, ir_collect(arena, mlirModuleGetOperation(module), OP_ANY))
+    name_location(op, source.name);
   return module;
 }

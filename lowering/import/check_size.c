@@ -26,8 +26,7 @@ static bool check_size(pass_t *pass, MlirOperation function) {
   if (ops.count > LIMIT_OPS)
     return pass_error(pass, ops.at[LIMIT_OPS], "the kernel has more than %d ops", LIMIT_OPS);
   int large = 0;
-  for (int i = 0; i < ops.count; ++i) {
-    MlirOperation op = ops.at[i];
+  VEC_FOR_EACH(op, ops) {
     large += is_large(op);
     if (large > LIMIT_LARGE_OPS)
       return pass_error(pass, op,

@@ -19,9 +19,7 @@ static bool has_only_scalars(ir_values_t values) {
 }
 
 static bool check_body(pass_t *pass, MlirOperation owner) {
-  ir_ops_t ops = ir_collect(pass->arena, owner, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) {
-    MlirOperation op = ops.at[i];
+  VEC_FOR_EACH(op, ir_collect(pass->arena, owner, OP_ANY)) {
     if (!widen_accepts(op))
       return pass_error(pass, op, "unsupported op '%s' in a function of elements", ir_name(op));
     if (!has_only_scalars(ir_operands(pass->arena, op)) ||
@@ -32,10 +30,9 @@ static bool check_body(pass_t *pass, MlirOperation owner) {
 }
 
 static bool is_arithmetic(arena_t *arena, MlirOperation owner) {
-  ir_ops_t ops = ir_collect(arena, owner, OP_ANY);
-  for (int i = 0; i < ops.count; ++i)
-    if (!ir_has(ops.at[i], TRAIT_ELEMENTWISE | TRAIT_ARITH) &&
-        !IR_IS_ANY(ops.at[i], OP_TD_ASSERT, OP_TD_YIELD, OP_SCF_IF, OP_SCF_YIELD))
+  VEC_FOR_EACH(op, ir_collect(arena, owner, OP_ANY))
+    if (!ir_has(op, TRAIT_ELEMENTWISE | TRAIT_ARITH) &&
+        !IR_IS_ANY(op, OP_TD_ASSERT, OP_TD_YIELD, OP_SCF_IF, OP_SCF_YIELD))
       return false;
   return true;
 }
@@ -109,12 +106,11 @@ static void flatten_one(arena_t *arena, MlirOperation owner) {
 }
 
 static bool flatten(pass_t *pass, MlirOperation function) {
-  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   ir_ops_t owners = {0};
-  for (int i = 0; i < ops.count; ++i) {
-    if (!IR_IS_ANY(ops.at[i], OP_TD_REDUCE, OP_TD_SCAN, OP_TD_MAP)) continue;
-    if (!check_body(pass, ops.at[i])) return false;
-    VEC_PUSH(pass->arena, &owners, ops.at[i]);
+  VEC_FOR_EACH(op, ir_collect(pass->arena, function, OP_ANY)) {
+    if (!IR_IS_ANY(op, OP_TD_REDUCE, OP_TD_SCAN, OP_TD_MAP)) continue;
+    if (!check_body(pass, op)) return false;
+    VEC_PUSH(pass->arena, &owners, op);
   }
   for (int i = 0; i < owners.count; ++i) flatten_one(pass->arena, owners.at[i]);
   return true;

@@ -36,8 +36,7 @@ static ir_types_t new_types(ir_builder_t *b, ir_values_t old_values) {
       VEC_PUSH(b->arena, &types, import_type(type));
       continue;
     }
-    ir_types_t parts = import_block_pointer_types(b, type);
-    for (int j = 0; j < parts.count; ++j) VEC_PUSH(b->arena, &types, parts.at[j]);
+    VEC_FOR_EACH(part, import_block_pointer_types(b, type)) VEC_PUSH(b->arena, &types, part);
   }
   return types;
 }
@@ -49,8 +48,8 @@ ir_values_t import_value(import_t *import, MlirValue value) {
 ir_values_t import_operands(import_t *import, MlirOperation op) {
   ir_values_t operands = {0};
   for (int i = 0; i < ir_operand_count(op); ++i) {
-    ir_values_t parts = import_value(import, ir_operand(op, i));
-    for (int j = 0; j < parts.count; ++j) VEC_PUSH(import->pass->arena, &operands, parts.at[j]);
+    VEC_FOR_EACH(part, import_value(import, ir_operand(op, i)))
+      VEC_PUSH(import->pass->arena, &operands, part);
   }
   return operands;
 }
@@ -119,9 +118,9 @@ bool import_as(import_t *import, MlirOperation op, op_t kind, ir_attrs_t attrs) 
 
 static bool convert_poison(import_t *import, MlirOperation op) {
   ir_builder_t *b = &import->builder;
-  ir_types_t types = new_types(b, ir_results(b->arena, op));
   ir_values_t zeros = {0};
-  for (int i = 0; i < types.count; ++i) VEC_PUSH(b->arena, &zeros, import_zero(b, types.at[i]));
+  VEC_FOR_EACH(type, new_types(b, ir_results(b->arena, op)))
+    VEC_PUSH(b->arena, &zeros, import_zero(b, type));
   return import_define_all(import, ir_results(b->arena, op), zeros);
 }
 
@@ -221,8 +220,7 @@ static bool import_function(import_t *import, MlirOperation function) {
   if (ir_is(function, OP_TT_FUNC)) ir_set_attr(made, "arg_attrs", parameter_attrs(b, function));
   if (!import_region(import, function, made, 0)) return false;
   if (ir_is(function, OP_TT_FUNC)) {
-    ir_ops_t loops = ir_collect(b->arena, made, OP_SCF_FOR);
-    for (int i = 0; i < loops.count; ++i) import_orient_loop(b->arena, loops.at[i]);
+    VEC_FOR_EACH(loop, ir_collect(b->arena, made, OP_SCF_FOR)) import_orient_loop(b->arena, loop);
   }
   mlirOperationDestroy(function);
   return true;
@@ -234,9 +232,7 @@ static bool import_module(pass_t *pass, MlirOperation module) {
   if (!is_masked && strcmp(style, "descriptors") != 0)
     return pass_error(pass, module, "option 'block-pointers' is descriptors or masked, not '%s'",
                       style);
-  ir_ops_t functions = ir_block_ops(pass->arena, ir_body(module, 0));
-  for (int i = 0; i < functions.count; ++i) {
-    MlirOperation function = functions.at[i];
+  VEC_FOR_EACH(function, ir_block_ops(pass->arena, ir_body(module, 0))) {
     MlirBlock body = ir_body(function, 0);
     if (!IR_EXISTS(body) || IR_EXISTS(mlirBlockGetNextInRegion(body)))
       return pass_error(pass, function, "run td-structure and td-inline before td-import");

@@ -116,10 +116,8 @@ static bool inline_calls_in(inliner_t *inliner, function_t *function, int depth)
   if (IR_EXISTS(mlirBlockGetNextInRegion(ir_body(function->op, 0))))
     return pass_error(inliner->pass, function->op, "run td-structure before td-inline");
   function->state = IN_PROGRESS;
-  ir_ops_t ops = ir_collect(inliner->pass->arena, function->op, OP_ANY);
-  for (int i = 0; i < ops.count; ++i)
-    if (IR_IS_ANY(ops.at[i], OP_TT_CALL, OP_FUNC_CALL) && !inline_call(inliner, ops.at[i], depth))
-      return false;
+  VEC_FOR_EACH(op, ir_collect(inliner->pass->arena, function->op, OP_ANY))
+    if (IR_IS_ANY(op, OP_TT_CALL, OP_FUNC_CALL) && !inline_call(inliner, op, depth)) return false;
   function->state = FREE_OF_CALLS;
   return true;
 }
@@ -128,8 +126,7 @@ static bool inline_module(pass_t *pass, MlirOperation module) {
   inliner_t inliner = {pass, {pass->arena}};
   MlirContext context = mlirOperationGetContext(module);
   ir_ops_t functions = ir_block_ops(pass->arena, ir_body(module, 0));
-  for (int i = 0; i < functions.count; ++i) {
-    MlirOperation op = functions.at[i];
+  VEC_FOR_EACH(op, functions) {
     if (!is_function(op))
       return pass_error(pass, op, "expected a function, but found '%s'", ir_name(op));
     function_named(&inliner, context, ir_ref(name_of(op)))->op = op;

@@ -213,12 +213,11 @@ static bool structure_region(pass_t *pass, MlirOperation owner, MlirBlock entry)
 }
 
 static bool structure(pass_t *pass, MlirOperation module) {
-  ir_ops_t ops = ir_collect_inner_first(pass->arena, module, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) {
-    for (int region = 0; region < ir_region_count(ops.at[i]); ++region) {
-      MlirBlock entry = ir_body(ops.at[i], region);
+  VEC_FOR_EACH(op, ir_collect_inner_first(pass->arena, module, OP_ANY)) {
+    for (int region = 0; region < ir_region_count(op); ++region) {
+      MlirBlock entry = ir_body(op, region);
       bool has_branches = IR_EXISTS(entry) && IR_EXISTS(mlirBlockGetNextInRegion(entry));
-      if (has_branches && !structure_region(pass, ops.at[i], entry)) return false;
+      if (has_branches && !structure_region(pass, op, entry)) return false;
     }
   }
   return true;

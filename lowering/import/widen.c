@@ -101,8 +101,7 @@ static ir_values_t widen_while(widener_t *w, MlirOperation op, MlirValue active)
   ir_builder_t *b = w->b;
   ir_values_t state = ir_values_join(b->arena, IR_VALUES(active), wide_operands(w, op));
   int first_passed = state.count;
-  ir_types_t results = wide_result_types(w, op);
-  for (int i = 0; i < results.count; ++i) VEC_PUSH(b->arena, &state, import_zero(b, results.at[i]));
+  VEC_FOR_EACH(result, wide_result_types(w, op)) VEC_PUSH(b->arena, &state, import_zero(b, result));
   MlirOperation loop;
   state = begin_loop(b, state, &loop);
 

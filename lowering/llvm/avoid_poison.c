@@ -49,9 +49,7 @@ static void freeze_result(arena_t *arena, MlirOperation op) {
 }
 
 static bool avoid_poison(pass_t *pass, MlirOperation module) {
-  ir_ops_t ops = ir_collect(pass->arena, module, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) {
-    MlirOperation op = ops.at[i];
+  VEC_FOR_EACH(op, ir_collect(pass->arena, module, OP_ANY)) {
     if (IR_IS_ANY(op, OP_SHLI, OP_SHRSI, OP_SHRUI)) wrap_distance(pass->arena, op);
     if (ir_has(op, TRAIT_DIVISION)) make_divisor_harmless(pass->arena, op);
     if (IR_IS_ANY(op, OP_FPTOSI, OP_FPTOUI)) freeze_result(pass->arena, op);

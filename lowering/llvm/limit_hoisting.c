@@ -14,10 +14,9 @@ enum { MOST_BRANCHES = 200 };  // The backward pass of attention has up to 170 o
 // Returns the number of loops and ifs in `op`, counting `op` itself.
 static int limit_in(arena_t *arena, MlirOperation op) {
   int branches = flow_is_control(op);
-  for (int region = 0; region < ir_region_count(op); ++region) {
-    if (!IR_EXISTS(ir_body(op, region))) continue;
-    IR_FOR_EACH_OP(nested, ir_body(op, region)) { branches += limit_in(arena, nested); }
-  }
+  for (int region = 0; region < ir_region_count(op); ++region)
+    VEC_FOR_EACH(nested, ir_block_ops(arena, ir_body(op, region)))
+      branches += limit_in(arena, nested);
   if (flow_is_loop(op) && branches > MOST_BRANCHES) {
     ir_builder_t b = ir_builder_before(arena, op);
     ir_set_attr(op, LLVM_LOOP_HINTS,

@@ -143,9 +143,7 @@ static bool check_accesses(pass_t *pass, MlirOperation function) {
   if (!pass_int_option(pass->settings, "check", 0)) return true;
   buffers_t buffers = add_buffer_parameters(pass->arena, function);
   provenance_t provenance = provenance_of(pass->arena, function);
-  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) {
-    MlirOperation op = ops.at[i];
+  VEC_FOR_EACH(op, ir_collect(pass->arena, function, OP_ANY)) {
     if (!access_kind(op)) continue;
     ir_builder_t b = ir_builder_before(pass->arena, op);
     check_access(&b, op, buffers, provenance_parameter(&provenance, ir_operand(op, 0)));

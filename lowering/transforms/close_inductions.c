@@ -86,8 +86,7 @@ static MlirValue total(ir_builder_t *b, MlirValue amount, int bits, progress_t p
 
 static MlirValue advanced(ir_builder_t *b, MlirValue value, increments_t increments,
                           progress_t progress) {
-  for (int i = 0; i < increments.count; ++i) {
-    increment_t increment = increments.at[i];
+  VEC_FOR_EACH(increment, increments) {
     increment.amount = total(b, increment.amount, ir_bits(ir_type(value)), progress);
     value = incremented(b, value, increment);
   }
@@ -135,8 +134,7 @@ static void carry_distance(arena_t *arena, MlirOperation loop, int position,
   turn_into_distance(&inside, distance, initial);
   turn_into_distance(&after, ir_result(loop, position), initial);
   mlirOperationSetOperand(loop, LOOP_FIRST_INITIAL + position, ir_zero(&before, ir_type(distance)));
-  for (int i = 0; i < increments.count; ++i) {
-    increment_t increment = increments.at[i];
+  VEC_FOR_EACH(increment, increments) {
     increment.amount = ir_resize_signed(&b, increment.amount, ir_bits(ir_type(distance)));
     distance = incremented(&b, distance, increment);
   }
@@ -156,12 +154,10 @@ static void close_induction(arena_t *arena, MlirOperation loop, int position) {
 }
 
 static bool close_inductions(pass_t *pass, MlirOperation function) {
-  ir_ops_t loops = ir_collect_inner_first(pass->arena, function, OP_SCF_FOR);
-  for (int i = 0; i < loops.count; ++i) {
-    if (!loop_is_counted(loops.at[i])) continue;
-    loop_hoist_scalars(pass->arena, loops.at[i]);
-    for (int j = 0; j < ir_result_count(loops.at[i]); ++j)
-      close_induction(pass->arena, loops.at[i], j);
+  VEC_FOR_EACH(loop, ir_collect_inner_first(pass->arena, function, OP_SCF_FOR)) {
+    if (!loop_is_counted(loop)) continue;
+    loop_hoist_scalars(pass->arena, loop);
+    for (int j = 0; j < ir_result_count(loop); ++j) close_induction(pass->arena, loop, j);
   }
   return true;
 }

@@ -80,8 +80,8 @@ static ir_values_t flattened_operands(ir_builder_t *b, MlirOperation op) {
   ir_values_t flat = {0};
   for (int i = 0; i < ir_operand_count(op); ++i) {
     MlirValue operand = ir_operand(op, i);
-    ir_values_t parts = ir_is_desc(ir_type(operand)) ? fields_of(b, operand) : IR_VALUES(operand);
-    for (int j = 0; j < parts.count; ++j) VEC_PUSH(b->arena, &flat, parts.at[j]);
+    VEC_FOR_EACH(part, ir_is_desc(ir_type(operand)) ? fields_of(b, operand) : IR_VALUES(operand))
+      VEC_PUSH(b->arena, &flat, part);
   }
   return flat;
 }
@@ -90,8 +90,8 @@ static ir_types_t flattened_result_types(ir_builder_t *b, MlirOperation op) {
   ir_types_t flat = {0};
   for (int i = 0; i < ir_result_count(op); ++i) {
     MlirType type = ir_type(ir_result(op, i));
-    ir_types_t parts = ir_is_desc(type) ? field_types(b, type) : IR_TYPES(type);
-    for (int j = 0; j < parts.count; ++j) VEC_PUSH(b->arena, &flat, parts.at[j]);
+    VEC_FOR_EACH(part, ir_is_desc(type) ? field_types(b, type) : IR_TYPES(type))
+      VEC_PUSH(b->arena, &flat, part);
   }
   return flat;
 }
@@ -151,9 +151,7 @@ static void expand_parameters(arena_t *arena, MlirOperation function) {
 static bool expand_descriptors(pass_t *pass, MlirOperation function) {
   expand_parameters(pass->arena, function);
   // In program order, an op's operands have been reassembled by the time it is reached.
-  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) {
-    MlirOperation op = ops.at[i];
+  VEC_FOR_EACH(op, ir_collect(pass->arena, function, OP_ANY)) {
     ir_builder_t b = ir_builder_before(pass->arena, op);
     bool makes_one = has_descriptor(ir_results(pass->arena, op));
     if (ir_has(op, TRAIT_FLOW)) {

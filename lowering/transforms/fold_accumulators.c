@@ -24,10 +24,9 @@ static bool try_fold(arena_t *arena, MlirOperation sum, int side) {
 }
 
 static bool fold_accumulators(pass_t *pass, MlirOperation function) {
-  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) {
-    if (!IR_IS_ANY(ops.at[i], OP_ADDF, OP_ADDI)) continue;
-    if (!try_fold(pass->arena, ops.at[i], 1)) try_fold(pass->arena, ops.at[i], 0);
+  VEC_FOR_EACH(op, ir_collect(pass->arena, function, OP_ANY)) {
+    if (!IR_IS_ANY(op, OP_ADDF, OP_ADDI)) continue;
+    if (!try_fold(pass->arena, op, 1)) try_fold(pass->arena, op, 0);
   }
   return true;
 }

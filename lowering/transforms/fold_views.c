@@ -120,13 +120,11 @@ static MlirOperation fold_into_write(arena_t *arena, MlirOperation write) {
 }
 
 static bool fold_views(pass_t *pass, MlirOperation function) {
-  ir_ops_t reads = ir_collect(pass->arena, function, OP_TILE_READ);
-  for (int i = 0; i < reads.count; ++i) {
-    while (IR_EXISTS(reads.at[i])) reads.at[i] = fold_into_read(pass->arena, reads.at[i]);
+  VEC_FOR_EACH(read, ir_collect(pass->arena, function, OP_TILE_READ)) {
+    while (IR_EXISTS(read)) read = fold_into_read(pass->arena, read);
   }
-  ir_ops_t writes = ir_collect(pass->arena, function, OP_TILE_WRITE);
-  for (int i = 0; i < writes.count; ++i) {
-    while (IR_EXISTS(writes.at[i])) writes.at[i] = fold_into_write(pass->arena, writes.at[i]);
+  VEC_FOR_EACH(write, ir_collect(pass->arena, function, OP_TILE_WRITE)) {
+    while (IR_EXISTS(write)) write = fold_into_write(pass->arena, write);
   }
   return true;
 }

@@ -11,8 +11,8 @@
 #include "lowering/transforms/passes.h"
 
 static bool hoist_scalars(pass_t *pass, MlirOperation function) {
-  ir_ops_t loops = ir_collect_inner_first(pass->arena, function, OP_SCF_FOR);
-  for (int i = 0; i < loops.count; ++i) loop_hoist_scalars(pass->arena, loops.at[i]);
+  VEC_FOR_EACH(loop, ir_collect_inner_first(pass->arena, function, OP_SCF_FOR))
+    loop_hoist_scalars(pass->arena, loop);
   return true;
 }
 

@@ -90,9 +90,7 @@ static void lower_rows(ir_builder_t *b, MlirOperation op, const descriptor_t *de
 }
 
 static bool lower_descriptors(pass_t *pass, MlirOperation function) {
-  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) {
-    MlirOperation op = ops.at[i];
+  VEC_FOR_EACH(op, ir_collect(pass->arena, function, OP_ANY)) {
     if (!IR_IS_ANY(op, OP_TD_LOAD, OP_TD_STORE, OP_TD_LOAD_ROWS, OP_TD_STORE_ROWS)) continue;
     if (!IR_EXISTS(ir_producer_if(ir_operand(op, 0), OP_TD_MAKE_DESC))) {
       return pass_error(pass, op, "the descriptor must come from td.make_desc");
@@ -107,9 +105,8 @@ static bool lower_descriptors(pass_t *pass, MlirOperation function) {
       lower_rows(&b, op, &desc);
     }
   }
-  ir_ops_t makes = ir_collect(pass->arena, function, OP_TD_MAKE_DESC);
-  for (int i = 0; i < makes.count; ++i) {
-    if (ir_use_count(ir_result(makes.at[i], 0)) == 0) mlirOperationDestroy(makes.at[i]);
+  VEC_FOR_EACH(make, ir_collect(pass->arena, function, OP_TD_MAKE_DESC)) {
+    if (ir_use_count(ir_result(make, 0)) == 0) mlirOperationDestroy(make);
   }
   return true;
 }

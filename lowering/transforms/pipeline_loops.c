@@ -76,9 +76,8 @@ static void find_lines(pipeline_t *p) {
 }
 
 static bool measure_delay(pass_t *pass, const pipeline_t *p, delay_line_t *line) {
-  ir_ops_t users = ir_users(pass->arena, line->value);
-  for (int i = 0; i < users.count; ++i) {
-    MlirOperation user = ir_ancestor_in(p->body, users.at[i]);
+  VEC_FOR_EACH(nested, ir_users(pass->arena, line->value)) {
+    MlirOperation user = ir_ancestor_in(p->body, nested);
     if (ir_is(user, OP_SCF_YIELD)) continue;
     if (stage_of(user) < line->stage)
       return pass_error(pass, user, "an op in stage %d reads a value that stage %d makes",
@@ -146,8 +145,7 @@ static ir_ops_t ops_of_stage(const pipeline_t *p, int stage) {
 // each delay line that the stage writes.
 
 static ir_values_t run_op_by_op(pipeline_t *p, int stage, MlirValue live, map_t *view) {
-  ir_ops_t ops = ops_of_stage(p, stage);
-  for (int i = 0; i < ops.count; ++i) copy_if(p, ops.at[i], live, view);
+  VEC_FOR_EACH(op, ops_of_stage(p, stage)) copy_if(p, op, live, view);
   ir_values_t made = {0};
   for (int i = 0; i < p->lines.count; ++i) {
     const delay_line_t *line = p->lines.at[i];
@@ -312,9 +310,8 @@ bool pipeline_loop(pass_t *pass, MlirOperation loop) {
 }
 
 static bool pipeline_loops(pass_t *pass, MlirOperation function) {
-  ir_ops_t loops = ir_collect_inner_first(pass->arena, function, OP_SCF_FOR);
-  for (int i = 0; i < loops.count; ++i)
-    if (!pipeline_loop(pass, loops.at[i])) return false;
+  VEC_FOR_EACH(loop, ir_collect_inner_first(pass->arena, function, OP_SCF_FOR))
+    if (!pipeline_loop(pass, loop)) return false;
   return true;
 }
 

@@ -46,12 +46,11 @@ static void prove_access(map_t *analyses, MlirOperation op) {
 
 static bool prove_bounds(pass_t *pass, MlirOperation function) {
   map_t analyses = {pass->arena};
-  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) {
-    if (ir_is(ops.at[i], OP_CMPI) && !access_is_in_fallback(ops.at[i])) {
-      prove_comparison(&analyses, ops.at[i]);
+  VEC_FOR_EACH(op, ir_collect(pass->arena, function, OP_ANY)) {
+    if (ir_is(op, OP_CMPI) && !access_is_in_fallback(op)) {
+      prove_comparison(&analyses, op);
     }
-    if (is_access(ops.at[i])) prove_access(&analyses, ops.at[i]);
+    if (is_access(op)) prove_access(&analyses, op);
   }
   return true;
 }

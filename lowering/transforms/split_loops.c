@@ -69,9 +69,7 @@ static void add_bounds(splitter_t *splitter, MlirOperation op) {
 
 // Each comparison in a mask is a goal of its own, so one that cannot be met spoils no other.
 static void add_mask(splitter_t *splitter, MlirValue mask, bool truth, int depth) {
-  literals_t literals = literals_of(splitter->pass->arena, mask, truth);
-  for (int i = 0; i < literals.count; ++i) {
-    literal_t literal = literals.at[i];
+  VEC_FOR_EACH(literal, literals_of(splitter->pass->arena, mask, truth)) {
     MlirOperation op = ir_producer(literal.value);
     if (!IR_EXISTS(op) || !ir_is_inside(op, splitter->loop)) continue;
     if (map_get(&splitter->visited, op.ptr) || depth == MAX_MASK_DEPTH) continue;
@@ -252,10 +250,9 @@ static const char *split(splitter_t *splitter, ir_ops_t body) {
 }
 
 static bool split_loops(pass_t *pass, MlirOperation function) {
-  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) {
-    if (!flow_is_loop(ops.at[i])) continue;
-    splitter_t splitter = {pass, ops.at[i], {pass->arena}, {pass->arena}};
+  VEC_FOR_EACH(op, ir_collect(pass->arena, function, OP_ANY)) {
+    if (!flow_is_loop(op)) continue;
+    splitter_t splitter = {pass, op, {pass->arena}, {pass->arena}};
     ir_ops_t body = ir_collect(pass->arena, splitter.loop, OP_ANY);
     const char *outcome = obstacle(&splitter, body);
     explain(&splitter, outcome ? outcome : split(&splitter, body), body);

@@ -150,8 +150,7 @@ static td_status_t compare(const char *got, workload_buffer_t want, td_error_t *
 
 static td_status_t check_with(const workload_t *workload, td_library_t *library,
                               const workload_t *reference, char *host, td_error_t *error) {
-  for (int i = 0; i < workload->buffers.count; ++i) {
-    workload_buffer_t buffer = workload->buffers.at[i];
+  VEC_FOR_EACH(buffer, workload->buffers) {
     if (!buffer.is_result) continue;
     memset(host, 0xff, buffer.bytes);  // A NaN in every type.
     RETURN_IF_ERROR(td_memory_write(workload->device, buffer.address, host, buffer.bytes, error));

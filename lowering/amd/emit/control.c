@@ -18,8 +18,8 @@ static ir_values_t pack_for_edge(amd_thread_t *t, ir_values_t values) {
   for (int i = 0; i < values.count; ++i) {
     amd_layout_t layout = amd_layout_of(values.at[i]);
     amd_vector_t run = packing_of(values.at[i], &layout);
-    ir_values_t vectors = amd_pack_all(t, &layout, &run, amd_get(t, values.at[i]));
-    for (int j = 0; j < vectors.count; ++j) VEC_PUSH(t->pass->arena, &packed, vectors.at[j]);
+    VEC_FOR_EACH(vector, amd_pack_all(t, &layout, &run, amd_get(t, values.at[i])))
+      VEC_PUSH(t->pass->arena, &packed, vector);
   }
   return packed;
 }

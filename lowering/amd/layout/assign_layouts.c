@@ -174,8 +174,7 @@ static bool assign_layouts(pass_t *pass, MlirOperation function) {
   a.groups = amd_choose_layouts(pass->arena, &a.config, function);
   ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   ir_ops_t originals = {0};
-  for (int i = 0; i < ops.count; ++i) {
-    MlirOperation op = ops.at[i];
+  VEC_FOR_EACH(op, ops) {
     if (ir_result_count(op) && amd_is_computable(a.groups, ir_result(op, 0))) {
       VEC_PUSH(pass->arena, &originals, op);
       continue;
@@ -193,9 +192,8 @@ static bool assign_layouts(pass_t *pass, MlirOperation function) {
   }
   while (originals.count) mlirOperationDestroy(originals.at[--originals.count]);
 
-  ops = ir_collect(pass->arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i)
-    if (!check_fit(&a, ops.at[i])) return false;
+  VEC_FOR_EACH(op, ir_collect(pass->arena, function, OP_ANY))
+    if (!check_fit(&a, op)) return false;
   return true;
 }
 

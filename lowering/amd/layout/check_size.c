@@ -55,8 +55,8 @@ static bool check_live_values(pass_t *pass, MlirOperation module, ir_ops_t ops) 
     for (int i = 0; i < ir_result_count(op); ++i) {
       if (ir_is_tensor(ir_type(ir_result(op, i))) || !values_in(ir_result(op, i))) continue;
       lifetime_t life = {time, time};
-      ir_ops_t users = ir_users(pass->arena, ir_result(op, i));
-      for (int j = 0; j < users.count; ++j) timeline_extend(&timeline, &life, op, users.at[j]);
+      VEC_FOR_EACH(user, ir_users(pass->arena, ir_result(op, i)))
+        timeline_extend(&timeline, &life, op, user);
       ++alive;
       ++dying[life.last];
     }

@@ -47,10 +47,8 @@ static void check_span(arena_t *arena, MlirOperation op) {
 }
 
 static bool check_spans(pass_t *pass, MlirOperation function) {
-  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i)
-    if (is_access(ops.at[i]) && ir_has_attr(ops.at[i], AMD_WIDTH))
-      check_span(pass->arena, ops.at[i]);
+  VEC_FOR_EACH(op, ir_collect(pass->arena, function, OP_ANY))
+    if (is_access(op) && ir_has_attr(op, AMD_WIDTH)) check_span(pass->arena, op);
   return true;
 }
 

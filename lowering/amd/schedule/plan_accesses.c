@@ -104,10 +104,8 @@ static void plan(const amd_config_t *config, ranges_t *ranges, MlirOperation op)
 static bool plan_accesses(pass_t *pass, MlirOperation function) {
   amd_config_t config = amd_config(pass);
   map_t analyses = {pass->arena};
-  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i)
-    if (is_access(ops.at[i]))
-      plan(&config, ranges_in(&analyses, mlirOperationGetBlock(ops.at[i])), ops.at[i]);
+  VEC_FOR_EACH(op, ir_collect(pass->arena, function, OP_ANY))
+    if (is_access(op)) plan(&config, ranges_in(&analyses, mlirOperationGetBlock(op)), op);
   return true;
 }
 

@@ -20,10 +20,9 @@ static bool reads_tile(MlirOperation op) {
 }
 
 static bool may_prefetch_in(arena_t *arena, MlirOperation loop) {
-  ir_ops_t ops = ir_collect(arena, loop, OP_ANY);
-  for (int i = 0; i < ops.count; ++i)
-    if (ir_has_attr(ops.at[i], ACCESS_VOLATILE) || flow_is_loop(ops.at[i]) ||
-        ir_has(ops.at[i], TRAIT_STORES) || IR_IS_ANY(ops.at[i], OP_TD_BARRIER, OP_TD_ASSERT))
+  VEC_FOR_EACH(op, ir_collect(arena, loop, OP_ANY))
+    if (ir_has_attr(op, ACCESS_VOLATILE) || flow_is_loop(op) || ir_has(op, TRAIT_STORES) ||
+        IR_IS_ANY(op, OP_TD_BARRIER, OP_TD_ASSERT))
       return false;
   return true;
 }
@@ -38,8 +37,7 @@ typedef struct {
 static void add_op(slice_t *slice, MlirOperation op) {
   arena_t *arena = slice->members.arena;
   map_set(&slice->members, op.ptr, op.ptr);
-  ir_values_t inputs = flow_inputs(arena, op);
-  for (int i = 0; i < inputs.count; ++i) VEC_PUSH(arena, &slice->pending, inputs.at[i]);
+  VEC_FOR_EACH(input, flow_inputs(arena, op)) VEC_PUSH(arena, &slice->pending, input);
 }
 
 // False if `load` needs more than index arithmetic and scalar loads, such as of a page number.
@@ -121,8 +119,8 @@ static void prefetch_in(pass_t *pass, const amd_config_t *config, MlirOperation 
 
 static bool prefetch(pass_t *pass, MlirOperation function) {
   amd_config_t config = amd_config(pass);
-  ir_ops_t loops = ir_collect(pass->arena, function, OP_SCF_FOR);
-  for (int i = 0; i < loops.count; ++i) prefetch_in(pass, &config, loops.at[i]);
+  VEC_FOR_EACH(loop, ir_collect(pass->arena, function, OP_SCF_FOR))
+    prefetch_in(pass, &config, loop);
   return true;
 }
 

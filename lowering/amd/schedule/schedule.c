@@ -38,8 +38,7 @@ static void raise_reduction(arena_t *arena, MlirOperation reduce) {
 static ir_ops_t index_arithmetic(arena_t *arena, ir_ops_t ops) {
   ir_ops_t found = {0};
   map_t made = {arena};
-  for (int i = 0; i < ops.count; ++i) {
-    MlirOperation op = ops.at[i];
+  VEC_FOR_EACH(op, ops) {
     bool qualifies = ir_has(op, TRAIT_CHEAP) && ir_result_count(op) == 1 &&
                      ir_is_tensor(ir_type(ir_result(op, 0)));
     for (int j = 0; qualifies && j < ir_operand_count(op); ++j)
@@ -53,10 +52,9 @@ static ir_ops_t index_arithmetic(arena_t *arena, ir_ops_t ops) {
 }
 
 static void sink(arena_t *arena, MlirOperation op) {
-  ir_ops_t users = ir_users(arena, ir_result(op, 0));
   MlirOperation first = IR_NO_OP;
-  for (int i = 0; i < users.count; ++i) {
-    MlirOperation user = ir_ancestor_in(mlirOperationGetBlock(op), users.at[i]);
+  VEC_FOR_EACH(nested, ir_users(arena, ir_result(op, 0))) {
+    MlirOperation user = ir_ancestor_in(mlirOperationGetBlock(op), nested);
     if (!IR_EXISTS(first) || mlirOperationIsBeforeInBlock(user, first)) first = user;
   }
   if (IR_EXISTS(first)) mlirOperationMoveBefore(op, first);

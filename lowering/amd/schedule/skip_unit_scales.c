@@ -31,9 +31,8 @@ static void mark(MlirOperation product) {
 }
 
 static bool skip_unit_scales(pass_t *pass, MlirOperation function) {
-  ir_ops_t dots = ir_collect(pass->arena, function, OP_TD_DOT);
-  for (int i = 0; i < dots.count; ++i) {
-    MlirOperation product = ir_producer_if(ir_operand(dots.at[i], DOT_ACC), OP_MULF);
+  VEC_FOR_EACH(dot, ir_collect(pass->arena, function, OP_TD_DOT)) {
+    MlirOperation product = ir_producer_if(ir_operand(dot, DOT_ACC), OP_MULF);
     if (IR_EXISTS(product)) mark(product);
   }
   return true;

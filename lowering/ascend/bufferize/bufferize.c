@@ -26,9 +26,7 @@ static map_t find_unstored(arena_t *arena, MlirOperation function) {
     bool skips = (ir_has(op, TRAIT_ELEMENTWISE) || ir_has(op, TRAIT_REARRANGES)) &&
                  !ir_is_float(ir_type(ir_result(op, 0)));
     for (int result = 0; result < ir_result_count(op) && skips; ++result) {
-      ir_ops_t users = ir_users(arena, ir_result(op, result));
-      for (int j = 0; j < users.count; ++j) {
-        MlirOperation user = users.at[j];
+      VEC_FOR_EACH(user, ir_users(arena, ir_result(op, result))) {
         skips &= map_get(&unstored, user.ptr) ||
                  (ir_has(user, TRAIT_ELEMENTWISE) && !vector_unit_has(user)) ||
                  IR_IS_ANY(user, OP_TD_GATHER, OP_TD_SCATTER, OP_TD_ATOMIC, OP_TD_ASSERT);
@@ -88,9 +86,7 @@ static void lower_op(bufferizer_t *z, MlirOperation op) {
 }
 
 static void lower_block(bufferizer_t *z, MlirBlock block) {
-  ir_ops_t ops = ir_block_ops(z->arena, block);
-  for (int i = 0; i < ops.count; ++i) {
-    MlirOperation op = ops.at[i];
+  VEC_FOR_EACH(op, ir_block_ops(z->arena, block)) {
     *z->b = ir_builder_before(z->arena, op);
     MlirOperation first = strips_begin(z, ir_attr(op, ASCEND_STRIPS));
     lower_op(z, op);
@@ -117,10 +113,9 @@ static bool bufferize(pass_t *pass, MlirOperation function) {
   slice_keep_only(arena, function, order_filter(arena, function, is_kept));
   // The scalar unit has no math functions, so those of scalars go through the vector unit. This
   // comes last, since the scalar loops may have made more of them.
-  ir_ops_t ops = ir_collect(arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) {
-    b = ir_builder_before(arena, ops.at[i]);
-    bufferize_scalar_math(&z, ops.at[i]);
+  VEC_FOR_EACH(op, ir_collect(arena, function, OP_ANY)) {
+    b = ir_builder_before(arena, op);
+    bufferize_scalar_math(&z, op);
   }
   slice_keep_only(arena, function, order_filter(arena, function, is_kept));
   return true;

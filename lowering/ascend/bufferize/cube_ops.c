@@ -21,8 +21,7 @@ static int64_t tile_side(int64_t size, int64_t granule, int64_t limit) {
 static MlirOperation dot_of(arena_t *arena, MlirValue sum) {
   ir_values_t work = IR_VALUES(sum);
   for (int i = 0; !ir_is(ir_producer(sum), OP_TD_DOT); sum = work.at[++i]) {
-    ir_values_t sources = flow_sources(arena, sum);
-    for (int j = 0; j < sources.count; ++j) VEC_PUSH(arena, &work, sources.at[j]);
+    VEC_FOR_EACH(source, flow_sources(arena, sum)) VEC_PUSH(arena, &work, source);
   }
   return ir_producer(sum);
 }

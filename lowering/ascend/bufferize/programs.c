@@ -22,8 +22,7 @@ MlirOperation bufferize_programs(arena_t *arena, MlirOperation function) {
   }
   for (int i = 0; i < ops.count - 1; ++i) ir_insert(&b, ops.at[i]);
   ir_for_end(&b, loop, IR_NONE);
-  ir_ops_t queries = ir_collect(arena, function, OP_TD_PROGRAM_ID);
-  for (int i = 0; i < queries.count; ++i)
-    ir_replace_with(queries.at[i], ids[ir_int_attr(queries.at[i], "axis", 0)]);
+  VEC_FOR_EACH(query, ir_collect(arena, function, OP_TD_PROGRAM_ID))
+    ir_replace_with(query, ids[ir_int_attr(query, "axis", 0)]);
   return loop.op;
 }

@@ -74,15 +74,14 @@ static bool may_be_overwritten_first(const assigner_t *assigner, MlirOperation r
                                      MlirOperation dot) {
   arena_t *arena = assigner->pass->arena;
   if (ir_use_count(ir_result(read, 0)) == 1) return false;
-  for (int i = 0; i < assigner->writes.count; ++i) {
-    MlirOperation write = assigner->writes.at[i];
+  VEC_FOR_EACH(write, assigner->writes) {
     access_t access = access_of(write);
     if (!IR_SAME(access.element, access_of(read).element) ||
         !order_follows_elementwise(arena, access.value, read))
       continue;
-    ir_ops_t needed = slice_of(arena, assigner->function, (ir_ops_t){&write, 1});
     bool waits = false;
-    for (int j = 0; j < needed.count; ++j) waits |= IR_SAME(needed.at[j], dot);
+    VEC_FOR_EACH(needed, slice_of(arena, assigner->function, (ir_ops_t){&write, 1}))
+      waits |= IR_SAME(needed, dot);
     if (!waits) return true;
   }
   return false;
@@ -164,11 +163,9 @@ static bool assign_cores(pass_t *pass, MlirOperation function) {
   assigner.sites = sites_summary(arena, sites_in(arena, &assigner.provenance, function));
   assigner.has_barrier = ir_collect(arena, function, OP_TD_BARRIER).count > 0;
   assigner.writes = ir_collect(arena, function, OP_TILE_WRITE);
-  ir_ops_t transfers = ir_collect(arena, function, OP_TILE_TRANSFER);
-  for (int i = 0; i < transfers.count; ++i) store_from_cube(&assigner, transfers.at[i]);
-  ir_ops_t dots = ir_collect(arena, function, OP_TD_DOT);
-  for (int i = 0; i < dots.count; ++i) {
-    MlirOperation dot = dots.at[i];
+  VEC_FOR_EACH(transfer, ir_collect(arena, function, OP_TILE_TRANSFER))
+    store_from_cube(&assigner, transfer);
+  VEC_FOR_EACH(dot, ir_collect(arena, function, OP_TD_DOT)) {
     ir_set_flag(dot, ASCEND_CUBE);
     for (int side = 0; side < 2; ++side)
       mlirOperationSetOperand(dot, side, operand_on_cube(&assigner, ir_operand(dot, side), dot));

@@ -126,8 +126,8 @@ static void batch_loop(pass_t *pass, MlirOperation loop, int count) {
 
 static bool batch_trips(pass_t *pass, MlirOperation function) {
   int count = (int)pass_int_option(pass->settings, "batch", 1);
-  ir_ops_t loops = ir_collect(pass->arena, function, OP_SCF_FOR);
-  for (int i = 0; i < loops.count && count > 1; ++i) batch_loop(pass, loops.at[i], count);
+  if (count <= 1) return true;
+  VEC_FOR_EACH(loop, ir_collect(pass->arena, function, OP_SCF_FOR)) batch_loop(pass, loop, count);
   return true;
 }
 

@@ -91,9 +91,8 @@ static void replace_transfer(rings_t *rings, MlirOperation transfer, int ring) {
   MlirOperation read = build_side(rings->pass->arena, transfer, ring, false);
   if (ir_has_attr(transfer, ASCEND_RESIDENT)) ir_set_flag(read, ASCEND_RESIDENT);
   ir_replace_with(transfer, ir_result(read, 0));
-  ir_ops_t users = ir_users(rings->pass->arena, ir_result(read, 0));
-  for (int i = 0; i < users.count; ++i)
-    if (ir_is(users.at[i], OP_TD_SLICE)) read_slice_alone(rings->pass->arena, read, users.at[i]);
+  VEC_FOR_EACH(user, ir_users(rings->pass->arena, ir_result(read, 0)))
+    if (ir_is(user, OP_TD_SLICE)) read_slice_alone(rings->pass->arena, read, user);
 }
 
 // The receiver frees slots in groups of `period`, so up to period - 1 that it has finished with are
@@ -114,8 +113,7 @@ static bool replace_transfers(rings_t *rings, ir_ops_t stretch) {
   int sent[2] = {0, 0};
   int64_t in_flight[ASCEND_RINGS] = {0};
   int64_t last_stage[ASCEND_RINGS] = {0};
-  for (int i = 0; i < stretch.count; ++i) {
-    MlirOperation op = stretch.at[i];
+  VEC_FOR_EACH(op, stretch) {
     if (!ir_is(op, OP_TILE_TRANSFER)) continue;
     int to_cube = stage_of(op) % 2 == 0;
     int ring = (to_cube * ASCEND_RINGS_EACH_WAY) + (sent[to_cube]++ % ASCEND_RINGS_EACH_WAY);
@@ -146,11 +144,11 @@ static bool build_rings(pass_t *pass, MlirOperation function) {
   if (!flow_contains(arena, function, ascend_on_cube)) return true;
   rings_t rings = {pass, .period = release_period(pass->settings),
                    .depth_limit = ring_depth_limit(pass->settings)};
-  order_segments_t stretches = order_segments(arena, function, has_no_stage);
-  for (int i = 0; i < stretches.count; ++i)
-    if (!replace_transfers(&rings, stretches.at[i])) return false;
-  stretches = order_segments(arena, function, has_no_stage);  // Now with the new ops.
-  for (int i = 0; i < stretches.count; ++i) order_sort(stretches.at[i], stage_order);
+  VEC_FOR_EACH(stretch, order_segments(arena, function, has_no_stage))
+    if (!replace_transfers(&rings, stretch)) return false;
+  // The stretches are found again, now with the new ops.
+  VEC_FOR_EACH(stretch, order_segments(arena, function, has_no_stage))
+    order_sort(stretch, stage_order);
   ir_builder_t b = ir_builder_before(arena, function);
   int64_t depth = max64(DEFAULT_DEPTH, rings.depth_needed);
   ir_set_int_attr(function, ASCEND_RING_DEPTH,

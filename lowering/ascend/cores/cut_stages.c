@@ -80,11 +80,10 @@ static int64_t ready_in(const stretch_t *stretch, MlirValue value) {
 // moved.
 static bool push_later(const stretch_t *stretch) {
   bool moved = false;
-  for (int i = 0; i < stretch->ops.count; ++i) {
-    MlirOperation op = stretch->ops.at[i];
-    ir_values_t inputs = flow_inputs(stretch->arena, op);
+  VEC_FOR_EACH(op, stretch->ops) {
     int64_t stage = stretch->first_stage;
-    for (int j = 0; j < inputs.count; ++j) stage = max64(stage, ready_in(stretch, inputs.at[j]));
+    VEC_FOR_EACH(input, flow_inputs(stretch->arena, op))
+      stage = max64(stage, ready_in(stretch, input));
     stage += !suits_stage(op, stage);
     moved |= stage != stage_of(op);
     ir_set_int_attr(op, ASCEND_STAGE, stage);
@@ -106,9 +105,8 @@ static void schedule_early(stretch_t *stretch) {
 static int64_t needed_by(const stretch_t *stretch, MlirOperation op) {
   int64_t stage = INT32_MAX;
   for (int i = 0; i < ir_result_count(op); ++i) {
-    ir_ops_t users = ir_users(stretch->arena, ir_result(op, i));
-    for (int j = 0; j < users.count; ++j) {
-      MlirOperation user = ir_ancestor_in(mlirOperationGetBlock(op), users.at[j]);
+    VEC_FOR_EACH(nested, ir_users(stretch->arena, ir_result(op, i))) {
+      MlirOperation user = ir_ancestor_in(mlirOperationGetBlock(op), nested);
       if (!map_get(&stretch->members, user.ptr)) return -1;
       stage = min64(stage, stage_of(user));
     }
@@ -135,11 +133,8 @@ static void schedule_late(const stretch_t *stretch) {
 static int64_t delayed_bytes(const stretch_t *stretch) {
   int64_t bytes = 0;
   map_t counted = {stretch->arena};
-  for (int i = 0; i < stretch->ops.count; ++i) {
-    MlirOperation user = stretch->ops.at[i];
-    ir_values_t inputs = flow_inputs(stretch->arena, user);
-    for (int j = 0; j < inputs.count; ++j) {
-      MlirValue value = inputs.at[j];
+  VEC_FOR_EACH(user, stretch->ops) {
+    VEC_FOR_EACH(value, flow_inputs(stretch->arena, user)) {
       int64_t wait = stage_round(stage_of(user)) - stage_round(ready_in(stretch, value));
       if (!ir_is_tensor(ir_type(value)) || !ir_defined_inside(value, stretch->loop) || wait == 0 ||
           map_get(&counted, value.ptr))
@@ -207,8 +202,7 @@ static void schedule_segment(pass_t *pass, ir_ops_t ops) {
 }
 
 static bool cut_stages(pass_t *pass, MlirOperation function) {
-  order_segments_t segments = order_segments(pass->arena, function, is_fence);
-  for (int i = 0; i < segments.count; ++i) schedule_segment(pass, segments.at[i]);
+  VEC_FOR_EACH(ops, order_segments(pass->arena, function, is_fence)) schedule_segment(pass, ops);
   return true;
 }
 

@@ -58,10 +58,8 @@ static void send_through_mailbox(pass_t *pass, MlirOperation function, MlirValue
 
 // The effects that the cube's function keeps, or else those that the vector cores' keeps.
 static ir_ops_t effects_of(arena_t *arena, MlirOperation function, bool cube) {
-  ir_ops_t all = order_filter(arena, function, order_has_effect);
   ir_ops_t own = {0};
-  for (int i = 0; i < all.count; ++i) {
-    MlirOperation op = all.at[i];
+  VEC_FOR_EACH(op, order_filter(arena, function, order_has_effect)) {
     // An assert may guard the cube's addresses too.
     bool is_shared = ir_is(op, OP_TD_BARRIER) ||
                      (cube && ir_is(op, OP_TD_ASSERT) && !needs_vector_unit(op) &&
@@ -74,10 +72,9 @@ static ir_ops_t effects_of(arena_t *arena, MlirOperation function, bool cube) {
 
 static void keep_only(arena_t *arena, MlirOperation function, bool cube) {
   slice_keep_only(arena, function, effects_of(arena, function, cube));
-  ir_ops_t ops = ir_collect(arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) {
-    ir_remove_attr(ops.at[i], ASCEND_CUBE);
-    ir_remove_attr(ops.at[i], ASCEND_STAGE);
+  VEC_FOR_EACH(op, ir_collect(arena, function, OP_ANY)) {
+    ir_remove_attr(op, ASCEND_CUBE);
+    ir_remove_attr(op, ASCEND_STAGE);
   }
 }
 

@@ -24,11 +24,10 @@ static void mark_lags(MlirOperation loop, int64_t lookahead) {
 }
 
 static bool skew(pass_t *pass, MlirOperation function) {
-  ir_ops_t loops = ir_collect_inner_first(pass->arena, function, OP_SCF_FOR);
-  for (int i = 0; i < loops.count; ++i) {
-    if (!ir_has_attr(loops.at[i], ASCEND_LOOKAHEAD)) continue;
-    mark_lags(loops.at[i], ir_int_attr(loops.at[i], ASCEND_LOOKAHEAD, 0));
-    if (!pipeline_loop(pass, loops.at[i])) return false;
+  VEC_FOR_EACH(loop, ir_collect_inner_first(pass->arena, function, OP_SCF_FOR)) {
+    if (!ir_has_attr(loop, ASCEND_LOOKAHEAD)) continue;
+    mark_lags(loop, ir_int_attr(loop, ASCEND_LOOKAHEAD, 0));
+    if (!pipeline_loop(pass, loop)) return false;
   }
   return true;
 }

@@ -84,8 +84,7 @@ typedef struct {
 
 static bool make_resident(splitter_t *splitter, const chain_t *chain) {
   int64_t bytes = 0;
-  for (int i = 0; i < chain->dots.count; ++i) {
-    MlirOperation dot = chain->dots.at[i];
+  VEC_FOR_EACH(dot, chain->dots) {
     int64_t own = ascend_cube_bytes(ir_type(ir_result(dot, 0)), ir_type(ir_operand(dot, DOT_LHS)));
     bytes = max64(bytes, own);
   }
@@ -118,10 +117,9 @@ static void start_chain(splitter_t *splitter, MlirOperation op, int operand) {
 static bool split_dots(pass_t *pass, MlirOperation function) {
   splitter_t splitter = {pass, ir_collect(pass->arena, function, OP_TD_DOT).count,
                          .taken = {pass->arena}};
-  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) {
-    for (int operand = 0; operand < ir_operand_count(ops.at[i]); ++operand)
-      start_chain(&splitter, ops.at[i], operand);
+  VEC_FOR_EACH(op, ir_collect(pass->arena, function, OP_ANY)) {
+    for (int operand = 0; operand < ir_operand_count(op); ++operand)
+      start_chain(&splitter, op, operand);
   }
   return true;
 }

@@ -88,9 +88,7 @@ static void open_rings(emitter_t *e, names_t *to_close) {
 
 static void open_queues(emitter_t *e, names_t *to_close) {
   map_t opened = {e->pass->arena};
-  ir_ops_t acquires = ir_collect(e->pass->arena, e->function, OP_TILE_ACQUIRE);
-  for (int i = 0; i < acquires.count; ++i) {
-    MlirOperation op = acquires.at[i];
+  VEC_FOR_EACH(op, ir_collect(e->pass->arena, e->function, OP_TILE_ACQUIRE)) {
     const queue_info_t *queue = ascend_queue_of(op);
     if (map_get(&opened, queue)) continue;
     map_set(&opened, queue, queue);

@@ -23,9 +23,8 @@ typedef struct {
 static allocation_t buffer_allocation(arena_t *arena, const timeline_t *timeline,
                                       MlirOperation op) {
   allocation_t allocation = {ascend_buffer_bytes(ir_result(op, 0)), timeline_span(timeline, op)};
-  ir_ops_t users = ascend_buffer_users(arena, ir_result(op, 0));
-  for (int i = 0; i < users.count; ++i)
-    timeline_extend(timeline, &allocation.lifetime, op, users.at[i]);
+  VEC_FOR_EACH(user, ascend_buffer_users(arena, ir_result(op, 0)))
+    timeline_extend(timeline, &allocation.lifetime, op, user);
   return allocation;
 }
 
@@ -35,9 +34,7 @@ static plan_t try_plan(arena_t *arena, MlirOperation function, memory_t memory, 
   plan_t plan = {0};
   timeline_t timeline = timeline_of(arena, function);
   map_t queues = {arena};
-  ir_ops_t ops = ir_collect(arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) {
-    MlirOperation op = ops.at[i];
+  VEC_FOR_EACH(op, ir_collect(arena, function, OP_ANY)) {
     const queue_info_t *queue = ascend_queue_of(op);
     if (queue && queue->memory == memory && !map_get(&queues, queue)) {
       map_set(&queues, queue, queue);

@@ -83,16 +83,15 @@ static void replace_with_slot(arena_t *arena, const candidate_t *candidate,
 static void fill_queue(pass_t *pass, MlirOperation function, const queue_info_t *queue) {
   arena_t *arena = pass->arena;
   timeline_t timeline = timeline_of(arena, function);
-  ir_ops_t buffers = ir_collect(arena, function, OP_TILE_BUFFER);
   candidates_t candidates = {0};
   int64_t room = ascend_memories[queue->memory].bytes;
   int64_t slot_bytes = ascend_memories[queue->memory].alignment;
-  for (int i = 0; i < buffers.count; ++i) {
-    MlirValue buffer = ir_result(buffers.at[i], 0);
-    if (ir_has_attr(buffers.at[i], ASCEND_RESIDENT) && ascend_memory_of(buffer) == queue->memory)
+  VEC_FOR_EACH(op, ir_collect(arena, function, OP_TILE_BUFFER)) {
+    MlirValue buffer = ir_result(op, 0);
+    if (ir_has_attr(op, ASCEND_RESIDENT) && ascend_memory_of(buffer) == queue->memory)
       room -= ascend_buffer_bytes(buffer);
-    if (!ir_use_count(buffer) || !suits(arena, buffers.at[i], queue)) continue;
-    VEC_PUSH(arena, &candidates, find_live_range(arena, &timeline, buffers.at[i]));
+    if (!ir_use_count(buffer) || !suits(arena, op, queue)) continue;
+    VEC_PUSH(arena, &candidates, find_live_range(arena, &timeline, op));
     slot_bytes = max64(slot_bytes, ascend_buffer_bytes(buffer));
   }
   int64_t copies = pass_int_option(pass->settings, "copies", ASCEND_DEFAULT_COPIES);

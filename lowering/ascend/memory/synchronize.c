@@ -66,10 +66,8 @@ typedef struct {
 
 static void add_accesses(analysis_t *a, MlirOperation op) {
   pipe_t pipe = ascend_pipe_of(op);
-  touches_t touches = ascend_touches(a->arena, op);
-  for (int i = 0; i < touches.count; ++i)
-    VEC_PUSH(a->arena, &a->accesses,
-             (access_t){op, pipe, touches.at[i].buffer, touches.at[i].writes});
+  VEC_FOR_EACH(touch, ascend_touches(a->arena, op))
+    VEC_PUSH(a->arena, &a->accesses, (access_t){op, pipe, touch.buffer, touch.writes});
   for (int i = 0; i < ir_operand_count(op); ++i) {
     bool is_global =
         ascend_layout_of(ir_operand(op, i)) == LAYOUT_GLOBAL || (ir_is(op, OP_TD_GATHER) && i == 0);
@@ -89,10 +87,9 @@ static bool number_accesses(analysis_t *a, MlirOperation op) {
   int first = a->accesses.count;
   bool has_instruction = ir_is(op, OP_TILE_PTO);
   add_accesses(a, op);
-  for (int region = 0; region < ir_region_count(op); ++region) {
-    if (!IR_EXISTS(ir_body(op, region))) continue;
-    IR_FOR_EACH_OP(nested, ir_body(op, region)) { has_instruction |= number_accesses(a, nested); }
-  }
+  for (int region = 0; region < ir_region_count(op); ++region)
+    VEC_FOR_EACH(nested, ir_block_ops(a->arena, ir_body(op, region)))
+      has_instruction |= number_accesses(a, nested);
   if (a->accesses.count > first)
     *MAP_RECORD(&a->nodes, op.ptr, node_t) =
         (node_t){first, a->accesses.count, .is_scalar = !has_instruction};

@@ -162,8 +162,7 @@ static void cut_all(const splitter_t *s, MlirOperation function) {
     if (!ir_has(ops.at[i], TRAIT_FLOW) && IR_EXISTS(tensors.at[i]))
       cut_op(s, ops.at[i], tensors.at[i]);
   }
-  for (int i = 0; i < s->classes.tensors.count; ++i) {
-    MlirValue tensor = s->classes.tensors.at[i];
+  VEC_FOR_EACH(tensor, s->classes.tensors) {
     if (cut_axis(s, tensor) >= 0) mlirValueSetType(tensor, strip_type(s, tensor));
   }
 }

@@ -18,22 +18,19 @@ static bool is_wait_or_signal(MlirOperation op) {
 static void lift_mark(arena_t *arena, MlirOperation control) {
   MlirAttribute mark = mlirAttributeGetNull();
   ir_ops_t nested = ir_collect(arena, control, OP_ANY);
-  for (int i = 0; i < nested.count; ++i) {
-    MlirOperation op = nested.at[i];
+  VEC_FOR_EACH(op, nested) {
     if (!is_marked(op) && order_has_effect(op)) return;
     if (!is_marked(op)) continue;
     if (IR_EXISTS(mark) && !IR_SAME(mark, ir_attr(op, ASCEND_STRIPS))) return;
     mark = ir_attr(op, ASCEND_STRIPS);
   }
   if (!IR_EXISTS(mark)) return;
-  ir_values_t values = flow_inputs(arena, control);
-  for (int i = 0; i < values.count; ++i) {
-    MlirAttribute own = ascend_strips_of(arena, values.at[i]);
+  VEC_FOR_EACH(input, flow_inputs(arena, control)) {
+    MlirAttribute own = ascend_strips_of(arena, input);
     if (IR_EXISTS(own) && !IR_SAME(own, mark)) return;
   }
-  values = ir_results(arena, control);
-  for (int i = 0; i < values.count; ++i)
-    if (ir_use_count(values.at[i]) && !IR_SAME(ascend_strips_of(arena, values.at[i]), mark)) return;
+  VEC_FOR_EACH(result, ir_results(arena, control))
+    if (ir_use_count(result) && !IR_SAME(ascend_strips_of(arena, result), mark)) return;
   for (int i = 0; i < nested.count; ++i) ir_remove_attr(nested.at[i], ASCEND_STRIPS);
   ir_set_attr(control, ASCEND_STRIPS, mark);
 }
@@ -43,9 +40,8 @@ static bool is_fence(arena_t *arena, MlirOperation op) {
   if (is_marked(op)) return false;
   if (flow_contains(arena, op, is_wait_or_signal) || flow_contains(arena, op, is_marked))
     return true;
-  ir_values_t inputs = flow_inputs(arena, op);
-  for (int i = 0; i < inputs.count; ++i)
-    if (IR_EXISTS(ascend_strips_of(arena, inputs.at[i]))) return true;
+  VEC_FOR_EACH(input, flow_inputs(arena, op))
+    if (IR_EXISTS(ascend_strips_of(arena, input))) return true;
   return false;
 }
 
@@ -53,8 +49,6 @@ static bool is_fence(arena_t *arena, MlirOperation op) {
 static int64_t class_id(MlirOperation op) { return ir_array_at(ir_attr(op, ASCEND_STRIPS), 0); }
 
 void ascend_group_strips(arena_t *arena, MlirOperation function) {
-  ir_ops_t controls = order_filter(arena, function, flow_is_control);
-  for (int i = 0; i < controls.count; ++i) lift_mark(arena, controls.at[i]);
-  order_segments_t segments = order_segments(arena, function, is_fence);
-  for (int i = 0; i < segments.count; ++i) order_sort(segments.at[i], class_id);
+  VEC_FOR_EACH(control, order_filter(arena, function, flow_is_control)) lift_mark(arena, control);
+  VEC_FOR_EACH(ops, order_segments(arena, function, is_fence)) order_sort(ops, class_id);
 }

@@ -47,8 +47,7 @@ static void schedule(scheduler_t *scheduler, MlirOperation op) {
 }
 
 static void schedule_inputs(scheduler_t *scheduler, MlirOperation op) {
-  ir_values_t inputs = flow_inputs(scheduler->arena, op);
-  for (int i = 0; i < inputs.count; ++i) schedule(scheduler, ir_producer(inputs.at[i]));
+  VEC_FOR_EACH(input, flow_inputs(scheduler->arena, op)) schedule(scheduler, ir_producer(input));
 }
 
 static bool is_ready(const scheduler_t *scheduler, MlirOperation op) {
@@ -68,8 +67,7 @@ static void interleave_group(arena_t *arena, ir_ops_t ops) {
     if (is_short(ops.at[i]) || is_free(ops.at[i])) continue;
     schedule_inputs(&scheduler, ops.at[i]);
     ir_ops_t ready = {0};
-    for (int j = 0; j < ops.count; ++j) {
-      MlirOperation op = ops.at[j];
+    VEC_FOR_EACH(op, ops) {
       if (is_waiting(&scheduler, op) && is_short(op) && !is_free(op) && is_ready(&scheduler, op))
         VEC_PUSH(arena, &ready, op);
     }
@@ -86,9 +84,7 @@ static bool ends_group(arena_t *arena, MlirOperation op) {
 
 static bool interleave(pass_t *pass, MlirOperation function) {
   if (ascend_on_cube(function) || !pass->settings->optimise) return true;
-  order_segments_t segments = order_segments(pass->arena, function, ends_group);
-  for (int i = 0; i < segments.count; ++i) {
-    ir_ops_t ops = segments.at[i];
+  VEC_FOR_EACH(ops, order_segments(pass->arena, function, ends_group)) {
     for (int first = 0, end = 0; first < ops.count; first = end) {
       MlirAttribute mark = ir_attr(ops.at[first], ASCEND_STRIPS);
       while (end < ops.count && IR_SAME(ir_attr(ops.at[end], ASCEND_STRIPS), mark)) ++end;

@@ -49,10 +49,9 @@ static MlirOperation wrap(arena_t *arena, ir_ops_t ops, int64_t strips) {
   for (int i = 0; i < ops.count; ++i) ir_insert(&b, ops.at[i]);
   ir_for_end(&b, loop, IR_NONE);
   run_t run = {ir_builder_before(arena, ops.at[0]), loop.op, loop.index, {arena}};
-  ir_ops_t nested = ir_collect(arena, loop.op, OP_ANY);
-  for (int i = 0; i < nested.count; ++i) {
-    for (int j = 0; j < ir_operand_count(nested.at[i]); ++j)
-      mlirOperationSetOperand(nested.at[i], j, in_this_strip(&run, ir_operand(nested.at[i], j)));
+  VEC_FOR_EACH(inner, ir_collect(arena, loop.op, OP_ANY)) {
+    for (int j = 0; j < ir_operand_count(inner); ++j)
+      mlirOperationSetOperand(inner, j, in_this_strip(&run, ir_operand(inner, j)));
   }
   return loop.op;
 }
@@ -102,8 +101,7 @@ static void copy_for_each_strip(arena_t *arena, const map_t *strip_loops, MlirOp
   mlirValueSetType(buffer, ascend_buffer_type(&b, MEMORY_UB,
                                               bytes * ir_array_at(ir_attr(op, ASCEND_STRIPS), 1)));
   ir_set_flag(op, ASCEND_PER_STRIP);
-  for (int i = 0; i < views.count; ++i) {
-    MlirOperation view = views.at[i];
+  VEC_FOR_EACH(view, views) {
     b = ir_builder_before(arena, view);
     MlirValue strip = ir_argument(ir_body(strip_loop_around(strip_loops, view), 0), 0);
     mlirOperationSetOperand(view, 1, ir_add(&b, ir_mul_int(&b, strip, bytes), ir_operand(view, 1)));
@@ -117,27 +115,25 @@ static bool only_copies_or_fills(arena_t *arena, MlirOperation loop) {
     if (!fills && ascend_instruction_of(op) != PTO_TMOV && !is_bookkeeping(op) &&
         !IR_IS_ANY(op, OP_TILE_VIEW, OP_SCF_YIELD))
       return false;
-    touches_t touches = ascend_touches(arena, op);
-    for (int i = 0; i < touches.count; ++i)
-      if (!ir_has_attr(ir_producer(touches.at[i].buffer), ASCEND_PER_STRIP)) return false;
+    VEC_FOR_EACH(touch, ascend_touches(arena, op))
+      if (!ir_has_attr(ir_producer(touch.buffer), ASCEND_PER_STRIP)) return false;
   }
   return true;
 }
 
 // The copies of a buffer lie side by side, so one instruction can copy or fill them all.
 static void hoist_over_all_strips(arena_t *arena, MlirOperation loop) {
-  ir_ops_t ops = ir_collect(arena, loop, OP_TILE_PTO);
   ir_builder_t b = ir_builder_before(arena, loop);
-  for (int i = 0; i < ops.count; ++i) {
-    touches_t touches = ascend_touches(arena, ops.at[i]);
+  VEC_FOR_EACH(op, ir_collect(arena, loop, OP_TILE_PTO)) {
+    touches_t touches = ascend_touches(arena, op);
     for (int j = 0; j < touches.count; ++j) {
       MlirType element = mlirShapedTypeGetElementType(ir_type(touches.at[j].tile));
-      mlirOperationSetOperand(ops.at[i], j, view_flat(&b, touches.at[j].buffer, element));
+      mlirOperationSetOperand(op, j, view_flat(&b, touches.at[j].buffer, element));
     }
-    MlirValue last = ir_operand(ops.at[i], 1);
+    MlirValue last = ir_operand(op, 1);
     if (touches.count == 1)
-      mlirOperationSetOperand(ops.at[i], 1, ir_constant(&b, ir_type(last), ir_constant_of(last)));
-    ir_insert(&b, ops.at[i]);
+      mlirOperationSetOperand(op, 1, ir_constant(&b, ir_type(last), ir_constant_of(last)));
+    ir_insert(&b, op);
   }
 }
 

@@ -102,8 +102,7 @@ void ascend_order_strips(arena_t *arena, MlirOperation function, bool may_hold_t
   orderer_t o = {arena, provenance_of(arena, function), ascend_has_rings(function), may_hold_tiles};
   ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   ir_ops_t loads = {0};
-  for (int i = 0; i < ops.count; ++i) {
-    MlirOperation op = ops.at[i];
+  VEC_FOR_EACH(op, ops) {
     if (ir_is(op, OP_TD_BARRIER) && IR_SAME(ir_parent(op), function)) loads.count = 0;
     if (ir_has(op, TRAIT_LOADS) && !is_in_ring(op) &&
         (o.has_two_cores || ir_has_attr(op, ASCEND_STRIPS)))

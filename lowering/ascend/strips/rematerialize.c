@@ -46,8 +46,7 @@ static void copy_operands(arena_t *arena, MlirOperation user) {
 }
 
 static bool rematerialize(pass_t *pass, MlirOperation function) {
-  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) copy_operands(pass->arena, ops.at[i]);
+  VEC_FOR_EACH(op, ir_collect(pass->arena, function, OP_ANY)) copy_operands(pass->arena, op);
   order_remove_dead(pass->arena, function);
   return true;
 }
