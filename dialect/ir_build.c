@@ -23,6 +23,10 @@ ir_builder_t ir_builder_after(arena_t *arena, MlirOperation op) {
   return b;
 }
 
+ir_builder_t ir_builder_inside(arena_t *arena, MlirOperation op) {
+  return ir_builder_at_start(arena, ir_body(op, 0), mlirOperationGetLocation(op));
+}
+
 ir_builder_t ir_builder_after_value(arena_t *arena, MlirValue value) {
   if (IR_EXISTS(ir_producer(value))) return ir_builder_after(arena, ir_producer(value));
   return ir_builder_at_start(arena, ir_defining_block(value), mlirValueGetLocation(value));

@@ -13,9 +13,10 @@ typedef struct {
   MlirLocation location;
 } ir_builder_t;
 
-// The first three take the location of `op` or `value`.
+// The first four take the location of `op` or `value`.
 ir_builder_t ir_builder_before(arena_t *arena, MlirOperation op);
 ir_builder_t ir_builder_after(arena_t *arena, MlirOperation op);
+ir_builder_t ir_builder_inside(arena_t *arena, MlirOperation op);      // At the start of its body.
 ir_builder_t ir_builder_after_value(arena_t *arena, MlirValue value);  // Where it first exists.
 ir_builder_t ir_builder_at_start(arena_t *arena, MlirBlock block, MlirLocation location);
 ir_builder_t ir_builder_at_end(arena_t *arena, MlirBlock block, MlirLocation location);

@@ -12,19 +12,13 @@ static const device_ops_t *const devices[] = {
 #undef TARGET
 };
 
-static td_status_t read_options(const td_device_options_t *given, td_device_options_t *options,
-                                td_error_t *error) {
-  if (given) RETURN_IF_ERROR(SIZED_READ(td_device_options_t, given, options, error));
-  if (options->ordinal < 0 || options->threads < 0) {
-    return REJECT("the device's ordinal (%d) and thread count (%d) cannot be negative",
-                  options->ordinal, options->threads);
-  }
-  return TD_OK;
-}
-
 static td_status_t start(td_device_t *device, const td_device_options_t *given, td_error_t *error) {
   td_device_options_t options = {sizeof options};
-  RETURN_IF_ERROR(read_options(given, &options, error));
+  if (given) RETURN_IF_ERROR(SIZED_READ(td_device_options_t, given, &options, error));
+  if (options.ordinal < 0 || options.threads < 0) {
+    return REJECT("the device's ordinal (%d) and thread count (%d) cannot be negative",
+                  options.ordinal, options.threads);
+  }
   int target = targets_find(options.target, error);
   if (target < 0) return TD_INVALID_ARGUMENT;
   const device_ops_t *ops = devices[target];

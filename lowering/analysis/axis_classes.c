@@ -78,8 +78,7 @@ axis_classes_t axis_classes_find(arena_t *arena, MlirOperation function) {
   for (int i = 0; i < ops.count; ++i) {
     add_tensors(&classes, ir_results(arena, ops.at[i]));
     for (int region = 0; region < ir_region_count(ops.at[i]); ++region)
-      if (IR_EXISTS(ir_body(ops.at[i], region)))
-        add_tensors(&classes, ir_arguments(arena, ir_body(ops.at[i], region)));
+      add_tensors(&classes, ir_arguments(arena, ir_body(ops.at[i], region)));
   }
   for (int i = 0; i < classes.tensors.count; ++i)
     tie_all(&classes, classes.tensors.at[i], flow_variable(classes.tensors.at[i]));

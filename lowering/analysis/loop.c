@@ -40,7 +40,7 @@ static void count_trips(arena_t *arena, MlirOperation loop) {
 
   MlirValue counter = loop_index(loop);
   ir_ops_t users = ir_users(arena, counter);
-  b = ir_builder_at_start(arena, ir_body(loop, 0), b.location);
+  b = ir_builder_inside(arena, loop);
   MlirValue index = ir_add(&b, from, ir_mul(&b, ir_sub(&b, counter, from), step));
   for (int i = 0; i < users.count; ++i) mlirOperationReplaceUsesOfWith(users.at[i], counter, index);
 }

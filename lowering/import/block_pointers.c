@@ -5,6 +5,7 @@
 #include <tdkit/abi.h>
 
 #include "dialect/tt/tt.h"
+#include "lowering/analysis/access.h"
 #include "lowering/import/import.h"
 
 typedef struct {
@@ -38,8 +39,7 @@ static MlirValue narrow_extent(ir_builder_t *b, MlirValue extent) {
   if (IR_EXISTS(source)) return ir_resize_signed(b, source, 32);
   int64_t number = 0;
   if (ir_match_int(extent, &number)) return ir_i32(b, min64(max64(number, 0), INT32_MAX));
-  MlirValue zero = ir_i64(b, 0);
-  return ir_resize_signed(b, ir_clamp(b, extent, zero, ir_i64(b, INT32_MAX)), 32);
+  return access_clamp(b, extent, INT32_MAX);
 }
 
 bool import_make_block_pointer(import_t *import, MlirOperation op) {

@@ -29,7 +29,7 @@ void import_orient_loop(arena_t *arena, MlirOperation loop) {
     mlirOperationSetOperand(loop, i, ir_binary(&b, OP_XORI, ir_operand(loop, i), flip));
   mlirOperationSetOperand(loop, LOOP_STEP, ir_sub(&b, ir_operand(loop, LOOP_STEP), flip));
 
-  b = ir_builder_at_start(arena, ir_body(loop, 0), b.location);
+  b = ir_builder_inside(arena, loop);
   MlirValue rising = ir_argument(ir_body(loop, 0), 0);
   MlirValue index = ir_binary(&b, OP_XORI, rising, flip);
   if (IR_SAME(index, rising)) return;

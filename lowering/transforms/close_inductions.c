@@ -93,16 +93,12 @@ static MlirValue advanced(ir_builder_t *b, MlirValue value, increments_t increme
   return value;
 }
 
-static ir_builder_t builder_inside(arena_t *arena, MlirOperation loop) {
-  return ir_builder_at_start(arena, ir_body(loop, 0), mlirOperationGetLocation(loop));
-}
-
 static void compute_from_index(arena_t *arena, MlirOperation loop, int position,
                                increments_t increments) {
   MlirValue carried = loop_carried(loop, position);
   MlirValue initial = loop_initial(loop, position);
   for (int i = 0; i < increments.count; ++i) loop_hoist(arena, loop, increments.at[i].amount);
-  ir_builder_t b = builder_inside(arena, loop);
+  ir_builder_t b = ir_builder_inside(arena, loop);
   MlirValue current = advanced(&b, initial, increments, progress_inside(&b, loop));
   mlirValueReplaceAllUsesOfWith(carried, current);
   mlirOperationSetOperand(ir_terminator(loop, 0), position, carried);
@@ -128,7 +124,7 @@ static void carry_distance(arena_t *arena, MlirOperation loop, int position,
   }
   MlirValue distance = loop_carried(loop, position);
   MlirValue initial = loop_initial(loop, position);
-  ir_builder_t inside = builder_inside(arena, loop);
+  ir_builder_t inside = ir_builder_inside(arena, loop);
   ir_builder_t after = ir_builder_after(arena, loop);
   ir_builder_t before = ir_builder_before(arena, loop);
   turn_into_distance(&inside, distance, initial);

@@ -63,7 +63,7 @@ static void expand_argument(arena_t *arena, MlirBlock block, int position) {
 static void expand_arguments(arena_t *arena, MlirOperation op) {
   for (int region = 0; region < ir_region_count(op); ++region) {
     MlirBlock block = ir_body(op, region);
-    for (int i = IR_EXISTS(block) ? ir_argument_count(block) - 1 : -1; i >= 0; --i) {
+    for (int i = ir_argument_count(block) - 1; i >= 0; --i) {
       if (ir_is_desc(ir_type(ir_argument(block, i)))) expand_argument(arena, block, i);
     }
   }
@@ -119,9 +119,7 @@ static void expand_control_flow(ir_builder_t *b, MlirOperation op) {
 static void expand_select(ir_builder_t *b, MlirOperation select) {
   ir_values_t fields = fields_of(b, ir_operand(select, 1));
   ir_values_t others = fields_of(b, ir_operand(select, 2));
-  for (int i = 0; i < fields.count; ++i) {
-    fields.at[i] = ir_select(b, ir_operand(select, 0), fields.at[i], others.at[i]);
-  }
+  fields = ir_select_each(b, ir_operand(select, 0), fields, others);
   ir_replace_with(select, assemble(b, ir_type(ir_result(select, 0)), fields));
 }
 

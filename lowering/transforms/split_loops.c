@@ -162,9 +162,7 @@ static void add_edges(arena_t *arena, MlirOperation loop, interior_ends_t ends) 
   if (IR_EXISTS(ends.end)) {
     ir_builder_t b = ir_builder_after(arena, loop);
     MlirOperation tail = ir_clone(&b, loop, &(map_t){arena});
-    for (int i = 0; i < ir_result_count(loop); ++i) {
-      mlirValueReplaceAllUsesOfWith(ir_result(loop, i), ir_result(tail, i));
-    }
+    ir_replace_uses(ir_results(arena, loop), ir_results(arena, tail));
     chain(loop, tail, ends.end);
   }
 }

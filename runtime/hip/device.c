@@ -68,13 +68,13 @@ static td_status_t leave_device(const hip_t *hip, thread_state_t previous, const
   return status != TD_OK ? status : check(hip, "hipSetDevice", restored, error);
 }
 
-// Returns the outcome of a HIP call made on our device.
-#define RETURN_CALL(hip, error, name, ...)                                      \
-  do {                                                                          \
-    thread_state_t previous = {0};                                              \
-    RETURN_IF_ERROR(enter_device(hip, &previous, error));                       \
-    return leave_device(hip, previous, #name, (hip)->name(__VA_ARGS__), error); \
-  } while (0)
+// The td_status_t of a HIP call made on our device.
+#define CALL(hip, error, name, ...)                                                          \
+  ({                                                                                         \
+    thread_state_t previous = {0};                                                           \
+    td_status_t entered = enter_device(hip, &previous, error);                               \
+    entered ? entered : leave_device(hip, previous, #name, (hip)->name(__VA_ARGS__), error); \
+  })
 
 static td_status_t load_library(hip_t *hip, td_error_t *error) {
   static const char *const names[] = {"libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6",
@@ -132,7 +132,7 @@ static td_status_t close_device(void *state, td_error_t *error) {
 static int32_t concurrency(void *state) { return ((const hip_t *)state)->compute_units; }
 
 static td_status_t allocate(void *state, size_t bytes, void **out_address, td_error_t *error) {
-  RETURN_CALL((const hip_t *)state, error, hipMalloc, out_address, bytes);
+  return CALL((const hip_t *)state, error, hipMalloc, out_address, bytes);
 }
 
 static void release(hip_t *hip, const char *name, hip_result_t (*call)(void *), void *handle) {
@@ -149,46 +149,38 @@ static void free_memory(void *state, void *address) { RELEASE(state, hipFree, ad
 // Unlike hipMemcpy, these copies may be made while some stream is being captured.
 static td_status_t write_memory(void *state, void *address, const void *host, size_t bytes,
                                 td_error_t *error) {
-  RETURN_CALL((const hip_t *)state, error, hipMemcpyWithStream, address, host, bytes,
+  return CALL((const hip_t *)state, error, hipMemcpyWithStream, address, host, bytes,
               HIP_HOST_TO_DEVICE, NULL);
 }
 
 static td_status_t read_memory(void *state, const void *address, void *host, size_t bytes,
                                td_error_t *error) {
-  RETURN_CALL((const hip_t *)state, error, hipMemcpyWithStream, host, address, bytes,
+  return CALL((const hip_t *)state, error, hipMemcpyWithStream, host, address, bytes,
               HIP_DEVICE_TO_HOST, NULL);
 }
 
-static td_status_t register_host(const hip_t *hip, void *host, size_t bytes, td_error_t *error) {
-  RETURN_CALL(hip, error, hipHostRegister, host, bytes, HIP_HOST_REGISTER_MAPPED);
-}
-
-static td_status_t find_mapping(const hip_t *hip, void *host, void **out_address,
-                                td_error_t *error) {
-  RETURN_CALL(hip, error, hipHostGetDevicePointer, out_address, host, 0);
-}
-
 static td_status_t unmap(void *state, void *host, td_error_t *error) {
-  RETURN_CALL((const hip_t *)state, error, hipHostUnregister, host);
+  return CALL((const hip_t *)state, error, hipHostUnregister, host);
 }
 
 static td_status_t map(void *state, void *host, size_t bytes, void **out_address,
                        td_error_t *error) {
-  RETURN_IF_ERROR(register_host(state, host, bytes, error));
-  td_status_t status = find_mapping(state, host, out_address, error);
+  const hip_t *hip = state;
+  RETURN_IF_ERROR(CALL(hip, error, hipHostRegister, host, bytes, HIP_HOST_REGISTER_MAPPED));
+  td_status_t status = CALL(hip, error, hipHostGetDevicePointer, out_address, host, 0);
   if (status != TD_OK) (void)unmap(state, host, NULL);
   return status;
 }
 
 static td_status_t create_stream(void *state, void **out_stream, td_error_t *error) {
-  RETURN_CALL((const hip_t *)state, error, hipStreamCreateWithFlags, out_stream,
+  return CALL((const hip_t *)state, error, hipStreamCreateWithFlags, out_stream,
               HIP_STREAM_NON_BLOCKING);
 }
 
 static void destroy_stream(void *state, void *stream) { RELEASE(state, hipStreamDestroy, stream); }
 
 static td_status_t synchronize(void *state, void *stream, td_error_t *error) {
-  RETURN_CALL((const hip_t *)state, error, hipStreamSynchronize, stream);
+  return CALL((const hip_t *)state, error, hipStreamSynchronize, stream);
 }
 
 // An invalid `stream` counts as not captured; the next call on it reports the error.
@@ -196,11 +188,6 @@ static bool is_captured(void *state, void *stream) {
   int status = HIP_CAPTURE_NONE;
   return stream && ((const hip_t *)state)->hipStreamIsCapturing(stream, &status) == HIP_SUCCESS &&
          status != HIP_CAPTURE_NONE;
-}
-
-static td_status_t load_module(const hip_t *hip, const artifact_t *artifact, hip_code_t *code,
-                               td_error_t *error) {
-  RETURN_CALL(hip, error, hipModuleLoadData, &code->module, artifact->code);
 }
 
 // HIP gives the same error whatever keeps a code object from loading, so we ask about the chip.
@@ -221,12 +208,6 @@ static td_status_t explain_load_failure(const hip_t *hip, const artifact_t *arti
                    hip->simulated ? "" : "; with AMD_LOG_LEVEL=1, HIP prints more");
 }
 
-static td_status_t find_function(const hip_t *hip, const artifact_t *artifact, hip_code_t *code,
-                                 td_error_t *error) {
-  RETURN_CALL(hip, error, hipModuleGetFunction, &code->function, code->module,
-              hip_symbol(artifact->entry));
-}
-
 static void unload(void *state, void *loaded) {
   hip_code_t *code = loaded;
   if (code->module) RELEASE(state, hipModuleUnload, code->module);
@@ -242,9 +223,12 @@ static td_status_t load(void *state, const artifact_t *artifact, void **out_code
   if (!code) return error_out_of_memory(error);
   code->threads = (unsigned)threads;
   code->takes_origin = artifact_setting(artifact, HIP_SETTING_TAKES_ORIGIN, 0) != 0;
-  td_status_t status = load_module(state, artifact, code, error);
-  if (status != TD_OK) status = explain_load_failure(state, artifact, status, error);
-  if (status == TD_OK) status = find_function(state, artifact, code, error);
+  const hip_t *hip = state;
+  td_status_t status = CALL(hip, error, hipModuleLoadData, &code->module, artifact->code);
+  if (status != TD_OK) status = explain_load_failure(hip, artifact, status, error);
+  if (status == TD_OK)
+    status = CALL(hip, error, hipModuleGetFunction, &code->function, code->module,
+                  hip_symbol(artifact->entry));
   if (status == TD_OK)
     *out_code = code;
   else
@@ -262,7 +246,7 @@ static td_status_t launch_part(const hip_t *hip, const device_launch_t *launch, 
     slots[count++] = (td_abi_slot_t)part.origin[axis] << HIP_ORIGIN_SHIFT | launch->grid[axis];
   size_t bytes = count * sizeof slots[0];
   void *extra[] = {HIP_LAUNCH_BUFFER, slots, HIP_LAUNCH_BUFFER_SIZE, &bytes, HIP_LAUNCH_END};
-  RETURN_CALL(hip, error, hipModuleLaunchKernel, code->function, part.size[0], part.size[1],
+  return CALL(hip, error, hipModuleLaunchKernel, code->function, part.size[0], part.size[1],
               part.size[2], code->threads, 1, 1, 0, launch->stream, NULL, extra);
 }
 

@@ -5,6 +5,7 @@
 // Promises: an llvm.func with the kernel ABI, made of llvm, arith, math, vector and scf ops, in
 //           place of the func.func. The module lists the checks that it can fail in amd.checks.
 #include <inttypes.h>
+#include <mlir-c/Dialect/LLVM.h>
 
 #include "base/hip_contract.h"
 #include "lowering/amd/emit/thread.h"
@@ -124,13 +125,9 @@ static void insert_parsed(ir_builder_t *b, const char *text) {
 
 static MlirOperation create_kernel(amd_thread_t *t, MlirOperation function, int slots) {
   ir_builder_t *b = t->b;
-  const char *parameters = "i64";
   ir_types_t types = {0};
-  for (int i = 0; i < slots; ++i) {
-    if (i) parameters = arena_format(b->arena, "%s, i64", parameters);
-    VEC_PUSH(b->arena, &types, ir_int_type(b, 64));
-  }
-  MlirType type = amd_type(t, arena_format(b->arena, "!llvm.func<void (%s)>", parameters));
+  for (int i = 0; i < slots; ++i) VEC_PUSH(b->arena, &types, ir_int_type(b, 64));
+  MlirType type = mlirLLVMFunctionTypeGet(mlirLLVMVoidTypeGet(b->context), slots, types.at, false);
   const char *symbol = hip_symbol(ir_string_attr(function, "sym_name"));
   MlirOperation kernel =
       IR_CREATE(b, OP_LLVM_FUNC,

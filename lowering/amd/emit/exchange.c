@@ -12,19 +12,20 @@ typedef struct {
 } view_t;
 
 // A part of a row-major tensor of `shape`.
-static void view_row_major(amd_thread_t *t, MlirOperation op, MlirValue value, ir_shape_t shape,
-                           const amd_point_t *corner, view_t *out_view) {
-  *out_view = (view_t){value, amd_buffer_of(t, op)};
+static view_t view_row_major(amd_thread_t *t, MlirOperation op, MlirValue value, ir_shape_t shape,
+                             const amd_point_t *corner) {
+  view_t view = {value, amd_buffer_of(t, op)};
   int64_t stride = 1;
   for (int axis = shape.rank - 1; axis >= 0; stride *= shape.size[axis--]) {
     for (int bit = 0; INT64_C(1) << bit < shape.size[axis]; ++bit)
-      out_view->swizzle.steps[axis][bit] = (int32_t)(stride << bit);
-    if (corner) out_view->first += corner->at[axis] * stride;
+      view.swizzle.steps[axis][bit] = (int32_t)(stride << bit);
+    if (corner) view.first += corner->at[axis] * stride;
   }
+  return view;
 }
 
-static void view_whole(amd_thread_t *t, MlirOperation op, MlirValue value, view_t *out_view) {
-  view_row_major(t, op, value, ir_shape(ir_type(value)), NULL, out_view);
+static view_t view_whole(amd_thread_t *t, MlirOperation op, MlirValue value) {
+  return view_row_major(t, op, value, ir_shape(ir_type(value)), NULL);
 }
 
 // One thread's part of every offset in a view.
@@ -110,18 +111,17 @@ static void hand_over(amd_thread_t *t, const view_t *view) {
   read_view(t, view, amd_register_type(t, ir_type(view->value)));
 }
 
-static void view_swizzled(amd_thread_t *t, MlirOperation relayout, MlirValue value,
-                          view_t *out_view) {
-  *out_view = (view_t){value, amd_buffer_of(t, relayout)};
+static view_t view_swizzled(amd_thread_t *t, MlirOperation relayout, MlirValue value) {
+  view_t view = {value, amd_buffer_of(t, relayout)};
   amd_layout_t writer = amd_layout_of(ir_operand(relayout, 0));
   amd_layout_t reader = amd_layout_of(ir_result(relayout, 0));
   amd_choose_swizzle(t->config.chip, &writer, &reader, ir_element_bytes(ir_type(value)),
-                     &out_view->swizzle);
+                     &view.swizzle);
+  return view;
 }
 
 void amd_begin_relayout(amd_thread_t *t, MlirOperation op) {
-  view_t view;
-  view_swizzled(t, op, ir_operand(op, 0), &view);
+  view_t view = view_swizzled(t, op, ir_operand(op, 0));
   // Done early, the write would wait for its load, and the barrier would keep earlier reads alive.
   amd_issue_now(t);
   write_view(t, &view);
@@ -129,8 +129,7 @@ void amd_begin_relayout(amd_thread_t *t, MlirOperation op) {
 }
 
 void amd_end_relayout(amd_thread_t *t, MlirOperation op) {
-  view_t view;
-  view_swizzled(t, op, ir_result(op, 0), &view);
+  view_t view = view_swizzled(t, op, ir_result(op, 0));
   read_view(t, &view, amd_register_type(t, ir_type(view.value)));
 }
 
@@ -139,25 +138,23 @@ void amd_emit_exchange(amd_thread_t *t, MlirOperation op) {
   MlirValue result = ir_result(op, 0);
   ir_shape_t shape = ir_shape(ir_type(ir_is(op, OP_TD_CONCAT) ? result : source));
   amd_point_t corner = {0};
-  view_t view;
   for (int i = 0; i < ir_operand_count(op); ++i) {
     int axis = (int)ir_int_attr(op, "axis", 0);
     corner.at[axis] = i ? ir_size(ir_type(source), axis) : 0;
-    view_row_major(t, op, ir_operand(op, i), shape, &corner, &view);
-    write_view(t, &view);
+    view_t part = view_row_major(t, op, ir_operand(op, i), shape, &corner);
+    write_view(t, &part);
   }
-  view_whole(t, op, result, &view);
+  view_t view = view_whole(t, op, result);
   if (ir_is(op, OP_TD_SLICE)) {
     for (int axis = 0; axis < shape.rank; ++axis)
       corner.at[axis] = ir_array_at(ir_attr(op, "offsets"), axis);
-    view_row_major(t, op, result, shape, &corner, &view);
+    view = view_row_major(t, op, result, shape, &corner);
   }
   hand_over(t, &view);
 }
 
 void amd_share_first_copy(amd_thread_t *t, MlirOperation op, MlirValue value) {
-  view_t view;
-  view_whole(t, op, value, &view);
+  view_t view = view_whole(t, op, value);
   write_view(t, &view);
   hand_over(t, &view);
   if (ir_rank(ir_type(value)) == 0)
@@ -166,8 +163,7 @@ void amd_share_first_copy(amd_thread_t *t, MlirOperation op, MlirValue value) {
 
 void amd_emit_take(amd_thread_t *t, MlirOperation op) {
   ir_builder_t *b = t->b;
-  view_t view;
-  view_whole(t, op, ir_operand(op, 0), &view);
+  view_t view = view_whole(t, op, ir_operand(op, 0));
   write_view(t, &view);
   amd_barrier(t);
 
@@ -193,8 +189,7 @@ void amd_emit_take(amd_thread_t *t, MlirOperation op) {
 void amd_emit_histogram(amd_thread_t *t, MlirOperation op) {
   ir_builder_t *b = t->b;
   MlirType i32 = ir_int_type(b, 32);
-  view_t view;
-  view_whole(t, op, ir_result(op, 0), &view);
+  view_t view = view_whole(t, op, ir_result(op, 0));
   int64_t bins = ir_element_count(ir_type(view.value));
   MlirValue end = ir_i32(b, bins);
   ir_loop_t clear = ir_for_begin(b, t->id, end, ir_i32(b, 1 << t->config.thread_bits), IR_NONE);

@@ -32,14 +32,6 @@ static tuple_t combine(fold_t *f, tuple_t earlier, tuple_t later) {
   return result;
 }
 
-static tuple_t choose(fold_t *f, MlirValue condition, tuple_t then, tuple_t otherwise) {
-  tuple_t result = {0};
-  for (int i = 0; i < then.count; ++i)
-    VEC_PUSH(f->t->pass->arena, &result,
-             ir_select(f->t->b, condition, then.at[i], otherwise.at[i]));
-  return result;
-}
-
 static int register_with(const fold_t *f, amd_point_t point, int64_t coordinate) {
   point.at[f->axis] = coordinate;
   return amd_register_at(&f->layout, &point);
@@ -55,7 +47,7 @@ static void fold_own_registers(fold_t *f) {
     if (point.at[f->axis] == 0) continue;
     tuple_t *total = &f->totals[register_with(f, point, 0)];
     MlirValue is_real = amd_is_inside(f->t, &f->layout, &point, f->axis);
-    *total = choose(f, is_real, combine(f, *total, f->totals[i]), *total);
+    *total = ir_select_each(f->t->b, is_real, combine(f, *total, f->totals[i]), *total);
   }
 }
 
@@ -137,8 +129,8 @@ static halves_t halves_at(fold_t *f, const amd_fold_step_t *step, int index, con
   } else if (is_symmetric(f->op) && ir_equals_int(halves.has_high, 1)) {
     halves.high = others[index];
   } else {
-    halves.low = choose(f, is_high, others[index], f->totals[index]);
-    halves.high = choose(f, is_high, f->totals[index], others[index]);
+    halves.low = ir_select_each(f->t->b, is_high, others[index], f->totals[index]);
+    halves.high = ir_select_each(f->t->b, is_high, f->totals[index], others[index]);
   }
   return halves;
 }
@@ -148,8 +140,9 @@ static void extend_prefix(fold_t *f, tuple_t *prefix, const halves_t *halves, Ml
   ir_builder_t *b = f->t->b;
   if (ir_equals_int(is_high, f->is_reversed)) return;
   MlirValue is_second = f->is_reversed ? ir_and(b, ir_not(b, is_high), halves->has_high) : is_high;
-  *prefix = choose(f, is_second, combine(f, f->is_reversed ? halves->high : halves->low, *prefix),
-                   *prefix);
+  *prefix =
+      ir_select_each(f->t->b, is_second,
+                     combine(f, f->is_reversed ? halves->high : halves->low, *prefix), *prefix);
 }
 
 static void take_step(fold_t *f, const amd_fold_step_t *step) {
@@ -166,7 +159,7 @@ static void take_step(fold_t *f, const amd_fold_step_t *step) {
     if (coordinate_of(f, i) & merged) continue;
     halves_t h = halves[i] = halves_at(f, step, i, others, is_high);
     tuple_t sum = f->is_reversed ? combine(f, h.high, h.low) : combine(f, h.low, h.high);
-    f->totals[i] = choose(f, h.has_high, sum, h.low);
+    f->totals[i] = ir_select_each(f->t->b, h.has_high, sum, h.low);
   }
   for (int i = 0; f->prefixes && i < f->count; ++i) {
     amd_point_t point = amd_register_point(&f->layout, i);

@@ -38,8 +38,7 @@ static bool order_programs(pass_t *pass, MlirOperation function) {
   ir_ops_t old_ids = ir_collect(pass->arena, function, OP_TD_PROGRAM_ID);
   if (old_ids.count == 0 || (!config.by_chiplet && config.panel == 0)) return true;
 
-  ir_builder_t b =
-      ir_builder_at_start(pass->arena, ir_body(function, 0), mlirOperationGetLocation(function));
+  ir_builder_t b = ir_builder_inside(pass->arena, function);
   MlirValue size[3];
   MlirValue flat = ir_i64(&b, 0);
   for (int axis = 2; axis >= 0; --axis) {

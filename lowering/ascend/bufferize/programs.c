@@ -4,8 +4,7 @@
 
 MlirOperation bufferize_programs(arena_t *arena, MlirOperation function) {
   ir_ops_t ops = ir_block_ops(arena, ir_body(function, 0));
-  ir_builder_t b =
-      ir_builder_at_start(arena, ir_body(function, 0), mlirOperationGetLocation(function));
+  ir_builder_t b = ir_builder_inside(arena, function);
   MlirValue grid[3];
   for (int axis = 0; axis < 3; ++axis)
     grid[axis] = ir_resize_signed(&b, ir_num_programs(&b, axis), 64);

@@ -22,8 +22,7 @@ static void assume_for(pass_t *pass, MlirOperation function, MlirValue operand, 
        ++axis) {
     MlirValue stride = access.strides[axis];
     if (!IR_EXISTS(scalar_parameter_attr(stride, ACCESS_LAST_STRIDE))) continue;
-    ir_builder_t b =
-        ir_builder_at_start(pass->arena, ir_body(function, 0), mlirOperationGetLocation(function));
+    ir_builder_t b = ir_builder_inside(pass->arena, function);
     mlirValueReplaceAllUsesOfWith(stride, ir_i64(&b, 1));
     assumed[ir_position(stride)] = true;
   }
