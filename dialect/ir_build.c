@@ -68,8 +68,8 @@ static MlirNamedAttribute named(const ir_builder_t *b, ir_named_attr_t attr) {
 
 MlirAttribute ir_dictionary_attr(const ir_builder_t *b, ir_attrs_t attrs) {
   VEC(MlirNamedAttribute) entries = {0};
-  for (int i = 0; i < attrs.count; ++i)
-    if (IR_EXISTS(attrs.at[i].value)) VEC_PUSH(b->arena, &entries, named(b, attrs.at[i]));
+  VEC_FOR_EACH(attr, attrs)
+    if (IR_EXISTS(attr.value)) VEC_PUSH(b->arena, &entries, named(b, attr));
   return mlirDictionaryAttrGet(b->context, entries.count, entries.at);
 }
 
@@ -87,9 +87,9 @@ MlirOperation ir_create(ir_builder_t *b, ir_op_spec_t spec) {
   if (spec.operands.count)
     mlirOperationStateAddOperands(&state, spec.operands.count, spec.operands.at);
   if (spec.results.count) mlirOperationStateAddResults(&state, spec.results.count, spec.results.at);
-  for (int i = 0; i < spec.attrs.count; ++i) {
-    if (!IR_EXISTS(spec.attrs.at[i].value)) continue;
-    mlirOperationStateAddAttributes(&state, 1, (MlirNamedAttribute[]){named(b, spec.attrs.at[i])});
+  VEC_FOR_EACH(attr, spec.attrs) {
+    if (!IR_EXISTS(attr.value)) continue;
+    mlirOperationStateAddAttributes(&state, 1, (MlirNamedAttribute[]){named(b, attr)});
   }
   for (int i = 0; i < spec.regions; ++i) {
     MlirRegion region = mlirRegionCreate();
@@ -118,8 +118,7 @@ void ir_set_signature(ir_builder_t *b, MlirOperation function, ir_values_t resul
 
 MlirBlock ir_add_block(ir_builder_t *b, MlirOperation op, int region, ir_types_t arguments) {
   MlirBlock block = mlirBlockCreate(0, NULL, NULL);
-  for (int i = 0; i < arguments.count; ++i)
-    mlirBlockAddArgument(block, arguments.at[i], b->location);
+  VEC_FOR_EACH(type, arguments) mlirBlockAddArgument(block, type, b->location);
   mlirRegionAppendOwnedBlock(mlirOperationGetRegion(op, region), block);
   return block;
 }

@@ -89,8 +89,8 @@ ir_values_t ir_values_from(ir_values_t values, int first) {
 
 ir_values_t ir_values_join(arena_t *arena, ir_values_t front, ir_values_t back) {
   ir_values_t all = {0};
-  for (int i = 0; i < front.count; ++i) VEC_PUSH(arena, &all, front.at[i]);
-  for (int i = 0; i < back.count; ++i) VEC_PUSH(arena, &all, back.at[i]);
+  VEC_FOR_EACH(value, front) VEC_PUSH(arena, &all, value);
+  VEC_FOR_EACH(value, back) VEC_PUSH(arena, &all, value);
   return all;
 }
 
@@ -107,7 +107,7 @@ void ir_replace_uses(ir_values_t old_values, ir_values_t new_values) {
 
 ir_types_t ir_types_of(arena_t *arena, ir_values_t values) {
   ir_types_t types = {0};
-  for (int i = 0; i < values.count; ++i) VEC_PUSH(arena, &types, ir_type(values.at[i]));
+  VEC_FOR_EACH(value, values) VEC_PUSH(arena, &types, ir_type(value));
   return types;
 }
 

@@ -122,12 +122,12 @@ static bool filter(arena_t *arena, MlirOperation module, keep_t keep) {
   ir_ops_t ops = ir_collect(arena, module, OP_ANY);
   VEC_PUSH(arena, &ops, module);
   bool is_same = true;
-  for (int i = 0; i < ops.count; ++i) {
-    if (ir_is(ops.at[i], OP_FUNC_FUNC)) is_same &= filter_parameters(arena, ops.at[i], keep);
-    for (intptr_t j = mlirOperationGetNumDiscardableAttributes(ops.at[i]); j-- > 0;) {
-      MlirNamedAttribute attr = mlirOperationGetDiscardableAttribute(ops.at[i], j);
-      if (keep(ops.at[i], -1, attr)) continue;
-      mlirOperationRemoveDiscardableAttributeByName(ops.at[i], mlirIdentifierStr(attr.name));
+  VEC_FOR_EACH(op, ops) {
+    if (ir_is(op, OP_FUNC_FUNC)) is_same &= filter_parameters(arena, op, keep);
+    for (intptr_t j = mlirOperationGetNumDiscardableAttributes(op); j-- > 0;) {
+      MlirNamedAttribute attr = mlirOperationGetDiscardableAttribute(op, j);
+      if (keep(op, -1, attr)) continue;
+      mlirOperationRemoveDiscardableAttributeByName(op, mlirIdentifierStr(attr.name));
       is_same = false;
     }
   }

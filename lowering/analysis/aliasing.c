@@ -23,12 +23,11 @@ sites_t sites_in(arena_t *arena, const provenance_t *provenance, MlirOperation o
 
 sites_t sites_with(arena_t *arena, sites_t sites, site_t site) {
   int alike = 0;
-  for (int i = 0; i < sites.count; ++i) {
-    const site_t *other = &sites.at[i];
-    if (other->parameter != site.parameter || other->writes != site.writes ||
-        other->accumulates != site.accumulates || other->acquires != site.acquires)
+  VEC_FOR_EACH(other, sites) {
+    if (other.parameter != site.parameter || other.writes != site.writes ||
+        other.accumulates != site.accumulates || other.acquires != site.acquires)
       continue;
-    if (!IR_EXISTS(other->op) || IR_SAME(other->op, site.op)) return sites;
+    if (!IR_EXISTS(other.op) || IR_SAME(other.op, site.op)) return sites;
     ++alike;
   }
   if (alike >= MAX_ALIKE_SITES) site.op = IR_NO_OP;

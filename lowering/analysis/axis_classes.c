@@ -11,11 +11,11 @@ axis_class_t *axis_class_of(const axis_classes_t *classes, MlirValue tensor, int
 }
 
 static void add_tensors(axis_classes_t *classes, ir_values_t values) {
-  for (int i = 0; i < values.count; ++i) {
-    int rank = ir_rank(ir_type(values.at[i]));
+  VEC_FOR_EACH(value, values) {
+    int rank = ir_rank(ir_type(value));
     if (rank == 0) continue;
-    map_set(&classes->of_value, values.at[i].ptr, ARENA_NEW(classes->arena, axis_class_t, rank));
-    VEC_PUSH(classes->arena, &classes->tensors, values.at[i]);
+    map_set(&classes->of_value, value.ptr, ARENA_NEW(classes->arena, axis_class_t, rank));
+    VEC_PUSH(classes->arena, &classes->tensors, value);
   }
 }
 
@@ -75,14 +75,13 @@ static void tie_op(const axis_classes_t *classes, MlirOperation op) {
 axis_classes_t axis_classes_find(arena_t *arena, MlirOperation function) {
   axis_classes_t classes = {arena, {arena}};
   ir_ops_t ops = ir_collect(arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) {
-    add_tensors(&classes, ir_results(arena, ops.at[i]));
-    for (int region = 0; region < ir_region_count(ops.at[i]); ++region)
-      add_tensors(&classes, ir_arguments(arena, ir_body(ops.at[i], region)));
+  VEC_FOR_EACH(op, ops) {
+    add_tensors(&classes, ir_results(arena, op));
+    for (int region = 0; region < ir_region_count(op); ++region)
+      add_tensors(&classes, ir_arguments(arena, ir_body(op, region)));
   }
-  for (int i = 0; i < classes.tensors.count; ++i)
-    tie_all(&classes, classes.tensors.at[i], flow_variable(classes.tensors.at[i]));
-  for (int i = 0; i < ops.count; ++i) tie_op(&classes, ops.at[i]);
+  VEC_FOR_EACH(tensor, classes.tensors) tie_all(&classes, tensor, flow_variable(tensor));
+  VEC_FOR_EACH(op, ops) tie_op(&classes, op);
   VEC_FOR_EACH(tensor, classes.tensors) {
     for (int axis = 0; axis < ir_rank(ir_type(tensor)); ++axis) {
       axis_class_t *class = axis_class_of(&classes, tensor, axis);

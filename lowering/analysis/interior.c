@@ -274,11 +274,10 @@ static MlirValue emit_limit(emitter_t *emitter, role_t role) {
   ir_builder_t *b = &emitter->b;
   const interior_t *interior = emitter->interior;
   MlirValue limit = IR_NO_VALUE;
-  for (int i = 0; i < interior->conditions.count; ++i) {
-    const linear_t *condition = &interior->conditions.at[i];
-    if (role_of(interior, condition) != role) continue;
-    int64_t slope = (int64_t)wide_abs(linear_factor(condition, interior->index));
-    MlirValue slack = scalar_floor_divide(b, emit(emitter, condition, ir_i64(b, 0)), slope);
+  VEC_FOR_EACH(condition, interior->conditions) {
+    if (role_of(interior, &condition) != role) continue;
+    int64_t slope = (int64_t)wide_abs(linear_factor(&condition, interior->index));
+    MlirValue slack = scalar_floor_divide(b, emit(emitter, &condition, ir_i64(b, 0)), slope);
     MlirValue point =
         role == MOVES_BEGIN ? ir_sub(b, ir_i64(b, 0), slack) : ir_add_int(b, slack, 1);
     op_t furthest = role == MOVES_BEGIN ? OP_MAXSI : OP_MINSI;
@@ -290,13 +289,12 @@ static MlirValue emit_limit(emitter_t *emitter, role_t role) {
 // What is affine in the index holds throughout if it holds at both ends.
 static void emit_checks(emitter_t *emitter, MlirValue first, MlirValue last) {
   const interior_t *interior = emitter->interior;
-  for (int i = 0; i < interior->conditions.count; ++i) {
-    const linear_t *condition = &interior->conditions.at[i];
-    if (role_of(interior, condition) != CHECKED) continue;
-    bool falls = linear_factor(condition, interior->index) < 0;
-    check(emitter, IR_SGE, emit(emitter, condition, falls ? last : first), 0);
-    if (has_derived(interior, condition)) {
-      check(emitter, IR_SGE, emit(emitter, condition, falls ? first : last), 0);
+  VEC_FOR_EACH(condition, interior->conditions) {
+    if (role_of(interior, &condition) != CHECKED) continue;
+    bool falls = linear_factor(&condition, interior->index) < 0;
+    check(emitter, IR_SGE, emit(emitter, &condition, falls ? last : first), 0);
+    if (has_derived(interior, &condition)) {
+      check(emitter, IR_SGE, emit(emitter, &condition, falls ? first : last), 0);
     }
   }
 }

@@ -42,7 +42,7 @@ static void count_trips(arena_t *arena, MlirOperation loop) {
   ir_ops_t users = ir_users(arena, counter);
   b = ir_builder_inside(arena, loop);
   MlirValue index = ir_add(&b, from, ir_mul(&b, ir_sub(&b, counter, from), step));
-  for (int i = 0; i < users.count; ++i) mlirOperationReplaceUsesOfWith(users.at[i], counter, index);
+  VEC_FOR_EACH(user, users) mlirOperationReplaceUsesOfWith(user, counter, index);
 }
 
 void loop_prevent_wrapping(arena_t *arena, MlirOperation owner) {

@@ -47,7 +47,7 @@ provenance_t provenance_of(arena_t *arena, MlirOperation function) {
   ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   do {
     provenance.changed = false;
-    for (int i = 0; i < ops.count; ++i) visit(&provenance, ops.at[i]);
+    VEC_FOR_EACH(op, ops) visit(&provenance, op);
   } while (provenance.changed);
   return provenance;
 }

@@ -46,8 +46,8 @@ const char *remark_block(arena_t *arena, MlirType type) {
 // The least line of `ops` that is greater than `after`, or INT32_MAX.
 static int next_line(ir_ops_t ops, int after) {
   int next = INT32_MAX;
-  for (int i = 0; i < ops.count; ++i) {
-    int line = ir_source(mlirOperationGetLocation(ops.at[i])).line;
+  VEC_FOR_EACH(op, ops) {
+    int line = ir_source(mlirOperationGetLocation(op)).line;
     if (line > after && line < next) next = line;
   }
   return next;

@@ -31,7 +31,7 @@ static void need_op(slice_t *slice, MlirOperation op) {
 
 static map_t find_needed(arena_t *arena, ir_ops_t roots) {
   slice_t slice = {arena, {arena}};
-  for (int i = 0; i < roots.count; ++i) need_op(&slice, roots.at[i]);
+  VEC_FOR_EACH(root, roots) need_op(&slice, root);
   while (slice.work.count) {
     MlirValue value = slice.work.at[--slice.work.count];
     need_op(&slice, flow_owner(value));

@@ -26,9 +26,9 @@ void order_sort(ir_ops_t ops, int64_t (*key)(MlirOperation)) {
   MlirOperation end = mlirOperationGetNextInBlock(ops.at[ops.count - 1]);
   for (int64_t current = INT64_MIN; current != INT64_MAX;) {
     int64_t next = INT64_MAX;
-    for (int i = 0; i < ops.count; ++i) {
-      int64_t own = key(ops.at[i]);
-      if (own == current) mlirOperationMoveBefore(ops.at[i], end);
+    VEC_FOR_EACH(op, ops) {
+      int64_t own = key(op);
+      if (own == current) mlirOperationMoveBefore(op, end);
       if (own > current) next = min64(next, own);
     }
     current = next;

@@ -13,8 +13,8 @@
 #include "lowering/import/widen.h"
 
 static bool has_only_scalars(ir_values_t values) {
-  for (int i = 0; i < values.count; ++i)
-    if (ir_is_tensor(ir_type(values.at[i])) || ir_is_desc(ir_type(values.at[i]))) return false;
+  VEC_FOR_EACH(value, values)
+    if (ir_is_tensor(ir_type(value)) || ir_is_desc(ir_type(value))) return false;
   return true;
 }
 
@@ -54,8 +54,8 @@ static ir_values_t combine(ir_builder_t *b, MlirOperation owner, ir_values_t ten
   int axis = (int)ir_int_attr(owner, "axis", 0);
   ir_values_t arguments = {0};
   for (int side = 0; side < 2; ++side)
-    for (int i = 0; i < tensors.count; ++i)
-      VEC_PUSH(b->arena, &arguments, ir_slice(b, tensors.at[i], axis, side ? rhs : lhs, count));
+    VEC_FOR_EACH(tensor, tensors)
+      VEC_PUSH(b->arena, &arguments, ir_slice(b, tensor, axis, side ? rhs : lhs, count));
   return widen_body(b, ir_body(owner, 0), arguments);
 }
 
@@ -112,7 +112,7 @@ static bool flatten(pass_t *pass, MlirOperation function) {
     if (!check_body(pass, op)) return false;
     VEC_PUSH(pass->arena, &owners, op);
   }
-  for (int i = 0; i < owners.count; ++i) flatten_one(pass->arena, owners.at[i]);
+  VEC_FOR_EACH(owner, owners) flatten_one(pass->arena, owner);
   return true;
 }
 

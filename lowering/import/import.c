@@ -30,8 +30,8 @@ MlirType import_type(MlirType type) {
 
 static ir_types_t new_types(ir_builder_t *b, ir_values_t old_values) {
   ir_types_t types = {0};
-  for (int i = 0; i < old_values.count; ++i) {
-    MlirType type = ir_type(old_values.at[i]);
+  VEC_FOR_EACH(old_value, old_values) {
+    MlirType type = ir_type(old_value);
     if (!import_is_block_pointer(type)) {
       VEC_PUSH(b->arena, &types, import_type(type));
       continue;
@@ -61,12 +61,12 @@ MlirValue import_operand(import_t *import, MlirOperation op, int index) {
 
 bool import_define_all(import_t *import, ir_values_t old_values, ir_values_t new_values) {
   const MlirValue *next = new_values.at;
-  for (int i = 0; i < old_values.count; ++i) {
-    MlirType type = ir_type(old_values.at[i]);
+  VEC_FOR_EACH(old_value, old_values) {
+    MlirType type = ir_type(old_value);
     int count = import_is_block_pointer(type)
                     ? import_block_pointer_types(&import->builder, type).count
                     : 1;
-    ir_values_t *parts = MAP_RECORD(&import->values, old_values.at[i].ptr, ir_values_t);
+    ir_values_t *parts = MAP_RECORD(&import->values, old_value.ptr, ir_values_t);
     while (parts->count < count) VEC_PUSH(import->pass->arena, parts, *next++);
   }
   return true;

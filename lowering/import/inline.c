@@ -41,14 +41,14 @@ static bool is_entry(MlirOperation function, const char *wanted) {
 static MlirOperation choose_entry(pass_t *pass, MlirOperation module, ir_ops_t functions) {
   const char *wanted = pass_option(pass->settings, "entry", NULL);
   MlirOperation entry = IR_NO_OP;
-  for (int i = 0; i < functions.count; ++i) {
-    if (!is_entry(functions.at[i], wanted)) continue;
+  VEC_FOR_EACH(function, functions) {
+    if (!is_entry(function, wanted)) continue;
     if (IR_EXISTS(entry)) {
-      pass_error(pass, functions.at[i], "both '%s' and '%s' are public; name one as the entry",
-                 name_of(entry), name_of(functions.at[i]));
+      pass_error(pass, function, "both '%s' and '%s' are public; name one as the entry",
+                 name_of(entry), name_of(function));
       return IR_NO_OP;
     }
-    entry = functions.at[i];
+    entry = function;
   }
   if (!IR_EXISTS(entry) && wanted) pass_error(pass, module, "no function is named '%s'", wanted);
   if (!IR_EXISTS(entry) && !wanted) pass_error(pass, module, "there is no public function");
@@ -78,10 +78,10 @@ static bool replace_call(inliner_t *inliner, MlirOperation call, MlirOperation c
     MlirOperation copy = ir_clone(&b, op, &values);
     ir_ops_t copies = ir_collect(pass->arena, copy, OP_ANY);
     VEC_PUSH(pass->arena, &copies, copy);
-    for (int i = 0; i < copies.count; ++i) {
-      MlirLocation inside = mlirOperationGetLocation(copies.at[i]);
-      mlirOperationSetLocation(copies.at[i], mlirLocationCallSiteGet(inside, b.location));
-      if (ir_region_count(copies.at[i]) && depth_of(copies.at[i]) > LIMIT_NESTING)
+    VEC_FOR_EACH(copy, copies) {
+      MlirLocation inside = mlirOperationGetLocation(copy);
+      mlirOperationSetLocation(copy, mlirLocationCallSiteGet(inside, b.location));
+      if (ir_region_count(copy) && depth_of(copy) > LIMIT_NESTING)
         return pass_error(pass, call, "inlined, regions nest more than %d deep", LIMIT_NESTING);
     }
     inliner->copied_ops += copies.count;
@@ -136,8 +136,8 @@ static bool inline_module(pass_t *pass, MlirOperation module) {
   if (!inline_calls_in(&inliner, function_named(&inliner, context, ir_ref(name_of(entry))), 0))
     return false;
   ir_remove_attr(entry, "sym_visibility");
-  for (int i = 0; i < functions.count; ++i)
-    if (!IR_SAME(functions.at[i], entry)) mlirOperationDestroy(functions.at[i]);
+  VEC_FOR_EACH(function, functions)
+    if (!IR_SAME(function, entry)) mlirOperationDestroy(function);
   return true;
 }
 

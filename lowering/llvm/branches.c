@@ -18,8 +18,7 @@ typedef struct {
 // A block that receives values like `values`. It joins the function when it is entered.
 static MlirBlock block_for(ir_builder_t *b, ir_values_t values) {
   MlirBlock block = mlirBlockCreate(0, NULL, NULL);
-  for (int i = 0; i < values.count; ++i)
-    mlirBlockAddArgument(block, ir_type(values.at[i]), b->location);
+  VEC_FOR_EACH(value, values) mlirBlockAddArgument(block, ir_type(value), b->location);
   return block;
 }
 

@@ -22,14 +22,13 @@ static state_t joined(walk_t *w, state_t a, state_t b) {
 
 // Puts a barrier before `place` if one of `sites` must wait for a pending access.
 static state_t wait_before(walk_t *w, MlirOperation place, sites_t sites, state_t state) {
-  for (int i = 0; i < sites.count; ++i) {
-    for (int j = 0; j < state.pending.count; ++j) {
-      const site_t *earlier = &state.pending.at[j];
-      if (!w->rules->must_wait(w->pass->arena, earlier, &sites.at[i])) continue;
+  VEC_FOR_EACH(site, sites) {
+    VEC_FOR_EACH(earlier, state.pending) {
+      if (!w->rules->must_wait(w->pass->arena, &earlier, &site)) continue;
       ir_builder_t b = ir_builder_before(w->pass->arena, place);
       IR_CREATE(&b, OP_TD_BARRIER);
-      if (earlier->parameter != SITE_ON_CHIP && sites_conflict(earlier, &sites.at[i]))
-        pass_remark(w->pass, sites.at[i].op, "waits for earlier accesses to the same tensor");
+      if (earlier.parameter != SITE_ON_CHIP && sites_conflict(&earlier, &site))
+        pass_remark(w->pass, site.op, "waits for earlier accesses to the same tensor");
       return (state_t){0};
     }
   }

@@ -112,7 +112,7 @@ static void turn_into_distance(ir_builder_t *b, MlirValue value, MlirValue initi
   ir_ops_t users = ir_users(b->arena, value);
   mlirValueSetType(value, ir_int_type(b, ir_bits(ir_type(initial))));
   MlirValue sum = incremented(b, initial, (increment_t){ir_splat(b, value, ir_type(initial))});
-  for (int i = 0; i < users.count; ++i) mlirOperationReplaceUsesOfWith(users.at[i], value, sum);
+  VEC_FOR_EACH(user, users) mlirOperationReplaceUsesOfWith(user, value, sum);
 }
 
 static void carry_distance(arena_t *arena, MlirOperation loop, int position,

@@ -70,8 +70,8 @@ static void expand_arguments(arena_t *arena, MlirOperation op) {
 }
 
 static bool has_descriptor(ir_values_t values) {
-  for (int i = 0; i < values.count; ++i) {
-    if (ir_is_desc(ir_type(values.at[i]))) return true;
+  VEC_FOR_EACH(value, values) {
+    if (ir_is_desc(ir_type(value))) return true;
   }
   return false;
 }

@@ -95,8 +95,7 @@ static map_t view_from(pipeline_t *p, int stage, MlirValue iteration) {
   MlirValue count = ir_resize_unsigned(&p->b, iteration, ir_bits(ir_type(from)));
   MlirValue index = ir_add(&p->b, from, ir_mul(&p->b, count, ir_operand(p->loop, LOOP_STEP)));
   ir_map(&view, ir_argument(p->body, 0), index);
-  for (int i = 0; i < p->lines.count; ++i) {
-    const delay_line_t *line = p->lines.at[i];
+  VEC_FOR_EACH(line, p->lines) {
     int age = stage - line->stage;
     if (age >= (line->is_carried ? 0 : 1) && age <= line->delay)
       ir_map(&view, line->value, line->version[age]);
@@ -123,8 +122,7 @@ static void copy_if(pipeline_t *p, MlirOperation op, MlirValue live, map_t *view
     ir_else(&p->b, &branch, ir_results(p->b.arena, copy(p, op, view)));
     ir_values_t results = ir_results(p->b.arena, op);
     ir_values_t blanks = {0};
-    for (int i = 0; i < results.count; ++i)
-      VEC_PUSH(p->b.arena, &blanks, ir_zero(&p->b, ir_type(results.at[i])));
+    VEC_FOR_EACH(result, results) VEC_PUSH(p->b.arena, &blanks, ir_zero(&p->b, ir_type(result)));
     ir_map_all(view, results, ir_if_end(&p->b, branch, blanks));
   }
 }
@@ -164,8 +162,7 @@ static ir_values_t run_as_one(pipeline_t *p, int stage, MlirValue live, map_t *v
   ir_set_attr(branch, PIPELINE_STAGE, ir_i32_attr(&p->b, stage));
   ir_else(&p->b, &branch, run_op_by_op(p, stage, always, view));
   ir_values_t idle = {0};
-  for (int i = 0; i < p->lines.count; ++i) {
-    const delay_line_t *line = p->lines.at[i];
+  VEC_FOR_EACH(line, p->lines) {
     if (!leaves_stage(line, stage)) continue;
     VEC_PUSH(p->b.arena, &idle,
              line->is_carried ? line->version[0] : ir_zero(&p->b, ir_type(line->value)));
@@ -174,8 +171,8 @@ static ir_values_t run_as_one(pipeline_t *p, int stage, MlirValue live, map_t *v
 }
 
 static bool is_empty_stage(const pipeline_t *p, int stage) {
-  for (int i = 0; i < p->lines.count; ++i)
-    if (p->lines.at[i]->stage == stage) return false;
+  VEC_FOR_EACH(line, p->lines)
+    if (line->stage == stage) return false;
   return ops_of_stage(p, stage).count == 0;
 }
 
@@ -303,8 +300,8 @@ bool pipeline_loop(pass_t *pass, MlirOperation loop) {
   if (p.last_stage == 0) return true;
 
   find_lines(&p);
-  for (int i = 0; i < p.lines.count; ++i)
-    if (!measure_delay(pass, &p, p.lines.at[i])) return false;
+  VEC_FOR_EACH(line, p.lines)
+    if (!measure_delay(pass, &p, line)) return false;
   rebuild(&p);
   return true;
 }

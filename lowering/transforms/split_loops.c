@@ -188,10 +188,7 @@ static void explain(const splitter_t *splitter, const char *text, ir_ops_t body)
     VEC_PUSH(arena, &accesses[access_is_in_bounds(&access)], body.at[i]);
   }
   ir_ops_t goals[GOAL_GUARD + 1][2] = {0};  // By kind, and whether they are met.
-  for (int i = 0; i < splitter->goals.count; ++i) {
-    const goal_t *goal = &splitter->goals.at[i];
-    VEC_PUSH(arena, &goals[goal->kind][goal->is_met], goal->op);
-  }
+  VEC_FOR_EACH(goal, splitter->goals) VEC_PUSH(arena, &goals[goal.kind][goal.is_met], goal.op);
   text = with_lines(arena, text, "in bounds", accesses[true]);
   text = with_lines(arena, text, "still checked", accesses[false]);
   text = with_lines(arena, text, "masks gone", goals[GOAL_MASK][true]);

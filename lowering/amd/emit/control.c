@@ -15,30 +15,29 @@ static amd_vector_t packing_of(MlirValue value, const amd_layout_t *layout) {
 // What stands for some values of the old function at the edge of a region.
 static ir_values_t pack_for_edge(amd_thread_t *t, ir_values_t values) {
   ir_values_t packed = {0};
-  for (int i = 0; i < values.count; ++i) {
-    amd_layout_t layout = amd_layout_of(values.at[i]);
-    amd_vector_t run = packing_of(values.at[i], &layout);
-    VEC_FOR_EACH(vector, amd_pack_all(t, &layout, &run, amd_get(t, values.at[i])))
+  VEC_FOR_EACH(value, values) {
+    amd_layout_t layout = amd_layout_of(value);
+    amd_vector_t run = packing_of(value, &layout);
+    VEC_FOR_EACH(vector, amd_pack_all(t, &layout, &run, amd_get(t, value)))
       VEC_PUSH(t->pass->arena, &packed, vector);
   }
   return packed;
 }
 
 static void unpack_from_edge(amd_thread_t *t, ir_values_t values, ir_values_t packed) {
-  for (int i = 0; i < values.count; ++i) {
-    amd_layout_t layout = amd_layout_of(values.at[i]);
-    amd_vector_t run = packing_of(values.at[i], &layout);
-    packed = ir_values_from(packed,
-                            amd_unpack_all(t, &layout, &run, packed, amd_define(t, values.at[i])));
+  VEC_FOR_EACH(value, values) {
+    amd_layout_t layout = amd_layout_of(value);
+    amd_vector_t run = packing_of(value, &layout);
+    packed = ir_values_from(packed, amd_unpack_all(t, &layout, &run, packed, amd_define(t, value)));
   }
 }
 
 static ir_types_t packed_types(amd_thread_t *t, ir_values_t values) {
   ir_types_t types = {0};
-  for (int i = 0; i < values.count; ++i) {
-    amd_layout_t layout = amd_layout_of(values.at[i]);
-    int bits = packing_of(values.at[i], &layout).bits;
-    MlirType element = amd_register_type(t, ir_type(values.at[i]));
+  VEC_FOR_EACH(value, values) {
+    amd_layout_t layout = amd_layout_of(value);
+    int bits = packing_of(value, &layout).bits;
+    MlirType element = amd_register_type(t, ir_type(value));
     for (int64_t j = amd_register_count(&layout) >> bits; j > 0; --j)
       VEC_PUSH(t->pass->arena, &types, bits ? ir_vector_type(1 << bits, element) : element);
   }

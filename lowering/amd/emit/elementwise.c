@@ -118,8 +118,7 @@ static void multiply_unless_by_ones(amd_thread_t *t, MlirOperation op) {
   ir_values_t factors = amd_get(t, ir_operand(op, 1));
   MlirValue one = ir_float(b, ir_type(factors.at[0]), 1);
   MlirValue matters = ir_bool(b, false);
-  for (int i = 0; i < factors.count; ++i)
-    matters = ir_or(b, matters, ir_cmpf(b, IR_F_UNE, factors.at[i], one));
+  VEC_FOR_EACH(factor, factors) matters = ir_or(b, matters, ir_cmpf(b, IR_F_UNE, factor, one));
   MlirOperation branch = ir_if_begin(b, amd_in_any_lane(t, matters));
   emit_each(t, op);
   ir_else(b, &branch, amd_get(t, ir_result(op, 0)));

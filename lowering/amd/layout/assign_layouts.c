@@ -186,9 +186,9 @@ static bool assign_layouts(pass_t *pass, MlirOperation function) {
     settle_operands(&a, op, false);
   }
   for (int i = 0; i < a.unsettled.count; ++i) settle_operands(&a, a.unsettled.at[i], true);
-  for (int i = 0; i < ops.count; ++i) {
-    if (ir_is(ops.at[i], OP_TD_REDUCE)) settle_reduce(&a, ops.at[i]);
-    if (is_access(ops.at[i])) settle_access(&a, ops.at[i]);
+  VEC_FOR_EACH(op, ops) {
+    if (ir_is(op, OP_TD_REDUCE)) settle_reduce(&a, op);
+    if (is_access(op)) settle_access(&a, op);
   }
   while (originals.count) mlirOperationDestroy(originals.at[--originals.count]);
 

@@ -34,10 +34,10 @@ static int64_t ops_for(MlirOperation op) {
 
 static bool check_length(pass_t *pass, ir_ops_t ops) {
   int64_t length = 0;
-  for (int i = 0; i < ops.count; ++i) {
-    length += ops_for(ops.at[i]);
+  VEC_FOR_EACH(op, ops) {
+    length += ops_for(op);
     if (length > LIMIT_THREAD_OPS)
-      return pass_error(pass, ops.at[i],
+      return pass_error(pass, op,
                         "each thread would have more than %d ops; use smaller tiles, more waves, "
                         "or a loop in place of unrolled code",
                         LIMIT_THREAD_OPS);

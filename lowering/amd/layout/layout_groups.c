@@ -135,9 +135,8 @@ static bool spread_across(amd_groups_t *groups, MlirOperation op, int index) {
 static void spread(amd_groups_t *groups) {
   for (bool changed = true; changed;) {
     changed = false;
-    for (int i = 0; i < groups->shape_ops.count; ++i)
-      for (int j = 0; j < ir_operand_count(groups->shape_ops.at[i]); ++j)
-        changed |= spread_across(groups, groups->shape_ops.at[i], j);
+    VEC_FOR_EACH(op, groups->shape_ops)
+      for (int j = 0; j < ir_operand_count(op); ++j) changed |= spread_across(groups, op, j);
   }
 }
 
@@ -211,8 +210,7 @@ static void choose_for_operand(amd_groups_t *groups, MlirOperation dot, int side
 static group_t *most_pressing(const amd_groups_t *groups) {
   group_t *best = NULL;
   int64_t best_weight = 0;
-  for (int i = 0; i < groups->all.count; ++i) {
-    group_t *group = groups->all.at[i];
+  VEC_FOR_EACH(group, groups->all) {
     if (group->parent != group || group->is_chosen) continue;
     int64_t weight = (2 * ir_element_count(group->type)) + IR_EXISTS(group->access);
     if (weight <= best_weight) continue;
@@ -231,7 +229,7 @@ amd_groups_t *amd_choose_layouts(arena_t *arena, const amd_config_t *config,
   for (int i = 0; i < groups->ops.count; ++i) note_role(groups, groups->ops.at[i]);
 
   ir_ops_t dots = ir_collect(arena, function, OP_TD_DOT);
-  for (int i = 0; i < dots.count; ++i) choose_for_result(groups, dots.at[i]);
+  VEC_FOR_EACH(dot, dots) choose_for_result(groups, dot);
   spread(groups);
   for (int i = 0; i < 2 * dots.count; ++i) choose_for_operand(groups, dots.at[i / 2], i % 2);
   for (group_t *group = most_pressing(groups); group; group = most_pressing(groups)) {

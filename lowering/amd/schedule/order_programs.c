@@ -55,8 +55,7 @@ static bool order_programs(pass_t *pass, MlirOperation function) {
 
   MlirValue ids[3] = {yx.remainder, yx.quotient, z.quotient};
   for (int axis = 0; axis < 3; ++axis) ids[axis] = ir_resize_unsigned(&b, ids[axis], 32);
-  for (int i = 0; i < old_ids.count; ++i)
-    ir_replace_with(old_ids.at[i], ids[ir_int_attr(old_ids.at[i], "axis", 0)]);
+  VEC_FOR_EACH(old_id, old_ids) ir_replace_with(old_id, ids[ir_int_attr(old_id, "axis", 0)]);
   return true;
 }
 

@@ -81,10 +81,10 @@ static void mark_stages(arena_t *arena, MlirOperation loop, const slice_t *slice
     if (map_get(&slice->members, ir_argument(slice->body, i + 1).ptr))
       mlirOperationSetOperand(yield, i, ir_mapped(&copies, ir_operand(yield, i)));
   // Loads are not done twice. They go last, as the maps above know ops by their addresses.
-  for (int i = 0; i < loads.count; ++i) {
-    ir_values_t results = ir_results(arena, loads.at[i]);
+  VEC_FOR_EACH(load, loads) {
+    ir_values_t results = ir_results(arena, load);
     for (int j = 0; j < results.count; ++j) results.at[j] = ir_mapped(&copies, results.at[j]);
-    ir_replace(loads.at[i], results);
+    ir_replace(load, results);
   }
   ir_set_flag(loop, PIPELINE_PEEL);
 }

@@ -62,9 +62,9 @@ static void sink(arena_t *arena, MlirOperation op) {
 
 static bool schedule(pass_t *pass, MlirOperation function) {
   ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) {
-    if (ir_is(ops.at[i], OP_SCF_FOR)) place_prefetches(ops.at[i]);
-    if (ir_is(ops.at[i], OP_TD_REDUCE)) raise_reduction(pass->arena, ops.at[i]);
+  VEC_FOR_EACH(op, ops) {
+    if (ir_is(op, OP_SCF_FOR)) place_prefetches(op);
+    if (ir_is(op, OP_TD_REDUCE)) raise_reduction(pass->arena, op);
   }
   ir_ops_t indices = index_arithmetic(pass->arena, ops);
   while (indices.count) sink(pass->arena, indices.at[--indices.count]);

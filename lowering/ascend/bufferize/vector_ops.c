@@ -96,7 +96,7 @@ static MlirValue apply(bufferizer_t *z, matrix_t matrix, instruction_t instructi
                        const char *mode, ir_values_t sources) {
   MlirValue buffer = pto_buffer(z, MEMORY_UB, matrix_bytes(matrix));
   ir_values_t arguments = IR_VALUES(view_matrix(z->b, buffer, matrix));
-  for (int i = 0; i < sources.count; ++i) VEC_PUSH(z->arena, &arguments, sources.at[i]);
+  VEC_FOR_EACH(source, sources) VEC_PUSH(z->arena, &arguments, source);
   pto_build(z->b, instruction, mode, arguments);
   return buffer;
 }

@@ -150,8 +150,7 @@ static int64_t delayed_bytes(const stretch_t *stretch) {
 // Takes the longest lookahead that the rings and UB allow, unless the user has set one.
 static void choose_lookahead(pass_t *pass, const stretch_t *stretch) {
   int64_t sent[2] = {0, 0};  // By the vector cores, and by the cube.
-  for (int i = 0; i < stretch->ops.count; ++i)
-    sent[stage_of(stretch->ops.at[i]) % 2] += ir_is(stretch->ops.at[i], OP_TILE_TRANSFER);
+  VEC_FOR_EACH(op, stretch->ops) sent[stage_of(op) % 2] += ir_is(op, OP_TILE_TRANSFER);
   int64_t bytes = delayed_bytes(stretch);
   if (!sent[0] || !sent[1] || bytes == INT32_MAX) return;
   int64_t slots = ring_depth_limit(pass->settings) - release_period(pass->settings) + 1;
@@ -167,7 +166,7 @@ static void choose_lookahead(pass_t *pass, const stretch_t *stretch) {
 // Returns the first even stage after those of `ops`.
 static int64_t schedule(pass_t *pass, ir_ops_t ops, int64_t first_stage) {
   stretch_t stretch = {pass->arena, ops, .members = {pass->arena}, .first_stage = first_stage};
-  for (int i = 0; i < ops.count; ++i) map_set(&stretch.members, ops.at[i].ptr, ops.at[i].ptr);
+  VEC_FOR_EACH(op, ops) map_set(&stretch.members, op.ptr, op.ptr);
   MlirOperation parent = ir_parent(ops.at[0]);
   if (ir_is(parent, OP_SCF_FOR) &&
       ir_block_ops(pass->arena, ir_body(parent, 0)).count == ops.count + 1)
@@ -177,8 +176,7 @@ static int64_t schedule(pass_t *pass, ir_ops_t ops, int64_t first_stage) {
   order_sort(ops, stage_of);
   if (IR_EXISTS(stretch.loop)) choose_lookahead(pass, &stretch);
   int64_t last = first_stage;
-  for (int i = 0; i < ops.count; ++i)
-    last = max64(last, stage_of(ops.at[i]) + ir_is(ops.at[i], OP_TILE_TRANSFER));
+  VEC_FOR_EACH(op, ops) last = max64(last, stage_of(op) + ir_is(op, OP_TILE_TRANSFER));
   return round_up(last + 1, 2);
 }
 
@@ -191,7 +189,7 @@ static bool ends_dot(MlirOperation op) {
 // Schedules `ops` in stretches of about MAX_TRANSFERS transfers.
 static void schedule_segment(pass_t *pass, ir_ops_t ops) {
   bool uses_cube = false;
-  for (int i = 0; i < ops.count; ++i) uses_cube |= involves_cube(ops.at[i]);
+  VEC_FOR_EACH(op, ops) uses_cube |= involves_cube(op);
   int64_t stage = 0;
   for (int first = 0, end = 0; uses_cube && first < ops.count; first = end) {
     for (int transfers = 0;

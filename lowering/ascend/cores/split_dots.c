@@ -94,9 +94,8 @@ static bool make_resident(splitter_t *splitter, const chain_t *chain) {
   if (splitter->resident + bytes > room) return false;
   splitter->resident += bytes;
   splitter->dots_left -= chain->dots.count;
-  for (int i = 0; i < chain->dots.count; ++i) ir_set_flag(chain->dots.at[i], ASCEND_RESIDENT);
-  for (int i = 0; i < chain->links.count; ++i)
-    ir_map(&splitter->taken, chain->links.at[i], chain->links.at[i]);
+  VEC_FOR_EACH(dot, chain->dots) ir_set_flag(dot, ASCEND_RESIDENT);
+  VEC_FOR_EACH(link, chain->links) ir_map(&splitter->taken, link, link);
   pass_remark(splitter->pass, chain->dots.at[0], "the sum stays in L0C");
   return true;
 }

@@ -67,10 +67,10 @@ static void update_live(const graph_t *graph, MlirOperation op, bitset_t live) {
       if (!may_share(op, &touches.at[i], &touches.at[j]))
         add_interference(graph, written, number_of(graph, touches.at[j].buffer));
   }
-  for (int i = 0; i < touches.count; ++i)
-    if (touches.at[i].overwrites) bitset_remove(live, number_of(graph, touches.at[i].buffer));
-  for (int i = 0; i < touches.count; ++i)
-    if (touches.at[i].reads) bitset_add(live, number_of(graph, touches.at[i].buffer));
+  VEC_FOR_EACH(touch, touches)
+    if (touch.overwrites) bitset_remove(live, number_of(graph, touch.buffer));
+  VEC_FOR_EACH(touch, touches)
+    if (touch.reads) bitset_add(live, number_of(graph, touch.buffer));
 }
 
 static void walk_back(graph_t *graph, MlirBlock block, bitset_t live);
@@ -145,11 +145,11 @@ static void try_merge(const graph_t *graph, MlirValue x, MlirValue y, bool is_co
 
 // Tries to merge each result with its operands, in those of `ops` that are `copies` or in the rest.
 static void merge_operands(const graph_t *graph, ir_ops_t ops, bool copies) {
-  for (int i = 0; i < ops.count; ++i) {
-    if ((ascend_instruction_of(ops.at[i]) == PTO_TMOV) != copies) continue;
-    touches_t touches = ascend_touches(graph->arena, ops.at[i]);
+  VEC_FOR_EACH(op, ops) {
+    if ((ascend_instruction_of(op) == PTO_TMOV) != copies) continue;
+    touches_t touches = ascend_touches(graph->arena, op);
     for (int j = 1; j < touches.count; ++j)
-      if (may_share(ops.at[i], &touches.at[0], &touches.at[j]))
+      if (may_share(op, &touches.at[0], &touches.at[j]))
         try_merge(graph, touches.at[0].buffer, touches.at[j].buffer, copies);
   }
 }
@@ -183,11 +183,11 @@ static bool coalesce(pass_t *pass, MlirOperation function) {
     MlirValue kept = graph.buffers[representative(&graph, buffer)].value;
     if (!IR_SAME(kept, buffer)) ir_replace_with(ir_producer(buffer), kept);
   }
-  for (int i = 0; i < ops.count; ++i) {
-    touches_t touches = ascend_touches(arena, ops.at[i]);
-    if (ascend_instruction_of(ops.at[i]) == PTO_TMOV &&
+  VEC_FOR_EACH(op, ops) {
+    touches_t touches = ascend_touches(arena, op);
+    if (ascend_instruction_of(op) == PTO_TMOV &&
         IR_SAME(touches.at[0].buffer, touches.at[1].buffer))
-      mlirOperationDestroy(ops.at[i]);
+      mlirOperationDestroy(op);
   }
   order_remove_dead(arena, function);
   return true;

@@ -359,19 +359,18 @@ static void insert_waits(arena_t *arena, MlirOperation op, const node_t *node) {
 static bool synchronize(pass_t *pass, MlirOperation function) {
   arena_t *arena = pass->arena;
   ir_ops_t ops = ir_collect(arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i)
-    if (ir_is(ops.at[i], OP_TILE_PTO) && ascend_pipe_of(ops.at[i]) == PIPE_NONE)
-      return pass_error(pass, ops.at[i], "instructions.def has no pipe for '%s' on this core",
-                        ir_string_attr(ops.at[i], "instruction"));
+  VEC_FOR_EACH(op, ops)
+    if (ir_is(op, OP_TILE_PTO) && ascend_pipe_of(op) == PIPE_NONE)
+      return pass_error(pass, op, "instructions.def has no pipe for '%s' on this core",
+                        ir_string_attr(op, "instruction"));
   analysis_t a = {arena, .nodes = {arena}, .has_barriers = ascend_has_rings(function),
                   .of_slot = {arena}};
   number_accesses(&a, function);
   sort_by_kind(&a);
   state_t state = new_state(arena, a.accesses.count);
   walk(&a, ir_body(function, 0), &state);
-  for (int i = 0; i < ops.count; ++i)
-    if (map_get(&a.nodes, ops.at[i].ptr))
-      insert_waits(arena, ops.at[i], map_get(&a.nodes, ops.at[i].ptr));
+  VEC_FOR_EACH(op, ops)
+    if (map_get(&a.nodes, op.ptr)) insert_waits(arena, op, map_get(&a.nodes, op.ptr));
   return true;
 }
 

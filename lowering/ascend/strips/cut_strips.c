@@ -67,8 +67,8 @@ static void choose_axis(splitter_t *s, MlirValue tensor, int64_t strip_bytes) {
 // The bytes of the largest of `tensors` that is smaller than `limit`; 0 if there is none.
 static int64_t largest_below(ir_values_t tensors, int64_t limit) {
   int64_t largest = 0;
-  for (int i = 0; i < tensors.count; ++i)
-    if (bytes_of(tensors.at[i]) < limit) largest = max64(largest, bytes_of(tensors.at[i]));
+  VEC_FOR_EACH(tensor, tensors)
+    if (bytes_of(tensor) < limit) largest = max64(largest, bytes_of(tensor));
   return largest;
 }
 
@@ -76,9 +76,8 @@ static int64_t largest_below(ir_values_t tensors, int64_t limit) {
 static void choose_axes(splitter_t *s, int64_t strip_bytes) {
   ir_values_t tensors = s->classes.tensors;
   for (int64_t bytes = INT64_MAX; bytes > 0; bytes = largest_below(tensors, bytes))
-    for (int i = 0; i < tensors.count; ++i)
-      if (bytes_of(tensors.at[i]) == bytes && cut_axis(s, tensors.at[i]) < 0)
-        choose_axis(s, tensors.at[i], strip_bytes);
+    VEC_FOR_EACH(tensor, tensors)
+      if (bytes_of(tensor) == bytes && cut_axis(s, tensor) < 0) choose_axis(s, tensor, strip_bytes);
 }
 
 // Cutting.
@@ -157,7 +156,7 @@ static void cut_op(const splitter_t *s, MlirOperation op, MlirValue tensor) {
 static void cut_all(const splitter_t *s, MlirOperation function) {
   ir_ops_t ops = ir_collect(s->arena, function, OP_ANY);
   ir_values_t tensors = {0};
-  for (int i = 0; i < ops.count; ++i) VEC_PUSH(s->arena, &tensors, cut_tensor_of(s, ops.at[i]));
+  VEC_FOR_EACH(op, ops) VEC_PUSH(s->arena, &tensors, cut_tensor_of(s, op));
   for (int i = 0; i < ops.count; ++i) {
     if (!ir_has(ops.at[i], TRAIT_FLOW) && IR_EXISTS(tensors.at[i]))
       cut_op(s, ops.at[i], tensors.at[i]);

@@ -46,7 +46,7 @@ static MlirOperation wrap(arena_t *arena, ir_ops_t ops, int64_t strips) {
   MlirValue one = ir_i32(&b, 1);
   ir_loop_t loop = ir_for_begin(&b, zero, ir_i32(&b, strips), one, IR_NONE);
   ir_set_flag(loop.op, ASCEND_PARALLEL);
-  for (int i = 0; i < ops.count; ++i) ir_insert(&b, ops.at[i]);
+  VEC_FOR_EACH(op, ops) ir_insert(&b, op);
   ir_for_end(&b, loop, IR_NONE);
   run_t run = {ir_builder_before(arena, ops.at[0]), loop.op, loop.index, {arena}};
   VEC_FOR_EACH(inner, ir_collect(arena, loop.op, OP_ANY)) {
@@ -92,8 +92,7 @@ static void copy_for_each_strip(arena_t *arena, const map_t *strip_loops, MlirOp
   MlirOperation home = strip_loop_around(strip_loops, op);
   ir_ops_t views = ir_users(arena, buffer);
   bool escapes = false;
-  for (int i = 0; i < views.count; ++i)
-    escapes |= !IR_SAME(strip_loop_around(strip_loops, views.at[i]), home);
+  VEC_FOR_EACH(view, views) escapes |= !IR_SAME(strip_loop_around(strip_loops, view), home);
   if (!escapes) return;
   if (IR_EXISTS(home)) mlirOperationMoveBefore(op, home);
   int64_t bytes = ascend_buffer_bytes(buffer);
@@ -142,14 +141,14 @@ static bool loop_strips(pass_t *pass, MlirOperation function) {
   map_t strip_loops = {arena};
   wrap_runs(arena, ir_body(function, 0), &strip_loops);
   ir_ops_t ops = ir_collect(arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) {
-    if (ir_is(ops.at[i], OP_TILE_BUFFER) && ir_has_attr(ops.at[i], ASCEND_STRIPS))
-      copy_for_each_strip(arena, &strip_loops, ops.at[i]);
-    ir_remove_attr(ops.at[i], ASCEND_STRIPS);
+  VEC_FOR_EACH(op, ops) {
+    if (ir_is(op, OP_TILE_BUFFER) && ir_has_attr(op, ASCEND_STRIPS))
+      copy_for_each_strip(arena, &strip_loops, op);
+    ir_remove_attr(op, ASCEND_STRIPS);
   }
-  for (int i = 0; i < ops.count; ++i)
-    if (map_get(&strip_loops, ops.at[i].ptr) && only_copies_or_fills(arena, ops.at[i]))
-      hoist_over_all_strips(arena, ops.at[i]);
+  VEC_FOR_EACH(op, ops)
+    if (map_get(&strip_loops, op.ptr) && only_copies_or_fills(arena, op))
+      hoist_over_all_strips(arena, op);
   order_remove_dead(arena, function);
   return true;
 }

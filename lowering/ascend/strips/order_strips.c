@@ -116,9 +116,9 @@ void ascend_order_strips(arena_t *arena, MlirOperation function, bool may_hold_t
       if (ir_has_attr(loads.at[j], ASCEND_STRIPS)) ir_set_flag(meeting, "all_strips");
     }
   }
-  for (int i = 0; i < ops.count; ++i) {
-    if (o.has_two_cores && ir_has(ops.at[i], TRAIT_STORES) && !ir_has_attr(ops.at[i], ASCEND_CUT))
-      leave_to_one_core(arena, ops.at[i]);
-    ir_remove_attr(ops.at[i], ASCEND_CUT);
+  VEC_FOR_EACH(op, ops) {
+    if (o.has_two_cores && ir_has(op, TRAIT_STORES) && !ir_has_attr(op, ASCEND_CUT))
+      leave_to_one_core(arena, op);
+    ir_remove_attr(op, ASCEND_CUT);
   }
 }
