@@ -82,21 +82,9 @@ static bool read_fields(PyObject *dict, const field_t *fields, call_t *call) {
   return true;
 }
 
-typedef enum { ATTENTION, BACKWARD, MERGE, GEMM, CONVERT } function_t;
+typedef td_status_t (*runner_t)(td_library_t *library, const call_t *call, td_error_t *error);
 
-static td_status_t run(function_t function, td_library_t *library, const call_t *call,
-                       td_error_t *error) {
-  switch (function) {
-    case ATTENTION: return td_attention(library, NULL, &call->attention, error);
-    case BACKWARD:
-      return td_attention_backward(library, NULL, &call->attention, &call->gradients, error);
-    case MERGE: return td_attention_merge(library, NULL, &call->merge, error);
-    case GEMM: return td_gemm(library, NULL, &call->gemm, error);
-    default: return td_convert(library, NULL, &call->gemm.a, &call->gemm.c, error);
-  }
-}
-
-static PyObject *call_function(function_t function, const field_t *fields, PyObject *args) {
+static PyObject *call_function(runner_t run, const field_t *fields, PyObject *args) {
   PyObject *capsule = NULL;
   PyObject *dict = NULL;
   if (!PyArg_ParseTuple(args, "OO!", &capsule, &PyDict_Type, &dict)) return NULL;
@@ -106,20 +94,26 @@ static PyObject *call_function(function_t function, const field_t *fields, PyObj
   if (!library || !read_fields(dict, fields, &call)) return NULL;
   td_error_t error;
   PyThreadState *thread = PyEval_SaveThread();
-  td_status_t status = run(function, library, &call, &error);
+  td_status_t status = run(library, &call, &error);
   PyEval_RestoreThread(thread);
   return binding_none_or_raise(status, &error);
 }
 
-#define DEFINE_CALL(name, function, fields)                            \
-  static PyObject *name(PyObject *Py_UNUSED(module), PyObject *args) { \
-    return call_function(function, fields, args);                      \
+// Defines the Python function `name`, which reads `fields` into `call` and passes the remaining
+// arguments to `function`.
+#define DEFINE_CALL(name, fields, function, ...)                                                \
+  static td_status_t run_##name(td_library_t *library, const call_t *call, td_error_t *error) { \
+    return function(library, NULL, __VA_ARGS__, error);                                         \
+  }                                                                                             \
+  static PyObject *name(PyObject *Py_UNUSED(module), PyObject *args) {                          \
+    return call_function(run_##name, fields, args);                                             \
   }
-DEFINE_CALL(attention, ATTENTION, attention_fields)
-DEFINE_CALL(attention_backward, BACKWARD, attention_fields)
-DEFINE_CALL(merge, MERGE, merge_fields)
-DEFINE_CALL(gemm, GEMM, matrix_fields)
-DEFINE_CALL(convert, CONVERT, matrix_fields)
+DEFINE_CALL(attention, attention_fields, td_attention, &call->attention)
+DEFINE_CALL(attention_backward, attention_fields, td_attention_backward, &call->attention,
+            &call->gradients)
+DEFINE_CALL(merge, merge_fields, td_attention_merge, &call->merge)
+DEFINE_CALL(gemm, matrix_fields, td_gemm, &call->gemm)
+DEFINE_CALL(convert, matrix_fields, td_convert, &call->gemm.a, &call->gemm.c)
 
 // The library is never closed: like the shared device that it is on, it lasts for the process.
 static PyObject *open_library(PyObject *Py_UNUSED(module), PyObject *device_address) {

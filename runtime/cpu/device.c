@@ -88,17 +88,6 @@ static td_status_t cpu_read(void *state, const void *address, void *host, size_t
   return cpu_write(state, host, address, bytes, error);
 }
 
-static td_status_t cpu_load(void *state, const artifact_t *artifact, void **out_code,
-                            td_error_t *error) {
-  (void)state;
-  return loader_load(artifact, out_code, error);
-}
-
-static void cpu_unload(void *state, void *code) {
-  (void)state;
-  loader_unload(code);
-}
-
 static td_status_t cpu_launch(void *state, const device_launch_t *launch, td_error_t *error) {
   void *workspace = NULL;
   size_t bytes = launch->artifact->workspace_bytes;
@@ -116,8 +105,8 @@ const device_ops_t cpu_device = {
     .free = cpu_free,
     .write = cpu_write,
     .read = cpu_read,
-    .load = cpu_load,
-    .unload = cpu_unload,
+    .load = loader_load,
+    .unload = loader_unload,
     .launch = cpu_launch,
     .set_parallel_for = cpu_set_parallel_for,
 };

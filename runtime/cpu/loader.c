@@ -52,7 +52,8 @@ static td_status_t open_library(const artifact_t *artifact, void **out_library, 
   return status;
 }
 
-td_status_t loader_load(const artifact_t *artifact, void **out_code, td_error_t *error) {
+td_status_t loader_load(void *state, const artifact_t *artifact, void **out_code,
+                        td_error_t *error) {
   cpu_features_t missing = artifact->cpu_features & ~cpu_features_of_host();
   if (missing) {
     return error_set(error, TD_UNSUPPORTED,
@@ -67,7 +68,7 @@ td_status_t loader_load(const artifact_t *artifact, void **out_code, td_error_t 
     status = TD_BAD_ARTIFACT;
   }
   if (status != TD_OK) {
-    loader_unload(code);
+    loader_unload(state, code);
     return error_set(error, status, "cannot load the code of kernel '%s': %s", artifact->entry,
                      error ? error->message : "");
   }
@@ -75,7 +76,9 @@ td_status_t loader_load(const artifact_t *artifact, void **out_code, td_error_t 
   return TD_OK;
 }
 
-void loader_unload(loaded_code_t *code) {
+void loader_unload(void *state, void *loaded) {
+  (void)state;
+  loaded_code_t *code = loaded;
   if (code->library) dlclose(code->library);
   free(code);
 }

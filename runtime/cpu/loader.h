@@ -10,8 +10,10 @@ typedef struct loaded_code_t {
   _Atomic int64_t program_nanoseconds;  // What a program took in the latest launch; 0 before any.
 } loaded_code_t;
 
-// Gives a loaded_code_t. Refuses code that needs features which this CPU lacks.
-td_status_t loader_load(const artifact_t *artifact, void **out_code, td_error_t *error);
-void loader_unload(loaded_code_t *code);
+// The device's `load` and `unload`, which need no `state`. The code is a loaded_code_t. Code that
+// needs features which this CPU lacks is refused.
+td_status_t loader_load(void *state, const artifact_t *artifact, void **out_code,
+                        td_error_t *error);
+void loader_unload(void *state, void *loaded);
 
 #endif  // TDKIT_RUNTIME_CPU_LOADER_H

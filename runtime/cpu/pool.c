@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/numbers.h"
 
 // Long enough to span the gap between launches from Python, and about what a wake-up costs.
 enum { SPIN_NANOSECONDS = 50000 };
@@ -95,7 +96,7 @@ static void start_helpers(pool_t *pool, int32_t count) {
   sigset_t blocked, previous;
   sigfillset(&blocked);
   const int own[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGPROF};
-  for (size_t i = 0; i < sizeof own / sizeof *own; ++i) sigdelset(&blocked, own[i]);
+  for (int i = 0; i < COUNT_OF(own); ++i) sigdelset(&blocked, own[i]);
   pthread_sigmask(SIG_BLOCK, &blocked, &previous);
   while (pool->helper_count < count &&
          !pthread_create(&pool->helpers[pool->helper_count], NULL, help, pool)) {
@@ -130,7 +131,7 @@ void pool_destroy(pool_t *pool) {
 bool pool_try_run(pool_t *pool, int32_t threads, void (*body)(void *), void *context) {
   if (atomic_exchange(&pool->owner, generation) == generation) return false;
   forget_helpers_lost_in_fork(pool);
-  int32_t helpers = (threads < POOL_MAX_THREADS ? threads : POOL_MAX_THREADS) - 1;
+  int32_t helpers = (int32_t)min64(threads, POOL_MAX_THREADS) - 1;
   if (pool->helper_count < helpers) start_helpers(pool, helpers);
 
   pool->body = body;
@@ -163,7 +164,5 @@ int32_t pool_available_cpus(void) {
   cpu_set_t allowed;
   long cpus = sched_getaffinity(0, sizeof allowed, &allowed) ? sysconf(_SC_NPROCESSORS_ONLN)
                                                              : CPU_COUNT(&allowed);
-  long quota = cpus_by_quota();
-  if (quota < cpus) cpus = quota;
-  return cpus > 1 ? (int32_t)cpus : 1;
+  return (int32_t)max64(1, min64(cpus, cpus_by_quota()));
 }
