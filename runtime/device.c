@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/sized.h"
-#include "base/text.h"
 #include "runtime/handles.h"
 
 static const device_ops_t *const devices[] = {

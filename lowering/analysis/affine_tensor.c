@@ -2,7 +2,6 @@
 #include "lowering/analysis/affine_tensor.h"
 
 #include "lowering/analysis/access.h"
-#include "lowering/analysis/effects.h"
 #include "lowering/analysis/scalars.h"
 
 // The ops that one reader will look at, which bounds both its time and its recursion.

@@ -1,8 +1,5 @@
 #include "lowering/analysis/loop.h"
 
-#include "lowering/analysis/effects.h"
-#include "lowering/analysis/scalars.h"
-
 enum { MAX_HOIST_DEPTH = 8 };
 
 bool loop_is_counted(MlirOperation op) {

@@ -2,7 +2,6 @@
 // the fixed point comes after a few sweeps.
 #include "lowering/analysis/provenance.h"
 
-#include "lowering/analysis/axes.h"
 #include "lowering/analysis/flow.h"
 
 static bool holds_pointers(MlirValue value) { return ir_is_ptr(ir_element(ir_type(value))); }

@@ -3,7 +3,6 @@
 // it only complains about the first token that it does not expect.
 #include <ctype.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define XXH_INLINE_ALL

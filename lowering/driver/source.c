@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "dialect/ir_build.h"
-
 // The C API's parser takes no file name, and puts this one in locations.
 static const char placeholder_name[] = "-";
 

@@ -16,7 +16,6 @@
 
 #include "dialect/tt/tt.h"
 #include "lowering/import/passes.h"
-#include "lowering/signature.h"
 
 // Types and values
 

@@ -8,7 +8,6 @@
 //
 // Needs:    arith ops on scalars and vectors.
 // Promises: every defined result stays as it is.
-#include "lowering/analysis/scalars.h"
 #include "lowering/llvm/to_llvm.h"
 
 static bool is_constant_within(MlirValue value, int64_t min, int64_t max) {

@@ -9,7 +9,6 @@
 //           parameter becomes its base, sizes, strides and pad-with-NaN flag, as in the kernel ABI.
 #include <math.h>
 
-#include "lowering/analysis/access.h"
 #include "lowering/transforms/passes.h"
 
 static MlirType element_of(MlirType desc) { return ir_element(ir_desc_block(desc)); }

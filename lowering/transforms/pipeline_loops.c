@@ -13,7 +13,6 @@
 #include "lowering/transforms/pipeline_loops.h"
 
 #include "lowering/analysis/access.h"
-#include "lowering/analysis/effects.h"
 #include "lowering/analysis/loop.h"
 
 enum { MAX_STAGE = 64 };

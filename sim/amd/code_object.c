@@ -1,7 +1,6 @@
 #include "sim/amd/code_object.h"
 
 #include <elf.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -6,7 +6,6 @@
 // for one that is past every end.
 #include "lowering/analysis/access.h"
 #include "lowering/amd/emit/thread.h"
-#include "lowering/amd/passes.h"
 
 enum { RAW_BUFFER_FLAGS = 0x27000 };
 

@@ -2,7 +2,6 @@
 // rows and columns, so this is a plain triple loop whose innermost step may be an MFMA.
 #include "lowering/analysis/dot.h"
 #include "lowering/amd/emit/thread.h"
-#include "lowering/amd/passes.h"
 
 typedef struct {
   amd_thread_t *t;

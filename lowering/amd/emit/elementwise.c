@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "lowering/amd/emit/thread.h"
-#include "lowering/amd/passes.h"
 #include "lowering/numerics/narrow_floats.h"
 
 static MlirValue scalar_constant(amd_thread_t *t, MlirAttribute constant, MlirType type) {

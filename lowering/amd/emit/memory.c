@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "lowering/amd/emit/thread.h"
-#include "lowering/amd/passes.h"
 
 // A boolean takes a byte in memory.
 static MlirType stored_type(MlirType type) {

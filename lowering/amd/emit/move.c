@@ -1,6 +1,5 @@
 // Ops that change the shape of a tensor. Where the layouts allow, they only rename registers.
 #include "lowering/amd/emit/thread.h"
-#include "lowering/amd/passes.h"
 
 static amd_point_t reshaped_point(const amd_point_t *point, const ir_shape_t *from,
                                   const ir_shape_t *to) {

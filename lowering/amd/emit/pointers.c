@@ -1,6 +1,5 @@
 // Accesses through pointers: one instruction for each register, in the lanes that its mask allows.
 #include "lowering/amd/emit/thread.h"
-#include "lowering/amd/passes.h"
 #include "lowering/analysis/effects.h"
 #include "lowering/analysis/pointer_access.h"
 #include "lowering/llvm/ops.h"

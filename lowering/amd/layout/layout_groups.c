@@ -1,8 +1,6 @@
 #include "lowering/amd/layout/layout_groups.h"
 
-#include "lowering/amd/passes.h"
 #include "lowering/analysis/access.h"
-#include "lowering/analysis/axes.h"
 #include "lowering/analysis/dot.h"
 #include "lowering/analysis/flow.h"
 #include "lowering/analysis/loop.h"

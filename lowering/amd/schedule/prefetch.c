@@ -6,9 +6,7 @@
 #include "lowering/amd/layout/layout.h"
 #include "lowering/amd/passes.h"
 #include "lowering/analysis/access.h"
-#include "lowering/analysis/effects.h"
 #include "lowering/analysis/flow.h"
-#include "lowering/transforms/pipeline_loops.h"
 
 // The registers of one lane that tiles in flight may take, of the 256 that leave room for two
 // waves.

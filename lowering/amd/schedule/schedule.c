@@ -6,7 +6,6 @@
 // Needs:    layouts, and no barriers yet but the kernel's own.
 // Promises: the same results.
 #include "lowering/amd/passes.h"
-#include "lowering/analysis/effects.h"
 #include "lowering/analysis/flow.h"
 #include "lowering/analysis/loop.h"
 #include "lowering/analysis/scalars.h"

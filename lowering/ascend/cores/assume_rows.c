@@ -9,7 +9,6 @@
 // Needs:    the middle layer.
 // Promises: the function lists those parameters in ascend.unit_strides.
 #include "lowering/analysis/scalars.h"
-#include "lowering/ascend/machine.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/ascend/window.h"
 

@@ -7,7 +7,6 @@
 //           read that may follow a write is marked volatile, since the scalar unit has a cache.
 #include "lowering/analysis/access.h"
 #include "lowering/analysis/aliasing.h"
-#include "lowering/analysis/effects.h"
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
