@@ -40,10 +40,12 @@ char *arena_vformat(arena_t *arena, const char *format, va_list args)
 // Runs the next statement with a copy of each element in `item`; `break` and `continue` work as
 // usual. `vec` is evaluated once, so it may be a call, and elements pushed meanwhile are not seen.
 // The outer loop runs at most once: it is only there to declare the cursor.
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name to declare.
 #define VEC_FOR_EACH(item, vec)                                                       \
   for (__auto_type item##_left = (vec); item##_left.count > 0; item##_left.count = 0) \
     for (__typeof__(*item##_left.at) item;                                            \
          item##_left.count-- > 0 && ((item) = *item##_left.at++, true);)
+// NOLINTEND(bugprone-macro-parentheses)
 
 void *vec_make_room(arena_t *arena, void *elements, int count, int *capacity, size_t size);
 
