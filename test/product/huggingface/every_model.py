@@ -171,13 +171,14 @@ def outcome_of(kind, class_name):
 
         def report(outcome, detail):
             os.write(writing, json.dumps([outcome, str(detail)[:300]]).encode() + b"\n")
-            if outcome == "wrong":  # The limit was for eager, and kernels may need compiling.
+            if outcome == "wrong":  # The limits were for eager, whose results are now held too.
                 signal.setitimer(signal.ITIMER_PROF, 10 * CPU_SECONDS)
+                resource.setrlimit(resource.RLIMIT_AS, (limit + MEMORY, limit + MEMORY))
 
         try:
             with open("/proc/self/statm") as sizes:
                 limit = int(sizes.read().split()[0]) * resource.getpagesize() + MEMORY
-            resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+            resource.setrlimit(resource.RLIMIT_AS, (limit, limit + MEMORY))
             signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
             report("not built", "out of time")
             compare(kind, class_name, report)
