@@ -5,6 +5,7 @@ target_sources(tdkit_lowering PRIVATE
   count_trips.c
   expand_descriptors.c
   fold_accumulators.c
+  fold_powers.c
   fold_views.c
   hoist_scalars.c
   lower_descriptors.c

@@ -17,6 +17,7 @@ const pipeline_step_t common_pipeline[] = {
     {&pass_raise_pointers, .is_optimisation = true},
     {&pass_fold_views, .is_optimisation = true},
     {&pass_fold_accumulators, .is_optimisation = true},
+    {&pass_fold_powers, .is_optimisation = true},
     {.list = clean_up},
     {&pass_prove_bounds, .is_optimisation = true},
     {&pass_hoist_scalars, .is_optimisation = true},
