@@ -48,7 +48,7 @@ static const char *const FORMATS[] = {"llvm", "asm", NULL};
 
 // The loops are already as we want them. These only tidy up, and none invents a library call.
 static const char LLVM_PASSES[] =
-    "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "function(lower-expect,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
     "loop(loop-rotate),loop-mssa(licm),early-cse,simplifycfg)";
 
 static bool emit(pass_t *pass, MlirOperation module, const char *format, text_t *code,

@@ -4,6 +4,7 @@ target_sources(tdkit_lowering PRIVATE
   formulas_by_exp.c
   formulas_f32.c
   formulas_f64.c
+  formulas_special.c
   legalize.c
   narrow_floats.c
 )

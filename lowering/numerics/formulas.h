@@ -11,19 +11,27 @@
 // Whether `op` is one that C would leave to libm or to a builtin.
 bool formula_is_function(MlirOperation op);
 const char *formula_name(MlirOperation function);  // Without its dialect, such as "exp".
+bool formula_is_named(MlirOperation function, const char *name);
 
 // An instruction for x * 2^n with a whole float n, which gives 0 for n = -inf and inf for n = inf
 // even if x is NaN. Pass NULL where the hardware has none.
 typedef MlirValue (*formula_scale_t)(ir_builder_t *b, MlirValue x, MlirValue n);
 
-// exp, exp2, log, log2 and tanh of f32 scalars or vectors, within 3 ulp. Needs integer arithmetic
-// on their bits.
+// The commonest functions of f32 scalars or vectors, within 3 ulp. Needs integer arithmetic on
+// their bits, and for sin and cos a fused multiply-add.
 MlirValue formula_in_f32(ir_builder_t *b, MlirOperation op, ir_values_t operands,
                          formula_scale_t scale);
 
-// Nearly every function of f32 or f64 scalars, by plain series. Needs fast f64 with a fused
-// multiply-add; f32 results are then right to the last place.
+// Nearly every function of the math dialect, on f32 or f64 scalars or vectors, by plain series.
+// Needs fast f64 with a fused multiply-add and rounding; f32 results are then within 1 ulp.
 MlirValue formula_in_f64(ir_builder_t *b, MlirOperation op, ir_values_t operands);
+
+// erfc, fmod and the functions that only td.libm has, of f32 scalars or vectors. Needs the same.
+MlirValue formula_special(ir_builder_t *b, MlirOperation op, ir_values_t operands);
+
+// True in the lanes whose f32 arguments are too large for the three families above to reduce, so
+// that their result is wrong. Null if they hold for every argument of `op`.
+MlirValue formula_is_out_of_range(ir_builder_t *b, MlirOperation op, ir_values_t operands);
 
 // exp2, log2, log10, rsqrt, fma, tanh and erf of f32 scalars or tensors. Needs instructions for
 // exp, log and sqrt, and nothing that looks at bits.

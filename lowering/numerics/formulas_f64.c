@@ -1,44 +1,12 @@
 // Taylor series in f64, on a reduced argument.
+#include "lowering/numerics/formulas_f64.h"
+
 #include <math.h>
 
 #include "lowering/llvm/ops.h"
-#include "lowering/numerics/formulas.h"
 
-typedef MlirValue real_t;  // An f64.
-
-typedef struct {
-  ir_builder_t *b;
-  bool is_single;  // The result will be rounded to f32.
-} math_t;
-
-enum { MAX_TERMS = 104 };
+enum { MAX_TERMS = 104, MANTISSA_BITS = 52, BIAS = 1023 };
 static const double LN2_LOW = 0x1.abc9e3b39803fp-56;  // ln 2 - M_LN2
-
-static real_t number(math_t *m, double x) {
-  return ir_float(m->b, mlirF64TypeGet(m->b->context), x);
-}
-static real_t add(math_t *m, real_t x, real_t y) { return ir_add(m->b, x, y); }
-static real_t plus(math_t *m, real_t x, double y) { return add(m, x, number(m, y)); }
-static real_t mul(math_t *m, real_t x, real_t y) { return ir_mul(m->b, x, y); }
-static real_t times(math_t *m, real_t x, double y) { return mul(m, x, number(m, y)); }
-static real_t over(math_t *m, real_t x, real_t y) { return ir_binary(m->b, OP_DIVF, x, y); }
-static real_t size_of(math_t *m, real_t x) { return ir_unary(m->b, OP_ABSF, x); }
-static real_t root(math_t *m, real_t x) { return ir_unary(m->b, OP_SQRT, x); }
-static real_t signed_as(math_t *m, real_t x, real_t sign) {
-  return ir_binary(m->b, OP_COPYSIGN, x, sign);
-}
-
-static real_t fused(math_t *m, real_t x, real_t y, real_t z) { return ir_fma(m->b, x, y, z); }
-
-static real_t where(math_t *m, real_t x, ir_float_predicate_t is, double limit, real_t then,
-                    real_t otherwise) {
-  return ir_select(m->b, ir_cmpf(m->b, is, x, number(m, limit)), then, otherwise);
-}
-
-// Lets NaN through.
-static real_t clamp(math_t *m, real_t x, double limit) {
-  return where(m, size_of(m, x), IR_F_OGT, limit, signed_as(m, number(m, limit), x), x);
-}
 
 // The sum of c(n) x^n for n below `terms`, where c(0) = 1 and c(n) = c(n - 1) ratio(n).
 static real_t series(math_t *m, real_t x, int terms, double (*ratio)(double n)) {
@@ -48,6 +16,7 @@ static real_t series(math_t *m, real_t x, int terms, double (*ratio)(double n)) 
 }
 
 static double expm1_ratio(double n) { return 1 / (n + 1); }
+static double exp2_ratio(double n) { return M_LN2 / n; }
 static double atanh_ratio(double n) { return ((2 * n) - 1) / ((2 * n) + 1); }
 static double sin_ratio(double n) { return -1 / (2 * n * ((2 * n) + 1)); }
 static double cos_ratio(double n) { return -1 / (2 * n * ((2 * n) - 1)); }
@@ -59,76 +28,142 @@ static real_t expm1_near_zero(math_t *m, real_t x) {
   return mul(m, x, series(m, x, m->is_single ? 9 : 14, expm1_ratio));
 }
 
-static real_t scaled(math_t *m, real_t x, real_t whole) {
+static real_t from_bits(math_t *m, MlirValue bits) {
+  return ir_bitcast(m->b, bits, ir_element(m->type));
+}
+
+// 2^(n - BIAS), where n is in the low bits of `anchored`.
+static real_t power_of_two(math_t *m, real_t anchored) {
+  return from_bits(m, ir_binary_int(m->b, OP_SHLI, ir_as_int(m->b, anchored), MANTISSA_BITS));
+}
+
+// The exponent field of a positive number, less `bias`. AVX2 cannot convert an i64.
+static real_t exponent_of(math_t *m, MlirValue bits, int bias) {
+  MlirValue field = ir_binary_int(m->b, OP_SHRUI, bits, MANTISSA_BITS);
+  real_t anchored = from_bits(m, ir_or(m->b, field, ir_as_int(m->b, number(m, 0x1p52))));
+  return plus(m, anchored, -0x1p52 - bias);
+}
+
+// A CPU would call a library for ldexp and frexp. With f32's range no f64 is subnormal, and then
+// the bits will do.
+
+real_t f64_scaled(math_t *m, real_t x, real_t whole) {
+  if (m->is_single) return mul(m, x, power_of_two(m, plus(m, whole, 0x1p52 + BIAS)));
   MlirValue exponent = ir_cast(m->b, OP_FPTOSI, where(m, whole, IR_F_UNO, 0, number(m, 0), whole),
                                ir_int_type(m->b, 32));
   return llvm_intrinsic(m->b, "llvm.ldexp", IR_VALUES(x, exponent), ir_type(x));
 }
 
-// e^x 2^shift
-static real_t shifted_exp(math_t *m, real_t x, int shift) {
-  x = clamp(m, x, 1000);
-  real_t whole = ir_unary(m->b, OP_ROUNDEVEN, times(m, x, M_LOG2E));
-  real_t rest = fused(m, whole, number(m, -LN2_LOW), fused(m, whole, number(m, -M_LN2), x));
-  return scaled(m, plus(m, expm1_near_zero(m, rest), 1), plus(m, whole, shift));
+f64_parts_t f64_split(math_t *m, real_t x) {
+  ir_builder_t *b = m->b;
+  if (m->is_single) {
+    MlirValue bits = ir_as_int(b, x);
+    MlirValue mantissa = ir_binary_int(b, OP_ANDI, bits, (INT64_C(1) << MANTISSA_BITS) - 1);
+    real_t exponent = exponent_of(m, bits, BIAS - 1);
+    return (f64_parts_t){from_bits(m, ir_or(b, mantissa, ir_as_int(b, number(m, 0.5)))), exponent};
+  }
+  MlirValue parts =
+      llvm_intrinsic(b, "llvm.frexp", IR_VALUES(x), llvm_pair_type(b, m->type, ir_int_type(b, 32)));
+  real_t fraction = llvm_member(b, parts, 0);
+  return (f64_parts_t){fraction, widened(m, llvm_member(b, parts, 1))};
 }
 
-static real_t exp_of(math_t *m, real_t x) { return shifted_exp(m, x, 0); }
+// e^x 2^shift
+static real_t shifted_exp(math_t *m, real_t x, int shift) {
+  x = clamp(m, x, m->is_single ? 700 : 1000);
+  real_t whole = ir_unary(m->b, OP_ROUNDEVEN, times(m, x, M_LOG2E));
+  real_t rest = fused(m, whole, number(m, -LN2_LOW), fused(m, whole, number(m, -M_LN2), x));
+  return f64_scaled(m, plus(m, expm1_near_zero(m, rest), 1), plus(m, whole, shift));
+}
 
-static real_t exp2_of(math_t *m, real_t x) {
-  x = clamp(m, x, 2000);
+real_t f64_exp(math_t *m, real_t x) { return shifted_exp(m, x, 0); }
+
+real_t f64_exp2(math_t *m, real_t x) {
+  x = clamp(m, x, m->is_single ? 1000 : 2000);
   real_t whole = ir_unary(m->b, OP_ROUNDEVEN, x);
-  return scaled(m, plus(m, expm1_near_zero(m, times(m, ir_sub(m->b, x, whole), M_LN2)), 1), whole);
+  return f64_scaled(m, plus(m, expm1_near_zero(m, times(m, sub(m, x, whole), M_LN2)), 1), whole);
 }
 
 static real_t expm1_of(math_t *m, real_t x) {
-  return where(m, size_of(m, x), IR_F_OLT, 0.4, expm1_near_zero(m, x), plus(m, exp_of(m, x), -1));
+  return where(m, size_of(m, x), IR_F_OLT, 0.4, expm1_near_zero(m, x), plus(m, f64_exp(m, x), -1));
 }
 
 // exponent_weight e + mantissa_weight ln f, where x = 2^e f and f is near 1.
 static real_t logarithm(math_t *m, real_t x, double exponent_weight, double mantissa_weight) {
-  MlirValue parts = llvm_intrinsic(m->b, "llvm.frexp", IR_VALUES(x),
-                                   llvm_pair_type(m->b, ir_type(x), ir_int_type(m->b, 32)));
-  real_t f = llvm_member(m->b, parts, 0);
-  real_t e = ir_cast(m->b, OP_SITOFP, llvm_member(m->b, parts, 1), ir_type(x));
-  e = where(m, f, IR_F_OLT, M_SQRT1_2, plus(m, e, -1), e);
+  f64_parts_t parts = f64_split(m, x);
+  real_t f = parts.fraction;
+  real_t e = where(m, f, IR_F_OLT, M_SQRT1_2, plus(m, parts.exponent, -1), parts.exponent);
   f = where(m, f, IR_F_OLT, M_SQRT1_2, add(m, f, f), f);
   real_t s = over(m, plus(m, f, -1), plus(m, f, 1));
   real_t y = mul(m, times(m, s, 2 * mantissa_weight),
                  series(m, mul(m, s, s), m->is_single ? 8 : 11, atanh_ratio));
   y = where(m, x, IR_F_OEQ, INFINITY, x, fused(m, e, number(m, exponent_weight), y));
   y = where(m, x, IR_F_OEQ, 0, number(m, -INFINITY), y);
-  return where(m, x, IR_F_OLT, 0, number(m, NAN), y);
+  return where(m, x, IR_F_ULT, 0, number(m, NAN), y);
 }
 
-static real_t log_of(math_t *m, real_t x) { return logarithm(m, x, M_LN2, 1); }
+real_t f64_log(math_t *m, real_t x) { return logarithm(m, x, M_LN2, 1); }
 static real_t log2_of(math_t *m, real_t x) { return logarithm(m, x, 1, M_LOG2E); }
 static real_t log10_of(math_t *m, real_t x) { return logarithm(m, x, M_LN2 * M_LOG10E, M_LOG10E); }
 
 // The quotient undoes the rounding of 1 + x.
 static real_t log1p_of(math_t *m, real_t x) {
   real_t sum = plus(m, x, 1);
-  real_t y = mul(m, log_of(m, sum), over(m, x, plus(m, sum, -1)));
+  real_t y = mul(m, f64_log(m, sum), over(m, x, plus(m, sum, -1)));
   return where(m, sum, IR_F_OEQ, 1, x, where(m, x, IR_F_OEQ, INFINITY, x, y));
 }
 
-static real_t pow_of(math_t *m, real_t x, real_t y) {
+// 2^(y log2 x) for an f32 x that is not negative. pow is common, so this has the fewest terms that
+// f32 needs, and looks for special numbers only once.
+static MlirValue single_power(math_t *m, MlirValue x, MlirValue y) {
+  static const int64_t SQRT_HALF_BITS = 0x3fe6a09e667f3bcd;
+  static const double ANCHOR = 0x1.8p52 + BIAS;  // Adding it leaves an exponent in the low bits.
   ir_builder_t *b = m->b;
-  real_t size = size_of(m, x);
-  real_t power = where(m, size, IR_F_OEQ, 1, size, exp2_of(m, mul(m, y, log2_of(m, size))));
-  real_t half = times(m, y, 0.5);
+  // x = 2^e f with f near 1, as the exponent of x sqrt 2 is e.
+  MlirValue bits = ir_as_int(b, widened(m, x));
+  bits = ir_add_int(b, bits, ((int64_t)BIAS << MANTISSA_BITS) - SQRT_HALF_BITS);
+  MlirValue mantissa = ir_binary_int(b, OP_ANDI, bits, (INT64_C(1) << MANTISSA_BITS) - 1);
+  real_t f = from_bits(m, ir_add_int(b, mantissa, SQRT_HALF_BITS));
+  real_t e = exponent_of(m, bits, BIAS);
+  real_t s = over(m, plus(m, f, -1), plus(m, f, 1));
+  real_t log2_x = fused(m, times(m, s, 2 * M_LOG2E), series(m, mul(m, s, s), 6, atanh_ratio), e);
+
+  real_t t = clamp(m, mul(m, widened(m, y), log2_x), 200);
+  real_t anchored = plus(m, t, ANCHOR);
+  real_t power = series(m, sub(m, t, plus(m, anchored, -ANCHOR)), 8, exp2_ratio);
+  power = mul(m, power, power_of_two(m, anchored));
+
+  MlirValue inverse = over(m, ir_float_like(b, x, 1), x);
+  MlirValue of_extreme = where(m, y, IR_F_OLT, 0, inverse, x);
+  of_extreme = where(m, y, IR_F_UNO, 0, ir_float_like(b, x, NAN), of_extreme);
+  MlirValue is_extreme = ir_cmpf(b, IR_F_UEQ, x, ir_float_like(b, x, 0));
+  is_extreme = ir_or(b, is_extreme, ir_cmpf(b, IR_F_OEQ, x, ir_float_like(b, x, INFINITY)));
+  return ir_select(b, is_extreme, of_extreme, ir_convert(b, power, ir_f32_type(b)));
+}
+
+// Signs and special cases are settled in the operands' own type, which fills fewer registers.
+static MlirValue pow_of(math_t *m, MlirValue x, MlirValue y) {
+  ir_builder_t *b = m->b;
+  if (ir_is_int(ir_type(y))) y = widened(m, y);
+  MlirValue one = ir_float_like(b, x, 1);
+  MlirValue size = size_of(m, x);
+  MlirValue power =
+      m->is_single ? single_power(m, size, y) : f64_exp2(m, mul(m, y, log2_of(m, size)));
+  power = where(m, size, IR_F_OEQ, 1, one, power);
+  MlirValue half = times(m, y, 0.5);
   MlirValue is_whole = ir_cmpf(b, IR_F_OEQ, y, ir_unary(b, OP_TRUNC, y));
   MlirValue is_odd = ir_and(b, is_whole, ir_cmpf(b, IR_F_ONE, half, ir_unary(b, OP_TRUNC, half)));
   power = ir_select(b, is_odd, signed_as(m, power, x), power);
-  real_t of_negative =
-      where(m, size, IR_F_OEQ, INFINITY, power, ir_select(b, is_whole, power, number(m, NAN)));
-  return where(m, y, IR_F_OEQ, 0, number(m, 1), where(m, x, IR_F_OLT, 0, of_negative, power));
+  MlirValue of_finite = ir_select(b, is_whole, power, ir_float_like(b, x, NAN));
+  MlirValue of_negative = where(m, size, IR_F_OEQ, INFINITY, power, of_finite);
+  return where(m, y, IR_F_OEQ, 0, one, where(m, x, IR_F_OLT, 0, of_negative, power));
 }
 
-// One Newton step repairs what the logarithm loses.
+// One Newton step repairs what the logarithm loses, which is too little to show in f32.
 static real_t cbrt_of(math_t *m, real_t x) {
-  real_t y = signed_as(m, exp2_of(m, times(m, log2_of(m, size_of(m, x)), 1.0 / 3)), x);
-  real_t better = fused(m, ir_sub(m->b, over(m, x, mul(m, y, y)), y), number(m, 1.0 / 3), y);
+  real_t y = signed_as(m, f64_exp2(m, times(m, log2_of(m, size_of(m, x)), 1.0 / 3)), x);
+  if (m->is_single) return y;
+  real_t better = fused(m, sub(m, over(m, x, mul(m, y, y)), y), number(m, 1.0 / 3), y);
   return where(m, better, IR_F_UNO, 0, y, better);
 }
 
@@ -153,7 +188,8 @@ static real_t tanh_of(math_t *m, real_t x) {
 
 // ln(1 + x), or ln 2y where y is so large that x may have overflowed.
 static real_t area(math_t *m, real_t x, real_t y) {
-  return where(m, y, IR_F_OGT, 1e9, plus(m, log_of(m, y), M_LN2), log1p_of(m, x));
+  real_t ln = log1p_of(m, where(m, y, IR_F_OGT, 1e9, plus(m, y, -1), x));
+  return where(m, y, IR_F_OGT, 1e9, plus(m, ln, M_LN2), ln);
 }
 
 static real_t asinh_of(math_t *m, real_t x) {
@@ -170,14 +206,13 @@ static real_t acosh_of(math_t *m, real_t x) {
 
 static real_t atanh_of(math_t *m, real_t x) {
   real_t size = size_of(m, x);
-  real_t ratio = over(m, times(m, size, 2), ir_sub(m->b, number(m, 1), size));
+  real_t ratio = over(m, times(m, size, 2), sub(m, number(m, 1), size));
   return signed_as(m, times(m, log1p_of(m, ratio), 0.5), x);
 }
 
 // Circular functions.
 
-// sin(x + quarters pi/2). Past 2^48, three doubles of pi no longer give the angle, so it is NaN.
-static real_t turned_sin(math_t *m, real_t x, int quarters) {
+real_t f64_turned_sin(math_t *m, real_t x, int quarters) {
   static const double half_pi[] = {M_PI_2, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110};
   ir_builder_t *b = m->b;
   x = where(m, size_of(m, x), IR_F_OLT, 0x1p48, x, number(m, NAN));
@@ -198,8 +233,8 @@ static real_t turned_sin(math_t *m, real_t x, int quarters) {
   return ir_select(b, is_first_half, y, ir_unary(b, OP_NEGF, y));
 }
 
-static real_t sin_of(math_t *m, real_t x) { return turned_sin(m, x, 0); }
-static real_t cos_of(math_t *m, real_t x) { return turned_sin(m, x, 1); }
+static real_t sin_of(math_t *m, real_t x) { return f64_turned_sin(m, x, 0); }
+static real_t cos_of(math_t *m, real_t x) { return f64_turned_sin(m, x, 1); }
 static real_t tan_of(math_t *m, real_t x) {
   real_t sine = sin_of(m, x);
   return over(m, sine, cos_of(m, x));
@@ -219,9 +254,9 @@ static real_t atan2_of(math_t *m, real_t y, real_t x) {
   real_t angle = mul(
       m, slope, series(m, times(m, mul(m, slope, slope), -1), m->is_single ? 11 : 22, atanh_ratio));
   angle = ir_select(b, is_far, plus(m, angle, M_PI_4), angle);
-  angle = ir_select(b, is_steep, ir_sub(b, number(m, M_PI_2), angle), angle);
-  angle = where(m, signed_as(m, number(m, 1), x), IR_F_OLT, 0, ir_sub(b, number(m, M_PI), angle),
-                angle);
+  angle = ir_select(b, is_steep, sub(m, number(m, M_PI_2), angle), angle);
+  angle =
+      where(m, signed_as(m, number(m, 1), x), IR_F_OLT, 0, sub(m, number(m, M_PI), angle), angle);
   return signed_as(m, angle, y);
 }
 
@@ -238,7 +273,7 @@ static real_t erf_of(math_t *m, real_t x) {
   double limit = m->is_single ? 4 : 6;  // From here on the result rounds to 1.
   real_t square = mul(m, x, x);
   real_t sum = series(m, square, m->is_single ? 46 : MAX_TERMS, erf_ratio);
-  real_t y = mul(m, mul(m, times(m, x, M_2_SQRTPI), sum), exp_of(m, times(m, square, -1)));
+  real_t y = mul(m, mul(m, times(m, x, M_2_SQRTPI), sum), f64_exp(m, times(m, square, -1)));
   return where(m, size_of(m, x), IR_F_OGE, limit, signed_as(m, number(m, 1), x), clamp(m, y, 1));
 }
 
@@ -247,24 +282,23 @@ static const struct {
   real_t (*unary)(math_t *m, real_t x);
   real_t (*binary)(math_t *m, real_t x, real_t y);
 } functions[] = {
-    {OP_EXP, exp_of},     {OP_EXP2, exp2_of},      {OP_EXPM1, expm1_of},       {OP_LOG, log_of},
-    {OP_LOG2, log2_of},   {OP_LOG10, log10_of},    {OP_LOG1P, log1p_of},       {OP_CBRT, cbrt_of},
-    {OP_SINH, sinh_of},   {OP_COSH, cosh_of},      {OP_TANH, tanh_of},         {OP_ASINH, asinh_of},
-    {OP_ACOSH, acosh_of}, {OP_ATANH, atanh_of},    {OP_SIN, sin_of},           {OP_COS, cos_of},
-    {OP_TAN, tan_of},     {OP_ASIN, asin_of},      {OP_ACOS, acos_of},         {OP_ATAN, atan_of},
-    {OP_ERF, erf_of},     {OP_POWF, NULL, pow_of}, {OP_ATAN2, NULL, atan2_of},
+    {OP_EXP, f64_exp},    {OP_EXP2, f64_exp2},        {OP_EXPM1, expm1_of}, {OP_LOG, f64_log},
+    {OP_LOG2, log2_of},   {OP_LOG10, log10_of},       {OP_LOG1P, log1p_of}, {OP_CBRT, cbrt_of},
+    {OP_SINH, sinh_of},   {OP_COSH, cosh_of},         {OP_TANH, tanh_of},   {OP_ASINH, asinh_of},
+    {OP_ACOSH, acosh_of}, {OP_ATANH, atanh_of},       {OP_SIN, sin_of},     {OP_COS, cos_of},
+    {OP_TAN, tan_of},     {OP_ASIN, asin_of},         {OP_ACOS, acos_of},   {OP_ATAN, atan_of},
+    {OP_ERF, erf_of},     {OP_ATAN2, NULL, atan2_of},
 };
 
 MlirValue formula_in_f64(ir_builder_t *b, MlirOperation op, ir_values_t operands) {
-  MlirType type = ir_type(operands.at[0]);
-  MlirType wide = mlirF64TypeGet(b->context);
-  math_t m = {b, ir_bits(type) == 32};
+  math_t m = math_for(b, operands.at[0]);
+  if (IR_IS_ANY(op, OP_POWF, OP_FPOWI)) return pow_of(&m, operands.at[0], operands.at[1]);
   for (int i = 0; i < COUNT_OF(functions); ++i) {
     if (!ir_is(op, functions[i].kind)) continue;
-    real_t x = ir_convert(b, operands.at[0], wide);
+    real_t x = widened(&m, operands.at[0]);
     real_t y = functions[i].unary ? functions[i].unary(&m, x)
-                                  : functions[i].binary(&m, x, ir_convert(b, operands.at[1], wide));
-    return ir_convert(b, y, type);
+                                  : functions[i].binary(&m, x, widened(&m, operands.at[1]));
+    return ir_convert(b, y, ir_element(ir_type(operands.at[0])));
   }
   return IR_NO_VALUE;
 }

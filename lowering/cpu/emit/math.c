@@ -1,5 +1,5 @@
 // Math functions. Left alone, LLVM would call a library that kernels are not linked against, one
-// lane at a time. The common ones are inlined, and the rest go through the host's table.
+// lane at a time. Those of f32 become vector arithmetic, and the rest go through the host's table.
 #include <string.h>
 
 #include "lowering/cpu/emit/emitter.h"
@@ -12,10 +12,23 @@ static MlirValue scale_avx512(ir_builder_t *b, MlirValue x, MlirValue n) {
                         IR_VALUES(x, n, x, all_lanes, ir_i32(b, CURRENT_ROUNDING)), ir_type(x));
 }
 
+// td.libm may mix types. A second operand may be an integer, as is the result of ilogb.
+static bool is_function_of_f32(MlirOperation op, ir_values_t operands, MlirType result) {
+  MlirType last = ir_element(ir_type(operands.at[operands.count - 1]));
+  return mlirTypeIsAF32(ir_element(ir_type(operands.at[0]))) && !mlirTypeIsAF64(last) &&
+         (mlirTypeIsAF32(result) || formula_is_named(op, "ilogb"));
+}
+
+// Null if this CPU can run no formula for `op`.
 static MlirValue inline_function(emitter_t *e, MlirOperation op, ir_values_t operands) {
+  bool runs_all = e->machine.has_fma && e->machine.has_rounding;
+  if (!runs_all && IR_IS_ANY(op, OP_SIN, OP_COS)) return IR_NO_VALUE;
   bool is_full_vector = ir_element_count(ir_type(operands.at[0])) == e->machine.lanes;
-  return formula_in_f32(e->b, op, operands,
-                        e->machine.has_avx512 && is_full_vector ? scale_avx512 : NULL);
+  MlirValue y = formula_in_f32(e->b, op, operands,
+                               e->machine.has_avx512 && is_full_vector ? scale_avx512 : NULL);
+  if (!IR_EXISTS(y) && runs_all) y = formula_in_f64(e->b, op, operands);
+  if (!IR_EXISTS(y) && runs_all) y = formula_special(e->b, op, operands);
+  return y;
 }
 
 // Calls the host's function at `offset`, which has `arity` parameters, all of type `wide`.
@@ -60,6 +73,21 @@ static MlirValue call_libm(emitter_t *e, MlirOperation op, ir_values_t operands,
   return ir_zero(e->b, register_type(e, result, (int)ir_element_count(ir_type(operands.at[0]))));
 }
 
+// Replaces the lanes of `inlined` that are out of its formula's range, in a branch that is hardly
+// ever taken. The others are kept, so that no result depends on its neighbours.
+static MlirValue with_fallback(emitter_t *e, MlirOperation op, ir_values_t operands,
+                               MlirValue inlined) {
+  ir_builder_t *b = e->b;
+  MlirValue is_outside = formula_is_out_of_range(b, op, operands);
+  if (!IR_EXISTS(is_outside)) return inlined;
+  MlirValue any = llvm_any(b, is_outside);
+  MlirOperation branch = ir_if_begin(
+      b, llvm_intrinsic(b, "llvm.expect", IR_VALUES(any, ir_bool(b, false)), ir_type(any)));
+  MlirValue called = call_libm(e, op, operands, ir_element(ir_type(inlined)));
+  ir_else(b, &branch, IR_VALUES(ir_select(b, is_outside, called, inlined)));
+  return ir_if_end(b, branch, IR_VALUES(inlined)).at[0];
+}
+
 static bool is_an_instruction(const cpu_machine_t *machine, MlirOperation op) {
   if (ir_is(op, OP_FMA)) return machine->has_fma;
   if (IR_IS_ANY(op, OP_FLOOR, OP_CEIL, OP_TRUNC, OP_ROUND, OP_ROUNDEVEN))
@@ -77,6 +105,8 @@ MlirValue emit_math(emitter_t *e, MlirOperation op, ir_values_t operands) {
     return call_for_each_lane(e,
                               is_f32 ? offsetof(td_abi_host_t, fmaf) : offsetof(td_abi_host_t, fma),
                               result, 3, operands, result);
-  MlirValue inlined = is_f32 ? inline_function(e, op, operands) : IR_NO_VALUE;
-  return IR_EXISTS(inlined) ? inlined : call_libm(e, op, operands, result);
+  MlirValue inlined =
+      is_function_of_f32(op, operands, result) ? inline_function(e, op, operands) : IR_NO_VALUE;
+  return IR_EXISTS(inlined) ? with_fallback(e, op, operands, inlined)
+                            : call_libm(e, op, operands, result);
 }

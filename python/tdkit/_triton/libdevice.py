@@ -84,14 +84,21 @@ def _erfcx(operand: Any, _semantic: Any) -> Any:
         return _real(symbol)(*args, _semantic=_semantic)
 
     given = _semantic.to_tensor(operand)
+    # exp and erfc of f32 are vector code, so only the arithmetic around them is widened.
+    working, far = (tl.float64, 25.0) if given.dtype == tl.float64 else (tl.float32, 9.0)
     x = _semantic.cast(given, tl.float64)
+    overflowed = _as(-27.0, tl.float64, _semantic)
+    x = _semantic.where(_semantic.less_than(x, overflowed), overflowed, x)
     square = call("fmul", x, x)
-    product = call("fmul", call("exp", square), call("erfc", x))
+    rounded = _semantic.cast(square, working)
+    product = call("fadd", call("fsub", square, rounded), 1.0)  # exp of what the rounding lost.
+    product = call("fmul", product, call("exp", rounded))
+    product = call("fmul", product, call("erfc", _semantic.cast(given, working)))
     ratio, series = call("fdiv", -0.5, square), 1.0
-    for odd in range(13, 0, -2):  # Enough terms for f64, from 25 on.
+    for odd in range(13, 0, -2):  # Enough terms from `far` on.
         series = call("fma", call("fmul", ratio, odd), series, 1.0)
     series = call("fdiv", call("fdiv", series, math.sqrt(math.pi)), x)
-    is_large = _semantic.greater_than(x, _as(25.0, tl.float64, _semantic))
+    is_large = _semantic.greater_than(x, _as(far, tl.float64, _semantic))
     return _semantic.cast(_semantic.where(is_large, series, product), given.dtype)
 
 

@@ -191,6 +191,38 @@ def test_libdevice(dtype, rtol):
     torch.testing.assert_close(out, torch.stack(expected).to(dtype), rtol=rtol, atol=0)
 
 
+@pytest.mark.parametrize(
+    ("name", "exact"),
+    [
+        ("erfcx", torch.special.erfcx),
+        ("rcbrt", lambda x: x.sign() * x.abs() ** (-1 / 3)),
+        ("rhypot", lambda x: (x * x + 9).rsqrt()),
+        ("cube", lambda x: x**3),
+    ],
+)
+def test_composed_functions_are_vector_code_within_3_ulp(name, exact):
+    @triton.jit
+    def kernel(at, NAME: tl.constexpr):
+        at += tl.program_id(0) * 256 + tl.arange(0, 256)
+        x = tl.load(at)
+        if NAME == "erfcx":
+            x = libdevice.erfcx(x)
+        elif NAME == "rcbrt":
+            x = libdevice.rcbrt(x)
+        elif NAME == "rhypot":
+            x = libdevice.rhypot(x, 3.0)
+        else:
+            x = libdevice.pow(x, 3)
+        tl.store(at, x)
+
+    x = torch.cat([torch.linspace(-9.3, 12, 2**17), torch.logspace(-9, 9, 2**12)])
+    want = exact(x.double())
+    source = kernel[(len(x) // 256,)](x, name).asm["ttir"]
+    size = want.float().abs()
+    assert ((x - want).abs() / (size.nextafter(2 * size) - size)).max() <= 3
+    assert "call double %" not in tdkit.compile(source, settings=["cpu=avx2"], stage="llvm").text
+
+
 def test_a_libdevice_function_that_we_lack_is_named():
     @triton.jit
     def kernel(x):

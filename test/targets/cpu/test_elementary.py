@@ -1,5 +1,6 @@
 """The inline functions and float conversions, against NumPy, on each instruction set."""
 
+import functions
 import numpy as np
 import pytest
 from instruction_sets import each_instruction_set
@@ -32,6 +33,42 @@ def test_function_is_within_3_ulp(machine, name):
     np.testing.assert_array_equal(got[~finite], rounded[~finite])
     ulps = np.abs(got - exact)[finite] / np.spacing(np.abs(rounded[finite]))
     assert ulps.max() <= 3
+
+
+@each_instruction_set
+def test_every_function_is_within_its_bound(settings):
+    for name in functions.FUNCTIONS:
+        functions.check_function(name, settings=settings)
+
+
+@pytest.mark.parametrize("level", ["avx2", "avx512", "neon"])
+def test_only_huge_arguments_go_to_libm(level):
+    def code(op):
+        source = functions.KERNEL.format(op=op, real="f32", block=256)
+        return Machine().compile(source, f"cpu={level}", stage="llvm").text
+
+    calling = {name for name, op in functions.FUNCTIONS.items() if "call double %" in code(op)}
+    assert calling == {"sin", "cos", "tan", "j0", "j1", "y0", "y1", "fmod", "remainder"}
+
+
+def test_every_function_of_a_single_number():
+    for name in functions.FUNCTIONS:
+        functions.check_function(name, block=1)
+
+
+@pytest.mark.parametrize("name", ["sin", "cos"])
+def test_a_result_does_not_depend_on_a_neighbour_that_needs_libm(name):
+    x = np.linspace(-9, 9, 4096, dtype=np.float32)
+    alone = functions.apply(name, x, x)
+    x[::2] = 1e30
+    np.testing.assert_array_equal(functions.apply(name, x, x)[1::2], alone[1::2])
+
+
+@pytest.mark.parametrize(("name", "peak"), [("sin", np.pi / 2), ("cos", 0), ("erf", 4)])
+def test_a_function_reaches_1_and_stays_within_it(name, peak):
+    x = (peak + np.linspace(-0.002, 0.002, 65537)).astype(np.float32)
+    y = functions.apply(name, x, x)
+    assert y[len(y) // 2] == y.max() == 1
 
 
 @each_instruction_set

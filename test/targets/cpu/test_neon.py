@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from dots import check_dot
+from functions import FUNCTIONS, check_function
 
 import tdkit
 from harness.paths import ROOT
@@ -56,6 +57,11 @@ def test_prefill(emulated):
         got = prefill.run(emulated, "descriptor", q, k, v, starts)
         for ours, exact in zip(got, prefill.reference(q, k, v, starts)):
             np.testing.assert_allclose(ours, exact, rtol=tolerance, atol=tolerance)
+
+
+def test_every_function_is_within_its_bound(emulated):
+    for name in FUNCTIONS:
+        check_function(name, run=emulated.run)
 
 
 @pytest.mark.parametrize("transposed", [False, True])
