@@ -145,7 +145,8 @@ def Tt_DotOp : Tt_Op<"dot",
 
 def Tt_DotScaledOp : Tt_Op<"dot_scaled",
     (ins AnyType:$a, AnyType:$b, AnyType:$acc, Optional<AnyType>:$a_scale,
-         Optional<AnyType>:$b_scale, Tt_ScaledType:$a_elem_type, Tt_ScaledType:$b_elem_type),
+         Optional<AnyType>:$b_scale, Tt_ScaledType:$a_elem_type, Tt_ScaledType:$b_elem_type,
+         OptionalAttr<BoolAttr>:$lhs_k_pack, OptionalAttr<BoolAttr>:$rhs_k_pack),
     (outs AnyType:$result), [{
       $a (`scale` $a_scale^)? `,` $b (`scale` $b_scale^)? `,` $acc
       `lhs` `=` $a_elem_type `rhs` `=` $b_elem_type attr-dict

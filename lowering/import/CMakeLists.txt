@@ -1,3 +1,3 @@
 target_sources(tdkit_lowering PRIVATE
-  block_pointers.c check.c check_size.c elementwise.c extern_functions.c flatten.c import.c inline.c loops.c memory.c
-  pipeline.c shapes.c structure.c tensors.c widen.c)
+  block_pointers.c check.c check_size.c dot_scaled.c elementwise.c extern_functions.c flatten.c import.c
+  inline.c loops.c memory.c pipeline.c shapes.c structure.c tensors.c widen.c)

@@ -71,7 +71,6 @@ static bool is_atomic_on_booleans(MlirOperation op) {
 static const char *op_fault(MlirOperation op) {
   if (is_atomic_on_booleans(op)) return "atomics work on i8 and wider";
   if (ir_is(op, OP_TT_ELEMENTWISE_INLINE_ASM)) return "inline assembly is for one GPU alone";
-  if (ir_is(op, OP_TT_DOT_SCALED)) return "scale the operands and use a plain dot";
   if (ir_has_attr(op, "unsignedCmp")) return "loop bounds are compared as signed";
   MlirAttribute value = ir_is(op, OP_CONSTANT) ? ir_attr(op, "value") : mlirAttributeGetNull();
   if (IR_EXISTS(value) && mlirAttributeIsAElements(value) && !mlirAttributeIsADenseElements(value))

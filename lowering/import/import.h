@@ -55,6 +55,7 @@ static inline MlirAttribute import_flag(MlirOperation op, const char *name) {
 MlirValue import_padding(ir_builder_t *b, MlirOperation op, MlirType element);
 
 bool import_extern_function(import_t *import, MlirOperation op);
+bool import_dot_scaled(import_t *import, MlirOperation op);
 
 // Makes a new scf.for count down if its step turns out to be negative.
 void import_orient_loop(arena_t *arena, MlirOperation loop);

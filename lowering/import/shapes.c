@@ -91,6 +91,7 @@ const import_rule_t import_shape_rules[] = {
     {OP_TT_DOT, .to = OP_TD_DOT},
     {OP_TT_REDUCE_RETURN, .to = OP_TD_YIELD},
     {OP_TT_SCAN_RETURN, .to = OP_TD_YIELD},
+    {OP_TT_DOT_SCALED, import_dot_scaled},
     {OP_TT_MAKE_RANGE, convert_range},
     {OP_TT_TRANS, .to = OP_TD_TRANSPOSE, "order"},
     {OP_TT_CAT, convert_cat},

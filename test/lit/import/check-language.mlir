@@ -17,17 +17,6 @@ tt.func @assembly(%x: f32) {
 
 // -----
 
-tt.func @scaled_dot() {
-  %a = arith.constant dense<0> : tensor<32x32xi8>
-  %scale = arith.constant dense<0> : tensor<32x1xi8>
-  %acc = arith.constant dense<0.0> : tensor<32x32xf32>
-  // expected-error @+1 {{unsupported op 'tt.dot_scaled'}}
-  %d = tt.dot_scaled %a scale %scale, %a, %acc lhs = e4m3 rhs = e5m2 {fastMath = false} : tensor<32x32xi8>, tensor<32x1xi8> * tensor<32x32xi8> -> tensor<32x32xf32>
-  tt.return
-}
-
-// -----
-
 func.func @foreign_op(%x: i32) {
   // expected-error @+1 {{unsupported op 'llvm.add': it is no part of the kernel language}}
   %y = llvm.add %x, %x : i32

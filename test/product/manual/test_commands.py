@@ -41,7 +41,12 @@ RULES = [
     Rule(r".venv/bin/pytest ", " passed", (SLOW,)),
     Rule(r".*python -m harness.differential .*--count \d\b", " 0 failed"),
     Rule(r".*python -m harness.differential ", " 0 failed", (SLOW,)),
-    Rule(r'cd "\$TRITON', r"1 skipped tdkit: dot_scaled", (SLOW,), needs="triton_checkout"),
+    Rule(
+        r'cd "\$TRITON',
+        r"1 skipped tdkit: expects a limit on warps",
+        (SLOW,),
+        needs="triton_checkout",
+    ),
     Rule(r"source /usr/local/Ascend/", left_out="it is part of the vendor's toolkit"),
     Rule(
         r"python bench/amd/on_device.py",
@@ -107,7 +112,7 @@ def test_launch(request):
     seven[(1,)](out)
     assert out == 7 and triton.__version__.startswith("3.6")
 
-def test_scaled_dot():
+def test_num_warps_pow2():
     assert False
 """
 

@@ -15,7 +15,6 @@ import tdkit
 
 # For each reason, a pattern for the names of the cases that it leaves out.
 EXCLUSIONS = {
-    "dot_scaled": r"test_(scaled_dot|mxfp8_mxfp4_matmul_tma)\b",
     "NVIDIA's private fp8 format, made with inline assembly": (
         r"float8e4b15|test_abs_fp8\[in_dtype0\]"
     ),
