@@ -33,6 +33,13 @@ def cases(name: str, dtype: torch.dtype, dynamic: bool) -> Iterator[Case]:
             return lambda: torch.autograd.grad(function(*inputs), leaves, upstream)
         return lambda: function(*inputs)
 
+    def exact() -> Any:
+        """Eager PyTorch sums some bf16 gradients in bf16, so it is no reference."""
+        wide = [x.double() if x.is_floating_point() else x for x in inputs]
+        if leaves:
+            return torch.autograd.grad(graph(*wide), leaves, upstream.double())
+        return graph(*wide)
+
     def compiled(options: dict[str, object]) -> Call:
         return caller(torch.compile(graph, dynamic=dynamic, options=options))
 
@@ -42,7 +49,7 @@ def cases(name: str, dtype: torch.dtype, dynamic: bool) -> Iterator[Case]:
         {"C++": compiled({"cpu_backend": "cpp"})},
         tolerance=5e-2 if dtype == torch.bfloat16 else 1e-4,
         distance=worst_element,
-        expected=caller(graph),
+        expected=exact,
         bystanders={"eager": caller(graph)},
     )
 

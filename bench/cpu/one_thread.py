@@ -11,6 +11,7 @@ from method import OURS
 from suite import Call, Case
 
 SAMPLE_SECONDS = 3e-3
+PEER_TOLERANCE = 0.25  # A peer need not be precise, but must compute the same thing.
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # From <malloc.h>.
 
 
@@ -27,7 +28,8 @@ class Timing:
     peers: list[str] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)
     first_call_seconds: dict[str, float] = field(default_factory=dict)
-    compile_seconds: list[float] = field(default_factory=list)
+    compile_seconds: dict[str, float] = field(default_factory=dict)
+    """For each kernel that no earlier case compiled, by its number and name."""
 
     @property
     def fastest_peer(self) -> str:
@@ -70,10 +72,12 @@ def check_and_time(case: Case, timing: Timing, rounds: int, alone: bool) -> None
         began = time.perf_counter()
         got = case.answer(call)
         timing.first_call_seconds[name] = time.perf_counter() - began
+        error = case.error(got, wanted)
         if name == OURS:
-            timing.error = case.error(got, wanted)
-            if not timing.error <= case.tolerance:
-                raise ArithmeticError(f"wrong by {timing.error:.2g}, over {case.tolerance:g}")
+            timing.error = error
+        tolerance = case.tolerance if name == OURS else PEER_TOLERANCE
+        if (name == OURS or case.peers_agree) and not error <= tolerance:
+            raise ArithmeticError(f"{name} is wrong by {error:.2g}, over {tolerance:g}")
     samples = [[mean_seconds(case, call) for call in calls.values()] for _ in range(rounds)]
     timing.seconds = dict(zip(calls, map(min, zip(*samples))))
     timing.peers = [name for name in case.peers if name in calls]

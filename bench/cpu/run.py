@@ -13,6 +13,7 @@ from pathlib import Path
 import costs
 import inductor_suite
 import library_races
+import liger_suite
 import patterns
 import prefill_races
 import report
@@ -20,6 +21,7 @@ import suite_report
 import suite_run
 import torch
 import triton_races
+import vllm_suite
 from method import BUILD, CPUS, Outcome, Race, measure
 
 RACES: dict[str, tuple[str, Callable[[], Iterator[Race]]]] = {
@@ -47,6 +49,8 @@ SUITES = {
     "inductor": inductor_suite.F32,
     "inductor-bf16": inductor_suite.BF16,
     "inductor-dynamic": inductor_suite.DYNAMIC,
+    "liger": liger_suite.SUITE,
+    "vllm": vllm_suite.SUITE,
 }
 
 
@@ -59,7 +63,7 @@ def describe_machine() -> str:
 
 
 def describe_peers() -> str:
-    packages = ("torch", "onnxruntime", "openvino", "numpy", "triton")
+    packages = ("torch", "onnxruntime", "openvino", "numpy", "triton", "liger_kernel", "vllm")
     found = (each for name in packages for each in importlib.metadata.distributions(name=name))
     return ", ".join(f"{each.name} {each.version}" for each in found)
 

@@ -30,6 +30,8 @@ class Case:
     distance: Callable[[torch.Tensor, torch.Tensor], torch.Tensor] = relative_norm
     expected: Call | None = None
     """Gives the right answer, where the first peer does not."""
+    peers_agree: bool = True
+    """False where the peers only set the pace, and compute something else."""
     bystanders: dict[str, Call] = field(default_factory=dict)
     """Timed and shown, but not raced."""
     restore: Callable[[], object] = lambda: None

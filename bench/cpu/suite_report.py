@@ -23,7 +23,7 @@ def timing_row(timing: Timing) -> str:
             ", ".join(f"{name} {time}" for name, time in others.items()),
             f"{timing.speedup:.2f}x" if timing.peers else "",
             f"{timing.error:.0e}",
-            f"{max(timing.compile_seconds):.2f}" if timing.compile_seconds else "",
+            ", ".join(f"{seconds:.2f}" for seconds in timing.compile_seconds.values()),
         ]
     )
 
@@ -55,7 +55,7 @@ def summary(suite: Suite, timings: list[Timing]) -> list[str]:
             f"Geometric mean of {len(raced)}: {mean_speedup(raced):.2f}x. "
             f"Least: {least.speedup:.2f}x ({least.group}, {least.name})."
         )
-    if seconds := [each for timing in timings for each in timing.compile_seconds]:
+    if seconds := [each for timing in timings for each in timing.compile_seconds.values()]:
         lines.append(
             f"Cold compile of {len(seconds)} kernels: median {statistics.median(seconds):.2f} s, "
             f"most {max(seconds):.2f} s, {sum(seconds):.1f} s in all."

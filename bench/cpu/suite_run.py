@@ -12,12 +12,14 @@ from suite import Suite
 import tdkit
 
 
-def keep_ir(timing: Timing, kernels: list[Compiled], folder: Path) -> None:
-    """A kernel that several cases share is compiled once, so it is named for the first."""
+def record_kernels(timing: Timing, kernels: list[Compiled], folder: Path) -> None:
+    """Keeps their compile times and IR. A kernel that cases share is listed under the first."""
     folder.mkdir(parents=True, exist_ok=True)
     words = dict.fromkeys([timing.group, re.sub(r"\W+", "_", timing.name).strip("_")])
     for number, kernel in enumerate(kernels):
-        (folder / f"{'.'.join(words)}.{number}.{kernel.name}.ttir").write_text(kernel.ir)
+        label = f"{number}.{kernel.name}"
+        timing.compile_seconds[label] = kernel.seconds
+        (folder / f"{'.'.join(words)}.{label}.ttir").write_text(kernel.ir)
 
 
 def timings(
@@ -30,7 +32,6 @@ def timings(
             for case in suite.groups[group]():
                 if any(text in case.name for text in texts):
                     timing = measure(group, case, rounds, alone)
-                    timing.compile_seconds = [kernel.seconds for kernel in log]
-                    keep_ir(timing, log, ir_folder)
+                    record_kernels(timing, log, ir_folder)
                     log.clear()
                     yield timing

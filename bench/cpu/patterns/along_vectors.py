@@ -53,7 +53,13 @@ def scans() -> Iterator[Case]:
     yield Case(
         "cumsum i32", sums(counts, True), {"eager": lambda: counts.cumsum(1, dtype=torch.int32)}
     )
-    yield Case("control: f32 without the scan", sums(x, False), peers, expected=carries_only)
+    yield Case(
+        "control: f32 without the scan",
+        sums(x, False),
+        peers,
+        expected=carries_only,
+        peers_agree=False,
+    )
     yield compaction("keep 1 in 16 by cumsum and scatter", 1.53)
     yield compaction("control: keep 1 in 30,000", 4.0)
 
