@@ -1,6 +1,9 @@
 // td-amd-expand-math: spells out the math functions that LLVM would call a library for, as there is
 // none on the device.
 //
+//   %y = math.exp %x : f32          %scaled = arith.mulf %x, <log2(e)>
+//                             =>    %y = <2 to that power, corrected>
+//
 // Needs:    scalars of f32 or f64, as after td-amd-distribute.
 // Promises: every math op that is left is one that LLVM selects; otherwise an error.
 

@@ -1,7 +1,7 @@
 // td-fold-powers: turns a power with a small constant exponent into products, a quotient or a
 // square root, which cost a small part of the general function.
 //
-//   %y = math.powf %x, %minus_two    ->    %r = arith.divf %one, %x
+//   %y = math.powf %x, %minus_two    =>    %r = arith.divf %one, %x
 //                                          %y = arith.mulf %r, %r
 //
 // Needs:    nothing.

@@ -65,6 +65,7 @@ def test_no_internal_mark_changes_the_code(machine, dialect):
     ops = r"(?m)^(.* = (?:arith\.(?!constant)\w+|t[td]\.(?:dot|splat|broadcast)) [^{:\n]*) :"
     marked, count = re.subn(ops, rf"\1 {{{INTERNAL}}} :", plain)
     marked = marked.replace("arith.constant ", f"arith.constant {{{INTERNAL}}} ")
-    assert count > 0 and "cpu.fused" in INTERNAL
+    assert count > 0
+    assert "cpu.fused" in INTERNAL
     stage = "pto" if machine.target == "ascend910b" else "llvm"
     assert machine.compile(marked, stage=stage).text == machine.compile(plain, stage=stage).text

@@ -1,5 +1,9 @@
 // td-amd-distribute: turns the program of a workgroup, on tensors, into that of one thread, on
-// scalars. This file has the kernel's frame and the smallest ops; the emit_*.c files have the rest.
+// scalars. This file has the kernel's frame and the smallest ops; the files beside it have the
+// rest.
+//
+//   %z = arith.addf %x, %y                          %z0 = arith.addf %x0, %y0 : f32
+//        : tensor<512xf32>, on 256 threads    =>    %z1 = arith.addf %x1, %y1 : f32
 //
 // Needs:    layouts, LDS offsets and barriers.
 // Promises: an llvm.func with the kernel ABI, made of llvm, arith, math, vector and scf ops, in

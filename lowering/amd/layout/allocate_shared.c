@@ -2,6 +2,9 @@
 // op alone, but to reuse it at once costs a barrier. So buffers follow one another round a ring, as
 // large as can be had without lowering occupancy, which starts afresh at each loop.
 //
+//   %k = tile.relayout %x          %k = tile.relayout %x {amd.shared = 0}
+//   %v = tile.relayout %y    =>    %v = tile.relayout %y {amd.shared = 16384}
+//
 // Needs:    layouts.
 // Promises: amd.shared on those ops and, with the total, on the function; or an error.
 #include <inttypes.h>

@@ -1,6 +1,10 @@
 // td-amd-assign-layouts: decides which thread holds which element of every tensor. layout_groups.c
 // makes the choices; this writes them down and settles the places where two of them meet.
 //
+//   %k = tile.read ...                 %k = tile.read ... {amd.layout = <wide loads>}
+//   %s = td.dot %q, %k, %zero    =>    %moved = tile.relayout %k {amd.layout = <a factor>}
+//                                      %s = td.dot %q, %moved, %zero {amd.layout = ...}
+//
 // Needs:    td-amd-legalize, and td-amd-plan-accesses for wide accesses.
 // Promises: every tensor has a layout, and fits the register file. Elements change threads only in
 //           tile.relayout, reshape, slice, concat, take, histogram, reduce and scan. Index

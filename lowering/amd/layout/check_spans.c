@@ -1,6 +1,9 @@
 // td-amd-check-spans: a buffer instruction reaches 2 GiB from the start of its block. Where strides
 // are known only at run time, this makes sure that the block fits.
 //
+//   %x = tile.read ... strides [%s, 1]          td.assert <its rows, %s apart, span under 2 GiB>
+//                                         =>    %x = tile.read ... strides [%s, 1]
+//
 // Needs:    td-amd-plan-accesses.
 // Promises: a td.assert fails before any such access would go wrong. It stands outside the loops
 //           that do not change the strides, where it takes the block to be whole.

@@ -2,6 +2,9 @@
 // The hardware starts workgroups in x-major order and deals them to the chiplets in turn, each of
 // which has its own L2.
 //
+//   %x = td.program_id 0          %started = <the place in the order of starting>
+//                           =>    %x = <from %started, by chiplet and by panel>
+//
 // Needs:    nothing.
 // Promises: every program of the grid still runs exactly once.
 #include "lowering/amd/chip.h"

@@ -1,6 +1,9 @@
 // td-amd-plan-accesses: decides how each block access meets its bounds, while the arithmetic behind
 // them is still plain to see.
 //
+//   %x = tile.read ... : tensor<64x128xf16>          %x = tile.read ...
+//                                              =>      {amd.axis = 1, amd.width = 8}
+//
 // Needs:    the middle layer.
 // Promises: an aligned run of amd.width elements along amd.axis is contiguous and needs one check;
 //           where that is only likely, the access is marked amd.unsure. The buffer's own range

@@ -1,5 +1,9 @@
 // td-amd-prefetch: marks the loads of a loop to be issued iterations ahead, for td-pipeline-loops.
 //
+//   scf.for ... {                 scf.for ... {
+//     %k = tile.read ...    =>      %k = tile.read ... {amd.early}
+//     td.dot %q, %k, ...            td.dot %q, %k, ... {td.stage = 1}
+//
 // Needs:    the middle layer.
 // Promises: only innermost loops that write no memory are marked, and only loads whose addresses
 //           do not depend on the tiles that the loop computes.

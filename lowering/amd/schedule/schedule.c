@@ -3,6 +3,10 @@
 // have the same registers. A reduction goes up to its operand. Indices and masks go down to their
 // first use.
 //
+//   %mask = arith.cmpi ...               %s = td.dot ...
+//   %s = td.dot ...                =>    %mask = arith.cmpi ...
+//   arith.select %mask, %s, ...          arith.select %mask, %s, ...
+//
 // Needs:    layouts, and no barriers yet but the kernel's own.
 // Promises: the same results.
 #include "lowering/amd/passes.h"

@@ -2,6 +2,10 @@
 // then tests its few factors, and leaves out the many multiplications if all are exactly 1. They
 // mostly are where a running result is corrected only when some bound on it moves.
 //
+//   %f = td.broadcast %factors          %f = td.broadcast %factors
+//   %a = arith.mulf %acc, %f      =>    %a = arith.mulf %acc, %f {amd.often_one}
+//   td.dot %p, %v, %a                   td.dot %p, %v, %a
+//
 // Needs:    layouts.
 // Promises: the same results, bit for bit. The factors are the second operand of a marked product.
 #include "lowering/amd/layout/layout.h"

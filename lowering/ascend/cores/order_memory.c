@@ -2,6 +2,10 @@
 // to global memory do not happen in program order by themselves. This puts a barrier between any
 // two whose order may matter.
 //
+//   td.scatter %p, %x          td.scatter %p, %x
+//   %y = td.gather %p    =>    td.barrier
+//                              %y = td.gather %p {volatile}
+//
 // Needs:    td-ascend-assign-cores.
 // Promises: between two barriers, accesses may be reordered as far as their operands allow. A
 //           read that may follow a write is marked volatile, since the scalar unit has a cache.

@@ -25,7 +25,8 @@ def read_table(page):
             assert is_leaf or name in allowed, f"{folders} uses {name}, which is not above it"
             reach |= {name, *allowed.get(name, ())}
         for folder in re.findall(r"`(.*?)`", folders):
-            assert folder not in allowed and (ROOT / folder).is_dir(), folder
+            assert folder not in allowed
+            assert (ROOT / folder).is_dir(), folder
             allowed[folder] = {folder, *reach}
     return allowed
 
