@@ -33,7 +33,7 @@ cpu_features_t cpu_features_of_host(void) {
          SUPPORTED(BMI2, "bmi2") | SUPPORTED(AVX2, "avx2") | SUPPORTED(AVX512F, "avx512f") |
          SUPPORTED(AVX512DQ, "avx512dq") | SUPPORTED(AVX512BW, "avx512bw") |
          SUPPORTED(AVX512VL, "avx512vl") | SUPPORTED(AVX512VNNI, "avx512vnni") |
-         SUPPORTED(AVX512BF16, "avx512bf16") |
+         SUPPORTED(AVX512BF16, "avx512bf16") | FEATURE_IF(has_cpuid_bit(1, bit_CMPXCHG16B), CX16) |
          FEATURE_IF(has_cpuid_bit(0x80000001, bit_LZCNT), LZCNT) |
          FEATURE_IF(__builtin_cpu_supports("avx") && has_cpuid_bit(1, bit_F16C), F16C);
 }

@@ -16,7 +16,8 @@
   X(BMI2, "bmi2") X(LZCNT, "lzcnt") X(AVX2, "avx2") X(AVX512F, "avx512f")                    \
   X(AVX512DQ, "avx512dq") X(AVX512BW, "avx512bw") X(AVX512VL, "avx512vl")                    \
   X(AVX512VNNI, "avx512vnni") X(AVX512BF16, "avx512bf16")                                    \
-  X(NEON, "neon") X(LSE, "lse") X(FULLFP16, "fullfp16") X(DOTPROD, "dotprod") X(BF16, "bf16")
+  X(NEON, "neon") X(LSE, "lse") X(FULLFP16, "fullfp16") X(DOTPROD, "dotprod") X(BF16, "bf16") \
+  X(CX16, "cx16")
 // clang-format on
 
 typedef enum cpu_feature_t {

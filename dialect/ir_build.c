@@ -38,6 +38,10 @@ MlirType ir_int_type(const ir_builder_t *b, int bits) {
 
 MlirType ir_f32_type(const ir_builder_t *b) { return mlirF32TypeGet(b->context); }
 
+MlirAttribute ir_flag_attr(const ir_builder_t *b, bool is_set) {
+  return is_set ? mlirUnitAttrGet(b->context) : mlirAttributeGetNull();
+}
+
 MlirAttribute ir_i32_attr(const ir_builder_t *b, int64_t number) {
   return mlirIntegerAttrGet(ir_int_type(b, 32), number);
 }

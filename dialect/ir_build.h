@@ -25,6 +25,7 @@ ir_builder_t ir_builder_at_end(arena_t *arena, MlirBlock block, MlirLocation loc
 
 MlirType ir_int_type(const ir_builder_t *b, int bits);
 MlirType ir_f32_type(const ir_builder_t *b);
+MlirAttribute ir_flag_attr(const ir_builder_t *b, bool is_set);  // A unit attribute, or null.
 MlirAttribute ir_i32_attr(const ir_builder_t *b, int64_t number);
 MlirAttribute ir_i64_attr(const ir_builder_t *b, int64_t number);
 MlirAttribute ir_text_attr(const ir_builder_t *b, const char *text);

@@ -19,6 +19,33 @@ def Tile_MaskedDotOp : Tile_Op<"masked_dot", [Pure, AllTypesMatch<["acc", "resul
   let hasVerifier = 1;
 }
 
+def Tile_RunsOp : Tile_Op<"runs", [
+    Pure, AllTypesMatch<["pointers", "result"]>, AllTypesMatch<["steps", "lengths"]>,
+    AllShapesMatch<["pointers", "steps"]>]> {
+  let summary = "Equals `pointers`, and tells the access that uses it where its runs are";
+  let description = [{
+    From element i on, for lengths[i] elements along `axis`, the pointers advance by steps[i] and
+    the access's mask stays the same. A length below 1 counts as 1. `period` is a guess, a power of
+    two at whose multiples runs probably start; it is absent if a divisor is not a constant.
+    The condition of an assert may take the place of the pointers; its steps are 0.
+  }];
+  let arguments = (ins Td_Tile:$pointers, Td_TileOf<I64>:$steps, Td_TileOf<I64>:$lengths,
+                       ConfinedAttr<I32Attr, [IntNonNegative]>:$axis,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$period);
+  let results = (outs Td_Tile:$result);
+  let assemblyFormat = [{
+    $pointers `steps` $steps `lengths` $lengths `axis` $axis attr-dict `:` type($pointers) `,`
+    type($steps)
+  }];
+}
+
+def Tile_LiveOp : Tile_Op<"live", [Pure, AllTypesMatch<["src", "result"]>]> {
+  let summary = "Equals `src`, and says that its user ignores the slices of `axis` from `end` on";
+  let arguments = (ins Td_Tile:$src, I64:$end, ConfinedAttr<I32Attr, [IntNonNegative]>:$axis);
+  let results = (outs Td_Tile:$result);
+  let assemblyFormat = "$src `to` $end `axis` $axis attr-dict `:` type($src)";
+}
+
 def Tile_PanelsOp : Tile_Op<"panels", [RecursiveMemoryEffects, SingleBlock]> {
   let summary = "Runs its whole body on one slice of an axis at a time";
   let description = [{

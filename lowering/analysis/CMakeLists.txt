@@ -16,6 +16,7 @@ target_sources(tdkit_lowering PRIVATE
   range.c
   range_prove.c
   remarks.c
+  runs.c
   scalars.c
   slice.c
   trips.c

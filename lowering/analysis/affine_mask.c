@@ -81,3 +81,31 @@ MlirValue affine_all(affine_reader_t *reader, MlirValue value, bool truth) {
   }
   return ir_and(b, all, reader->guard);
 }
+
+static MlirValue tighter(ir_builder_t *b, op_t kind, bool has_bound, MlirValue bound,
+                         MlirValue other) {
+  return has_bound ? ir_binary(b, kind, bound, other) : other;
+}
+
+bool affine_narrow(ir_builder_t *b, const affine_t *margin, access_t *access) {
+  if (affine_is_uniform(margin)) {
+    access->enabled = ir_and(b, access->enabled, ir_cmpi_int(b, IR_SGE, margin->first, 0));
+    return true;
+  }
+  int axis = 0;
+  while (ir_equals_int(margin->steps[axis], 0)) ++axis;
+  for (int later = axis + 1; later < margin->rank; ++later) {
+    if (!ir_equals_int(margin->steps[later], 0)) return false;
+  }
+  int64_t step = 0;
+  if (!ir_match_int(margin->steps[axis], &step)) return false;
+  MlirValue slack = scalar_floor_divide(b, margin->first, step < 0 ? -step : step);
+  if (step > 0) {
+    access->lower[axis] = tighter(b, OP_MAXSI, access_checks_lower(access, axis),
+                                  access->lower[axis], ir_sub(b, ir_i64(b, 0), slack));
+  } else {
+    access->upper[axis] = tighter(b, OP_MINSI, access_checks_upper(access, axis),
+                                  access->upper[axis], ir_add_int(b, slack, 1));
+  }
+  return true;
+}

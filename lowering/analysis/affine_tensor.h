@@ -10,7 +10,7 @@
 #ifndef TDKIT_LOWERING_ANALYSIS_AFFINE_TENSOR_H
 #define TDKIT_LOWERING_ANALYSIS_AFFINE_TENSOR_H
 
-#include "dialect/ir_build.h"
+#include "lowering/analysis/access.h"
 #include "lowering/analysis/range.h"
 
 enum { AFFINE_MAX_RANK = 6 };
@@ -50,6 +50,9 @@ bool affine_read_mask(affine_reader_t *reader, MlirValue value, bool truth, mask
 
 // An i1 that is true only if every element of `value` equals `truth`; null if it cannot be read.
 MlirValue affine_all(affine_reader_t *reader, MlirValue value, bool truth);
+
+// Narrows `access` to where first + i * step >= 0, if `margin` varies along one axis only.
+bool affine_narrow(ir_builder_t *b, const affine_t *margin, access_t *access);
 
 // What affine_tensor.c and affine_mask.c share.
 

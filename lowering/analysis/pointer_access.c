@@ -1,5 +1,7 @@
 #include "lowering/analysis/pointer_access.h"
 
+#include "lowering/analysis/axes.h"
+
 pointer_access_t pointer_access_of(MlirOperation op) {
   MlirValue pointers = ir_operand(op, 0);
   pointer_access_t access = {op, ir_pointee(ir_element(ir_type(pointers))), pointers};
@@ -14,4 +16,14 @@ pointer_access_t pointer_access_of(MlirOperation op) {
     access.mask = ir_operand(op, 2);
   }
   return access;
+}
+
+int pointer_access_run_axis(MlirOperation op) {
+  return (int)ir_int_attr(ir_producer_if(ir_operand(op, 0), OP_TILE_RUNS), "axis", NO_AXIS);
+}
+
+bool pointer_access_rows_are_cut(MlirOperation op) {
+  MlirValue runs = ir_operand(op, 0);
+  return ir_int_attr(ir_producer(runs), "period", 0) <
+         ir_size(ir_type(runs), pointer_access_run_axis(op));
 }

@@ -17,4 +17,9 @@ typedef struct {
 
 pointer_access_t pointer_access_of(MlirOperation op);
 
+// The axis along which td-find-runs found runs in the pointers of `op`; NO_AXIS for other ops.
+int pointer_access_run_axis(MlirOperation op);
+// Whether a division probably cuts the rows of an access in runs.
+bool pointer_access_rows_are_cut(MlirOperation op);
+
 #endif

@@ -1,15 +1,21 @@
 target_sources(tdkit_lowering PRIVATE
   dots.c
   machine.c
+  skip_roundings.c
   storage.c
   target.c
   widen_floats.c
   plan/assign_lanes.c
   plan/blocking.c
+  plan/bound_stores.c
   plan/bufferize.c
+  plan/cut_chunks.c
+  plan/extent.c
   plan/fuse_elementwise.c
   plan/fuse_panels.c
+  plan/in_place.c
   plan/insert_transposes.c
+  plan/limit_buffers.c
   plan/lookahead.c
   plan/mask_dots.c
   plan/pack_factors.c
@@ -17,15 +23,22 @@ target_sources(tdkit_lowering PRIVATE
   plan/placement.c
   plan/plan_dots.c
   plan/prefetch.c
+  plan/prefetch_along.c
   plan/read_in_place.c
   plan/schedule.c
+  plan/skip_padding.c
+  plan/stream_dots.c
   plan/used_extent.c
   plan/widen_factors.c
+  emit/access_in_runs.c
   emit/atomics.c
   emit/buffers.c
+  emit/chunks.c
   emit/control.c
   emit/copies.c
+  emit/divisions.c
   emit/dot.c
+  emit/dot_along_terms.c
   emit/elementwise.c
   emit/host.c
   emit/loops.c
@@ -36,6 +49,9 @@ target_sources(tdkit_lowering PRIVATE
   emit/rearrange.c
   emit/reductions.c
   emit/return_on_failure.c
+  emit/runs.c
+  emit/scans.c
+  emit/segments.c
   emit/true_range.c
   emit/values.c
   emit/vectorize.c

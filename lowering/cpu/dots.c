@@ -7,8 +7,8 @@
 enum { FEWEST_LANES = 4 };  // Of the narrowest intrinsic, which is 128 bits wide.
 
 static const dot_instruction_t INSTRUCTIONS[] = {
-#define DOT(name, factor, sum, terms, feature, accumulates, per_cycle, latency, ...) \
-  {name, factor, sum, terms, feature, accumulates, per_cycle, latency, {__VA_ARGS__}},
+#define DOT(name, factor, sum, terms, feature, form, per_cycle, latency, ...) \
+  {name, factor, sum, terms, feature, form, per_cycle, latency, {__VA_ARGS__}},
 #include "lowering/cpu/dots.def"
 #undef DOT
 };
@@ -37,6 +37,9 @@ static bool can_use(const dot_instruction_t *instruction, const cpu_machine_t *m
   bool fills_vectors = ir_size(result, columns) % FEWEST_LANES == 0 &&
                        ir_size(result, columns - 1) % FEWEST_LANES == 0 &&
                        machine->panel % FEWEST_LANES == 0;
+  // A streamed factor is never packed, so its terms must lie side by side as they are.
+  if (ir_has_attr(dot, CPU_STREAMS))
+    fills_vectors = ir_int_attr(dot, CPU_ACROSS, 0) && instruction->form != DOT_BIASED;
   return fills_vectors && IR_SAME(type_or(instruction->sum, result), ir_element(result)) &&
          holds(factor, dot_element(dot, DOT_LHS)) && holds(factor, dot_element(dot, DOT_RHS)) &&
          ir_size(ir_type(ir_operand(dot, DOT_LHS)), columns) % instruction->terms == 0;

@@ -4,12 +4,19 @@
 
 #include "lowering/cpu/machine.h"
 
+typedef enum {
+  DOT_PRODUCT,  // f(x, y), which is then added to the sum.
+  DOT_ADDS,     // f(sum, x, y).
+  DOT_BIASED,   // The same, but it reads x as unsigned. So x gets 128 added, and the sum loses 128
+                // y.
+} dot_form_t;
+
 typedef struct {
   const char *name;
   const char *factor, *sum;  // Element types as MLIR spells them; NULL for any.
   int terms;                 // Products that one instruction adds to each lane.
   cpu_features_t feature;
-  bool accumulates;  // Whether it takes the running sum as its first operand, or needs an add.
+  dot_form_t form;
   int per_cycle, latency;
   const char *intrinsics[3];
 } dot_instruction_t;

@@ -4,7 +4,7 @@
 
 #define SSE4                                                                            \
   (CPU_FEATURE(X86_64) | CPU_FEATURE(SSE3) | CPU_FEATURE(SSSE3) | CPU_FEATURE(SSE4_1) | \
-   CPU_FEATURE(SSE4_2) | CPU_FEATURE(POPCNT))
+   CPU_FEATURE(SSE4_2) | CPU_FEATURE(POPCNT) | CPU_FEATURE(CX16))
 #define AVX2                                                                            \
   (SSE4 | CPU_FEATURE(AVX) | CPU_FEATURE(AVX2) | CPU_FEATURE(FMA) | CPU_FEATURE(F16C) | \
    CPU_FEATURE(BMI) | CPU_FEATURE(BMI2) | CPU_FEATURE(LZCNT))
@@ -74,6 +74,7 @@ bool cpu_machine_of(pass_t *pass, MlirOperation where, cpu_machine_t *out_machin
       .lanes = lanes,
       .registers = (int)pass_int_option(settings, "registers", level->registers),
       .panel = (int)pass_int_option(settings, "panel", max64(level->panel, lanes)),
+      .atomic_bytes = is_arm || (features & CPU_FEATURE(CX16)) ? 16 : 8,
       .has_fma = is_arm || (features & CPU_FEATURE(FMA)),
       .has_rounding = is_arm || (features & CPU_FEATURE(SSE4_1)),
       .has_f16_conversions = is_arm || (features & CPU_FEATURE(F16C)),

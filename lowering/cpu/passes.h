@@ -5,6 +5,9 @@
 #include "lowering/target.h"
 
 extern const pass_info_t pass_cpu_widen_floats;
+extern const pass_info_t pass_cpu_skip_roundings;
+extern const pass_info_t pass_cpu_bound_stores;
+extern const pass_info_t pass_cpu_stream_dots;
 extern const pass_info_t pass_cpu_widen_factors;
 extern const pass_info_t pass_cpu_mask_dots;
 extern const pass_info_t pass_cpu_fuse_elementwise;
@@ -14,8 +17,12 @@ extern const pass_info_t pass_cpu_insert_transposes;
 extern const pass_info_t pass_cpu_fuse_panels;
 extern const pass_info_t pass_cpu_bufferize;
 extern const pass_info_t pass_cpu_plan_dots;
+extern const pass_info_t pass_cpu_skip_padding;
+extern const pass_info_t pass_cpu_limit_buffers;
 extern const pass_info_t pass_cpu_read_in_place;
+extern const pass_info_t pass_cpu_cut_chunks;
 extern const pass_info_t pass_cpu_prefetch;
+extern const pass_info_t pass_cpu_prefetch_along;
 extern const pass_info_t pass_cpu_place_scratch;
 extern const pass_info_t pass_cpu_vectorize;
 extern const pass_info_t pass_cpu_outline;

@@ -5,8 +5,10 @@
 
 #include "dialect/ir_build.h"
 #include "lowering/analysis/axes.h"
+#include "lowering/analysis/pointer_access.h"
 
 enum { DOT_MAX_VECTORS = 32 };  // In a register block.
+enum { REDUCE_CHAINS = 4 };     // Independent accumulators, which cover the combiner's latency.
 enum { PACKED_BYTES = 4 };      // What neighbours along a packed axis share.
 
 bool storage_is_place(MlirValue tile);
@@ -22,8 +24,13 @@ static inline int storage_packed_axis(MlirValue place) {
   return (int)ir_int_attr(ir_producer(place), "packed_axis", NO_AXIS);
 }
 
+bool storage_is_write(MlirOpOperand use);  // Whether a statement fills the buffer that it uses so.
+
 // How much of an axis of `type` a statement computes at a time: one panel, or all of it.
 int64_t storage_extent(MlirOperation statement, MlirType type, int axis);
+
+// Whether the addresses from `low` up to `high` are outside each such pair in `written`.
+MlirValue storage_is_spared(ir_builder_t *b, MlirValue low, MlirValue high, ir_values_t written);
 
 // The statements that read or write `place`, directly or through expressions.
 ir_ops_t storage_statements_using(arena_t *arena, MlirValue place);

@@ -9,6 +9,10 @@ MlirValue llvm_pointer_from(ir_builder_t *b, MlirValue address) {
   return IR_CREATE_VALUE(b, OP_LLVM_INTTOPTR, IR_VALUES(address), IR_TYPES(llvm_pointer_type(b)));
 }
 
+MlirValue llvm_address_of(ir_builder_t *b, MlirValue pointer) {
+  return IR_CREATE_VALUE(b, OP_LLVM_PTRTOINT, IR_VALUES(pointer), IR_TYPES(ir_int_type(b, 64)));
+}
+
 MlirValue llvm_element_at(ir_builder_t *b, MlirValue pointer, MlirValue index, MlirType element) {
   if (ir_equals_int(index, 0)) return pointer;
   const int32_t is_operand = INT32_MIN;

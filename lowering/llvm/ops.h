@@ -9,6 +9,7 @@
 
 MlirType llvm_pointer_type(const ir_builder_t *b);
 MlirValue llvm_pointer_from(ir_builder_t *b, MlirValue address);  // `address` is an i64.
+MlirValue llvm_address_of(ir_builder_t *b, MlirValue pointer);
 // These three add to a pointer: constant bytes, computed bytes, or a number of elements.
 MlirValue llvm_offset(ir_builder_t *b, MlirValue pointer, int64_t bytes);
 MlirValue llvm_advance(ir_builder_t *b, MlirValue pointer, MlirValue bytes);

@@ -4,6 +4,7 @@ target_sources(tdkit_lowering PRIVATE
   close_inductions.c
   count_trips.c
   expand_descriptors.c
+  find_runs.c
   fold_accumulators.c
   fold_powers.c
   fold_views.c

@@ -2,6 +2,10 @@
 // accesses, and their bound masks into bounds. It is what converting a kernel to descriptors by
 // hand does, except that a descriptor's assumptions are proved or checked here.
 //
+//   %p = td.add_ptr %base, <%start + range>               %origin = td.add_ptr %base, %start
+//   %real = arith.cmpi slt, <%start + range>, %n    =>    %x = tile.read %origin
+//   %x = td.gather %p, %real                                     ... to [%n - %start]
+//
 // Needs:    td-close-inductions, so that pointers advanced by a loop can be read.
 // Promises: exactly the same memory is touched. A bound exists only where the mask had one. If an
 //           assumption is not proved, the block access runs under a guard marked td.guarded, and
@@ -29,35 +33,6 @@ static const char *ineligibility(const pointer_access_t *original) {
   return strcmp(ir_string_attr(op, "ordering"), "relaxed") == 0 ? NULL : "it orders other accesses";
 }
 
-static MlirValue tighter(ir_builder_t *b, op_t kind, bool has_bound, MlirValue bound,
-                         MlirValue other) {
-  return has_bound ? ir_binary(b, kind, bound, other) : other;
-}
-
-// Narrows `access` to where first + i * step >= 0, if `margin` varies along one axis only.
-static bool narrow(ir_builder_t *b, const affine_t *margin, access_t *access) {
-  if (affine_is_uniform(margin)) {
-    access->enabled = ir_and(b, access->enabled, ir_cmpi_int(b, IR_SGE, margin->first, 0));
-    return true;
-  }
-  int axis = 0;
-  while (ir_equals_int(margin->steps[axis], 0)) ++axis;
-  for (int later = axis + 1; later < margin->rank; ++later) {
-    if (!ir_equals_int(margin->steps[later], 0)) return false;
-  }
-  int64_t step = 0;
-  if (!ir_match_int(margin->steps[axis], &step)) return false;
-  MlirValue slack = scalar_floor_divide(b, margin->first, step < 0 ? -step : step);
-  if (step > 0) {
-    access->lower[axis] = tighter(b, OP_MAXSI, access_checks_lower(access, axis),
-                                  access->lower[axis], ir_sub(b, ir_i64(b, 0), slack));
-  } else {
-    access->upper[axis] = tighter(b, OP_MINSI, access_checks_upper(access, axis),
-                                  access->upper[axis], ir_add_int(b, slack, 1));
-  }
-  return true;
-}
-
 static const char *objection(affine_reader_t *reader, const char *subject) {
   MlirValue value = reader->obstacle;
   return arena_format(reader->b.arena, "its %s depends on a value from line %d that %s", subject,
@@ -76,7 +51,8 @@ static const char *read_access(affine_reader_t *reader, const pointer_access_t *
   if (!affine_read_mask(reader, original->mask, true, &mask)) return objection(reader, "mask");
   access->enabled = mask.flag;
   for (int i = 0; i < mask.margins.count; ++i) {
-    if (!narrow(&reader->b, &mask.margins.at[i], access)) return "its mask is not a rectangle";
+    if (!affine_narrow(&reader->b, &mask.margins.at[i], access))
+      return "its mask is not a rectangle";
   }
   return NULL;
 }

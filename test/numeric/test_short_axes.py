@@ -1,5 +1,6 @@
 """Reductions, scans and broadcasts along an axis of length 1, which only copy their source."""
 
+import ml_dtypes
 import numpy as np
 
 import tdkit
@@ -40,3 +41,24 @@ def test_folds_over_one_row_and_over_one_column(machine):
     out = np.zeros_like(x)
     machine.run(source, 1, tdkit.Descriptor(x), tdkit.Descriptor(out))
     np.testing.assert_array_equal(out, x * x * 2)
+
+
+def test_a_thin_dot_may_take_more_terms_at_once_than_a_vector_has_floats(machine):
+    """Its factor is rounded on the way, and ends in the middle of such a group."""
+    source = """
+    !x = tensor<1x128xbf16>
+    func.func @thin(%x: !td.desc<1x128xbf16>, %w: !td.desc<16x128xf32>, %y: !td.desc<1x16xf32>) {
+      %zero = arith.constant 0 : i32
+      %none = arith.constant dense<0.0> : tensor<1x16xf32>
+      %left = td.load %x[%zero, %zero] : !td.desc<1x128xbf16>
+      %wide = td.load %w[%zero, %zero] : !td.desc<16x128xf32>
+      %narrow = arith.truncf %wide : tensor<16x128xf32> to tensor<16x128xbf16>
+      %right = td.transpose %narrow order [1, 0] : tensor<16x128xbf16> -> tensor<128x16xbf16>
+      %product = td.dot %left, %right, %none : !x, tensor<128x16xbf16> -> tensor<1x16xf32>
+      td.store %y[%zero, %zero], %product : !td.desc<1x16xf32>
+      return
+    }"""
+    x, w = np.ones((1, 128), ml_dtypes.bfloat16), np.ones((16, 60), np.float32)
+    y = np.zeros((1, 16), np.float32)
+    machine.run(source, 1, *map(tdkit.Descriptor, (x, w, y)))
+    assert (y == 60).all()

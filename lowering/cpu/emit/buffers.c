@@ -36,6 +36,8 @@ void emit_buffer(emitter_t *e, MlirOperation op) {
   buffer_t *buffer = new_place(e, op);
   for (int axis = 0; axis < ir_rank(buffer->type); ++axis)
     buffer->strides[axis].constant = ir_array_at(ir_attr(op, "strides"), axis);
+  for (int axis = 0; axis < ir_operand_count(op); ++axis)
+    buffer->ends[axis] = scalar_of(e, ir_operand(op, axis));
   buffer->base = scratch_of(e, op);
   // It holds just the current panel, but is indexed like the whole tile.
   int axis = (int)ir_int_attr(op, "panel_axis", NO_AXIS);
@@ -44,15 +46,39 @@ void emit_buffer(emitter_t *e, MlirOperation op) {
                                 ir_mul_int(e->b, e->panel.start, -buffer->strides[axis].constant));
 }
 
+static index_t index_of(MlirValue value) {
+  int64_t constant = 0;
+  return ir_match_int(value, &constant) ? (index_t){.constant = constant} : (index_t){value};
+}
+
+// A view that is all in one place needs no choice at each load.
+static void choose_place_once(emitter_t *e, buffer_t *view) {
+  view->base = ir_select(e->b, view->fits, view->base, view->edge->base);
+  for (int axis = 0; axis < ir_rank(view->type); ++axis) {
+    if (axis == view->lane_axis || ir_size(view->type, axis) == 1) continue;
+    view->strides[axis] = (index_t){ir_select(e->b, view->fits, index_value(e, view->strides[axis]),
+                                              index_value(e, view->edge->strides[axis]))};
+  }
+  view->edge = NULL;
+}
+
 void emit_view(emitter_t *e, MlirOperation op) {
   buffer_t *buffer = new_place(e, op);
   access_t a = access_of(ir_producer(ir_operand(op, 0)));
   buffer->base = llvm_pointer_from(e->b, scalar_of(e, a.origin));
+  bool is_whole = true;
   for (int axis = 0; axis < a.rank; ++axis) {
-    MlirValue stride = ir_mul_int(e->b, scalar_of(e, a.strides[axis]), ir_element_bytes(a.element));
-    if (!ir_match_int(stride, &buffer->strides[axis].constant))
-      buffer->strides[axis].dynamic = stride;
+    buffer->strides[axis] =
+        index_of(ir_mul_int(e->b, scalar_of(e, a.strides[axis]), ir_element_bytes(a.element)));
+    if (!access_checks_upper(&a, axis) || ir_has_attr(op, "whole")) continue;
+    buffer->ends[axis] = scalar_of(e, a.upper[axis]);
+    is_whole = false;
   }
+  buffer->strides[buffer->lane_axis] = (index_t){.constant = ir_element_bytes(a.element)};
+  if (ir_operand_count(op) <= VIEW_BUFFER) return;
+  buffer->fits = scalar_of(e, ir_operand(op, VIEW_FITS));
+  buffer->edge = buffer_of(e, ir_operand(op, VIEW_BUFFER));
+  if (is_whole) choose_place_once(e, buffer);
 }
 
 void emit_table(emitter_t *e, MlirOperation op) {
@@ -73,7 +99,7 @@ void emit_table(emitter_t *e, MlirOperation op) {
   buffer->base = llvm_constant_data(e->b, data, (size_t)bytes);
 }
 
-MlirValue buffer_address(emitter_t *e, const buffer_t *buffer, const point_t *point) {
+static MlirValue strided_address(emitter_t *e, const buffer_t *buffer, const point_t *point) {
   MlirValue address = buffer->base;
   int64_t displacement = 0;
   for (int axis = 0; axis < ir_rank(buffer->type); ++axis) {
@@ -86,6 +112,47 @@ MlirValue buffer_address(emitter_t *e, const buffer_t *buffer, const point_t *po
       address = llvm_advance(e->b, address, ir_mul_int(e->b, index.dynamic, stride.constant));
   }
   return llvm_offset(e->b, address, displacement);
+}
+
+// Where the row with `point` starts, for that point: in global memory, or in the edge buffer.
+static MlirValue view_row(emitter_t *e, const buffer_t *view, point_t point, bool in_segment) {
+  ir_builder_t *b = e->b;
+  int lane_axis = view->lane_axis;
+  MlirValue is_real = view->fits;
+  for (int axis = 0; axis < ir_rank(view->type); ++axis)
+    if (axis != lane_axis && IR_EXISTS(view->ends[axis]))
+      is_real =
+          ir_and(b, is_real, ir_cmpi(b, IR_SLT, index_value(e, point.at[axis]), view->ends[axis]));
+  index_t index = point.at[lane_axis];
+  if (IR_EXISTS(view->ends[lane_axis])) {
+    MlirValue end = ir_select(b, is_real, view->ends[lane_axis], ir_i64(b, 0));
+    end = ir_binary_int(b, OP_MAXSI, end, 0);
+    is_real = in_segment ? segment_is_before(e, end)
+                         : ir_cmpi(b, IR_SLE, index_value(e, (index_t){index.dynamic}),
+                                   ir_add_int(b, end, -point.lanes - index.constant));
+  }
+  point.at[lane_axis] = (index_t){0};
+  return ir_select(b, is_real, strided_address(e, view, &point),
+                   strided_address(e, view->edge, &point));
+}
+
+// Choosing between two addresses costs only scalar instructions, and no second copy of the loop.
+static MlirValue view_address(emitter_t *e, const buffer_t *view, const point_t *point) {
+  ir_builder_t inside = *e->b;
+  bool in_segment = segment_covers(e, view, point);
+  if (in_segment) *e->b = ir_builder_before(inside.arena, e->segment);
+  buffer_t row = {view_row(e, view, *point, in_segment), view->type};
+  *e->b = inside;
+  row.strides[view->lane_axis] = view->strides[view->lane_axis];
+  return strided_address(e, &row, point);
+}
+
+MlirValue buffer_address(emitter_t *e, const buffer_t *buffer, const point_t *point) {
+  if (buffer->edge) return view_address(e, buffer, point);
+  MlirValue address = strided_address(e, buffer, point);
+  if (!buffer->links) return address;
+  return llvm_advance(e->b, address,
+                      chunks_entry(e, buffer->links, buffer->type, buffer->lane_axis, point));
 }
 
 // Loads the 32 bits that the element shares with its neighbours, and shifts it out.
@@ -105,7 +172,7 @@ static MlirValue load_packed(emitter_t *e, const buffer_t *buffer, const point_t
 static MlirValue load_lane_by_lane(emitter_t *e, const buffer_t *buffer, const point_t *point) {
   MlirValue vector = ir_zero(e->b, register_type(e, buffer->type, point->lanes));
   for (int lane = 0; lane < point->lanes; ++lane) {
-    point_t element = point_moved(*point, point->lane_axis, lane);
+    point_t element = point_moved(*point, point->lane_axis, lane * (point->lane_gap + 1));
     element.lanes = 1;
     vector = llvm_with_lane(e->b, vector, ir_i32(e->b, lane), buffer_load(e, buffer, &element));
   }
@@ -113,7 +180,7 @@ static MlirValue load_lane_by_lane(emitter_t *e, const buffer_t *buffer, const p
 }
 
 MlirValue buffer_load(emitter_t *e, const buffer_t *buffer, const point_t *point) {
-  if (point->lanes > 1 && point->lane_axis != buffer->lane_axis)
+  if (point->lanes > 1 && (point->lane_axis != buffer->lane_axis || point->lane_gap))
     return load_lane_by_lane(e, buffer, point);
   if (buffer->packed_axis != NO_AXIS) return load_packed(e, buffer, point);
   return memory_load(e, buffer_address(e, buffer, point), buffer->type, point->lanes);

@@ -23,24 +23,28 @@ static void transpose_square(emitter_t *e, MlirValue *rows, int size) {
   }
 }
 
+// Into a packed buffer, it transposes the 32 bits that neighbouring terms share.
 static void copy_transposed(emitter_t *e, const buffer_t *from, const buffer_t *to) {
+  bool packs = to->packed_axis != NO_AXIS;
+  int64_t terms = packs ? PACKED_BYTES / ir_element_bytes(to->type) : 1;
   span_t along = span_of(e, to->type, from->lane_axis);
   span_t across = span_of(e, to->type, to->lane_axis);
-  int size =
-      (int)min64(cpu_lanes_for(&e->machine, along.count), cpu_lanes_for(&e->machine, across.count));
+  int size = (int)min64(cpu_lanes_for(&e->machine, along.count / terms),
+                        cpu_lanes_for(&e->machine, across.count));
   nest_t nest = nest_with(from->lane_axis, size);
   nest_open_tile(e, &nest, to->type, (1U << from->lane_axis) | (1U << to->lane_axis));
   nest_open(e, &nest, to->lane_axis, across, size);
-  nest_open(e, &nest, from->lane_axis, along, size);
+  nest_open(e, &nest, from->lane_axis, along, size * terms);
 
   MlirValue rows[MAX_LANES];
   for (int i = 0; i < size; ++i) {
     point_t row = point_moved(nest.point, to->lane_axis, i);
-    rows[i] = buffer_load(e, from, &row);
+    rows[i] = packs ? memory_load(e, buffer_address(e, from, &row), ir_int_type(e->b, 32), size)
+                    : buffer_load(e, from, &row);
   }
   transpose_square(e, rows, size);
   for (int i = 0; i < size; ++i) {
-    point_t column = point_moved(nest.point, from->lane_axis, i);
+    point_t column = point_moved(nest.point, from->lane_axis, i * terms);
     column.lane_axis = to->lane_axis;
     buffer_store(e, to, &column, rows[i]);
   }
@@ -57,8 +61,11 @@ void emit_copy(emitter_t *e, MlirOperation op) {
   MlirValue source = ir_operand(op, STORE_SOURCE);
   const buffer_t *from = buffer_of(e, source);
   const buffer_t *to = buffer_of(e, ir_operand(op, STORE_BUFFER));
+  MlirValue is_viewed = ir_operand(op, COPY_IS_VIEWED);
+  e->filling = to;
   if (!from)
-    emit_read(e, ir_producer(source), to);
+    emit_read(e, ir_producer(source), to,
+              IR_EXISTS(is_viewed) ? scalar_of(e, is_viewed) : is_viewed);
   else if (from->lane_axis != to->lane_axis)
     copy_transposed(e, from, to);
   else
@@ -85,6 +92,7 @@ static void store_packed(emitter_t *e, MlirValue source, const buffer_t *buffer)
 void emit_store(emitter_t *e, MlirOperation op) {
   MlirValue source = ir_operand(op, STORE_SOURCE);
   const buffer_t *buffer = buffer_of(e, ir_operand(op, STORE_BUFFER));
+  e->filling = buffer;
   if (buffer->packed_axis != NO_AXIS)
     store_packed(e, source, buffer);
   else if (!storage_is_outcome(source))  // Its statement has put an outcome there already.

@@ -31,7 +31,7 @@ ir_values_t emit_elementwise(emitter_t *e, MlirOperation op, ir_values_t operand
     lanes = (int)max64(lanes, ir_element_count(ir_type(operands.at[i])));
   for (int i = 0; i < operands.count; ++i) operands.at[i] = emit_splat(e, operands.at[i], lanes);
 
-  MlirValue function = emit_math(e, op, operands);
+  MlirValue function = (ir_has(op, TRAIT_DIVISION) ? emit_division : emit_math)(e, op, operands);
   if (IR_EXISTS(function)) {
     ir_values_t results = {0};
     VEC_PUSH(e->b->arena, &results, function);

@@ -14,14 +14,9 @@ MlirValue host_function(emitter_t *e, size_t offset_in_table) {
   return llvm_load_field(e->b, table, offset_in_table, pointer);
 }
 
-void emit_assert(emitter_t *e, MlirOperation op) {
+static void fail_unless(emitter_t *e, MlirOperation op, MlirValue holds) {
   ir_builder_t *b = e->b;
-  MlirValue condition = ir_operand(op, 0);
-  MlirType type = ir_type(condition);
-  nest_t nest = nest_over_vectors(e, type, axes_innermost(type));
-  MlirOperation branch =
-      ir_if_begin(b, llvm_any(b, ir_not(b, emit_value(e, condition, &nest.point))));
-
+  MlirOperation branch = ir_if_begin(b, llvm_any(b, ir_not(b, holds)));
   ir_source_t source = ir_source(mlirOperationGetLocation(op));
   MlirValue fail = host_function(e, offsetof(td_abi_host_t, fail));
   MlirValue file = llvm_constant_string(b, source.file);
@@ -29,6 +24,31 @@ void emit_assert(emitter_t *e, MlirOperation op) {
   ir_values_t call = IR_VALUES(fail, e->call, file, ir_i32(b, source.line), message);
   ir_set_flag(llvm_call(b, call, (ir_types_t){0}), CPU_FAILS);
   ir_if_end(b, branch, IR_NONE);
+}
+
+static void assert_once_a_run(emitter_t *e, MlirOperation op, int axis) {
+  ir_builder_t *b = e->b;
+  MlirValue runs = ir_operand(op, 0);
+  int64_t size = ir_size(ir_type(runs), axis);
+  nest_t nest = nest_with(axis, 1);
+  nest_open_tile(e, &nest, ir_type(runs), 1U << axis);
+  MlirValue from = while_less_begin(e, IR_VALUES(ir_i64(b, 0)), ir_i64(b, size)).at[0];
+  nest.point.at[axis] = (index_t){from};
+  ir_values_t tiles = IR_VALUES(runs, ir_operand(ir_producer(runs), RUNS_LENGTHS));
+  const MlirValue *x = emit_values(e, tiles, &nest.point).at;
+  fail_unless(e, op, x[0]);
+  while_less_end(e, IR_VALUES(ir_add(b, from, ir_clamp(b, x[1], ir_i64(b, 1), ir_i64(b, size)))));
+  nest_close(e, &nest);
+}
+
+void emit_assert(emitter_t *e, MlirOperation op) {
+  if (pointer_access_run_axis(op) != NO_AXIS) {
+    assert_once_a_run(e, op, pointer_access_run_axis(op));
+    return;
+  }
+  MlirValue condition = ir_operand(op, 0);
+  nest_t nest = nest_over_vectors(e, ir_type(condition), axes_innermost(ir_type(condition)));
+  fail_unless(e, op, emit_value(e, condition, &nest.point));
   nest_close(e, &nest);
 }
 

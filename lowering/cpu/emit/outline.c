@@ -2,6 +2,10 @@
 // take time that grows with the square of a function's length. Tiles are in scratch memory by now,
 // so only registers cross a cut.
 //
+//   %a = ...                                          %a = ...
+//   <a thousand ops that use %a and make %b>    =>    %b = <call a new function with %a>
+//   ... %b ...                                        ... %b ...
+//
 // Needs:    td-cpu-vectorize.
 // Promises: the same meaning. A kernel of usual length, and any short loop, stays in one piece. A
 //           piece that can fail returns, last, whether it ran to its end.

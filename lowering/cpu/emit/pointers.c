@@ -63,6 +63,10 @@ static void access_vector(emitter_t *e, const pointer_access_t *a, const point_t
 
 void emit_pointer_access(emitter_t *e, MlirOperation op) {
   pointer_access_t a = pointer_access_of(op);
+  if (pointer_access_run_axis(op) != NO_AXIS) {
+    emit_access_in_runs(e, &a);
+    return;
+  }
   nest_t nest =
       nest_over_vectors(e, ir_type(a.pointers), (int)ir_int_attr(op, CPU_VECTOR_AXIS, NO_AXIS));
   if (nest.point.lanes > 1)

@@ -1,6 +1,9 @@
 // td-cpu-return-on-failure: ends the program after a failed assert, so that it does not go on to
 // do what the assert was there to prevent. Structured control flow could not say so.
 //
+//   llvm.call %fail(...) {cpu.fails}          llvm.call %fail(...)
+//   llvm.br ^next                       =>    llvm.return
+//
 // Needs:    the llvm dialect.
 // Promises: a block that reports a failure returns, with zeros for any results.
 #include <mlir-c/Dialect/LLVM.h>

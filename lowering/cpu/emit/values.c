@@ -34,7 +34,7 @@ MlirValue emit_constant(emitter_t *e, MlirAttribute scalar) {
 static MlirValue range_at(emitter_t *e, const point_t *point) {
   MlirValue first = ir_resize_signed(e->b, index_value(e, point->at[0]), 32);
   return ir_add(e->b, emit_splat(e, first, point->lanes),
-                emit_lane_numbers(e, 32, point->lanes, 1));
+                emit_lane_numbers(e, 32, point->lanes, point->lane_gap + 1));
 }
 
 static MlirValue evaluate(emitter_t *e, MlirValue value, const point_t *point);
@@ -45,11 +45,13 @@ static ir_values_t elementwise_at(emitter_t *e, MlirOperation op, const point_t 
   return emit_elementwise(e, op, operands);
 }
 
-static void prefetch_element(emitter_t *e, MlirValue pointer, const point_t *point) {
-  MlirValue offset =
-      ir_mul_int(e->b, index_value(e, point->at[0]), ir_pointee_bytes(ir_type(pointer)));
-  prefetch_address(e->b,
-                   llvm_advance(e->b, llvm_pointer_from(e->b, scalar_of(e, pointer)), offset));
+static void prefetch_element(emitter_t *e, MlirOperation op, const point_t *point) {
+  MlirValue address = llvm_pointer_from(e->b, scalar_of(e, ir_operand(op, 1)));
+  for (int axis = 0; axis < ir_rank(ir_type(ir_result(op, 0))); ++axis) {
+    MlirValue stride = scalar_of(e, ir_operand(op, 2 + axis));
+    address = llvm_advance(e->b, address, ir_mul(e->b, index_value(e, point->at[axis]), stride));
+  }
+  prefetch_address(e->b, address);
 }
 
 // A scalar where all lanes are equal.
@@ -60,10 +62,10 @@ static MlirValue evaluate(emitter_t *e, MlirValue value, const point_t *point) {
   MlirOperation op = ir_producer(value);
   if (ir_is(op, OP_CONSTANT)) return emit_constant(e, ir_constant_of(value));
   if (ir_is(op, OP_TD_RANGE)) return range_at(e, point);
-  if (ir_is(op, OP_CPU_PREFETCH_ALONG)) {
-    if (point->lanes > 1) prefetch_element(e, ir_operand(op, 1), point);
+  if (ir_is(op, OP_CPU_PREFETCH_ALONG) && point->lanes > 1) prefetch_element(e, op, point);
+  if (IR_IS_ANY(op, OP_CPU_IN_CHUNKS, OP_CPU_PREFETCH_ALONG, OP_CPU_UNIFORM_FROM, OP_TILE_LIVE,
+                OP_TILE_RUNS))
     return evaluate(e, ir_operand(op, 0), point);
-  }
   if (!ir_has(op, TRAIT_ELEMENTWISE)) {
     point_t source = point_in_operand(op, 0, point);
     return evaluate(e, ir_operand(op, 0), &source);
@@ -75,9 +77,18 @@ static MlirValue evaluate(emitter_t *e, MlirValue value, const point_t *point) {
   return recent->results.at[ir_position(value)];
 }
 
-MlirValue emit_value(emitter_t *e, MlirValue value, const point_t *point) {
+ir_values_t emit_values(emitter_t *e, ir_values_t values, const point_t *point) {
   ++e->evaluation;
-  return emit_splat(e, evaluate(e, value, point), point->lanes);
+  ir_values_t registers = {0};
+  VEC_FOR_EACH(value, values) {
+    MlirValue x = emit_splat(e, evaluate(e, value, point), point->lanes);
+    VEC_PUSH(e->b->arena, &registers, x);
+  }
+  return registers;
+}
+
+MlirValue emit_value(emitter_t *e, MlirValue value, const point_t *point) {
+  return emit_values(e, IR_VALUES(value), point).at[0];
 }
 
 void keep_results(emitter_t *e, MlirOperation op, const point_t *point, ir_values_t registers) {

@@ -48,6 +48,7 @@ static const emit_t EMITTERS[OP_COUNT] = {
     [OP_CPU_BUFFER] = emit_buffer,
     [OP_CPU_COPY] = emit_copy,
     [OP_CPU_DOT] = emit_dot,
+    [OP_CPU_LINKED] = emit_linked,
     [OP_CPU_PREFETCH] = emit_prefetch,
     [OP_CPU_STORE] = emit_store,
     [OP_CPU_TRUE_RANGE] = emit_true_range,
@@ -90,7 +91,9 @@ void emit_block(emitter_t *e, MlirBlock block) {
     if (IR_SAME(op, terminator)) continue;
     e->b->location = mlirOperationGetLocation(op);
     e->panel.axis = (int)ir_int_attr(op, CPU_PANEL_AXIS, NO_AXIS);
+    e->wants_segments = ir_has_attr(op, CPU_SEGMENTS);
     emitter_of(op)(e, op);
+    e->filling = NULL;
   }
   e->panel.axis = NO_AXIS;
 }

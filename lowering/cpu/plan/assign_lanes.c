@@ -4,6 +4,9 @@
 // it can put its lanes along either result axis; it takes the one that needs the fewest transposes
 // and reductions across lanes. Everything else follows its operands.
 //
+//   %s = td.dot %q, %k, %zero           %s = td.dot %q, %k, %zero {cpu.lanes = [0]}
+//   %max = td.reduce %s axis 1    =>    %max = td.reduce %s axis 1 {cpu.across = false}
+//
 // Needs:    fusion decided.
 // Promises: only attributes change.
 #include "lowering/analysis/loop.h"
@@ -93,7 +96,7 @@ static leaning_t carried_leaning(chooser_t *c, MlirOperation op, int result) {
 
 static leaning_t choose(chooser_t *c, MlirOperation op, int result) {
   MlirValue tile = ir_result(op, result);
-  if (dot_is(op)) return dot_leaning(c, op);
+  if (dot_is(op) && !ir_has_attr(op, CPU_STREAMS)) return dot_leaning(c, op);
   if (IR_IS_ANY(op, OP_SCF_FOR, OP_SCF_IF)) return carried_leaning(c, op, result);
   if (ir_has(op, TRAIT_ELEMENTWISE) || cpu_is_fused(op) || IR_IS_ANY(op, OP_TD_REDUCE, OP_TD_SCAN))
     return inherited_leaning(c, op);
@@ -102,10 +105,7 @@ static leaning_t choose(chooser_t *c, MlirOperation op, int result) {
 
 static void choose_direction(chooser_t *c, MlirOperation reduce) {
   const leaning_t *source = leaning_of(c, ir_operand(reduce, 0));
-  if (source->weight)
-    ir_set_attr(reduce, CPU_ACROSS,
-                mlirBoolAttrGet(mlirOperationGetContext(reduce),
-                                source->axis == ir_int_attr(reduce, "axis", 0)));
+  if (source->weight) cpu_set_across(reduce, source->axis == ir_int_attr(reduce, "axis", 0));
 }
 
 static void visit(chooser_t *c, MlirOperation op) {
@@ -119,6 +119,9 @@ static void visit(chooser_t *c, MlirOperation op) {
     if (leaning.weight && cpu_is_stored(tile) && leaning.axis != cpu_lane_axis(tile))
       cpu_set_lane_axis(c->arena, tile, leaning.axis);
   }
+  // Scanning the lanes of a vector combines some pairs that an assert should never see.
+  if (ir_is(op, OP_TD_SCAN) && !ir_collect(c->arena, op, OP_TD_ASSERT).count)
+    cpu_set_across(op, cpu_lane_axis(ir_result(op, 0)) == ir_int_attr(op, "axis", 0));
 }
 
 // A tile that any axis would do for, such as a mask, takes the one that its users want.

@@ -32,6 +32,7 @@ static double total_cycles(const dot_instruction_t *instruction, blocking_t bloc
 blocking_t choose_blocking(const dot_instruction_t *instruction, int registers, int64_t rows,
                            int64_t vectors) {
   blocking_t best = {1, 1};
+  registers -= instruction->form == DOT_BIASED;  // One holds the bias.
   for (int width = 1; width <= min64(vectors, DOT_MAX_VECTORS); ++width) {
     // A step also holds its vectors and a broadcast element, and LLVM spills without a spare.
     int64_t most_rows = min64(registers - width - 2, DOT_MAX_VECTORS) / width;

@@ -92,8 +92,11 @@ static MlirValue give_buffer(bufferizer_t *z, MlirValue tile) {
 // Fills `buffer` with `source`, a new tile, on behalf of the old op `cause`.
 static void fill(bufferizer_t *z, MlirOperation cause, MlirValue source, MlirValue buffer) {
   if (IR_SAME(source, buffer)) return;
+  int packed_axis = storage_packed_axis(buffer);
   bool is_copy = ir_is(ir_producer(source), OP_TILE_READ) ||
-                 (storage_is_place(source) && storage_packed_axis(buffer) == NO_AXIS);
+                 (storage_is_place(source) && storage_packed_axis(source) == NO_AXIS &&
+                  packed_axis == storage_lane_axis(source)) ||
+                 (storage_is_place(source) && packed_axis == NO_AXIS);
   MlirOperation op =
       IR_CREATE(z->b, is_copy ? OP_CPU_COPY : OP_CPU_STORE, IR_VALUES(source, buffer),
                 .attrs = IR_ATTRS({CPU_PANEL_AXIS, ir_attr(cause, CPU_PANEL_AXIS)}));
@@ -187,6 +190,7 @@ static bool is_worth_vectors(const bufferizer_t *z, MlirOperation access) {
 }
 
 static int vector_axis(const bufferizer_t *z, MlirOperation op) {
+  if (pointer_access_run_axis(op) != NO_AXIS) return pointer_access_run_axis(op);
   if (IR_IS_ANY(op, OP_TD_GATHER, OP_TD_SCATTER))
     return is_worth_vectors(z, op) ? axes_innermost(ir_type(ir_operand(op, 0))) : NO_AXIS;
   if (is_access(op)) return cpu_access_lane_axis(op);
@@ -197,6 +201,7 @@ static int vector_axis(const bufferizer_t *z, MlirOperation op) {
 static MlirOperation clone_without_schedule(bufferizer_t *z, MlirOperation op) {
   static const char *const marks[] = {CPU_FUSED, CPU_LANES, CPU_ACROSS, CPU_PACKED};
   MlirOperation copy = ir_clone(z->b, op, &z->values);
+  if (ir_has_attr(op, CPU_STREAMS)) return copy;  // td-cpu-plan-dots reads its marks.
   for (int i = 0; i < COUNT_OF(marks); ++i) ir_remove_attr(copy, marks[i]);
   if (storage_is_expression(copy)) ir_remove_attr(copy, CPU_PANEL_AXIS);
   if (vector_axis(z, op) != NO_AXIS) ir_set_int_attr(copy, CPU_VECTOR_AXIS, vector_axis(z, op));
@@ -219,7 +224,9 @@ static void rebuild_plain(bufferizer_t *z, MlirOperation op) {
   ir_values_t buffers = ir_results(z->b->arena, op);
   for (int i = 0; i < buffers.count; ++i) {
     MlirValue tile = buffers.at[i];
-    bool is_dead = ir_has(op, TRAIT_ELEMENTWISE) && ir_use_count(tile) == 0;
+    bool may_be_dead = ir_has(op, TRAIT_ELEMENTWISE) ||
+                       (ir_is(op, OP_TD_ATOMIC) && pointer_access_run_axis(op) != NO_AXIS);
+    bool is_dead = may_be_dead && ir_use_count(tile) == 0;
     bool needs_buffer = cpu_is_stored(tile) && !is_dead && !ir_is(op, OP_CONSTANT);
     buffers.at[i] = needs_buffer ? give_buffer(z, tile_to_fill(z, tile)) : IR_NO_VALUE;
   }

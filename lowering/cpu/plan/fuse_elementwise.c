@@ -1,6 +1,9 @@
 // td-cpu-fuse-elementwise: decides which elementwise tiles need no storage, because they can be
 // computed in registers inside the loop that consumes them.
 //
+//   %e = math.exp %x             %e = math.exp %x {cpu.fused}
+//   %sum = td.reduce %e    =>    %sum = td.reduce %e
+//
 // Needs:    the middle layer.
 // Promises: an op marked cpu.fused is computed once for each element, or is cheap.
 #include "lowering/analysis/access.h"
@@ -20,6 +23,8 @@ typedef struct {
   bool is_repeated;        // That loop would compute each element many times.
   bool needs_storage;
   int depth;
+  // Bit a is set if some user looks only at the elements where its runs along axis a start.
+  uint32_t sampled_axes;
 } usage_t;
 
 static usage_t *usage_of(map_t *usages, MlirOperation op) {
@@ -27,7 +32,7 @@ static usage_t *usage_of(map_t *usages, MlirOperation op) {
 }
 
 static int own_cost(MlirOperation op) {
-  if (!ir_has(op, TRAIT_ELEMENTWISE)) return 0;
+  if (!ir_has(op, TRAIT_ELEMENTWISE) || ir_is(op, OP_TILE_LIVE)) return 0;
   if (formula_is_function(op) || ir_has(op, TRAIT_DIVISION) || ir_is(op, OP_DIVF)) return EXPENSIVE;
   bool on_floats = ir_is_float(ir_type(ir_result(op, 0))) || ir_is(op, OP_CMPF);
   return on_floats ? FLOAT_COST : INDEX_COST;
@@ -49,34 +54,51 @@ static bool is_fallback_after(MlirOperation user, MlirOperation op) {
          !ir_is_inside(op, ir_parent(user));
 }
 
-static usage_t usage_by(map_t *usages, MlirOperation user, MlirValue tile) {
-  if (cpu_is_fused(user)) {
-    usage_t usage = *usage_of(usages, user);
-    usage.is_repeated |= ir_is(user, OP_TD_BROADCAST);
-    usage.is_shared |= ir_is(user, OP_TD_TRANSPOSE) && ir_use_count(tile) > 1;
-    ++usage.depth;
-    return usage;
+static usage_t usage_through(map_t *usages, MlirOperation user, int operand) {
+  MlirValue tile = ir_operand(user, operand);
+  usage_t usage = *usage_of(usages, user);
+  usage.is_repeated |= IR_EXISTS(usage.consumer) && ir_is(user, OP_TD_BROADCAST);
+  usage.is_shared |=
+      IR_EXISTS(usage.consumer) && ir_is(user, OP_TD_TRANSPOSE) && ir_use_count(tile) > 1;
+  ++usage.depth;
+  uint32_t sampled_axes = usage.sampled_axes;
+  usage.sampled_axes = 0;
+  for (int axis = 0; sampled_axes >> axis; ++axis) {
+    if (!((sampled_axes >> axis) & 1)) continue;
+    int own_axis = axes_to_operand(user, operand, axis);
+    if (own_axis != NO_AXIS) usage.sampled_axes |= 1U << own_axis;
+    // What is the same all along a run is best computed beforehand, in vectors.
+    if (own_axis == NO_AXIS) usage.consumer = user, usage.is_repeated = true;
   }
-  bool is_factor = dot_is(user) && (IR_SAME(ir_operand(user, DOT_LHS), tile) ||
-                                    IR_SAME(ir_operand(user, DOT_RHS), tile));
+  return usage;
+}
+
+static usage_t usage_by(map_t *usages, MlirOperation user, int operand) {
+  bool is_stored_value = operand == 1 && !ir_is(user, OP_TD_GATHER);
+  if (pointer_access_run_axis(user) != NO_AXIS && !is_stored_value)
+    return (usage_t){.sampled_axes = 1U << pointer_access_run_axis(user)};
+  if (cpu_is_fused(user)) return usage_through(usages, user, operand);
+  bool is_factor =
+      dot_is(user) && operand < DOT_ACC && operand != ir_int_attr(user, CPU_STREAMS, DOT_ACC);
   // A stored value can be computed straight into the place that carries it.
   bool is_carried = ir_is(user, OP_SCF_YIELD) && ir_is(ir_parent(user), OP_SCF_FOR);
   return (usage_t){.consumer = user, .needs_storage = is_factor || is_carried};
 }
 
-static void find_usage(arena_t *arena, map_t *usages, MlirOperation op) {
+static void find_usage(map_t *usages, MlirOperation op) {
   usage_t *usage = usage_of(usages, op);
   for (int result = 0; result < ir_result_count(op); ++result) {
-    ir_ops_t users = ir_users(arena, ir_result(op, result));
-    for (int i = 0; i < users.count; ++i) {
-      usage_t use = usage_by(usages, users.at[i], ir_result(op, result));
+    IR_FOR_EACH_USE(operand, ir_result(op, result)) {
+      MlirOperation user = mlirOpOperandGetOwner(operand);
+      usage_t use = usage_by(usages, user, (int)mlirOpOperandGetOperandNumber(operand));
       usage->depth = (int)max64(usage->depth, use.depth);
-      if (is_fallback_after(users.at[i], op)) continue;
+      usage->sampled_axes |= use.sampled_axes;
+      if (!IR_EXISTS(use.consumer) || is_fallback_after(user, op)) continue;
       bool is_another = IR_EXISTS(usage->consumer) && !IR_SAME(usage->consumer, use.consumer);
       usage->consumer = use.consumer;
       usage->is_shared |= use.is_shared || is_another;
       usage->is_repeated |=
-          use.is_repeated || IR_EXISTS(flow_reusing_loop(ir_result(op, result), users.at[i]));
+          use.is_repeated || IR_EXISTS(flow_reusing_loop(ir_result(op, result), user));
       usage->needs_storage |= use.needs_storage;
     }
   }
@@ -102,7 +124,7 @@ static bool fuse_elementwise(pass_t *pass, MlirOperation function) {
   for (int i = ops.count - 1; i >= 0; --i) {
     MlirOperation op = ops.at[i];
     if (!ir_result_count(op) || !is_candidate(op)) continue;
-    find_usage(pass->arena, &usages, op);
+    find_usage(&usages, op);
     if (ir_has(op, TRAIT_ELEMENTWISE) && should_fuse(usage_of(&usages, op), op))
       ir_set_flag(op, CPU_FUSED);
   }

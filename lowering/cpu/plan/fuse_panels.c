@@ -2,6 +2,10 @@
 // passes between them then stays in the first-level cache, a masked dot can skip more, and rows
 // that are never written to memory are not computed at all.
 //
+//   %s = td.dot %q, %k, %zero          %o = tile.panels of 32 to %rows {
+//   %p = math.exp %s             =>      <the three ops, each {cpu.panel_axis = 0}>
+//   %o = td.dot %p, %v, %acc           }
+//
 // Needs:    lanes assigned and transposes inserted.
 // Promises: slice i of each tile in a tile.panels depends only on slice i of the others in it.
 #include "lowering/analysis/flow.h"
@@ -36,6 +40,7 @@ static bool uses_chain(arena_t *arena, const chain_t *chain, MlirOperation op) {
 static int sliced_axis(const chain_t *chain, MlirOperation op) {
   bool agrees = ir_has(op, TRAIT_ELEMENTWISE) || axes_is_view(op) || dot_is(op) ||
                 IR_IS_ANY(op, OP_TD_REDUCE, OP_TILE_COPY);
+  agrees &= !ir_has_attr(op, CPU_STREAMS);
   int axis = INDEPENDENT;
   for (int i = 0; i < ir_operand_count(op) && agrees; ++i) {
     int operand_axis = axis_in(chain, ir_producer(ir_operand(op, i)));
@@ -168,7 +173,8 @@ static bool fuse_panels(pass_t *pass, MlirOperation function) {
   ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
-    if (!dot_is(op) || ir_is(ir_parent(op), OP_TILE_PANELS)) continue;
+    if (!dot_is(op) || ir_has_attr(op, CPU_STREAMS) || ir_is(ir_parent(op), OP_TILE_PANELS))
+      continue;
     if (!fuse_from(pass->arena, op, machine.panel)) continue;
     // Ops were replaced. Those before the dot keep their places in the list.
     ops = ir_collect(pass->arena, function, OP_ANY);

@@ -2,6 +2,10 @@
 // along another, gives it a transposed copy. The copy is made right after the tile, so outside any
 // loop that the tile is outside of.
 //
+//   %q = tile.read ...                        %q = tile.read ...
+//   td.dot %q, ... {cpu.lanes = [0]}    =>    %t = tile.copy %q {cpu.lanes = [0]}
+//                                             td.dot %t, ... {cpu.lanes = [0]}
+//
 // Needs:    lanes assigned.
 // Promises: no vector is put together from single elements.
 #include "lowering/cpu/passes.h"

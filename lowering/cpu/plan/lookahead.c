@@ -21,7 +21,7 @@ static MlirValue recompute(lookahead_t *ahead, MlirValue scalar) {
     return next_program_id(ahead->b, (int)ir_int_attr(op, "axis", 0));
   bool may_change = ahead->in_next_program && ir_has(op, TRAIT_ELEMENTWISE);
   if (!may_change && ir_dominates(scalar, ahead->place)) return scalar;
-  if (!ir_has(op, TRAIT_ELEMENTWISE) && !ir_is(op, OP_CONSTANT)) return IR_NO_VALUE;
+  if (!ir_has(op, TRAIT_ELEMENTWISE | TRAIT_CHEAP)) return IR_NO_VALUE;
   for (int i = 0; i < ir_operand_count(op); ++i)
     if (!IR_EXISTS(lookahead_value(ahead, ir_operand(op, i)))) return IR_NO_VALUE;
   return ir_result(ir_clone(ahead->b, op, &ahead->values), ir_position(scalar));

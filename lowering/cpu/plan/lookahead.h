@@ -1,5 +1,5 @@
-// Recomputes an address as it will be in the next iteration or program, for prefetching. A wrong
-// answer costs only time, so a scalar that cannot be recomputed is taken to stay as it is.
+// Computes a scalar before the kernel does. The answer is exact in this iteration of this program.
+// For the next of either it is a guess, fit for prefetching: what is loaded is taken to stay.
 #ifndef TDKIT_LOWERING_CPU_PLAN_LOOKAHEAD_H
 #define TDKIT_LOWERING_CPU_PLAN_LOOKAHEAD_H
 

@@ -6,6 +6,10 @@
 //
 // The masks are looked at when the kernel runs, so they may be causal, a window, or loaded.
 //
+//   %s = td.dot %q, %k, %zero             %s = tile.masked_dot %q, %k, %zero, %mask
+//   arith.select %mask, %s, %low    =>           masks "result"
+//                                         arith.select %mask, %s, %low
+//
 // Needs:    the middle layer.
 // Promises: a dot with no such mask stays as it is.
 #include "lowering/cpu/passes.h"
@@ -72,7 +76,7 @@ static bool mask_dots(pass_t *pass, MlirOperation function) {
   ir_ops_t dots = ir_collect(pass->arena, function, OP_TD_DOT);
   for (int i = 0; i < dots.count; ++i) {
     MlirOperation dot = dots.at[i];
-    if (ir_rank(ir_type(ir_result(dot, 0))) != 2) continue;
+    if (ir_rank(ir_type(ir_result(dot, 0))) != 2 || ir_has_attr(dot, CPU_STREAMS)) continue;
     if (attach(pass->arena, dot, mask_after(ir_result(dot, 0)), "result")) continue;
     if (attach(pass->arena, dot, mask_before(ir_operand(dot, DOT_LHS), MAX_STEPS), "lhs")) continue;
     attach(pass->arena, dot, mask_before(ir_operand(dot, DOT_RHS), MAX_STEPS), "rhs");

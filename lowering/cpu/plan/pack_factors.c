@@ -32,7 +32,8 @@ static bool pack_factors(pass_t *pass, MlirOperation function) {
   ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   for (int i = 0; i < ops.count; ++i) {
     MlirOperation op = ops.at[i];
-    if (!dot_is(op) || dot_instruction_for(&machine, op)->terms == 1) continue;
+    if (!dot_is(op) || ir_has_attr(op, CPU_STREAMS)) continue;
+    if (dot_instruction_for(&machine, op)->terms == 1) continue;
     pack_factor(pass->arena, op, DOT_LHS);
     pack_factor(pass->arena, op, DOT_RHS);
   }

@@ -23,6 +23,10 @@ static int64_t scratch_bytes_of(MlirOperation op) {
   return ir_is(op, OP_CPU_BUFFER) ? ir_int_attr(op, "bytes", 0) : 0;
 }
 
+static bool refers_to_operands(MlirOperation op) {
+  return storage_is_expression(op) || IR_IS_ANY(op, OP_CPU_VIEW, OP_CPU_LINKED);
+}
+
 // An expression is live until the last statement that evaluates it, and keeps its operands live
 // as long. So this needs the live ranges of the ops after `op`.
 static lifetime_t live_range(const timeline_t *timeline, map_t *ranges, MlirOperation op) {
@@ -31,7 +35,7 @@ static lifetime_t live_range(const timeline_t *timeline, map_t *ranges, MlirOper
     IR_FOR_EACH_USE(use, ir_result(op, i)) {
       MlirOperation user = mlirOpOperandGetOwner(use);
       timeline_extend(timeline, &range, op, user);
-      if (storage_is_expression(user))
+      if (refers_to_operands(user))
         range.last = (int)max64(range.last, MAP_RECORD(ranges, user.ptr, lifetime_t)->last);
     }
   }
@@ -51,7 +55,7 @@ static bool place_scratch(pass_t *pass, MlirOperation function) {
   timeline_t timeline = timeline_of(arena, function);
   map_t ranges = {arena};
   for (int i = ops.count - 1; i >= 0; --i)
-    if (scratch_bytes_of(ops.at[i]) || storage_is_expression(ops.at[i]))
+    if (scratch_bytes_of(ops.at[i]) || refers_to_operands(ops.at[i]))
       *MAP_RECORD(&ranges, ops.at[i].ptr, lifetime_t) = live_range(&timeline, &ranges, ops.at[i]);
 
   ir_ops_t owners = {0};

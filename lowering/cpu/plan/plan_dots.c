@@ -10,7 +10,7 @@
 #include "lowering/analysis/remarks.h"
 #include "lowering/cpu/passes.h"
 #include "lowering/cpu/plan/blocking.h"
-#include "lowering/cpu/storage.h"
+#include "lowering/cpu/plan/schedule.h"
 
 typedef struct {
   MlirValue from, to;
@@ -24,6 +24,7 @@ typedef struct {
   int lanes;
   blocking_t block;
   int64_t unroll;
+  bool is_along_terms;
   bounds_t wanted[IR_MAX_RANK], terms;
 } plan_t;
 
@@ -45,6 +46,32 @@ static void choose_micro_kernel(const pass_t *pass, const cpu_machine_t *machine
   int64_t steps = pass->settings->optimise ? STEPS_IN_ITERATION : 1;
   int64_t terms = ir_size(ir_type(ir_operand(plan->op, DOT_LHS)), columns);
   plan->unroll = min64(steps * plan->instruction->terms, largest_power_of_two_in(terms));
+}
+
+// The tile.live by which td-cpu-stream-dots says how many rows are wanted; or null.
+static MlirOperation live_rows_of(MlirOperation dot) {
+  return ir_producer_if(ir_operand(dot, DOT_ACC), OP_TILE_LIVE);
+}
+
+// A streamed factor is loaded only once, so the block need only hide the instruction's latency.
+static void shape_for_streaming(const cpu_machine_t *machine, plan_t *plan) {
+  enum { SUMS_IN_FLIGHT = 8, ELEMENTS_AT_ONCE = 4 };
+  MlirType type = ir_type(plan->buffer);
+  int64_t terms = largest_power_of_two_in(ir_size(ir_type(ir_operand(plan->op, DOT_LHS)), 1));
+  int64_t width = largest_power_of_two_in(ir_size(type, plan->lane_axis));
+  plan->is_along_terms = ir_int_attr(plan->op, CPU_ACROSS, 0);
+  if (plan->is_along_terms) {
+    int register_lanes = machine->lanes / (ir_bits(type) == 64 ? 2 : 1);
+    plan->lanes = (int)min64(register_lanes, terms / plan->instruction->terms);
+    plan->block = (blocking_t){1, (int)min64(min64(ELEMENTS_AT_ONCE, plan->lanes), width)};
+    plan->unroll = (int64_t)plan->lanes * plan->instruction->terms;
+    return;
+  }
+  int rows = IR_EXISTS(live_rows_of(plan->op)) ? 1 : (int)ir_size(type, plan->row_axis);
+  int64_t vectors = 1;
+  while (2 * vectors * rows <= SUMS_IN_FLIGHT) vectors *= 2;
+  plan->block = (blocking_t){rows, (int)min64(vectors, width / plan->lanes)};
+  plan->unroll = min64(terms, 2);
 }
 
 // The last panel may reach past the rows that are used. Register blocks are finer than panels.
@@ -96,6 +123,8 @@ static void build_dot(ir_builder_t *b, const plan_t *plan) {
                               {"vectors", ir_i64_attr(b, plan->block.vectors)},
                               {"lanes", ir_i64_attr(b, plan->lanes)},
                               {"unroll", ir_i64_attr(b, plan->unroll)},
+                              {"along_terms", ir_flag_attr(b, plan->is_along_terms)},
+                              {CPU_STREAMS, ir_attr(dot, CPU_STREAMS)},
                               {CPU_PANEL_AXIS, ir_attr(dot, CPU_PANEL_AXIS)}));
 }
 
@@ -104,16 +133,19 @@ static void explain(pass_t *pass, const plan_t *plan) {
   if (ir_is(plan->op, OP_TILE_MASKED_DOT))
     skips = dot_masked_operand(plan->op) == DOT_ACC ? ", skipping masked blocks"
                                                     : ", skipping masked terms";
-  pass_remark(pass, plan->op,
-              "dot into %s by %s, in blocks of %d x %d vectors of %d along axis %d%s",
+  if (ir_has_attr(plan->op, CPU_STREAMS)) skips = ", streaming a factor";
+  const char *direction =
+      plan->is_along_terms ? "the terms" : arena_format(pass->arena, "axis %d", plan->lane_axis);
+  pass_remark(pass, plan->op, "dot into %s by %s, in blocks of %d x %d vectors of %d along %s%s",
               remark_block(pass->arena, ir_type(plan->buffer)), plan->instruction->name,
-              plan->block.rows, plan->block.vectors, plan->lanes, plan->lane_axis, skips);
+              plan->block.rows, plan->block.vectors, plan->lanes, direction, skips);
 }
 
 static void plan_dot(pass_t *pass, const cpu_machine_t *machine, MlirOperation dot) {
   MlirOperation store = ir_only_user(ir_result(dot, 0));
   plan_t plan = {dot, ir_operand(store, STORE_BUFFER)};
   choose_micro_kernel(pass, machine, &plan);
+  if (ir_has_attr(dot, CPU_STREAMS)) shape_for_streaming(machine, &plan);
 
   ir_builder_t b = ir_builder_before(pass->arena, dot);
   MlirValue zero = ir_i64(&b, 0);
@@ -122,6 +154,11 @@ static void plan_dot(pass_t *pass, const cpu_machine_t *machine, MlirOperation d
   for (int axis = columns - 1; axis <= columns; ++axis)
     plan.wanted[axis] = (bounds_t){zero, ir_i64(&b, ir_size(type, axis))};
   plan.terms = (bounds_t){zero, ir_i64(&b, ir_size(ir_type(ir_operand(dot, DOT_LHS)), columns))};
+  MlirOperation live = live_rows_of(dot);
+  if (IR_EXISTS(live)) {
+    plan.wanted[0].to = ir_operand(live, 1);
+    ir_replace_with(live, ir_operand(live, 0));
+  }
   skip_past_panel_limit(&plan);
   if (ir_is(dot, OP_TILE_MASKED_DOT)) skip_what_mask_hides(&b, &plan);
 

@@ -3,8 +3,6 @@
 //
 // In an innermost loop, the first dot fetches what the next iteration reads. In the last iteration,
 // the last dot fetches what is written after the loop and what the next program reads before it.
-// A write of a row fetches the rows that the next program reads, which keeps memory busy in both
-// directions.
 //
 //   scf.for %i = ... step %step {          scf.for %i = ... step %step {
 //     %k = tile.read at f(%i)        =>      %next = cpu.prefetch [f(%i + %step)] ...
@@ -115,42 +113,18 @@ static void prefetch_in_dots(pass_t *pass, MlirOperation loop) {
   for (int i = 0; i < nested.count; ++i)
     if (flow_is_loop(nested.at[i])) return;
   ir_ops_t dots = ir_collect(pass->arena, loop, OP_CPU_DOT);
-  if (dots.count == 0) return;
+  if (dots.count == 0 || ir_has_attr(dots.at[0], CPU_STREAMS)) return;
   ir_builder_t b =
       ir_builder_at_start(pass->arena, ir_body(loop, 0), mlirOperationGetLocation(loop));
   MlirValue next = ir_add(&b, loop_index(loop), ir_operand(loop, LOOP_STEP));
   fetch_next_iteration(pass, &b, loop, next, dots.at[0]);
-  if (dots.count > 1) fetch_around_loop(pass, &b, loop, next, dots.at[dots.count - 1]);
-}
-
-static void prefetch_in_row_write(pass_t *pass, MlirOperation write) {
-  access_t out = access_of(write);
-  if (out.rank != 1) return;
-  MlirOperation place = access_is_guard(ir_parent(write)) ? ir_parent(write) : write;
-  ir_builder_t b = ir_builder_before(pass->arena, write);
-  lookahead_t later = {&b, place, .in_next_program = true, .values = {pass->arena}};
-  ir_ops_t accesses = accesses_beside(pass->arena, place);
-  for (int i = 0, count = 0; i < accesses.count && count < MOST_BLOCKS; ++i) {
-    access_t in = access_of(accesses.at[i]);
-    bool is_alike = !IR_EXISTS(in.value) && in.rank == 1 && in.shape[0] == out.shape[0] &&
-                    access_contiguous_axis(&in) == 0 && ir_bits(in.element) == ir_bits(out.element);
-    MlirValue origin = is_alike ? lookahead_value(&later, in.origin) : IR_NO_VALUE;
-    if (!IR_EXISTS(origin)) continue;
-    out.value = ir_binary(&b, OP_CPU_PREFETCH_ALONG, out.value, origin);
-    pass_remark(pass, accesses.at[i], "prefetch of %s during the previous program's store",
-                remark_block(pass->arena, access_block(&in)));
-    ++count;
-  }
-  mlirOperationSetOperand(write, ACCESS_DATA_OPERAND, out.value);
+  if (dots.count > 1 && !ir_has_attr(dots.at[dots.count - 1], CPU_STREAMS))
+    fetch_around_loop(pass, &b, loop, next, dots.at[dots.count - 1]);
 }
 
 static bool prefetch(pass_t *pass, MlirOperation function) {
   if (!pass_int_option(pass->settings, "prefetch", pass->settings->optimise)) return true;
-  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
-  for (int i = 0; i < ops.count; ++i) {
-    if (ir_is(ops.at[i], OP_SCF_FOR)) prefetch_in_dots(pass, ops.at[i]);
-    if (ir_is(ops.at[i], OP_TILE_WRITE)) prefetch_in_row_write(pass, ops.at[i]);
-  }
+  VEC_FOR_EACH(loop, ir_collect(pass->arena, function, OP_SCF_FOR)) prefetch_in_dots(pass, loop);
   return true;
 }
 

@@ -1,94 +1,126 @@
 // td-cpu-read-in-place: uses a block where it lies in global memory, and not through a copy.
 //
-//   %read = tile.read ...                   %read = tile.read ...
-//   %x = cpu.buffer ...               =>    %x = cpu.view %read
-//   cpu.copy %read into %x
+//   %x = cpu.buffer ...                     %x = cpu.buffer ...
+//   %read = tile.read ...             =>    %read = tile.read ...
+//   cpu.copy %read into %x                  cpu.copy %read into %x unless %fits
+//   ... %x ...                              %view = cpu.view %read if %fits else %x
+//
+// %fits says that rows are contiguous, that no lower bound cuts them, and that no write during the
+// block's live range overlaps it. Where that is known, and the block needs no padding, the buffer
+// and the copy go altogether.
 //
 // Needs:    td-cpu-plan-dots.
-// Promises: the same results. A block stays a copy if anything may write global memory while it is
-//           in use, since any two of a kernel's pointers may lead to the same tensor.
+// Promises: the same results.
 #include "lowering/analysis/access.h"
-#include "lowering/analysis/allocate.h"
-#include "lowering/analysis/effects.h"
-#include "lowering/analysis/flow.h"
 #include "lowering/analysis/remarks.h"
 #include "lowering/cpu/passes.h"
+#include "lowering/cpu/plan/in_place.h"
 #include "lowering/cpu/storage.h"
 
-typedef struct {
-  arena_t *arena;
-  timeline_t timeline;
-  int *writes_before;  // For each time: how many earlier ops may change global memory.
-} planner_t;
+enum { FEWEST_BYTES_TO_TEST = 256, SHORTEST_ROW_FOR_SEGMENTS = 256 };
 
-// After a barrier, another program's writes may be visible.
-static bool may_change_memory(MlirOperation op) {
-  return ir_has(op, TRAIT_STORES) || ir_is(op, OP_TD_BARRIER) || ir_has_attr(op, ACCESS_VOLATILE);
-}
-
-static bool writes_buffer(MlirOperation statement, MlirValue buffer) {
-  if (ir_is(statement, OP_CPU_DOT)) return IR_SAME(ir_operand(statement, DOT_BUFFER), buffer);
-  return IR_IS_ANY(statement, OP_CPU_STORE, OP_CPU_COPY) &&
-         IR_SAME(ir_operand(statement, STORE_BUFFER), buffer);
-}
-
-// Why the users of the buffer that `copy` fills need a copy; NULL if they do not.
-static const char *need_of_users(const planner_t *p, MlirOperation copy) {
-  MlirValue buffer = ir_operand(copy, STORE_BUFFER);
-  lifetime_t use = timeline_span(&p->timeline, copy);
-  ir_ops_t statements = storage_statements_using(p->arena, buffer);
-  for (int i = 0; i < statements.count; ++i) {
-    MlirOperation statement = statements.at[i];
-    if (IR_SAME(statement, copy)) continue;
-    if (writes_buffer(statement, buffer)) return "its buffer is also filled elsewhere";
-    if (!ir_dominates(ir_operand(copy, STORE_SOURCE), statement)) return "it outlives its branch";
-    // A buffer's rows are spaced out so that they stay in the cache; those of a tensor may not be.
-    if (ir_is(statement, OP_CPU_DOT) || IR_EXISTS(flow_reusing_loop(buffer, statement)))
-      return "each element is used many times";
-    timeline_extend(&p->timeline, &use, copy, statement);
-  }
-  bool is_written = p->writes_before[use.last + 1] > p->writes_before[use.first];
-  return is_written ? "memory may be written while it is in use" : NULL;
-}
-
-static const char *need_of_copy(const planner_t *p, MlirOperation read, MlirOperation copy) {
+static const char *obstacle_of(const write_log_t *log, MlirOperation read, loaded_t *tile) {
   access_t a = access_of(read);
-  MlirValue buffer = ir_operand(copy, STORE_BUFFER);
-  if (!access_is_in_bounds(&a)) return "it may need padding";
-  if (!ir_equals_int(a.strides[storage_lane_axis(buffer)], 1)) return "it may not be contiguous";
-  if (!IR_SAME(a.element, ir_element(ir_type(buffer)))) return "it is widened on the way";
-  return need_of_users(p, copy);
+  int64_t stride = 1;
+  if (ir_match_int(a.strides[storage_lane_axis(tile->buffer)], &stride) && stride != 1)
+    return "it is not contiguous";
+  if (!IR_SAME(a.element, ir_element(ir_type(tile->buffer)))) return "it is widened on the way";
+  for (int i = 0; i < ir_operand_count(read); ++i)
+    if (!ir_dominates(ir_operand(read, i), tile->start)) return "it outlives its branch";
+  return in_place_obstacle(log, tile);
 }
 
-static void replace_by_view(arena_t *arena, MlirOperation copy) {
-  MlirValue buffer = ir_operand(copy, STORE_BUFFER);
-  ir_builder_t b = ir_builder_after(arena, copy);
+// A transpose loads many rows at once, and choosing a place for each costs more than it does to
+// copy the few blocks with padding.
+static bool must_be_whole(MlirValue buffer) {
+  IR_FOR_EACH_USE(use, buffer) {
+    if (ir_is(mlirOpOperandGetOwner(use), OP_CPU_COPY) && !storage_is_write(use)) return true;
+  }
+  return false;
+}
+
+// Builds the test for reading in place. Null if there can be none.
+static MlirValue test_of(const write_log_t *log, MlirOperation read, const loaded_t *tile) {
+  ir_builder_t b = ir_builder_before(log->arena, tile->start);
+  ir_values_t written = {0};
+  if (!in_place_written(log, &b, tile, &written)) return IR_NO_VALUE;
+  access_t a = access_of(read);
+  MlirValue fits = a.enabled;
+  if (!IR_SAME(tile->start, read)) fits = ir_and(&b, fits, ir_operand(tile->start, 0));
+  MlirValue stride = a.strides[storage_lane_axis(tile->buffer)];
+  if (!ir_equals_int(stride, 1)) fits = ir_and(&b, fits, ir_cmpi_int(&b, IR_EQ, stride, 1));
+  for (int axis = 0; axis < a.rank; ++axis) {
+    if (access_checks_lower(&a, axis))
+      fits = ir_and(&b, fits, ir_cmpi_int(&b, IR_SLE, a.lower[axis], 0));
+    if (access_checks_upper(&a, axis) && must_be_whole(tile->buffer))
+      fits = ir_and(&b, fits, ir_cmpi_int(&b, IR_SGE, a.upper[axis], a.shape[axis]));
+  }
+  if (written.count == 0) return fits;
+  bytes_t own = in_place_bytes_of(&(lookahead_t){&b, tile->start, .values = {b.arena}}, read);
+  return ir_and(&b, fits, storage_is_spared(&b, own.low, own.high, written));
+}
+
+static void ask_for_segments(arena_t *arena, MlirOperation read, MlirValue buffer) {
+  access_t a = access_of(read);
+  int axis = storage_lane_axis(buffer);
+  if (a.shape[axis] < SHORTEST_ROW_FOR_SEGMENTS || !access_checks_upper(&a, axis)) return;
+  VEC_FOR_EACH(statement, storage_statements_using(arena, buffer)) {
+    if (IR_IS_ANY(statement, OP_CPU_STORE, OP_TD_REDUCE, OP_TILE_WRITE))
+      ir_set_flag(statement, CPU_SEGMENTS);
+  }
+}
+
+static void make_view(arena_t *arena, MlirOperation read, const loaded_t *tile, MlirValue fits) {
+  MlirValue block = ir_result(read, 0);
+  ir_builder_t b = ir_builder_after(arena, tile->filler);
+  if (!IR_SAME(tile->start, read)) {
+    mlirOperationMoveBefore(read, tile->start);
+    b = ir_builder_after(arena, tile->start);
+  }
   MlirValue view = IR_CREATE_VALUE(
-      &b, OP_CPU_VIEW, IR_VALUES(ir_operand(copy, STORE_SOURCE)), IR_TYPES(ir_type(buffer)),
-      IR_ATTRS({"lane_axis", ir_i32_attr(&b, storage_lane_axis(buffer))}));
-  mlirOperationDestroy(copy);
-  ir_replace_with(ir_producer(buffer), view);
+      &b, OP_CPU_VIEW, IR_EXISTS(fits) ? IR_VALUES(block, fits, tile->buffer) : IR_VALUES(block),
+      IR_TYPES(ir_type(block)),
+      IR_ATTRS({"lane_axis", ir_i32_attr(&b, storage_lane_axis(tile->buffer))},
+               {"whole", ir_flag_attr(&b, must_be_whole(tile->buffer))}));
+  in_place_redirect(arena, tile, view);
+  if (IR_EXISTS(fits)) {
+    mlirOperationSetOperands(tile->filler, 3, IR_VALUES(block, tile->buffer, fits).at);
+    return;
+  }
+  mlirOperationDestroy(tile->filler);
+  mlirOperationDestroy(ir_producer(tile->buffer));
+}
+
+// Returns what became of the block, for --explain.
+static const char *plan_block(const write_log_t *log, MlirOperation read) {
+  MlirOperation copy = ir_only_user(ir_result(read, 0));
+  loaded_t tile = {ir_operand(copy, STORE_BUFFER), copy, read};
+  if (access_is_guard(ir_parent(read)) && !access_is_in_fallback(read) &&
+      !ir_defined_inside(tile.buffer, ir_parent(read)))
+    tile.start = ir_parent(read);
+  const char *obstacle = obstacle_of(log, read, &tile);
+  if (obstacle) return arena_format(log->arena, "copied to scratch, because %s", obstacle);
+
+  MlirValue fits = test_of(log, read, &tile);
+  if (!IR_EXISTS(fits)) return "copied to scratch, because it may be overwritten while in use";
+  access_t a = access_of(read);
+  if (ir_equals_int(fits, 1) && access_is_in_bounds(&a) && IR_SAME(tile.start, read)) {
+    make_view(log->arena, read, &tile, IR_NO_VALUE);
+    return "read in place";
+  }
+  if (ir_bytes(ir_type(tile.buffer)) < FEWEST_BYTES_TO_TEST)
+    return "copied to scratch, because it is small";
+  ask_for_segments(log->arena, read, tile.buffer);
+  make_view(log->arena, read, &tile, fits);
+  return "read in place if a test at run time allows, with its edge in scratch";
 }
 
 static bool read_in_place(pass_t *pass, MlirOperation function) {
-  ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
-  planner_t p = {pass->arena, timeline_of(pass->arena, function),
-                 ARENA_NEW(pass->arena, int, ops.count + 1)};
-  for (int time = 0; time < ops.count; ++time)
-    p.writes_before[time + 1] = p.writes_before[time] + may_change_memory(ops.at[time]);
-
-  ir_ops_t reads = ir_collect(pass->arena, function, OP_TILE_READ);
-  for (int i = 0; i < reads.count; ++i) {
-    MlirOperation read = reads.at[i];
-    MlirOperation copy = ir_only_user(ir_result(read, 0));
-    const char *block = remark_block(pass->arena, ir_type(ir_result(read, 0)));
-    const char *need = need_of_copy(&p, read, copy);
-    if (need) {
-      pass_remark(pass, read, "copy of %s to scratch, because %s", block, need);
-    } else {
-      pass_remark(pass, read, "view of %s, which is read in place", block);
-      replace_by_view(pass->arena, copy);
-    }
+  write_log_t log = write_log_of(pass->arena, function);
+  VEC_FOR_EACH(read, ir_collect(pass->arena, function, OP_TILE_READ)) {
+    const char *outcome = plan_block(&log, read);
+    pass_remark(pass, read, "block %s: %s", remark_block(pass->arena, ir_type(ir_result(read, 0))),
+                outcome);
   }
   return true;
 }

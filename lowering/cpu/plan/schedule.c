@@ -7,7 +7,8 @@
 bool cpu_is_fused(MlirOperation op) {
   if (ir_is(op, OP_CONSTANT))
     return ir_is_tensor(ir_type(ir_result(op, 0))) && IR_EXISTS(ir_constant_of(ir_result(op, 0)));
-  return ir_has_attr(op, CPU_FUSED) || ir_is(op, OP_TD_RANGE) || axes_is_view(op);
+  return ir_has_attr(op, CPU_FUSED) || IR_IS_ANY(op, OP_TD_RANGE, OP_TILE_RUNS, OP_TILE_LIVE) ||
+         axes_is_view(op);
 }
 
 bool cpu_is_stored(MlirValue value) {
@@ -37,6 +38,9 @@ int cpu_access_lane_axis(MlirOperation access) {
 int cpu_lane_axis(MlirValue tile) {
   MlirOperation op = ir_producer(tile);
   if (ir_is(op, OP_TILE_READ)) return cpu_access_lane_axis(op);
+  if (ir_is(op, OP_TD_GATHER) && pointer_access_run_axis(op) != NO_AXIS)
+    return pointer_access_run_axis(op);
+  if (ir_has_attr(op, CPU_STREAMS)) return ir_int_attr(op, CPU_STREAMS, 0) == DOT_RHS;
   if (ir_is(op, OP_TILE_PANELS))
     return cpu_lane_axis(ir_operand(ir_terminator(op, 0), ir_position(tile)));
   if (!IR_EXISTS(op) && ir_is(flow_owner(tile), OP_SCF_FOR))
@@ -60,6 +64,10 @@ void cpu_set_lane_axis(arena_t *arena, MlirValue result, int axis) {
   for (int i = 0; i < count; ++i) axes[i] = cpu_lane_axis(ir_result(op, i));
   axes[ir_position(result)] = axis;
   ir_set_attr(op, CPU_LANES, mlirDenseI32ArrayGet(mlirOperationGetContext(op), count, axes));
+}
+
+void cpu_set_across(MlirOperation op, bool is_across) {
+  ir_set_attr(op, CPU_ACROSS, mlirBoolAttrGet(mlirOperationGetContext(op), is_across));
 }
 
 MlirValue cpu_receiver(MlirOperation op, int operand) {
@@ -91,10 +99,21 @@ int cpu_operand_lane_axis(MlirOperation op, int operand) {
   if (IR_EXISTS(receiver)) return cpu_lane_axis(receiver);
 
   if (ir_is(op, OP_TILE_WRITE)) return cpu_access_lane_axis(op);
+  // Of an access in runs, only what it stores is taken in vectors.
+  if (pointer_access_run_axis(op) != NO_AXIS)
+    return operand == 1 && !ir_is(op, OP_TD_GATHER) ? pointer_access_run_axis(op) : NO_AXIS;
+  if (dot_is(op) && operand != DOT_ACC && ir_int_attr(op, CPU_ACROSS, 0))
+    return dot_contracted_axis(op, operand);
+  if (ir_is(op, OP_TD_SCAN) && ir_int_attr(op, CPU_ACROSS, 0))
+    return (int)ir_int_attr(op, "axis", 0);
   if (ir_is(op, OP_TD_SCATTER)) return axes_innermost(ir_type(value));
   if (ir_is(op, OP_TD_REDUCE)) return reduction_lane_axis(op);
   if (ir_is(op, OP_TILE_MASKED_DOT) && operand == DOT_MASK) return mask_lane_axis(op);
   if (ir_is(op, OP_TILE_COPY) && !ir_has_attr(op, CPU_PACKED)) return NO_AXIS;
+  // Terms that lie side by side are packed already, and are transposed 32 bits at a time.
+  if (ir_is(op, OP_TILE_COPY) && cpu_is_stored(value) &&
+      cpu_lane_axis(value) == cpu_packed_axis(ir_result(op, 0)))
+    return NO_AXIS;
   if (ir_result_count(op) == 0) return NO_AXIS;
   return axes_to_operand(op, operand, cpu_lane_axis(ir_result(op, 0)));
 }
@@ -104,4 +123,9 @@ MlirValue cpu_copy_of(arena_t *arena, MlirValue tile, int lane_axis) {
   MlirValue copy = ir_unary(&b, OP_TILE_COPY, tile);
   cpu_set_lane_axis(arena, copy, lane_axis);
   return copy;
+}
+
+MlirValue cpu_live_part(ir_builder_t *b, MlirValue tile, int axis, MlirValue end) {
+  return IR_CREATE_VALUE(b, OP_TILE_LIVE, IR_VALUES(tile, end), IR_TYPES(ir_type(tile)),
+                         IR_ATTRS({"axis", ir_i32_attr(b, axis)}));
 }

@@ -15,6 +15,7 @@ bool cpu_is_stored(MlirValue value);
 // The axis along which a stored tile is contiguous.
 int cpu_lane_axis(MlirValue tile);
 void cpu_set_lane_axis(arena_t *arena, MlirValue result, int axis);
+void cpu_set_across(MlirOperation op, bool is_across);
 
 int cpu_packed_axis(MlirValue tile);  // NO_AXIS if it has none.
 
@@ -31,5 +32,7 @@ MlirValue cpu_receiver(MlirOperation op, int operand);
 
 // A tile.copy of `tile` with vectors along `lane_axis`, placed just after `tile` is made.
 MlirValue cpu_copy_of(arena_t *arena, MlirValue tile, int lane_axis);
+
+MlirValue cpu_live_part(ir_builder_t *b, MlirValue tile, int axis, MlirValue end);  // A tile.live.
 
 #endif

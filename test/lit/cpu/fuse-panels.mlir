@@ -2,7 +2,8 @@
 !tile = tensor<64x64xf32>
 
 // CHECK-LABEL: @rows_go_through_both_dots
-// CHECK: %[[LIMIT:.*]] = arith.minsi %arg3,
+// CHECK: %[[ROWS:.*]] = arith.maxsi %{{.*}}, %arg3
+// CHECK: %[[LIMIT:.*]] = arith.minsi %[[ROWS]],
 // CHECK: %[[OUT:.*]] = tile.panels of 16 to %[[LIMIT]] -> tensor<64x64xf32> {
 // CHECK-NEXT: td.dot {{.*}}cpu.panel_axis = 0
 // CHECK-NEXT: math.exp {{.*}}cpu.panel_axis = 0

@@ -40,3 +40,14 @@ func.func @other_ops_are_left_alone() {
   %d = arith.mulf %x, %x : !tile
   return
 }
+
+// CHECK-LABEL: @streamed_terms_side_by_side
+// AVX2: cpu.dot {{.*}} block 1 x 4 x 8 along_terms unroll 8
+// AVX512: cpu.dot {{.*}} block 1 x 4 x 16 along_terms unroll 16
+func.func @streamed_terms_side_by_side() {
+  %w = arith.constant dense<1.0> : !tile
+  %x = arith.constant dense<1.0> : tensor<1x96xf32>
+  %d = td.dot %x, %w, %x {cpu.across = true, cpu.streams = 1}
+    : tensor<1x96xf32>, !tile -> tensor<1x96xf32>
+  return
+}

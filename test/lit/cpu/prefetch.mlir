@@ -21,18 +21,6 @@ func.func @dot_fetches_the_next_block(%p: !td.ptr<f32>, %n: i32, %s: i64, %on: i
   return
 }
 
-// CHECK-LABEL: @write_fetches_the_next_row
-// CHECK: %[[ROW:.*]] = cpu.prefetch_along
-// CHECK: tile.write %arg1, %[[ROW]]
-func.func @write_fetches_the_next_row(%from: !td.ptr<f32>, %to: !td.ptr<f32>, %s: i64, %on: i1, %pad: f32) {
-  %c1 = arith.constant 1 : i64
-  %program = td.program_id 0
-  %at = td.add_ptr %from, %program : !td.ptr<f32>, i32
-  %row = tile.read %at if %on strides [%c1] from [%s] to [%s] pad %pad : tensor<64xf32>
-  tile.write %to, %row if %on strides [%c1] from [%s] to [%s] : tensor<64xf32>
-  return
-}
-
 // CHECK-LABEL: @loaded_address_is_left_alone
 // CHECK-NOT: cpu.prefetch
 func.func @loaded_address_is_left_alone(%p: !td.ptr<f32>, %table: !td.ptr<i32>, %n: i32, %s: i64, %on: i1, %pad: f32) {

@@ -1,5 +1,5 @@
 // RUN: td-opt %s --split-input-file --set cpu=avx2 --td-cpu-bufferize --td-cpu-plan-dots \
-// RUN:   --td-cpu-prefetch --td-cpu-place-scratch --td-cpu-vectorize --canonicalize --cse \
+// RUN:   --td-cpu-prefetch --td-cpu-prefetch-along --td-cpu-place-scratch --td-cpu-vectorize --canonicalize --cse \
 // RUN:   | FileCheck %s
 
 // An edge: the comparison of indices and the select are done in registers, eight lanes at a time.

@@ -29,7 +29,8 @@ X86_DOTS = [
     ("sse2", "i8", "pmaddwd"),
     ("avx2", "i8", "vpmaddwd"),
     ("avx512", "i16", "vpmaddwd"),
-    ("avx512vnni", "i8", "vpdpwssd"),
+    ("avx512vnni", "i8", "vpdpbusd"),
+    ("avx512vnni", "i16", "vpdpwssd"),
     ("avx512bf16", "bf16", "vdpbf16ps"),
 ]
 
