@@ -126,6 +126,55 @@ class Generator(Tiles):
             sums = self.reduce("add", x, axis)
             self.output(sums if sums.shape else self.splat(sums, [1]))
 
+    def looked_up(self, shape, dtype):
+        """Rows of a table, flattened: table[ids[i // n] * pitch + i % n]."""
+        row, column, _ = self.cut(self.line(shape[-1]), shape[-1])
+        ids = self.gather(self.add_ptr(self.splat(self.input("i32"), row.shape), row))
+        offsets = self.binary("add", self.binary("mul", ids, self.pick([64, 333])), column)
+        pointers = self.add_ptr(self.splat(self.input(dtype), row.shape), offsets)
+        mask = self.mask([self.line(shape[-1])], row.shape, diagonal_chance=0)
+        return self.spread(self.gather(pointers, mask), len(shape) - 1, shape)
+
+    def long_rows(self):
+        """As in Inductor's kernels, or a norm's: long, ragged rows, often cut by // and %."""
+        shape = [self.pick(FEW)] if self.chance(0.3) else []
+        shape.append(
+            self.pick([size for size in (256, 512, 768, 1024) if size * sum(shape) <= 2048])
+        )
+        self.cut_chance, self.divisors = self.pick([0, 0.7, 0.7]), [32, 64, 64, 96, 100, 128] * 2
+        self.sizes[-1], self.extents[-1] = shape[-1], self.number(1, 2 * shape[-1])
+        shape, dtype = tuple(shape), self.element_type()
+        if self.chance(0.3):
+            self.update_through_twin(shape, dtype, 0)
+            return
+        if self.chance(0.2):
+            read, write = self.block_of(self.pointer_to(self.buffer(dtype, True)), shape)
+            write(self.binary("add", read(), self.tile(shape, dtype, 0)))
+            return
+        first = self.pick([self.looked_up, lambda *kind: self.gathered(*kind, 0)])(shape, dtype)
+        x = self.binary(self.pick(["add", "mul"]), first, self.tile(shape, dtype, 0))
+        self.output(self.normalised(x) if self.chance(0.4) else x)
+
+    def thin_product(self):
+        """A few rows times a matrix that a loop reads once, as in decoding."""
+        rows, columns, terms = (
+            self.pick([1, 2, 8, 16]),
+            self.pick([16, 24, 64]),
+            self.pick([16, 64]),
+        )
+        source, dtype = self.pick([(self.factor_type(), "f32"), ("f32", "f32"), ("i8", "i32")])
+        self.sizes[0], self.extents[0] = rows, self.number(1, 5)
+
+        def body(acc):
+            stored = self.pick([source, source, "f32", "i32"])
+            if self.chance(0.6):
+                right = self.transpose(self.tile((columns, terms), stored, 0), [1, 0])
+            else:
+                right = self.tile((terms, columns), stored, 0)
+            return [self.dot(self.tile((rows, terms), source, 0), self.cast(right, source), acc)]
+
+        self.output(self.repeat([self.constant(0, dtype, (rows, columns))], body)[0])
+
     def thin_fold(self, shape, dtype, depth):
         """A reduction over one row or a few, between other computations."""
         axis = self.pick([0, 0, len(shape)])
@@ -165,17 +214,23 @@ class Generator(Tiles):
             if self.scopes[-1].index:
                 self.optional_barrier()  # A later iteration may store to the same place.
 
+    def anything(self):
+        for _ in range(self.pick([1, 1, 2])):
+            self.statement(depth=self.pick([1, 2, 2, 3]))
+
 
 def generate(seed):
     """The kernel of this seed, evaluated: the first of its candidates that stores something."""
     choices = random.Random(seed)
     rare_type = choices.choice(RARE_TYPES) if choices.random() < 0.05 else None
     is_real = choices.random() < 0.7
+    theme = choices.choices(
+        [Generator.anything, Generator.long_rows, Generator.thin_product], [80, 14, 6]
+    )[0]
     for attempt in count():
         kernel = Generator(f"{seed}/{attempt}", is_real, rare_type)
         try:
-            for _ in range(kernel.pick([1, 1, 2])):
-                kernel.statement(depth=kernel.pick([1, 2, 2, 3]))
+            theme(kernel)
             kernel.evaluate()
         except UnsuitableError:
             continue

@@ -28,6 +28,8 @@ class Indexing(Operations):
     def __init__(self, seed, is_real):
         self.random = random.Random(seed)
         self.is_real = is_real  # If not, floats in memory are small whole numbers.
+        self.divisors = []  # More for // and % to choose from.
+        self.cut_chance = 0.12  # That an index of a pointer is cut by // and %.
         super().__init__(grid=self.random.randint(1, 3))
         self.sizes = [self.pick(SIZES) for _ in range(3)]
         if self.chance(0.3):
@@ -123,6 +125,7 @@ class Indexing(Operations):
     def cut(self, x, size):
         """`x // d`, `x % d` and d, for a constant or run-time d that is often related to `size`."""
         related = [size, 2 * size, max(size // 2, 1), max(size // 4, 1), size + 1]
+        related += self.divisors
         number = self.pick([*related, 1, 2, 3, 4, 7, 16, 32, self.random.randint(1, 3 * size)])
         promise = 16 if number % 16 == 0 and self.chance(0.7) else 1
         divisor = self.constant(number) if self.chance(0.5) else self.parameter(number, promise)
@@ -243,7 +246,7 @@ class Indexing(Operations):
         for axis, stride in enumerate(self.strides(shape, is_output)):
             stride = self.splat(self.cast(stride, width), [shape[axis]])
             index = self.cast(lines[axis], width)
-            if self.chance(0.12):
+            if self.chance(self.cut_chance):
                 index = self.regrouped_index(index, shape[axis], is_output)
             part = self.spread(self.binary("mul", index, stride), axis, shape)
             total = self.binary("add", total, part) if total else part

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+import tdkit
 from harness.differential.generator import generate
 from harness.differential.trial import run
 
@@ -14,6 +15,34 @@ from harness.differential.trial import run
 def test_cpu_in_pieces(seed, tmp_path):
     outcome = run(tmp_path, generate(seed), flags=["--set", f"piece={1 + seed % 10}"])
     assert outcome.verdict == "passed", outcome.report
+
+
+# What --explain, or the storage level, shows of each fast form.
+FORMS = [
+    "in runs along",
+    r"in chunks of \d+\n",
+    r"in chunks of \d+, read in place",
+    "cpu.aligned",
+    "cpu.segments",
+    "with its edge in scratch",
+    "whole if",
+    "only the live part",
+    "tile.live",
+    "skips the padding",
+    "streaming a factor",
+    "along the terms",
+    "cpu.prefetch_along",
+]
+
+
+def test_the_seeds_that_ci_runs_reach_every_fast_form():
+    missing = FORMS
+    for seed in range(200):
+        if not missing:
+            break
+        made = tdkit.compile(generate(seed).text(), stage="storage", settings=["explain=1"])
+        missing = [form for form in missing if not re.search(form, made.report + made.text)]
+    assert missing == []
 
 
 def replay(outcome):
