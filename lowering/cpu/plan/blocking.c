@@ -7,11 +7,13 @@
 // One step of a register block takes as long as its instructions, its loads (two a cycle on the
 // cores that we know) or the wait for the previous step's sums, whichever is the longest.
 static double step_cycles(const dot_instruction_t *instruction, int64_t rows, int64_t vectors) {
-  const double load_drag = 0.1;  // Loads also compete for issue slots and for the cache.
+  const double load_drag = 0.1;        // Loads also compete for issue slots and for the cache.
+  const double latency_margin = 0.75;  // With no sum to spare, every delay stalls the pipes.
   double products = (double)(rows * vectors);
   double loads = (double)(rows + vectors);
   if (products == 0) return 0;
-  return fmax(fmax(products / instruction->per_cycle, loads / 2), instruction->latency) +
+  return fmax(fmax(products / instruction->per_cycle, loads / 2),
+              instruction->latency + latency_margin) +
          (load_drag * loads);
 }
 
