@@ -43,18 +43,29 @@ static MlirValue load_terms(emitter_t *e, const dot_t *dot, int operand, point_t
 
 static void emit_elements(emitter_t *e, const dot_t *dot, const point_t *first) {
   ir_builder_t *b = e->b;
+  int rows = dot->block.rows;
+  int64_t width = first->lanes;
   ir_values_t sums = {0};
   MlirValue zero = ir_zero(b, register_type(e, dot->result->type, dot->lanes));
-  for (int i = 0; i < first->lanes; ++i) VEC_PUSH(b->arena, &sums, zero);
+  for (int i = 0; i < rows * width; ++i) VEC_PUSH(b->arena, &sums, zero);
   ir_loop_t loop = ir_for_begin(b, ir_i64(b, 0), scalar_of(e, ir_operand(dot->op, DOT_TERM_TO)),
                                 ir_i64(b, dot->unroll), sums);
-  MlirValue x = load_terms(e, dot, dot->element_factor, *first, loop.index);
-  for (int i = 0; i < first->lanes; ++i) {
-    point_t at = point_moved(*first, dot->lane_axis, i);
-    MlirValue y = load_terms(e, dot, dot->vector_factor, at, loop.index);
-    loop.carried.at[i] = dot_multiply_add(e, dot, x, y, loop.carried.at[i]);
+  MlirValue streamed[DOT_MAX_VECTORS];
+  for (int i = 0; i < width; ++i)
+    streamed[i] =
+        load_terms(e, dot, dot->vector_factor, point_moved(*first, dot->lane_axis, i), loop.index);
+  for (int row = 0; row < rows; ++row) {
+    MlirValue x = load_terms(e, dot, dot->element_factor, point_moved(*first, dot->row_axis, row),
+                             loop.index);
+    MlirValue *sum = &loop.carried.at[row * width];
+    for (int i = 0; i < width; ++i) sum[i] = dot_multiply_add(e, dot, x, streamed[i], sum[i]);
   }
-  dot_finish(e, dot, first, sum_lanes(e, ir_for_end(b, loop, loop.carried), dot->lanes));
+  sums = ir_for_end(b, loop, loop.carried);
+  for (int row = 0; row < rows; ++row) {
+    point_t at = point_moved(*first, dot->row_axis, row);
+    ir_values_t partial = {&sums.at[row * width], (int)width};
+    dot_finish(e, dot, &at, sum_lanes(e, partial, dot->lanes));
+  }
 }
 
 void dot_along_terms(emitter_t *e, const dot_t *dot) {
@@ -62,7 +73,8 @@ void dot_along_terms(emitter_t *e, const dot_t *dot) {
   nest_t nest = nest_with(dot->lane_axis, dot->block.vectors);
   nest_open_between(e, &nest, dot->lane_axis, zero, dot_range_end(e, dot, dot->lane_axis),
                     dot->block.vectors);
-  nest_open_between(e, &nest, dot->row_axis, zero, dot_range_end(e, dot, dot->row_axis), 1);
+  nest_open_between(e, &nest, dot->row_axis, zero, dot_range_end(e, dot, dot->row_axis),
+                    dot->block.rows);
   emit_elements(e, dot, &nest.point);
   nest_close(e, &nest);
 }

@@ -59,15 +59,17 @@ static void shape_for_streaming(const cpu_machine_t *machine, plan_t *plan) {
   MlirType type = ir_type(plan->buffer);
   int64_t terms = largest_power_of_two_in(ir_size(ir_type(ir_operand(plan->op, DOT_LHS)), 1));
   int64_t width = largest_power_of_two_in(ir_size(type, plan->lane_axis));
+  int rows = IR_EXISTS(live_rows_of(plan->op)) ? 1 : (int)ir_size(type, plan->row_axis);
   plan->is_along_terms = ir_int_attr(plan->op, CPU_ACROSS, 0);
   if (plan->is_along_terms) {
     int register_lanes = machine->lanes / (ir_bits(type) == 64 ? 2 : 1);
     plan->lanes = (int)min64(register_lanes, terms / plan->instruction->terms);
-    plan->block = (blocking_t){1, (int)min64(min64(ELEMENTS_AT_ONCE, plan->lanes), width)};
+    int64_t elements = min64(min64(ELEMENTS_AT_ONCE, plan->lanes), width);
+    while (elements > 1 && 2 * elements * rows > machine->registers) elements /= 2;
+    plan->block = (blocking_t){rows, (int)elements};
     plan->unroll = (int64_t)plan->lanes * plan->instruction->terms;
     return;
   }
-  int rows = IR_EXISTS(live_rows_of(plan->op)) ? 1 : (int)ir_size(type, plan->row_axis);
   int64_t vectors = 1;
   while (2 * vectors * rows <= SUMS_IN_FLIGHT) vectors *= 2;
   plan->block = (blocking_t){rows, (int)min64(vectors, width / plan->lanes)};
