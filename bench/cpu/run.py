@@ -21,6 +21,7 @@ import suite_report
 import suite_run
 import torch
 import triton_races
+import user_attention
 import vllm_suite
 from method import BUILD, CPUS, Outcome, Race, measure
 
@@ -34,6 +35,7 @@ RACES: dict[str, tuple[str, Callable[[], Iterator[Race]]]] = {
     "ir": ("Prefill from Triton IR, f32", prefill_races.descriptor_ir),
     "raising": ("Pointers against descriptors", prefill_races.raised_ir),
     "plug-in": ("A user's Triton attention against our library", prefill_races.plug_in),
+    "styles": ("Other styles of Triton attention against our library", user_attention.races),
     "matmul": ("Triton matmul, f32", triton_races.matmul),
     "rows": ("Triton row kernels, 4096x4096", triton_races.rows),
     "threads": ("Two threads against one", prefill_races.scaling),

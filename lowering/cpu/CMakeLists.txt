@@ -4,6 +4,7 @@ target_sources(tdkit_lowering PRIVATE
   skip_roundings.c
   storage.c
   target.c
+  trim_tiles.c
   widen_floats.c
   plan/assign_lanes.c
   plan/blocking.c

@@ -4,6 +4,7 @@
 
 #include "lowering/target.h"
 
+extern const pass_info_t pass_cpu_trim_tiles;
 extern const pass_info_t pass_cpu_widen_floats;
 extern const pass_info_t pass_cpu_skip_roundings;
 extern const pass_info_t pass_cpu_bound_stores;

@@ -21,6 +21,7 @@ static const option_info_t OPTIONS[] = {
 
 static const pipeline_step_t PIPELINE[] = {
     {&pass_check_accesses},
+    {&pass_cpu_trim_tiles, .is_optimisation = true},
     {&pass_cpu_widen_floats},
     {&pass_cpu_skip_roundings, .is_optimisation = true},
     {&pass_find_runs, .is_optimisation = true},

@@ -13,6 +13,18 @@ def machine(request):
     return request.param
 
 
+@pytest.fixture
+def run(machine):
+    """Launches one program of a Triton kernel, or `grid`."""
+    tdkit.activate(machine.target, simulate=machine.is_simulated)
+
+    def launch(kernel, *args, grid=(1,), **options):
+        kernel[grid](*args, tdkit_optimize=machine.optimize, **options)
+
+    yield launch
+    tdkit.activate()
+
+
 @pytest.hookimpl(tryfirst=True)  # Before -m selects.
 def pytest_collection_modifyitems(items):
     """On each machine named in `sampled(N, MACHINE, ...)`, marks all but every Nth case slow."""

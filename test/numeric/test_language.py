@@ -17,18 +17,6 @@ NOT_ON_ASCEND = pytest.mark.refused(ascend910b="has no f(8|64)")
 VERSION = tuple(map(int, triton.__version__.split(".")[:2]))
 
 
-@pytest.fixture
-def run(machine):
-    """Launches one program, or `grid`."""
-    tdkit.activate(machine.target, simulate=machine.is_simulated)
-
-    def launch(kernel, *args, grid=(1,), **options):
-        kernel[grid](*args, tdkit_optimize=machine.optimize, **options)
-
-    yield launch
-    tdkit.activate()
-
-
 def integers(*shape, dtype=torch.int32, low=-50, high=50):
     generator = torch.Generator().manual_seed(sum(shape))
     return torch.randint(low, high, shape, generator=generator).to(dtype)
