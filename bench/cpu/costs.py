@@ -1,11 +1,13 @@
-"""Figures that have no peer to race: compile time, memory, accuracy, and the FMA loop's scaling."""
+"""Figures that are not races: compile time, memory, accuracy, tiny calls and the FMA loop."""
 
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Iterator
+from functools import partial
 
 import library_races
 import peers
@@ -13,6 +15,8 @@ import torch
 from method import BUILD, CPUS, fma_limit
 from prefill_races import KERNELS
 from shapes import SHAPES
+
+import tdkit
 
 Figure = tuple[str, float, str]  # What, how much, and the unit.
 
@@ -74,3 +78,32 @@ def accuracy(_rounds: int) -> Iterator[Figure]:
 def fma_scaling(rounds: int) -> Iterator[Figure]:
     ratios = [fma_limit(CPUS[:2]) / fma_limit(CPUS[:1]) for _ in range(rounds)]
     yield "FMA loop, two threads", statistics.median(ratios), "x one thread"
+
+
+def tiny_calls(rounds: int) -> Iterator[Figure]:
+    """Calls that are nearly all fixed cost, each in turn with PyTorch's on the same problem."""
+    sdpa = torch.nn.functional.scaled_dot_product_attention
+    q, k, v = (torch.randn(1, 2, 4, 16) for _ in range(3))
+    mask = torch.ones(1, 1, 4, 4, dtype=torch.bool)
+    by_token = [x.transpose(1, 2).contiguous() for x in (q, k, v)]
+    packed, offsets = [x[0] for x in by_token], torch.tensor([0, 4], dtype=torch.int32)
+    trained = q.clone().requires_grad_()
+    ours, theirs = tdkit.scaled_dot_product_attention, partial(sdpa, q, k, v)
+    pairs = {
+        "scaled_dot_product_attention": (partial(ours, q, k, v), theirs),
+        "with a mask": (partial(ours, q, k, v, mask), partial(theirs, mask)),
+        "recording a gradient": (partial(ours, trained, k, v), partial(sdpa, trained, k, v)),
+        "flash_attn_func": (partial(tdkit.flash_attn_func, *by_token), theirs),
+        "flash_attn_varlen_func": (
+            partial(tdkit.flash_attn_varlen_func, *packed, offsets, offsets, 4, 4),
+            theirs,
+        ),
+        "flash_attn_with_kvcache": (
+            partial(tdkit.flash_attn_with_kvcache, *by_token, cache_seqlens=offsets[1:]),
+            theirs,
+        ),
+    }
+    for name, pair in pairs.items():
+        samples = [[min(timeit.repeat(f, number=100)) / 100 for f in pair] for _ in range(rounds)]
+        our_time, their_time = map(statistics.median, zip(*samples))
+        yield name, our_time / their_time, f"x PyTorch's {their_time * 1e6:.1f} µs"

@@ -43,6 +43,7 @@ RACES: dict[str, tuple[str, Callable[[], Iterator[Race]]]] = {
 FIGURES: dict[str, tuple[str, Callable[[int], Iterator[costs.Figure]]]] = {
     "fma": ("The FMA loop's own scaling", costs.fma_scaling),
     "compile": ("Cold compile", costs.compile_times),
+    "calls": ("A tiny call through Python", costs.tiny_calls),
     "memory": ("Memory beyond inputs and outputs", costs.memory),
     "accuracy": ("Error against float64", costs.accuracy),
 }

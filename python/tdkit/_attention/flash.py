@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tdkit._attention import ops
+from tdkit._attention import direct, ops
 from tdkit._attention.arguments import (
     pack,
     require_integer,
@@ -28,12 +28,21 @@ _NAMES = (
 )
 _CACHE_NAMES = f"{_NAMES} k=k_cache v=v_cache new_k=k new_v=v key_lengths=cache_seqlens"
 _LONGEST_WINDOW = 2**30
+_NO_WINDOW = (-1, -1)
 
 
 def _score_fields(
     causal: bool, window_size: Sequence[int], softcap: float, alibi_slopes: Tensor | None
 ) -> dict[str, Any]:
     require_rank_if_given((1, 2), alibi_slopes=alibi_slopes)
+    return _window_and_cap(window_size, softcap) | {
+        "causal": causal,
+        "alibi_slopes": None if alibi_slopes is None else torch.atleast_2d(alibi_slopes),
+        "token_major": True,
+    }
+
+
+def _window_and_cap(window_size: Sequence[int], softcap: float) -> dict[str, Any]:
     require_numbers(softcap=softcap)
     if not hasattr(window_size, "__len__") or len(window_size) != 2:
         raise Error(f"window_size must be (left, right), not {window_size}")
@@ -42,14 +51,17 @@ def _score_fields(
     # Our windows count the query's own key, and 0 is no limit.
     left, right = (min(max(side + 1, 0), _LONGEST_WINDOW) for side in window_size)
     return {
-        "causal": causal,
         "bottom_right": True,
         "window_left": left,
         "window_right": right,
         "soft_cap": max(softcap, 0.0),
-        "alibi_slopes": None if alibi_slopes is None else torch.atleast_2d(alibi_slopes),
-        "token_major": True,
     }
+
+
+def _direct_fields(window_size: Sequence[int], softcap: float) -> dict[str, Any]:
+    if window_size is _NO_WINDOW and softcap == 0:
+        return {"bottom_right": True}
+    return _window_and_cap(window_size, softcap)
 
 
 def _refuse_dropout_mask(dropout_p: float, return_attn_probs: bool) -> None:
@@ -64,7 +76,7 @@ def flash_attn_func(
     dropout_p: float = 0.0,
     softmax_scale: float | None = None,
     causal: bool = False,
-    window_size: Sequence[int] = (-1, -1),
+    window_size: Sequence[int] = _NO_WINDOW,
     softcap: float = 0.0,
     alibi_slopes: Tensor | None = None,
     deterministic: bool = False,
@@ -74,6 +86,12 @@ def flash_attn_func(
 
     With `return_attn_probs` the result is (out, lse [batch, heads, tokens], None).
     """
+    is_plain = alibi_slopes is None and not return_attn_probs
+    if is_plain and direct.is_possible(q, k, v) and dropout_p == 0:
+        fields = _direct_fields(window_size, softcap)
+        out = direct.attend(q, k, v, direct.token_major, causal, softmax_scale, fields)
+        if out is not None:
+            return out
     require_rank(4, q=q, k=k, v=v)
     _refuse_dropout_mask(dropout_p, return_attn_probs)
     fields = _score_fields(causal, window_size, softcap, alibi_slopes)
@@ -94,7 +112,7 @@ def flash_attn_varlen_func(
     dropout_p: float = 0.0,
     softmax_scale: float | None = None,
     causal: bool = False,
-    window_size: Sequence[int] = (-1, -1),
+    window_size: Sequence[int] = _NO_WINDOW,
     softcap: float = 0.0,
     alibi_slopes: Tensor | None = None,
     deterministic: bool = False,
@@ -107,6 +125,13 @@ def flash_attn_varlen_func(
     The longest lengths are taken from the offsets, so `max_seqlen_q` and `max_seqlen_k` are unused.
     With `return_attn_probs` the result is (out, lse [heads, tokens], None).
     """
+    is_plain = alibi_slopes is None and block_table is None and not return_attn_probs
+    tensors: tuple[Any, ...] = (q, k, v, cu_seqlens_q, cu_seqlens_k)
+    if is_plain and direct.is_possible(*tensors) and dropout_p == 0:
+        fields = _direct_fields(window_size, softcap)
+        out = _packed_directly(tensors, causal, softmax_scale, fields)
+        if out is not None:
+            return out
     require_rank(3, q=q)
     require_rank(3 if block_table is None else 4, k=k, v=v)
     require_rank(1, cu_seqlens_q=cu_seqlens_q, cu_seqlens_k=cu_seqlens_k)
@@ -126,6 +151,22 @@ def flash_attn_varlen_func(
     return (out.squeeze(0), lse.squeeze(0), None) if return_attn_probs else out.squeeze(0)
 
 
+def _packed_directly(
+    tensors: tuple[Any, ...], causal: bool, scale: float | None, fields: dict[str, Any]
+) -> Tensor | None:
+    q, k, v, q_offsets, k_offsets = tensors
+    if q_offsets is None or k_offsets is None:
+        return None
+    others = (
+        ("query_offsets", direct.as_it_is, q_offsets),
+        ("key_offsets", direct.as_it_is, k_offsets),
+    )
+    out = direct.attend(q, k, v, direct.packed, causal, scale, fields, others)
+    if out is not None:
+        ops.clear_outside(q_offsets, out, 0)
+    return out
+
+
 def flash_attn_with_kvcache(
     q: Tensor,
     k_cache: Tensor,
@@ -140,7 +181,7 @@ def flash_attn_with_kvcache(
     block_table: Tensor | None = None,
     softmax_scale: float | None = None,
     causal: bool = False,
-    window_size: Sequence[int] = (-1, -1),
+    window_size: Sequence[int] = _NO_WINDOW,
     softcap: float = 0.0,
     rotary_interleaved: bool = True,
     alibi_slopes: Tensor | None = None,
@@ -152,6 +193,21 @@ def flash_attn_with_kvcache(
     The cache is [batch, tokens, heads, size], or with `block_table` [pages, page size, heads, size]
     for any page size. There is no gradient. `cache_leftpad` is not supported.
     """
+    is_plain = (
+        rotary_cos is None
+        and rotary_sin is None
+        and cache_batch_idx is None
+        and cache_leftpad is None
+        and alibi_slopes is None
+        and not return_softmax_lse
+    )
+    tensors = (q, k_cache, v_cache, k, v, cache_seqlens, block_table)
+    if is_plain and direct.is_possible(*tensors):
+        fields = _direct_fields(window_size, softcap)
+        fields["splits"] = num_splits
+        out = _cached_directly(tensors, causal, softmax_scale, fields)
+        if out is not None:
+            return out
     require_rank(4, q=q, k_cache=k_cache, v_cache=v_cache)
     require_rank_if_given(4, k=k, v=v)
     require_integer("num_splits", num_splits)
@@ -177,6 +233,26 @@ def flash_attn_with_kvcache(
             fields["names"] += " key_lengths=(cache_seqlens+k.shape[1])"
             out, lse, _ = ops.append_and_attend(k, v, *pack(softmax_scale, **fields))
     return (out, lse) if return_softmax_lse else out
+
+
+def _cached_directly(
+    tensors: tuple[Any, ...], causal: bool, scale: float | None, fields: dict[str, Any]
+) -> Tensor | None:
+    q, k_cache, v_cache, k, v, lengths, block_table = tensors
+    if k is not None:
+        if lengths is None or lengths.dtype != torch.int32 or k.dim() != 4:
+            return None
+        lengths = lengths + k.shape[1]
+    others = (
+        ("new_k", direct.token_major, k),
+        ("new_v", direct.token_major, v),
+        ("key_lengths", direct.as_it_is, lengths),
+        ("page_table", direct.as_it_is, block_table),
+    )
+    out = direct.attend(q, k_cache, v_cache, direct.token_major, causal, scale, fields, others)
+    if out is not None and k is not None:
+        torch.autograd.graph.increment_version([k_cache, v_cache])
+    return out
 
 
 def _cache_fields(

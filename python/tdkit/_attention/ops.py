@@ -114,11 +114,12 @@ def _run(function: Function, arguments: dict[str, Any], **more: Tensor | None) -
         raise Error(re.sub(r"\w+", lambda word: theirs.get(word[0], word[0]), str(error))) from None
 
 
-def _clear_outside(offsets: Tensor | None, tensor: Tensor, axis: int, value: float = 0) -> None:
+def clear_outside(offsets: Tensor | None, tensor: Tensor, axis: int, value: float = 0) -> None:
     """Fills the packed tokens outside every sequence, which the kernels do not write."""
     if offsets is None:
         return
-    first, end, tokens = int(offsets[0]), int(offsets[-1]), tensor.shape[axis]
+    starts = offsets.tolist()
+    first, end, tokens = starts[0], starts[-1], tensor.shape[axis]
     if first > 0 or end < tokens:
         tensor.narrow(axis, 0, first).fill_(value)
         tensor.narrow(axis, end, tokens - end).fill_(value)
@@ -146,8 +147,8 @@ def _attend(a: dict[str, Any], **new: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     out, lse, rows = _empty_results(a)
     prefer_huge_pages(out)
     _run(_kernels.attention, a, out=out, lse=lse, **_row_fields(a, rows), **new)
-    _clear_outside(a["query_offsets"], out, _token_axis(a))
-    _clear_outside(a["query_offsets"], lse, 2, -torch.inf)
+    clear_outside(a["query_offsets"], out, _token_axis(a))
+    clear_outside(a["query_offsets"], lse, 2, -torch.inf)
     return out, lse, rows
 
 
@@ -198,7 +199,7 @@ def _differentiate(
     outputs = {"d_q": d_q, "d_k": d_k, "d_v": d_v, "d_bias": d_bias if wants_d_bias else None}
     _run(_kernels.attention_backward, a, **results, **outputs)
     for offsets, gradient in ("query_offsets", d_q), ("key_offsets", d_k), ("key_offsets", d_v):
-        _clear_outside(a[offsets], gradient, _token_axis(a))
+        clear_outside(a[offsets], gradient, _token_axis(a))
     return gradients
 
 

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from tdkit._attention import ops
+from tdkit._attention import direct, ops
 from tdkit._attention.arguments import autocast, mask_fields, pack, require_tensor
 from tdkit._error import Error
 
@@ -30,6 +30,10 @@ def scaled_dot_product_attention(
 
     `is_causal` aligns the first query with the first key. A query that sees no key gives zeros.
     """
+    if direct.is_possible(query, key, value, attn_mask) and dropout_p == 0:
+        out = _attend_directly(query, key, value, attn_mask, is_causal, scale, enable_gqa)
+        if out is not None:
+            return out
     for name, tensor in ("query", query), ("key", key), ("value", value):
         require_tensor(name, tensor)
         if tensor.dim() < 2:
@@ -49,6 +53,23 @@ def scaled_dot_product_attention(
     query, key, value, attn_mask = (with_rank(tensor, max(rank, 4)) for tensor in tensors)
     out = _attend_batches(*broadcast_batches(query, key, value, enable_gqa), attn_mask, settings)
     return out[(0,) * (4 - rank)] if rank < 4 else out
+
+
+def _attend_directly(
+    q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, causal: bool, scale: Any, enable_gqa: bool
+) -> Tensor | None:
+    """As `direct.attend`."""
+    if q is None or k is None or len(q_shape := q.shape) != 4 or len(k_shape := k.shape) != 4:
+        return None
+    if not enable_gqa and k_shape[1] != q_shape[1]:
+        return None
+    others = () if mask is None else direct.mask_or_bias(mask)
+    return direct.attend(q, k, v, direct.as_it_is, causal, scale, {}, others, _is_token_major(q))
+
+
+def _is_token_major(q: Tensor) -> bool:
+    """The result takes the query's layout, as PyTorch's does."""
+    return not q.is_contiguous() and bool(q.stride(1) < q.stride(2))
 
 
 def with_rank(tensor: Any, rank: int) -> Any:
@@ -107,8 +128,7 @@ def _attend(
     if v.shape[-1] == 0:
         return _attend(q, k, F.pad(v, (0, 1)), mask, settings)[..., :0]
     fields = mask_fields(q, k, v, mask)
-    # The result takes the query's layout, as PyTorch's does.
-    token_major = not q.is_contiguous() and bool(q.stride(1) < q.stride(2))
+    token_major = _is_token_major(q)
     if token_major:
         q, k, v = q.transpose(1, 2), k.transpose(1, 2), v.transpose(1, 2)
     out = ops.attention(

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tdkit._attention import ops
+from tdkit._attention import direct, ops
 from tdkit._attention.arguments import autocast, mask_fields, pack
 from tdkit._attention.sdpa import broadcast_batches, with_rank
 from tdkit._attention.transformers import layers, weights
@@ -51,6 +51,15 @@ def attend(
         mask = for_eager(attention_mask, causal, query, key)
         eager = weights.eager_function(module)
         return eager(module, query, key, value, mask, scaling=scaling, dropout=dropout, **options)
+
+    is_plain = (
+        not (dropout or softcap) and s_aux is None and sinks is None and position_bias is None
+    )
+    if is_plain and direct.is_possible(query, key, value, mask):
+        others = () if mask is None else direct.mask_or_bias(mask)
+        out = direct.attend(query, key, value, direct.as_it_is, causal, scaling, {}, others, True)
+        if out is not None:
+            return out.transpose(1, 2), None
 
     query, key, value = autocast(query, key, value)
     dtype = value.dtype
