@@ -13,7 +13,7 @@ typedef struct {
   const char *torch_device;     // PyTorch's type of device for tensors in the target's memory.
   int warp_size, shared_bytes;  // What Triton is told. Only nominal where the hardware has neither.
   bool contracts;  // It fuses multiplies into adds, unless given the setting contract=0.
-  const char *launch_options;  // Triton's that it follows, as "option=setting ..."; or NULL.
+  const char *launch_options;  // Triton's that it follows, as "option=setting:most ..."; or NULL.
   const char *tuning[4];       // What td-tune tries by default, as "setting=value,..."; then NULL.
 } target_info_t;
 

@@ -9,17 +9,20 @@ OLDEST_TRITON, NEWEST_TRITON = (3, 6), (3, 9)
 _SUPPORTED = "tdkit works with Triton {}.{} to {}.{}".format(*OLDEST_TRITON, *NEWEST_TRITON)
 
 
-def activate(target: str = "cpu", *, simulate: bool = False, check: bool = False) -> None:
+def activate(
+    target: str = "cpu", *, simulate: bool = False, check: bool = False, name: str = "tdkit"
+) -> None:
     """Makes tdkit Triton's active backend, so that `kernel[grid](...)` runs on `target`.
 
     The CPU and the simulators take CPU tensors. A device target without its device raises `Error`.
     With `check`, on the CPU, an access outside the tensors passed in raises `Error` with its line.
-    Call it again to change targets.
+    With `name="cpu"`, Triton reports that as the target's backend, for libraries that take it for
+    a PyTorch device. Call it again to change targets.
     """
     require_supported_triton()
     from tdkit._triton import driver
 
-    driver.activate(target, simulate, check)
+    driver.activate(target, simulate, check, name)
 
 
 def require_supported_triton() -> None:

@@ -11,32 +11,7 @@ from triton.backends.compiler import BaseBackend, GPUTarget
 import tdkit
 from tdkit._compile import fingerprint
 from tdkit._device import TARGETS
-from tdkit._triton import ARTIFACT_STAGE, NAME
-
-# Launch options that only tune another backend's code. Kernels pass them freely.
-_FOREIGN_OPTIONS = (
-    "allow_flush_denorm",
-    "clc",
-    "cluster_dims",
-    "enable_reflect_ftz",
-    "extern_libs",
-    "fpsan_homomorphic_casts",
-    "instrumentation_mode",
-    "kpack",
-    "launch_cooperative_grid",
-    "launch_pdl",
-    "llvm_fn_attrs",
-    "matrix_instr_nonkdim",
-    "maxnreg",
-    "min_shared_mem",
-    "num_ctas",
-    "ptx_options",
-    "ptx_version",
-    "sched4reg",
-    "schedule_hint",
-    "waves_per_eu",
-    "wgp_cu_mode",
-)
+from tdkit._triton import ARTIFACT_STAGE, NAME, tuning
 
 
 @dataclasses.dataclass
@@ -46,6 +21,8 @@ class Options:
     arch: str
     warp_size: int
     tdkit_settings: tuple[str, ...] = ()
+    tdkit_tuning: tuple[str, ...] = ()
+    """The settings that come from launch options such as `num_warps`."""
     tdkit_optimize: bool = True
     num_warps: int = 4
     num_stages: int = 2
@@ -74,7 +51,7 @@ class Backend(BaseBackend):  # type: ignore[misc]
     def hash(self) -> str:
         from tdkit._triton import libdevice
 
-        return f"{fingerprint()}-{libdevice.fingerprint()}-{self.target.arch}"
+        return f"{fingerprint()}-{libdevice.fingerprint()}-{self.target.backend}-{self.target.arch}"
 
     def driver(self) -> Any:
         """The driver whose settings apply, if any."""
@@ -87,11 +64,16 @@ class Backend(BaseBackend):  # type: ignore[misc]
 
         cache.check_entries()  # Triton opens its cache next.
         given = {key: value for key, value in given.items() if value is not None}
-        known = {key: given[key] for key in given.keys() & Options.__dataclass_fields__.keys()}
+        # An option that the target ignores keeps its default, so that it makes no new cache entry.
+        fields = Options.__dataclass_fields__.keys() - tuning.OPTIONS
+        followed = tuning.followed(self.target.arch, given)
+        known = {key: given[key] for key in given.keys() & fields}
+        known |= {key: followed[key][1] for key in followed.keys() & {"num_warps", "num_stages"}}
         options = Options(**known | {"arch": self.target.arch, "warp_size": self.target.warp_size})
         if "arch" not in given:  # With it, these are options that we have parsed before.
-            options.tdkit_settings = _settings_for(options, given, self.driver())
-        vars(options).update({key: given.get(key) for key in _FOREIGN_OPTIONS})
+            options.tdkit_settings = _settings_for(options, self.driver())
+            options.tdkit_tuning = tuple(f"{key}={value}" for key, value in followed.values())
+        vars(options).update({key: given.get(key) for key in tuning.FOREIGN_OPTIONS})
         vars(options)["num_ctas"] = given.get("num_ctas", 1)
         vars(options)["cluster_dims"] = given.get("cluster_dims", (1, 1, 1))
         return options
@@ -121,10 +103,9 @@ class Backend(BaseBackend):  # type: ignore[misc]
 Backend.__abstractmethods__ = frozenset()
 
 
-def _settings_for(options: Options, given: dict[str, Any], driver: Any) -> tuple[str, ...]:
+def _settings_for(options: Options, driver: Any) -> tuple[str, ...]:
     target = TARGETS.get(options.arch, TARGETS["cpu"])  # The compiler refuses a wrong name.
-    followed = (pair.split("=") for pair in (target.launch_options or "").split())
-    settings = [f"{setting}={given[key]}" for key, setting in followed if given.get(key)]
+    settings: list[str] = []
     if not options.enable_fp_fusion and target.contracts:
         settings.append("contract=0")
     if options.arch == "cpu":
@@ -155,9 +136,11 @@ def compile_ir(text: str, options: Options) -> tdkit.Compilation:
             text,
             target=options.arch,
             optimize=options.tdkit_optimize,
-            settings=options.tdkit_settings,
+            settings=(*options.tdkit_tuning, *options.tdkit_settings),
         )
     except tdkit.Error as error:
+        if options.tdkit_tuning:  # They were chosen for another compiler: too few warps, say.
+            return compile_ir(text, dataclasses.replace(options, tdkit_tuning=()))
         if error.status == "unsupported":
             raise UnsupportedKernel(str(error)) from None
         raise
@@ -168,6 +151,7 @@ def _compile(module: Any, metadata: dict[str, Any], options: Options) -> bytes:
 
     compilation = compile_ir(str(module), options)
     metadata.update(
+        target=GPUTarget(NAME, options.arch, options.warp_size),  # Whatever name was asked for.
         name=module.get_entry_func_name(),
         shared=1,  # Nominal, but programs divide by it to estimate occupancy.
         tdkit_report=compilation.report,

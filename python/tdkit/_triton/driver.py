@@ -11,7 +11,7 @@ from tdkit._activate import require_supported_triton
 from tdkit._device import TARGETS, Device, shared_device
 from tdkit._error import Error
 from tdkit._kernel import Kernel
-from tdkit._triton import NAME, timing
+from tdkit._triton import NAME, timing, tuning
 from tdkit._triton.launcher import Launcher
 
 _C_TYPES = {
@@ -29,7 +29,9 @@ _BENCHMARK_FLUSH_BYTES = 64 << 20
 
 
 class Driver(DriverBase):  # type: ignore[misc]
-    def __init__(self, target: str = "cpu", simulate: bool = False, check: bool = False) -> None:
+    def __init__(
+        self, target: str = "cpu", simulate: bool = False, check: bool = False, name: str = NAME
+    ) -> None:
         require_supported_triton()
         if check and target != "cpu":
             raise Error(f"check=True is for the CPU; the {target} simulator always checks accesses")
@@ -39,8 +41,15 @@ class Driver(DriverBase):  # type: ignore[misc]
         self._info = TARGETS.get(target, TARGETS["cpu"])  # Opening the device refuses a wrong name.
         self._torch_type = "cpu" if simulate else self._info.torch_device
         self.takes_cpu_tensors = self._torch_type == "cpu"
+        if name != NAME and (name != "cpu" or not self.takes_cpu_tensors):
+            raise Error(
+                f"name must be '{NAME}', or 'cpu' where tensors are the CPU's, not {name!r}"
+            )
+        self._name = name
         self.tdkit_settings = ("check=1",) if check else ()
         self._host_key = target + (":simulated" if simulate else "") + (":checked" if check else "")
+        self._host_key += "" if name == NAME else f":as-{name}"
+        tuning.skip_equal_configurations()
 
     @classmethod
     def is_active(cls) -> bool:
@@ -53,7 +62,7 @@ class Driver(DriverBase):  # type: ignore[misc]
         return (GraphLauncher if hasattr(metadata, "tdkit_ir") else Launcher)(source, metadata)
 
     def get_current_target(self) -> GPUTarget:
-        return GPUTarget(NAME, self.target, self._info.warp_size)
+        return GPUTarget(self._name, self.target, self._info.warp_size)
 
     def get_current_device(self) -> str:
         """Triton keeps a kernel's compiled code under this key, so it names the target too."""
@@ -133,12 +142,12 @@ class Driver(DriverBase):  # type: ignore[misc]
 Driver.__abstractmethods__ = frozenset()
 
 
-def activate(target: str, simulate: bool, check: bool) -> None:
+def activate(target: str, simulate: bool, check: bool, name: str = NAME) -> None:
     from triton.runtime import driver
 
     from tdkit._triton import inductor
 
-    active = Driver(target, simulate, check)
+    active = Driver(target, simulate, check, name)
     shared_device(target, simulate)  # A missing device is an error now, not at a launch.
     inductor.announce(active)
     driver.set_active(active)

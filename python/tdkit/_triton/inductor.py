@@ -5,6 +5,7 @@ For CPU tensors PyTorch ignores Triton's active driver. It takes the backend tha
 we list a stand-in under that name, and send the choice along with each of the workers' jobs.
 """
 
+import dataclasses
 import functools
 import re
 import sys
@@ -16,9 +17,10 @@ from triton.backends import Backend, backends
 from triton.backends.compiler import GPUTarget
 from triton.runtime import driver as drivers
 
+from tdkit._device import TARGETS
 from tdkit._error import Error
 from tdkit._kernel import Kernel
-from tdkit._triton import ARTIFACT_STAGE, NAME, compiler, graph_language
+from tdkit._triton import ARTIFACT_STAGE, NAME, compiler, graph_language, tuning
 from tdkit._triton.driver import Driver
 from tdkit._triton.imports import when_imported
 from tdkit._triton.launcher import Launcher
@@ -75,11 +77,17 @@ class _ListedCompiler:
     def __new__(cls, target: GPUTarget) -> Any:
         if _displaced_is_active():
             return _displaced.compiler(target)
+        if target.arch in TARGETS:  # Not Inductor, but a launch after `activate(name="cpu")`.
+            return _BackendNamedCpu(target)
         return _GraphBackend(_chosen_for_cpu_tensors())
 
     @staticmethod
     def supports_target(target: GPUTarget) -> bool:
         return bool(target.backend == "cpu")
+
+
+class _BackendNamedCpu(compiler.Backend):
+    supports_target = staticmethod(_ListedCompiler.supports_target)
 
 
 _STAND_IN = Backend(_ListedCompiler, _ListedDriver)
@@ -89,7 +97,7 @@ class _GraphBackend(compiler.Backend):
     """Keeps in a kernel's metadata what `GraphLauncher` needs to compile it again."""
 
     def __init__(self, chosen: Driver) -> None:
-        super().__init__(chosen.get_current_target())
+        super().__init__(dataclasses.replace(chosen.get_current_target(), backend=NAME))
         self._chosen = chosen
         self._given: dict[str, Any] = {}
 
@@ -101,7 +109,8 @@ class _GraphBackend(compiler.Backend):
         return super().parse_options(given)
 
     def hash(self) -> str:
-        return f"{super().hash()}-{self._chosen.choice}-{sorted(self._given.items())}"
+        given = sorted(item for item in self._given.items() if item[0] not in tuning.OPTIONS)
+        return f"{super().hash()}-{self._chosen.choice}-{given}"
 
     def get_module_map(self) -> dict[str, ModuleType]:
         return super().get_module_map() | {"triton.language": graph_language}
@@ -114,7 +123,6 @@ class _GraphBackend(compiler.Backend):
 
         def keep_source(module: Any, metadata: dict[str, Any]) -> Any:
             metadata.update(
-                target=self.target,
                 tdkit_choice=self._chosen.choice,
                 tdkit_ir=str(module),
                 tdkit_options=self._given,

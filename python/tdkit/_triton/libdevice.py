@@ -1,6 +1,7 @@
 """Our `triton.language.extra.libdevice`.
 
-Most functions become a call of the C function of their name, which the compiler knows.
+Most functions become a call of the C function of their name, which the compiler knows. Those
+that C lacks are in `formulas` and `rounding`.
 """
 
 import functools
@@ -14,6 +15,7 @@ import triton.language as tl
 from triton.language import core
 
 from tdkit._error import Error
+from tdkit._triton import formulas, rounding
 
 REPLACES = tuple(f"triton.language.extra{vendor}.libdevice" for vendor in ("", ".cuda", ".hip"))
 
@@ -22,7 +24,8 @@ Builtin = Callable[..., Any]
 
 @functools.cache
 def fingerprint() -> str:
-    return hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
+    files = (__file__, formulas.__file__, rounding.__file__)
+    return hashlib.sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()
 
 
 def _call(symbol: str, args: list[Any], result: Any, semantic: Any) -> Any:
@@ -63,8 +66,8 @@ def _bitcast(dtype: Any) -> Builtin:
     return lambda x, _semantic: _semantic.bitcast(_semantic.to_tensor(x), dtype)
 
 
-def _to_integer(rounding: str, dtype: Any) -> Builtin:
-    return lambda x, _semantic: _semantic.cast(_real(rounding)(x, _semantic=_semantic), dtype)
+def _to_integer(symbol: str, dtype: Any) -> Builtin:
+    return lambda x, _semantic: _semantic.cast(_real(symbol)(x, _semantic=_semantic), dtype)
 
 
 def _to_float(dtype: Any) -> Builtin:
@@ -75,6 +78,26 @@ def _reciprocal_of(symbol: str) -> Builtin:
     return lambda *args, _semantic: _real("frcp")(
         _real(symbol)(*args, _semantic=_semantic), _semantic=_semantic
     )
+
+
+def _written(formula: Any, *constants: Any, takes: Any = None) -> Builtin:
+    """Calls a Triton function on operands of one shape, and of the type `takes`.
+
+    By default that is f64 if any operand is f64, f32 for other floats, and else the first's type.
+    """
+
+    def function(*operands: Any, _semantic: Any, _generator: Any) -> Any:
+        types = [_semantic.to_tensor(operand).dtype for operand in operands]
+        floats = {dtype for dtype in types if dtype.is_floating()}
+        working = tl.float64 if tl.float64 in floats else tl.float32
+        args = [_as(x, takes or (working if floats else types[0]), _semantic) for x in operands]
+        for other in args[1:]:
+            args[0], _ = _semantic.broadcast_impl_value(args[0], other)
+        args = [_semantic.broadcast_impl_value(arg, args[0])[0] for arg in args]
+        value = _generator.call_JitFunction(formula, [*args, *map(tl.constexpr, constants)], {})
+        return _semantic.cast(value, *floats) if not takes and len(floats) == 1 else value
+
+    return function
 
 
 def _erfcx(operand: Any, _semantic: Any) -> Any:
@@ -108,6 +131,11 @@ _SAME_NAMES = """
     log1p log2 logb nearbyint nextafter pow remainder rint round rsqrt sin sinh sqrt tan tanh tgamma
     trunc y0 y1
 """
+_FORMULAS = """
+    brev byte_perm cospi erfcinv hadd jn mul24 mulhi norm3d norm4d normcdf normcdfinv rhadd rnorm3d
+    rnorm4d sad sinpi yn
+"""
+_DIRECTIONS = ("rd", "ru", "rz")
 _FAST = ("cos", "exp", "exp10", "log", "log10", "log2", "pow", "sin", "tan", "tanh")
 _ROUNDINGS = {"rn": "rint", "rz": "trunc", "rd": "floor", "ru": "ceil"}
 _INTEGERS = {"int": tl.int32, "uint": tl.uint32, "ll": tl.int64, "ull": tl.uint64}
@@ -122,16 +150,32 @@ _FUNCTIONS: dict[str, Builtin] = {
     **{name: _real(name, tl.int64) for name in ("llrint", "llround")},
     **{name: _bit_count(name) for name in ("clz", "ffs", "popc")},
     **{
-        f"{real}2{integer}_{mode}": _to_integer(rounding, dtype)
+        f"{real}2{integer}_{mode}": _to_integer(symbol, dtype)
         for real in _FLOATS
         for integer, dtype in _INTEGERS.items()
-        for mode, rounding in _ROUNDINGS.items()
+        for mode, symbol in _ROUNDINGS.items()
     },
     **{
         f"{source}2{real}_rn": _to_float(dtype)
         for source in (*_INTEGERS, "double")
         for real, dtype in _FLOATS.items()
     },
+    **{name: _written(getattr(formulas, name)) for name in _FORMULAS.split()},
+    **{
+        f"{name}_{mode}": _written(getattr(rounding, name), mode)
+        for name in ("add", "sub", "mul", "div", "rcp", "sqrt", "fma")
+        for mode in _DIRECTIONS
+    },
+    **{
+        f"{source}2{real}_{mode}": _written(rounding.convert, dtype, mode, takes=source_type)
+        for source, source_type in (_INTEGERS | {"double": tl.float64}).items()
+        for real, dtype in _FLOATS.items()
+        for mode in _DIRECTIONS
+    },
+    "double2hiint": _written(formulas.double2hiint, takes=tl.float64),
+    "double2loint": _written(formulas.double2loint, takes=tl.float64),
+    "hiloint2double": _written(formulas.hiloint2double, takes=tl.int32),
+    "rcp64h": _written(formulas.rcp64h, takes=tl.float64),
     "abs": lambda x, _semantic: tl.abs(x, _semantic=_semantic),
     "erfcx": _erfcx,
     "fast_dividef": _real("fdiv"),

@@ -125,6 +125,22 @@ def test_do_bench_times_the_call():
     assert triton.testing.do_bench(lambda: time.sleep(0.002), warmup=1, rep=5) >= 2
 
 
+def test_the_backend_can_be_named_as_a_torch_device(activate, monkeypatch):
+    activate(name="cpu")
+    assert triton.runtime.driver.active.get_current_target().backend == "cpu"
+    out = torch.zeros(8)
+    fill[(2,)](out, 2.0, 8, BLOCK=4)
+    monkeypatch.delattr("tdkit._triton.compiler.compile_ir")  # Now it must come from the disk.
+    fill.device_caches.clear()
+    fill[(1,)](out, 3.0, 8, BLOCK=4)
+    assert out.tolist() == [3] * 4 + [2] * 4
+    for target, name in ("cpu", "cuda"), ("gfx942", "cpu"):
+        with pytest.raises(tdkit.Error, match="name must be"):
+            activate(target, name=name)
+    activate()
+    assert triton.runtime.driver.active.get_current_target().backend == "tdkit"
+
+
 def test_one_kernel_follows_each_activation(activate):
     for number, target in enumerate(["cpu", "gfx942", "ascend910b", "cpu"]):
         activate(target, simulate=target != "cpu")
@@ -223,11 +239,13 @@ def test_composed_functions_are_vector_code_within_3_ulp(name, exact):
     assert "call double %" not in tdkit.compile(source, settings=["cpu=avx2"], stage="llvm").text
 
 
-def test_a_libdevice_function_that_we_lack_is_named():
+def test_a_libdevice_function_that_we_lack_is_named(monkeypatch):
+    monkeypatch.setattr(libdevice, "of_a_later_triton", libdevice.sin, raising=False)
+
     @triton.jit
     def kernel(x):
-        tl.store(x, libdevice.add_rz(tl.load(x), 1.0))
+        tl.store(x, libdevice.of_a_later_triton(tl.load(x)))
 
     with pytest.raises(triton.CompilationError) as caught:
         kernel[(1,)](torch.zeros(1))
-    assert "libdevice.add_rz is not supported" in f"{caught.value} {caught.value.__cause__}"
+    assert "of_a_later_triton is not supported" in f"{caught.value} {caught.value.__cause__}"
