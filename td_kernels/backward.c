@@ -35,7 +35,7 @@ static query_block_t load_query_block(const queries_t *queries) {
 typedef struct {
   td_value_t weights;     // P after dropout, without the 1 / (1 - rate) factor.
   td_value_t d_scores;    // dS
-  td_value_t d_products;  // dS, taken back through the soft cap.
+  td_value_t d_products;  // dS, taken back through the score rule and the soft cap.
 } tile_gradients_t;
 
 // `products` is Q K' and `d_weights` is dO V', or both are their transposes.
@@ -50,8 +50,10 @@ static tile_gradients_t differentiate(const pairs_t *pairs, const query_block_t 
   td_value_t d_p = dropout_rescale(f, dropout_apply(keeps, d_weights));
   td_value_t d_scores = td_mul(p, td_sub(d_p, pairs_per_query(pairs, q_block->delta)));
   td_value_t d_products = d_scores;
+  if (td_exists(scores.ruled))
+    d_products = td_mul(d_products, rules_score_slope(pairs, scores.ruled));
   if (td_exists(scores.capped))
-    d_products = td_mul(d_scores, td_sub(1, td_mul(scores.capped, scores.capped)));
+    d_products = td_mul(d_products, td_sub(1, td_mul(scores.capped, scores.capped)));
   if (sanitize || frame_has(f, TENSOR_D_BIAS)) {
     td_value_t is_hidden = td_eq(scores.values, -INFINITY);
     d_scores = td_select(is_hidden, 0, d_scores);
@@ -84,9 +86,11 @@ static void differentiate_queries(const queries_t *queries, td_value_t kv_head, 
   range_t slots =
       has_d_bias ? (range_t){TD_VALUE(0), sequence->keys} : visibility_key_slots(queries);
   td_value_t d_q = zero_gradient(f, f->tiles.rows, CONSTANT_HEAD_SIZE);
-  TD_FOR(f->b, slot, slots.begin, slots.end, f->tiles.columns, &d_q) {
-    keys_t keys = keys_at(sequence, kv_head, slot);
-    pairs_t pairs = {queries, &keys};
+  runs_t runs = runs_of(sequence, queries->head, queries->token, slots, sanitize);
+  FOR_EACH_RUN(run, &runs, &d_q) {
+  TD_FOR(f->b, slot, run.range.begin, run.range.end, f->tiles.columns, &d_q) {
+    keys_t keys = run_keys_at(&run, sequence, kv_head, slot);
+    pairs_t pairs = pairs_in_run(queries, &keys, false, &run);
     td_value_t k = keys_load(&keys, TENSOR_K, CONSTANT_HEAD_SIZE);
     td_value_t v = keys_load(&keys, TENSOR_V, CONSTANT_VALUE_SIZE);
     td_value_t products = td_dot(q_block.q, td_transpose(k));
@@ -97,7 +101,7 @@ static void differentiate_queries(const queries_t *queries, td_value_t kv_head, 
     if (has_d_bias)
       view_store(queries_score_view(queries, TENSOR_D_BIAS), queries->span, pairs_key_span(&pairs),
                  tile.d_scores);
-  }
+  }}
   d_q = td_mul(d_q, f->scalars[SCALAR_SCALE]);
   queries_store(queries, TENSOR_D_Q, CONSTANT_HEAD_SIZE, keep_rows(q_block.sees_keys, d_q));
 }
@@ -110,7 +114,7 @@ void kernel_backward_queries(frame_t *f) {
   sequence_t sequence = sequence_at(f, td_program_id(f->b, 2));
   bool reads_all_keys = frame_has(f, TENSOR_D_BIAS);
   if (!reads_all_keys) sequence.key_end = visibility_seen_keys(&sequence).end;
-  queries_t queries = queries_of_head(&sequence, head, td_mul(block, f->tiles.rows));
+  queries_t queries = runs_owned_queries(&sequence, head, block);
   TD_IF(td_lt(queries.token, sequence.queries)) {
     td_value_t kv_head = td_div(head, f->scalars[SCALAR_GROUP]);
     differentiate_queries(&queries, kv_head, false);
@@ -152,10 +156,12 @@ static void differentiate_keys(const keys_t *keys, bool sanitize) {
   td_value_t group = f->scalars[SCALAR_GROUP];
   TD_FOR(f->b, member, 0, group, 1, &d_k, &d_v) {
     td_value_t head = td_add(td_mul(keys->head, group), member);
-    TD_FOR(f->b, token, tokens.begin, tokens.end, f->tiles.rows, &d_k, &d_v) {
+    runs_t runs = runs_of(keys->sequence, head, keys->first, tokens, sanitize);
+ FOR_EACH_RUN(run, &runs, &d_k, &d_v) {
+    TD_FOR(f->b, token, run.range.begin, run.range.end, f->tiles.rows, &d_k, &d_v) {
       queries_t queries = queries_of_head(keys->sequence, head, token);
-      queries.span.size = query_end;
-      pairs_t pairs = {&queries, keys, .keys_are_rows = true};
+      queries.span.size = run_cut(&run, query_end);
+      pairs_t pairs = pairs_in_run(&queries, keys, true, &run);
       query_block_t q_block = load_query_block(&queries);
       q_block.delta = queries_load_vector(&queries, TENSOR_DELTA);
       td_value_t d_out = frame_dot_operand(f, q_block.d_out, TENSOR_V);
@@ -168,7 +174,7 @@ static void differentiate_keys(const keys_t *keys, bool sanitize) {
           differentiate(&pairs, &q_block, products, td_dot(v, td_transpose(d_out)), sanitize);
       d_v = td_dot_add(frame_dot_operand(f, tile.weights, TENSOR_V), d_out, d_v);
       d_k = td_dot_add(frame_dot_operand(f, tile.d_products, TENSOR_Q), q_block.q, d_k);
-    }
+    }}
   }
   td_value_t visible = visible_keys(keys);
   d_k = keep_rows(visible, td_mul(d_k, f->scalars[SCALAR_SCALE]));
@@ -179,8 +185,13 @@ static void differentiate_keys(const keys_t *keys, bool sanitize) {
 
 // Grid: x is a block of keys; y is a KV head; z is a sequence.
 void kernel_backward_keys(frame_t *f) {
-  td_value_t first = td_mul(td_program_id(f->b, 0), f->tiles.columns);
+  range_t owned = runs_owned(f, td_program_id(f->b, 0), f->tiles.columns);
+  td_value_t first = owned.begin;
   sequence_t sequence = sequence_at(f, td_program_id(f->b, 2));
+  if (td_exists(owned.end)) {
+    sequence.key_capacity = td_min(sequence.key_capacity, owned.end);
+    sequence.key_end = td_min(sequence.key_end, owned.end);
+  }
   keys_t keys = keys_at(&sequence, td_program_id(f->b, 1), first);
   TD_IF(td_lt(first, sequence.key_capacity)) {
     differentiate_keys(&keys, false);

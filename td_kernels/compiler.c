@@ -6,6 +6,7 @@
 #include <tdkit/compiler.h>
 
 #include "base/error.h"
+#include "lowering/driver/source.h"
 #include "td_kernels/frame.h"
 
 #define SOURCE(id, name) kernel_##name,
@@ -18,8 +19,28 @@ static td_status_t copy_out(const void *bytes, size_t size, void **out_copy, td_
   return TD_OK;
 }
 
+typedef struct {
+  source_t source;
+  td_error_t *error;
+  td_status_t status;
+} screening_t;
+
+static void screen(arena_t *arena, void *data) {
+  screening_t *job = data;
+  job->status = source_screen(arena, &job->source, job->error);
+}
+
+// A rule is the caller's text, so it is held to a kernel's limits before the builder parses it.
+static td_status_t screen_rule(const char *name, const char *text, td_error_t *error) {
+  if (!text) return TD_OK;
+  screening_t job = {{name, text, strlen(text)}, error};
+  return arena_run(screen, &job) ? job.status : error_out_of_memory(error);
+}
+
 static td_status_t write_ir(const profile_t *profile, const variant_t *variant,
                             const tiles_t *tiles, void **out_ir, td_error_t *error) {
+  for (int i = 0; i < RULE_COUNT; ++i)
+    RETURN_IF_ERROR(screen_rule(variant_rule_names[i], variant->rules[i].text, error));
   td_builder_t *b = NULL;
   RETURN_IF_ERROR(td_builder_create(variant_kernel_names[variant->kernel], &b, error));
   frame_t frame = frame_open(b, profile, variant, tiles);
@@ -57,6 +78,6 @@ static uint64_t identity(void) {
 }
 
 const td_kernel_compiler_t *td_kernel_compiler(void) {
-  static const td_kernel_compiler_t compiler = {VARIANT_VERSION, identity, write_ir, compile};
+  static const td_kernel_compiler_t compiler = {VARIANT_LAYOUT, identity, write_ir, compile};
   return &compiler;
 }

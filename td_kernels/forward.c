@@ -17,18 +17,20 @@ static td_value_t count_nonfinite_seen(const frame_t *f, td_value_t scores, td_v
 
 static void attend(const queries_t *queries, td_value_t kv_head, td_value_t split, bool sanitize) {
   const frame_t *f = queries->sequence->f;
-  range_t slots = visibility_key_slots(queries);
-  if (td_exists(split)) frame_split(f, split, f->tiles.columns, &slots.begin, &slots.end);
+  runs_t runs = runs_of(queries->sequence, queries->head, queries->token,
+                        visibility_key_slots(queries), sanitize);
+  if (td_exists(split)) frame_split(f, split, f->tiles.columns, &runs.range.begin, &runs.range.end);
 
   td_value_t q =
       frame_dot_operand(f, queries_load(queries, TENSOR_Q, CONSTANT_HEAD_SIZE), TENSOR_Q);
   softmax_t softmax = softmax_start(f->b, scores_base(f), f->tiles.rows,
                                     frame_features(f, CONSTANT_VALUE_SIZE).block);
   td_value_t nonfinite_seen = softmax.sum;  // Starts as zeros.
-  TD_FOR(f->b, slot, slots.begin, slots.end, f->tiles.columns, SOFTMAX_STATE(softmax),
+  FOR_EACH_RUN(run, &runs, SOFTMAX_STATE(softmax), &nonfinite_seen) {
+  TD_FOR(f->b, slot, run.range.begin, run.range.end, f->tiles.columns, SOFTMAX_STATE(softmax),
          &nonfinite_seen) {
-    keys_t keys = keys_at(queries->sequence, kv_head, slot);
-    pairs_t pairs = {queries, &keys};
+    keys_t keys = run_keys_at(&run, queries->sequence, kv_head, slot);
+    pairs_t pairs = pairs_in_run(queries, &keys, false, &run);
     td_value_t k = keys_load(&keys, TENSOR_K, CONSTANT_HEAD_SIZE);
     td_value_t v = keys_load(&keys, TENSOR_V, CONSTANT_VALUE_SIZE);
     scores_t scores = scores_from(&pairs, td_dot(q, td_transpose(k)));
@@ -39,7 +41,7 @@ static void attend(const queries_t *queries, td_value_t kv_head, td_value_t spli
     td_value_t weights = softmax_weigh(&softmax, scores.values);
     weights = dropout_apply(dropout_keeps(&pairs), weights);
     softmax.sum = td_dot_add(frame_dot_operand(f, weights, TENSOR_V), v, softmax.sum);
-  }
+  }}
 
   td_value_t out = dropout_rescale(f, softmax_mean(&softmax));
   if (sanitize) out = td_select(td_eq(nonfinite_seen, 0), out, NAN);
@@ -81,7 +83,7 @@ void kernel_forward(frame_t *f) {
   bool heads_as_rows = f->constants[CONSTANT_HEADS_AS_ROWS];
   queries_t queries = heads_as_rows
                           ? group_of_token(&sequence, block, head)
-                          : queries_of_head(&sequence, head, td_mul(block, f->tiles.rows));
+                          : runs_owned_queries(&sequence, head, block);
   TD_IF(td_lt(queries.token, sequence.queries)) {
     td_value_t kv_head = heads_as_rows ? head : td_div(head, f->scalars[SCALAR_GROUP]);
     attend(&queries, kv_head, split, false);

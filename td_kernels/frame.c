@@ -22,12 +22,22 @@ static view_t declare_tensor(td_builder_t *b, const char *name, tensor_form_t fo
   return view;
 }
 
+static void declare_sizes(td_builder_t *b, const char *name, view_t *view) {
+  for (int axis = 0; axis < view->form.rank; ++axis) {
+    char size[64];
+    (void)snprintf(size, sizeof size, "%s_size_%d", name, axis);
+    view->sizes[axis] = td_scalar_param(b, size, TD_DTYPE_I32, 1);
+  }
+}
+
 frame_t frame_open(td_builder_t *b, const profile_t *profile, const variant_t *variant,
                    const tiles_t *tiles) {
-  frame_t f = {b, profile, variant->constants, *tiles};
-  for (int i = 0; i < TENSOR_COUNT; ++i)
-    if (variant->tensors[i].rank)
-      f.tensors[i] = declare_tensor(b, variant_tensor_names[i], variant->tensors[i]);
+  frame_t f = {b, profile, variant->constants, *tiles, variant->rules};
+  for (int i = 0; i < TENSOR_COUNT; ++i) {
+    if (!variant->tensors[i].rank) continue;
+    f.tensors[i] = declare_tensor(b, variant_tensor_names[i], variant->tensors[i]);
+    if (i >= TENSOR_CAPTURE_0) declare_sizes(b, variant_tensor_names[i], &f.tensors[i]);
+  }
   for (scalar_id_t i = 0; i < SCALAR_COUNT; ++i) {
     td_dtype_t dtype = scalar_is_real(i) ? TD_DTYPE_F32 : TD_DTYPE_I32;
     if (variant->has_scalar[i])

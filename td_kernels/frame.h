@@ -12,6 +12,7 @@ typedef struct {
   td_value_t base;
   td_value_t strides[TD_MAX_RANK];
   tensor_form_t form;
+  td_value_t sizes[TD_MAX_RANK];  // Only of a capture.
 } view_t;
 
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
   const profile_t *profile;
   const int32_t *constants;
   tiles_t tiles;
+  const rule_text_t *rules;
   view_t tensors[TENSOR_COUNT];
   td_value_t scalars[SCALAR_COUNT];  // td_exists() is false for absent ones.
 } frame_t;
@@ -29,6 +31,11 @@ frame_t frame_open(td_builder_t *b, const profile_t *profile, const variant_t *v
 
 static inline bool frame_has(const frame_t *f, tensor_id_t id) {
   return td_exists(f->tensors[id].base);
+}
+
+// Whether there is anything for a full block to skip.
+static inline bool frame_has_masks(const frame_t *f) {
+  return frame_has(f, TENSOR_MASK) || f->rules[RULE_MASK].text || f->constants[CONSTANT_SURVEYED];
 }
 
 // Casts `x` to the type in which the target multiplies elements of the tensor `like`.

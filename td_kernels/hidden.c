@@ -4,9 +4,9 @@
 
 enum { CHECKED_ROWS = 16 };
 
-// A mask or a bias can hide anything. In pages, a window can begin in the middle of a block.
+// Masks, biases and rules can hide anything. In pages, a window can begin in the middle of a block.
 bool hidden_may_be_loaded(const frame_t *f) {
-  return frame_has(f, TENSOR_MASK) || frame_has(f, TENSOR_BIAS) ||
+  return frame_has_masks(f) || frame_has(f, TENSOR_BIAS) || frame_has(f, TENSOR_RUNS) || f->rules[RULE_SCORE].text ||
          (f->constants[CONSTANT_PAGE_SIZE] && f->constants[CONSTANT_BOTTOM_RIGHT] &&
           td_exists(f->scalars[SCALAR_BEHIND]));
 }

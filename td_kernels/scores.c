@@ -23,7 +23,24 @@ td_value_t pairs_load(const pairs_t *pairs, tensor_id_t id) {
   return pairs->keys_are_rows ? td_transpose(tile) : tile;
 }
 
-base_t scores_base(const frame_t *f) { return frame_has(f, TENSOR_BIAS) ? BASE_E : BASE_2; }
+static td_value_t both(td_value_t x, td_value_t y) { return td_exists(x) ? td_and(x, y) : y; }
+
+pairs_t pairs_in_run(const queries_t *queries, const keys_t *keys, bool keys_are_rows,
+                     const run_t *run) {
+  const frame_t *f = queries->sequence->f;
+  pairs_t pairs = {queries, keys, keys_are_rows, run->is_full};
+  if (run->is_full) return pairs;
+  pairs.allowed = rules_mask(&pairs);
+  if (frame_has(f, TENSOR_MASK))
+    pairs.allowed = both(pairs.allowed, td_ne(pairs_load(&pairs, TENSOR_MASK), 0));
+  if (td_exists(pairs.allowed) && td_exists(run->if_full))
+    pairs.allowed = td_or(pairs.allowed, run->if_full);
+  return pairs;
+}
+
+base_t scores_base(const frame_t *f) {
+  return frame_has(f, TENSOR_BIAS) || f->rules[RULE_SCORE].text ? BASE_E : BASE_2;
+}
 
 static td_value_t alibi_penalty(const pairs_t *pairs, td_value_t tokens, td_value_t keys) {
   const queries_t *queries = pairs->queries;
@@ -48,12 +65,13 @@ scores_t scores_from(const pairs_t *pairs, td_value_t products) {
   if (td_exists(cap)) capped = td_tanh(td_mul(products, td_div(scale, cap)));
   td_value_t s =
       td_exists(cap) ? td_mul(capped, td_mul(cap, unit)) : td_mul(products, td_mul(scale, unit));
+  td_value_t ruled = f->rules[RULE_SCORE].text ? s : (td_value_t){0};
+  if (td_exists(ruled)) s = rules_score(pairs, s);
   if (frame_has(f, TENSOR_ALIBI_SLOPES)) s = td_sub(s, alibi_penalty(pairs, tokens, keys));
-  if (frame_has(f, TENSOR_BIAS)) {
+  if (frame_has(f, TENSOR_BIAS) && !(pairs->is_full && f->constants[CONSTANT_SURVEYED])) {
     td_value_t bias = td_cast(pairs_load(pairs, TENSOR_BIAS), TD_DTYPE_F32);
     s = td_select(td_eq(bias, -INFINITY), -INFINITY, td_add(s, bias));
   }
-  if (frame_has(f, TENSOR_MASK))
-    s = td_select(td_ne(pairs_load(pairs, TENSOR_MASK), 0), s, -INFINITY);
-  return (scores_t){td_select(visibility_mask(pairs, tokens, keys), s, -INFINITY), capped};
+  td_value_t visible = both(pairs->allowed, visibility_mask(pairs, tokens, keys));
+  return (scores_t){td_select(visible, s, -INFINITY), capped, ruled};
 }

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import costs
+import flex_races
 import inductor_suite
 import library_races
 import liger_suite
@@ -31,6 +32,8 @@ RACES: dict[str, tuple[str, Callable[[], Iterator[Race]]]] = {
     "f16": ("Forward, f16", partial(library_races.forward_in, torch.float16)),
     "backward": ("Backward, f32", library_races.backward),
     "sparse": ("Windows and packed batches, counting visible work", library_races.sparse),
+    "flex": ("flex_attention, f32, 4 heads of 64, 2048 tokens", flex_races.rules),
+    "flex-dense": ("A dense mask, f32, 4 heads of 64, 2048 tokens", flex_races.dense),
     "decode": ("Paged decode, bf16, 8192 tokens", library_races.decode),
     "ir": ("Prefill from Triton IR, f32", prefill_races.descriptor_ir),
     "raising": ("Pointers against descriptors", prefill_races.raised_ir),

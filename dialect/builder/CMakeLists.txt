@@ -1,2 +1,2 @@
 target_sources(tdkit_dialect PRIVATE
-  arithmetic.c builder.c memory.c operands.c shapes.c structure.c)
+  arithmetic.c builder.c memory.c operands.c scalar_function.c shapes.c slopes.c structure.c)

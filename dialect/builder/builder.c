@@ -48,13 +48,15 @@ void builder_run(td_builder_t *builder, void (*work)(td_builder_t *builder, void
                  void *data) {
   if (builder->text.size) builder_fail(builder, "the kernel is already finished");
   if (builder_failed(builder)) return;
+  arena_t *outer = builder->ir.arena;  // A rule may itself use the public macros.
   if (!arena_run(run_job, &(job_t){builder, work, data}))
     builder->status = error_out_of_memory(&builder->error);
+  builder->ir.arena = outer;
 }
 
 static const rule_t *find_rule(const char *name) {
   const rule_t *lists[] = {builder_arithmetic_rules, builder_shape_rules, builder_memory_rules,
-                           builder_structure_rules};
+                           builder_structure_rules, builder_function_rules};
   for (int i = 0; i < COUNT_OF(lists); ++i)
     for (const rule_t *rule = lists[i]; rule->name; ++rule)
       if (strcmp(rule->name, name) == 0) return rule;

@@ -53,7 +53,7 @@ struct rule_t {
 
 // Each list ends with an empty rule.
 extern const rule_t builder_arithmetic_rules[], builder_shape_rules[], builder_memory_rules[],
-    builder_structure_rules[];
+    builder_structure_rules[], builder_function_rules[];
 
 // builder.c
 

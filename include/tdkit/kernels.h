@@ -110,6 +110,22 @@ typedef struct td_attention_t {
   int32_t window_left, window_right, window_block;
 
   int64_t splits;  // At most this many programs share a sequence's keys; 0 chooses.
+
+  // Rules, each the text of one scalar td function; docs/masks.md has examples.
+  //   score_rule: (score: f32, sequence: i32, head: i32, query: i32, key: i32, captures...) -> f32
+  //   mask_rule:  (sequence: i32, head: i32, query: i32, key: i32, captures...) -> i1; false hides.
+  const char *score_rule, *mask_rule;
+  // Up to 16 strided tensors for the rules to read, each through a descriptor with a block of one
+  // element. An i1 tensor is read as i8. They get no gradients.
+  const td_tensor_t *captures;
+  size_t capture_count;
+
+  // A block mask. Each block of `block_queries` queries sees only the blocks of `block_keys` keys
+  // that it lists, and in a full one neither `mask` nor `mask_rule` applies. Either pair may be
+  // left out. Their first two axes broadcast. Not with a page table or `d_bias`.
+  td_tensor_t partial_counts, full_counts;  // i32 [sequences, heads, blocks of queries]
+  td_tensor_t partial_blocks, full_blocks;  // i32 [likewise, width]: that many, in any order.
+  int32_t block_queries, block_keys;
 } td_attention_t;
 
 TD_API td_status_t td_attention(td_library_t *library, td_stream_t *stream,

@@ -11,6 +11,7 @@ typedef struct {
   td_gradients_t gradients;
   td_merge_t merge;
   td_gemm_t gemm;
+  td_tensor_t captures[16];
 } call_t;
 
 typedef struct {
@@ -23,15 +24,20 @@ typedef struct {
 #define FIELD(group, name)                                                                 \
   {#name, offsetof(call_t, group.name), /* NOLINT(bugprone-macro-parentheses): a member */ \
    _Generic(((call_t *)NULL)->group.name,                                                  \
-            td_tensor_t: 'T', bool: '?', double: 'd', int32_t: 'i', int64_t: 'L', uint64_t: 'K')}
+            const char *: 's', td_tensor_t: 'T', bool: '?', double: 'd', int32_t: 'i', int64_t: 'L', uint64_t: 'K')}
 #define A(name) FIELD(attention, name)
 #define G(name) FIELD(gradients, name)
+#define C(index) {"capture" #index, offsetof(call_t, captures[index]), 'T'}
 static const field_t attention_fields[] = {
     A(q), A(k), A(v), A(out), A(lse), A(scale), A(causal), A(bottom_right), A(window_left),
     A(window_right), A(window_block), A(soft_cap), A(dropout), A(seed), A(splits), A(row_max),
     A(row_sum), A(query_offsets), A(key_offsets), A(key_lengths), A(page_table), A(new_k), A(new_v),
     A(mask), A(bias), A(dropout_mask), A(alibi_slopes),
-    G(d_out), G(d_lse), G(d_q), G(d_k), G(d_v), G(d_bias), {NULL}};
+    G(d_out), G(d_lse), G(d_q), G(d_k), G(d_v), G(d_bias),
+    A(score_rule), A(mask_rule), A(capture_count), A(partial_counts), A(partial_blocks),
+    A(full_counts), A(full_blocks), A(block_queries), A(block_keys),
+    C(0), C(1), C(2), C(3), C(4), C(5), C(6), C(7), C(8), C(9), C(10), C(11), C(12), C(13), C(14),
+    C(15), {NULL}};
 static const field_t merge_fields[] = {
     FIELD(merge, parts), FIELD(merge, part_lses), FIELD(merge, out), FIELD(merge, lse), {NULL}};
 static const field_t matrix_fields[] = {
@@ -91,6 +97,7 @@ static PyObject *call_function(runner_t run, const field_t *fields, PyObject *ar
   td_library_t *library = PyCapsule_GetPointer(capsule, library_tag);
   call_t call = {
       {sizeof call.attention}, {sizeof call.gradients}, {sizeof call.merge}, {sizeof call.gemm}};
+  call.attention.captures = call.captures;
   if (!library || !read_fields(dict, fields, &call)) return NULL;
   td_error_t error;
   PyThreadState *thread = PyEval_SaveThread();

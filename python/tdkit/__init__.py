@@ -22,6 +22,7 @@ _LAZY = (
     "flash_attn_func",
     "flash_attn_varlen_func",
     "flash_attn_with_kvcache",
+    "flex_attention",
     "merge_attention",
     "register_transformers",
     "scaled_dot_product_attention",

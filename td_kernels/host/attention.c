@@ -1,8 +1,10 @@
 // From a checked attention problem to its launches.
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/numbers.h"
 #include "base/sized.h"
+#include "td_kernels/host/blocks.h"
 #include "td_kernels/host/pages.h"
 
 enum { MAX_DECODE_QUERIES = 16, MAX_DECODE_HEADS = 64 };
@@ -54,16 +56,6 @@ static void bind_dropout(launch_t *launch, const td_attention_t *a) {
   launch_int(launch, SCALAR_KEEP_BELOW, llround(ldexp(1 - a->dropout, DROPOUT_BITS)));
 }
 
-// Binds a tensor whose last axis may broadcast to `length`. That axis is given its full length, or
-// launch_tensor would take it for a contiguous one and compile in a stride of 1 instead of 0.
-static void bind_broadcast(launch_t *launch, tensor_id_t id, td_tensor_t tensor, int64_t length) {
-  if (tensor_is_given(&tensor) && tensor.shape[tensor.rank - 1] == 1 && length > 1) {
-    tensor.shape[tensor.rank - 1] = length;
-    tensor.strides[tensor.rank - 1] = 0;
-  }
-  launch_tensor(launch, id, tensor);
-}
-
 // Adds a launch of one of the kernels that compute scores.
 static launch_t *add_scoring(plan_t *plan, kernel_id_t kernel, const problem_t *p) {
   const td_attention_t *a = p->attention;
@@ -71,16 +63,24 @@ static launch_t *add_scoring(plan_t *plan, kernel_id_t kernel, const problem_t *
   bind_sequences(launch, p, p->queries);
   bind_visibility(launch, a);
   bind_dropout(launch, a);
-  bind_broadcast(launch, TENSOR_MASK, a->mask, p->keys);
-  bind_broadcast(launch, TENSOR_BIAS, a->bias, p->keys);
-  bind_broadcast(launch, TENSOR_DROPOUT_MASK, a->dropout_mask, p->keys);
-  bind_broadcast(launch, TENSOR_ALIBI_SLOPES, a->alibi_slopes, p->heads);
+  launch_broadcast(launch, TENSOR_MASK, a->mask, p->keys);
+  launch_broadcast(launch, TENSOR_BIAS, a->bias, p->keys);
+  launch_broadcast(launch, TENSOR_DROPOUT_MASK, a->dropout_mask, p->keys);
+  launch_broadcast(launch, TENSOR_ALIBI_SLOPES, a->alibi_slopes, p->heads);
+  launch_rule(launch, RULE_SCORE, a->score_rule);
+  launch_rule(launch, RULE_MASK, a->mask_rule);
+  for (size_t i = 0; i < a->capture_count; ++i) launch_capture(launch, i, a->captures[i]);
   launch_tensor(launch, TENSOR_Q, a->q);
   launch_int(launch, SCALAR_GROUP, p->heads / max64(p->kv_heads, 1));
   launch_real(launch, SCALAR_SCALE,
               a->scale != 0 ? a->scale : 1 / sqrt((double)a->q.shape[AXIS_LAST]));
   if (a->soft_cap != 0) launch_real(launch, SCALAR_SOFT_CAP, a->soft_cap);
   return launch;
+}
+
+static block_map_t find_blocks(plan_t *plan, const problem_t *p) {
+  return problem_has_block_mask(p->attention) ? blocks_from_lists(plan, p)
+                                              : blocks_from_survey(plan, p);
 }
 
 static td_grid_t append_grid(const launch_t *launch, const tiles_t *tiles) {
@@ -102,18 +102,19 @@ static td_grid_t query_grid(const launch_t *launch, const tiles_t *tiles) {
   if (launch->variant.constants[CONSTANT_HEADS_AS_ROWS])
     grid.x *= ceil_div(launch_count(launch, SCALAR_GROUP), tiles->rows);
   else
-    grid.x = ceil_div(grid.x, tiles->rows);
+    grid.x = blocks_count_tiles(launch, grid.x, tiles->rows);
   grid.x *= launch_count(launch, SCALAR_SPLITS);
   return grid;
 }
 
 // Decode is bound by reading the keys, so as many rows as possible should share each read. The rows
-// of a tile are the queries of one head, or the heads of one KV group if there are more of those.
-static void choose_decode_rows(launch_t *launch, const problem_t *p) {
+// of a tile are the queries of one head, or the heads of one KV group if there are more of those
+// and they share their blocks.
+static void choose_decode_rows(launch_t *launch, const problem_t *p, const block_map_t *blocks) {
   int32_t *constants = launch->variant.constants;
   int64_t group = launch_count(launch, SCALAR_GROUP);
   constants[CONSTANT_DECODE_ROWS] = MAX_DECODE_QUERIES;
-  if (p->queries > group) return;
+  if (p->queries > group || (group > 1 && blocks->shape[AXIS_HEAD] > 1)) return;
   int32_t rows = 1;
   while (rows < min64(group, MAX_DECODE_HEADS)) rows *= 2;
   constants[CONSTANT_DECODE_ROWS] = rows;
@@ -163,7 +164,10 @@ static void add_forward(plan_t *plan, const problem_t *p) {
   launch_tensor(launch, TENSOR_ROW_SUM, a->row_sum);
   launch->grid = query_grid;
   launch->extent = (td_grid_t){p->queries, p->heads, p->sequences};
-  if (p->queries <= MAX_DECODE_QUERIES) choose_decode_rows(launch, p);
+  block_map_t blocks = find_blocks(plan, p);
+  blocks_bind(plan, launch, &blocks, AXIS_QUERY);
+  if (p->queries <= MAX_DECODE_QUERIES) choose_decode_rows(launch, p, &blocks);
+  free(blocks.states);
   int64_t splits = choose_splits(plan, launch, p);
   if (splits > 1) split_forward(plan, launch, p, splits);
 }
@@ -201,7 +205,7 @@ static launch_t *add_backward(plan_t *plan, kernel_id_t kernel, const problem_t 
 
 static td_grid_t key_grid(const launch_t *launch, const tiles_t *tiles) {
   td_grid_t grid = launch->extent;
-  grid.x = ceil_div(grid.x, tiles->columns);
+  grid.x = blocks_count_tiles(launch, grid.x, tiles->columns);
   return grid;
 }
 
@@ -232,5 +236,11 @@ td_status_t td_attention_backward(td_library_t *library, td_stream_t *stream,
   launch_tensor(keys, TENSOR_D_V, g.d_v);
   keys->grid = key_grid;
   keys->extent = (td_grid_t){p.key_capacity, p.kv_heads, p.sequences};
+
+  // The gradient of the bias has to be written in every block.
+  block_map_t blocks = tensor_is_given(&g.d_bias) ? (block_map_t){0} : find_blocks(&plan, &p);
+  blocks_bind(&plan, queries, &blocks, AXIS_QUERY);
+  blocks_bind(&plan, keys, &blocks, AXIS_KEY);
+  free(blocks.states);
   return plan_run(&plan);
 }

@@ -1,9 +1,11 @@
 #include "td_kernels/host/launch.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "td_kernels/host/files.h"
 
 // The axis whose stride of 1 is compiled in. Only the last two are worth it: tiles lie along those,
 // except that decode tiles the heads.
@@ -37,6 +39,30 @@ void launch_tensor(launch_t *launch, tensor_id_t id, td_tensor_t tensor) {
                       tensor.layout == TD_LAYOUT_NZ};
 }
 
+// The axis is given its full length, or launch_tensor would take it for a contiguous one and
+// compile in a stride of 1 instead of 0.
+void launch_broadcast(launch_t *launch, tensor_id_t id, td_tensor_t tensor, int64_t length) {
+  if (tensor_is_given(&tensor) && tensor.shape[tensor.rank - 1] == 1 && length > 1) {
+    tensor.shape[tensor.rank - 1] = length;
+    tensor.strides[tensor.rank - 1] = 0;
+  }
+  launch_tensor(launch, id, tensor);
+}
+
+// Its form must not depend on its sizes, as its alignment would.
+void launch_capture(launch_t *launch, size_t index, td_tensor_t tensor) {
+  tensor_id_t id = (tensor_id_t)(TENSOR_CAPTURE_0 + index);
+  launch_tensor(launch, id, tensor);
+  int last = tensor.rank - 1;
+  bool has_rows = tensor.strides[last] == 1 || tensor.shape[last] <= 1;
+  launch->variant.tensors[id].unit_axis = (int8_t)(has_rows ? last : NO_AXIS);
+  launch->variant.tensors[id].is_aligned = false;
+}
+
+void launch_rule(launch_t *launch, rule_id_t id, const char *text) {
+  if (text) launch->variant.rules[id] = (rule_text_t){files_hash(text, strlen(text)) | 1, text};
+}
+
 void launch_int(launch_t *launch, scalar_id_t id, int64_t value) {
   launch->variant.has_scalar[id] = true;
   launch->scalars[id] = td_arg_int(value);
@@ -67,7 +93,7 @@ void launch_cover(launch_t *launch, td_tensor_t out) {
 }
 
 static td_status_t launch_run(const plan_t *plan, const launch_t *launch, const loaded_t *loaded) {
-  td_arg_t args[(TENSOR_COUNT * (1 + TD_MAX_RANK)) + SCALAR_COUNT];
+  td_arg_t args[(TENSOR_COUNT * (1 + (2 * TD_MAX_RANK))) + SCALAR_COUNT];
   size_t count = 0;
   for (int i = 0; i < TENSOR_COUNT; ++i) {
     const td_tensor_t *tensor = &launch->tensors[i];
@@ -75,6 +101,8 @@ static td_status_t launch_run(const plan_t *plan, const launch_t *launch, const 
     for (int axis = 0; axis < tensor->rank; ++axis)
       if (axis != launch->variant.tensors[i].unit_axis)
         args[count++] = td_arg_int(tensor->strides[axis]);
+    for (int axis = 0; axis < tensor->rank && i >= TENSOR_CAPTURE_0; ++axis)
+      args[count++] = td_arg_int(tensor->shape[axis]);
   }
   for (int i = 0; i < SCALAR_COUNT; ++i)
     if (launch->variant.has_scalar[i]) args[count++] = launch->scalars[i];

@@ -17,6 +17,10 @@ typedef struct launch_t {
 } launch_t;
 
 void launch_tensor(launch_t *launch, tensor_id_t id, td_tensor_t tensor);  // If it is given.
+// For a tensor whose last axis may broadcast to `length`.
+void launch_broadcast(launch_t *launch, tensor_id_t id, td_tensor_t tensor, int64_t length);
+void launch_capture(launch_t *launch, size_t index, td_tensor_t tensor);
+void launch_rule(launch_t *launch, rule_id_t id, const char *text);  // Unless it is NULL.
 void launch_int(launch_t *launch, scalar_id_t id, int64_t value);
 void launch_real(launch_t *launch, scalar_id_t id, double value);
 
@@ -26,7 +30,7 @@ int64_t launch_count(const launch_t *launch, scalar_id_t id);
 // Binds the output of a kernel that covers it with ROWS x COLUMNS blocks (frame_locate_block).
 void launch_cover(launch_t *launch, td_tensor_t out);
 
-enum { PLAN_MAX_LAUNCHES = 3, PLAN_MAX_WORKSPACES = 3 };
+enum { PLAN_MAX_LAUNCHES = 3, PLAN_MAX_WORKSPACES = 4 };
 
 // The launches of one call, and the memory that they share. The first error stays in `status`.
 typedef struct {

@@ -28,7 +28,7 @@ td_status_t td_library_open(td_device_t *device, const td_library_options_t *opt
   if (!device || !out_library) return REJECT("td_library_open needs a device and a result");
   bool is_bundle = o.bundle && *o.bundle;
   if (!o.compiler && !is_bundle) return REJECT("a library needs a compiler or a bundle");
-  if (o.compiler && o.compiler->version != VARIANT_VERSION)
+  if (o.compiler && o.compiler->version != VARIANT_LAYOUT)
     return error_set(error, TD_UNSUPPORTED, "libtdkit and libtdkit_kernels differ in version");
   const profile_t *profile = profile_find(td_device_target(device));
   if (!profile)
@@ -168,6 +168,7 @@ td_status_t library_get(td_library_t *library, const variant_t *variant,
     free(loaded);
     return status;
   }
+  for (int i = 0; i < RULE_COUNT; ++i) loaded->variant.rules[i].text = NULL;
   while (!atomic_compare_exchange_weak(&library->loaded, &loaded->next, loaded)) continue;
   *out_loaded = loaded;
   return TD_OK;

@@ -91,18 +91,13 @@ static bool is_masked(const lists_t *lists, const int64_t *index) {
          (bias->memory && is_minus_infinity(list_element(bias, index), bias->tensor->dtype));
 }
 
-static bool masks_vary(const td_attention_t *a, int axis) {
-  return (tensor_is_given(&a->mask) && a->mask.shape[axis] > 1 && a->mask.strides[axis]) ||
-         (tensor_is_given(&a->bias) && a->bias.shape[axis] > 1 && a->bias.strides[axis]);
-}
-
 static bool is_page_seen(const problem_t *p, const lists_t *lists, lengths_t sequence,
                          int64_t column) {
   const td_attention_t *a = p->attention;
   interval_t page = {column * a->k.shape[AXIS_TOKEN], (column + 1) * a->k.shape[AXIS_TOKEN]};
   // Heads and queries that share their masks are looked at once.
-  int64_t heads = masks_vary(a, AXIS_HEAD) ? p->heads : min64(p->heads, 1);
-  int64_t step = masks_vary(a, AXIS_TOKEN) ? 1 : sequence.queries;
+  int64_t heads = problem_masks_vary(a, AXIS_HEAD) ? p->heads : min64(p->heads, 1);
+  int64_t step = problem_masks_vary(a, AXIS_TOKEN) ? 1 : sequence.queries;
   for (int64_t token = 0; token < sequence.queries; token += step) {
     interval_t keys = intersect(page, visible_keys(a, sequence, (interval_t){token, token + step}));
     for (int64_t head = 0; head < heads; ++head)

@@ -3,6 +3,7 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 enum { MAX_FEATURES = 4096, MAX_WINDOW_BLOCK = 1 << 20 };
 
@@ -14,6 +15,22 @@ enum { MAX_FEATURES = 4096, MAX_WINDOW_BLOCK = 1 << 20 };
   do {                                            \
     if (!(condition)) return REJECT(__VA_ARGS__); \
   } while (0)
+
+bool problem_has_lengths(const problem_t *problem) {
+  const td_attention_t *a = problem->attention;
+  return tensor_is_given(&a->query_offsets) || tensor_is_given(&a->key_offsets) ||
+         tensor_is_given(&a->key_lengths);
+}
+
+bool problem_has_block_mask(const td_attention_t *a) {
+  return tensor_is_given(&a->partial_counts) || tensor_is_given(&a->partial_blocks) ||
+         tensor_is_given(&a->full_counts) || tensor_is_given(&a->full_blocks);
+}
+
+bool problem_masks_vary(const td_attention_t *a, int axis) {
+  return (tensor_is_given(&a->mask) && a->mask.shape[axis] > 1 && a->mask.strides[axis]) ||
+         (tensor_is_given(&a->bias) && a->bias.shape[axis] > 1 && a->bias.strides[axis]);
+}
 
 static td_status_t check_numbers(const td_attention_t *a, td_error_t *error) {
   REQUIRE(fabs(a->scale) <= FLT_MAX, "scale must be finite, not %g", a->scale);
@@ -35,6 +52,27 @@ static td_status_t check_combination(const td_attention_t *a, td_error_t *error)
   REQUIRE(!is_paged || !tensor_is_given(&a->key_offsets), "page_table excludes key_offsets");
   REQUIRE(tensor_is_given(&a->new_k) == tensor_is_given(&a->new_v), "new_k and new_v go together");
   REQUIRE(!tensor_is_given(&a->new_k) || has_lengths, "new_k needs key_lengths");
+  if (!problem_has_block_mask(a)) return TD_OK;
+  REQUIRE(a->block_queries > 0 && a->block_keys > 0,
+          "a block mask needs positive block_queries and block_keys, not %d and %d",
+          a->block_queries, a->block_keys);
+  return is_paged ? error_set(error, TD_UNSUPPORTED, "a block mask excludes page_table") : TD_OK;
+}
+
+static td_status_t check_captures(const td_attention_t *a, td_error_t *error) {
+  static const char *const axes[TD_MAX_RANK + 1] = {"size", "size", "size", "size", "size"};
+  REQUIRE(a->capture_count <= MAX_CAPTURES, "there can be at most %d captures, not %zu",
+          MAX_CAPTURES, a->capture_count);
+  REQUIRE(a->captures || !a->capture_count, "captures is NULL, but capture_count is not 0");
+  for (size_t i = 0; i < a->capture_count; ++i) {
+    const td_tensor_t *tensor = &a->captures[i];
+    char name[32];
+    (void)snprintf(name, sizeof name, "captures[%zu]", i);
+    REQUIRE(tensor->rank >= 1 && tensor->rank <= TD_MAX_RANK,
+            "%s must have a rank from 1 to %d, not %d", name, TD_MAX_RANK, tensor->rank);
+    RETURN_IF_ERROR(TENSOR_CHECK(
+        error, {name, tensor, 0, ~DTYPE_SET(ANY), axes + TD_MAX_RANK - tensor->rank, ANY_SHAPE}));
+  }
   return TD_OK;
 }
 
@@ -120,10 +158,7 @@ static expectation_t like_scores(const problem_t *p, const char *name, const td_
                                  unsigned flags, unsigned dtypes) {
   static const char *const axes[] = {"batch size", "head count", "query length", "key length",
                                      NULL};
-  const td_attention_t *a = p->attention;
-  if (tensor_is_given(&a->query_offsets) || tensor_is_given(&a->key_offsets) ||
-      tensor_is_given(&a->key_lengths))
-    flags |= TENSOR_MAY_EXCEED;
+  if (problem_has_lengths(p)) flags |= TENSOR_MAY_EXCEED;
   return (expectation_t){name,   tensor, flags,
                          dtypes, axes,   {p->sequences, p->heads, p->queries, p->keys}};
 }
@@ -149,6 +184,7 @@ td_status_t problem_check(td_library_t *library, td_stream_t *stream,
   *out_problem = (problem_t){attention};
   RETURN_IF_ERROR(check_numbers(attention, error));
   RETURN_IF_ERROR(check_combination(attention, error));
+  RETURN_IF_ERROR(check_captures(attention, error));
   RETURN_IF_ERROR(check_queries(out_problem, error));
   RETURN_IF_ERROR(check_keys(out_problem, error));
   RETURN_IF_ERROR(check_outputs(attention, error));
@@ -162,6 +198,8 @@ td_status_t problem_check_gradients(const problem_t *problem, const td_gradients
   const td_gradients_t *g = gradients;
   if (tensor_is_given(&a->page_table) || tensor_is_given(&a->new_k))
     return error_set(error, TD_UNSUPPORTED, "there is no backward pass with page_table or new_k");
+  if (problem_has_block_mask(a) && tensor_is_given(&g->d_bias))
+    return error_set(error, TD_UNSUPPORTED, "a block mask excludes d_bias");
   REQUIRE(
       tensor_is_given(&a->lse) || (tensor_is_given(&a->row_max) && tensor_is_given(&a->row_sum)),
       "the backward pass needs lse, or row_max and row_sum, from the forward pass");

@@ -19,6 +19,10 @@ td_status_t problem_check(td_library_t *library, td_stream_t *stream,
 td_status_t problem_check_gradients(const problem_t *problem, const td_gradients_t *gradients,
                                     td_error_t *error);
 
+bool problem_has_lengths(const problem_t *problem);  // Whether sequences may differ in length.
+bool problem_has_block_mask(const td_attention_t *a);
+bool problem_masks_vary(const td_attention_t *a, int axis);  // Of `mask` and `bias`.
+
 // indices.c: reads the offsets, lengths and page numbers, checks them and fills in the lengths.
 td_status_t problem_check_indices(td_library_t *library, td_stream_t *stream, problem_t *problem,
                                   td_error_t *error);

@@ -63,7 +63,7 @@ td_status_t tiles_choose(const profile_t *profile, const variant_t *variant, til
   bool is_decode = variant->constants[CONSTANT_DECODE_ROWS];
   *out_tiles = is_decode ? profile->decode_tiles : profile->tiles[variant->kernel];
   if (variant->kernel == KERNEL_FORWARD && !variant->constants[CONSTANT_CAUSAL] &&
-      profile->unmasked_rows)
+      !variant->tensors[TENSOR_RUNS].rank && profile->unmasked_rows)
     out_tiles->rows = profile->unmasked_rows;
   td_status_t status = tiles_read_tuned(profile, variant, out_tiles, error);
   return status == TD_UNSUPPORTED ? status : TD_OK;

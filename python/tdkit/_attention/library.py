@@ -90,7 +90,7 @@ def call(function: Function, **fields: Any) -> None:
     for name, value in fields.items():
         if value is None:
             continue
-        if isinstance(value, (int, float)):
+        if isinstance(value, (int, float, str)):
             numbers[name] = value
         elif isinstance(value, View):
             views[name] = value
