@@ -37,6 +37,24 @@ static td_value_t is_real(const frame_t *f, span_t span) {
   return td_lt(td_add(span.first, td_range(f->b, span.block)), span.size);
 }
 
+// What the scores of some queries with one block of keys have in common.
+typedef struct {
+  td_value_t lowest, highest;
+  td_value_t shared;  // The highest level that one key has for all of the queries.
+} summary_t;
+
+// Reduces along the queries first, which needs no shuffles.
+static summary_t summarize(const frame_t *f, td_value_t levels, span_t queries, span_t keys) {
+  td_value_t is_query = td_column(is_real(f, queries));
+  td_value_t is_key = is_real(f, keys);
+  td_value_t lowest = td_min_along(td_select(is_query, levels, LEVEL_PLAIN), 0);
+  td_value_t highest = td_max_along(td_select(is_query, levels, LEVEL_HIDDEN), 0);
+  summary_t summary = {td_min_along(td_select(is_key, lowest, LEVEL_PLAIN), 0)};
+  summary.highest = td_max_along(td_select(is_key, highest, LEVEL_HIDDEN), 0);
+  summary.shared = td_max_along(td_select(is_key, lowest, LEVEL_HIDDEN), 0);
+  return summary;
+}
+
 static void report(view_t out, td_value_t index, td_value_t level) {
   td_scatter(view_from(out, AXIS_LAST, index).base, level);
 }
@@ -45,20 +63,28 @@ void kernel_survey(frame_t *f) {
   td_value_t strip = td_program_id(f->b, 0);
   int height = f->constants[CONSTANT_ONE_ROW] ? 1 : SURVEY_ROWS;
   span_t queries = {AXIS_TOKEN, f->scalars[SCALAR_ROWS], td_mul(strip, height), height};
+  span_t first_query = {AXIS_TOKEN, queries.size, queries.first, 1};
   view_t out = view_from(own_head(f, TENSOR_OUT), AXIS_TOKEN, strip);
-  td_value_t is_query = is_real(f, queries);
-  td_value_t best_of_query = td_full(f->b, TD_DTYPE_F32, LEVEL_HIDDEN, height);
-  TD_FOR(f->b, first, 0, f->scalars[SCALAR_COLUMNS], SURVEY_BLOCK, &best_of_query) {
+  td_value_t best = td_full(f->b, TD_DTYPE_F32, LEVEL_HIDDEN, height, SURVEY_BLOCK);
+  td_value_t best_shared = td_full(f->b, TD_DTYPE_F32, LEVEL_HIDDEN);
+  TD_FOR(f->b, first, 0, f->scalars[SCALAR_COLUMNS], SURVEY_BLOCK, &best, &best_shared) {
     span_t keys = {AXIS_LAST, f->scalars[SCALAR_COLUMNS], first, SURVEY_BLOCK};
-    td_value_t levels = levels_of(f, queries, keys);
-    td_value_t is_key = td_row(is_real(f, keys));
-    td_value_t highest = td_max_along(td_select(is_key, levels, LEVEL_HIDDEN), 1);
-    td_value_t lowest = td_min_along(td_select(is_key, levels, LEVEL_PLAIN), 1);
-    best_of_query = td_max(best_of_query, highest);
+    // In a dense bias, one row shows that a block is partial. The others then matter only while
+    // some query may have no bright key.
+    summary_t block = summarize(f, levels_of(f, first_query, keys), first_query, keys);
+    td_value_t is_partial = td_and(td_lt(block.lowest, LEVEL_PLAIN), td_gt(block.highest, LEVEL_FAINT));
+    td_value_t is_known = td_and(is_partial, td_ge(best_shared, LEVEL_BRIGHT));
+    TD_IF(td_eq(is_known, false), &block.lowest, &block.highest, &best, &best_shared) {
+      td_value_t levels = levels_of(f, queries, keys);
+      block = summarize(f, levels, queries, keys);
+      best_shared = td_max(best_shared, block.shared);
+      if (frame_has(f, TENSOR_BIAS))
+        best = td_max(best, td_select(td_row(is_real(f, keys)), levels, LEVEL_HIDDEN));
+    }
     td_value_t index = td_add(td_mul(td_div(first, SURVEY_BLOCK), 2), SURVEY_FIRST_BLOCK);
-    report(out, index, td_min_along(td_select(is_query, lowest, LEVEL_PLAIN), 0));
-    report(out, td_add(index, 1), td_max_along(td_select(is_query, highest, LEVEL_HIDDEN), 0));
+    report(out, index, block.lowest);
+    report(out, td_add(index, 1), block.highest);
   }
-  report(out, TD_VALUE(SURVEY_DIMMEST_QUERY),
-         td_min_along(td_select(is_query, best_of_query, LEVEL_PLAIN), 0));
+  td_value_t best_of_query = td_select(is_real(f, queries), td_max_along(best, 1), LEVEL_PLAIN);
+  report(out, TD_VALUE(SURVEY_DIMMEST_QUERY), td_min_along(best_of_query, 0));
 }
