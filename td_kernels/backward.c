@@ -88,20 +88,21 @@ static void differentiate_queries(const queries_t *queries, td_value_t kv_head, 
   td_value_t d_q = zero_gradient(f, f->tiles.rows, CONSTANT_HEAD_SIZE);
   runs_t runs = runs_of(sequence, queries->head, queries->token, slots, sanitize);
   FOR_EACH_RUN(run, &runs, &d_q) {
-  TD_FOR(f->b, slot, run.range.begin, run.range.end, f->tiles.columns, &d_q) {
-    keys_t keys = run_keys_at(&run, sequence, kv_head, slot);
-    pairs_t pairs = pairs_in_run(queries, &keys, false, &run);
-    td_value_t k = keys_load(&keys, TENSOR_K, CONSTANT_HEAD_SIZE);
-    td_value_t v = keys_load(&keys, TENSOR_V, CONSTANT_VALUE_SIZE);
-    td_value_t products = td_dot(q_block.q, td_transpose(k));
-    tile_gradients_t tile =
-        differentiate(&pairs, &q_block, products, td_dot(d_out, td_transpose(v)), sanitize);
-    if (sanitize) k = keep_finite(k);  // Hides nothing: a visible non-finite key has made dS NaN.
-    d_q = td_dot_add(frame_dot_operand(f, tile.d_products, TENSOR_K), k, d_q);
-    if (has_d_bias)
-      view_store(queries_score_view(queries, TENSOR_D_BIAS), queries->span, pairs_key_span(&pairs),
-                 tile.d_scores);
-  }}
+    TD_FOR(f->b, slot, run.range.begin, run.range.end, f->tiles.columns, &d_q) {
+      keys_t keys = run_keys_at(&run, sequence, kv_head, slot);
+      pairs_t pairs = pairs_in_run(queries, &keys, false, &run);
+      td_value_t k = keys_load(&keys, TENSOR_K, CONSTANT_HEAD_SIZE);
+      td_value_t v = keys_load(&keys, TENSOR_V, CONSTANT_VALUE_SIZE);
+      td_value_t products = td_dot(q_block.q, td_transpose(k));
+      tile_gradients_t tile =
+          differentiate(&pairs, &q_block, products, td_dot(d_out, td_transpose(v)), sanitize);
+      if (sanitize) k = keep_finite(k);  // Hides nothing: a visible non-finite key has made dS NaN.
+      d_q = td_dot_add(frame_dot_operand(f, tile.d_products, TENSOR_K), k, d_q);
+      if (has_d_bias)
+        view_store(queries_score_view(queries, TENSOR_D_BIAS), queries->span,
+                   pairs_key_span(&pairs), tile.d_scores);
+    }
+  }
   d_q = td_mul(d_q, f->scalars[SCALAR_SCALE]);
   queries_store(queries, TENSOR_D_Q, CONSTANT_HEAD_SIZE, keep_rows(q_block.sees_keys, d_q));
 }
@@ -157,24 +158,25 @@ static void differentiate_keys(const keys_t *keys, bool sanitize) {
   TD_FOR(f->b, member, 0, group, 1, &d_k, &d_v) {
     td_value_t head = td_add(td_mul(keys->head, group), member);
     runs_t runs = runs_of(keys->sequence, head, keys->first, tokens, sanitize);
- FOR_EACH_RUN(run, &runs, &d_k, &d_v) {
-    TD_FOR(f->b, token, run.range.begin, run.range.end, f->tiles.rows, &d_k, &d_v) {
-      queries_t queries = queries_of_head(keys->sequence, head, token);
-      queries.span.size = run_cut(&run, query_end);
-      pairs_t pairs = pairs_in_run(&queries, keys, true, &run);
-      query_block_t q_block = load_query_block(&queries);
-      q_block.delta = queries_load_vector(&queries, TENSOR_DELTA);
-      td_value_t d_out = frame_dot_operand(f, q_block.d_out, TENSOR_V);
-      if (sanitize) {
-        q_block.q = keep_rows(q_block.sees_keys, q_block.q);
-        d_out = keep_rows(q_block.sees_keys, d_out);
+    FOR_EACH_RUN(run, &runs, &d_k, &d_v) {
+      TD_FOR(f->b, token, run.range.begin, run.range.end, f->tiles.rows, &d_k, &d_v) {
+        queries_t queries = queries_of_head(keys->sequence, head, token);
+        queries.span.size = run_cut(&run, query_end);
+        pairs_t pairs = pairs_in_run(&queries, keys, true, &run);
+        query_block_t q_block = load_query_block(&queries);
+        q_block.delta = queries_load_vector(&queries, TENSOR_DELTA);
+        td_value_t d_out = frame_dot_operand(f, q_block.d_out, TENSOR_V);
+        if (sanitize) {
+          q_block.q = keep_rows(q_block.sees_keys, q_block.q);
+          d_out = keep_rows(q_block.sees_keys, d_out);
+        }
+        td_value_t products = td_dot(k, td_transpose(q_block.q));
+        tile_gradients_t tile =
+            differentiate(&pairs, &q_block, products, td_dot(v, td_transpose(d_out)), sanitize);
+        d_v = td_dot_add(frame_dot_operand(f, tile.weights, TENSOR_V), d_out, d_v);
+        d_k = td_dot_add(frame_dot_operand(f, tile.d_products, TENSOR_Q), q_block.q, d_k);
       }
-      td_value_t products = td_dot(k, td_transpose(q_block.q));
-      tile_gradients_t tile =
-          differentiate(&pairs, &q_block, products, td_dot(v, td_transpose(d_out)), sanitize);
-      d_v = td_dot_add(frame_dot_operand(f, tile.weights, TENSOR_V), d_out, d_v);
-      d_k = td_dot_add(frame_dot_operand(f, tile.d_products, TENSOR_Q), q_block.q, d_k);
-    }}
+    }
   }
   td_value_t visible = visible_keys(keys);
   d_k = keep_rows(visible, td_mul(d_k, f->scalars[SCALAR_SCALE]));

@@ -27,21 +27,22 @@ static void attend(const queries_t *queries, td_value_t kv_head, td_value_t spli
                                     frame_features(f, CONSTANT_VALUE_SIZE).block);
   td_value_t nonfinite_seen = softmax.sum;  // Starts as zeros.
   FOR_EACH_RUN(run, &runs, SOFTMAX_STATE(softmax), &nonfinite_seen) {
-  TD_FOR(f->b, slot, run.range.begin, run.range.end, f->tiles.columns, SOFTMAX_STATE(softmax),
-         &nonfinite_seen) {
-    keys_t keys = run_keys_at(&run, queries->sequence, kv_head, slot);
-    pairs_t pairs = pairs_in_run(queries, &keys, false, &run);
-    td_value_t k = keys_load(&keys, TENSOR_K, CONSTANT_HEAD_SIZE);
-    td_value_t v = keys_load(&keys, TENSOR_V, CONSTANT_VALUE_SIZE);
-    scores_t scores = scores_from(&pairs, td_dot(q, td_transpose(k)));
-    if (sanitize) {
-      nonfinite_seen = count_nonfinite_seen(f, scores.values, v, nonfinite_seen);
-      v = keep_finite(v);
+    TD_FOR(f->b, slot, run.range.begin, run.range.end, f->tiles.columns, SOFTMAX_STATE(softmax),
+           &nonfinite_seen) {
+      keys_t keys = run_keys_at(&run, queries->sequence, kv_head, slot);
+      pairs_t pairs = pairs_in_run(queries, &keys, false, &run);
+      td_value_t k = keys_load(&keys, TENSOR_K, CONSTANT_HEAD_SIZE);
+      td_value_t v = keys_load(&keys, TENSOR_V, CONSTANT_VALUE_SIZE);
+      scores_t scores = scores_from(&pairs, td_dot(q, td_transpose(k)));
+      if (sanitize) {
+        nonfinite_seen = count_nonfinite_seen(f, scores.values, v, nonfinite_seen);
+        v = keep_finite(v);
+      }
+      td_value_t weights = softmax_weigh(&softmax, scores.values);
+      weights = dropout_apply(dropout_keeps(&pairs), weights);
+      softmax.sum = td_dot_add(frame_dot_operand(f, weights, TENSOR_V), v, softmax.sum);
     }
-    td_value_t weights = softmax_weigh(&softmax, scores.values);
-    weights = dropout_apply(dropout_keeps(&pairs), weights);
-    softmax.sum = td_dot_add(frame_dot_operand(f, weights, TENSOR_V), v, softmax.sum);
-  }}
+  }
 
   td_value_t out = dropout_rescale(f, softmax_mean(&softmax));
   if (sanitize) out = td_select(td_eq(nonfinite_seen, 0), out, NAN);
@@ -81,9 +82,8 @@ void kernel_forward(frame_t *f) {
   sequence_t sequence = sequence_at(f, td_program_id(f->b, 2));
   sequence.key_end = visibility_seen_keys(&sequence).end;
   bool heads_as_rows = f->constants[CONSTANT_HEADS_AS_ROWS];
-  queries_t queries = heads_as_rows
-                          ? group_of_token(&sequence, block, head)
-                          : runs_owned_queries(&sequence, head, block);
+  queries_t queries = heads_as_rows ? group_of_token(&sequence, block, head)
+                                    : runs_owned_queries(&sequence, head, block);
   TD_IF(td_lt(queries.token, sequence.queries)) {
     td_value_t kv_head = heads_as_rows ? head : td_div(head, f->scalars[SCALAR_GROUP]);
     attend(&queries, kv_head, split, false);

@@ -6,7 +6,8 @@ enum { CHECKED_ROWS = 16 };
 
 // Masks, biases and rules can hide anything. In pages, a window can begin in the middle of a block.
 bool hidden_may_be_loaded(const frame_t *f) {
-  return frame_has_masks(f) || frame_has(f, TENSOR_BIAS) || frame_has(f, TENSOR_RUNS) || f->rules[RULE_SCORE].text ||
+  return frame_has_masks(f) || frame_has(f, TENSOR_BIAS) || frame_has(f, TENSOR_RUNS) ||
+         f->rules[RULE_SCORE].text ||
          (f->constants[CONSTANT_PAGE_SIZE] && f->constants[CONSTANT_BOTTOM_RIGHT] &&
           td_exists(f->scalars[SCALAR_BEHIND]));
 }

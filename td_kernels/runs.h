@@ -46,8 +46,8 @@ keys_t run_keys_at(const run_t *run, const sequence_t *sequence, td_value_t head
 
 // Like TD_FOR, but the C body may run twice: for full runs, and for the others.
 // NOLINTBEGIN(bugprone-macro-parentheses): `run` is a name being declared
-#define FOR_EACH_RUN(run, runs, /*variables*/...)                                                \
-  for (run_t run =                                                                               \
+#define FOR_EACH_RUN(run, runs, /*variables*/...)                                                 \
+  for (run_t run =                                                                                \
            runs_enter(runs, (td_value_t *const[]){NULL, __VA_ARGS__}, 1 + TD_COUNT(__VA_ARGS__)); \
        run.exists; run = runs_next(runs, &run))
 // NOLINTEND(bugprone-macro-parentheses)

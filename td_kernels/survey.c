@@ -72,7 +72,8 @@ void kernel_survey(frame_t *f) {
     // In a dense bias, one row shows that a block is partial. The others then matter only while
     // some query may have no bright key.
     summary_t block = summarize(f, levels_of(f, first_query, keys), first_query, keys);
-    td_value_t is_partial = td_and(td_lt(block.lowest, LEVEL_PLAIN), td_gt(block.highest, LEVEL_FAINT));
+    td_value_t is_partial =
+        td_and(td_lt(block.lowest, LEVEL_PLAIN), td_gt(block.highest, LEVEL_FAINT));
     td_value_t is_known = td_and(is_partial, td_ge(best_shared, LEVEL_BRIGHT));
     TD_IF(td_eq(is_known, false), &block.lowest, &block.highest, &best, &best_shared) {
       td_value_t levels = levels_of(f, queries, keys);

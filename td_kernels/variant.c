@@ -41,5 +41,6 @@ bool variant_equal(const variant_t *a, const variant_t *b) {
   return a->kernel == b->kernel && memcmp(a->constants, b->constants, sizeof a->constants) == 0 &&
          memcmp(a->tensors, b->tensors, sizeof a->tensors) == 0 &&
          memcmp(a->has_scalar, b->has_scalar, sizeof a->has_scalar) == 0 &&
- a->rules[RULE_SCORE].hash == b->rules[RULE_SCORE].hash && a->rules[RULE_MASK].hash == b->rules[RULE_MASK].hash;
+         a->rules[RULE_SCORE].hash == b->rules[RULE_SCORE].hash &&
+         a->rules[RULE_MASK].hash == b->rules[RULE_MASK].hash;
 }

@@ -69,6 +69,8 @@ def dense() -> Iterator[Race]:
         arguments = (*inputs(), mask)
         contenders = {
             OURS: Contender(partial(tdkit.scaled_dot_product_attention, *arguments)),
-            "PyTorch": Contender(partial(torch.nn.functional.scaled_dot_product_attention, *arguments)),
+            "PyTorch": Contender(
+                partial(torch.nn.functional.scaled_dot_product_attention, *arguments)
+            ),
         }
         yield Race(f"window of 256, {name}", contenders, visible_flops(window))

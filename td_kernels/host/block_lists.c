@@ -71,7 +71,11 @@ static td_status_t mark_all(const plan_t *plan, const block_map_t *map, listing_
 block_map_t blocks_from_lists(plan_t *plan, const problem_t *problem) {
   const td_attention_t *a = problem->attention;
   listing_t listings[] = {
-      {"partial_counts", "partial_blocks", {&a->partial_counts}, {&a->partial_blocks}, BLOCK_PARTIAL},
+      {"partial_counts",
+       "partial_blocks",
+       {&a->partial_counts},
+       {&a->partial_blocks},
+       BLOCK_PARTIAL},
       {"full_counts", "full_blocks", {&a->full_counts}, {&a->full_blocks}, BLOCK_FULL}};
   int64_t sizes[] = {[AXIS_BATCH] = 1, [AXIS_HEAD] = 1};
   for (int i = 0; i < COUNT_OF(listings) && plan->status == TD_OK; ++i) {

@@ -50,6 +50,8 @@ class Case:
     bias: str | None = None
     alibi: str | None = None
     gaps: bool = False  # The mask and the bias also hide runs of keys, and whole queries.
+    blocks: str | None = None  # The axes, of "bh", along which a random block mask varies.
+    block_size: tuple = (16, 16)
     soft_cap: float = 0.0
     scale: float = 0.0
     dropout: float = 0.0
@@ -262,6 +264,20 @@ class _Run:
             tensors["alibi_slopes"] = self.random(*self.broadcast_shape(case.alibi)[:2]).abs() / 16
         return tensors
 
+    def block_mask(self, mask):
+        """The fields of a block mask, and the dense mask that it and `mask` amount to."""
+        rows, columns = self.case.block_size
+        *outer, queries, keys = self.broadcast_shape(self.case.blocks + "qk")
+        shape = (*outer, -(-queries // rows), -(-keys // columns))
+        kinds = torch.randint(3, shape, generator=self.generator)
+        fields = {"block_queries": rows, "block_keys": columns}
+        for kind, name in (1, "partial"), (2, "full"):
+            order = (kinds == kind) + torch.rand(shape, generator=self.generator)
+            fields[f"{name}_counts"] = self.guard((kinds == kind).sum(-1).int())
+            fields[f"{name}_blocks"] = self.guard(order.argsort(descending=True).int())
+        kinds = kinds[:, :, torch.arange(queries) // rows][..., torch.arange(keys) // columns]
+        return fields, (kinds == 2) | ((kinds == 1) & mask)
+
     def key_fields(self, k, v, visible):
         case, fields = self.case, {}
         seen = visible.any(2).unflatten(1, (case.kv_heads, -1)).any(2)[..., None]
@@ -285,6 +301,9 @@ class _Run:
         options = self.score_tensors()
         types = {"mask": torch.bool, "bias": case.dtype, "alibi_slopes": torch.float32}
         fields = {name: tensor.to(types[name]) for name, tensor in options.items()}
+        lists = {}
+        if case.blocks is not None:
+            lists, options["mask"] = self.block_mask(options.get("mask", True))
         visible = _visible(case, self.room, options.get("mask")).expand(-1, case.heads, -1, -1)
         if "bias" in options:
             bias = options["bias"]
@@ -293,7 +312,7 @@ class _Run:
         is_blind = ~visible.any(3, keepdim=True)
         fields = {name: self.guard(tensor) for name, tensor in fields.items()}
         fields["q"] = self.place(self.like_q(self.spoiled(q, is_blind)))
-        fields |= self.key_fields(k, v, visible)
+        fields |= self.key_fields(k, v, visible) | lists
         fields |= {name: getattr(case, name) for name in _PLAIN_FIELDS}
         if case.dropout:
             shape = self.broadcast_shape("bhqk")
@@ -322,7 +341,8 @@ class _Run:
         )
         d_q, d_k, d_v, *d_bias = torch.autograd.grad([out, lse], leaves, [d_out, d_lse])
         wanted = {"d_q": self.like_q(d_q), "d_k": self.like_k(d_k, 0), "d_v": self.like_k(d_v, 0)}
-        if d_bias and not self.case.packed and self.case.storage == "dense":
+        case = self.case
+        if d_bias and not case.packed and case.storage == "dense" and case.blocks is None:
             wanted["d_bias"] = d_bias[0]
         return self.compare(_kernels.attention_backward, fields, wanted)
 

@@ -110,6 +110,62 @@ static void bad_arguments(void) {
   CHECK_INVALID(td_library_open(cpu, &neither, &library, &error), "a compiler or a bundle");
 }
 
+#define MASK_RULE(body) \
+  "func.func @rule(%b: i32, %h: i32, %q: i32, %k: i32) -> i1 {\n" body "\nreturn %seen : i1 }"
+
+// The rule leaves the odd keys. Of the blocks of 8 keys, the first is partial and the last is full.
+static void rules_and_block_masks(void) {
+  memory_t memory;
+  td_attention_t a = mean_of_keys(&memory);
+  a.mask_rule = MASK_RULE("%seen = arith.trunci %k : i32 to i1");
+  int32_t one = 1, first = 0, last = 4;
+  const int64_t ones[] = {1, 1, 1, 1};
+  a.partial_counts = a.full_counts =
+      td_dense_tensor(&one, TD_DTYPE_I32, TD_LAYOUT_STRIDED, 3, ones, NULL);
+  a.partial_blocks = td_dense_tensor(&first, TD_DTYPE_I32, TD_LAYOUT_STRIDED, 4, ones, NULL);
+  a.full_blocks = td_dense_tensor(&last, TD_DTYPE_I32, TD_LAYOUT_STRIDED, 4, ones, NULL);
+  CHECK_INVALID(td_attention(library, NULL, &a, &error), "positive block_queries");
+  a.block_queries = a.block_keys = 8;
+  CHECK_OK(td_attention(library, NULL, &a, &error));
+  CHECK((int)((memory.out[0][0] * 12) + 0.5F) == (1 + 3 + 5 + 7) + (8 * 32) + 28);
+  a.full_blocks.rank = 0;
+  CHECK_INVALID(td_attention(library, NULL, &a, &error), "full_blocks is missing");
+}
+
+static void bad_rules(void) {
+  memory_t memory;
+  const td_attention_t good = mean_of_keys(&memory);
+  td_attention_t a;
+  CHECK_REFUSED(a.mask_rule = "", "mask_rule");
+  CHECK_REFUSED(a.mask_rule = MASK_RULE("%seen = nonsense"), "mask_rule:2");
+  CHECK_REFUSED(a.mask_rule = MASK_RULE("%seen = arith.trunci %k : i32 to i64"), "mask_rule:");
+  CHECK_REFUSED(a.mask_rule = "func.func private @declared() -> i1", "needs one func.func");
+  CHECK_REFUSED(a.mask_rule = MASK_RULE("%x = td.program_id 0\n%seen = arith.constant true"),
+                "cannot hold this td.program_id");
+  CHECK_REFUSED(a.score_rule = MASK_RULE("%seen = arith.constant true"), "returns one f32");
+  CHECK_REFUSED(a.mask_rule = "func.func @f(%b: i1) -> i1 { return %b : i1 }",
+                "parameter 1 must be i32, not i1");
+  CHECK_REFUSED(a.capture_count = 1, "captures is NULL");
+  CHECK_REFUSED(a.capture_count = 17, "at most 16");
+  CHECK_REFUSED((a.captures = &a.lse, a.capture_count = 1), "captures[0] must have a rank");
+
+  static char deep[20000];
+  memset(deep, '(', sizeof deep - 1);
+  a = good;
+  a.mask_rule = deep;
+  CHECK(td_attention(library, NULL, &a, &error) != TD_OK && strstr(error.message, "256"));
+
+  a = good;
+  a.score_rule = "func.func @f(%s: f32) -> f32 { %y = math.cbrt %s : f32 return %y : f32 }";
+  float lse = 0;
+  a.lse = td_dense_tensor(&lse, TD_DTYPE_F32, TD_LAYOUT_STRIDED, 3, a.q.shape, NULL);
+  memory_t d;
+  td_gradients_t gradients = {sizeof gradients, a.out, .d_q = tokens(d.q, 1),
+                              .d_k = tokens(d.k, KEYS), .d_v = tokens(d.v, KEYS)};
+  CHECK_INVALID(td_attention_backward(library, NULL, &a, &gradients, &error),
+                "derivative of math.cbrt");
+}
+
 int main(void) {
   td_library_options_t options = {.size = sizeof options, .compiler = td_kernel_compiler()};
   CHECK_OK(td_device_open(NULL, &cpu, &error));
@@ -118,6 +174,8 @@ int main(void) {
   streams_and_negative_strides();
   dense_views();
   bad_arguments();
+  rules_and_block_masks();
+  bad_rules();
   td_library_close(library);
   CHECK_OK(td_device_close(cpu, &error));
   puts("tests passed");

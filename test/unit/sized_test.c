@@ -126,6 +126,7 @@ int main(void) {
   CHECK_SIZES(td_compile_options_t, compile, optimization, .target = "cpu");
   CHECK_SIZES(td_library_options_t, open_library, bundle, .compiler = td_kernel_compiler());
   CHECK_SIZES(td_attention_t, attend, lse, .q = x, .k = x, .v = x, .out = out);
+  CHECK_SIZES(td_attention_t, attend, score_rule, .q = x, .k = x, .v = x, .out = out);
   CHECK_SIZES(td_gradients_t, differentiate, d_bias, .d_out = x, .d_q = square(results[2], 4),
               .d_k = square(results[3], 4), .d_v = square(results[4], 4));
   CHECK_SIZES(td_merge_t, merge, lse, .parts = square(ones, 5), .part_lses = row(ones, 4),

@@ -3,6 +3,7 @@
 Each case also runs with garbage in all that is hidden, which must change nothing.
 """
 
+import dataclasses
 import random
 
 import pytest
@@ -114,6 +115,20 @@ def _seeds(target, quick, total):
 def test_random_combination(name, seed):
     with tdkit.simulated(name):
         random_case(seed).check()
+
+
+@pytest.mark.parametrize(
+    ("name", "seed"), _seeds("cpu", 1, 100) + _seeds("gfx942", 0, 15) + _seeds("ascend910b", 0, 15)
+)
+def test_random_combination_under_a_block_mask(name, seed):
+    case, rng = random_case(1000 + seed), random.Random(seed)
+    changes = {
+        "storage": "cache" if case.storage == "paged" else case.storage,
+        "blocks": _subset(rng, "bh"),
+        "block_size": tuple(rng.choices([1, 10, 16, 64, 128, 200], k=2)),
+    }
+    with tdkit.simulated(name):
+        dataclasses.replace(case, **changes).check()
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)

@@ -65,6 +65,7 @@ def test_each_kind_of_mask(name):
     check(tensors, additive(seen, LOWEST) + torch.randn(seen.shape))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("queries", [1, 3])
 def test_decode_in_a_static_cache(queries):
     tensors = inputs(queries, 2100, batch=1)
@@ -94,13 +95,15 @@ def test_dead_blocks_are_not_read():
     check([q, k, v], additive(window(20, 300, 100), LOWEST), clean)
 
 
-def test_a_sparse_mask_costs_few_cycles():
-    q, k, v = (torch.randn(1, 1, length, 16).half() for length in (32, 1024, 1024))
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["gfx942", "ascend910b"])
+def test_a_sparse_mask_costs_few_cycles(name):
+    q, k, v = (torch.randn(1, 1, length, 16).half() for length in (32, 2048, 2048))
     cycles = []
-    with tdkit.simulated("gfx942") as device:
-        for length in 100, 1000:
-            mask = padding(1024, length)
-            out = ours(q.requires_grad_(), k, v, additive(mask).half())
+    with tdkit.simulated(name) as device:
+        for length in 100, 2000:
+            mask = padding(2048, length)
+            out = ours(q, k, v, additive(mask).half())
             cycles.append(device.counters()["cycles"])
             expected = eager(q.double(), k.double(), v.double(), mask)
             torch.testing.assert_close(out.double(), expected, rtol=2e-3, atol=2e-3)

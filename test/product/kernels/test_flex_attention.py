@@ -40,13 +40,17 @@ def with_gradients(attend, tensors):
     leaves = [x.detach().requires_grad_() for x in tensors]
     out, lse = attend(*leaves)
     generator = torch.Generator().manual_seed(1)
-    upstream = [torch.randn(x.shape, generator=generator).bfloat16().to(x.dtype) for x in (out, lse)]
+    upstream = [
+        torch.randn(x.shape, generator=generator).bfloat16().to(x.dtype) for x in (out, lse)
+    ]
     return out, lse, *torch.autograd.grad((out, lse), leaves, upstream)
 
 
 def ours(tensors, score_mod=None, block_mask=None):
     options = {"enable_gqa": True, "return_lse": True}
-    return with_gradients(lambda *x: tdkit.flex_attention(*x, score_mod, block_mask, **options), tensors)
+    return with_gradients(
+        lambda *x: tdkit.flex_attention(*x, score_mod, block_mask, **options), tensors
+    )
 
 
 def assert_matches(results, tensors, score_mod, seen):
@@ -97,7 +101,7 @@ def test_any_lengths_and_block_size(queries, keys, block):
     check(inputs(queries, keys), capped_alibi(4), documents_and_window(2, 400), block)
 
 
-@pytest.mark.parametrize("queries", [1, 5])
+@pytest.mark.parametrize("queries", [1, pytest.param(5, marks=pytest.mark.slow)])
 def test_decode(queries):
     q, k, v = tensors = inputs(queries, 300)
     score_mod, start = capped_alibi(4), torch.tensor(170)
@@ -113,11 +117,13 @@ def test_decode(queries):
         torch.testing.assert_close(out, expected.float())
 
 
+@pytest.mark.slow
 def test_a_relative_bias_with_negative_indices():
     table = torch.randn(4, 400).bfloat16()
     check(inputs(dtype=torch.bfloat16), lambda s, b, h, q, k: s + table[h, q - k])
 
 
+@pytest.mark.slow
 def test_the_derivative_of_each_operation():
     def score_mod(s, b, h, q, k):
         positive = 1 + s.square()
@@ -146,7 +152,12 @@ def test_integer_and_logical_operations():
             *(d.sign(), ~d, d ^ 5, d >> 1, h << 2, 2**h, (d**2) % 7, -d, d.clamp(min=-3), 5 - q),
             *(flags[k] ^ flags[q], ~flags[k], torch.logical_or(d, flags[k]), flags[k] * 1.5),
             *(small[k].int() // 16, shift * h, shift < d, wide[-1 - k], (d / 4).floor(), b),
-            *((d / 4).round(), (d / 3).to(torch.int32), (d / 7).bfloat16().float(), torch.ones_like(s)),
+            *(
+                (d / 4).round(),
+                (d / 3).to(torch.int32),
+                (d / 7).bfloat16().float(),
+                torch.ones_like(s),
+            ),
         ]
         mixed = sum(torch.sin(term * (1.0 + i % 3)) for i, term in enumerate(terms))
         return (s + mixed / 4).masked_fill(d == 7, -INF)
@@ -157,6 +168,7 @@ def test_integer_and_logical_operations():
     torch.testing.assert_close(out, expected.float())
 
 
+@pytest.mark.slow
 def test_full_blocks_skip_the_mask_and_unlisted_blocks_are_hidden():
     def lists(*rows):
         counts = torch.tensor([[[len(row) for row in rows]]], dtype=torch.int32)
@@ -201,6 +213,7 @@ def test_new_values_and_lengths_compile_nothing():
     assert run(257, 64) == first
 
 
+@pytest.mark.slow
 def test_results_match_pytorchs_own():
     q, k, v = inputs(batch=2)
     k, v = k[:1], v[:1]
@@ -216,6 +229,7 @@ def test_results_match_pytorchs_own():
     torch.testing.assert_close(out, expected)
 
 
+@pytest.mark.slow
 def test_it_runs_under_torch_compile_and_torch_func():
     q, k, v = tensors = inputs()
     score_mod, (block_mask, _) = capped_alibi(4), masks(documents_and_window(2, 200), tensors)

@@ -48,6 +48,18 @@ def test_a_pretrained_model(python, tmp_path):
     torch.testing.assert_close(names["model"](tokens).logits, saved(tokens).logits)
 
 
+@on_page("masks.md", python=0)
+def test_flex_attention(python):
+    names = {}
+    exec(python, names)
+    q, k, v = (names[name] for name in "qkv")
+    pairs = 0, torch.arange(4)[:, None, None], torch.arange(600)[:, None], torch.arange(600)
+    bias = names["alibi"](0, *pairs).where(names["causal_in_document"](*pairs), -torch.inf)
+    want = torch.nn.functional.scaled_dot_product_attention(q, k, v, bias)
+    torch.testing.assert_close(names["out"], want)
+    torch.testing.assert_close(v.grad, torch.autograd.grad(want.sum(), v)[0], rtol=1e-4, atol=1e-4)
+
+
 RAISING = "pointers-to-descriptors.md"
 
 

@@ -97,6 +97,24 @@ def test_the_library_s_causal_attention(run_c, c):
     assert run_c(header, AROUND_THE_ATTENTION.replace("SNIPPET", body)) == "2 3 5"
 
 
+BEFORE_THE_RULES = """
+float second_hidden[] = {0, -1e30f, 0};
+int32_t one = 1, zero = 0;
+int64_t ones[] = {1, 1, 1, 1}, three = 3;
+td_tensor_t key_bias = td_dense_tensor(second_hidden, TD_DTYPE_F32, 0, 1, &three, NULL);
+td_tensor_t counts = td_dense_tensor(&one, TD_DTYPE_I32, 0, 3, ones, NULL);
+td_tensor_t blocks = td_dense_tensor(&zero, TD_DTYPE_I32, 0, 4, ones, NULL);
+td_library_options_t options = {.size = sizeof options, .compiler = td_kernel_compiler()};
+td_library_open(device, &options, &library, &error);
+"""
+
+
+@on_page("masks.md", c=0)
+def test_the_library_s_rules(run_c, c):
+    body = AROUND_THE_ATTENTION.replace("SNIPPET", BEFORE_THE_RULES + c)
+    assert run_c("#include <tdkit/kernels.h>", body) == "2 2 5.5"
+
+
 @on_page("dialect.md", mlir=0)
 def test_the_dialect_s_kernel(mlir):
     x = np.ones(160, np.float32)

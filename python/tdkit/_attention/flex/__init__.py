@@ -43,7 +43,9 @@ def flex_attention(
         return (out, lse) if return_lse else out
     from torch.nn.attention.flex_attention import AuxOutput
 
-    return out, AuxOutput(lse if return_aux.lse else None, row_max if return_aux.max_scores else None)
+    return out, AuxOutput(
+        lse if return_aux.lse else None, row_max if return_aux.max_scores else None
+    )
 
 
 def _attend(

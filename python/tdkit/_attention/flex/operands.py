@@ -39,7 +39,11 @@ def type_of(rule: RuleText, x: Any) -> str:
 
 
 def type_for(dtype: torch.dtype) -> str:
-    return "f32" if dtype.is_floating_point else {torch.bool: "i1", torch.int64: "i64"}.get(dtype, "i32")
+    return (
+        "f32"
+        if dtype.is_floating_point
+        else {torch.bool: "i1", torch.int64: "i64"}.get(dtype, "i32")
+    )
 
 
 def common_type(rule: RuleText, operands: Sequence[Any], least: str = "i1") -> str:

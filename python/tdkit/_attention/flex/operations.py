@@ -113,7 +113,9 @@ def _remainder(rule: RuleText, input: Any, other: Any) -> Value:
     if x.type != "f32" and _is_power_of_two(other):
         return rule.op("arith.andi", x, rule.constant(other - 1, x.type))
     rest, zero = _fmod(rule, x, y), rule.constant(0, x.type)
-    is_opposite = _where(rule, _less(rule, y, zero), _less(rule, zero, rest), _less(rule, rest, zero))
+    is_opposite = _where(
+        rule, _less(rule, y, zero), _less(rule, zero, rest), _less(rule, rest, zero)
+    )
     return _where(rule, is_opposite, _add(rule, rest, y), rest)
 
 
@@ -159,7 +161,9 @@ def _sigmoid(rule: RuleText, input: Any) -> Value:
 
 def _sign(rule: RuleText, input: Value) -> Value:
     zero = rule.constant(0, input.type)
-    return as_value(rule, _sub(rule, _less(rule, zero, input), _less(rule, input, zero)), input.type)
+    return as_value(
+        rule, _sub(rule, _less(rule, zero, input), _less(rule, input, zero)), input.type
+    )
 
 
 def _to(rule: RuleText, input: Any, *places: Any, dtype: Any = None, device: Any = None) -> Value:
@@ -220,7 +224,9 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
     "fmod": _fmod,
     "full_like": _full_like,
     "logical_not": lambda rule, input: _logical("xori", rule, input, True),
-    "masked_fill": lambda rule, input, mask, value: _to(rule, _where(rule, mask, value, input), input),
+    "masked_fill": lambda rule, input, mask, value: _to(
+        rule, _where(rule, mask, value, input), input
+    ),
     "mul": _mul,
     "ne": partial(_compare, "ne", "une"),
     "neg": _neg,
