@@ -5,19 +5,20 @@ from functools import partial
 
 import torch
 from method import OURS, Contender, Race
+from torch import Tensor
 from torch.nn.attention.flex_attention import create_block_mask, create_mask, flex_attention
 
 import tdkit
 
 HEADS, LENGTH, SIZE = 4, 2048, 64
-Rule = Callable[..., torch.Tensor]
+Rule = Callable[..., Tensor]
 
 
-def causal(b, h, q, k):
+def causal(b: Tensor, h: Tensor, q: Tensor, k: Tensor) -> Tensor:
     return q >= k
 
 
-def window(b, h, q, k):
+def window(b: Tensor, h: Tensor, q: Tensor, k: Tensor) -> Tensor:
     return (q >= k) & (q - k < 256)
 
 
@@ -41,7 +42,7 @@ def cases() -> dict[str, tuple[Rule | None, Rule | None]]:
     }
 
 
-def inputs() -> list[torch.Tensor]:
+def inputs() -> list[Tensor]:
     return [torch.randn(1, HEADS, LENGTH, SIZE) for _ in range(3)]
 
 

@@ -12,6 +12,9 @@ static bool can_survey(const plan_t *plan, const problem_t *p) {
   if (plan->stream || plan->library->is_bundle) return false;
   if (a->score_rule || a->mask_rule || tensor_is_given(&a->page_table)) return false;
   if (!p->sequences || !p->heads || !p->queries || !p->keys) return false;
+  // In decode the heads of a group share one read of the keys, but only if they share their blocks.
+  int64_t group = p->heads / p->kv_heads;
+  if (group > 1 && p->queries <= group && problem_masks_vary(a, AXIS_HEAD)) return false;
   if (!tensor_is_given(&a->bias)) return tensor_is_given(&a->mask);
   // The survey knows nothing of positions, and an element of the bias that they hide may hold any
   // bits.

@@ -134,6 +134,7 @@ def test_the_derivative_of_each_operation():
             *(positive.rsqrt(), positive.reciprocal(), positive**0.3, 1.5**s, s**3 / 20),
             *(s.sigmoid(), s.relu(), torch.tan(s / 9), s.clamp(-0.5, 0.7), s / positive),
             *(torch.maximum(s, -s / 2), torch.minimum(s, s * s), torch.where(q > k, s, 2 * s)),
+            (s - 20).sigmoid().log() + 20,
         ]
         return sum(terms) / 8
 

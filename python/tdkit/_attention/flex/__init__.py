@@ -95,9 +95,8 @@ def _lists_of(block_mask: Any, queries: int, keys: int) -> dict[str, Tensor | No
         raise TypeError(f"block_mask must be a BlockMask, not {type(block_mask).__name__}")
     lengths = tuple(block_mask.seq_lengths)
     if lengths != (queries, keys) and min(block_mask.BLOCK_SIZE) < _WHOLE_AXIS:
-        raise Error(
-            f"block_mask is for {lengths[0]} queries and {lengths[1]} keys, not {queries} and {keys}"
-        )
+        made_for = f"{lengths[0]} queries and {lengths[1]} keys"
+        raise Error(f"block_mask is for {made_for}, not {queries} and {keys}")
     return {
         "partial_counts": block_mask.kv_num_blocks,
         "partial_blocks": block_mask.kv_indices,

@@ -66,7 +66,7 @@ class FlexAttention(torch.autograd.Function):  # type: ignore[misc]
 
 
 class _Gradients(torch.autograd.Function):  # type: ignore[misc]
-    """A function of its own, so that torch.func unwraps its tensors, and a second derivative fails."""
+    """A function too, so that torch.func unwraps its tensors and a second derivative fails."""
 
     @staticmethod
     def forward(rules: Rules, *tensors: Any) -> tuple[Tensor, ...]:

@@ -154,9 +154,11 @@ def _pow(rule: RuleText, input: Any, exponent: Any) -> Value:
 
 
 def _sigmoid(rule: RuleText, input: Any) -> Value:
-    """By tanh, whose derivative stays finite where exp overflows."""
-    half = rule.constant(0.5, "f32")
-    return _add(rule, _mul(rule, _function("tanh", rule, _mul(rule, input, half)), half), half)
+    """By exp(-|x|), which cannot overflow, and so has a finite derivative."""
+    x, one = as_value(rule, input, "f32"), rule.constant(1, "f32")
+    is_negative = _less(rule, x, rule.constant(0, "f32"))
+    small = _function("exp", rule, _where(rule, is_negative, x, _neg(rule, x)))
+    return _div(rule, _where(rule, is_negative, small, one), _add(rule, one, small))
 
 
 def _sign(rule: RuleText, input: Value) -> Value:
