@@ -98,11 +98,11 @@ def test_dead_blocks_are_not_read():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["gfx942", "ascend910b"])
 def test_a_sparse_mask_costs_few_cycles(name):
-    q, k, v = (torch.randn(1, 1, length, 16).half() for length in (32, 2048, 2048))
+    q, k, v = (torch.randn(1, 1, length, 16).half() for length in (32, 1024, 1024))
     cycles = []
     with tdkit.simulated(name) as device:
-        for length in 100, 2000:
-            mask = padding(2048, length)
+        for length in 100, 1000:
+            mask = padding(1024, length)
             out = ours(q, k, v, additive(mask).half())
             cycles.append(device.counters()["cycles"])
             expected = eager(q.double(), k.double(), v.double(), mask)

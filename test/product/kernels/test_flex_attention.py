@@ -81,16 +81,30 @@ def capped_alibi(heads):
     return lambda s, b, h, q, k: 3 * torch.tanh(s / 3) - slopes[h] * (q - k).abs()
 
 
-def documents_and_window(batch, length):
+def in_documents(of_query, of_key, window):
     """It differs between sequences and between the heads of a group."""
+    return lambda b, h, q, k: (of_query[b, q] == of_key[b][k]) & (k - q < window + 70 * h)
+
+
+def documents_and_window(batch, length, window=20):
     ids = (torch.rand(batch, length) < 0.01).cumsum(1).int()
-    return lambda b, h, q, k: (ids[b, q] == ids[b][k]) & (k - q < 20 + 70 * h)
+    return in_documents(ids, ids.clone(), window)
 
 
-def test_rules_and_a_block_mask_on_each_target(target):
-    dtype = torch.float32 if target == "cpu" else torch.float16
-    tensors = inputs(70, 100, batch=1, heads=2, kv_heads=1, dtype=dtype)
-    check(tensors, capped_alibi(2), documents_and_window(1, 100), block=32)
+@pytest.mark.parametrize("backward", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", ["gfx942", "ascend910b"])
+def test_rules_and_a_block_mask_in_a_simulator(name, backward):
+    tensors = inputs(70, 100, batch=1, heads=2, kv_heads=1, dtype=torch.float16)
+    score_mod, (block_mask, seen) = (
+        capped_alibi(2),
+        masks(documents_and_window(1, 100), tensors, 32),
+    )
+    with tdkit.simulated(name):
+        if backward:
+            assert_matches(ours(tensors, score_mod, block_mask), tensors, score_mod, seen)
+        out = tdkit.flex_attention(*tensors, score_mod, block_mask, enable_gqa=True)
+    expected, _ = reference(*(x.double() for x in tensors), score_mod, seen)
+    torch.testing.assert_close(out.double(), expected, rtol=4e-3, atol=4e-3)
 
 
 @pytest.mark.parametrize(
@@ -186,9 +200,9 @@ def test_full_blocks_skip_the_mask_and_unlisted_blocks_are_hidden():
 
 @pytest.mark.parametrize("garbage", [math.nan, INF])
 def test_hidden_data_has_no_effect(garbage):
-    def mask_mod(b, h, q, k):  # It hides a whole block and a part of the next, on both axes.
-        return ((k < 64) | (k > 140)) & (q > 70)
-
+    of_query, of_key = torch.zeros(2, 2, 300, dtype=torch.int32)
+    of_query[:, :71], of_key[:, 64:141] = 1, 2  # A whole block and a part of the next.
+    mask_mod = in_documents(of_query, of_key, 300)
     q, k, v = tensors = inputs(150, 300)
     score_mod, (block_mask, seen) = capped_alibi(4), masks(mask_mod, tensors)
     clean = ours(tensors, score_mod, block_mask)
@@ -200,12 +214,8 @@ def test_hidden_data_has_no_effect(garbage):
 
 def test_new_values_and_lengths_compile_nothing():
     def run(length, window):
-        table = torch.randn(2 * length)
         check(
-            inputs(length, length),
-            lambda s, b, h, q, k: s + table[q - k + length] / window,
-            lambda b, h, q, k: (q - k).abs() < window,
-            block=window,
+            inputs(length, length), capped_alibi(4), documents_and_window(2, length, window), window
         )
         return sorted(Path(os.environ["TDKIT_CACHE_DIR"]).rglob("*-*"))
 
