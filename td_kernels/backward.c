@@ -3,7 +3,8 @@
 //   dS = P * (dO V' - delta)     dQ = scale dS K     dK = scale dS' Q     dV = P' dO
 //
 // One kernel owns blocks of queries, and a second blocks of keys. That computes S twice, but no
-// two programs add to one element, so every run gives the same bits.
+// two programs add to one element, so every run gives the same bits. Where the KV heads alone keep
+// the machine busy, one program takes all the keys of a head, and adds up dQ in memory as it goes.
 #include <math.h>
 
 #include "td_kernels/hidden.h"
@@ -73,12 +74,22 @@ static td_value_t compute_delta(const queries_t *queries, td_value_t d_out) {
   return td_sub(delta, queries_load_vector(queries, TENSOR_D_LSE));
 }
 
-static void differentiate_queries(const queries_t *queries, td_value_t kv_head, bool sanitize) {
-  const sequence_t *sequence = queries->sequence;
-  const frame_t *f = sequence->f;
+static query_block_t start_query_block(const queries_t *queries) {
   query_block_t q_block = load_query_block(queries);
   q_block.delta = td_select(q_block.sees_keys, compute_delta(queries, q_block.d_out), 0);
   queries_store_vector(queries, TENSOR_DELTA, q_block.delta);
+  return q_block;
+}
+
+static void store_query_gradient(const queries_t *queries, td_value_t sees_keys, td_value_t sum) {
+  sum = td_mul(sum, queries->sequence->f->scalars[SCALAR_SCALE]);
+  queries_store(queries, TENSOR_D_Q, CONSTANT_HEAD_SIZE, keep_rows(sees_keys, sum));
+}
+
+static void differentiate_queries(const queries_t *queries, td_value_t kv_head, bool sanitize) {
+  const sequence_t *sequence = queries->sequence;
+  const frame_t *f = sequence->f;
+  query_block_t q_block = start_query_block(queries);
   td_value_t d_out = frame_dot_operand(f, q_block.d_out, TENSOR_V);
 
   // The gradient of the bias has to be written where it is zero, too.
@@ -103,8 +114,7 @@ static void differentiate_queries(const queries_t *queries, td_value_t kv_head, 
                    pairs_key_span(&pairs), tile.d_scores);
     }
   }
-  d_q = td_mul(d_q, f->scalars[SCALAR_SCALE]);
-  queries_store(queries, TENSOR_D_Q, CONSTANT_HEAD_SIZE, keep_rows(q_block.sees_keys, d_q));
+  store_query_gradient(queries, q_block.sees_keys, d_q);
 }
 
 // Grid: x is a block of queries, the costliest first; y is a head; z is a sequence. Also stores
@@ -143,6 +153,19 @@ static td_value_t visible_keys(const keys_t *keys) {
   return td_exists(seen.begin) ? td_and(visible, td_ge(positions, seen.begin)) : visible;
 }
 
+static bool is_one_pass(const frame_t *f) { return frame_has(f, TENSOR_D_Q); }
+
+// Where one pass adds up dQ, in f32.
+static tensor_id_t query_sums(const frame_t *f) {
+  return frame_has(f, TENSOR_D_Q_SUMS) ? TENSOR_D_Q_SUMS : TENSOR_D_Q;
+}
+
+static void add_to_query_sums(const queries_t *queries, td_value_t d_products, td_value_t k) {
+  tensor_id_t id = query_sums(queries->sequence->f);
+  td_value_t sums = queries_load(queries, id, CONSTANT_HEAD_SIZE);
+  queries_store(queries, id, CONSTANT_HEAD_SIZE, td_dot_add(td_transpose(d_products), k, sums));
+}
+
 // Works on transposed tiles, with keys as rows, so that rows are independent here too and no
 // product has to be transposed. Garbage in a key that no query sees can therefore spoil only that
 // key's own gradients, which are zeroed at the end.
@@ -150,6 +173,11 @@ static void differentiate_keys(const keys_t *keys, bool sanitize) {
   const frame_t *f = keys->sequence->f;
   td_value_t k = keys_load(keys, TENSOR_K, CONSTANT_HEAD_SIZE);
   td_value_t v = keys_load(keys, TENSOR_V, CONSTANT_VALUE_SIZE);
+  td_value_t visible = visible_keys(keys);
+  if (is_one_pass(f)) {  // There it could spoil dQ too.
+    k = keep_rows(visible, k);
+    v = keep_rows(visible, v);
+  }
   td_value_t d_k = zero_gradient(f, f->tiles.columns, CONSTANT_HEAD_SIZE);
   td_value_t d_v = zero_gradient(f, f->tiles.columns, CONSTANT_VALUE_SIZE);
   range_t tokens = visibility_query_tokens(keys);
@@ -174,19 +202,61 @@ static void differentiate_keys(const keys_t *keys, bool sanitize) {
         tile_gradients_t tile =
             differentiate(&pairs, &q_block, products, td_dot(v, td_transpose(d_out)), sanitize);
         d_v = td_dot_add(frame_dot_operand(f, tile.weights, TENSOR_V), d_out, d_v);
-        d_k = td_dot_add(frame_dot_operand(f, tile.d_products, TENSOR_Q), q_block.q, d_k);
+        td_value_t d_products = frame_dot_operand(f, tile.d_products, TENSOR_Q);
+        d_k = td_dot_add(d_products, q_block.q, d_k);
+        if (is_one_pass(f)) add_to_query_sums(&queries, d_products, k);
       }
     }
   }
-  td_value_t visible = visible_keys(keys);
   d_k = keep_rows(visible, td_mul(d_k, f->scalars[SCALAR_SCALE]));
   d_v = keep_rows(visible, dropout_rescale(f, d_v));
   store_key_gradient(keys, TENSOR_D_K, CONSTANT_HEAD_SIZE, d_k);
   store_key_gradient(keys, TENSOR_D_V, CONSTANT_VALUE_SIZE, d_v);
 }
 
-// Grid: x is a block of keys; y is a KV head; z is a sequence.
+static void start_query_sums(const queries_t *queries) {
+  const frame_t *f = queries->sequence->f;
+  start_query_block(queries);
+  queries_store(queries, query_sums(f), CONSTANT_HEAD_SIZE,
+                zero_gradient(f, f->tiles.rows, CONSTANT_HEAD_SIZE));
+}
+
+static void finish_query_sums(const queries_t *queries) {
+  td_value_t sums = queries_load(queries, query_sums(queries->sequence->f), CONSTANT_HEAD_SIZE);
+  store_query_gradient(queries, load_query_block(queries).sees_keys, sums);
+}
+
+static void for_queries_of_group(const sequence_t *sequence, td_value_t kv_head,
+                                 void (*body)(const queries_t *queries)) {
+  const frame_t *f = sequence->f;
+  td_value_t first_head = td_mul(kv_head, f->scalars[SCALAR_GROUP]);
+  TD_FOR(f->b, head, first_head, td_add(first_head, f->scalars[SCALAR_GROUP]), 1) {
+    TD_FOR(f->b, token, 0, sequence->queries, f->tiles.rows) {
+      queries_t queries = queries_of_head(sequence, head, token);
+      body(&queries);
+    }
+  }
+}
+
+// Only for calls in which nothing hidden may be loaded (hidden.h).
+static void differentiate_in_one_pass(const frame_t *f) {
+  td_value_t kv_head = td_program_id(f->b, 1);
+  sequence_t sequence = sequence_at(f, td_program_id(f->b, 2));
+  for_queries_of_group(&sequence, kv_head, start_query_sums);
+  TD_FOR(f->b, first, 0, sequence.key_capacity, f->tiles.columns) {
+    keys_t keys = keys_at(&sequence, kv_head, first);
+    differentiate_keys(&keys, false);
+  }
+  for_queries_of_group(&sequence, kv_head, finish_query_sums);
+}
+
+// Grid: x is a block of keys, or has one program if there is one pass; y is a KV head; z is a
+// sequence.
 void kernel_backward_keys(frame_t *f) {
+  if (is_one_pass(f)) {
+    differentiate_in_one_pass(f);
+    return;
+  }
   range_t owned = runs_owned(f, td_program_id(f->b, 0), f->tiles.columns);
   td_value_t first = owned.begin;
   sequence_t sequence = sequence_at(f, td_program_id(f->b, 2));

@@ -6,11 +6,11 @@
 #include "td_kernels/variant.h"
 
 static const profile_t profiles[] = {
-    {TARGET_CPU, .unmasked_rows = 256, .lacks_f16_dots = true, .min_rows = 1,
-     .decode_tiles = {0, 64},
+    {TARGET_CPU, .unmasked_rows = 256, .lacks_f16_dots = true, .min_rows = 1, .bf16_columns = 128,
+     .sums_in_memory = true, .decode_tiles = {0, 256},
      .tiles = {[KERNEL_FORWARD] = {128, 64},
                [KERNEL_BACKWARD_QUERIES] = {128, 64},
-               [KERNEL_BACKWARD_KEYS] = {64, 128},
+               [KERNEL_BACKWARD_KEYS] = {64, 64},
                [KERNEL_APPEND] = {4},
                [KERNEL_MERGE] = {16, 64},
                [KERNEL_GEMM] = {128, 128, 128},

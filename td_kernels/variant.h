@@ -23,7 +23,7 @@ enum { VARIANT_LAYOUT = 2 };
   X(PAGE_TABLE, page_table) X(NEW_K, new_k) X(NEW_V, new_v) X(MASK, mask) X(BIAS, bias)        \
   X(DROPOUT_MASK, dropout_mask) X(ALIBI_SLOPES, alibi_slopes) X(D_OUT, d_out) X(D_LSE, d_lse)  \
   X(DELTA, delta) X(D_Q, d_q) X(D_K, d_k) X(D_V, d_v) X(D_BIAS, d_bias) X(RUNS, runs)       \
-  VARIANT_CAPTURES(X)
+  X(D_Q_SUMS, d_q_sums) VARIANT_CAPTURES(X)
 
 // They come last among the tensors.
 #define VARIANT_CAPTURES(X)                                                                    \
@@ -144,6 +144,8 @@ typedef struct {
   // If not 0, the rows of the forward tile without a causal mask. With one, tall tiles waste work
   // above the diagonal.
   int32_t unmasked_rows;
+  int32_t bf16_columns;  // If not 0, those of the forward tile in bf16, whose dots take less time.
+  bool sums_in_memory;   // Whether the backward pass may be one kernel; see backward.c.
   tiles_t tiles[KERNEL_COUNT];
   tiles_t decode_tiles;  // Its rows follow from the variant.
 } profile_t;

@@ -34,10 +34,13 @@ static td_value_t last_visible(const frame_t *f, td_value_t position) {
   return td_add(anchor(f, position), f->scalars[SCALAR_AHEAD]);
 }
 
-// Padding along the rows is never stored, so only that along the columns has to be hidden.
+// Padding along the rows is never stored, so only that along the columns has to be hidden, unless
+// dQ is summed over the rows.
 static td_value_t is_real(const pairs_t *pairs, td_value_t tokens, td_value_t keys) {
-  return pairs->keys_are_rows ? td_lt(tokens, pairs->queries->span.size)
-                              : td_lt(keys, pairs->keys->end);
+  if (!pairs->keys_are_rows) return td_lt(keys, pairs->keys->end);
+  td_value_t is_query = td_lt(tokens, pairs->queries->span.size);
+  bool sums_over_keys = frame_has(pairs->queries->sequence->f, TENSOR_D_Q);
+  return sums_over_keys ? td_and(is_query, td_lt(keys, pairs->keys->end)) : is_query;
 }
 
 td_value_t visibility_mask(const pairs_t *pairs, td_value_t tokens, td_value_t keys) {

@@ -1,7 +1,7 @@
 """The attention library, through its PyTorch functions."""
 
 from collections.abc import Callable, Iterator
-from itertools import accumulate
+from itertools import accumulate, product
 
 import peers
 import torch
@@ -11,6 +11,7 @@ from shapes import SHAPES, Shape
 import tdkit
 
 HALF_TOLERANCE = 2e-2
+DECODE_TYPES = (torch.float32, torch.bfloat16)
 pytorch_attention = torch.nn.functional.scaled_dot_product_attention
 
 
@@ -101,29 +102,33 @@ def sparse() -> Iterator[Race]:
     yield packed()
 
 
-def paged_decode(batch: int) -> Race:
-    heads, kv_heads, context, page, dim = 32, 8, 8192, 256, 128
-    pages = batch * context // page
-    q = torch.randn(batch, 1, heads, dim).bfloat16()
-    k, v = (torch.randn(pages, page, kv_heads, dim).bfloat16() for _ in range(2))
-    table = torch.randperm(pages, dtype=torch.int32).reshape(batch, -1)
-    lengths = torch.full((batch,), context, dtype=torch.int32)
-    dense = [x[table].flatten(1, 2).swapaxes(1, 2).contiguous() for x in (k, v)]
+def decode_race(kv_heads: int, dim: int, page: int, dtype: torch.dtype) -> Race:
+    """Two sequences with 32 heads. A `page` of 0 means a dense cache."""
+    batch, heads, context = 2, 32, 4096
+    q = torch.randn(batch, heads, 1, dim).to(dtype)
+    dense = [torch.randn(batch, kv_heads, context, dim).to(dtype) for _ in range(2)]
     # A group's heads as the queries of one head: PyTorch then reads each key once.
     groups = q.reshape(batch, kv_heads, heads // kv_heads, dim)
     contenders = {
-        OURS: Contender(
-            lambda: tdkit.flash_attn_with_kvcache(q, k, v, cache_seqlens=lengths, block_table=table)
-        ),
-        "PyTorch": tokens_first(
-            lambda: pytorch_attention(q.swapaxes(1, 2), *dense, enable_gqa=True)
-        ),
+        OURS: Contender(lambda: tdkit.scaled_dot_product_attention(q, *dense, enable_gqa=True)),
+        "PyTorch": Contender(lambda: pytorch_attention(q, *dense, enable_gqa=True)),
         "PyTorch, heads folded": Contender(
             lambda: pytorch_attention(groups, *dense), lambda out: out.reshape(q.shape)
         ),
     }
-    return Race(f"batch of {batch}", contenders, 0, HALF_TOLERANCE)
+    if page:
+        order = torch.randperm(batch * context // page)
+        k, v = (x.swapaxes(1, 2).reshape(-1, page, kv_heads, dim)[order] for x in dense)
+        cache = {
+            "cache_seqlens": torch.full((batch,), context, dtype=torch.int32),
+            "block_table": order.argsort().int().reshape(batch, -1),
+        }
+        token = q.swapaxes(1, 2)
+        contenders[OURS] = tokens_first(lambda: tdkit.flash_attn_with_kvcache(token, k, v, **cache))
+    name = f"{'f32' if dtype == torch.float32 else 'bf16'}, {kv_heads} KV heads of {dim}"
+    return Race(f"{name}, {'paged' if page else 'dense'}", contenders, 0, HALF_TOLERANCE)
 
 
 def decode() -> Iterator[Race]:
-    yield from map(paged_decode, (1, 8))
+    for dtype, page, kv_heads, dim in product(DECODE_TYPES, (0, 256), (32, 8), (64, 128)):
+        yield decode_race(kv_heads, dim, page, dtype)

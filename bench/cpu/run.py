@@ -34,7 +34,7 @@ RACES: dict[str, tuple[str, Callable[[], Iterator[Race]]]] = {
     "sparse": ("Windows and packed batches, counting visible work", library_races.sparse),
     "flex": ("flex_attention, f32, 4 heads of 64, 2048 tokens", flex_races.rules),
     "flex-dense": ("A dense mask, f32, 4 heads of 64, 2048 tokens", flex_races.dense),
-    "decode": ("Paged decode, bf16, 8192 tokens", library_races.decode),
+    "decode": ("Decode, 2 x 4096 tokens", library_races.decode),
     "ir": ("Prefill from Triton IR, f32", prefill_races.descriptor_ir),
     "raising": ("Pointers against descriptors", prefill_races.raised_ir),
     "plug-in": ("A user's Triton attention against our library", prefill_races.plug_in),

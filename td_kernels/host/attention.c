@@ -209,6 +209,61 @@ static td_grid_t key_grid(const launch_t *launch, const tiles_t *tiles) {
   return grid;
 }
 
+static void add_two_passes(plan_t *plan, const problem_t *p, const td_gradients_t *g,
+                           td_tensor_t delta) {
+  launch_t *queries = add_backward(plan, KERNEL_BACKWARD_QUERIES, p, g->d_out, delta);
+  launch_tensor(queries, TENSOR_OUT, p->attention->out);
+  launch_tensor(queries, TENSOR_D_LSE, g->d_lse);
+  launch_tensor(queries, TENSOR_D_Q, g->d_q);
+  launch_tensor(queries, TENSOR_D_BIAS, g->d_bias);
+  queries->grid = query_grid;
+  queries->extent = (td_grid_t){p->queries, p->heads, p->sequences};
+
+  launch_t *keys = add_backward(plan, KERNEL_BACKWARD_KEYS, p, g->d_out, delta);
+  launch_tensor(keys, TENSOR_D_K, g->d_k);
+  launch_tensor(keys, TENSOR_D_V, g->d_v);
+  keys->grid = key_grid;
+  keys->extent = (td_grid_t){p->key_capacity, p->kv_heads, p->sequences};
+
+  // The gradient of the bias has to be written in every block.
+  block_map_t blocks = tensor_is_given(&g->d_bias) ? (block_map_t){0} : find_blocks(plan, p);
+  blocks_bind(plan, queries, &blocks, AXIS_QUERY);
+  blocks_bind(plan, keys, &blocks, AXIS_KEY);
+  free(blocks.states);
+}
+
+// One pass takes five products for two passes' seven, but has only a program for each KV head.
+static bool suits_one_pass(const plan_t *plan, const problem_t *p) {
+  const td_attention_t *a = p->attention;
+  // Which kernels a bundle needs must not depend on the machine.
+  if (!plan->library->profile->sums_in_memory || plan->library->is_bundle) return false;
+  if (tensor_is_given(&a->mask) || tensor_is_given(&a->bias) || a->score_rule || a->mask_rule ||
+      problem_has_block_mask(a))
+    return false;
+  int64_t equal_programs = p->kv_heads * (tensor_is_given(&a->query_offsets) ? 1 : p->sequences);
+  int64_t workers = td_device_concurrency(plan->library->device);
+  return 5 * round_up(equal_programs, workers) < 7 * equal_programs;
+}
+
+static td_grid_t whole_grid(const launch_t *launch, const tiles_t *tiles) {
+  (void)tiles;
+  return launch->extent;
+}
+
+static void add_one_pass(plan_t *plan, const problem_t *p, const td_gradients_t *g,
+                         td_tensor_t delta) {
+  launch_t *launch = add_backward(plan, KERNEL_BACKWARD_KEYS, p, g->d_out, delta);
+  launch_tensor(launch, TENSOR_OUT, p->attention->out);
+  launch_tensor(launch, TENSOR_D_LSE, g->d_lse);
+  launch_tensor(launch, TENSOR_D_Q, g->d_q);
+  launch_tensor(launch, TENSOR_D_K, g->d_k);
+  launch_tensor(launch, TENSOR_D_V, g->d_v);
+  if (g->d_q.dtype != TD_DTYPE_F32)
+    launch_tensor(launch, TENSOR_D_Q_SUMS, plan_workspace(plan, 4, g->d_q.shape));
+  launch->grid = whole_grid;
+  launch->extent = (td_grid_t){1, p->kv_heads, p->sequences};
+}
+
 td_status_t td_attention_backward(td_library_t *library, td_stream_t *stream,
                                   const td_attention_t *attention, const td_gradients_t *gradients,
                                   td_error_t *error) {
@@ -222,25 +277,6 @@ td_status_t td_attention_backward(td_library_t *library, td_stream_t *stream,
   RETURN_IF_ERROR(problem_check_gradients(&p, &g, error));
   RETURN_IF_ERROR(plan_start(&plan, library, stream, error));
   td_tensor_t delta = plan_workspace(&plan, 3, a.q.shape);
-
-  launch_t *queries = add_backward(&plan, KERNEL_BACKWARD_QUERIES, &p, g.d_out, delta);
-  launch_tensor(queries, TENSOR_OUT, a.out);
-  launch_tensor(queries, TENSOR_D_LSE, g.d_lse);
-  launch_tensor(queries, TENSOR_D_Q, g.d_q);
-  launch_tensor(queries, TENSOR_D_BIAS, g.d_bias);
-  queries->grid = query_grid;
-  queries->extent = (td_grid_t){p.queries, p.heads, p.sequences};
-
-  launch_t *keys = add_backward(&plan, KERNEL_BACKWARD_KEYS, &p, g.d_out, delta);
-  launch_tensor(keys, TENSOR_D_K, g.d_k);
-  launch_tensor(keys, TENSOR_D_V, g.d_v);
-  keys->grid = key_grid;
-  keys->extent = (td_grid_t){p.key_capacity, p.kv_heads, p.sequences};
-
-  // The gradient of the bias has to be written in every block.
-  block_map_t blocks = tensor_is_given(&g.d_bias) ? (block_map_t){0} : find_blocks(&plan, &p);
-  blocks_bind(&plan, queries, &blocks, AXIS_QUERY);
-  blocks_bind(&plan, keys, &blocks, AXIS_KEY);
-  free(blocks.states);
+  (suits_one_pass(&plan, &p) ? add_one_pass : add_two_passes)(&plan, &p, &g, delta);
   return plan_run(&plan);
 }

@@ -65,6 +65,9 @@ td_status_t tiles_choose(const profile_t *profile, const variant_t *variant, til
   if (variant->kernel == KERNEL_FORWARD && !variant->constants[CONSTANT_CAUSAL] &&
       !variant->tensors[TENSOR_RUNS].rank && profile->unmasked_rows)
     out_tiles->rows = profile->unmasked_rows;
+  if (variant->kernel == KERNEL_FORWARD && !is_decode && profile->bf16_columns &&
+      variant->tensors[TENSOR_Q].dtype == TD_DTYPE_BF16)
+    out_tiles->columns = profile->bf16_columns;
   td_status_t status = tiles_read_tuned(profile, variant, out_tiles, error);
   return status == TD_UNSUPPORTED ? status : TD_OK;
 }

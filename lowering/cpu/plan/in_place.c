@@ -22,6 +22,16 @@ write_log_t write_log_of(arena_t *arena, MlirOperation function) {
   return log;
 }
 
+static bool is_reused_factor(MlirOperation statement, MlirValue buffer) {
+  if (!ir_is(statement, OP_CPU_DOT) || ir_has_attr(statement, CPU_STREAMS)) return false;
+  for (int factor = DOT_LHS; factor <= DOT_RHS; ++factor) {
+    MlirValue tile = ir_operand(statement, factor);
+    while (axes_is_view(ir_producer(tile))) tile = ir_operand(ir_producer(tile), 0);
+    if (IR_SAME(tile, buffer) || !storage_is_place(tile)) return true;
+  }
+  return false;
+}
+
 const char *in_place_obstacle(const write_log_t *log, loaded_t *tile) {
   if (!IR_SAME(ir_defining_block(tile->buffer), mlirOperationGetBlock(tile->start)))
     return "it outlives its branch";
@@ -36,8 +46,7 @@ const char *in_place_obstacle(const write_log_t *log, loaded_t *tile) {
   tile->live = timeline_span(&log->timeline, tile->start);
   VEC_FOR_EACH(statement, storage_statements_using(log->arena, tile->buffer)) {
     // A buffer's rows are spaced out so that they stay in the cache; those of a tensor may not be.
-    bool is_reused = ir_is(statement, OP_CPU_DOT) && !ir_has_attr(statement, CPU_STREAMS);
-    if (is_reused || IR_EXISTS(flow_reusing_loop(tile->buffer, statement)))
+    if (is_reused_factor(statement, tile->buffer) || IR_EXISTS(flow_reusing_loop(tile->buffer, statement)))
       return "each element is used many times";
     timeline_extend(&log->timeline, &tile->live, tile->start, statement);
   }

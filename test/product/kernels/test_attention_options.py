@@ -127,10 +127,35 @@ def test_random_combination_under_a_block_mask(name, seed):
         "blocks": _subset(rng, "bh"),
         "block_size": tuple(rng.choices([1, 10, 16, 64, 128, 200], k=2)),
     }
-    if name == "ascend910b":  # With larger heads, a second run's sums miss L0C and round otherwise.
-        changes |= {"head_size": min(case.head_size, 24), "value_size": min(case.value_size, 24)}
     with tdkit.simulated(name):
         dataclasses.replace(case, **changes).check()
+
+
+@pytest.fixture(params=[1, 7], ids=["one pass", "two passes"])
+def threads(request):
+    """The CPU's backward pass is one kernel only if the KV heads keep every thread busy."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(request.param)
+    yield
+    torch.set_num_threads(before)
+
+
+@pytest.mark.parametrize("name", ["prefill", "blocks", "nz"])
+def test_either_backward(name, threads):
+    COVERING[name].check()
+
+
+def test_padded_keys_add_nothing_to_dq_where_all_scores_are_very_low(threads):
+    q, k = torch.full((1, 1, 20, 16), 8.0), -8 + torch.randn(1, 1, 70, 16) / 8
+    inputs = [x.requires_grad_() for x in (q, k, torch.randn(1, 1, 70, 16))]
+    ours, theirs = (
+        torch.autograd.grad(attend(*inputs).square().sum(), inputs)
+        for attend in (
+            tdkit.scaled_dot_product_attention,
+            lambda *x: torch.nn.functional.scaled_dot_product_attention(*(y.double() for y in x)),
+        )
+    )
+    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-3)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
