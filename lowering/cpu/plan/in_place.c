@@ -46,7 +46,8 @@ const char *in_place_obstacle(const write_log_t *log, loaded_t *tile) {
   tile->live = timeline_span(&log->timeline, tile->start);
   VEC_FOR_EACH(statement, storage_statements_using(log->arena, tile->buffer)) {
     // A buffer's rows are spaced out so that they stay in the cache; those of a tensor may not be.
-    if (is_reused_factor(statement, tile->buffer) || IR_EXISTS(flow_reusing_loop(tile->buffer, statement)))
+    if (is_reused_factor(statement, tile->buffer) ||
+        IR_EXISTS(flow_reusing_loop(tile->buffer, statement)))
       return "each element is used many times";
     timeline_extend(&log->timeline, &tile->live, tile->start, statement);
   }

@@ -45,7 +45,20 @@ static lookahead_t in_next_iteration(ir_builder_t *b, MlirOperation loop) {
   return ahead;
 }
 
-// Each load from a view also fetches its counterpart of the next iteration.
+// An expression equal to `tile`, whose evaluation prefetches from later rows of the same block.
+static MlirValue prefetching_rows(ir_builder_t *b, MlirValue tile, MlirOperation read) {
+  enum { ROWS_AHEAD = 24 };  // Far enough to hide the latency of main memory.
+  access_t a = access_of(read);
+  int axis = access_contiguous_axis(&a);
+  if (a.rank != 2 || axis < 0 || a.shape[1 - axis] < 2 * ROWS_AHEAD) return IR_NO_VALUE;
+  lookahead_t now = {b, read, .values = {b->arena}};
+  MlirValue distance = ir_mul_int(b, a.strides[1 - axis], ROWS_AHEAD);
+  ir_map(&now.values, a.origin, ir_binary(b, OP_TD_ADD_PTR, a.origin, distance));
+  return prefetching(&now, tile, read);
+}
+
+// Each load from a view also fetches its counterpart of the next iteration or, if that depends on
+// what is loaded, as a page does, one of a later row.
 static void fetch_along_views(pass_t *pass, MlirOperation loop) {
   ir_ops_t views = ir_collect(pass->arena, loop, OP_CPU_VIEW);
   for (int i = 0; i < views.count; ++i) {
@@ -53,12 +66,14 @@ static void fetch_along_views(pass_t *pass, MlirOperation loop) {
     ir_builder_t b = ir_builder_after(pass->arena, views.at[i]);
     lookahead_t ahead = in_next_iteration(&b, loop);
     ir_ops_t users = ir_users(b.arena, view);
-    MlirValue fetching = prefetching(&ahead, view, ir_producer(ir_operand(views.at[i], VIEW_READ)));
+    MlirOperation read = ir_producer(ir_operand(views.at[i], VIEW_READ));
+    MlirValue fetching = prefetching(&ahead, view, read);
+    if (!IR_EXISTS(fetching)) fetching = prefetching_rows(&b, view, read);
     if (!IR_EXISTS(fetching)) continue;
     for (int j = 0; j < users.count; ++j)
       if (!ir_is(users.at[j], OP_CPU_COPY))
         mlirOperationReplaceUsesOfWith(users.at[j], view, fetching);
-    pass_remark(pass, views.at[i], "prefetch of %s during the previous iteration's loads",
+    pass_remark(pass, views.at[i], "prefetch of %s along with a dot's loads",
                 remark_block(b.arena, ir_type(view)));
   }
 }

@@ -1,4 +1,5 @@
-// RUN: td-opt %s --td-cpu-bufferize --td-cpu-read-in-place --td-cpu-prefetch-along | FileCheck %s
+// RUN: td-opt %s --td-cpu-bufferize --td-cpu-plan-dots --td-cpu-read-in-place \
+// RUN:   --td-cpu-prefetch-along | FileCheck %s
 !row = tensor<1024xf32>
 
 // CHECK-LABEL: @the_exponentials_fetch_both_rows
@@ -30,5 +31,28 @@ func.func @a_plain_copy(%from: !td.ptr<f32>, %to: !td.ptr<f32>, %s: i64, %on: i1
   %source = td.add_ptr %from, %program : !td.ptr<f32>, i32
   %x = tile.read %source if %on strides [%c1] from [%s] to [%s] pad %pad : !row
   tile.write %to, %x if %on strides [%c1] from [%s] to [%s] : !row
+  return
+}
+
+// The next page is not known yet, so the dot looks ahead within this one.
+// CHECK-LABEL: @a_page_fetches_its_later_rows
+// CHECK: %[[PAGE:.*]] = td.add_ptr %arg0
+// CHECK: %[[VIEW:.*]] = cpu.view
+// CHECK: %[[DISTANCE:.*]] = arith.muli %arg2, %c24
+// CHECK: td.add_ptr %[[PAGE]], %[[DISTANCE]]
+// CHECK: %[[FETCHING:.*]] = cpu.prefetch_along %[[VIEW]]
+// CHECK: cpu.dot %{{.*}}, %[[FETCHING]],
+func.func @a_page_fetches_its_later_rows(%cache: !td.ptr<f32>, %table: !td.ptr<i32>, %s: i64,
+                                         %on: i1, %pad: f32) {
+  %c1 = arith.constant 1 : i64
+  %x = arith.constant dense<1.0> : tensor<1x64xf32>
+  scf.for %i = %s to %s step %s : i64 {
+    %start = td.gather %table : !td.ptr<i32>
+    %page = td.add_ptr %cache, %start : !td.ptr<f32>, i32
+    %v = tile.read %page if %on strides [%s, %c1] from [%s, %s] to [%s, %s] pad %pad
+      : tensor<64x64xf32>
+    %y = td.dot %x, %v, %x {cpu.streams = 1}
+      : tensor<1x64xf32>, tensor<64x64xf32> -> tensor<1x64xf32>
+  }
   return
 }
