@@ -32,4 +32,5 @@ target_sources(tdkit_lowering PRIVATE
   schedule/prefetch.c
   schedule/schedule.c
   schedule/skip_unit_scales.c
+  schedule/widen_gathers.c
 )

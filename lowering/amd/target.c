@@ -18,6 +18,7 @@ static const pipeline_step_t PIPELINE[] = {
     {&pass_count_trips},
     {&pass_canonicalize},
     {&pass_cse},
+    {&pass_amd_widen_gathers, .is_optimisation = true},
     {&pass_amd_assign_layouts},
     {&pass_amd_schedule, .is_optimisation = true},
     {&pass_amd_skip_unit_scales, .is_optimisation = true},

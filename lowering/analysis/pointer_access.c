@@ -22,8 +22,11 @@ int pointer_access_run_axis(MlirOperation op) {
   return (int)ir_int_attr(ir_producer_if(ir_operand(op, 0), OP_TILE_RUNS), "axis", NO_AXIS);
 }
 
+int64_t pointer_access_period(MlirOperation op) {
+  return ir_int_attr(ir_producer_if(ir_operand(op, 0), OP_TILE_RUNS), "period", 0);
+}
+
 bool pointer_access_rows_are_cut(MlirOperation op) {
-  MlirValue runs = ir_operand(op, 0);
-  return ir_int_attr(ir_producer(runs), "period", 0) <
-         ir_size(ir_type(runs), pointer_access_run_axis(op));
+  return pointer_access_period(op) <
+         ir_size(ir_type(ir_operand(op, 0)), pointer_access_run_axis(op));
 }

@@ -19,6 +19,8 @@ pointer_access_t pointer_access_of(MlirOperation op);
 
 // The axis along which td-find-runs found runs in the pointers of `op`; NO_AXIS for other ops.
 int pointer_access_run_axis(MlirOperation op);
+// The period of its tile.runs; 0 if there is none.
+int64_t pointer_access_period(MlirOperation op);
 // Whether a division probably cuts the rows of an access in runs.
 bool pointer_access_rows_are_cut(MlirOperation op);
 

@@ -11,10 +11,17 @@ static MlirValue step_of(ir_builder_t *b, const runs_t *x) {
 
 void runs_shorten(runs_finder_t *f, runs_t *runs, MlirValue length) {
   if (!IR_EXISTS(length)) return;
-  runs->length = IR_EXISTS(runs->length) ? ir_binary(f->b, OP_MINSI, runs->length, length) : length;
+  if (f->is_yes_or_no && ir_bits(ir_type(length)) > 1)
+    length = ir_cmpi_int(f->b, IR_SGE, length, f->size);
+  op_t least = f->is_yes_or_no ? OP_ANDI : OP_MINSI;
+  runs->length = IR_EXISTS(runs->length) ? ir_binary(f->b, least, runs->length, length) : length;
 }
 
 static void end_unless(runs_finder_t *f, runs_t *runs, MlirValue holds) {
+  if (f->is_yes_or_no) {
+    runs_shorten(f, runs, holds);
+    return;
+  }
   MlirType type = ir_with_int_element(ir_type(holds), 64);
   MlirValue length = IR_EXISTS(runs->length) ? runs->length : ir_int(f->b, type, f->size);
   runs->length = ir_select(f->b, holds, length, ir_int(f->b, type, 1));
@@ -32,6 +39,12 @@ static runs_t exact(runs_finder_t *f, runs_t *runs, const runs_t *x, bool is_nat
   runs_t wide = {ir_resize_signed(b, x->value, 64), ir_resize_signed(b, step_of(b, x), 64)};
   int64_t high = bits < 64 ? ((int64_t)1 << (bits - 1)) - 1 : largest;
   int64_t low = is_natural ? 0 : -high - 1;
+  if (f->is_yes_or_no && bits == 32 && ir_equals_int(x->step, 1)) {
+    // One narrow comparison does: taken as unsigned, a negative number is too large.
+    ir_int_predicate_t at_most = is_natural ? IR_ULE : IR_SLE;
+    end_unless(f, runs, ir_cmpi_int(b, at_most, x->value, high - (f->size - 1)));
+    return wide;
+  }
   if (is_natural || bits == 64) end_unless(f, runs, is_between(b, wide.value, low, high));
   if (!IR_EXISTS(x->step)) return wide;
   if (bits == 64) end_unless(f, runs, is_between(b, wide.step, INT32_MIN, INT32_MAX));
@@ -132,7 +145,10 @@ static bool follow_arithmetic(runs_finder_t *f, MlirOperation op, const runs_t *
     case OP_TD_ADD_PTR:
       runs->step = x[0].step;
       if (!IR_EXISTS(x[1].step)) return true;
-      runs->step = ir_add(b, step_of(b, &x[0]), exact(f, runs, &x[1], false).step);
+      // An offset as wide as the pointer wraps around with it, so it needs no test.
+      bool is_wide = f->is_yes_or_no && ir_bits(ir_type(x[1].value)) == 64;
+      runs->step =
+          ir_add(b, step_of(b, &x[0]), is_wide ? x[1].step : exact(f, runs, &x[1], false).step);
       return true;
     case OP_TD_PTR_CAST:
       runs->step = x[0].step;
@@ -218,4 +234,39 @@ bool runs_find(runs_finder_t *f, MlirValue tile, int axis, runs_t *out_runs) {
 
 runs_finder_t runs_finder(ir_builder_t *b, MlirValue tile, int axis) {
   return (runs_finder_t){b, ir_size(ir_type(tile), axis), {b->arena}, MOST_OPS, INT64_C(1) << 30};
+}
+
+// The last stride of a descriptor from the host is nearly always 1.
+static bool is_last_stride(MlirValue step) {
+  while (axes_is_view(ir_producer(step))) step = ir_operand(ir_producer(step), 0);
+  int position = ir_parameter_position(step);
+  if (position < 0) return false;
+  MlirOperation function = mlirBlockGetParentOperation(ir_defining_block(step));
+  return IR_EXISTS(ir_parameter_attr(function, position, ACCESS_LAST_STRIDE));
+}
+
+bool runs_find_contiguous(runs_finder_t *f, MlirValue pointers, int axis, runs_t *out_runs) {
+  if (!runs_find(f, pointers, axis, out_runs) || !IR_EXISTS(out_runs->step)) return false;
+  if (!is_last_stride(out_runs->step)) return ir_equals_int(out_runs->step, 1);
+  end_unless(f, out_runs, ir_cmpi_int(f->b, IR_EQ, out_runs->step, 1));
+  return true;
+}
+
+bool runs_are_contiguous(arena_t *arena, MlirOperation access, int axis, int64_t *out_period) {
+  if (ir_has_attr(access, ACCESS_GUARDED) && !ir_has_attr(access, ACCESS_AT_EDGES)) return false;
+  ir_builder_t b = ir_builder_before(arena, access);
+  MlirOperation first = ir_producer(ir_bool(&b, false));
+  runs_finder_t f = runs_finder(&b, ir_operand(access, 0), axis);
+  bool is_found = runs_find_contiguous(&f, ir_operand(access, 0), axis, &(runs_t){0});
+  runs_erase_unused(&b, first);
+  *out_period = f.period;
+  return is_found;
+}
+
+void runs_erase_unused(ir_builder_t *b, MlirOperation first) {
+  ir_ops_t ops = {0};
+  for (MlirOperation op = first; !IR_SAME(op, b->before); op = mlirOperationGetNextInBlock(op))
+    VEC_PUSH(b->arena, &ops, op);
+  for (int i = ops.count - 1; i >= 0; --i)
+    if (ir_is_unused(ops.at[i])) mlirOperationDestroy(ops.at[i]);
 }

@@ -17,6 +17,7 @@ target_sources(tdkit_lowering PRIVATE
   bufferize/variables.c
   bufferize/vector_memory.c
   bufferize/vector_ops.c
+  bufferize/vector_runs.c
   cores/assign_cores.c
   cores/assume_rows.c
   cores/batch_trips.c

@@ -125,5 +125,8 @@ static void multiply_unless_by_ones(amd_thread_t *t, MlirOperation op) {
 }
 
 void amd_emit_elementwise(amd_thread_t *t, MlirOperation op) {
-  (ir_has_attr(op, AMD_OFTEN_ONE) ? multiply_unless_by_ones : emit_each)(t, op);
+  if (ir_is(op, OP_TILE_RUNS))
+    amd_put(t, ir_result(op, 0), amd_get(t, ir_operand(op, RUNS_POINTERS)));
+  else
+    (ir_has_attr(op, AMD_OFTEN_ONE) ? multiply_unless_by_ones : emit_each)(t, op);
 }

@@ -1,11 +1,12 @@
 // Accesses through pointers: one instruction for each register, in the lanes that its mask allows.
+// With a tile.runs, one instruction moves a vector of registers, where tests at run time allow.
 #include "lowering/amd/emit/thread.h"
 #include "lowering/analysis/effects.h"
 #include "lowering/analysis/pointer_access.h"
 #include "lowering/llvm/ops.h"
 
-static MlirValue access_one(amd_thread_t *t, const pointer_access_t *a, int index) {
-  MlirValue pointer = amd_global(t, amd_get(t, a->pointers).at[index]);
+static MlirValue access_one(amd_thread_t *t, const pointer_access_t *a, MlirValue pointer,
+                            int index) {
   if (!IR_EXISTS(a->value)) {
     MlirValue loaded = amd_load(t, pointer, amd_register_type(t, a->element));
     if (ir_has_attr(a->op, ACCESS_VOLATILE)) llvm_mark_volatile(loaded);
@@ -26,20 +27,113 @@ static MlirValue fill_at(amd_thread_t *t, const pointer_access_t *a, int index) 
   return ir_result_count(a->op) ? ir_zero(t->b, amd_register_type(t, a->element)) : IR_NO_VALUE;
 }
 
+static MlirValue is_active(amd_thread_t *t, const pointer_access_t *a, const amd_layout_t *layout,
+                           int index) {
+  amd_point_t point = amd_register_point(layout, index);
+  MlirValue takes_part =
+      ir_is(a->op, OP_TD_GATHER) ? ir_bool(t->b, true) : amd_has_first_copy(t, layout);
+  MlirValue active = ir_and(t->b, takes_part, amd_is_real(t, layout, &point));
+  return IR_EXISTS(a->mask) ? ir_and(t->b, active, amd_get(t, a->mask).at[index]) : active;
+}
+
+// The registers of a `run` lie side by side in memory, so only the first needs an address.
+static void access_singly(amd_thread_t *t, const pointer_access_t *a, const amd_layout_t *layout,
+                          const amd_vector_t *run, ir_values_t results) {
+  int members[AMD_MAX_VECTOR];
+  for (int i = 0; i < amd_register_count(layout); ++i) {
+    if (!amd_vector_from(layout, run, i, members)) continue;
+    for (int j = 0; j < 1 << run->bits; ++j) {
+      MlirValue active = is_active(t, a, layout, members[j]);
+      MlirValue fill = fill_at(t, a, members[j]);
+      MlirOperation branch = amd_if(t, active);
+      MlirValue pointer = amd_global(t, amd_get(t, a->pointers).at[i]);
+      if (j) pointer = amd_advance(t, pointer, ir_i32(t->b, j), amd_register_type(t, a->element));
+      MlirValue value = amd_end_if(t, branch, access_one(t, a, pointer, members[j]), fill);
+      if (results.count) results.at[members[j]] = value;
+    }
+  }
+}
+
+// Whether the pointers of one of this thread's vectors are not neighbours.
+static MlirValue has_short_run(amd_thread_t *t, const pointer_access_t *a,
+                               const amd_layout_t *layout, const amd_vector_t *run) {
+  ir_values_t lengths = amd_get(t, ir_operand(ir_producer(a->pointers), RUNS_LENGTHS));
+  MlirValue found = ir_bool(t->b, false);
+  int members[AMD_MAX_VECTOR];
+  for (int i = 0; i < lengths.count; ++i)
+    if (amd_vector_from(layout, run, i, members) &&
+        !ir_equals_int(lengths.at[i], pointer_access_period(a->op)))
+      found = ir_or(t->b, found, ir_cmpi_int(t->b, IR_SLT, lengths.at[i], 1 << run->bits));
+  return found;
+}
+
+// Whether the mask allows only part of one of them.
+static MlirValue has_split_mask(amd_thread_t *t, const pointer_access_t *a,
+                                const amd_layout_t *layout, const amd_vector_t *run) {
+  ir_values_t mask = IR_EXISTS(a->mask) ? amd_get(t, a->mask) : IR_NONE;
+  MlirValue found = ir_bool(t->b, false);
+  int members[AMD_MAX_VECTOR];
+  for (int i = 0; i < mask.count; ++i) {
+    if (!amd_vector_from(layout, run, i, members)) continue;
+    for (int j = 1; j < 1 << run->bits; ++j)
+      if (!IR_SAME(mask.at[i], mask.at[members[j]]))
+        found = ir_or(t->b, found, ir_binary(t->b, OP_XORI, mask.at[i], mask.at[members[j]]));
+  }
+  return found;
+}
+
+// Returns the vectors that it loads.
+static ir_values_t access_runs(amd_thread_t *t, const pointer_access_t *a,
+                               const amd_layout_t *layout, const amd_vector_t *run) {
+  int width = 1 << run->bits;
+  MlirType type = ir_vector_type(width, amd_register_type(t, a->element));
+  ir_values_t vectors = {0};
+  int members[AMD_MAX_VECTOR];
+  for (int i = 0; i < amd_register_count(layout); ++i) {
+    if (!amd_vector_from(layout, run, i, members)) continue;
+    MlirValue pointer = amd_global(t, amd_get(t, a->pointers).at[i]);
+    if (IR_EXISTS(a->value)) {
+      MlirOperation branch = amd_if(t, is_active(t, a, layout, i));
+      llvm_store(t->b, pointer, amd_pack(t, amd_get(t, a->value), members, width));
+      amd_end_if(t, branch, IR_NO_VALUE, IR_NO_VALUE);
+      continue;
+    }
+    MlirValue fill =
+        IR_EXISTS(a->fill) ? amd_pack(t, amd_get(t, a->fill), members, width) : ir_zero(t->b, type);
+    MlirOperation branch = amd_if(t, is_active(t, a, layout, i));
+    VEC_PUSH(t->b->arena, &vectors, amd_end_if(t, branch, llvm_load(t->b, pointer, type), fill));
+  }
+  return vectors;
+}
+
+// Begins a branch that moves single elements if `is_needed` in any lane, and leaves its other arm
+// open. The wave chooses as one, so that it never pays for both. Null if it is never needed.
+static MlirOperation singly_if(amd_thread_t *t, MlirValue is_needed, const pointer_access_t *a,
+                               const amd_vector_t *run, bool is_contiguous, ir_values_t results) {
+  if (ir_equals_int(is_needed, 0)) return IR_NO_OP;
+  amd_layout_t layout = amd_layout_of(a->pointers);
+  MlirOperation branch = ir_if_begin(t->b, amd_in_any_lane(t, is_needed));
+  access_singly(t, a, &layout, is_contiguous ? run : &(amd_vector_t){0}, results);
+  ir_else(t->b, &branch, amd_pack_all(t, &layout, run, results));
+  return branch;
+}
+
 void amd_emit_pointer_access(amd_thread_t *t, MlirOperation op) {
   pointer_access_t a = pointer_access_of(op);
   amd_layout_t layout = amd_layout_of(a.pointers);
   ir_values_t results = ir_result_count(op) ? amd_define(t, ir_result(op, 0)) : IR_NONE;
-  MlirValue takes_part =
-      ir_is(op, OP_TD_GATHER) ? ir_bool(t->b, true) : amd_has_first_copy(t, &layout);
-  for (int i = 0; i < amd_register_count(&layout); ++i) {
-    amd_point_t point = amd_register_point(&layout, i);
-    MlirValue active = ir_and(t->b, takes_part, amd_is_real(t, &layout, &point));
-    if (IR_EXISTS(a.mask)) active = ir_and(t->b, active, amd_get(t, a.mask).at[i]);
-    MlirValue fill = fill_at(t, &a, i);
-    MlirOperation branch = amd_if(t, active);
-    MlirValue value = amd_end_if(t, branch, access_one(t, &a, i), fill);
-    if (results.count) results.at[i] = value;
+  amd_vector_t run = amd_run_along(&layout, pointer_access_run_axis(op), pointer_access_period(op));
+  if (run.bits) {
+    MlirOperation apart =
+        singly_if(t, has_short_run(t, &a, &layout, &run), &a, &run, false, results);
+    MlirOperation ragged =
+        singly_if(t, has_split_mask(t, &a, &layout, &run), &a, &run, true, results);
+    ir_values_t vectors = access_runs(t, &a, &layout, &run);
+    if (IR_EXISTS(ragged)) vectors = ir_if_end(t->b, ragged, vectors);
+    if (IR_EXISTS(apart)) vectors = ir_if_end(t->b, apart, vectors);
+    amd_unpack_all(t, &layout, &run, vectors, results);
+  } else {
+    access_singly(t, &a, &layout, &run, results);
   }
   if (ir_has_attr(op, AMD_SHARED)) amd_share_first_copy(t, op, ir_result(op, 0));
 }

@@ -4,6 +4,7 @@
 #include "lowering/analysis/dot.h"
 #include "lowering/analysis/flow.h"
 #include "lowering/analysis/loop.h"
+#include "lowering/analysis/pointer_access.h"
 
 // A node of a union-find forest: a tensor, or an op that works element by element. Only a root's
 // other fields count.
@@ -14,7 +15,7 @@ typedef struct group {
   amd_layout_t layout;
   int mfma_size;
   bool has_dot, needs_whole_rows;
-  MlirOperation access;  // The last one in program order.
+  MlirOperation access;  // The last block access in program order, or else the first one in runs.
 } group_t;
 
 struct amd_groups {
@@ -65,7 +66,7 @@ static group_t *taker_of(amd_groups_t *groups, MlirOperation op, int index) {
 
 static bool note_if_computable(amd_groups_t *groups, MlirOperation op) {
   if (!ir_has(op, TRAIT_ARITH | TRAIT_MATH | TRAIT_REARRANGES) &&
-      !IR_IS_ANY(op, OP_TD_RANGE, OP_TD_SPLAT, OP_TD_ADD_PTR, OP_TD_PTR_CAST))
+      !IR_IS_ANY(op, OP_TD_RANGE, OP_TD_SPLAT, OP_TD_ADD_PTR, OP_TD_PTR_CAST, OP_TILE_RUNS))
     return false;
   for (int i = 0; i < ir_operand_count(op); ++i)
     if (group_of(groups, ir_operand(op, i))) return false;
@@ -107,6 +108,9 @@ static void note_role(amd_groups_t *groups, MlirOperation op) {
       taker_of(groups, op, 0)->needs_whole_rows = true;
   } else if (is_access(op)) {
     group_at(groups, op.ptr, (MlirType){NULL})->access = op;
+  } else if (IR_IS_ANY(op, OP_TD_GATHER, OP_TD_SCATTER) && pointer_access_run_axis(op) >= 0) {
+    group_t *group = taker_of(groups, op, 0);
+    if (!IR_EXISTS(group->access)) group->access = op;
   }
 }
 
@@ -164,6 +168,9 @@ const amd_mfma_t *amd_plan_dot(amd_groups_t *groups, MlirOperation dot,
 static amd_traffic_t traffic_of(MlirType type, MlirOperation op) {
   amd_traffic_t traffic = {ir_rank(type) - 1, 1, ir_element_bytes(type)};
   if (!IR_EXISTS(op)) return traffic;
+  if (!is_access(op))
+    return (amd_traffic_t){pointer_access_run_axis(op), pointer_access_period(op),
+                           ir_element_bytes(pointer_access_of(op).element)};
   access_t access = access_of(op);
   traffic.axis = (int)ir_int_attr(op, AMD_AXIS, access_contiguous_axis(&access));
   if (traffic.axis < 0) traffic.axis = access.rank - 1;

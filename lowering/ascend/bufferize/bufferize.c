@@ -43,6 +43,7 @@ static bool asserts_tensor(MlirOperation op) {
 
 static void lower_on_vector(bufferizer_t *z, MlirOperation op) {
   MlirValue result = ir_result_count(op) ? ir_result(op, 0) : IR_NO_VALUE;
+  if (IR_IS_ANY(op, OP_TD_GATHER, OP_TD_SCATTER, OP_TD_ATOMIC) && bufferize_runs(z, op)) return;
   if (ir_is(op, OP_TILE_READ)) {
     bufferize_read(z, op);
   } else if (ir_is(op, OP_TILE_WRITE)) {

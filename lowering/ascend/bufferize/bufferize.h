@@ -173,6 +173,10 @@ MlirValue element_get(ir_builder_t *b, MlirValue buffer, MlirType tensor,
                       const position_t *position);
 void element_set(ir_builder_t *b, MlirValue buffer, MlirType tensor, const position_t *position,
                  MlirValue scalar);
+// Where `position` lies in the buffer of `tensor`, in elements.
+MlirValue element_index(ir_builder_t *b, MlirType tensor, const position_t *position);
+// Reads the element from the buffer of `value`, or computes it if there is none.
+MlirValue element_of(bufferizer_t *z, MlirValue value, const position_t *position);
 MlirValue element_first(bufferizer_t *z, MlirValue value);
 // Computes all of `result` into a new buffer, which it returns.
 MlirValue element_compute_all(bufferizer_t *z, MlirValue result);
@@ -185,6 +189,11 @@ void bufferize_by_element(bufferizer_t *z, MlirOperation op);
 void bufferize_read(bufferizer_t *z, MlirOperation read);
 void bufferize_write(bufferizer_t *z, MlirOperation write);
 void element_store(bufferizer_t *z, MlirValue pointer, MlirValue scalar, bool adds);
+
+// vector_runs.c
+
+// Lowers a gather, a scatter or an atomic a run at a time; false if it has no contiguous runs.
+bool bufferize_runs(bufferizer_t *z, MlirOperation op);
 
 // cube_ops.c
 

@@ -29,13 +29,17 @@ static MlirValue linear_index(ir_builder_t *b, MlirType tensor, const position_t
   return index;
 }
 
+MlirValue element_index(ir_builder_t *b, MlirType tensor, const position_t *position) {
+  return linear_index(b, tensor, position, matrix_of(tensor).pitch);
+}
+
 MlirValue element_get(ir_builder_t *b, MlirValue buffer, MlirType tensor,
                       const position_t *position) {
   matrix_t matrix = matrix_of(tensor);
   MlirValue tile = view_matrix(b, buffer, matrix);
-  MlirValue stored = IR_CREATE_VALUE(
-      b, OP_TILE_GET, IR_VALUES(tile, linear_index(b, tensor, position, matrix.pitch)),
-      IR_TYPES(matrix.element));
+  MlirValue stored =
+      IR_CREATE_VALUE(b, OP_TILE_GET, IR_VALUES(tile, element_index(b, tensor, position)),
+                      IR_TYPES(matrix.element));
   if (ir_bits(tensor) == 1) return ir_cmpf(b, IR_F_OGT, stored, ir_zero(b, matrix.element));
   return ir_cast(b, OP_TD_PTR_CAST, stored, ir_element(tensor));
 }
@@ -45,15 +49,14 @@ void element_set(ir_builder_t *b, MlirValue buffer, MlirType tensor, const posit
   matrix_t matrix = matrix_of(tensor);
   scalar = ir_cast(b, ir_bits(tensor) == 1 ? OP_UITOFP : OP_TD_PTR_CAST, scalar, matrix.element);
   MlirValue tile = view_matrix(b, buffer, matrix);
-  IR_CREATE(b, OP_TILE_SET,
-            IR_VALUES(tile, linear_index(b, tensor, position, matrix.pitch), scalar));
+  IR_CREATE(b, OP_TILE_SET, IR_VALUES(tile, element_index(b, tensor, position), scalar));
 }
 
 // The element of `value` at `position`. `known` holds those already computed at this position.
 static MlirValue evaluate(bufferizer_t *z, MlirValue value, const position_t *position,
                           map_t *known);
 
-static MlirValue element_of(bufferizer_t *z, MlirValue value, const position_t *position) {
+MlirValue element_of(bufferizer_t *z, MlirValue value, const position_t *position) {
   return evaluate(z, value, position, &(map_t){z->arena});
 }
 
