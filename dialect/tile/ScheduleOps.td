@@ -28,6 +28,7 @@ def Tile_RunsOp : Tile_Op<"runs", [
     the access's mask stays the same. A length below 1 counts as 1. `period` is a guess, a power of
     two at whose multiples runs probably start; it is absent if a divisor is not a constant.
     The condition of an assert may take the place of the pointers; its steps are 0.
+    On gfx942 the lengths leave the mask out, and `period` is the width of the access.
   }];
   let arguments = (ins Td_Tile:$pointers, Td_TileOf<I64>:$steps, Td_TileOf<I64>:$lengths,
                        ConfinedAttr<I32Attr, [IntNonNegative]>:$axis,

@@ -190,7 +190,7 @@ void bufferize_read(bufferizer_t *z, MlirOperation read);
 void bufferize_write(bufferizer_t *z, MlirOperation write);
 void element_store(bufferizer_t *z, MlirValue pointer, MlirValue scalar, bool adds);
 
-// vector_runs.c
+// vector_runs.c: accesses through pointers that are contiguous in runs.
 
 // Lowers a gather, a scatter or an atomic a run at a time; false if it has no contiguous runs.
 bool bufferize_runs(bufferizer_t *z, MlirOperation op);

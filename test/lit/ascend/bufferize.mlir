@@ -33,14 +33,16 @@ func.func @broadcasts_become_operands(%p: !td.ptr<f32>, %scale: f32) {
 // CHECK-LABEL: @masked_pointers_take_the_scalar_path
 // CHECK-NOT: xi64
 // CHECK: scf.for %[[I:.*]] = %c0_i32
-// CHECK: td.add_ptr %arg0, %[[I]]
+// CHECK: %[[SQUARE:.*]] = arith.muli %[[I]], %[[I]]
+// CHECK: td.add_ptr %arg0, %[[SQUARE]]
 // CHECK: scf.if %arg1
 // CHECK: tile.set
 // CHECK: "TSTORE"
 func.func @masked_pointers_take_the_scalar_path(%p: !td.ptr<i32>, %on: i1) {
   %range = td.range : tensor<8xi32>
   %bases = td.splat %p : tensor<8x!td.ptr<i32>>
-  %addresses = td.add_ptr %bases, %range : tensor<8x!td.ptr<i32>>, tensor<8xi32>
+  %squares = arith.muli %range, %range : tensor<8xi32>
+  %addresses = td.add_ptr %bases, %squares : tensor<8x!td.ptr<i32>>, tensor<8xi32>
   %mask = td.splat %on : tensor<8xi1>
   td.scatter %addresses, %range, %mask : tensor<8x!td.ptr<i32>>
   return
