@@ -20,7 +20,8 @@ CASES = {
 
 def count(source, run, *settings):
     device = tdkit.Device("gfx942", simulate=True)
-    run(tdkit.Kernel(Machine("gfx942").compile(source, *settings).output, device)[1])
+    loaded = tdkit.Kernel(Machine("gfx942").compile(source, *settings).output, device)
+    run(loaded[1])
     return device.counters()
 
 

@@ -21,5 +21,6 @@ CASES = {
 def test_cycles_for_each_element(case):
     source, run, elements, cycles = CASES[case]
     device = tdkit.Device("ascend910b", simulate=True)
-    run(tdkit.Kernel(Machine("ascend910b").compile(source).output, device)[1])
+    loaded = tdkit.Kernel(Machine("ascend910b").compile(source).output, device)
+    run(loaded[1])
     assert device.counters()["cycles"] <= cycles * elements
