@@ -15,6 +15,7 @@ typedef struct group {
   amd_layout_t layout;
   int mfma_size;
   bool has_dot, needs_whole_rows;
+  int folded_axes;       // A bit for each axis that is reduced or scanned.
   MlirOperation access;  // The last block access in program order, or else the first one in runs.
 } group_t;
 
@@ -104,14 +105,21 @@ static void note_role(amd_groups_t *groups, MlirOperation op) {
     group_t *left = group_of(groups, ir_operand(op, 0));
     if (left) left->needs_whole_rows = true;
   } else if (IR_IS_ANY(op, OP_TD_REDUCE, OP_TD_SCAN)) {
+    taker_of(groups, op, 0)->folded_axes |= 1 << ir_int_attr(op, "axis", 0);
     if (ir_int_attr(op, "axis", 0) == ir_rank(ir_type(ir_operand(op, 0))) - 1)
       taker_of(groups, op, 0)->needs_whole_rows = true;
   } else if (is_access(op)) {
     group_at(groups, op.ptr, (MlirType){NULL})->access = op;
-  } else if (IR_IS_ANY(op, OP_TD_GATHER, OP_TD_SCATTER) && pointer_access_run_axis(op) >= 0) {
-    group_t *group = taker_of(groups, op, 0);
-    if (!IR_EXISTS(group->access)) group->access = op;
   }
+}
+
+// A wide access spreads the other axes over more threads, which can cost a reduction along one of
+// them more than a gather saves.
+static void note_runs(amd_groups_t *groups, MlirOperation op) {
+  int axis = IR_IS_ANY(op, OP_TD_GATHER, OP_TD_SCATTER) ? pointer_access_run_axis(op) : -1;
+  if (axis < 0) return;
+  group_t *group = taker_of(groups, op, 0);
+  if (!IR_EXISTS(group->access) && !(group->folded_axes & ~(1 << axis))) group->access = op;
 }
 
 // Choosing.
@@ -232,6 +240,7 @@ amd_groups_t *amd_choose_layouts(arena_t *arena, const amd_config_t *config,
                            .computable = {arena}};
   for (int i = 0; i < groups->ops.count; ++i) group_around(groups, groups->ops.at[i]);
   for (int i = 0; i < groups->ops.count; ++i) note_role(groups, groups->ops.at[i]);
+  for (int i = 0; i < groups->ops.count; ++i) note_runs(groups, groups->ops.at[i]);
 
   ir_ops_t dots = ir_collect(arena, function, OP_TD_DOT);
   VEC_FOR_EACH(dot, dots) choose_for_result(groups, dot);

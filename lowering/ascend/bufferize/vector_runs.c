@@ -14,7 +14,7 @@ typedef struct {
   pointer_access_t access;
   int axis;           // Of the access, along which the runs lie.
   MlirValue lengths;  // Null if each row is one run.
-  MlirValue cuts;     // The lengths of the pointers' runs alone, if a division may make them short.
+  bool is_divided;    // A division cuts the rows, so their runs may be short.
   MlirValue buffer;   // Its rows lie along `axis`, so it may hold the transpose.
   MlirType stored;    // The tensor in `buffer`.
   matrix_t matrix;
@@ -178,20 +178,25 @@ static void move_row(mover_t *m) {
 // of one, so the second run is asked too.
 static MlirValue are_runs_short(const mover_t *m) {
   ir_builder_t *b = m->z->b;
-  if (!IR_EXISTS(m->cuts)) return ir_bool(b, false);
+  if (!m->is_divided) return ir_bool(b, false);
   position_t position;
   for (int axis = 0; axis < ir_rank(m->stored); ++axis) position.at[axis] = ir_i32(b, 0);
   MlirValue last = ir_i32(b, m->matrix.columns - 1);
-  MlirValue first = position.at[m->axis] = length_at(m->z, m->cuts, &position, last);
-  MlirValue longer = ir_binary(b, OP_MAXSI, first, length_at(m->z, m->cuts, &position, last));
+  MlirValue first = position.at[m->axis] = length_at(m->z, m->lengths, &position, last);
+  MlirValue longer = ir_binary(b, OP_MAXSI, first, length_at(m->z, m->lengths, &position, last));
   return ir_cmpi_int(b, IR_SLT, longer, max64(SHORTEST_LOAD, block_elements(m)));
 }
 
 static void move_all(mover_t *m, bool in_runs) {
   bufferizer_t *z = m->z;
-  if (!in_runs && IR_EXISTS(m->access.value)) {
+  MlirValue value = m->access.value;
+  if (IR_EXISTS(value) && !in_runs) {
     bufferize_by_element(z, m->access.op);
     return;
+  }
+  if (IR_EXISTS(value)) {
+    bool is_unstored = map_get(&z->unstored, ir_producer(value).ptr);
+    m->buffer = is_unstored ? element_compute_all(z, value) : vector_buffer_of(z, value);
   }
   ir_shape_t shape = ir_shape(ir_type(m->access.pointers));
   if (in_runs) shape.size[m->axis] = 1;
@@ -211,19 +216,18 @@ static void move_all(mover_t *m, bool in_runs) {
 // lengths get no buffer, so only those at the start of a run are computed.
 static bool find_runs(mover_t *m, int axis) {
   const pointer_access_t *a = &m->access;
-  int64_t period = 0;
   if (axis < 0 || ir_size(ir_type(a->pointers), axis) < SHORTEST_LOAD ||
-      !runs_are_contiguous(m->z->arena, a->op, axis, &period))
+      !runs_are_contiguous(m->z->arena, a->op, axis, &(int64_t){0}))
     return false;
   runs_finder_t f = runs_finder(m->z->b, a->pointers, axis);
   runs_t pointers;
   runs_t mask = {0};
   runs_find_contiguous(&f, a->pointers, axis, &pointers);
   if (IR_EXISTS(a->mask) && !runs_find(&f, a->mask, axis, &mask)) return false;
-  if (period < ir_size(ir_type(a->pointers), axis)) m->cuts = pointers.length;
   runs_shorten(&f, &pointers, mask.length);
   m->axis = axis;
   m->lengths = pointers.length;
+  m->is_divided = f.period < f.size;
   return true;
 }
 
@@ -244,12 +248,7 @@ bool bufferize_runs(bufferizer_t *z, MlirOperation op) {
   shape.size[m.axis] = ir_size(type, m.columns);
   m.stored = ir_tensor_type(shape, element);
   m.matrix = matrix_of(m.stored);
-  if (loads)
-    m.buffer = pto_buffer_for(z, m.stored);
-  else if (map_get(&z->unstored, ir_producer(m.access.value).ptr))
-    m.buffer = element_compute_all(z, m.access.value);
-  else
-    m.buffer = vector_buffer_of(z, m.access.value);
+  if (loads) m.buffer = pto_buffer_for(z, m.stored);
 
   for (branch_t are_short = branch_on(are_runs_short(&m)); branch_next(z->b, &are_short);)
     move_all(&m, !are_short.holds);
