@@ -48,6 +48,7 @@ func.func @a_constant_divisor_limits_the_width(%base: !td.ptr<f16>, %x: f16) {
 // CHECK-LABEL: @left_alone
 // CHECK-NOT: tile.runs
 // CHECK-NOT: arith.cmpi
+// CHECK: return
 func.func @left_alone(%base: !td.ptr<f16>, %stride: i32) {
   %i = td.range : tensor<2048xi32>
   %bases = td.splat %base : !flat
@@ -59,5 +60,23 @@ func.func @left_alone(%base: !td.ptr<f16>, %stride: i32) {
   %1 = td.gather %p {volatile} : !flat
   // The fallback of a guard that fails only if offsets wrap around.
   %2 = td.gather %p {td.guarded} : !flat
+  return
+}
+
+// With neighbours of a row in each thread, the sums down the columns would cross more threads.
+// LAYOUT-LABEL: @reduced_along_another_axis
+// LAYOUT: td.gather {{.*}}["b0 b1 b2 b3 b4 b5 a0 a1"]
+func.func @reduced_along_another_axis(%base: !td.ptr<f16>) {
+  %range = td.range : tensor<64xi32>
+  %column = td.reshape %range : tensor<64xi32> -> tensor<1x64xi32>
+  %columns = td.broadcast %column : tensor<1x64xi32> -> tensor<64x64xi32>
+  %bases = td.splat %base : !p
+  %p = td.add_ptr %bases, %columns : !p, tensor<64x64xi32>
+  %x = td.gather %p : !p
+  %sums = td.reduce %x axis 0 : tensor<64x64xf16> -> tensor<64xf16> {
+  ^bb0(%a: f16, %b: f16):
+    %c = arith.addf %a, %b : f16
+    td.yield %c : f16
+  }
   return
 }
