@@ -4,7 +4,8 @@ include(GNUInstallDirs)
 
 set(libraries tdkit tdkit_kernels tdkit_runtime)
 set(simulators tdkit_sim_gfx942 tdkit_ascend_sim)  # The runtime looks for them beside itself.
-set(tools td-compile td-opt td-run td-tune)
+set(wheel_tools td-compile td-run td-tune)
+set(tools ${wheel_tools} td-opt)
 
 # The binary interface only grows, so this does not follow the release's number.
 set_target_properties(${libraries} PROPERTIES SOVERSION 1)
@@ -13,19 +14,20 @@ set_target_properties(tdkit_kernels PROPERTIES EXPORT_NAME kernels)
 set_target_properties(tdkit_runtime PROPERTIES EXPORT_NAME runtime)
 set_target_properties(${libraries} ${simulators} PROPERTIES
   INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
+# The libraries are in ../lib in the Python package, and in the SDK where the system keeps them.
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(${tools} PROPERTIES
+  INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN/../lib" INSTALL_RPATH_USE_LINK_PATH ON)
 
 if(TARGET tdkit_python)
-  add_dependencies(tdkit_python ${libraries} ${simulators})
+  add_dependencies(tdkit_python ${libraries} ${simulators} ${wheel_tools})
   install(TARGETS ${libraries} ${simulators}
     LIBRARY DESTINATION tdkit/lib COMPONENT python EXCLUDE_FROM_ALL NAMELINK_SKIP)
+  install(TARGETS ${wheel_tools} RUNTIME DESTINATION tdkit/bin COMPONENT python EXCLUDE_FROM_ALL)
 endif()
 if(SKBUILD)
   return()
 endif()
-
-file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(${tools} PROPERTIES
-  INSTALL_RPATH "$ORIGIN/${bin_to_lib}" INSTALL_RPATH_USE_LINK_PATH ON)
 
 install(DIRECTORY include/tdkit TYPE INCLUDE)
 install(TARGETS ${libraries} EXPORT tdkit INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

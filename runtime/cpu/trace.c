@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/thread_id.h"
 
 struct trace_t {
   const char *path;
@@ -80,7 +81,7 @@ void trace_span(trace_t *trace, const char *name, int64_t start, const char *lab
   (void)snprintf(event, sizeof event,
                  ",\n{\"ph\":\"X\",\"pid\":0,\"tid\":%d,\"name\":\"%s\",\"ts\":%" PRId64
                  ".%03d,\"dur\":%" PRId64 ".%03d,\"args\":{\"%s\":[%d,%d,%d]}}",
-                 gettid(), plain_name, start / 1000, (int)(start % 1000), length / 1000,
+                 thread_id(), plain_name, start / 1000, (int)(start % 1000), length / 1000,
                  (int)(length % 1000), label, point[0], point[1], point[2]);
   append(trace, event);
 }

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/thread_id.h"
+
 static int process_of(int block, int core) { return block * NPU_CORES + core + 1; }
 static int track_of(int process, int pipe) { return process * NPU_PIPES + pipe; }
 
@@ -38,7 +40,7 @@ static void write_event(FILE *file, const npu_event_t *event) {
 
 bool npu_write_timeline(const npu_machine_t *m, const char *path) {
   char partial[PATH_MAX + 16];
-  snprintf(partial, sizeof partial, "%s.%d", path, (int)gettid());
+  snprintf(partial, sizeof partial, "%s.%d", path, thread_id());
   FILE *file = fopen(partial, "we");
   if (!file) return false;
   fputs("{\"traceEvents\":[", file);

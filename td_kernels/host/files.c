@@ -13,6 +13,7 @@
 #include <xxhash.h>
 
 #include "base/error.h"
+#include "base/thread_id.h"
 
 uint64_t files_hash(const void *bytes, size_t size) { return XXH64(bytes, size, 0); }
 
@@ -99,7 +100,7 @@ td_status_t files_write(file_format_t format, const text_t *path, const text_t *
   // Writes a temporary file and renames it. Two machines that share a directory could pick the same
   // temporary name; the checksum then catches the mixed contents.
   text_t draft = {0};
-  text_printf(&draft, "%s.%d.draft", text_string(path), gettid());
+  text_printf(&draft, "%s.%d.draft", text_string(path), thread_id());
   td_status_t status = TD_OK;
   if (path->failed || contents->failed || draft.failed) {
     status = error_out_of_memory(error);
