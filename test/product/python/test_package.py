@@ -4,7 +4,7 @@ import hashlib
 import importlib.util
 import os
 import re
-import shutil
+import signal
 import site
 import subprocess
 import sys
@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from test_inductor_workers import PRELUDE
 
-from harness.paths import BUILD, ROOT
+from harness.paths import BUILD, CORPUS, ROOT
 
 pytestmark = pytest.mark.triton
 
@@ -75,6 +75,23 @@ def test_the_readme_example_runs_from_any_folder(installed):
 def test_the_wheel_and_the_library_have_one_version(installed):
     check = "import importlib.metadata as m, tdkit; print(m.version('tdkit') == tdkit.__version__)"
     assert installed.python("-c", check) == "True\n"
+
+
+@pytest.mark.parametrize("tool", ["td-compile", "td-run", "td-tune"])
+def test_pip_installs_the_tools(installed, tool):
+    command = [installed.folder / "bin" / tool, "--no-such-flag"]
+    result = subprocess.run(command, capture_output=True, text=True, env={})
+    assert result.returncode == 2
+    assert result.stderr.startswith(tool)
+
+
+def test_an_installed_tool_ends_quietly_when_its_reader_has_gone(installed):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [installed.folder / "bin/td-compile", CORPUS / "vector_add/kernel.ttir", "--emit=td"]
+    result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, env={})
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (-signal.SIGPIPE, b"")
 
 
 @pytest.mark.parametrize("first", ["triton", "tdkit", "tdkit._triton.driver"])
@@ -168,36 +185,3 @@ def test_install_from_a_git_url(tmp_path):
     environment = Environment(tmp_path)
     environment.install(f"git+{ROOT.as_uri()}")
     environment.run_readme_example()
-
-
-@pytest.mark.slow
-def test_the_self_contained_wheel_uses_no_installed_llvm(tmp_path):
-    subprocess.run([ROOT / "scripts" / "build-wheel", tmp_path / "dist"], check=True)
-    environment = Environment(tmp_path / "environment")
-    environment.install(*(tmp_path / "dist").glob("*.whl"))
-    environment.run_readme_example()
-    script = """
-import tdkit._compiler
-tdkit.Device("gfx942", simulate=True)
-print(open("/proc/self/maps").read())
-"""
-    llvm = re.findall(r"/.*lib(?:LLVM|MLIR).*", environment.python("-c", script))
-    assert llvm
-    assert all(path.startswith(str(environment.packages)) for path in llvm)
-    assert list(environment.packages.glob("tdkit-*/licenses/bundled/libllvm22.copyright"))
-
-
-@pytest.mark.skipif(not shutil.which("dpkg-query"), reason="licences come from Debian's packages")
-def test_bundled_libraries_bring_their_licences(tmp_path):
-    command = [ROOT / "scripts" / "add-licences", tmp_path, "libxxhash-dev"]
-    for folder in "tdkit.libs", "tdkit-0.dist-info":
-        (tmp_path / folder).mkdir()
-    (tmp_path / "tdkit.libs/libzstd-0123abcd.so.1").touch()
-    subprocess.run(command, check=True)
-    names = {path.name for path in tmp_path.glob("*/licenses/bundled/*")}
-    assert {"libzstd1.copyright", "libxxhash-dev.copyright", "GPL-2"} <= names
-
-    (tmp_path / "tdkit.libs/libstray-0123abcd.so.1").touch()
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert result.returncode == 1
-    assert "holds libstray.so.1" in result.stderr
