@@ -40,3 +40,9 @@ file(MAKE_DIRECTORY ${package})
 foreach(source IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/tdkit/${source} ${package}/${source} SYMBOLIC)
 endforeach()
+
+# torch.compile finds a backend by its entry point, so the build folder declares that one too.
+set(metadata ${PROJECT_BINARY_DIR}/python/tdkit_build-0.dist-info)
+file(WRITE ${metadata}/METADATA "Metadata-Version: 2.1\nName: tdkit-build\nVersion: 0\n")
+file(WRITE ${metadata}/entry_points.txt
+  "[torch_dynamo_backends]\ntdkit = tdkit._backend:compile_graph\n")

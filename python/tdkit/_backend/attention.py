@@ -1,0 +1,164 @@
+"""Swaps PyTorch's fused attention and its gradient for our library's.
+
+By now every way to spell attention has become these two ops: `scaled_dot_product_attention`,
+`nn.MultiheadAttention`, and the products and softmaxes that Inductor recognises.
+"""
+
+from __future__ import annotations
+
+import math
+import sys
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.fx import Graph, Node
+from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
+
+from tdkit import _kernels
+from tdkit._attention.library import call
+from tdkit._attention.pages import prefer_huge_pages
+from tdkit._backend.nodes import add_call, arguments_of, is_call, value_of
+
+aten = torch.ops.aten
+
+_FORWARD = aten._scaled_dot_product_flash_attention_for_cpu.default
+_BACKWARD = aten._scaled_dot_product_flash_attention_for_cpu_backward.default
+_LARGEST_HEAD = 4096
+
+
+def is_supported(q: Tensor, v: Tensor) -> bool:
+    if not q.is_cpu or q.dtype not in (torch.float32, torch.float16, torch.bfloat16):
+        return False
+    return not any(statically_known_true(x.shape[-1] > _LARGEST_HEAD) for x in (q, v))
+
+
+def replace_in(graph: Graph) -> None:
+    for node in list(graph.nodes):
+        if not is_call(node, _FORWARD, _BACKWARD):
+            continue
+        a = arguments_of(node)
+        q, k, v = a["query"], a["key"], a["value"]
+        if a["dropout_p"] or not is_supported(value_of(q), value_of(v)):
+            continue
+        settings = _as_boolean(a["attn_mask"]), a["is_causal"], a["scale"]
+        with graph.inserting_before(node):
+            if node.target is _FORWARD:
+                ours = add_call(graph, _forward, q, *_without_repeated_heads(k, v), *settings)
+            else:
+                results = a["out"], a["logsumexp"], a["grad_out"]
+                ours = add_call(graph, _backward, q, k, v, *settings, *results)
+        node.replace_all_uses_with(ours)
+        _erase_with_unused_inputs(graph, node)
+
+
+def _erase_with_unused_inputs(graph: Graph, node: Node) -> None:
+    inputs = node.all_input_nodes
+    graph.erase_node(node)
+    for each in inputs:
+        if not each.users and not each._erased and not each.is_impure():
+            _erase_with_unused_inputs(graph, each)
+
+
+def _as_boolean(bias: Any) -> Any:
+    """PyTorch has turned a boolean mask into zeros and -inf, which are four times the bytes."""
+    if is_call(bias, aten.where.self):
+        mask, shown, hidden = bias.args
+        is_mask = _constant(shown) == 0 and _constant(hidden) == -math.inf
+        if is_mask and statically_known_true(sym_eq(value_of(mask).shape, value_of(bias).shape)):
+            return mask
+    return bias
+
+
+def _constant(node: Any) -> Any:
+    if is_call(node, aten.full.default):
+        return node.args[1]
+    return node.args[0] if is_call(node, aten.scalar_tensor.default) else None
+
+
+def _without_repeated_heads(k: Node, v: Node) -> tuple[Node, Node]:
+    """Models copy each head of keys and values for its group of queries. We need no copies."""
+    few_k, few_v = _before_repeating(k), _before_repeating(v)
+    if few_k is None or few_v is None:
+        return k, v
+    is_alike = statically_known_true(value_of(few_k).shape[1] == value_of(few_v).shape[1])
+    return (few_k, few_v) if is_alike else (k, v)
+
+
+def _before_repeating(repeated: Node) -> Node | None:
+    """The `x` of `x.unsqueeze(2).expand(...).reshape(batch, -1, tokens, size)`."""
+    node = repeated
+    for op in aten.reshape, aten.clone, aten.expand:
+        if not is_call(node, op.default):
+            return None
+        node = node.args[0]
+    if not is_call(node, aten.unsqueeze.default) or node.args[1] != 2:
+        return None
+    few, grouped, many = (value_of(x).shape for x in (node.args[0], repeated.args[0], repeated))
+    if len(few) != 4 or len(grouped) != 5:
+        return None
+    batch, heads, tokens, size = few
+    group = grouped[2]
+    expected = (batch, heads, group, tokens, size, batch, heads * group, tokens, size)
+    return node.args[0] if statically_known_true(sym_eq((*grouped, *many), expected)) else None
+
+
+def _fields(mask: Tensor | None, causal: bool, scale: float | None) -> dict[str, Any]:
+    fields: dict[str, Any] = {"causal": causal}
+    if scale is not None:
+        fields["scale"] = scale or sys.float_info.min  # To C, 0 is the default.
+    if mask is not None:
+        name = "mask" if mask.dtype == torch.bool else "bias"
+        fields[name] = mask if mask.dim() == 4 else mask[(None,) * (4 - mask.dim())]
+    return fields
+
+
+def _token_major_like(x: Tensor) -> Tensor:
+    """The layout of PyTorch's results, in which joining the heads takes no copy."""
+    _, heads, tokens, size = x.shape
+    return x.new_empty_strided(x.shape, (tokens * heads * size, size, heads * size, 1))
+
+
+def _empty_results(q: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
+    return _token_major_like(q), q.new_empty(q.shape[:3], dtype=torch.float32)
+
+
+def _attend(q: Tensor, k: Tensor, v: Tensor, *settings: Any) -> tuple[Tensor, Tensor]:
+    out, lse = _empty_results(q)
+    prefer_huge_pages(out)
+    call(_kernels.attention, q=q, k=k, v=v, out=out, lse=lse, **_fields(*settings))
+    return out, lse
+
+
+def _empty_gradients(*arguments: Any) -> tuple[Tensor, ...]:
+    return tuple(map(_token_major_like, arguments[:3]))
+
+
+def _differentiate(q: Tensor, k: Tensor, v: Tensor, *rest: Any) -> tuple[Tensor, ...]:
+    *settings, out, lse, d_out = rest
+    d_q, d_k, d_v = gradients = _empty_gradients(q, k, v)
+    for gradient in gradients:
+        prefer_huge_pages(gradient)
+    results = {"out": out, "lse": lse, "d_out": d_out, "d_q": d_q, "d_k": d_k, "d_v": d_v}
+    call(_kernels.attention_backward, q=q, k=k, v=v, **results, **_fields(*settings))
+    return gradients
+
+
+_library = torch.library.Library("tdkit", "FRAGMENT")
+
+
+def _define(signature: str, kernel: Any, shapes: Any) -> Any:
+    shared = "Tensor q, Tensor k, Tensor v, Tensor? mask, bool causal, float? scale"
+    name = _library.define(signature.format(shared), tags=torch.Tag.flexible_layout)
+    _library.impl(name, kernel, "CPU")
+    torch.library.register_fake(f"tdkit::{name}", shapes, lib=_library)
+    return getattr(torch.ops.tdkit, name).default
+
+
+_forward = _define("fused_attention({}) -> (Tensor, Tensor)", _attend, _empty_results)
+_backward = _define(
+    "fused_attention_backward({}, Tensor out, Tensor lse, Tensor d_out)"
+    " -> (Tensor, Tensor, Tensor)",
+    _differentiate,
+    _empty_gradients,
+)
