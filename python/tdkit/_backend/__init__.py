@@ -23,6 +23,7 @@ from torch.fx import Graph, GraphModule
 from tdkit._activate import require_supported_triton
 from tdkit._backend import attention, products, unfused_attention
 from tdkit._backend.blocks import FixedBlocks
+from tdkit._backend.launches import launched_directly
 from tdkit._error import Error
 
 # Inductor's options that the caller cannot change.
@@ -93,7 +94,7 @@ def _settings_with(options: dict[str, Any]) -> dict[str, Any]:
 def _on_tdkit() -> Iterator[None]:
     from tdkit._backend.borrowed_triton import borrowed_triton
 
-    with borrowed_triton(), V.set_choices_handler(FixedBlocks()):
+    with borrowed_triton(), launched_directly(), V.set_choices_handler(FixedBlocks()):
         yield
 
 

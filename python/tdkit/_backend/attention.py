@@ -12,12 +12,13 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._inductor import ir, lowering
 from torch.fx import Graph, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 
 from tdkit import _kernels
-from tdkit._attention.library import call
 from tdkit._attention.pages import prefer_huge_pages
+from tdkit._backend.library import described, extern, lowered_call, on_cpu
 from tdkit._backend.nodes import add_call, arguments_of, is_call, value_of
 
 aten = torch.ops.aten
@@ -42,14 +43,18 @@ def replace_in(graph: Graph) -> None:
         if a["dropout_p"] or not is_supported(value_of(q), value_of(v)):
             continue
         settings = _as_boolean(a["attn_mask"]), a["is_causal"], a["scale"]
+        replaced = node
         with graph.inserting_before(node):
-            if node.target is _FORWARD:
-                ours = add_call(graph, _forward, q, *_without_repeated_heads(k, v), *settings)
-            else:
+            if node.target is _BACKWARD:
                 results = a["out"], a["logsumexp"], a["grad_out"]
                 ours = add_call(graph, _backward, q, k, v, *settings, *results)
-        node.replace_all_uses_with(ours)
-        _erase_with_unused_inputs(graph, node)
+            else:
+                op = _forward
+                if [user.args[1] for user in node.users] == [0]:  # No log-sum-exp is read.
+                    op, (replaced,) = _inference, node.users
+                ours = add_call(graph, op, q, *_without_repeated_heads(k, v), *settings)
+        replaced.replace_all_uses_with(ours)
+        _erase_with_unused_inputs(graph, replaced)
 
 
 def _erase_with_unused_inputs(graph: Graph, node: Node) -> None:
@@ -103,20 +108,36 @@ def _before_repeating(repeated: Node) -> Node | None:
     return node.args[0] if statically_known_true(sym_eq((*grouped, *many), expected)) else None
 
 
-def _fields(mask: Tensor | None, causal: bool, scale: float | None) -> dict[str, Any]:
-    fields: dict[str, Any] = {"causal": causal}
+def _fields(mask: Tensor | None, causal: bool, scale: float | None, **tensors: Tensor) -> Any:
+    fields: dict[str, Any] = {name: described(x) for name, x in tensors.items()}
+    fields["causal"] = causal
     if scale is not None:
         fields["scale"] = scale or sys.float_info.min  # To C, 0 is the default.
     if mask is not None:
-        name = "mask" if mask.dtype == torch.bool else "bias"
-        fields[name] = mask if mask.dim() == 4 else mask[(None,) * (4 - mask.dim())]
+        fields["mask" if mask.dtype == torch.bool else "bias"] = described(mask, 4)
     return fields
 
 
-def _token_major_like(x: Tensor) -> Tensor:
-    """The layout of PyTorch's results, in which joining the heads takes no copy."""
-    _, heads, tokens, size = x.shape
-    return x.new_empty_strided(x.shape, (tokens * heads * size, size, heads * size, 1))
+def _token_major(shape: Any) -> list[Any]:
+    """The strides of PyTorch's results, with which joining the heads takes no copy."""
+    _, heads, tokens, size = shape
+    return [tokens * heads * size, size, heads * size, 1]
+
+
+def _token_major_like(x: Tensor, *_: Any) -> Tensor:
+    return x.new_empty_strided(x.shape, _token_major(x.shape))
+
+
+def _infer(q: Tensor, k: Tensor, v: Tensor, *settings: Any, out: Tensor) -> None:
+    prefer_huge_pages(out)
+    _kernels.attention(on_cpu(), _fields(*settings, q=q, k=k, v=v, out=out))
+
+
+def _lower_inference(q: Any, k: Any, v: Any, mask: Any, *settings: Any) -> Any:
+    layout = ir.FixedLayout(q.get_device(), q.get_dtype(), q.get_size(), _token_major(q.get_size()))
+    if mask is None:
+        return lowered_call(_INFER, [q, k, v], (None, *settings), layout)
+    return lowered_call(_INFER, [q, k, v, mask], settings, layout)
 
 
 def _empty_results(q: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
@@ -126,7 +147,7 @@ def _empty_results(q: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
 def _attend(q: Tensor, k: Tensor, v: Tensor, *settings: Any) -> tuple[Tensor, Tensor]:
     out, lse = _empty_results(q)
     prefer_huge_pages(out)
-    call(_kernels.attention, q=q, k=k, v=v, out=out, lse=lse, **_fields(*settings))
+    _kernels.attention(on_cpu(), _fields(*settings, q=q, k=k, v=v, out=out, lse=lse))
     return out, lse
 
 
@@ -140,7 +161,7 @@ def _differentiate(q: Tensor, k: Tensor, v: Tensor, *rest: Any) -> tuple[Tensor,
     for gradient in gradients:
         prefer_huge_pages(gradient)
     results = {"out": out, "lse": lse, "d_out": d_out, "d_q": d_q, "d_k": d_k, "d_v": d_v}
-    call(_kernels.attention_backward, q=q, k=k, v=v, **results, **_fields(*settings))
+    _kernels.attention_backward(on_cpu(), _fields(*settings, q=q, k=k, v=v, **results))
     return gradients
 
 
@@ -150,11 +171,15 @@ _library = torch.library.Library("tdkit", "FRAGMENT")
 def _define(signature: str, kernel: Any, shapes: Any) -> Any:
     shared = "Tensor q, Tensor k, Tensor v, Tensor? mask, bool causal, float? scale"
     name = _library.define(signature.format(shared), tags=torch.Tag.flexible_layout)
-    _library.impl(name, kernel, "CPU")
+    if kernel:
+        _library.impl(name, kernel, "CPU")
     torch.library.register_fake(f"tdkit::{name}", shapes, lib=_library)
     return getattr(torch.ops.tdkit, name).default
 
 
+_INFER = extern(_infer)
+_inference = _define("fused_inference({}) -> Tensor", None, _token_major_like)
+lowering.register_lowering(_inference, type_promotion_kind=None)(_lower_inference)
 _forward = _define("fused_attention({}) -> (Tensor, Tensor)", _attend, _empty_results)
 _backward = _define(
     "fused_attention_backward({}, Tensor out, Tensor lse, Tensor d_out)"

@@ -15,6 +15,7 @@ from torch._inductor.virtualized import V
 
 _ELEMENTS = 1024  # Of a block. Several such values fit in the first-level cache together.
 _STRIP = 64  # Neighbouring results that a reduction across rows keeps in registers.
+_STEP = 256  # Of a loop along one long row.
 
 
 class FixedBlocks(InductorChoices):  # type: ignore[misc]
@@ -47,11 +48,12 @@ class FixedBlocks(InductorChoices):  # type: ignore[misc]
         if is_whole:
             return _fixed(given, XBLOCK=min(results, max(_ELEMENTS // length, 1)))
         if scores:  # They tell how many bytes are contiguous along each axis.
-            is_across_rows = _hint(scores["x"]) > _hint(scores["r0_"])
+            is_across_rows = _hint(scores.get("x", 0)) > _hint(scores.get("r0_", 0))
         else:
             is_across_rows = features.get_reduction_hint() == ReductionHint.OUTER
         x = min(results, _STRIP) if is_across_rows else 1
-        return _fixed(given, XBLOCK=x, R0_BLOCK=min(length, _ELEMENTS // x if x > 1 else 256))
+        step = _ELEMENTS // x if is_across_rows else _STEP
+        return _fixed(given, XBLOCK=x, R0_BLOCK=min(length, step))
 
 
 def _fixed(kernel_kwargs: dict[str, Any], **blocks: int) -> dict[str, Any]:

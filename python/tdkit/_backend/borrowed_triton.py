@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from triton import knobs
 from triton.backends import Backend, backends
 from triton.backends.compiler import GPUTarget
 from triton.runtime import driver as drivers
@@ -47,8 +46,7 @@ def borrowed_triton() -> Iterator[None]:
     drivers.set_active(Driver())
     _forget_answers_about_triton()
     try:
-        with _without_idle_hooks():
-            yield
+        yield
     finally:
         for name in listed.keys() - displaced.keys():
             del backends[name]
@@ -61,22 +59,3 @@ def _forget_answers_about_triton() -> None:
     for question in getattr(sys.modules.get("torch.utils._triton"), "__dict__", {}).values():
         if hasattr(question, "cache_clear"):
             question.cache_clear()
-
-
-@contextlib.contextmanager
-def _without_idle_hooks() -> Iterator[None]:
-    """Inductor's launchers describe each launch to Triton's hooks, even to an empty chain of them.
-
-    That costs as much as a small kernel. They leave it out if they are made while a hook is None.
-    """
-    hooks: dict[str, Any] = {
-        name: getattr(knobs.runtime, name) for name in ("launch_enter_hook", "launch_exit_hook")
-    }
-    is_idle = all(getattr(hook, "calls", None) == [] for hook in hooks.values())
-    for name in hooks if is_idle else ():
-        setattr(knobs.runtime, name, None)
-    try:
-        yield
-    finally:
-        for name, hook in hooks.items():
-            setattr(knobs.runtime, name, hook)

@@ -14,15 +14,14 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._inductor import ir, lowering
-from torch._inductor.select_algorithm import extern_kernels
+from torch._inductor import inductor_prims, ir, lowering
 from torch.fx import Graph, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.utils._python_dispatch import _disable_current_modes
 
 from tdkit import _kernels
-from tdkit._attention.library import View, call
 from tdkit._attention.pages import prefer_huge_pages
+from tdkit._backend.library import described, extern, lowered_call, on_cpu
 from tdkit._backend.nodes import add_call, value_of
 
 aten = torch.ops.aten
@@ -43,24 +42,44 @@ def replace_in(graph: Graph) -> None:
     for node in list(graph.nodes):
         if node.target not in (*_PLAIN, *_WITH_ADDEND):
             continue
-        a, b = node.args[-2:]
-        fewest_rows = _fewest_rows_for(value_of(a), value_of(b))
-        if fewest_rows is None:
-            continue
         with graph.inserting_before(node):
-            if node.target in _PLAIN:
-                result = add_call(graph, _product, a, b, fewest_rows, value_of(node).dtype)
-            else:
-                result = _with_addend(graph, node, fewest_rows)
+            if (product := _our_product(graph, node)) is None:
+                continue
+            result = product if node.target in _PLAIN else _with_addend(graph, node, product)
         node.replace_all_uses_with(result)
         graph.erase_node(node)
 
 
-def _with_addend(graph: Graph, node: Node, fewest_rows: int) -> Node:
+def _our_product(graph: Graph, node: Node) -> Node | None:
+    a, b = node.args[-2:]
+    if _is_row_by_weights(value_of(a), value_of(b)):
+        # Without a buffer of its own, the row would be computed again for each result.
+        row = add_call(graph, inductor_prims.force_stride_order, a, (value_of(a).shape[1], 1))
+        terms = add_call(
+            graph, aten.mul.Tensor, row, add_call(graph, aten.permute.default, b, [1, 0])
+        )
+        sums = add_call(graph, aten.sum.dim_IntList, terms, [1])
+        return add_call(graph, aten.unsqueeze.default, sums, 0)
+    if (fewest_rows := _fewest_rows_for(value_of(a), value_of(b))) is None:
+        return None
+    dtype = value_of(node).dtype if node.target in _PLAIN else torch.float32
+    return add_call(graph, _product, a, b, fewest_rows, dtype)
+
+
+def _is_row_by_weights(a: Tensor, b: Tensor) -> bool:
+    """A linear layer in decoding. It only streams its weights, which a sum does as fast.
+
+    Inductor fuses that sum with what follows it, and with other layers that read the same row.
+    """
+    if not a.is_cpu or a.dtype != torch.float32 or a.dim() != 2 or not isinstance(a.shape[1], int):
+        return False
+    return bool(statically_known_true(a.shape[0] == 1) and statically_known_true(b.stride(0) == 1))
+
+
+def _with_addend(graph: Graph, node: Node, result: Node) -> Node:
     """Inductor fuses the sum into the next kernel. It is in f32, so that it is rounded once."""
-    addend, a, b = node.args
+    addend = node.args[0]
     alpha, beta = (node.kwargs.get(name, 1) for name in ("alpha", "beta"))
-    result = add_call(graph, _product, a, b, fewest_rows, torch.float32)
     if alpha != 1:
         result = add_call(graph, aten.mul.Tensor, result, alpha)
     if beta != 0:  # Otherwise even a NaN in the addend is ignored.
@@ -122,12 +141,8 @@ def _seconds(run: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def _as_batch(x: Tensor) -> Tensor | View:
-    return x if x.dim() == 3 else View(x, (1, *x.shape), (0, *x.stride()))
-
-
 def _gemm(a: Tensor, b: Tensor, out: Tensor) -> None:
-    call(_kernels.gemm, a=_as_batch(a), b=_as_batch(b), c=_as_batch(out))
+    _kernels.gemm(on_cpu(), {"a": described(a, 3), "b": described(b, 3), "c": described(out, 3)})
 
 
 def _multiply(a: Tensor, b: Tensor, fewest_rows: int, *, out: Tensor) -> None:
@@ -146,13 +161,8 @@ def _empty_product(a: Tensor, b: Tensor, _fewest_rows: int, dtype: torch.dtype) 
 
 
 def _lower_product(a: Any, b: Any, fewest_rows: int, dtype: torch.dtype) -> Any:
-    """A plain call that fills a buffer of Inductor's, as `mm` is. An op would allocate its own."""
-    inputs = [ir.ExternKernel.realize_input(x) for x in (a, b)]
     layout = ir.FixedLayout(a.get_device(), dtype, [*a.get_size()[:-1], b.get_size()[-1]])
-    name = "extern_kernels.tdkit_multiply"
-    return ir.TensorBox.create(
-        ir.ExternKernelOut(layout, inputs, (fewest_rows,), python_kernel_name=name)
-    )
+    return lowered_call(_MULTIPLY, [a, b], (fewest_rows,), layout)
 
 
 _library = torch.library.Library("tdkit", "FRAGMENT")
@@ -163,4 +173,4 @@ _library.define(
 torch.library.register_fake("tdkit::product", _empty_product, lib=_library)
 _product = torch.ops.tdkit.product.default
 lowering.register_lowering(_product, type_promotion_kind=None)(_lower_product)
-extern_kernels.tdkit_multiply = _multiply
+_MULTIPLY = extern(_multiply)
