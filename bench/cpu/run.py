@@ -15,6 +15,7 @@ import flex_races
 import inductor_suite
 import library_races
 import liger_suite
+import models
 import patterns
 import prefill_races
 import report
@@ -119,6 +120,15 @@ def run_figures(key: str, rounds: int, results: Results) -> None:
     results.record(key, found)
 
 
+def run_models(rounds: int, results: Results) -> None:
+    results.say(f"\n### {models.TITLE}\n\n{report.table_head(models.COLUMNS)}")
+    found = []
+    for result in models.results(rounds):
+        found.append(result)
+        results.say(report.table_row(models.cells(result)))
+    results.record("models", found)
+
+
 def run_suite(key: str, options: argparse.Namespace, results: Results) -> bool:
     """Whether every case was right and, with --strict, fast enough."""
     suite, timings = SUITES[key], []
@@ -140,7 +150,7 @@ def inductor_option(text: str) -> tuple[str, int]:
 
 
 def parse_options() -> argparse.Namespace:
-    parts = [*RACES, *FIGURES, *SUITES]
+    parts = [*RACES, *FIGURES, "models", *SUITES]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)} (all)")
     parser.add_argument("--rounds", type=int, default=7)
@@ -185,7 +195,9 @@ def main() -> None:
     torch.set_num_threads(len(CPUS))
     results = Results(options.out)
     for part in options.parts:
-        if part not in SUITES:
+        if part == "models":
+            run_models(options.rounds, results)
+        elif part not in SUITES:
             (run_races if part in RACES else run_figures)(part, options.rounds, results)
     # The suites come last, since they change how the process allocates memory.
     suites = [
