@@ -21,7 +21,7 @@ from torch._inductor.virtualized import V
 from torch.fx import Graph, GraphModule
 
 from tdkit._activate import require_supported_triton
-from tdkit._backend import attention, products, unfused_attention
+from tdkit._backend import attention, flex, products, unfused_attention
 from tdkit._backend.blocks import FixedBlocks
 from tdkit._backend.launches import launched_directly
 from tdkit._error import Error
@@ -57,6 +57,7 @@ def compile_graph(
     settings = _settings_with(options or {})
     for each in module.modules():
         if isinstance(each, GraphModule):
+            flex.replace_in(each)
             unfused_attention.replace_in(each)
             each.recompile()
 

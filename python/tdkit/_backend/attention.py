@@ -42,6 +42,8 @@ def replace_in(graph: Graph) -> None:
         q, k, v = a["query"], a["key"], a["value"]
         if a["dropout_p"] or not is_supported(value_of(q), value_of(v)):
             continue
+        if statically_known_true(value_of(k).shape[1] != value_of(v).shape[1]):
+            continue
         settings = _as_boolean(a["attn_mask"]), a["is_causal"], a["scale"]
         replaced = node
         with graph.inserting_before(node):

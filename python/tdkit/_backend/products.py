@@ -7,9 +7,9 @@ built with. So the two run a short race, once in a process for each dtype and la
 from __future__ import annotations
 
 import functools
-import time
 from collections.abc import Callable
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import torch
@@ -94,6 +94,8 @@ def _fewest_rows_for(a: Tensor, b: Tensor) -> int | None:
     """From how many rows td_gemm should take this product, or None if it never should."""
     if not a.is_cpu or a.dtype not in _AMX_FLAGS or _AMX_FLAGS[a.dtype] in cpu_flags():
         return None
+    if torch.are_deterministic_algorithms_enabled():  # A close race may go either way.
+        return None
     if any(statically_known_true(side < _SHORTEST_SIDE) for side in b.shape[-2:]):
         return None
     if statically_known_true(a.numel() * b.shape[-1] < _LEAST_WORK):
@@ -136,9 +138,9 @@ def _wins(a: Tensor, b: Tensor) -> bool:
 
 
 def _seconds(run: Callable[[], object]) -> float:
-    began = time.perf_counter()
+    began = perf_counter()
     run()
-    return time.perf_counter() - began
+    return perf_counter() - began
 
 
 def _gemm(a: Tensor, b: Tensor, out: Tensor) -> None:

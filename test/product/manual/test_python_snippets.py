@@ -60,6 +60,14 @@ def test_flex_attention(python):
     torch.testing.assert_close(v.grad, torch.autograd.grad(want.sum(), v)[0], rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.triton
+@pytest.mark.slow
+@on_page("models.md", python=0)
+def test_the_compile_backend(run, python):
+    assert "tdkit" in python and "import tdkit" not in python
+    run(sys.executable, "-c", python)
+
+
 RAISING = "pointers-to-descriptors.md"
 
 

@@ -72,6 +72,14 @@ def test_the_readme_example_runs_from_any_folder(installed):
     installed.run_readme_example()
 
 
+def test_torch_compile_finds_the_backend_by_its_entry_point(installed):
+    script = """
+from importlib.metadata import entry_points
+print(*(each.value for each in entry_points(group="torch_dynamo_backends", name="tdkit")))
+"""
+    assert installed.python("-c", script) == "tdkit._backend:compile_graph\n"
+
+
 def test_the_wheel_and_the_library_have_one_version(installed):
     check = "import importlib.metadata as m, tdkit; print(m.version('tdkit') == tdkit.__version__)"
     assert installed.python("-c", check) == "True\n"
