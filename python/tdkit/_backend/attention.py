@@ -56,7 +56,10 @@ def replace_in(graph: Graph) -> None:
                     op, (replaced,) = _inference, node.users
                 ours = add_call(graph, op, q, *_without_repeated_heads(k, v), *settings)
         replaced.replace_all_uses_with(ours)
-        _erase_with_unused_inputs(graph, replaced)
+        if replaced is not node:
+            graph.erase_node(replaced)
+        # PyTorch's op may draw random numbers, so Inductor would run it even with no user.
+        _erase_with_unused_inputs(graph, node)
 
 
 def _erase_with_unused_inputs(graph: Graph, node: Node) -> None:

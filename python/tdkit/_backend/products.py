@@ -7,6 +7,7 @@ built with. So the two run a short race, once in a process for each dtype and la
 from __future__ import annotations
 
 import functools
+import resource
 from collections.abc import Callable
 from pathlib import Path
 from time import perf_counter
@@ -126,15 +127,29 @@ def fewest_winning_rows(dtype: torch.dtype, is_transposed: bool) -> int | None:
 
 
 def _wins(a: Tensor, b: Tensor) -> bool:
-    """Compares the best of many short runs, since other programs can only slow one down."""
-    out = torch.empty_like(a)
-    ours, theirs = (lambda: _gemm(a, b, out)), (lambda: torch.mm(a, b, out=out))
+    out, threads = torch.empty_like(a), torch.get_num_threads()
+    ours, theirs = functools.partial(_gemm, a, b, out), functools.partial(torch.mm, a, b, out=out)
     ours()  # It may have to be compiled.
+    speedup, was_disturbed = _race(ours, theirs)
+    # On a busy machine, threads spend their time waiting for each other. One thread never does.
+    if was_disturbed and threads > 1:
+        torch.set_num_threads(1)
+        try:
+            speedup, _ = _race(ours, theirs)
+        finally:
+            torch.set_num_threads(threads)
+    return speedup > _MARGIN
+
+
+def _race(ours: Callable[[], object], theirs: Callable[[], object]) -> tuple[float, bool]:
+    """The ratio of the best of many short runs, and whether other programs often took a core."""
+    preemptions = resource.getrusage(resource.RUSAGE_SELF).ru_nivcsw
     rounds: list[tuple[float, float]] = []
-    while len(rounds) < 3 or (len(rounds) < 30 and sum(map(sum, rounds)) < 0.1):
+    while len(rounds) < 5 or (len(rounds) < 30 and sum(map(sum, rounds)) < 0.1):
         rounds.append((_seconds(ours), _seconds(theirs)))
+    preemptions = resource.getrusage(resource.RUSAGE_SELF).ru_nivcsw - preemptions
     our_best, their_best = map(min, zip(*rounds))
-    return bool(our_best * _MARGIN < their_best)
+    return their_best / our_best, 2 * preemptions > len(rounds)
 
 
 def _seconds(run: Callable[[], object]) -> float:

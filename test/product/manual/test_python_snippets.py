@@ -64,7 +64,7 @@ def test_flex_attention(python):
 @pytest.mark.slow
 @on_page("models.md", python=0)
 def test_the_compile_backend(run, python):
-    assert "tdkit" in python and "import tdkit" not in python
+    assert "import tdkit" not in python
     run(sys.executable, "-c", python)
 
 

@@ -4,6 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch._inductor import config
+from torch._inductor.utils import run_and_get_code
 from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 
 import tdkit
@@ -75,7 +76,9 @@ def test_a_mask_and_repeated_heads_reach_the_library_as_they_were(monkeypatch):
     q, k, v = (torch.randn(2, heads, 40, 16) for heads in (6, 2, 2))
     mask = torch.rand(40, 40) < 0.5
     mask[7] = False
-    assert_close(compiled(attend)(q, k, v, mask), attend(q, k, v, mask))
+    got, (code,) = run_and_get_code(compiled(attend), q, k, v, mask)
+    assert_close(got, attend(q, k, v, mask))
+    assert "_for_cpu.default(" not in code
     (fields,) = calls
     assert "mask" in fields
     assert fields["k"][0] == k.data_ptr()
@@ -277,8 +280,6 @@ def test_it_needs_no_import_and_no_compiler_and_is_cached(python, tmp_path):
 
 @slow
 def test_the_default_backend_writes_what_it_did_before(called):
-    from torch._inductor.utils import run_and_get_code
-
     def attend(x):
         return (F.scaled_dot_product_attention(x, x, x) @ x.mT).sin()
 
