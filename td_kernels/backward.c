@@ -174,7 +174,7 @@ static void differentiate_keys(const keys_t *keys, bool sanitize) {
   td_value_t k = keys_load(keys, TENSOR_K, CONSTANT_HEAD_SIZE);
   td_value_t v = keys_load(keys, TENSOR_V, CONSTANT_VALUE_SIZE);
   td_value_t visible = visible_keys(keys);
-  if (is_one_pass(f)) {  // There it could spoil dQ too.
+  if (is_one_pass(f)) {  // dQ sums over keys, so garbage in one would spread.
     k = keep_rows(visible, k);
     v = keep_rows(visible, v);
   }

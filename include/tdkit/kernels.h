@@ -140,8 +140,9 @@ typedef struct td_gradients_t {
   td_tensor_t d_bias;         // Optional; never broadcast, and written within the lengths.
 } td_gradients_t;
 
-// The backward pass. It is deterministic. `attention` is as td_attention() left it, with `lse` or
-// with both `row_max` and `row_sum`, and without a page table or new keys.
+// The backward pass. It gives the same bits on every run with as many threads. `attention` is as
+// td_attention() left it, with `lse` or with both `row_max` and `row_sum`, and without a page table
+// or new keys.
 TD_API td_status_t td_attention_backward(td_library_t *library, td_stream_t *stream,
                                          const td_attention_t *attention,
                                          const td_gradients_t *gradients, td_error_t *error);

@@ -204,6 +204,7 @@ static bool follow_op(runs_finder_t *f, MlirOperation op, runs_t *runs) {
   if (ir_is(op, OP_TD_GATHER)) return follow_gather(f, op, runs);
   if (ir_result_count(op) != 1 || !(ir_has(op, TRAIT_ELEMENTWISE) || axes_is_view(op)))
     return false;
+  if (ir_operand_count(op) > MOST_OPERANDS) return false;  // td.libm may have any number.
   runs_t x[MOST_OPERANDS] = {0};
   bool varies = false;
   for (int i = 0; i < ir_operand_count(op); ++i) {

@@ -30,7 +30,7 @@ static wholes_t wholes_of(map_t *known, MlirValue value) {
 
 static bool fits(wholes_t wholes, MlirType type) {
   int bits = ir_bits(type);
-  double largest = ldexp(1, bits - 1) - 1;
+  double largest = ldexp(1, bits < 53 ? bits - 1 : 52) - 1;      // Our own sums must be exact too.
   if (ir_is_float(type)) largest = ldexp(1, bits == 8 ? 3 : 8);  // As far as e5m2 and bf16 count.
   if (mlirTypeIsAF16(ir_element(type))) largest = 2048;
   if (ir_is_float(type) && bits >= 32) largest = 1 << 24;

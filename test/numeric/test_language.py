@@ -249,6 +249,21 @@ def test_a_division_in_an_arm_not_taken_does_not_trap(run):
     assert torch.equal(x, want)
 
 
+@pytest.mark.parametrize("count", [2, 50])
+def test_a_tile_that_a_branch_masks_is_reduced_after_it(run, count):
+    @triton.jit
+    def kernel(x, out, count):
+        lanes = tl.arange(0, 1024)
+        y = tl.load(x + lanes, lanes < count, 0)
+        if count > 3:
+            y = tl.where(lanes < count // 2, y, 0)
+        tl.store(out, tl.sum(y))
+
+    out = torch.zeros(1)
+    run(kernel, torch.ones(1024), out, count)
+    assert out == (25 if count > 3 else 2)
+
+
 @triton.jit
 def gcd(a, b):
     while b != 0:

@@ -34,8 +34,9 @@ static bool follow(search_t *search, MlirValue tile, int axis);
 static bool follow_into(search_t *search, MlirValue buffer, int axis) {
   if (axis == storage_lane_axis(buffer) || axis == storage_packed_axis(buffer))
     search->multiple = max64(search->multiple, search->machine->lanes);
+  // An earlier buffer may carry its elements into later iterations, for which this iteration's
+  // bounds do not hold. So its own limit, found outside the loop, is used.
   if (!map_get(search->finished, buffer.ptr)) return follow(search, buffer, axis);
-  // It may outlive a loop that we are in, so bounds from inside that loop do not hold for it.
   MlirValue limit = ir_operand(ir_producer(buffer), axis);
   return IR_EXISTS(limit) && extent_cover(&search->wanted, limit);
 }

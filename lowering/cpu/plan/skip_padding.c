@@ -31,11 +31,12 @@ typedef struct {
 static bool ends(search_t *search, MlirValue mask, int axis) {
   MlirType type = ir_type(mask);
   if (ir_bits(type) != 1 || ir_rank(type) == 0 || ir_rank(type) > ACCESS_MAX_RANK) return false;
+  if (!ir_dominates(mask, search->reduce)) return false;  // Its bounds may be those of a branch.
   affine_reader_t reader = affine_reader_before(search->analyses, search->reduce);
   mask_t parts;
   if (!affine_read_mask(&reader, mask, true, &parts)) return false;
   access_t window = access_unbounded(&reader.b, type);
-  // A margin that is no bound only hides more.
+  // Terms of the mask that are no bound are ignored: they can only make more of it false.
   for (int i = 0; i < parts.margins.count; ++i)
     affine_narrow(&reader.b, &parts.margins.at[i], &window);
   return access_checks_upper(&window, axis) &&

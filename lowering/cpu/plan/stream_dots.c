@@ -73,14 +73,13 @@ static void add_version_for_few_rows(arena_t *arena, MlirOperation loop, MlirOpe
   stream(dot, DOT_RHS);
 }
 
-static void consider(arena_t *arena, const cpu_machine_t *machine, MlirOperation dot) {
+static void consider(arena_t *arena, const cpu_machine_t *machine, MlirOperation dot,
+                     bool is_alone) {
   MlirType type = ir_type(ir_result(dot, 0));
   if (ir_rank(type) != 2) return;
   int64_t rows = ir_size(type, 0);
   int64_t columns = ir_size(type, 1);
   MlirOperation loop = ir_parent(dot);
-  // A chain of dots, as in attention, keeps its tiles in the layout that suits them all.
-  bool is_alone = ir_collect(arena, loop, OP_TD_DOT).count == 1;
   bool is_fresh = !IR_EXISTS(flow_reusing_loop(ir_operand(dot, DOT_RHS), dot));
   if (columns <= FEW_ROWS && columns < rows)
     stream(dot, DOT_LHS);
@@ -94,7 +93,13 @@ static bool stream_dots(pass_t *pass, MlirOperation function) {
   cpu_machine_t machine;
   if (!cpu_machine_of(pass, function, &machine)) return false;
   ir_ops_t dots = ir_collect(pass->arena, function, OP_TD_DOT);
-  for (int i = 0; i < dots.count; ++i) consider(pass->arena, &machine, dots.at[i]);
+  // A chain of dots, as in attention, keeps its tiles in the layout that suits them all. The dots
+  // within one op are neighbours in the list.
+  bool *is_alone = ARENA_NEW(pass->arena, bool, dots.count);
+  for (int i = 0; i < dots.count; ++i)
+    is_alone[i] = (i == 0 || !ir_is_inside(dots.at[i - 1], ir_parent(dots.at[i]))) &&
+                  (i + 1 == dots.count || !ir_is_inside(dots.at[i + 1], ir_parent(dots.at[i])));
+  for (int i = 0; i < dots.count; ++i) consider(pass->arena, &machine, dots.at[i], is_alone[i]);
   return true;
 }
 

@@ -5,10 +5,13 @@
 #include "lowering/cpu/plan/extent.h"
 #include "lowering/cpu/plan/schedule.h"
 
+enum { MOST_USES = 400 };
+
 typedef struct {
   arena_t *arena;
   map_t visited;  // For each value, a bit for each axis.
   extent_t used;
+  int uses;
 } search_t;
 
 static bool follow(search_t *search, MlirValue tile, int axis);
@@ -40,6 +43,7 @@ static bool follow_use(search_t *search, MlirOperation user, int operand, int ax
 static bool follow(search_t *search, MlirValue tile, int axis) {
   if (extent_was_visited(&search->visited, tile, axis)) return true;
   IR_FOR_EACH_USE(use, tile) {
+    if (++search->uses > MOST_USES) return false;
     int operand = (int)mlirOpOperandGetOperandNumber(use);
     if (!follow_use(search, mlirOpOperandGetOwner(use), operand, axis)) return false;
   }

@@ -22,3 +22,18 @@ func.func @nine_bits_are_rounded_by_bf16(%word: tensor<16xi32>) -> tensor<16xf32
   %x = arith.extf %half : tensor<16xbf16> to tensor<16xf32>
   return %x : tensor<16xf32>
 }
+
+// The two sums differ by up to 511, which a double does not show beside 2^62.
+// CHECK-LABEL: @huge_numbers_hide_their_range
+// CHECK: %[[X:.*]] = arith.extf
+// CHECK: return %[[X]]
+func.func @huge_numbers_hide_their_range(%word: i64) -> f32 {
+  %low = arith.constant 511 : i64
+  %huge = arith.constant 4611686018427387904 : i64
+  %digit = arith.andi %word, %low : i64
+  %raised = arith.addi %digit, %huge : i64
+  %lowered = arith.subi %raised, %huge : i64
+  %half = arith.sitofp %lowered : i64 to bf16
+  %x = arith.extf %half : bf16 to f32
+  return %x : f32
+}

@@ -93,3 +93,14 @@ func.func @rows_from_a_loaded_index(%ids: !td.ptr<i32>, %table: !td.ptr<f32>) ->
   %x = td.gather %p : tensor<1024x!td.ptr<f32>>
   return %x : tensor<1024xf32>
 }
+
+// CHECK-LABEL: @a_function_of_many_operands
+// CHECK-NOT: tile.runs
+func.func @a_function_of_many_operands(%base: !td.ptr<f32>) -> tensor<64xf32> {
+  %i = td.range : !ints
+  %j = td.libm "f"(%i, %i, %i, %i, %i, %i) : !ints, !ints, !ints, !ints, !ints, !ints -> !ints
+  %bases = td.splat %base : !pointers
+  %p = td.add_ptr %bases, %j : !pointers, !ints
+  %x = td.gather %p : !pointers
+  return %x : tensor<64xf32>
+}
