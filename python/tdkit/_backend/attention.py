@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import sys
+from operator import getitem
 from typing import Any
 
 import torch
@@ -44,6 +45,8 @@ def replace_in(graph: Graph) -> None:
             continue
         if statically_known_true(value_of(k).shape[1] != value_of(v).shape[1]):
             continue
+        if _layout_matters(node):
+            continue
         settings = _as_boolean(a["attn_mask"]), a["is_causal"], a["scale"]
         replaced = node
         with graph.inserting_before(node):
@@ -60,6 +63,17 @@ def replace_in(graph: Graph) -> None:
             graph.erase_node(replaced)
         # PyTorch's op may draw random numbers, so Inductor would run it even with no user.
         _erase_with_unused_inputs(graph, node)
+
+
+def _layout_matters(node: Node) -> bool:
+    """Whether a result is read by its strides, which are not always those that we give it."""
+    return any(
+        is_call(user, aten.as_strided.default, aten.as_strided_scatter.default)
+        or (
+            (user.target is getitem or getattr(user.target, "is_view", 0)) and _layout_matters(user)
+        )
+        for user in node.users
+    )
 
 
 def _erase_with_unused_inputs(graph: Graph, node: Node) -> None:
@@ -124,7 +138,7 @@ def _fields(mask: Tensor | None, causal: bool, scale: float | None, **tensors: T
 
 
 def _token_major(shape: Any) -> list[Any]:
-    """The strides of PyTorch's results, with which joining the heads takes no copy."""
+    """The strides with which joining the heads takes no copy."""
     _, heads, tokens, size = shape
     return [tokens * heads * size, size, heads * size, 1]
 

@@ -20,7 +20,7 @@ from tdkit._backend.attention import is_supported
 def replace_in(module: GraphModule) -> None:
     for node in module.graph.find_nodes(op="call_function", target=F.scaled_dot_product_attention):
         args, kwargs = map_arg((node.args, node.kwargs), lambda x: x.meta.get("example_value"))
-        if _is_ours(*args, **kwargs):
+        if _is_ours(*args, **kwargs) and node.meta["example_value"].is_contiguous():
             node.target = _attend
 
 
@@ -43,5 +43,5 @@ def _is_ours(
 
 
 def _attend(query: Any, *args: Any, **kwargs: Any) -> Any:
-    """The graph may go on to `view` the result, which PyTorch makes contiguous in these cases."""
+    """The graph may go on to `view` the result, so it must be contiguous, as PyTorch's was."""
     return scaled_dot_product_attention(query, *args, **kwargs).contiguous()

@@ -119,6 +119,17 @@ def test_dropout_drops_the_same_weights_in_both_passes(called):
 
 
 @slow
+def test_a_graph_may_rely_on_the_strides_of_pytorch_s_attention():
+    def by_strides(x):
+        heads, batch = x.view(40, 4, 16).transpose(0, 1), x.view(2, 2, 40, 16)
+        joined = F.scaled_dot_product_attention(heads, heads, heads).transpose(0, 1).view(40, 64)
+        corner = F.scaled_dot_product_attention(batch, batch, batch).as_strided((5, 7), (16, 1))
+        return joined, corner
+
+    x = torch.randn(40, 64)
+    assert_close(compiled(by_strides)(x), by_strides(x))
+
+
 def test_float64_stays_with_pytorch(called):
     def attend(x):
         return F.scaled_dot_product_attention(x, x, x) @ x.mT
