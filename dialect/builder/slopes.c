@@ -79,6 +79,10 @@ static td_value_t partial(const applied_op_t *a, int operand) {
   }
 }
 
+static bool has_poles(MlirOperation op) {
+  return IR_IS_ANY(op, OP_DIVF, OP_LOG, OP_LOG2, OP_LOG10, OP_LOG1P, OP_SQRT, OP_RSQRT, OP_POWF);
+}
+
 td_value_t builder_slope_of(td_builder_t *builder, const applied_op_t *applied) {
   const td_value_t *slopes = applied->slopes;
   if (ir_is(applied->op, OP_SELECT))
@@ -90,6 +94,10 @@ td_value_t builder_slope_of(td_builder_t *builder, const applied_op_t *applied) 
     if (!td_exists(factor))
       builder_fail(builder, "tdkit does not know the derivative of %s", ir_name(applied->op));
     td_value_t term = td_mul(slopes[i], factor);
+    // As in PyTorch, what a select or a clamp has cut off stays cut off where a root is infinitely
+    // steep.
+    if (slopes[i].kind == TD_VALUE_BUILT && has_poles(applied->op))
+      term = td_select(td_eq(slopes[i], 0), 0, term);
     sum = td_exists(sum) ? td_add(sum, term) : term;
   }
   return sum;

@@ -184,6 +184,29 @@ def test_integer_and_logical_operations():
 
 
 @pytest.mark.slow
+def test_a_root_of_what_was_cut_off_has_a_finite_gradient():
+    def rule(s, b, h, q, k):
+        return torch.relu(s - 1) ** 0.5 * (s > 1.5) + torch.sqrt(torch.where(s > 0.5, s, 0.0))
+
+    check(inputs(40, 40), rule)
+
+
+def test_integers_are_as_wide_as_in_pytorch():
+    small = torch.arange(40, dtype=torch.uint8) * 37
+
+    def rule(s, b, h, q, k):
+        wraps = (small[q] - small[k] < 64) ^ (~small[k] > 100) ^ (small[q].int() - small[k] < 0)
+        return s + wraps + (q * 1103515245 + k * 12345) % 7
+
+    check(inputs(40, 40), rule)
+
+
+def test_an_index_beyond_32_bits_reads_zero():
+    table, indices, tensors = torch.arange(40.0), torch.arange(40) + 2**32, inputs(40, 40)
+    results = ours(tensors, lambda s, b, h, q, k: s + table[indices[k]])
+    assert_matches(results, tensors, None, None)
+
+
 def test_full_blocks_skip_the_mask_and_unlisted_blocks_are_hidden():
     def lists(*rows):
         counts = torch.tensor([[[len(row) for row in rows]]], dtype=torch.int32)

@@ -6,6 +6,7 @@ f32, and integers in at least i32.
 
 from __future__ import annotations
 
+import functools
 import math
 import numbers
 from collections.abc import Sequence
@@ -87,6 +88,10 @@ def _offset(rule: RuleText, index: Any, size: int) -> Value:
     type = type_of(rule, index)
     if type not in ("i32", "i64"):
         raise untranslatable(rule, "an index that is not an integer")
+    if type == "i64":  # Or its low half could lie within the tensor.
+        index = as_value(rule, index, type)
+        for op, limit in ("minsi", 2**31 - 1), ("maxsi", -(2**31)):
+            index = rule.op(f"arith.{op}", index, rule.constant(limit, type))
     offset = as_value(rule, index, "i32")
     if not offset.name[1].isdigit():  # A parameter, which is never negative.
         return offset
@@ -109,5 +114,23 @@ def element(rule: RuleText, tensor: Tensor, indices: Sequence[Any]) -> Value:
     if tensor.dtype == torch.bool:
         return convert(rule, x, "i1")
     if x.type in ("i8", "i16"):
-        return rule.cast("extui" if tensor.dtype == torch.uint8 else "extsi", x, "i32")
+        return _widened(rule, x, tensor.dtype)
     return x
+
+
+def _widened(rule: RuleText, x: Value, dtype: torch.dtype) -> Value:
+    wide = rule.cast("extsi" if dtype.is_signed else "extui", x, "i32")
+    return wide._replace(narrow=dtype)
+
+
+def wrapped(rule: RuleText, result: Value, operands: Sequence[Any]) -> Value:
+    """`result`, wrapped around as in PyTorch if its `operands` are all narrow integers."""
+    dtypes = [
+        x.dtype if isinstance(x, Tensor) else x.narrow or torch.int32
+        for x in operands
+        if isinstance(x, (Value, Tensor)) and type_of(rule, x) != "i1"
+    ]
+    dtype = functools.reduce(torch.promote_types, dtypes) if dtypes else torch.int32
+    if result.type != "i32" or dtype.itemsize >= 4:
+        return result._replace(narrow=None)
+    return _widened(rule, rule.cast("trunci", result, f"i{8 * dtype.itemsize}"), dtype)

@@ -15,8 +15,11 @@ from tdkit._attention.flex.operands import (
     type_for,
     type_of,
     untranslatable,
+    wrapped,
 )
 from tdkit._attention.flex.text import RuleText, Value
+
+_LARGE_FACTOR = 2**15
 
 
 def _arithmetic(on_integers: str, on_floats: str, rule: RuleText, *operands: Any) -> Value:
@@ -34,9 +37,17 @@ def _or_on_booleans(on_booleans: str, on_integers: str, on_floats: str) -> Calla
 
 
 _add = _or_on_booleans("arith.ori", "arith.addi", "arith.addf")
-_mul = _or_on_booleans("arith.andi", "arith.muli", "arith.mulf")
+_plain_mul = _or_on_booleans("arith.andi", "arith.muli", "arith.mulf")
 _maximum = _or_on_booleans("arith.ori", "arith.maxsi", "arith.maximumf")
 _minimum = _or_on_booleans("arith.andi", "arith.minsi", "arith.minimumf")
+
+
+def _mul(rule: RuleText, input: Any, other: Any) -> Value:
+    """PyTorch's indices have 64 bits. A large factor, as in a hash, needs them."""
+    has_large_factor = any(isinstance(x, int) and abs(x) > _LARGE_FACTOR for x in (input, other))
+    if has_large_factor and common_type(rule, (input, other)) == "i32":
+        input, other = promote(rule, input, other, least="i64")
+    return _plain_mul(rule, input, other)
 
 
 def _sub(rule: RuleText, input: Any, other: Any) -> Value:
@@ -202,7 +213,7 @@ _CASTS = {
 _FUNCTIONS = "exp exp2 expm1 log log2 log10 log1p sqrt rsqrt tanh erf sin cos tan atan sinh cosh"
 
 # By the name of the function in `torch`, or of the tensor's method.
-OPERATIONS: dict[str, Callable[..., Value]] = {
+_UNWRAPPED: dict[str, Callable[..., Value]] = {
     **{name: partial(_function, name) for name in _FUNCTIONS.split()},
     **{name: partial(_rounding, name) for name in ("floor", "ceil", "trunc")},
     **{name: partial(_to, dtype=dtype) for name, dtype in _CASTS.items()},
@@ -248,3 +259,12 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
     "where": _where,
     "zeros_like": partial(_full_like, fill_value=0),
 }
+
+
+def _apply(name: str, rule: RuleText, *operands: Any, **options: Any) -> Value:
+    result = _UNWRAPPED[name](rule, *operands, **options)
+    is_cast = name in (*_CASTS, "to", "type_as") or options.get("dtype")
+    return wrapped(rule, result, [] if is_cast else [*operands, *options.values()])
+
+
+OPERATIONS = {name: partial(_apply, name) for name in _UNWRAPPED}

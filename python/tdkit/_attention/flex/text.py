@@ -24,6 +24,7 @@ STORED = {
 class Value(NamedTuple):
     name: str
     type: str  # i1, i32, i64 or f32, once it has been widened.
+    narrow: torch.dtype | None = None  # The integer of under 32 bits that an i32 stands for.
 
 
 class Captures:
