@@ -1,14 +1,15 @@
 """tdkit.flex_attention against the same rules applied to whole matrices in float64."""
 
+import functools
 import math
-import os
-from pathlib import Path
 
 import pytest
 import torch
 from torch.nn.attention import flex_attention as pytorch
 
 import tdkit
+from tdkit import _kernels
+from tdkit._attention import library
 
 INF = math.inf
 
@@ -235,12 +236,16 @@ def test_hidden_data_has_no_effect(garbage):
         assert torch.equal(actual, wanted)
 
 
-def test_new_values_and_lengths_compile_nothing():
+def test_new_values_and_lengths_compile_nothing(monkeypatch, tmp_path):
+    # A library keeps the cache folder that it was opened with, so this test opens its own.
+    monkeypatch.setenv("TDKIT_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(library, "_library_on", functools.cache(_kernels.open_library))
+
     def run(length, window):
         check(
             inputs(length, length), capped_alibi(4), documents_and_window(2, length, window), window
         )
-        return sorted(Path(os.environ["TDKIT_CACHE_DIR"]).rglob("*-*"))
+        return sorted(tmp_path.rglob("*-*"))
 
     first = run(100, 30)
     assert first
