@@ -200,8 +200,12 @@ static void prefetch_in(pass_t *pass, const timeline_t *timeline, MlirOperation 
   }
   body_t body = {pass, timeline, owner};
   add_steps(&body, ir_body(owner, 0));
+  // Without a reduction, the loops stream, and prefetches only compete with the hardware's own.
+  bool reduces = false;
+  VEC_FOR_EACH(step, body.steps) reduces |= ir_is(step, OP_TD_REDUCE);
+  if (!reduces || body.steps.count > MOST_STEPS) return;
   VEC_FOR_EACH(step, body.steps) {
-    if (is_access(step) && body.steps.count <= MOST_STEPS) fetch_block(&body, step);
+    if (is_access(step)) fetch_block(&body, step);
   }
 }
 

@@ -16,8 +16,12 @@ func.func @the_exponentials_fetch_both_rows(%from: !td.ptr<f32>, %to: !td.ptr<f3
   %source = td.add_ptr %from, %program : !td.ptr<f32>, i32
   %target = td.add_ptr %to, %program : !td.ptr<f32>, i32
   %x = tile.read %source if %on strides [%c1] from [%s] to [%s] pad %pad : !row
-  %y = arith.negf %x : !row
-  %e = math.exp %y : !row
+  %total = td.reduce %x axis 0 : !row -> f32 {
+  ^bb0(%a: f32, %b: f32):
+    %sum = arith.addf %a, %b : f32
+    td.yield %sum : f32
+  }
+  %e = math.exp %x : !row
   tile.write %target, %e if %on strides [%c1] from [%s] to [%s] : !row
   return
 }

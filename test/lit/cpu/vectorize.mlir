@@ -93,6 +93,11 @@ func.func @rows(%from: !td.ptr<f32>, %to: !td.ptr<f32>, %s: i64, %on: i1, %pad: 
   %program = td.program_id 0
   %at = td.add_ptr %from, %program : !td.ptr<f32>, i32
   %row = tile.read %at if %on strides [%c1] from [%s] to [%s] pad %pad : tensor<64xf32>
+  %total = td.reduce %row axis 0 : tensor<64xf32> -> f32 {
+  ^bb0(%a: f32, %b: f32):
+    %sum = arith.addf %a, %b : f32
+    td.yield %sum : f32
+  }
   tile.write %to, %row if %on strides [%c1] from [%s] to [%s] : tensor<64xf32>
   return
 }
