@@ -2,6 +2,7 @@
 #ifndef TDKIT_LOWERING_ASCEND_PASSES_H
 #define TDKIT_LOWERING_ASCEND_PASSES_H
 
+#include "lowering/analysis/allocate.h"
 #include "lowering/target.h"
 
 // On tensors, while the kernel is one sequential program.
@@ -14,6 +15,9 @@ extern const pass_info_t pass_ascend_assume_rows, pass_ascend_batch_trips, pass_
 extern const pass_info_t pass_ascend_split_rows, pass_ascend_interleave, pass_ascend_bufferize,
     pass_ascend_coalesce, pass_ascend_loop_strips, pass_ascend_rotate, pass_ascend_place,
     pass_ascend_synchronize;
+
+// The size and live range of the buffer that `op` defines.
+allocation_t ascend_buffer_allocation(arena_t *arena, const timeline_t *timeline, MlirOperation op);
 
 // Whether td-ascend-place would find room for every buffer of `function`.
 bool ascend_buffers_fit(arena_t *arena, MlirOperation function);

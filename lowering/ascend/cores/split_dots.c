@@ -11,7 +11,7 @@
 // Needs:    td-ascend-legalize.
 // Promises: every dot is in a chain that starts at zero, passes only through accumulator operands
 //           and loops, and ends in one transfer to the vector cores. The dots of a chain that is
-//           more than one dot are marked resident, and all such chains fit L0C together.
+//           more than one dot are marked resident, and those that may be live together fit L0C.
 #include "lowering/analysis/flow.h"
 #include "lowering/analysis/loop.h"
 #include "lowering/analysis/scalars.h"
@@ -76,13 +76,26 @@ static void detach(arena_t *arena, MlirOperation first, int operand, MlirValue e
 }
 
 typedef struct {
+  MlirOperation last;  // The op whose result is the whole sum.
+  int64_t bytes;
+} resident_t;
+
+typedef struct {
   pass_t *pass;
-  int dots_left;     // Those that are not resident, and need the rest of L0C.
-  int64_t resident;  // Bytes.
-  map_t taken;       // The links of resident chains.
+  int dots_left;  // Those that are not resident, and need the rest of L0C.
+  VEC(resident_t) residents;
+  map_t taken;  // The links of resident chains.
 } splitter_t;
 
-static bool make_resident(splitter_t *splitter, const chain_t *chain) {
+// Whether a sum has left L0C when `op` runs. Later passes reorder the ops of a block, so only a
+// branch that follows the sum is sure to find its room free.
+static bool has_left(resident_t sum, MlirOperation op) {
+  MlirOperation holder = ir_ancestor_in(mlirOperationGetBlock(sum.last), op);
+  return IR_EXISTS(holder) && ir_is(holder, OP_SCF_IF) &&
+         mlirOperationIsBeforeInBlock(sum.last, holder);
+}
+
+static bool make_resident(splitter_t *splitter, const chain_t *chain, MlirOperation last) {
   int64_t bytes = 0;
   VEC_FOR_EACH(dot, chain->dots) {
     int64_t own = ascend_cube_bytes(ir_type(ir_result(dot, 0)), ir_type(ir_operand(dot, DOT_LHS)));
@@ -91,8 +104,9 @@ static bool make_resident(splitter_t *splitter, const chain_t *chain) {
   int64_t room = ascend_memories[MEMORY_L0C].bytes;
   // Leave half of L0C to the other dots, if there are any.
   if (splitter->dots_left > chain->dots.count) room /= 2;
-  if (splitter->resident + bytes > room) return false;
-  splitter->resident += bytes;
+  VEC_FOR_EACH(sum, splitter->residents) room -= has_left(sum, last) ? 0 : sum.bytes;
+  if (bytes > room) return false;
+  VEC_PUSH(splitter->pass->arena, &splitter->residents, (resident_t){last, bytes});
   splitter->dots_left -= chain->dots.count;
   VEC_FOR_EACH(dot, chain->dots) ir_set_flag(dot, ASCEND_RESIDENT);
   VEC_FOR_EACH(link, chain->links) ir_map(&splitter->taken, link, link);
@@ -106,7 +120,7 @@ static void start_chain(splitter_t *splitter, MlirOperation op, int operand) {
   MlirValue first = take_link(arena, &chain, op, operand);
   if (!IR_EXISTS(first) || map_get(&splitter->taken, first.ptr)) return;
   MlirValue end = follow(arena, &chain, first);
-  if (chain.links.count > 1 && make_resident(splitter, &chain)) {
+  if (chain.links.count > 1 && make_resident(splitter, &chain, ir_producer(end))) {
     detach(arena, op, operand, end);
   } else if (ir_is(op, OP_TD_DOT)) {
     detach(arena, op, operand, first);

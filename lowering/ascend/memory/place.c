@@ -20,7 +20,7 @@ typedef struct {
   int64_t bytes;
 } plan_t;
 
-static allocation_t buffer_allocation(arena_t *arena, const timeline_t *timeline,
+allocation_t ascend_buffer_allocation(arena_t *arena, const timeline_t *timeline,
                                       MlirOperation op) {
   allocation_t allocation = {ascend_buffer_bytes(ir_result(op, 0)), timeline_span(timeline, op)};
   VEC_FOR_EACH(user, ascend_buffer_users(arena, ir_result(op, 0)))
@@ -41,7 +41,7 @@ static plan_t try_plan(arena_t *arena, MlirOperation function, memory_t memory, 
       int64_t bytes = ir_int_attr(op, ASCEND_SLOTS, 1) * ir_int_attr(op, ASCEND_SLOT_BYTES, 0);
       VEC_PUSH(arena, &plan.allocations, (allocation_t){bytes, {0, INT32_MAX}});
     } else if (ir_is(op, OP_TILE_BUFFER) && ascend_memory_of(ir_result(op, 0)) == memory) {
-      allocation_t allocation = buffer_allocation(arena, &timeline, op);
+      allocation_t allocation = ascend_buffer_allocation(arena, &timeline, op);
       if (spread && allocation.bytes <= SMALL_BYTES)
         timeline_extend(&timeline, &allocation.lifetime, op,
                         mlirBlockGetTerminator(mlirOperationGetBlock(op)));

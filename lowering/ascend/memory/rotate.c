@@ -84,16 +84,23 @@ static void fill_queue(pass_t *pass, MlirOperation function, const queue_info_t 
   arena_t *arena = pass->arena;
   timeline_t timeline = timeline_of(arena, function);
   candidates_t candidates = {0};
-  int64_t room = ascend_memories[queue->memory].bytes;
+  VEC(allocation_t) residents = {0};
   int64_t slot_bytes = ascend_memories[queue->memory].alignment;
   VEC_FOR_EACH(op, ir_collect(arena, function, OP_TILE_BUFFER)) {
     MlirValue buffer = ir_result(op, 0);
-    if (ir_has_attr(op, ASCEND_RESIDENT) && ascend_memory_of(buffer) == queue->memory)
-      room -= ascend_buffer_bytes(buffer);
+    if (ir_has_attr(op, ASCEND_RESIDENT) && ascend_memory_of(buffer) == queue->memory) {
+      allocation_t resident = ascend_buffer_allocation(arena, &timeline, op);
+      // Operands count in full, which leaves L1 slack for the gaps between buffers of many sizes.
+      if (queue->memory == MEMORY_L1) resident.lifetime = (lifetime_t){0, INT32_MAX};
+      VEC_PUSH(arena, &residents, resident);
+    }
     if (!ir_use_count(buffer) || !suits(arena, op, queue)) continue;
     VEC_PUSH(arena, &candidates, find_live_range(arena, &timeline, op));
     slot_bytes = max64(slot_bytes, ascend_buffer_bytes(buffer));
   }
+  int64_t room = ascend_memories[queue->memory].bytes -
+                 allocate_offsets(arena, residents.at, residents.count,
+                                  ascend_memories[queue->memory].alignment);
   int64_t copies = pass_int_option(pass->settings, "copies", ASCEND_DEFAULT_COPIES);
   if (queue->memory == MEMORY_L1) copies *= L1_OPERANDS;
   int64_t slots = min64(min64(copies, queue->max_slots), room / slot_bytes);

@@ -45,6 +45,34 @@ func.func @sum_larger_than_l0c_is_split(%a: !wide, %start: !large, %n: i32) -> !
   return %sum : !large
 }
 
+!side = tensor<256x16xf16>
+!top = tensor<16x64xf16>
+!half = tensor<256x64xf32>
+// Each sum takes the half of L0C that is not left to other dots.
+// CHECK-LABEL: @sum_in_a_later_branch_takes_the_room_of_an_earlier_one
+// CHECK: td.dot {{.*}} {ascend.resident}
+// CHECK: td.dot %{{[a-z0-9_]+}}, %{{[a-z0-9_]+}}, %{{[a-z0-9_]+}} :
+// CHECK: scf.if
+// CHECK: td.dot {{.*}} {ascend.resident}
+func.func @sum_in_a_later_branch_takes_the_room_of_an_earlier_one(
+    %a: !side, %b: !top, %start: !half, %n: i32, %again: i1) -> (!half, !half) {
+  %sums:2 = scf.for %i = %n to %n step %n iter_args(%x = %start, %y = %start) -> (!half, !half) : i32 {
+    %stays = td.dot %a, %b, %x : !side, !top -> !half
+    %has_no_room = td.dot %a, %b, %y : !side, !top -> !half
+    scf.yield %stays, %has_no_room : !half, !half
+  }
+  %last = scf.if %again -> !half {
+    %sum = scf.for %i = %n to %n step %n iter_args(%acc = %start) -> !half : i32 {
+      %next = td.dot %a, %b, %acc : !side, !top -> !half
+      scf.yield %next : !half
+    }
+    scf.yield %sum : !half
+  } else {
+    scf.yield %sums#0 : !half
+  }
+  return %last, %sums#1 : !half, !half
+}
+
 // CHECK-LABEL: @loop_without_a_dot
 // CHECK-NOT: tile.transfer
 func.func @loop_without_a_dot(%x: !t, %n: i32) -> !t {
