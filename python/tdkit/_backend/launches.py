@@ -26,8 +26,17 @@ def launched_directly() -> Iterator[None]:
     yield
     for module in PyCodeCache.modules[known:]:
         for kernel in vars(module).values():
+            if isinstance(kernel, CachingAutotuner):
+                _disown(kernel)
             if type(kernel) is CachingAutotuner and _is_plain(kernel):
                 kernel.run = _direct_run(kernel)
+
+
+def _disown(tuner: Any) -> None:
+    """Triton would unload a kernel through whichever driver is active when it is freed, or print an
+    error if none is. It leaves one that no process owns, and ours unload themselves."""
+    for result in tuner.compile_results:
+        result.kernel._module_pid = None
 
 
 def _is_plain(kernel: Any) -> bool:

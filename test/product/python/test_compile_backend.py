@@ -1,5 +1,8 @@
 """torch.compile(model, backend="tdkit"), against eager PyTorch."""
 
+import subprocess
+import sys
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -319,3 +322,18 @@ def test_models(called, monkeypatch, family):
 def test_a_pretrained_model_gives_eager_s_tokens(python):
     printed = python((ROOT / "examples/chat.py").read_text(), CXX="/nowhere")
     assert printed.endswith("the same 32 greedy tokens as eager\n")
+
+
+def test_a_freed_kernel_asks_for_no_driver():
+    script = """
+import torch
+from triton.compiler import CompiledKernel
+import gc
+
+torch.compile(lambda x: (x * 2).softmax(-1), backend="tdkit")(torch.randn(4, 64))
+kernels = [each for each in gc.get_objects() if type(each) is CompiledKernel]
+assert kernels
+for kernel in kernels:
+    getattr(kernel, "__del__", lambda: None)()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
