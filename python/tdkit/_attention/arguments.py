@@ -73,12 +73,17 @@ def mask_fields(
     return {"mask": mask, "bias": bias, "keeps_rows": has_gradients}
 
 
+def explicit_scale(scale: float) -> float:
+    """The C library takes a scale of 0 for "use the default", so a real 0 is passed as tiny."""
+    return scale if scale != 0 else sys.float_info.min
+
+
 def pack(scale: float | None, dropout: float = 0.0, **fields: Any) -> list[Any]:
     """The positional arguments of an attention op."""
     require_numbers(dropout_p=dropout)
     fields["dropout"] = dropout
     if scale is not None:
-        fields["scale"] = scale if scale != 0 else sys.float_info.min  # To C, 0 is the default.
+        fields["scale"] = explicit_scale(scale)
     if dropout > 0:
         fields["seed"] = torch.randint(2**62, (), device="cpu")
     return [fields.get(name, default) for name, default in ops.DEFAULTS.items()]

@@ -7,7 +7,6 @@ By now every way to spell attention has become these two ops: `scaled_dot_produc
 from __future__ import annotations
 
 import math
-import sys
 from operator import getitem
 from typing import Any
 
@@ -18,6 +17,7 @@ from torch.fx import Graph, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 
 from tdkit import _kernels
+from tdkit._attention.arguments import explicit_scale
 from tdkit._attention.pages import prefer_huge_pages
 from tdkit._backend.library import described, extern, lowered_call, on_cpu
 from tdkit._backend.nodes import add_call, arguments_of, is_call, value_of
@@ -131,7 +131,7 @@ def _fields(mask: Tensor | None, causal: bool, scale: float | None, **tensors: T
     fields: dict[str, Any] = {name: described(x) for name, x in tensors.items()}
     fields["causal"] = causal
     if scale is not None:
-        fields["scale"] = scale or sys.float_info.min  # To C, 0 is the default.
+        fields["scale"] = explicit_scale(scale)
     if mask is not None:
         fields["mask" if mask.dtype == torch.bool else "bias"] = described(mask, 4)
     return fields

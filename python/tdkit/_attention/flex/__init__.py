@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from tdkit._attention.arguments import autocast, require_numbers, require_rank
+from tdkit._attention.arguments import autocast, explicit_scale, require_numbers, require_rank
 from tdkit._attention.flex import tracing
 from tdkit._attention.flex.function import FlexAttention, Rules
 from tdkit._attention.flex.text import Captures
@@ -70,7 +69,7 @@ def _attend(
     captures = Captures()
     if scale is not None:
         require_numbers(scale=scale)
-        settings["scale"] = float(scale) or sys.float_info.min  # To C, 0 is the default.
+        settings["scale"] = explicit_scale(float(scale))
     if score_mod is not None:
         settings["score_rule"] = tracing.score_rule(score_mod, captures)
     if block_mask is not None:
