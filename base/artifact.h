@@ -36,6 +36,7 @@ typedef struct artifact_t {
   const char *entry;  // The kernel's name in its source.
   cpu_features_t cpu_features;
   bool may_spin;             // It has a while loop, in which one program could wait for another.
+  td_access_t stray_access;  // Through addresses that come from no parameter, such as loaded ones.
   uint64_t scratch_bytes;    // For each CPU worker.
   uint64_t workspace_bytes;  // For each launch; a device may multiply it by its cores or programs.
   const td_param_t *params;

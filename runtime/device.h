@@ -21,6 +21,7 @@ typedef struct device_launch_t {
   // td_abi_status_t and of the workspace. Each may be NULL if the kernel has no use for it.
   const td_abi_slot_t *slots;
   size_t slot_count;
+  bool together;  // All programs must run at once. They are no more than `resident_programs`.
 } device_launch_t;
 
 // `state` is what `open` made, never NULL. Calls come from any thread, and at the same time, except
@@ -45,11 +46,22 @@ typedef struct device_ops_t {
   void (*destroy_stream)(void *state, void *stream);
   td_status_t (*synchronize)(void *state, void *stream, td_error_t *error);
 
+  // Events, which a device with streams has too. Work that is queued on a stream after
+  // `await_event` starts once the work before the event's latest `record_event` is done. Neither
+  // makes the host wait. An event may be recorded again once all who awaited it are done.
+  td_status_t (*create_event)(void *state, void **out_event, td_error_t *error);
+  void (*destroy_event)(void *state, void *event);
+  td_status_t (*record_event)(void *state, void *event, void *stream, td_error_t *error);
+  td_status_t (*await_event)(void *state, void *event, void *stream, td_error_t *error);
+
   // `artifact` is for this target, and lives until `unload`.
   td_status_t (*load)(void *state, const artifact_t *artifact, void **out_code, td_error_t *error);
   // On a device without streams this may come after `close`, with a NULL `state`.
   void (*unload)(void *state, void *code);
   td_status_t (*launch)(void *state, const device_launch_t *launch, td_error_t *error);
+  // How many programs of this kernel the device can run at once, when it runs nothing else.
+  td_status_t (*resident_programs)(void *state, const artifact_t *artifact, void *code,
+                                   int64_t *out_programs, td_error_t *error);
 
   // The rest may be NULL.
   // Whether the host is capturing `stream` into a graph, so that launches on it are only recorded.

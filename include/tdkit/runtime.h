@@ -162,6 +162,14 @@ typedef struct td_kernel_t td_kernel_t;
 
 typedef enum td_kind_t { TD_KIND_SCALAR, TD_KIND_POINTER, TD_KIND_DESCRIPTOR } td_kind_t;
 
+// What a kernel may do to memory, as bits.
+typedef enum td_access_t {
+  TD_ACCESS_NONE,
+  TD_ACCESS_READ,
+  TD_ACCESS_WRITE,
+  TD_ACCESS_READ_WRITE,
+} td_access_t;
+
 // One parameter of a kernel. Later releases may add fields at the end.
 typedef struct td_param_t {
   const char *name;
@@ -170,6 +178,7 @@ typedef struct td_param_t {
   int32_t divisibility;  // The integer, or the address in bytes, is a multiple; 0 or 1 for any.
   int32_t rank;          // Descriptors only, as is `block`.
   int32_t block[TD_MAX_RANK];
+  td_access_t access;  // Of a pointer or a descriptor. An artifact of version 1 gives both bits.
 } td_param_t;
 
 // Loads an artifact, as td-compile writes it. The bytes are copied. An artifact holds machine code:
