@@ -14,6 +14,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/dtype.h"
 #include "base/error.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "artifacts and slots are little-endian");
@@ -165,7 +166,7 @@ static uint64_t checksum_of(const char *bytes, size_t size) {
 static bool param_is_valid(const td_param_t *param) {
   bool has_rank = param->rank >= 1 && param->rank <= TD_MAX_RANK;
   return (unsigned)param->kind <= TD_KIND_DESCRIPTOR && param->dtype != TD_DTYPE_ANY &&
-         (unsigned)param->dtype <= TD_DTYPE_F64 && param->divisibility >= 0 &&
+         (unsigned)param->dtype <= DTYPE_LAST && param->divisibility >= 0 &&
          (param->kind != TD_KIND_DESCRIPTOR || has_rank);
 }
 

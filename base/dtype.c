@@ -7,6 +7,7 @@ typedef struct format_t {
   int bits;
   int fraction_bits;  // 0 for integers.
   bool lacks_infinity;
+  bool lacks_minus_zero;  // Its bits are the only NaN, and the exponent's bias is one more.
 } format_t;
 
 static const format_t *format_of(td_dtype_t dtype) {
@@ -24,6 +25,10 @@ static const format_t *format_of(td_dtype_t dtype) {
       [TD_DTYPE_BF16] = {"bf16", 16, 7},
       [TD_DTYPE_F32] = {"f32", 32, 23},
       [TD_DTYPE_F64] = {"f64", 64, 52},
+      [TD_DTYPE_F8E4M3FNUZ] = {"f8e4m3fnuz", 8, 3, .lacks_infinity = true,
+                               .lacks_minus_zero = true},
+      [TD_DTYPE_F8E5M2FNUZ] = {"f8e5m2fnuz", 8, 2, .lacks_infinity = true,
+                               .lacks_minus_zero = true},
   };
   return (size_t)dtype < sizeof formats / sizeof *formats ? &formats[dtype] : &unknown;
 }
@@ -54,11 +59,12 @@ typedef struct limits_t {
 
 static limits_t limits_of(const format_t *format) {
   uint64_t sign = (uint64_t)1 << (format->bits - 1), unit = (uint64_t)1 << format->fraction_bits;
-  int bias = (int)(sign / unit / 2) - 1;
+  int bias = (int)(sign / unit / 2) - !format->lacks_minus_zero;
+  uint64_t last_nan = format->lacks_minus_zero ? sign : sign - 1;
   return (limits_t){.sign = sign,
                     .exponent_lsb = unit,
-                    .largest_finite = format->lacks_infinity ? sign - 2 : sign - unit - 1,
-                    .nan = format->lacks_infinity ? sign - 1 : sign - (unit / 2),
+                    .largest_finite = format->lacks_infinity ? last_nan - 1 : sign - unit - 1,
+                    .nan = format->lacks_infinity ? last_nan : sign - (unit / 2),
                     .min_exponent = 1 - bias - format->fraction_bits};
 }
 
@@ -68,6 +74,7 @@ double dtype_decode_float(td_dtype_t dtype, uint64_t bits) {
   limits_t limits = limits_of(format);
   uint64_t magnitude = bits & (limits.sign - 1);
   double value = NAN;
+  if (format->lacks_minus_zero && magnitude == 0) return bits & limits.sign ? NAN : 0;
   if (magnitude <= limits.largest_finite) {
     uint64_t binade =
         magnitude < limits.exponent_lsb ? 0 : (magnitude >> format->fraction_bits) - 1;
@@ -86,11 +93,13 @@ uint64_t dtype_encode_float(td_dtype_t dtype, double value) {
   uint64_t sign = signbit(value) ? limits.sign : 0, overflow = limits.largest_finite + 1;
   if (isnan(value)) return sign | limits.nan;
   if (isinf(value)) return sign | overflow;
-  if (value == 0) return sign;
+  uint64_t zero = format->lacks_minus_zero ? 0 : sign;
+  if (value == 0) return zero;
   int last_place = ilogb(value) - format->fraction_bits;
   if (last_place < limits.min_exponent) last_place = limits.min_exponent;
   // A significand that rounds up to the next power of two carries into the exponent by itself.
   uint64_t significand = (uint64_t)roundeven(ldexp(fabs(value), -last_place));
   uint64_t magnitude = ((last_place - limits.min_exponent) * limits.exponent_lsb) + significand;
+  if (magnitude == 0) return zero;
   return sign | (magnitude < overflow ? magnitude : overflow);
 }

@@ -4,6 +4,8 @@
 
 #include <tdkit/runtime.h>
 
+#define DTYPE_LAST TD_DTYPE_F8E5M2FNUZ
+
 // As td_dtype_name and td_dtype_size.
 const char *dtype_name(td_dtype_t dtype);
 size_t dtype_size(td_dtype_t dtype);
@@ -21,7 +23,7 @@ int64_t dtype_decode_int(td_dtype_t dtype, uint64_t bits);
 
 double dtype_decode_float(td_dtype_t dtype, uint64_t bits);
 
-// Rounds to the nearest, ties to even. Overflow gives infinity, or NaN in f8e4m3, which has none.
+// Rounds to the nearest, ties to even. Overflow gives infinity, or NaN in a type that has none.
 uint64_t dtype_encode_float(td_dtype_t dtype, double value);
 
 #endif  // TDKIT_BASE_DTYPE_H

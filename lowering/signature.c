@@ -4,6 +4,8 @@ td_dtype_t signature_dtype(MlirType type) {
   MlirType element = ir_element(type);
   if (mlirTypeIsAFloat8E4M3FN(element)) return TD_DTYPE_F8E4M3;
   if (mlirTypeIsAFloat8E5M2(element)) return TD_DTYPE_F8E5M2;
+  if (mlirTypeIsAFloat8E4M3FNUZ(element)) return TD_DTYPE_F8E4M3FNUZ;
+  if (mlirTypeIsAFloat8E5M2FNUZ(element)) return TD_DTYPE_F8E5M2FNUZ;
   if (mlirTypeIsAF16(element)) return TD_DTYPE_F16;
   if (mlirTypeIsABF16(element)) return TD_DTYPE_BF16;
   if (mlirTypeIsAF32(element)) return TD_DTYPE_F32;

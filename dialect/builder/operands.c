@@ -1,6 +1,7 @@
 // Turns a call's operands into what its rule needs: conversion, promotion and broadcasting.
 #include <inttypes.h>
 
+#include "base/dtype.h"
 #include "dialect/builder/builder.h"
 
 static MlirType dtype_type(const ir_builder_t *b, td_dtype_t dtype) {
@@ -8,6 +9,8 @@ static MlirType dtype_type(const ir_builder_t *b, td_dtype_t dtype) {
     case TD_DTYPE_I1: return ir_int_type(b, 1);
     case TD_DTYPE_F8E4M3: return mlirFloat8E4M3FNTypeGet(b->context);
     case TD_DTYPE_F8E5M2: return mlirFloat8E5M2TypeGet(b->context);
+    case TD_DTYPE_F8E4M3FNUZ: return mlirFloat8E4M3FNUZTypeGet(b->context);
+    case TD_DTYPE_F8E5M2FNUZ: return mlirFloat8E5M2FNUZTypeGet(b->context);
     case TD_DTYPE_F16: return mlirF16TypeGet(b->context);
     case TD_DTYPE_BF16: return mlirBF16TypeGet(b->context);
     case TD_DTYPE_F32: return mlirF32TypeGet(b->context);
@@ -50,7 +53,7 @@ const char *builder_text(const call_t *call, int index) {
 }
 
 MlirType builder_dtype(const call_t *call, int index) {
-  return dtype_type(call->ir, (td_dtype_t)builder_integer(call, index, TD_DTYPE_I1, TD_DTYPE_F64));
+  return dtype_type(call->ir, (td_dtype_t)builder_integer(call, index, TD_DTYPE_I1, DTYPE_LAST));
 }
 
 ir_shape_t builder_sizes(const call_t *call, int first) {

@@ -23,6 +23,8 @@ typedef enum td_dtype_t {
   TD_DTYPE_BF16,
   TD_DTYPE_F32,
   TD_DTYPE_F64,
+  TD_DTYPE_F8E4M3FNUZ,  // This and the next are MI300's: no infinity, no -0, and 0x80 is NaN.
+  TD_DTYPE_F8E5M2FNUZ,
 } td_dtype_t;
 
 // Arguments reach a kernel as 8-byte little-endian slots with the value in the low bytes. A scalar

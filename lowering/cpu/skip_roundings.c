@@ -65,6 +65,7 @@ static MlirValue unrounded(ir_builder_t *b, map_t *known, MlirValue tile) {
   if (!map_get(known, tile.ptr)) return IR_NO_VALUE;
   if (IR_IS_ANY(op, OP_SITOFP, OP_UITOFP))
     return ir_cast(b, ir_kind(op), ir_operand(op, 0), ir_f32_type(b));
+  if (narrow_is_fnuz(ir_type(tile))) return IR_NO_VALUE;  // It turns -0 into 0.
   return ir_is(op, OP_TRUNCF) ? ir_convert(b, ir_operand(op, 0), ir_f32_type(b)) : IR_NO_VALUE;
 }
 

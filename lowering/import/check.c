@@ -46,7 +46,8 @@ static const char *type_fault(arena_t *arena, MlirType type) {
     return fault ? fault : type_fault(arena, ir_element(type));
   }
   if (!mlirTypeIsAShaped(type) && signature_dtype(type) != TD_DTYPE_ANY) return NULL;
-  return "numbers are i1, i8, i16, i32, i64, f8E4M3FN, f8E5M2, f16, bf16, f32 or f64";
+  return "numbers are i1, i8, i16, i32, i64, f8E4M3FN, f8E5M2, f8E4M3FNUZ, f8E5M2FNUZ, f16, "
+         "bf16, f32 or f64";
 }
 
 static bool check_values(pass_t *pass, MlirOperation op, ir_values_t values) {

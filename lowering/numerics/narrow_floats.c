@@ -3,7 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-enum { F32_MANTISSA = 23, F32_BIAS = 127, F32_INFINITY = 0x7f800000, F32_MAGNITUDE = 0x7fffffff };
+enum { F32_MANTISSA = 23, F32_BIAS = 127 };
+enum { F32_INFINITY = 0x7f800000, F32_NAN = 0x7fc00000, F32_MAGNITUDE = 0x7fffffff };
 
 // Codes are those of positive numbers.
 typedef struct {
@@ -11,11 +12,14 @@ typedef struct {
   int largest;   // The code of the largest finite number.
   int infinity;  // 0 if there is none.
   int nan;
+  bool is_fnuz;
 } format_t;
 
 static format_t format_of(MlirType type) {
   if (mlirTypeIsAF16(type)) return (format_t){16, 10, 15, 0x7bff, 0x7c00, 0x7e00};
   if (mlirTypeIsAFloat8E5M2(type)) return (format_t){8, 2, 15, 0x7b, 0x7c, 0x7f};
+  if (mlirTypeIsAFloat8E4M3FNUZ(type)) return (format_t){8, 3, 8, 0x7f, 0, 0x80, .is_fnuz = true};
+  if (mlirTypeIsAFloat8E5M2FNUZ(type)) return (format_t){8, 2, 16, 0x7f, 0, 0x80, .is_fnuz = true};
   return (format_t){8, 3, 7, 0x7e, 0, 0x7f};
 }
 
@@ -44,10 +48,12 @@ MlirValue narrow_decode(ir_builder_t *b, MlirValue bits, MlirType format) {
   MlirValue normal = ir_add_int(b, aligned, (int64_t)(F32_BIAS - f.bias) << F32_MANTISSA);
   MlirValue subnormal =
       times_power_of_two(b, ir_cast(b, OP_SITOFP, code, ir_f32_type(b)), 1 - f.bias - f.mantissa);
-  MlirValue special = ir_binary_int(b, OP_ORI, aligned, F32_INFINITY);
+  MlirValue is_special =
+      f.is_fnuz ? ir_cmpi_int(b, IR_EQ, word, f.nan) : ir_cmpi_int(b, IR_SGT, code, f.largest);
+  MlirValue special = ir_binary_int(b, OP_ORI, aligned, f.is_fnuz ? F32_NAN : F32_INFINITY);
   MlirValue magnitude =
       ir_select(b, ir_cmpi_int(b, IR_SLT, code, 1 << f.mantissa), ir_as_int(b, subnormal), normal);
-  magnitude = ir_select(b, ir_cmpi_int(b, IR_SGT, code, f.largest), special, magnitude);
+  magnitude = ir_select(b, is_special, special, magnitude);
   return ir_as_f32(b, ir_or(b, magnitude, sign));
 }
 
@@ -91,7 +97,10 @@ static MlirValue encode(ir_builder_t *b, MlirValue x, format_t f, bool toward_ze
   if (toward_zero && !saturates)
     code = ir_select(b, ir_cmpi_int(b, IR_EQ, magnitude, F32_INFINITY),
                      ir_int(b, words, f.infinity), code);
-  code = ir_select(b, ir_cmpf(b, IR_F_UNO, x, x), ir_int(b, words, f.nan), code);
+  if (f.is_fnuz) sign = ir_select(b, ir_cmpi_int(b, IR_EQ, code, 0), code, sign);
+  MlirValue gives_nan =
+      f.is_fnuz ? ir_cmpi_int(b, IR_SGE, magnitude, F32_INFINITY) : ir_cmpf(b, IR_F_UNO, x, x);
+  code = ir_select(b, gives_nan, ir_int(b, words, f.nan), code);
   return ir_or(b, code, sign);
 }
 

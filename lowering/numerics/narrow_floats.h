@@ -5,9 +5,14 @@
 
 #include "dialect/ir_build.h"
 
-// Whether the element is f16, bf16, f8E4M3FN or f8E5M2.
+// Whether the element is f16, bf16 or an 8-bit float.
 static inline bool narrow_is(MlirType type) { return ir_is_float(type) && ir_bits(type) < 32; }
 static inline bool narrow_is_fp8(MlirType type) { return ir_is_float(type) && ir_bits(type) == 8; }
+
+// Whether it is one of MI300's formats. They have no infinity, and the code of -0 is their NaN.
+static inline bool narrow_is_fnuz(MlirType type) {
+  return mlirTypeIsAFloat8E4M3FNUZ(ir_element(type)) || mlirTypeIsAFloat8E5M2FNUZ(ir_element(type));
+}
 
 // The bits of a float attribute of any width.
 int64_t narrow_constant_bits(MlirAttribute constant);
@@ -16,7 +21,7 @@ int64_t narrow_constant_bits(MlirAttribute constant);
 MlirValue narrow_decode(ir_builder_t *b, MlirValue bits, MlirType format);
 
 // From f32 or f64 to the integer that holds a `format`, rounding once: to nearest even, or toward
-// zero. As in Triton, the 8-bit formats saturate.
+// zero. As in Triton, the 8-bit formats saturate, but MI300's turn an infinity into NaN.
 MlirValue narrow_encode(ir_builder_t *b, MlirValue wide, MlirType format, bool toward_zero);
 
 // From f64 to f32, toward zero.

@@ -1,4 +1,5 @@
 // tdkit._runtime: the C runtime as plain functions on capsules. _runtime.pyi has their signatures.
+#include "base/dtype.h"
 #include "base/targets.h"
 #include "python/native/arguments.h"
 #include "python/native/torch_threads.h"
@@ -257,8 +258,8 @@ static PyObject *launch_kernel(PyObject *Py_UNUSED(module), PyObject *const *arg
 }
 
 static PyObject *dtype_names(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
-  PyObject *names = PyList_New(TD_DTYPE_F64 + 1);
-  for (int dtype = 0; names && dtype <= TD_DTYPE_F64; ++dtype) {
+  PyObject *names = PyList_New(DTYPE_LAST + 1);
+  for (int dtype = 0; names && dtype <= DTYPE_LAST; ++dtype) {
     PyList_SetItem(names, dtype, PyUnicode_FromString(td_dtype_name((td_dtype_t)dtype)));
   }
   return names;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/dtype.h"
 #include "base/numbers.h"
 #include "base/text.h"
 
@@ -75,7 +76,7 @@ static td_status_t check_dtype(const expectation_t *expected, td_error_t *error)
   const char *actual = td_dtype_name(expected->tensor->dtype);
   if (actual && expected->dtypes & (1U << expected->tensor->dtype)) return TD_OK;
   text_t names = {0};
-  for (td_dtype_t dtype = TD_DTYPE_F64; dtype >= TD_DTYPE_I1; --dtype)
+  for (td_dtype_t dtype = DTYPE_LAST; dtype >= TD_DTYPE_I1; --dtype)
     if (expected->dtypes & (1U << dtype))
       text_printf(&names, "%s%s", names.size ? " or " : "", td_dtype_name(dtype));
   error_format(error, "%s must have dtype %s, not %s", expected->name, text_string(&names),

@@ -8,7 +8,7 @@ import pytest
 import tdkit
 from harness.differential.program import DTYPES, FLOATS, bits
 
-ASCEND_LACKS = ("f8E4M3FN", "f8E5M2", "f64")
+ASCEND_LACKS = ("f8E4M3FN", "f8E5M2", "f8E4M3FNUZ", "f8E5M2FNUZ", "f64")
 VALUES = np.arange(-8, 8)  # Exact in every type.
 
 

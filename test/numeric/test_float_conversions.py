@@ -25,9 +25,15 @@ TYPES = {
     "bf16": ml_dtypes.bfloat16,
     "f8E4M3FN": ml_dtypes.float8_e4m3fn,
     "f8E5M2": ml_dtypes.float8_e5m2,
+    "f8E4M3FNUZ": ml_dtypes.float8_e4m3fnuz,
+    "f8E5M2FNUZ": ml_dtypes.float8_e5m2fnuz,
 }
 NOT_ON_ASCEND = pytest.mark.refused(ascend910b="has no f(8|64)")
-NARROW = ["f16", "bf16", *(pytest.param(n, marks=NOT_ON_ASCEND) for n in ("f8E4M3FN", "f8E5M2"))]
+NARROW = [
+    "f16",
+    "bf16",
+    *(pytest.param(n, marks=NOT_ON_ASCEND) for n in TYPES if n.startswith("f8")),
+]
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 
@@ -72,19 +78,21 @@ def test_narrowing_rounds_once_to_nearest_even(machine, name, source):
     x = np.concatenate([np.nextafter(ties, 0), ties, np.nextafter(ties, np.inf)])
     want = np.concatenate([low, even, high])
     got = apply(machine, "arith.truncf %x", np.concatenate([x, -x]), source, name)
-    assert_same_floats(got, np.concatenate([want, -want]))
+    assert_same_floats(got, np.concatenate([want, -want]).astype(TYPES[name]))
 
 
 @pytest.mark.parametrize("name", NARROW)
 def test_narrowing_toward_zero(machine, name):
     low, high = neighbours(name)
     x = np.nextafter(high.astype(np.float32), 0)
-    assert_same_floats(apply(machine, "arith.truncf %x toward_zero", -x, result=name), -low)
+    got = apply(machine, "arith.truncf %x toward_zero", np.concatenate([x, -x]), result=name)
+    assert_same_floats(got, np.concatenate([low, -low]).astype(TYPES[name]))
 
 
 @pytest.mark.parametrize("name", NARROW)
 def test_only_8_bit_floats_saturate(machine, name):
     largest = neighbours(name)[1][-1] if name.startswith("f8") else np.inf
-    x = np.array([np.finfo(np.float32).max, -np.inf, np.nan], np.float32)
+    infinity = np.nan if name.endswith("FNUZ") else largest
+    x = np.array([np.finfo(np.float32).max, -3.4e38, np.inf, -np.inf, np.nan], np.float32)
     got = apply(machine, "arith.truncf %x", x, result=name)
-    assert_same_floats(got, np.array([largest, -largest, np.nan]))
+    assert_same_floats(got, np.array([largest, -largest, infinity, -infinity, np.nan]))

@@ -46,7 +46,7 @@ td_status_t field_string(arena_t *arena, const json_t *object, const char *key,
 td_status_t field_dtype(const json_t *object, const char *key, td_dtype_t *out_dtype,
                         td_error_t *error) {
   const char *name = json_string_value(json_object_get(object, key));
-  for (int dtype = TD_DTYPE_I1; name && dtype <= TD_DTYPE_F64; ++dtype) {
+  for (int dtype = TD_DTYPE_I1; name && dtype <= DTYPE_LAST; ++dtype) {
     if (strcmp(name, dtype_name((td_dtype_t)dtype)) != 0) continue;
     *out_dtype = (td_dtype_t)dtype;
     return TD_OK;

@@ -11,9 +11,11 @@ enum { MAGIC_BYTES = 6, VERSION_BYTES = 2, DATA_ALIGNMENT = 64, MAX_HEADER_BYTES
 
 // NumPy's letter for each type. 'u' marks one that it lacks.
 static const char kinds[] = {
-    [TD_DTYPE_I1] = 'b',   [TD_DTYPE_I8] = 'i',     [TD_DTYPE_I16] = 'i',    [TD_DTYPE_I32] = 'i',
-    [TD_DTYPE_I64] = 'i',  [TD_DTYPE_F8E4M3] = 'u', [TD_DTYPE_F8E5M2] = 'u', [TD_DTYPE_F16] = 'f',
-    [TD_DTYPE_BF16] = 'u', [TD_DTYPE_F32] = 'f',    [TD_DTYPE_F64] = 'f',
+    [TD_DTYPE_I1] = 'b',         [TD_DTYPE_I8] = 'i',  [TD_DTYPE_I16] = 'i',
+    [TD_DTYPE_I32] = 'i',        [TD_DTYPE_I64] = 'i', [TD_DTYPE_F8E4M3] = 'u',
+    [TD_DTYPE_F8E5M2] = 'u',     [TD_DTYPE_F16] = 'f', [TD_DTYPE_BF16] = 'u',
+    [TD_DTYPE_F32] = 'f',        [TD_DTYPE_F64] = 'f', [TD_DTYPE_F8E4M3FNUZ] = 'u',
+    [TD_DTYPE_F8E5M2FNUZ] = 'u',
 };
 
 typedef struct header_t {

@@ -7,7 +7,8 @@ from harness.differential.indexing import FEW
 from harness.differential.intervals import UnsuitableError
 from harness.differential.tiles import MAX_NESTING, Tiles
 
-RARE_TYPES = ("f64", "f8E4M3FN", "f8E5M2")
+# For even seeds, and for odd ones.
+RARE_TYPES = (("f64", "f8E4M3FN", "f8E5M2"), ("f64", "f8E4M3FNUZ", "f8E5M2FNUZ"))
 
 
 class Generator(Tiles):
@@ -222,7 +223,7 @@ class Generator(Tiles):
 def generate(seed):
     """The kernel of this seed, evaluated: the first of its candidates that stores something."""
     choices = random.Random(seed)
-    rare_type = choices.choice(RARE_TYPES) if choices.random() < 0.05 else None
+    rare_type = choices.choice(RARE_TYPES[seed % 2]) if choices.random() < 0.05 else None
     is_real = choices.random() < 0.7
     theme = choices.choices(
         [Generator.anything, Generator.long_rows, Generator.thin_product], [80, 14, 6]

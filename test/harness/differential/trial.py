@@ -14,7 +14,8 @@ from harness.differential.worker import Outcome, Worker
 from harness.paths import BUILD
 
 CASE_TYPES = {"f8E4M3FN": "f8e4m3", "f8E5M2": "f8e5m2"}
-STORED_AS = {"bf16": np.uint16, "f8E4M3FN": np.uint8, "f8E5M2": np.uint8}
+CASE_TYPES |= {"f8E4M3FNUZ": "f8e4m3fnuz", "f8E5M2FNUZ": "f8e5m2fnuz"}
+STORED_AS = {"bf16": np.uint16} | dict.fromkeys(CASE_TYPES, np.uint8)
 PROMISED_ALIGNMENT = 16  # In bytes.
 
 # Those of td-run's flags that steer the compiler.

@@ -63,8 +63,8 @@ func.func @odd_integer() {
 
 // -----
 
-// expected-error @+1 {{unsupported type !tt.ptr<f8E4M3FNUZ>: numbers are}}
-tt.func @odd_float(%p: !tt.ptr<f8E4M3FNUZ>) {
+// expected-error @+1 {{unsupported type !tt.ptr<f8E4M3B11FNUZ>: numbers are}}
+tt.func @odd_float(%p: !tt.ptr<f8E4M3B11FNUZ>) {
   tt.return
 }
 

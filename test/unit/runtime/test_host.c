@@ -77,8 +77,9 @@ TEST(the_math_functions_that_c_lacks) {
 }
 
 TEST(narrow_floats_round_to_nearest_even) {
-  const td_dtype_t dtypes[] = {TD_DTYPE_F8E4M3, TD_DTYPE_F8E5M2, TD_DTYPE_F16, TD_DTYPE_BF16};
-  const double largest[] = {448, 57344, 65504, 0x1.fep127};
+  const td_dtype_t dtypes[] = {TD_DTYPE_F8E4M3, TD_DTYPE_F8E5M2,     TD_DTYPE_F16,
+                               TD_DTYPE_BF16,   TD_DTYPE_F8E4M3FNUZ, TD_DTYPE_F8E5M2FNUZ};
+  const double largest[] = {448, 57344, 65504, 0x1.fep127, 240, 57344};
   for (int i = 0; i < COUNT_OF(dtypes); ++i) {
     uint64_t bits = 0;
     for (; isfinite(dtype_decode_float(dtypes[i], bits + 1)); ++bits) {
@@ -92,6 +93,10 @@ TEST(narrow_floats_round_to_nearest_even) {
     CHECK(dtype_encode_float(dtypes[i], 1e300) == bits + 1);
     CHECK(isnan(dtype_decode_float(dtypes[i], dtype_encode_float(dtypes[i], NAN))));
   }
+  CHECK(dtype_encode_float(TD_DTYPE_F8E4M3, -1e-9) == 0x80);
+  CHECK(dtype_encode_float(TD_DTYPE_F8E4M3FNUZ, -1e-9) == 0);
+  CHECK(dtype_encode_float(TD_DTYPE_F8E5M2FNUZ, -0.0) == 0);
+  CHECK(dtype_encode_float(TD_DTYPE_F8E5M2FNUZ, -0x1p-17) == 0x81);
   CHECK(dtype_encode_float(TD_DTYPE_F32, 0.1) == 0x3dcccccd);
   CHECK(dtype_encode_float(TD_DTYPE_F64, -0.1) == 0xbfb999999999999a);
   CHECK(dtype_encode_float(TD_DTYPE_F64, 0x1p-1074) == 1);
