@@ -83,6 +83,11 @@ void td_device_visit_counters(td_device_t *device, td_counter_visitor_t visit, v
   if (device->ops->visit_counters) device->ops->visit_counters(device->state, visit, user);
 }
 
+void td_device_bracket_counters(td_device_t *device, bool begins) {
+  if (device_is_open(device) && device->ops->bracket_counters)
+    device->ops->bracket_counters(device->state, begins);
+}
+
 td_status_t td_device_set_parallel_for(td_device_t *device, const td_parallel_for_t *parallel_for,
                                        td_error_t *error) {
   RETURN_IF_ERROR(device_require_open(device, error));

@@ -72,6 +72,10 @@ typedef struct device_ops_t {
   td_status_t (*map)(void *state, void *host, size_t bytes, void **out_address, td_error_t *error);
   td_status_t (*unmap)(void *state, void *host, td_error_t *error);
   void (*visit_counters)(void *state, td_counter_visitor_t visit, void *user);
+  // Behind td_device_bracket_counters, which goes around whatever is one call to its user but
+  // several launches, such as a library call or the run of a graph. The thread that queues the
+  // launches calls it, before the first and after the last, also when one has failed.
+  void (*bracket_counters)(void *state, bool begins);
   void (*set_parallel_for)(void *state, const td_parallel_for_t *parallel_for);
 } device_ops_t;
 

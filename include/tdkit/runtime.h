@@ -71,8 +71,8 @@ typedef struct td_device_options_t {
   // one line at a time. Without this hook the lines are dropped.
   void (*print)(void *user, const char *line);
   void *print_user;
-  // A file for a timeline that Perfetto opens, complete once the device is closed. Only the CPU and
-  // the simulated ascend910b write one; for the others it is TD_UNSUPPORTED.
+  // A file for a timeline that Perfetto opens, complete once the device is closed. The CPU and the
+  // simulators write one; for a real accelerator it is TD_UNSUPPORTED.
   const char *trace_path;
 } td_device_options_t;
 
@@ -91,10 +91,15 @@ TD_API const char *td_device_target(const td_device_t *device);
 // How many programs `device` runs at once: threads on the CPU, cores or compute units elsewhere.
 TD_API int32_t td_device_concurrency(const td_device_t *device);
 
-// Calls `visit` with each figure that a simulator counted during the latest launch. "cycles" is
-// its estimate of the time; the other names may change. A real device has none.
+// Calls `visit` with each figure that a simulator counted during the latest launch, or library
+// call, or bracket. "cycles" is its estimate of the time; the other names may change. A real device
+// has none.
 typedef void (*td_counter_visitor_t)(void *user, const char *name, int64_t value);
 TD_API void td_device_visit_counters(td_device_t *device, td_counter_visitor_t visit, void *user);
+
+// A bracket: between a call with `begins` and one without, a simulator counts all the launches of
+// the calling thread as one. Brackets nest. Other devices ignore them.
+TD_API void td_device_bracket_counters(td_device_t *device, bool begins);
 
 // A host's own threads, so that the CPU device does not compete with them for the cores.
 typedef struct td_parallel_for_t {

@@ -58,7 +58,7 @@ class Device:
         return _runtime.device_handle(self._native)
 
     def counters(self) -> dict[str, int]:
-        """What a simulator counted during the latest launch. "cycles" is its estimate of time."""
+        """What a simulator counted in the latest launch or library call. "cycles" is its time."""
         return _runtime.counters(self._native)
 
     def close(self) -> None:

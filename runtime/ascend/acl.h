@@ -17,6 +17,7 @@ enum {
   ACL_ERROR_RT_AICORE_EXCEPTION = 507015,
 };
 enum { ACL_MEM_MALLOC_HUGE_FIRST = 0 };
+enum { ACL_EVENT_SYNC = 1 };  // Streams may wait for the event, and it keeps no time.
 enum { ACL_MEMCPY_HOST_TO_DEVICE = 1, ACL_MEMCPY_DEVICE_TO_HOST = 2 };
 
 // X(result, name, parameters)
@@ -33,6 +34,10 @@ enum { ACL_MEMCPY_HOST_TO_DEVICE = 1, ACL_MEMCPY_DEVICE_TO_HOST = 2 };
   X(int, aclrtCreateStream, (void **out_stream))                                                  \
   X(int, aclrtDestroyStream, (void *stream))                                                      \
   X(int, aclrtSynchronizeStream, (void *stream))                                                  \
+  X(int, aclrtCreateEventExWithFlag, (void **out_event, uint32_t flags))                          \
+  X(int, aclrtDestroyEvent, (void *event))                                                        \
+  X(int, aclrtRecordEvent, (void *event, void *stream))                                           \
+  X(int, aclrtStreamWaitEvent, (void *stream, void *event))                                       \
   X(const char *, aclrtGetSocName, (void))                                                        \
   X(const char *, aclGetRecentErrMsg, (void))
 
@@ -42,14 +47,12 @@ typedef struct acl_counter_t {
 } acl_counter_t;
 enum { ACL_COUNTERS = 8 };
 
-// What only the simulator has:
+// What this simulator adds to runtime/simulator.h:
 // - the text that a host compiler builds in place of `source`, to be freed; NULL if memory is short
-// - a file for the timeline of each later launch on `stream`, borrowed for the stream's life
-// - the figures of the latest launch on `stream`
+// - the counters of this thread's latest call
 #define ACL_SIMULATOR_FUNCTIONS(X)                                                                \
   X(char *, ascend_sim_host_source, (const char *source, const char *entry))                      \
-  X(void, ascend_sim_trace_to, (void *stream, const char *path))                                  \
-  X(void, ascend_sim_counters, (void *stream, acl_counter_t out_counters[ACL_COUNTERS]))
+  X(void, ascend_sim_counters, (acl_counter_t out_counters[ACL_COUNTERS]))
 // clang-format on
 
 // The one host function of a kernel's source. It returns 0, or the code from rtGetC2cCtrlAddr.

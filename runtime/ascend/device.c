@@ -10,6 +10,7 @@
 #include "base/numbers.h"
 #include "runtime/ascend/acl.h"
 #include "runtime/ascend/build.h"
+#include "runtime/simulator.h"
 #include "runtime/vendor.h"
 
 #define SIMULATOR "libtdkit_ascend_sim.so"
@@ -21,6 +22,7 @@ typedef struct {
   ACL_SIMULATOR_FUNCTIONS(FIELD)
 #undef FIELD
   const td_device_options_t *options;
+  simulator_t simulator;
   void *context;
   int32_t cube_cores;
   vendor_failure_t failed_release;
@@ -107,11 +109,10 @@ static td_status_t resolve_functions(ascend_t *ascend, td_error_t *error) {
 #define RESOLVE(result, name, parameters) \
   RETURN_IF_ERROR(vendor_resolve(library, #name, (void *)&ascend->name, error));
   ACL_FUNCTIONS(RESOLVE)
-  if (ascend->options->simulate) {
-    ACL_SIMULATOR_FUNCTIONS(RESOLVE)
-  }
+  if (!ascend->options->simulate) return TD_OK;
+  ACL_SIMULATOR_FUNCTIONS(RESOLVE)
 #undef RESOLVE
-  return TD_OK;
+  return simulator_attach(&ascend->simulator, library, ascend->options->trace_path, error);
 }
 
 static td_status_t count_cores(ascend_t *ascend, td_error_t *error) {
@@ -162,6 +163,7 @@ static td_status_t open_device(const td_device_options_t *options, void **out_st
   if (status == TD_OK) {
     *out_state = ascend;
   } else {
+    simulator_detach(&ascend->simulator, status, error);
     free(ascend);
   }
   return status;
@@ -171,6 +173,7 @@ static td_status_t close_device(void *state, td_error_t *error) {
   ascend_t *ascend = state;
   td_status_t status = detach(ascend, current_context(ascend), error);
   if (status == TD_OK) status = vendor_report_failure(&ascend->failed_release, error);
+  status = simulator_detach(&ascend->simulator, status, error);
   free(ascend);
   return status;
 }
@@ -211,13 +214,7 @@ static td_status_t read_memory(void *state, const void *address, void *host, siz
 
 static td_status_t create_stream(void *state, void **out_stream, td_error_t *error) {
   const ascend_t *ascend = state;
-  void *previous = NULL;
-  RETURN_IF_ERROR(enter(ascend, &previous, error));
-  td_status_t status = CALL(ascend, aclrtCreateStream, error, out_stream);
-  if (status == TD_OK && ascend->options->simulate) {
-    ascend->ascend_sim_trace_to(*out_stream, ascend->options->trace_path);
-  }
-  return leave(ascend, previous, status, error);
+  RETURN_CALL_IN_CONTEXT(ascend, aclrtCreateStream, error, out_stream);
 }
 
 static void destroy_stream(void *state, void *stream) {
@@ -227,6 +224,24 @@ static void destroy_stream(void *state, void *stream) {
 static td_status_t synchronize(void *state, void *stream, td_error_t *error) {
   const ascend_t *ascend = state;
   RETURN_CALL_IN_CONTEXT(ascend, aclrtSynchronizeStream, error, stream);
+}
+
+// Unlike those of aclrtCreateEvent, these events can be recorded again with no reset between.
+static td_status_t create_event(void *state, void **out_event, td_error_t *error) {
+  const ascend_t *ascend = state;
+  RETURN_CALL_IN_CONTEXT(ascend, aclrtCreateEventExWithFlag, error, out_event, ACL_EVENT_SYNC);
+}
+
+static void destroy_event(void *state, void *event) { RELEASE(state, aclrtDestroyEvent, event); }
+
+static td_status_t record_event(void *state, void *event, void *stream, td_error_t *error) {
+  const ascend_t *ascend = state;
+  RETURN_CALL_IN_CONTEXT(ascend, aclrtRecordEvent, error, event, stream);
+}
+
+static td_status_t await_event(void *state, void *event, void *stream, td_error_t *error) {
+  const ascend_t *ascend = state;
+  RETURN_CALL_IN_CONTEXT(ascend, aclrtStreamWaitEvent, error, stream, event);
 }
 
 static td_status_t build(const ascend_t *ascend, const artifact_t *artifact, void **out_library,
@@ -272,28 +287,47 @@ static td_status_t load(void *state, const artifact_t *artifact, void **out_code
   return status;
 }
 
+// A block is sure of only one program at a time: without a cube to serve, it may be started with
+// one vector core or with two.
+static td_status_t resident_programs(void *state, const artifact_t *artifact, void *code,
+                                     int64_t *out_programs, td_error_t *error) {
+  (void)artifact, (void)code, (void)error;
+  *out_programs = concurrency(state);
+  return TD_OK;
+}
+
+static int64_t program_count(const int32_t grid[3]) { return (int64_t)grid[0] * grid[1] * grid[2]; }
+
 // The kernel loops over its programs, so more blocks than cores would only cost workspace.
-static uint64_t block_count(void *state, const artifact_t *artifact, const int32_t grid[3]) {
-  int64_t programs = (int64_t)grid[0] * grid[1] * grid[2];
-  int64_t per_block = max64(1, artifact_setting(artifact, "programs_per_block", 1));
-  return min64(concurrency(state), (programs - 1) / per_block + 1);
+static uint64_t most_blocks(void *state, const artifact_t *artifact, const int32_t grid[3]) {
+  (void)artifact;
+  return min64(concurrency(state), program_count(grid));
+}
+
+static uint32_t block_count(void *state, const device_launch_t *launch) {
+  int64_t per_block = max64(1, artifact_setting(launch->artifact, "programs_per_block", 1));
+  if (launch->together) per_block = 1;
+  return (uint32_t)min64(concurrency(state), (program_count(launch->grid) - 1) / per_block + 1);
 }
 
 static void *address_in(td_abi_slot_t slot) { return (void *)(uintptr_t)slot; }
 
 static td_status_t launch_kernel(void *state, const device_launch_t *launch, td_error_t *error) {
   ascend_t *ascend = state;
+  if (launch->together && program_count(launch->grid) > ascend->cube_cores) {
+    return error_set(error, TD_UNSUPPORTED, "only %d programs of kernel '%s' can run at once",
+                     ascend->cube_cores, launch->artifact->entry);
+  }
   void *previous = NULL;
   RETURN_IF_ERROR(enter(ascend, &previous, error));
   const code_t *code = launch->code;
   const td_abi_slot_t *hidden = launch->slots + launch->slot_count;
-  int result =
-      code->launch(block_count(state, launch->artifact, launch->grid), launch->stream,
-                   address_in(hidden[1]), address_in(hidden[0]), launch->grid, launch->slots);
+  int result = code->launch(block_count(state, launch), launch->stream, address_in(hidden[1]),
+                            address_in(hidden[0]), launch->grid, launch->slots);
   RETURN_IF_ERROR(leave(ascend, previous, check(ascend, "rtGetC2cCtrlAddr", result, error), error));
   if (ascend->options->simulate) {
     pthread_mutex_lock(&ascend->counters_lock);
-    ascend->ascend_sim_counters(launch->stream, ascend->counters);
+    ascend->ascend_sim_counters(ascend->counters);
     pthread_mutex_unlock(&ascend->counters_lock);
   }
   return TD_OK;
@@ -310,6 +344,10 @@ static void visit_counters(void *state, td_counter_visitor_t visit, void *user) 
   }
 }
 
+static void bracket_counters(void *state, bool begins) {
+  simulator_bracket(&((const ascend_t *)state)->simulator, begins);
+}
+
 const device_ops_t ascend_device = {
     .open = open_device,
     .close = close_device,
@@ -321,9 +359,15 @@ const device_ops_t ascend_device = {
     .create_stream = create_stream,
     .destroy_stream = destroy_stream,
     .synchronize = synchronize,
+    .create_event = create_event,
+    .destroy_event = destroy_event,
+    .record_event = record_event,
+    .await_event = await_event,
     .load = load,
     .unload = unload,
     .launch = launch_kernel,
-    .workspace_copies = block_count,
+    .resident_programs = resident_programs,
+    .workspace_copies = most_blocks,
     .visit_counters = visit_counters,
+    .bracket_counters = bracket_counters,
 };

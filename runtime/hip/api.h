@@ -14,11 +14,16 @@ enum {
   HIP_NO_DEVICE = 100,
   HIP_INVALID_DEVICE = 101,
   HIP_NO_BINARY_FOR_GPU = 209,
+  HIP_INVALID_HANDLE = 400,
   HIP_ILLEGAL_STATE = 401,
   HIP_NOT_FOUND = 500,
   HIP_LAUNCH_FAILURE = 719,
+  HIP_COOPERATIVE_TOO_LARGE = 720,
   HIP_CAPTURE_UNSUPPORTED = 900,
   HIP_CAPTURE_WAS_INVALIDATED = 901,
+  HIP_CAPTURE_MERGE = 902,
+  HIP_CAPTURE_UNMATCHED = 903,
+  HIP_CAPTURE_UNJOINED = 904,
   HIP_CAPTURE_IMPLICIT = 906,
   HIP_CAPTURE_WRONG_THREAD = 908,
 };
@@ -38,6 +43,7 @@ enum {
   HIP_DEVICE_TO_HOST = 2,
   HIP_HOST_REGISTER_MAPPED = 2,
   HIP_STREAM_NON_BLOCKING = 1,
+  HIP_EVENT_DISABLE_TIMING = 2,
   HIP_ATTRIBUTE_COMPUTE_UNITS = 63,
 };
 
@@ -68,21 +74,29 @@ enum {
   X(hip_result_t, hipStreamDestroy, void *stream)                                              \
   X(hip_result_t, hipStreamSynchronize, void *stream)                                          \
   X(hip_result_t, hipStreamIsCapturing, void *stream, int *status)                             \
+  X(hip_result_t, hipStreamWaitEvent, void *stream, void *event, unsigned flags)               \
+  X(hip_result_t, hipEventCreateWithFlags, void **event, unsigned flags)                       \
+  X(hip_result_t, hipEventDestroy, void *event)                                                \
+  X(hip_result_t, hipEventRecord, void *event, void *stream)                                   \
   X(hip_result_t, hipModuleLoadData, void **module, const void *image)                         \
   X(hip_result_t, hipModuleUnload, void *module)                                               \
   X(hip_result_t, hipModuleGetFunction, void **function, void *module, const char *name)       \
   X(hip_result_t, hipModuleLaunchKernel, void *function, unsigned grid_x, unsigned grid_y,     \
     unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z, unsigned lds_bytes, \
-    void *stream, void **parameters, void **extra)
+    void *stream, void **parameters, void **extra)                                             \
+  X(hip_result_t, hipModuleLaunchCooperativeKernel, void *function, unsigned grid_x,           \
+    unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z,    \
+    unsigned lds_bytes, void *stream, void **parameters)                                       \
+  X(hip_result_t, hipModuleOccupancyMaxActiveBlocksPerMultiprocessor, int *workgroups,         \
+    void *function, int threads, size_t lds_bytes)
 
-// What the simulator adds, about its latest launch. After td_sim_keep_counting, the next launch by
-// the same thread counts as part of the one before.
+// What this simulator adds to runtime/simulator.h: the counters of the latest call in the process,
+// and the instructions of its last launch.
 typedef void (*hip_instruction_visitor_t)(void *user, uint32_t address, const char *text,
                                           int64_t executions, int64_t cycles,
                                           int64_t conflict_cycles);
 
 #define HIP_SIMULATOR_FUNCTIONS(X)                                       \
-  X(void, td_sim_keep_counting, void)                                    \
   X(void, td_sim_visit_counters, td_counter_visitor_t visit, void *user) \
   X(void, td_sim_visit_instructions, hip_instruction_visitor_t visit, void *user)
 

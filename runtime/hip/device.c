@@ -6,6 +6,7 @@
 #include "runtime/device.h"
 #include "runtime/hip/api.h"
 #include "runtime/hip/grid.h"
+#include "runtime/simulator.h"
 #include "runtime/vendor.h"
 
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
   HIP_SIMULATOR_FUNCTIONS(POINTER)
 #undef POINTER
   bool simulated;
+  simulator_t simulator;
   int ordinal;
   int compute_units;
   vendor_failure_t failed_release;
@@ -31,7 +33,8 @@ static td_status_t check(const hip_t *hip, const char *call, hip_result_t result
                          td_error_t *error) {
   if (result == HIP_SUCCESS) return TD_OK;
   td_status_t status = result == HIP_OUT_OF_MEMORY ? TD_OUT_OF_MEMORY : TD_DEVICE_ERROR;
-  if (result == HIP_NO_BINARY_FOR_GPU) status = TD_UNSUPPORTED;
+  if (result == HIP_NO_BINARY_FOR_GPU || result == HIP_COOPERATIVE_TOO_LARGE)
+    status = TD_UNSUPPORTED;
   if (hip->simulated)
     return error_set(error, status, "gfx942 simulator: %s", hip->hipGetErrorString(result));
   return error_set(error, status, "%s failed with %s: %s", call, hip->hipGetErrorName(result),
@@ -76,12 +79,13 @@ static td_status_t leave_device(const hip_t *hip, thread_state_t previous, const
     entered ? entered : leave_device(hip, previous, #name, (hip)->name(__VA_ARGS__), error); \
   })
 
-static td_status_t load_library(hip_t *hip, td_error_t *error) {
+static td_status_t load_library(hip_t *hip, void **out_library, td_error_t *error) {
   static const char *const names[] = {"libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6",
                                       "/opt/rocm/lib/libamdhip64.so", NULL};
   void *library = NULL;
   RETURN_IF_ERROR(hip->simulated ? vendor_open_simulator("libtdkit_sim_gfx942.so", &library, error)
                                  : vendor_open(names, &library, error));
+  *out_library = library;
   td_status_t status = TD_OK;
 #define RESOLVE(result, name, ...) \
   status = status ? status : vendor_resolve(library, #name, (void *)&hip->name, error);
@@ -108,9 +112,11 @@ static td_status_t find_device(hip_t *hip, td_error_t *error) {
 
 static td_status_t open_device(const td_device_options_t *options, void **out_state,
                                td_error_t *error) {
-  if (options->trace_path) return error_set(error, TD_UNSUPPORTED, "gfx942 writes no timeline");
+  if (options->trace_path && !options->simulate)
+    return error_set(error, TD_UNSUPPORTED, "only the simulated gfx942 writes a timeline");
+  void *library = NULL;
   hip_t found = {.simulated = options->simulate, .ordinal = options->ordinal};
-  if (load_library(&found, error) != TD_OK || find_device(&found, error) != TD_OK) {
+  if (load_library(&found, &library, error) != TD_OK || find_device(&found, error) != TD_OK) {
     if (found.simulated) return TD_UNAVAILABLE;
     return error_set(error, TD_UNAVAILABLE,
                      "gfx942 needs ROCm 6 or later and an MI300, or else the simulator: %s",
@@ -119,13 +125,21 @@ static td_status_t open_device(const td_device_options_t *options, void **out_st
   hip_t *hip = malloc(sizeof *hip);
   if (!hip) return error_out_of_memory(error);
   *hip = found;
-  *out_state = hip;
-  return TD_OK;
+  td_status_t status = hip->simulated
+                           ? simulator_attach(&hip->simulator, library, options->trace_path, error)
+                           : TD_OK;
+  if (status == TD_OK)
+    *out_state = hip;
+  else
+    free(hip);
+  return status;
 }
 
 static td_status_t close_device(void *state, td_error_t *error) {
-  td_status_t status = vendor_report_failure(&((hip_t *)state)->failed_release, error);
-  free(state);
+  hip_t *hip = state;
+  td_status_t status = vendor_report_failure(&hip->failed_release, error);
+  status = simulator_detach(&hip->simulator, status, error);
+  free(hip);
   return status;
 }
 
@@ -183,6 +197,21 @@ static td_status_t synchronize(void *state, void *stream, td_error_t *error) {
   return CALL((const hip_t *)state, error, hipStreamSynchronize, stream);
 }
 
+static td_status_t create_event(void *state, void **out_event, td_error_t *error) {
+  return CALL((const hip_t *)state, error, hipEventCreateWithFlags, out_event,
+              HIP_EVENT_DISABLE_TIMING);
+}
+
+static void destroy_event(void *state, void *event) { RELEASE(state, hipEventDestroy, event); }
+
+static td_status_t record_event(void *state, void *event, void *stream, td_error_t *error) {
+  return CALL((const hip_t *)state, error, hipEventRecord, event, stream);
+}
+
+static td_status_t await_event(void *state, void *event, void *stream, td_error_t *error) {
+  return CALL((const hip_t *)state, error, hipStreamWaitEvent, stream, event, 0);
+}
+
 // An invalid `stream` counts as not captured; the next call on it reports the error.
 static bool is_captured(void *state, void *stream) {
   int status = HIP_CAPTURE_NONE;
@@ -236,6 +265,28 @@ static td_status_t load(void *state, const artifact_t *artifact, void **out_code
   return status;
 }
 
+static td_status_t resident_programs(void *state, const artifact_t *artifact, void *loaded,
+                                     int64_t *out_programs, td_error_t *error) {
+  (void)artifact;
+  const hip_t *hip = state;
+  const hip_code_t *code = loaded;
+  int per_unit = 0;
+  RETURN_IF_ERROR(CALL(hip, error, hipModuleOccupancyMaxActiveBlocksPerMultiprocessor, &per_unit,
+                       code->function, (int)code->threads, 0));
+  *out_programs = (int64_t)per_unit * hip->compute_units;
+  return TD_OK;
+}
+
+// This call takes the address of each argument, where the ordinary one also takes a buffer.
+static td_status_t launch_cooperative(const hip_t *hip, const device_launch_t *launch,
+                                      td_abi_slot_t *slots, size_t count, td_error_t *error) {
+  const hip_code_t *code = launch->code;
+  void *parameters[TD_ABI_MAX_SLOTS + HIP_HIDDEN_SLOTS];
+  for (size_t i = 0; i < count; ++i) parameters[i] = &slots[i];
+  return CALL(hip, error, hipModuleLaunchCooperativeKernel, code->function, launch->grid[0],
+              launch->grid[1], launch->grid[2], code->threads, 1, 1, 0, launch->stream, parameters);
+}
+
 static td_status_t launch_part(const hip_t *hip, const device_launch_t *launch, hip_part_t part,
                                td_error_t *error) {
   const hip_code_t *code = launch->code;
@@ -244,6 +295,7 @@ static td_status_t launch_part(const hip_t *hip, const device_launch_t *launch, 
   memcpy(slots, launch->slots, count * sizeof slots[0]);
   for (int axis = 0; axis < 3; ++axis)
     slots[count++] = (td_abi_slot_t)part.origin[axis] << HIP_ORIGIN_SHIFT | launch->grid[axis];
+  if (launch->together) return launch_cooperative(hip, launch, slots, count, error);
   size_t bytes = count * sizeof slots[0];
   void *extra[] = {HIP_LAUNCH_BUFFER, slots, HIP_LAUNCH_BUFFER_SIZE, &bytes, HIP_LAUNCH_END};
   return CALL(hip, error, hipModuleLaunchKernel, code->function, part.size[0], part.size[1],
@@ -269,15 +321,33 @@ static td_status_t launch_whole(const hip_t *hip, const device_launch_t *launch,
                    axis > 0 ? "; " : "", axis > 0 && error ? error->message : "");
 }
 
+static td_status_t launch_in_parts(const hip_t *hip, const device_launch_t *launch,
+                                   td_error_t *error) {
+  unsigned threads = ((const hip_code_t *)launch->code)->threads;
+  hip_part_t part = hip_first_part(launch->grid, threads);
+  td_status_t status = TD_OK;
+  simulator_bracket(&hip->simulator, true);
+  do {
+    status = launch_part(hip, launch, part, error);
+  } while (status == TD_OK && hip_next_part(launch->grid, threads, &part));
+  simulator_bracket(&hip->simulator, false);
+  return status;
+}
+
 static td_status_t launch_kernel(void *state, const device_launch_t *launch, td_error_t *error) {
-  const hip_t *hip = state;
-  const hip_code_t *code = launch->code;
-  if (!code->takes_origin) return launch_whole(hip, launch, error);
-  for (hip_part_t part = hip_first_part(launch->grid, code->threads);;) {
-    RETURN_IF_ERROR(launch_part(hip, launch, part, error));
-    if (!hip_next_part(launch->grid, code->threads, &part)) return TD_OK;
-    if (hip->simulated) hip->td_sim_keep_counting();
+  // ROCm 6 would leave a cooperative launch out of the graph, and run it at once.
+  if (launch->together && is_captured(state, launch->stream)) {
+    return error_set(error, TD_UNSUPPORTED,
+                     "kernel '%s' cannot be captured in a graph, as its programs start together",
+                     launch->artifact->entry);
   }
+  if (launch->together) return launch_part(state, launch, (hip_part_t){0}, error);
+  bool takes_origin = ((const hip_code_t *)launch->code)->takes_origin;
+  return (takes_origin ? launch_in_parts : launch_whole)(state, launch, error);
+}
+
+static void bracket_counters(void *state, bool begins) {
+  simulator_bracket(&((const hip_t *)state)->simulator, begins);
 }
 
 static void visit_counters(void *state, td_counter_visitor_t visit, void *user) {
@@ -296,11 +366,17 @@ const device_ops_t hip_device = {
     .create_stream = create_stream,
     .destroy_stream = destroy_stream,
     .synchronize = synchronize,
+    .create_event = create_event,
+    .destroy_event = destroy_event,
+    .record_event = record_event,
+    .await_event = await_event,
     .is_captured = is_captured,
     .load = load,
     .unload = unload,
     .launch = launch_kernel,
+    .resident_programs = resident_programs,
     .map = map,
     .unmap = unmap,
     .visit_counters = visit_counters,
+    .bracket_counters = bracket_counters,
 };

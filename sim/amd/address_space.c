@@ -30,8 +30,11 @@ uint8_t *address_space_find(address_space_t *space, uint64_t address, size_t byt
     const region_t *region = &space->regions[space->recent];
     uint64_t offset = address - (uintptr_t)region->base;
     if (offset < region->bytes && bytes <= region->bytes - offset &&
-        !(to_write && region->kind == REGION_READ_ONLY))
+        !(to_write && region->kind == REGION_READ_ONLY)) {
+      if (space->footprint && region->kind != REGION_READ_ONLY)
+        footprint_add(space->footprint, address, bytes, to_write);
       return region->base + offset;
+    }
     space->recent = (space->recent + 1) % space->count;
   }
   return NULL;

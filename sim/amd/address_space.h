@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "sim/amd/finding.h"
+#include "sim/common/footprint.h"
 
 typedef enum { REGION_ALLOCATED, REGION_REGISTERED, REGION_READ_ONLY } region_kind_t;
 
@@ -19,7 +20,8 @@ typedef struct {
 typedef struct {
   region_t *regions;
   size_t count, capacity;
-  size_t recent;  // The region of the latest hit, where the next search starts.
+  size_t recent;           // The region of the latest hit, where the next search starts.
+  footprint_t *footprint;  // During a launch, it gets each access to memory that can be written.
 } address_space_t;
 
 // False if memory runs out.

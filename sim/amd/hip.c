@@ -1,6 +1,7 @@
 // The simulator's entry points: a stand-in for the HIP library with one device. Every launch runs
 // to its end before the call returns, and a finding becomes the text that hipGetErrorString gives.
 #include <fenv.h>
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,8 @@
 #include "sim/amd/profile.h"
 #include "sim/amd/startup.h"
 #include "sim/amd/streams.h"
+#include "sim/common/exports.h"
+#include "sim/common/timeline.h"
 
 // The part of HIP that tdkit does not call, but its hosts do around it.
 #define HOST_FUNCTIONS(X)                                                                          \
@@ -30,7 +33,8 @@ HIP_FUNCTIONS(DECLARE)
 HOST_FUNCTIONS(DECLARE)
 HIP_SIMULATOR_FUNCTIONS(DECLARE)
 
-enum { ALLOCATION_ALIGNMENT = 256, MAX_GRID_YZ = 65536 };
+enum { ALLOCATION_ALIGNMENT = 256, MAX_GRID_YZ = 65536, CLOCK_MHZ = 2100 };
+_Static_assert((int)COMPUTE_UNITS <= (int)ORDER_MAX_CORES, "each has a place in the order");
 
 // Fresh memory holds NaN, but only this much of it: a huge allocation should stay sparse.
 static const int64_t max_poisoned_bytes = 16 << 20;
@@ -40,10 +44,10 @@ static struct {
   pthread_mutex_t mutex;
   address_space_t memory;
   const kernel_t *latest;
+  tally_t counters;  // Of the latest call.
 } device = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 static _Thread_local finding_t finding;
-static _Thread_local bool keeps_counting;
 
 static void enter(void) {
   pthread_mutex_lock(&device.mutex);
@@ -79,11 +83,16 @@ const char *hipGetErrorName(hip_result_t result) {
     case HIP_OUT_OF_MEMORY: return "hipErrorOutOfMemory";
     case HIP_INVALID_DEVICE: return "hipErrorInvalidDevice";
     case HIP_NO_BINARY_FOR_GPU: return "hipErrorNoBinaryForGpu";
+    case HIP_INVALID_HANDLE: return "hipErrorInvalidHandle";
     case HIP_ILLEGAL_STATE: return "hipErrorIllegalState";
     case HIP_NOT_FOUND: return "hipErrorNotFound";
     case HIP_LAUNCH_FAILURE: return "hipErrorLaunchFailure";
+    case HIP_COOPERATIVE_TOO_LARGE: return "hipErrorCooperativeLaunchTooLarge";
     case HIP_CAPTURE_UNSUPPORTED: return "hipErrorStreamCaptureUnsupported";
     case HIP_CAPTURE_WAS_INVALIDATED: return "hipErrorStreamCaptureInvalidated";
+    case HIP_CAPTURE_MERGE: return "hipErrorStreamCaptureMerge";
+    case HIP_CAPTURE_UNMATCHED: return "hipErrorStreamCaptureUnmatched";
+    case HIP_CAPTURE_UNJOINED: return "hipErrorStreamCaptureUnjoined";
     case HIP_CAPTURE_IMPLICIT: return "hipErrorStreamCaptureImplicit";
     case HIP_CAPTURE_WRONG_THREAD: return "hipErrorStreamCaptureWrongThread";
     default: return "hipErrorUnknown";
@@ -124,11 +133,18 @@ hip_result_t hipGetDevicePropertiesR0600(hip_properties_t *properties, int ordin
   return require(ordinal == 0, HIP_INVALID_DEVICE, "the simulator has one device");
 }
 
-hip_result_t hipDeviceSynchronize(void) {
-  return LOCKED(capture_check_none(__func__, HIP_CAPTURE_UNSUPPORTED, &finding));
+static hip_result_t check_memory(bool was_enough) {
+  if (!was_enough) finding_report(&finding, "out of memory");
+  return was_enough ? HIP_SUCCESS : HIP_OUT_OF_MEMORY;
 }
 
-// Memory.
+hip_result_t hipDeviceSynchronize(void) {
+  enter();
+  LEAVE_IF_FAILED(capture_check_none(__func__, HIP_CAPTURE_UNSUPPORTED, &finding));
+  return leave(check_memory(order_wait_for_all()));
+}
+
+// Memory. HIP waits for all streams before it frees or unregisters any.
 
 hip_result_t hipMalloc(void **address, size_t bytes) {
   enter();
@@ -152,6 +168,7 @@ hip_result_t hipMalloc(void **address, size_t bytes) {
 hip_result_t hipFree(void *address) {
   enter();
   LEAVE_IF_FAILED(capture_check_unsafe(__func__, &finding));
+  if (address) LEAVE_IF_FAILED(check_memory(order_wait_for_all()));
   if (!address || address_space_remove(&device.memory, address, REGION_ALLOCATED))
     free(address);
   else
@@ -176,36 +193,43 @@ hip_result_t hipHostGetDevicePointer(void **address, void *host, unsigned flags)
 hip_result_t hipHostUnregister(void *host) {
   enter();
   LEAVE_IF_FAILED(capture_check_unsafe(__func__, &finding));
+  LEAVE_IF_FAILED(check_memory(order_wait_for_all()));
   if (!address_space_remove(&device.memory, host, REGION_REGISTERED))
     finding_report(&finding, "%p is not registered", host);
   return leave(HIP_INVALID_VALUE);
 }
 
-static void copy(void *to, const void *from, size_t bytes, int kind) {
+// Copies after the work on `stream`, which the host thus waits for.
+static hip_result_t copy(const char *call, void *to, const void *from, size_t bytes, int kind,
+                         stream_t *stream) {
   bool to_device = kind == HIP_HOST_TO_DEVICE;
-  uint64_t address = (uintptr_t)(to_device ? to : from);
+  const void *address = to_device ? to : from;
+  order_stream_t *order = NULL;
+  HIP_TRY(stream_prepare(stream, &order, &finding));
+  HIP_TRY(check_memory(order_wait(order)));
+  char race[ORDER_MESSAGE_BYTES];
   if (!to_device && kind != HIP_DEVICE_TO_HOST)
     finding_report(&finding, "unknown kind of copy %d", kind);
-  else if (address_space_find(&device.memory, address, bytes, to_device))
-    memmove(to, from, bytes);
+  else if (bytes > 0 && !address_space_find(&device.memory, (uintptr_t)address, bytes, to_device))
+    address_space_report(&device.memory, (uintptr_t)address, bytes, &finding);
+  else if (!order_check_copy(call, address, bytes, to_device, race))
+    finding_report(&finding, "%s", race);
   else if (bytes > 0)
-    address_space_report(&device.memory, address, bytes, &finding);
+    memmove(to, from, bytes);
+  return finding_exists(&finding) ? HIP_INVALID_VALUE : HIP_SUCCESS;
 }
 
 hip_result_t hipMemcpy(void *to, const void *from, size_t bytes, int kind) {
   enter();
   LEAVE_IF_FAILED(capture_check_none(__func__, HIP_CAPTURE_IMPLICIT, &finding));
-  copy(to, from, bytes, kind);
-  return leave(HIP_INVALID_VALUE);
+  return leave(copy(__func__, to, from, bytes, kind, NULL));
 }
 
 hip_result_t hipMemcpyWithStream(void *to, const void *from, size_t bytes, int kind, void *stream) {
   enter();
   LEAVE_IF_FAILED(stream_check(stream, &finding));
-  if (stream_is_captured(stream))
-    finding_report(&finding, "the simulator's graphs hold only launches");
-  else
-    copy(to, from, bytes, kind);
+  if (!stream_is_captured(stream)) return leave(copy(__func__, to, from, bytes, kind, stream));
+  finding_report(&finding, "the simulator's graphs hold no copies");
   return leave(HIP_INVALID_VALUE);
 }
 
@@ -213,7 +237,7 @@ hip_result_t hipMemcpyWithStream(void *to, const void *from, size_t bytes, int k
 
 hip_result_t hipStreamCreateWithFlags(void **stream, unsigned flags) {
   if (flags > HIP_STREAM_NON_BLOCKING) return require(false, HIP_INVALID_VALUE, "unknown flags");
-  return LOCKED(stream_create((stream_t **)stream, &finding));
+  return LOCKED(stream_create(flags != HIP_STREAM_NON_BLOCKING, (stream_t **)stream, &finding));
 }
 
 hip_result_t hipStreamSynchronize(void *stream) {
@@ -233,7 +257,8 @@ hip_result_t hipStreamEndCapture(void *stream, void **graph) {
 hip_result_t hipStreamIsCapturing(void *stream, int *status) {
   enter();
   LEAVE_IF_FAILED(stream_check(stream, &finding));
-  *status = stream ? ((const stream_t *)stream)->capture_status : HIP_CAPTURE_NONE;
+  *status =
+      stream_is_captured(stream) ? ((const stream_t *)stream)->capture->status : HIP_CAPTURE_NONE;
   return leave(HIP_SUCCESS);
 }
 
@@ -242,6 +267,25 @@ hip_result_t hipThreadExchangeStreamCaptureMode(int *mode) {
     return require(false, HIP_INVALID_VALUE, "unknown capture mode");
   *mode = capture_exchange_mode(*mode);
   return HIP_SUCCESS;
+}
+
+// Events.
+
+hip_result_t hipEventCreateWithFlags(void **event, unsigned flags) {
+  if (flags != HIP_EVENT_DISABLE_TIMING)
+    return require(false, HIP_INVALID_VALUE, "the simulator's events only order streams");
+  return LOCKED(event_create((event_t **)event, &finding));
+}
+
+hip_result_t hipEventDestroy(void *event) { return LOCKED(event_destroy(event, &finding)); }
+
+hip_result_t hipEventRecord(void *event, void *stream) {
+  return LOCKED(event_record(event, stream, &finding));
+}
+
+hip_result_t hipStreamWaitEvent(void *stream, void *event, unsigned flags) {
+  if (flags != 0) return require(false, HIP_INVALID_VALUE, "flags must be 0");
+  return LOCKED(event_await(event, stream, &finding));
 }
 
 // Kernels.
@@ -292,34 +336,91 @@ static bool check_grid(const uint32_t grid[3]) {
                         grid[1], grid[2], INT32_MAX, MAX_GRID_YZ, MAX_GRID_YZ);
 }
 
-// Runs a launch, or records it if `stream` is being captured.
-static hip_result_t submit(stream_t *stream, const dispatch_t *dispatch, bool adds_to_counts) {
-  if (stream_is_captured(stream)) return capture_launch(stream, dispatch, &finding);
+// A finding reaches the host at once, which counts as a wait for the launch.
+static hip_result_t run(order_stream_t *stream, const dispatch_t *dispatch) {
+  footprint_t *footprint = device.memory.footprint = footprint_create();
+  HIP_TRY(check_memory(footprint));
   device.latest = dispatch->kernel;
-  if (!adds_to_counts) profile_reset(dispatch->kernel);
+  profile_reset(dispatch->kernel);
   // The host may have changed the rounding mode, or be flushing denormals.
   fenv_t host;
   fegetenv(&host);
   fesetenv(FE_DFL_ENV);
-  bool is_clean = dispatch_run(dispatch, &device.memory, &finding);
+  dispatch_run(dispatch, &device.memory, &finding);
   fesetenv(&host);
-  return is_clean ? HIP_SUCCESS : HIP_LAUNCH_FAILURE;
+  device.memory.footprint = NULL;
+
+  tally_t counters = profile_counters(dispatch->kernel);
+  int units = (int)min64(dispatch_workgroups(dispatch), COMPUTE_UNITS);
+  order_launch_t launch = {dispatch->kernel->name, footprint, counters.at[0].value, units,
+                           COMPUTE_UNITS};
+  char race[ORDER_MESSAGE_BYTES];
+  if (!order_submit(stream, &launch, race)) finding_report(&finding, "%s", race);
+  footprint_destroy(footprint);
+  tally_add(&launch.slot, &counters);
+  device.counters = tally_latest();
+  timeline_add_launch(&launch, CLOCK_MHZ, NULL, NULL);
+  if (!finding_exists(&finding)) return HIP_SUCCESS;
+  order_wait(stream);
+  return HIP_LAUNCH_FAILURE;
+}
+
+// Runs a launch, or records it if `stream` is being captured.
+static hip_result_t submit(stream_t *stream, const dispatch_t *dispatch) {
+  HIP_TRY(stream_check(stream, &finding));
+  if (!check_grid(dispatch->grid) || !dispatch_check(dispatch, &finding)) return HIP_INVALID_VALUE;
+  int64_t room =
+      dispatch->is_cooperative ? (int64_t)dispatch_occupancy(dispatch) * COMPUTE_UNITS : INT64_MAX;
+  if (dispatch_workgroups(dispatch) > room) {
+    finding_report(&finding, "the device holds %" PRId64 " workgroups of %s at once, not %" PRId64,
+                   room, dispatch->kernel->name, dispatch_workgroups(dispatch));
+    return HIP_COOPERATIVE_TOO_LARGE;
+  }
+  if (stream_is_captured(stream) && dispatch->is_cooperative) {
+    finding_report(&finding, "ROCm 6 does not capture a cooperative launch");
+    return HIP_CAPTURE_UNSUPPORTED;
+  }
+  if (stream_is_captured(stream)) return capture_launch(stream, dispatch, &finding);
+  order_stream_t *order = NULL;
+  HIP_TRY(stream_prepare(stream, &order, &finding));
+  return run(order, dispatch);
 }
 
 hip_result_t hipModuleLaunchKernel(void *function, unsigned grid_x, unsigned grid_y,
                                    unsigned grid_z, unsigned block_x, unsigned block_y,
                                    unsigned block_z, unsigned lds_bytes, void *stream,
                                    void **parameters, void **extra) {
-  bool adds_to_counts = keeps_counting;
-  keeps_counting = false;
   enter();
   dispatch_t dispatch = {
       function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, lds_bytes};
-  LEAVE_IF_FAILED(stream_check(stream, &finding));
-  if (!check_grid(dispatch.grid) || !read_extra(parameters ? NULL : extra, &dispatch) ||
-      !dispatch_check(&dispatch, &finding))
-    return leave(HIP_INVALID_VALUE);
-  return leave(submit(stream, &dispatch, adds_to_counts));
+  if (!read_extra(parameters ? NULL : extra, &dispatch)) return leave(HIP_INVALID_VALUE);
+  return leave(submit(stream, &dispatch));
+}
+
+hip_result_t hipModuleLaunchCooperativeKernel(void *function, unsigned grid_x, unsigned grid_y,
+                                              unsigned grid_z, unsigned block_x, unsigned block_y,
+                                              unsigned block_z, unsigned lds_bytes, void *stream,
+                                              void **parameters) {
+  if (!parameters) return require(false, HIP_INVALID_VALUE, "the launch has no parameters");
+  enter();
+  dispatch_t dispatch = {function,
+                         {grid_x, grid_y, grid_z},
+                         {block_x, block_y, block_z},
+                         lds_bytes,
+                         .is_cooperative = true};
+  void *arguments = startup_pack_arguments(&dispatch, parameters);
+  hip_result_t result = arguments ? submit(stream, &dispatch) : check_memory(false);
+  free(arguments);
+  return leave(result);
+}
+
+hip_result_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int *workgroups, void *function,
+                                                                int threads, size_t lds_bytes) {
+  if (threads < 1) return require(false, HIP_INVALID_VALUE, "a workgroup needs threads");
+  dispatch_t dispatch = {function, {1, 1, 1}, {threads, 1, 1}, (uint32_t)lds_bytes};
+  bool fits = threads <= MAX_WAVES * LANES && lds_bytes <= LDS_BYTES;
+  *workgroups = fits ? dispatch_occupancy(&dispatch) : 0;
+  return HIP_SUCCESS;
 }
 
 // Graphs.
@@ -340,15 +441,13 @@ hip_result_t hipGraphInstantiate(void **executable, void *graph, void **bad_node
 hip_result_t hipGraphLaunch(void *executable, void *stream) {
   enter();
   LEAVE_IF_FAILED(stream_check(stream, &finding));
-  LEAVE_IF_FAILED(graph_check(executable, true, &finding));
-  for (const node_t *node = ((const graph_t *)executable)->nodes; node; node = node->next) {
-    if (!node->dispatch.kernel) {
-      finding_report(&finding, "the graph holds a kernel that has been unloaded");
-      break;
-    }
-    LEAVE_IF_FAILED(submit(stream, &node->dispatch, false));
-  }
-  return leave(HIP_INVALID_VALUE);
+  if (stream_is_captured(stream)) return leave(capture_graph(stream, executable, &finding));
+  order_stream_t *order = NULL;
+  LEAVE_IF_FAILED(stream_prepare(stream, &order, &finding));
+  td_sim_bracket(true);
+  hip_result_t result = graph_replay(executable, order, run, &finding);
+  td_sim_bracket(false);
+  return leave(result);
 }
 
 hip_result_t hipGraphDestroy(void *graph) { return LOCKED(graph_destroy(graph, false, &finding)); }
@@ -359,16 +458,13 @@ hip_result_t hipGraphExecDestroy(void *executable) {
 
 // The simulator's own functions.
 
-void td_sim_keep_counting(void) { keeps_counting = true; }
-
 // Visitors get a copy and run without the lock, because Python's garbage collector may unload a
 // kernel during one, which takes the lock.
 void td_sim_visit_counters(td_counter_visitor_t visit, void *user) {
   enter();
-  profile_counters_t counters = {0};
-  if (device.latest) counters = profile_counters(device.latest);
+  tally_t counters = device.counters;
   leave(HIP_SUCCESS);
-  for (int i = 0; i < PROFILE_COUNTERS && counters.at[i].name; ++i)
+  for (int i = 0; i < TALLY_COUNTERS && counters.at[i].name; ++i)
     visit(user, counters.at[i].name, counters.at[i].value);
 }
 

@@ -17,7 +17,7 @@ void profile_reset(kernel_t *kernel) {
   }
 }
 
-profile_counters_t profile_counters(const kernel_t *kernel) {
+tally_t profile_counters(const kernel_t *kernel) {
   int64_t cycles[UNIT_CONTROL + 1] = {0};
   int64_t executions[UNIT_CONTROL + 1] = {0};
   int64_t conflict_cycles = 0;
@@ -35,7 +35,7 @@ profile_counters_t profile_counters(const kernel_t *kernel) {
   }
   // A crude time, good only for ranking: no overlap, no memory, an even spread over the SIMDs.
   int64_t work = cycles[UNIT_VALU] + cycles[UNIT_MFMA] + cycles[UNIT_LDS];
-  return (profile_counters_t){{
+  return (tally_t){{
       {"cycles", ceil_div(work, max64(1, min64(waves, COMPUTE_UNITS * SIMDS)))},
       {"waves", waves},
       {"valu_cycles", cycles[UNIT_VALU]},

@@ -3,15 +3,7 @@
 #define TDKIT_SIM_AMD_PROFILE_H
 
 #include "sim/amd/code_object.h"
-
-enum { PROFILE_COUNTERS = 9 };
-
-typedef struct {
-  struct {
-    const char *name;
-    int64_t value;
-  } at[PROFILE_COUNTERS];
-} profile_counters_t;
+#include "sim/common/tally.h"
 
 typedef struct {
   uint32_t address;
@@ -20,7 +12,7 @@ typedef struct {
 } profile_row_t;
 
 void profile_reset(kernel_t *kernel);
-profile_counters_t profile_counters(const kernel_t *kernel);
+tally_t profile_counters(const kernel_t *kernel);
 
 // A row for each instruction that ran, then one of zeros. The caller frees them; NULL if memory
 // runs out.

@@ -37,6 +37,19 @@ static size_t explicit_argument_bytes(const kernel_t *kernel) {
   }
 }
 
+void *startup_pack_arguments(dispatch_t *dispatch, void *const *parameters) {
+  size_t bytes = dispatch->argument_bytes = explicit_argument_bytes(dispatch->kernel);
+  uint8_t *packed = calloc(bytes + 1, 1);
+  dispatch->arguments = packed;
+  metadata_t arguments = metadata_field(dispatch->kernel->metadata, ".args");
+  for (size_t i = 0; packed && metadata_element(arguments, i).at; ++i) {
+    uint64_t offset = metadata_number(metadata_field(metadata_element(arguments, i), ".offset"));
+    uint64_t size = metadata_number(metadata_field(metadata_element(arguments, i), ".size"));
+    if (offset < bytes && size <= bytes - offset) memcpy(packed + offset, parameters[i], size);
+  }
+  return packed;
+}
+
 bool startup_check(const dispatch_t *dispatch, finding_t *finding) {
   const kernel_descriptor_t *descriptor = &dispatch->kernel->descriptor;
   if ((descriptor->resources1 >> 12 & 0xff) != FLOAT_MODE_IEEE ||

@@ -16,6 +16,10 @@ typedef struct {
 // False, with a finding, if the descriptor asks for a state that is not simulated.
 bool startup_check(const dispatch_t *dispatch, finding_t *finding);
 
+// Lays out the arguments that `parameters` point to, one each, and gives them to `dispatch`. The
+// caller frees the result. NULL if memory runs out.
+void *startup_pack_arguments(dispatch_t *dispatch, void *const *parameters);
+
 // The caller frees the result. NULL if memory runs out.
 packet_t *startup_make_packet(const dispatch_t *dispatch);
 

@@ -1,10 +1,17 @@
 #include "sim/amd/streams.h"
 
 #include <stdlib.h>
-#include <string.h>
+
+struct event {
+  struct event *next;
+  point_t point;
+  capture_t *capture;  // The one that it was last recorded in, until that ends.
+  size_t node;         // Where in that capture's graph.
+};
 
 static stream_t *streams;
-static graph_t *graphs;
+static order_stream_t null_stream;
+static event_t *events;
 static _Thread_local int thread_mode = HIP_CAPTURE_GLOBAL;
 
 static hip_result_t refuse(hip_result_t failure, const char *message, finding_t *finding) {
@@ -12,79 +19,120 @@ static hip_result_t refuse(hip_result_t failure, const char *message, finding_t 
   return failure;
 }
 
-// Graphs.
-
-static hip_result_t graph_create(bool is_executable, graph_t **out_graph, finding_t *finding) {
-  graph_t *graph = malloc(sizeof *graph);
-  if (!graph) return refuse(HIP_OUT_OF_MEMORY, "out of memory", finding);
-  *graph = (graph_t){graphs, .is_executable = is_executable};
-  *out_graph = graphs = graph;
-  return HIP_SUCCESS;
+static hip_result_t check_memory(bool was_enough, finding_t *finding) {
+  return was_enough ? HIP_SUCCESS : refuse(HIP_OUT_OF_MEMORY, "out of memory", finding);
 }
 
-static hip_result_t graph_append(graph_t *graph, const dispatch_t *dispatch, finding_t *finding) {
-  node_t *node = malloc(sizeof *node + dispatch->argument_bytes);
-  if (!node) return refuse(HIP_OUT_OF_MEMORY, "out of memory", finding);
-  *node = (node_t){NULL, *dispatch};
-  node->dispatch.arguments = memcpy(node->arguments, dispatch->arguments, dispatch->argument_bytes);
-  node_t **end = &graph->nodes;
-  while (*end) end = &(*end)->next;
-  *end = node;
-  return HIP_SUCCESS;
+// Captures.
+
+static void invalidate(capture_t *capture, const char *call, finding_t *finding) {
+  capture->status = HIP_CAPTURE_INVALIDATED;
+  finding_report(finding, "%s is not allowed during a stream capture, and has invalidated it",
+                 call);
 }
 
-static void graph_free(graph_t *graph) {
-  graph_t **link = &graphs;
-  while (*link != graph) link = &(*link)->next;
-  *link = graph->next;
-  while (graph->nodes) {
-    node_t *node = graph->nodes;
-    graph->nodes = node->next;
-    free(node);
+static bool is_own_strict_capture(const capture_t *capture) {
+  return capture->mode != HIP_CAPTURE_RELAXED && pthread_equal(capture->thread, pthread_self());
+}
+
+hip_result_t capture_check_unsafe(const char *call, finding_t *finding) {
+  if (thread_mode == HIP_CAPTURE_RELAXED) return HIP_SUCCESS;
+  for (stream_t *stream = streams; stream; stream = stream->next) {
+    capture_t *capture = stream->capture;
+    if (!capture) continue;
+    bool is_global = thread_mode == HIP_CAPTURE_GLOBAL && capture->mode == thread_mode;
+    if (is_global || is_own_strict_capture(capture)) invalidate(capture, call, finding);
   }
-  free(graph);
+  return finding_exists(finding) ? HIP_CAPTURE_UNSUPPORTED : HIP_SUCCESS;
 }
 
-hip_result_t graph_check(const graph_t *graph, bool is_executable, finding_t *finding) {
-  for (const graph_t *known = graphs; known; known = known->next)
-    if (known == graph && known->is_executable == is_executable) return HIP_SUCCESS;
-  return refuse(HIP_INVALID_VALUE, is_executable ? "not an instantiated graph" : "not a graph",
+hip_result_t capture_check_none(const char *call, hip_result_t failure, finding_t *finding) {
+  for (stream_t *stream = streams; stream; stream = stream->next)
+    if (stream->capture) invalidate(stream->capture, call, finding);
+  return finding_exists(finding) ? failure : HIP_SUCCESS;
+}
+
+int capture_exchange_mode(int mode) {
+  int previous = thread_mode;
+  thread_mode = mode;
+  return previous;
+}
+
+hip_result_t capture_begin(stream_t *stream, int mode, finding_t *finding) {
+  HIP_TRY(stream_check(stream, finding));
+  if (!stream) return refuse(HIP_CAPTURE_UNSUPPORTED, "the null stream is never captured", finding);
+  if (mode < HIP_CAPTURE_GLOBAL || mode > HIP_CAPTURE_RELAXED)
+    return refuse(HIP_INVALID_VALUE, "unknown capture mode", finding);
+  if (stream->capture)
+    return refuse(HIP_ILLEGAL_STATE, "the stream is already being captured", finding);
+  graph_t *graph = NULL;
+  HIP_TRY(graph_create(false, &graph, finding));
+  stream->capture = malloc(sizeof *stream->capture);
+  if (!stream->capture) {
+    graph_destroy(graph, false, finding);
+    return check_memory(false, finding);
+  }
+  *stream->capture = (capture_t){graph, HIP_CAPTURE_ACTIVE, mode, pthread_self()};
+  stream->branch = 0;
+  return HIP_SUCCESS;
+}
+
+static hip_result_t check_still_valid(const capture_t *capture, finding_t *finding) {
+  if (capture->status == HIP_CAPTURE_ACTIVE) return HIP_SUCCESS;
+  return refuse(HIP_CAPTURE_WAS_INVALIDATED, "an earlier call invalidated the stream's capture",
                 finding);
 }
 
-hip_result_t graph_instantiate(const graph_t *graph, graph_t **out_executable, finding_t *finding) {
-  graph_t *copy = NULL;
-  hip_result_t result = graph_check(graph, false, finding);
-  if (result == HIP_SUCCESS) result = graph_create(true, &copy, finding);
-  if (result != HIP_SUCCESS) return result;
-  for (const node_t *node = graph->nodes; node && result == HIP_SUCCESS; node = node->next)
-    result = graph_append(copy, &node->dispatch, finding);
-  if (result == HIP_SUCCESS)
-    *out_executable = copy;
-  else
-    graph_free(copy);
-  return result;
+static hip_result_t capture_node(const stream_t *stream, node_t node, finding_t *finding) {
+  HIP_TRY(check_still_valid(stream->capture, finding));
+  node.branch = stream->branch;
+  return graph_append(stream->capture->graph, node, finding);
 }
 
-hip_result_t graph_destroy(graph_t *graph, bool is_executable, finding_t *finding) {
-  hip_result_t result = graph_check(graph, is_executable, finding);
-  if (result == HIP_SUCCESS) graph_free(graph);
-  return result;
+hip_result_t capture_launch(stream_t *stream, const dispatch_t *dispatch, finding_t *finding) {
+  return capture_node(stream, (node_t){NODE_LAUNCH, .dispatch = *dispatch}, finding);
 }
 
-void graphs_forget(const code_object_t *unloaded) {
-  for (graph_t *graph = graphs; graph; graph = graph->next)
-    for (node_t *node = graph->nodes; node; node = node->next)
-      if (node->dispatch.kernel && node->dispatch.kernel->decoder.image == unloaded->image)
-        node->dispatch.kernel = NULL;
+hip_result_t capture_graph(stream_t *stream, const graph_t *executable, finding_t *finding) {
+  HIP_TRY(check_still_valid(stream->capture, finding));
+  HIP_TRY(graph_check(executable, true, finding));
+  return graph_append_all(stream->capture->graph, stream->branch, executable, finding);
+}
+
+// Ends a capture on all its streams, and returns its graph.
+static graph_t *dissolve(capture_t *capture) {
+  for (stream_t *stream = streams; stream; stream = stream->next)
+    if (stream->capture == capture) stream->capture = NULL;
+  for (event_t *event = events; event; event = event->next)
+    if (event->capture == capture) event->capture = NULL;
+  graph_t *graph = capture->graph;
+  free(capture);
+  return graph;
+}
+
+hip_result_t capture_end(stream_t *stream, graph_t **out_graph, finding_t *finding) {
+  HIP_TRY(stream_check(stream, finding));
+  if (!stream_is_captured(stream))
+    return refuse(HIP_ILLEGAL_STATE, "the stream is not being captured", finding);
+  capture_t *capture = stream->capture;
+  if (stream->branch != 0)
+    return refuse(HIP_CAPTURE_UNMATCHED, "another stream began this capture", finding);
+  if (capture->mode != HIP_CAPTURE_RELAXED && !is_own_strict_capture(capture))
+    return refuse(HIP_CAPTURE_WRONG_THREAD, "another thread began this capture", finding);
+  hip_result_t result = check_still_valid(capture, finding);
+  if (result == HIP_SUCCESS) result = graph_check_joined(capture->graph, finding);
+  graph_t *graph = dissolve(capture);
+  *out_graph = result == HIP_SUCCESS ? graph : NULL;
+  if (result != HIP_SUCCESS) graph_destroy(graph, false, finding);
+  return result;
 }
 
 // Streams.
 
-hip_result_t stream_create(stream_t **out_stream, finding_t *finding) {
+hip_result_t stream_create(bool is_blocking, stream_t **out_stream, finding_t *finding) {
   stream_t *stream = malloc(sizeof *stream);
-  if (!stream) return refuse(HIP_OUT_OF_MEMORY, "out of memory", finding);
-  *stream = (stream_t){streams};
+  if (!stream) return check_memory(false, finding);
+  *stream = (stream_t){streams, is_blocking};
   *out_stream = streams = stream;
   return HIP_SUCCESS;
 }
@@ -98,95 +146,92 @@ hip_result_t stream_check(const stream_t *stream, finding_t *finding) {
 
 hip_result_t stream_destroy(stream_t *stream, finding_t *finding) {
   if (!stream) return refuse(HIP_INVALID_VALUE, "the null stream cannot be destroyed", finding);
-  hip_result_t result = stream_check(stream, finding);
-  if (result != HIP_SUCCESS) return result;
+  HIP_TRY(stream_check(stream, finding));
+  if (stream->capture && stream->branch == 0)
+    graph_destroy(dissolve(stream->capture), false, finding);
   stream_t **link = &streams;
   while (*link != stream) link = &(*link)->next;
   *link = stream->next;
-  if (stream->graph) graph_free(stream->graph);
+  order_destroy_stream(&stream->order);
   free(stream);
   return HIP_SUCCESS;
 }
 
-static void invalidate(stream_t *stream, const char *call, finding_t *finding) {
-  stream->capture_status = HIP_CAPTURE_INVALIDATED;
-  finding_report(finding, "%s is not allowed during a stream capture, and has invalidated it",
-                 call);
+hip_result_t stream_prepare(stream_t *stream, order_stream_t **out_order, finding_t *finding) {
+  *out_order = stream ? &stream->order : &null_stream;
+  bool ok = !stream || !stream->is_blocking || order_await(&stream->order, &null_stream.point);
+  for (const stream_t *other = stream ? NULL : streams; other && ok; other = other->next)
+    if (other->is_blocking) ok = order_await(&null_stream, &other->order.point);
+  return check_memory(ok, finding);
 }
 
 hip_result_t stream_synchronize(stream_t *stream, finding_t *finding) {
-  hip_result_t result = stream_check(stream, finding);
-  if (result != HIP_SUCCESS || !stream) return result;
-  if (!stream_is_captured(stream)) return capture_check_unsafe("hipStreamSynchronize", finding);
-  invalidate(stream, "hipStreamSynchronize", finding);
-  return HIP_CAPTURE_UNSUPPORTED;
-}
-
-// Captures.
-
-static bool is_own_strict_capture(const stream_t *stream) {
-  return stream->capture_mode != HIP_CAPTURE_RELAXED &&
-         pthread_equal(stream->capturing_thread, pthread_self());
-}
-
-hip_result_t capture_check_unsafe(const char *call, finding_t *finding) {
-  if (thread_mode == HIP_CAPTURE_RELAXED) return HIP_SUCCESS;
-  for (stream_t *stream = streams; stream; stream = stream->next) {
-    bool is_global = thread_mode == HIP_CAPTURE_GLOBAL && stream->capture_mode == thread_mode;
-    if (stream_is_captured(stream) && (is_global || is_own_strict_capture(stream)))
-      invalidate(stream, call, finding);
+  HIP_TRY(stream_check(stream, finding));
+  if (stream_is_captured(stream)) {
+    invalidate(stream->capture, "hipStreamSynchronize", finding);
+    return HIP_CAPTURE_UNSUPPORTED;
   }
-  return finding_exists(finding) ? HIP_CAPTURE_UNSUPPORTED : HIP_SUCCESS;
+  if (stream) HIP_TRY(capture_check_unsafe("hipStreamSynchronize", finding));
+  order_stream_t *order = NULL;
+  HIP_TRY(stream_prepare(stream, &order, finding));
+  return check_memory(order_wait(order), finding);
 }
 
-hip_result_t capture_check_none(const char *call, hip_result_t failure, finding_t *finding) {
-  for (stream_t *stream = streams; stream; stream = stream->next)
-    if (stream_is_captured(stream)) invalidate(stream, call, finding);
-  return finding_exists(finding) ? failure : HIP_SUCCESS;
-}
+// Events.
 
-int capture_exchange_mode(int mode) {
-  int previous = thread_mode;
-  thread_mode = mode;
-  return previous;
-}
-
-hip_result_t capture_begin(stream_t *stream, int mode, finding_t *finding) {
-  hip_result_t result = stream_check(stream, finding);
-  if (result != HIP_SUCCESS) return result;
-  if (!stream) return refuse(HIP_CAPTURE_UNSUPPORTED, "the null stream is never captured", finding);
-  if (mode < HIP_CAPTURE_GLOBAL || mode > HIP_CAPTURE_RELAXED)
-    return refuse(HIP_INVALID_VALUE, "unknown capture mode", finding);
-  if (stream_is_captured(stream))
-    return refuse(HIP_ILLEGAL_STATE, "the stream is already being captured", finding);
-  result = graph_create(false, &stream->graph, finding);
-  if (result != HIP_SUCCESS) return result;
-  stream->capture_status = HIP_CAPTURE_ACTIVE;
-  stream->capture_mode = mode;
-  stream->capturing_thread = pthread_self();
+hip_result_t event_create(event_t **out_event, finding_t *finding) {
+  event_t *event = malloc(sizeof *event);
+  if (!event) return check_memory(false, finding);
+  *event = (event_t){events};
+  *out_event = events = event;
   return HIP_SUCCESS;
 }
 
-static hip_result_t refuse_invalidated(finding_t *finding) {
-  return refuse(HIP_CAPTURE_WAS_INVALIDATED, "an earlier call invalidated the stream's capture",
-                finding);
+// The link to `event` in the list; NULL, with a finding, if it is not there.
+static event_t **link_to(const event_t *event, finding_t *finding) {
+  for (event_t **link = &events; *link; link = &(*link)->next)
+    if (*link == event) return link;
+  finding_report(finding, "not an event of the simulator");
+  return NULL;
 }
 
-hip_result_t capture_launch(stream_t *stream, const dispatch_t *dispatch, finding_t *finding) {
-  if (stream->capture_status == HIP_CAPTURE_INVALIDATED) return refuse_invalidated(finding);
-  return graph_append(stream->graph, dispatch, finding);
+hip_result_t event_destroy(event_t *event, finding_t *finding) {
+  event_t **link = link_to(event, finding);
+  if (!link) return HIP_INVALID_HANDLE;
+  *link = event->next;
+  order_destroy_event(&event->point);
+  free(event);
+  return HIP_SUCCESS;
 }
 
-hip_result_t capture_end(stream_t *stream, graph_t **out_graph, finding_t *finding) {
-  hip_result_t result = stream_check(stream, finding);
-  if (result != HIP_SUCCESS) return result;
-  if (!stream_is_captured(stream))
-    return refuse(HIP_ILLEGAL_STATE, "the stream is not being captured", finding);
-  if (stream->capture_mode != HIP_CAPTURE_RELAXED && !is_own_strict_capture(stream))
-    return refuse(HIP_CAPTURE_WRONG_THREAD, "another thread began this capture", finding);
-  bool is_valid = stream->capture_status == HIP_CAPTURE_ACTIVE;
-  *out_graph = is_valid ? stream->graph : NULL;
-  if (!is_valid) graph_free(stream->graph);
-  *stream = (stream_t){stream->next};
-  return is_valid ? HIP_SUCCESS : refuse_invalidated(finding);
+hip_result_t event_record(event_t *event, stream_t *stream, finding_t *finding) {
+  if (!link_to(event, finding)) return HIP_INVALID_HANDLE;
+  HIP_TRY(stream_check(stream, finding));
+  if (stream_is_captured(stream)) {
+    HIP_TRY(capture_node(stream, (node_t){NODE_RECORD}, finding));
+    event->capture = stream->capture;
+    event->node = stream->capture->graph->node_count - 1;
+    return HIP_SUCCESS;
+  }
+  event->capture = NULL;
+  order_stream_t *order = NULL;
+  HIP_TRY(stream_prepare(stream, &order, finding));
+  return check_memory(order_record(&event->point, order), finding);
+}
+
+// As in HIP, a wait for an event from outside a capture is no part of its graph.
+hip_result_t event_await(event_t *event, stream_t *stream, finding_t *finding) {
+  if (!link_to(event, finding)) return HIP_INVALID_HANDLE;
+  HIP_TRY(stream_check(stream, finding));
+  if (!event->capture)
+    return check_memory(order_await(stream ? &stream->order : &null_stream, &event->point),
+                        finding);
+  if (!stream) return refuse(HIP_INVALID_HANDLE, "the null stream is never captured", finding);
+  if (!stream->capture) {
+    stream->capture = event->capture;
+    stream->branch = event->capture->graph->branch_count++;
+  }
+  if (stream->capture != event->capture)
+    return refuse(HIP_CAPTURE_MERGE, "the event belongs to another capture", finding);
+  return capture_node(stream, (node_t){NODE_AWAIT, .record = event->node}, finding);
 }

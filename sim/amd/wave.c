@@ -42,9 +42,9 @@ static void execute(wave_t *wave, instruction_t *instruction) {
   compare_twins(wave, &instruction->writes);
 }
 
-const instruction_t *wave_run(wave_t *wave) {
+const instruction_t *wave_run(wave_t *wave, int64_t limit) {
   finding_t *finding = wave->group->finding;
-  while (wave->state == WAVE_RUNNING) {
+  for (; wave->state == WAVE_RUNNING && limit > 0; --limit) {
     instruction_t *instruction = decoder_fetch(&wave->group->kernel->decoder, wave->pc, finding);
     if (finding_exists(finding) || !waits_check(&wave->waits, instruction, finding))
       return instruction;

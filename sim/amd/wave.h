@@ -43,8 +43,9 @@ struct wave {
   uint8_t *scratch[WORLDS];
 };
 
-// Runs until a barrier, the end or a finding. Returns the instruction at fault, if there is one.
-const instruction_t *wave_run(wave_t *wave);
+// Runs at most `limit` instructions, until a barrier, the end or a finding. Returns the instruction
+// at fault, if there is one.
+const instruction_t *wave_run(wave_t *wave, int64_t limit);
 
 #define wave_report(wave, ...) finding_report((wave)->group->finding, __VA_ARGS__)
 

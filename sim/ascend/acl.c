@@ -1,20 +1,13 @@
 // AscendCL for one simulated 910B1. It is as strict as the real one about contexts and addresses,
 // and reports a finding as the real one reports a fault: when the stream is synchronised.
-#include <math.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "sim/ascend/exports.h"
-#include "sim/ascend/machine.h"
 #include "sim/ascend/memory.h"
-
-typedef struct {
-  const void *context;
-  const char *trace_path;
-  npu_report_t report;
-} stream_t;
+#include "sim/ascend/streams.h"
 
 static char default_context;
 static _Thread_local char created_context;
@@ -28,6 +21,10 @@ static int refuse(int code, const char *message) {
 
 static int refuse_without_context(void) {
   return refuse(ACL_ERROR_RT_CONTEXT_NULL, "this thread has no context");
+}
+
+static int check_memory(bool was_enough) {
+  return was_enough ? ACL_SUCCESS : refuse(ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory");
 }
 
 const char *aclGetRecentErrMsg(void) { return *recent_error ? recent_error : NULL; }
@@ -71,31 +68,37 @@ int aclrtMalloc(void **out_address, size_t bytes, int policy) {
   if (!current_context) return refuse_without_context();
   if (bytes == 0) return refuse(ACL_ERROR_INVALID_PARAM, "cannot allocate 0 bytes");
   *out_address = bytes <= (size_t)64 << 30 ? npu_memory_allocate(bytes) : NULL;
-  return *out_address ? ACL_SUCCESS : refuse(ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory");
+  return check_memory(*out_address);
 }
 
+// Neither this nor aclrtMemcpy waits for any stream.
 int aclrtFree(void *address) {
   if (!current_context) return refuse_without_context();
+  char race[ORDER_MESSAGE_BYTES];
+  bool is_ordered = order_check_free(__func__, address, npu_memory_size(address), race);
   if (!npu_memory_release(address)) return refuse(ACL_ERROR_INVALID_PARAM, "not an allocation");
-  return ACL_SUCCESS;
+  return is_ordered ? ACL_SUCCESS : refuse(ACL_ERROR_INVALID_PARAM, race);
 }
 
 int aclrtMemcpy(void *dst, size_t room, const void *src, size_t bytes, int direction) {
   if (!current_context) return refuse_without_context();
-  bool is_mapped = direction == ACL_MEMCPY_HOST_TO_DEVICE
-                       ? npu_memory_initialise(dst, bytes)
-                       : npu_memory_find(src, bytes) != NPU_UNMAPPED;
+  bool writes = direction == ACL_MEMCPY_HOST_TO_DEVICE;
+  bool is_mapped =
+      writes ? npu_memory_initialise(dst, bytes) : npu_memory_find(src, bytes) != NPU_UNMAPPED;
   if (!is_mapped || bytes > room) {
     return refuse(ACL_ERROR_INVALID_PARAM, "the range is not inside one device allocation");
   }
+  char race[ORDER_MESSAGE_BYTES];
+  if (!order_check_copy(__func__, writes ? dst : src, bytes, writes, race))
+    return refuse(ACL_ERROR_INVALID_PARAM, race);
   memcpy(dst, src, bytes);
   return ACL_SUCCESS;
 }
 
 int aclrtCreateStream(void **out_stream) {
   if (!current_context) return refuse_without_context();
-  stream_t *stream = calloc(1, sizeof *stream);
-  if (!stream) return refuse(ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory");
+  npu_stream_t *stream = calloc(1, sizeof *stream);
+  if (!stream) return check_memory(false);
   stream->context = current_context;
   *out_stream = stream;
   return ACL_SUCCESS;
@@ -103,20 +106,52 @@ int aclrtCreateStream(void **out_stream) {
 
 int aclrtDestroyStream(void *stream) {
   if (!current_context) return refuse_without_context();
-  free(stream);
+  if (!stream) return refuse(ACL_ERROR_INVALID_PARAM, "the default stream cannot be destroyed");
+  npu_stream_destroy(stream);
   return ACL_SUCCESS;
 }
 
-int aclrtSynchronizeStream(void *stream) {
+static int check_stream(const npu_stream_t *stream) {
   if (!current_context) return refuse_without_context();
-  if (((stream_t *)stream)->context != current_context) {
-    return refuse(ACL_ERROR_RT_STREAM_CONTEXT, "the stream belongs to another context");
-  }
-  char *finding = ((stream_t *)stream)->report.finding;
-  if (!*finding) return ACL_SUCCESS;
-  int code = refuse(ACL_ERROR_RT_AICORE_EXCEPTION, finding);
-  *finding = '\0';
-  return code;
+  if (!stream || stream->context == current_context) return ACL_SUCCESS;
+  return refuse(ACL_ERROR_RT_STREAM_CONTEXT, "the stream belongs to another context");
+}
+
+int aclrtSynchronizeStream(void *stream) {
+  int code = check_stream(stream);
+  char finding[NPU_MESSAGE_BYTES];
+  if (code != ACL_SUCCESS || npu_stream_wait(npu_stream_of(stream), finding)) return code;
+  return refuse(ACL_ERROR_RT_AICORE_EXCEPTION, finding);
+}
+
+int aclrtCreateEventExWithFlag(void **out_event, uint32_t flags) {
+  if (!current_context) return refuse_without_context();
+  if (flags != ACL_EVENT_SYNC)
+    return refuse(ACL_ERROR_INVALID_PARAM, "the simulator's events only order streams");
+  *out_event = calloc(1, sizeof(point_t));
+  return check_memory(*out_event);
+}
+
+static int check_event(const void *event, const void *stream) {
+  return event ? check_stream(stream) : refuse(ACL_ERROR_INVALID_PARAM, "the event is NULL");
+}
+
+int aclrtDestroyEvent(void *event) {
+  int code = check_event(event, NULL);
+  if (code != ACL_SUCCESS) return code;
+  order_destroy_event(event);
+  free(event);
+  return ACL_SUCCESS;
+}
+
+int aclrtRecordEvent(void *event, void *stream) {
+  int code = check_event(event, stream);
+  return code ? code : check_memory(order_record(event, &npu_stream_of(stream)->order));
+}
+
+int aclrtStreamWaitEvent(void *stream, void *event) {
+  int code = check_event(event, stream);
+  return code ? code : check_memory(order_await(&npu_stream_of(stream)->order, event));
 }
 
 int rtGetC2cCtrlAddr(uint64_t *out_address, uint32_t *out_bytes) {
@@ -124,30 +159,4 @@ int rtGetC2cCtrlAddr(uint64_t *out_address, uint32_t *out_bytes) {
   *out_address = NPU_CONTROL_ADDRESS;
   *out_bytes = sizeof(uint64_t);
   return ACL_SUCCESS;
-}
-
-void npu_launch(const npu_kernel_t *kernel, void *stream) {
-  stream_t *queue = stream;
-  if (!*queue->report.finding) npu_run(kernel, queue->trace_path, &queue->report);
-}
-
-void ascend_sim_trace_to(void *stream, const char *path) {
-  ((stream_t *)stream)->trace_path = path;
-}
-
-void ascend_sim_counters(void *stream, acl_counter_t out_counters[ACL_COUNTERS]) {
-  const npu_report_t *report = &((stream_t *)stream)->report;
-  const double *cube = report->busy[0];
-  const double *vector = report->busy[1];
-  const acl_counter_t counters[ACL_COUNTERS] = {
-      {"cycles", llround(report->cycles)},
-      {"cube_mte2_cycles", llround(cube[NPU_PIPE_MTE2])},
-      {"cube_mte1_cycles", llround(cube[NPU_PIPE_MTE1])},
-      {"cube_m_cycles", llround(cube[NPU_PIPE_M])},
-      {"cube_fix_cycles", llround(cube[NPU_PIPE_FIX])},
-      {"vector_mte2_cycles", llround(vector[NPU_PIPE_MTE2])},
-      {"vector_v_cycles", llround(vector[NPU_PIPE_V])},
-      {"vector_mte3_cycles", llround(vector[NPU_PIPE_MTE3])},
-  };
-  memcpy(out_counters, counters, sizeof counters);
 }

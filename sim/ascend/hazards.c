@@ -165,6 +165,7 @@ static void touch_cell(const touch_t *t, uintptr_t address, uint32_t bytes) {
 }
 
 static void touch_run(const touch_t *t, uintptr_t begin, uintptr_t end) {
+  if (!t->tile) footprint_add(t->m->footprint, begin, end - begin, t->access != NPU_READS);
   for (uintptr_t cell = begin - begin % CELL_BYTES; cell < end; cell += CELL_BYTES) {
     uint32_t bytes = UINT32_MAX;
     if (cell < begin) bytes &= UINT32_MAX << (begin - cell);

@@ -78,10 +78,14 @@ static void append_translated(text_t *out, const char *source) {
   while (*source) source = translate_token(out, source, &in_launch);
 }
 
+static void append_name(text_t *out, const char *entry) {
+  for (; *entry; ++entry) text_append(out, is_name_part(*entry) ? entry : "_", 1);
+}
+
 static void append_copy(text_t *out, const char *source, const char *entry, const char *core,
                         const char *macro) {
   text_printf(out, "#define %s 1\nnamespace on_%s {\n#line 1 \"", macro, core);
-  for (; *entry; ++entry) text_append(out, is_name_part(*entry) ? entry : "_", 1);
+  append_name(out, entry);
   text_printf(out, ".cpp\"\n");
   append_translated(out, source);
   text_printf(out, "\n}\n#undef %s\n", macro);
@@ -96,6 +100,9 @@ static bool is_first_revision(const char *source) {
 char *ascend_sim_host_source(const char *source, const char *entry) {
   text_t out = {0};
   if (is_first_revision(source)) text_printf(&out, "#define NPU_FIRST_REVISION true\n");
+  text_printf(&out, "#define NPU_KERNEL_NAME \"");
+  append_name(&out, entry);
+  text_printf(&out, "\"\n");
   append_translated(&out, npu_header_text);
   append_standard_includes(&out, source);
   text_printf(&out, "#define " ACL_LAUNCH_SYMBOL " unused_launch\n");

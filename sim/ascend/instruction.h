@@ -150,6 +150,7 @@ typedef struct {
   uint32_t block_count;
   bool is_first_revision;  // It is revision 1 of tdkit's output, to which two newer rules do not
                            // apply.
+  const char *name;
 } npu_kernel_t;
 
 // Runs the kernel at once. A finding is kept for the stream's next synchronisation.

@@ -1,7 +1,6 @@
 // Runs a launch: each core is a coroutine that goes on until it waits for another.
 #include "sim/ascend/machine.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -11,7 +10,6 @@
 #include "sim/ascend/hazards.h"
 #include "sim/ascend/matrix.h"
 #include "sim/ascend/sync.h"
-#include "sim/ascend/timeline.h"
 
 enum { STACK_BYTES = 4 << 20, MAX_BLOCKS = 65535 };
 
@@ -143,7 +141,8 @@ static bool allocate_parts(npu_machine_t *m) {
       ok &= m->buffers[core][memory] != NULL;
     }
   }
-  return ok;
+  if (ok) m->footprint = footprint_create();
+  return m->footprint != NULL;
 }
 
 static void destroy_machine(npu_machine_t *m) {
@@ -153,7 +152,6 @@ static void destroy_machine(npu_machine_t *m) {
   }
   for (int i = 0; i < 3; ++i) free(m->rows[i]);
   npu_shadow_destroy(m->shadow);
-  free(m->events);
   free(m);
 }
 
@@ -175,7 +173,7 @@ static int vector_cores_to_start(void) {
   return strcmp(setting, "1") == 0 ? 1 : 0;
 }
 
-void npu_run(const npu_kernel_t *kernel, const char *timeline_path, npu_report_t *report) {
+void npu_run(const npu_kernel_t *kernel, npu_report_t *report) {
   *report = (npu_report_t){0};
   char *finding = report->finding;
   npu_machine_t *m = calloc(1, sizeof *m);
@@ -192,14 +190,13 @@ void npu_run(const npu_kernel_t *kernel, const char *timeline_path, npu_report_t
     m->kernel = kernel;
     m->vector_cores = vector_cores;
     m->finding = finding;
+    report->footprint = m->footprint;
     running = m;
     report->cycles = run_blocks(m, stacks);
     running = NULL;
     add_up_busy_cycles(m, report);
-    if (timeline_path && !npu_write_timeline(m, timeline_path) && !*finding) {
-      snprintf(finding, NPU_MESSAGE_BYTES, "cannot write the timeline %s: %s", timeline_path,
-               strerror(errno));
-    }
+    report->events = m->events;
+    report->event_count = m->event_count;
   }
   free(stacks);
   destroy_machine(m);

@@ -10,6 +10,7 @@
 #include <ucontext.h>
 
 #include "sim/ascend/instruction.h"
+#include "sim/common/footprint.h"
 
 enum {
   NPU_CORES = 3,  // The cube core, then the two vector cores.
@@ -109,6 +110,7 @@ typedef struct {
   uint32_t event_count, event_capacity;
   uint32_t first_event_of_block;
   npu_shadow_t *shadow;
+  footprint_t *footprint;   // In global memory, for the order between streams.
   bool input_holds_poison;  // A tensor held poison (matrix.h), so storing some is no finding.
 
   double *rows[3];  // Room for the decoded elements of any tile.
@@ -128,10 +130,14 @@ typedef struct {
   char finding[NPU_MESSAGE_BYTES];  // The first one, or empty.
   double cycles;
   double busy[2][NPU_PIPES];  // Of the mean cube core and the mean vector core.
+  // The caller frees these two. They are NULL if the launch did not start.
+  footprint_t *footprint;
+  npu_event_t *events;  // Entry 0 is unused.
+  uint32_t event_count;
 } npu_report_t;
 
-// Runs every block, and writes the timeline unless its path is NULL.
-void npu_run(const npu_kernel_t *kernel, const char *timeline_path, npu_report_t *report);
+// Runs every block.
+void npu_run(const npu_kernel_t *kernel, npu_report_t *report);
 
 // Starts the named instruction on the running core of this thread's machine.
 npu_machine_t *npu_enter(const char *name, npu_site_t site);

@@ -57,6 +57,14 @@ bool npu_memory_release(void *address) {
   return found;
 }
 
+size_t npu_memory_size(const void *address) {
+  pthread_mutex_lock(&lock);
+  const allocation_t *allocation = *link_to(address, 0);
+  size_t bytes = allocation && allocation->data == address ? allocation->bytes : 0;
+  pthread_mutex_unlock(&lock);
+  return bytes;
+}
+
 npu_region_t npu_memory_find(const void *address, size_t bytes) {
   pthread_mutex_lock(&lock);
   const allocation_t *allocation = *link_to(address, bytes);

@@ -16,6 +16,9 @@ typedef enum {
 void *npu_memory_allocate(size_t bytes);
 bool npu_memory_release(void *address);
 
+// The bytes of the allocation that begins at `address`, or 0.
+size_t npu_memory_size(const void *address);
+
 // The kind of allocation that holds all of the range; NPU_UNMAPPED if no one allocation does.
 npu_region_t npu_memory_find(const void *address, size_t bytes);
 

@@ -77,8 +77,8 @@ auto launch(void (*cube)(Parameters...), void (*vector)(Parameters...), uint32_t
       static void on_vector(void *self) { of(self).run(of(self).vector); }
       static Closure &of(void *self) { return *static_cast<Closure *>(self); }
     } closure{call, cube, vector};
-    const npu_kernel_t kernel{Closure::on_cube, Closure::on_vector, &closure, blocks,
-                              NPU_FIRST_REVISION};
+    const npu_kernel_t kernel{Closure::on_cube, Closure::on_vector, &closure,
+                              blocks,           NPU_FIRST_REVISION, NPU_KERNEL_NAME};
     npu_launch(&kernel, stream);
   };
 }

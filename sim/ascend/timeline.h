@@ -2,9 +2,10 @@
 #define SIM_ASCEND_TIMELINE_H
 
 #include "sim/ascend/machine.h"
+#include "sim/common/order.h"
 
-// Writes the launch's events in the Trace Event format, which Perfetto opens: a process for each
-// core and a track for each pipe. On failure it sets errno and leaves `path` as it was.
-bool npu_write_timeline(const npu_machine_t *m, const char *path);
+// Adds a launch to the open timelines, with its instructions: a process for each core and a track
+// for each pipe.
+void npu_add_to_timelines(const order_launch_t *launch, const npu_report_t *report);
 
 #endif  // SIM_ASCEND_TIMELINE_H

@@ -118,11 +118,18 @@ td_status_t plan_check_library(const td_library_t *library, td_error_t *error) {
   return library ? TD_OK : REJECT("the library is NULL");
 }
 
+// A simulator counts a call's launches together, except for td-tune, which compares single ones.
+static void bracket_counters(const td_library_t *library, bool begins) {
+  if (!library->trial.tiles) td_device_bracket_counters(library->device, begins);
+}
+
 td_status_t plan_start(plan_t *plan, td_library_t *library, td_stream_t *stream,
                        td_error_t *error) {
   RETURN_IF_ERROR(plan_check_library(library, error));
   *plan = (plan_t){library, stream, error, .launches = calloc(PLAN_MAX_LAUNCHES, sizeof(launch_t))};
-  return plan->launches ? TD_OK : error_out_of_memory(error);
+  if (!plan->launches) return error_out_of_memory(error);
+  bracket_counters(library, true);
+  return TD_OK;
 }
 
 launch_t *plan_add(plan_t *plan, kernel_id_t kernel) {
@@ -167,6 +174,7 @@ td_status_t plan_run(plan_t *plan) {
   }
   for (int i = 0; i < plan->workspace_count; ++i)
     td_memory_free(plan->library->device, plan->workspaces[i]);
+  bracket_counters(plan->library, false);
   free(plan->launches);
   return status;
 }

@@ -27,6 +27,10 @@ FORWARD(aclrtMemcpy)
 FORWARD(aclrtCreateStream)
 FORWARD(aclrtDestroyStream)
 FORWARD(aclrtSynchronizeStream)
+FORWARD(aclrtCreateEventExWithFlag)
+FORWARD(aclrtDestroyEvent)
+FORWARD(aclrtRecordEvent)
+FORWARD(aclrtStreamWaitEvent)
 FORWARD(rtGetC2cCtrlAddr)
 
 const char *aclrtGetSocName(void) { return getenv("CHIP") ? getenv("CHIP") : "Ascend910B1"; }

@@ -18,6 +18,9 @@ target_link_libraries(stored-bundle-test PRIVATE tdkit_kernels tdkit)
 add_executable(lifetime-test lifetime_test.c)
 target_link_libraries(lifetime-test PRIVATE tdkit tdkit_runtime Threads::Threads)
 
+add_executable(device-ops-test device_ops_test.c)
+target_link_libraries(device-ops-test PRIVATE tdkit tdkit_runtime ${CMAKE_DL_LIBS})
+
 add_executable(codegen-test codegen_test.c)
 target_link_libraries(codegen-test PRIVATE tdkit_lowering tdkit_dialect)
 

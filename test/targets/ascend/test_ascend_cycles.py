@@ -66,7 +66,8 @@ def test_timeline_has_a_track_for_each_pipe(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["timeline.json"]
     events = json.loads((tmp_path / "timeline.json").read_text())["traceEvents"]
     names = {(e["pid"], e.get("tid")): e["args"]["name"] for e in events if e["ph"] == "M"}
-    slices = [event for event in events if event["ph"] == "X"]
+    launch, *slices = [event for event in events if event["ph"] == "X"]
+    assert (names[0, launch["tid"]][:6], launch["name"]) == ("stream", "snippets")
     assert [(names[e["pid"], None], names[e["pid"], e["tid"]], e["name"]) for e in slices] == [
         (f"block {block} vector core 0 (estimated)", *step)
         for block, step in itertools.product((0, 1), [("MTE2", "TLOAD"), ("V", "TEXP")])

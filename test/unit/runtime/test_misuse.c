@@ -24,6 +24,7 @@ TEST(the_handle_from_a_failed_call_is_refused) {
 
   td_memory_free(NULL, &byte);
   td_device_visit_counters(NULL, NULL, NULL);
+  td_device_bracket_counters(NULL, true);
   CHECK(!td_device_target(NULL) && !td_device_concurrency(NULL));
   CHECK(!td_kernel_name(NULL) && !td_kernel_param_count(NULL) && !td_kernel_param(NULL, 0));
   CHECK(!td_kernel_is_checked(NULL));
@@ -53,8 +54,8 @@ TEST(a_missing_argument_is_named) {
 
 TEST(a_timeline_that_would_not_be_written_is_refused) {
   td_device_t *device = NULL;
-  td_device_options_t options = {sizeof options, "gfx942", .simulate = true, .trace_path = "t"};
-  CHECK_FAILS(td_device_open(&options, &device, &error), TD_UNSUPPORTED, "no timeline");
+  td_device_options_t options = {sizeof options, "gfx942", .trace_path = "t"};
+  CHECK_FAILS(td_device_open(&options, &device, &error), TD_UNSUPPORTED, "only the simulated");
 }
 
 TEST(a_stream_may_outlive_its_device) {

@@ -1,0 +1,141 @@
+"""A host program that uses a simulator's streams and events itself, through the vendor's calls."""
+
+import ctypes
+
+import tdkit
+from harness.machine import Machine
+from harness.stand_ins import HIP_SIMULATOR, SIMULATOR
+
+ROWS, PITCH = 8, 1000  # Of the matrices of bytes that the kernels work on.
+WIDEST = 64
+
+_BLOCK = f"{ROWS}x{WIDEST}xi8"
+_KERNEL = f"""
+func.func @NAME(%from: !td.ptr<i8>, %to: !td.ptr<i8>, %width: i32) {{
+  %zero = arith.constant 0 : i32
+  %rows = arith.constant {ROWS} : i32
+  %pitch = arith.constant {PITCH} : i64
+  %one = arith.constant 1 : i64
+  %source = td.make_desc %from, [%rows, %width], [%pitch, %one] : !td.desc<{_BLOCK}>
+  %target = td.make_desc %to, [%rows, %width], [%pitch, %one] : !td.desc<{_BLOCK}>
+  %block = td.load %source[%zero, %zero] : !td.desc<{_BLOCK}>
+  td.store %target[%zero, %zero], %block : !td.desc<{_BLOCK}>
+  return
+}}"""
+
+
+class VendorError(Exception):
+    pass
+
+
+class Host:
+    """Each subclass spells these calls its vendor's way. `stack` releases what they make."""
+
+    def __init__(self, stack, **options):
+        self.stack = stack
+        self.device = stack.enter_context(tdkit.Device(self.target, simulate=True, **options))
+
+    def load_copy(self, name):
+        """A kernel that copies a block: `launch(1, source, target, width, stream=...)`."""
+        compiled = Machine(self.target).compile(_KERNEL.replace("NAME", name))
+        return tdkit.Kernel(compiled.output, self.device)
+
+    def call(self, name, *arguments):
+        if result := getattr(self.library, name)(*map(ctypes.c_void_p, arguments)):
+            raise VendorError(self.explain(result).decode())
+
+    def create(self, name, *arguments, destroy=None):
+        handle = ctypes.c_void_p()
+        self.call(name, ctypes.addressof(handle), *arguments)
+        if destroy:
+            self.stack.callback(self.call, destroy, handle.value)
+        return handle.value
+
+    def matrix(self):
+        address = self.allocate(ROWS * PITCH)
+        self.stack.callback(self.free, address)
+        self.write(address, bytes(ROWS * PITCH))
+        return address
+
+    def stream(self):
+        """The host waits for it before it is destroyed."""
+        stream = self.create_stream()
+        self.stack.callback(self.synchronize, stream)
+        return stream
+
+    def write(self, address, data):
+        buffer = ctypes.create_string_buffer(data, len(data))
+        self.copy(address, ctypes.addressof(buffer), len(data), 1)
+
+    def read(self, address, size):
+        buffer = ctypes.create_string_buffer(size)
+        self.copy(ctypes.addressof(buffer), address, size, 2)
+        return buffer.raw
+
+
+class HipHost(Host):
+    target = "gfx942"
+
+    def __init__(self, stack, **options):
+        self.library = ctypes.CDLL(str(HIP_SIMULATOR))
+        self.explain = self.library.hipGetErrorString
+        self.explain.restype = ctypes.c_char_p
+        super().__init__(stack, **options)
+
+    def create_stream(self, flags=1):
+        return self.create("hipStreamCreateWithFlags", flags, destroy="hipStreamDestroy")
+
+    def event(self):
+        return self.create("hipEventCreateWithFlags", 2, destroy="hipEventDestroy")
+
+    def record(self, event, stream):
+        self.call("hipEventRecord", event, stream)
+
+    def wait(self, stream, event):
+        self.call("hipStreamWaitEvent", stream, event, 0)
+
+    def synchronize(self, stream):
+        self.call("hipStreamSynchronize", stream)
+
+    def allocate(self, size):
+        return self.create("hipMalloc", size)
+
+    def free(self, address):
+        self.call("hipFree", address)
+
+    def copy(self, target, source, size, direction):
+        self.call("hipMemcpy", target, source, size, direction)
+
+
+class AscendHost(Host):
+    target = "ascend910b"
+
+    def __init__(self, stack, **options):
+        self.library = ctypes.CDLL(str(SIMULATOR))
+        self.explain = self.library.aclGetRecentErrMsg
+        self.explain.restype = ctypes.c_char_p
+        super().__init__(stack, **options)
+
+    def create_stream(self):
+        return self.create("aclrtCreateStream", destroy="aclrtDestroyStream")
+
+    def event(self):
+        return self.create("aclrtCreateEventExWithFlag", 1, destroy="aclrtDestroyEvent")
+
+    def record(self, event, stream):
+        self.call("aclrtRecordEvent", event, stream)
+
+    def wait(self, stream, event):
+        self.call("aclrtStreamWaitEvent", stream, event)
+
+    def synchronize(self, stream):
+        self.call("aclrtSynchronizeStream", stream)
+
+    def allocate(self, size):
+        return self.create("aclrtMalloc", size, 0)
+
+    def free(self, address):
+        self.call("aclrtFree", address)
+
+    def copy(self, target, source, size, direction):
+        self.call("aclrtMemcpy", target, size, source, size, direction)
