@@ -6,6 +6,8 @@
 // A number takes 8 bytes. A string or the code is its length, its bytes, and at least one NUL; a
 // list is its length and its items. One function both reads and writes the fields, so the two
 // directions cannot drift apart.
+//
+// Version 2 added the accesses, the terms and the limits.
 #include "base/artifact.h"
 
 #include <stdlib.h>
@@ -32,11 +34,13 @@ typedef struct cursor_t {
   enum { MEASURE, WRITE, READ } mode;
   char *bytes;
   size_t size, offset;
+  uint32_t version;
   bool failed;  // Reading ran out of bytes or memory. Later reads do nothing.
 } cursor_t;
 
 typedef struct parsed_t {
   artifact_t artifact;
+  _Atomic size_t other_owners;
   _Alignas(CODE_ALIGNMENT) char bytes[];  // Strings and code point into this copy.
 } parsed_t;
 
@@ -87,6 +91,10 @@ static void transfer_param(cursor_t *cursor, void *item) {
   NUMBER(param->divisibility);
   NUMBER(param->rank);
   for (int axis = 0; axis < param->rank && axis < TD_MAX_RANK; ++axis) NUMBER(param->block[axis]);
+  if (cursor->version >= 2)
+    NUMBER(param->access);
+  else if (param->kind != TD_KIND_SCALAR)
+    param->access = TD_ACCESS_READ_WRITE;
 }
 
 static void transfer_precondition(cursor_t *cursor, void *item) {
@@ -103,6 +111,19 @@ static void transfer_check(cursor_t *cursor, void *item) {
   STRING(check->file);
   NUMBER(check->line);
   STRING(check->message);
+}
+
+static void transfer_term(cursor_t *cursor, void *item) {
+  term_t *term = item;
+  NUMBER(term->op);
+  NUMBER(term->bits);
+  for (int i = 0; i < TERM_OPERANDS; ++i) NUMBER(term->operands[i]);
+}
+
+static void transfer_limit(cursor_t *cursor, void *item) {
+  artifact_limit_t *limit = item;
+  NUMBER(limit->term);
+  transfer_check(cursor, &limit->check);
 }
 
 static void transfer_setting(cursor_t *cursor, void *item) {
@@ -133,6 +154,8 @@ static const void *transfer_list(cursor_t *cursor, const void *items, size_t *co
       td_param_t param;
       artifact_precondition_t precondition;
       artifact_check_t check;
+      term_t term;
+      artifact_limit_t limit;
       artifact_setting_t setting;
     } copy;
     memcpy(&copy, (const char *)items + (i * item_size), item_size);
@@ -156,6 +179,12 @@ static void transfer_artifact(cursor_t *cursor, artifact_t *artifact) {
   LIST(artifact->preconditions, artifact->precondition_count, transfer_precondition);
   LIST(artifact->checks, artifact->check_count, transfer_check);
   LIST(artifact->settings, artifact->setting_count, transfer_setting);
+  if (cursor->version >= 2) {
+    NUMBER(artifact->stray_access);
+    NUMBER(artifact->checks_only_limits);
+    LIST(artifact->terms, artifact->term_count, transfer_term);
+    LIST(artifact->limits, artifact->limit_count, transfer_limit);
+  }
   artifact->code = transfer_bytes(cursor, artifact->code, &artifact->code_bytes, CODE_ALIGNMENT);
 }
 
@@ -167,7 +196,26 @@ static bool param_is_valid(const td_param_t *param) {
   bool has_rank = param->rank >= 1 && param->rank <= TD_MAX_RANK;
   return (unsigned)param->kind <= TD_KIND_DESCRIPTOR && param->dtype != TD_DTYPE_ANY &&
          (unsigned)param->dtype <= DTYPE_LAST && param->divisibility >= 0 &&
+         (unsigned)param->access <= TD_ACCESS_READ_WRITE &&
          (param->kind != TD_KIND_DESCRIPTOR || has_rank);
+}
+
+static bool term_is_valid(const term_t *term, size_t position, size_t slots) {
+  if ((unsigned)term->op >= TERM_OP_COUNT || term->bits < 1 || term->bits > 64) return false;
+  uint64_t end = position;
+  if (term->op == TERM_SLOT) end = slots;
+  if (term->op == TERM_GRID) end = 3;
+  for (int i = 0; i < TERM_OPERANDS && term->op != TERM_CONSTANT; ++i)
+    if ((uint64_t)term->operands[i] >= end) return false;
+  return true;
+}
+
+static bool limits_are_valid(const artifact_t *artifact, size_t slots) {
+  for (size_t i = 0; i < artifact->term_count; ++i)
+    if (!term_is_valid(&artifact->terms[i], i, slots)) return false;
+  for (size_t i = 0; i < artifact->limit_count; ++i)
+    if (artifact->limits[i].term >= artifact->term_count) return false;
+  return true;
 }
 
 // Launches index their slots without further checks, so a signature that passes must be safe.
@@ -191,6 +239,8 @@ static td_status_t check_signature(const artifact_t *artifact, td_status_t fault
       return error_set(error, fault, "precondition %zu of the kernel is malformed", i);
     }
   }
+  if ((unsigned)artifact->stray_access > TD_ACCESS_READ_WRITE || !limits_are_valid(artifact, slots))
+    return error_set(error, fault, "the kernel's accesses or limits are malformed");
   return TD_OK;
 }
 
@@ -198,11 +248,12 @@ td_status_t artifact_serialize(const artifact_t *artifact, void **out_bytes, siz
                                td_error_t *error) {
   RETURN_IF_ERROR(check_signature(artifact, TD_UNSUPPORTED, error));
   artifact_t fields = *artifact;
-  cursor_t measure = {.mode = MEASURE};
+  cursor_t measure = {.mode = MEASURE, .version = ARTIFACT_VERSION};
   transfer_artifact(&measure, &fields);
   char *bytes = calloc(measure.offset, 1);
   if (!bytes) return error_out_of_memory(error);
-  transfer_artifact(&(cursor_t){.mode = WRITE, .bytes = bytes, .size = measure.offset}, &fields);
+  transfer_artifact(&(cursor_t){WRITE, bytes, measure.offset, .version = ARTIFACT_VERSION},
+                    &fields);
 
   header_t header = {.version = ARTIFACT_VERSION,
                      .abi_version = TD_ABI_VERSION,
@@ -218,7 +269,8 @@ bool artifact_has_magic(const void *bytes, size_t size) {
   return size >= strlen(MAGIC) && !memcmp(bytes, MAGIC, strlen(MAGIC));
 }
 
-static td_status_t check_header(const char *bytes, size_t size, td_error_t *error) {
+static td_status_t check_header(const char *bytes, size_t size, uint32_t *out_version,
+                                td_error_t *error) {
   header_t header;
   if (!artifact_has_magic(bytes, size)) {
     return error_set(error, TD_BAD_ARTIFACT, "not a tdkit artifact");
@@ -234,16 +286,18 @@ static td_status_t check_header(const char *bytes, size_t size, td_error_t *erro
   if (!header.version || !header.abi_version || header.checksum != checksum_of(bytes, size)) {
     return error_set(error, TD_BAD_ARTIFACT, "the artifact is damaged: its header does not match");
   }
+  *out_version = header.version;
   return TD_OK;
 }
 
 td_status_t artifact_parse(const void *bytes, size_t size, artifact_t **out_artifact,
                            td_error_t *error) {
-  RETURN_IF_ERROR(check_header(bytes, size, error));
+  uint32_t version = 0;
+  RETURN_IF_ERROR(check_header(bytes, size, &version, error));
   parsed_t *parsed = calloc(sizeof *parsed + size, 1);
   if (!parsed) return error_out_of_memory(error);
   memcpy(parsed->bytes, bytes, size);
-  cursor_t cursor = {.mode = READ, .bytes = parsed->bytes, .size = size};
+  cursor_t cursor = {.mode = READ, .bytes = parsed->bytes, .size = size, .version = version};
   transfer_artifact(&cursor, &parsed->artifact);
   td_status_t status = cursor.failed || cursor.offset != size
                            ? error_set(error, TD_BAD_ARTIFACT, "the artifact is malformed")
@@ -256,11 +310,19 @@ td_status_t artifact_parse(const void *bytes, size_t size, artifact_t **out_arti
   return TD_OK;
 }
 
+artifact_t *artifact_retain(const artifact_t *artifact) {
+  parsed_t *parsed = (parsed_t *)artifact;
+  ++parsed->other_owners;
+  return &parsed->artifact;
+}
+
 void artifact_destroy(artifact_t *artifact) {
-  if (!artifact) return;
+  if (!artifact || ((parsed_t *)artifact)->other_owners-- > 0) return;
   free((void *)artifact->params);
   free((void *)artifact->preconditions);
   free((void *)artifact->checks);
+  free((void *)artifact->terms);
+  free((void *)artifact->limits);
   free((void *)artifact->settings);
   free(artifact);
 }

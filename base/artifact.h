@@ -6,8 +6,9 @@
 #include <tdkit/runtime.h>
 
 #include "base/cpu_features.h"
+#include "base/terms.h"
 
-#define ARTIFACT_VERSION 1
+#define ARTIFACT_VERSION 2
 
 // Something the code assumes about the value in one argument slot (see abi.h), checked at each
 // launch. Integers are compared sign-extended, addresses as they are.
@@ -24,6 +25,13 @@ typedef struct artifact_check_t {
   int32_t line;
   const char *message;
 } artifact_check_t;
+
+// A limit of the hardware, such as how far a block may span. A launch is within it where `term` is
+// true. Unless the arguments alone decide that, the code has a check for it too.
+typedef struct artifact_limit_t {
+  uint32_t term;
+  artifact_check_t check;
+} artifact_limit_t;
 
 // A number that a target's compiler passes to its device: "threads", "lds_bytes".
 typedef struct artifact_setting_t {
@@ -45,6 +53,11 @@ typedef struct artifact_t {
   size_t precondition_count;
   const artifact_check_t *checks;
   size_t check_count;
+  bool checks_only_limits;  // No check can fail in a launch that is within all `limits`.
+  const term_t *terms;
+  size_t term_count;
+  const artifact_limit_t *limits;
+  size_t limit_count;
   const artifact_setting_t *settings;
   size_t setting_count;
   const void *code;   // A shared object, an .hsaco or C++ text. Once parsed, it is 16-byte aligned
@@ -59,7 +72,8 @@ td_status_t artifact_serialize(const artifact_t *artifact, void **out_bytes, siz
 td_status_t artifact_parse(const void *bytes, size_t size, artifact_t **out_artifact,
                            td_error_t *error);
 
-// Frees the result of artifact_parse.
+// Adds an owner to the result of artifact_parse, which is freed when the last one destroys it.
+artifact_t *artifact_retain(const artifact_t *artifact);
 void artifact_destroy(artifact_t *artifact);
 
 // Whether `bytes` begins as an artifact does, of any version.
@@ -72,6 +86,11 @@ int64_t artifact_setting(const artifact_t *artifact, const char *name, int64_t a
 #define ARTIFACT_CHECKED "checked"
 static inline bool artifact_is_checked(const artifact_t *artifact) {
   return artifact_setting(artifact, ARTIFACT_CHECKED, 0) != 0;
+}
+
+// For people: "read and written".
+static inline const char *artifact_access_text(td_access_t access) {
+  return (const char *const[]){"untouched", "read", "written", "read and written"}[access];
 }
 
 // How many argument slots `param` takes.

@@ -167,10 +167,19 @@ MlirValue ir_num_programs(ir_builder_t *b, int axis) {
   return ask_grid(b, OP_TD_NUM_PROGRAMS, axis);
 }
 
-void ir_assert(ir_builder_t *b, MlirValue condition, const char *message) {
+static void make_assert(ir_builder_t *b, MlirValue condition, const char *message, bool is_limit) {
   if (ir_equals_int(condition, 1)) return;
   IR_CREATE(b, OP_TD_ASSERT, IR_VALUES(condition),
-            .attrs = IR_ATTRS({"message", ir_text_attr(b, message)}));
+            .attrs = IR_ATTRS({"message", ir_text_attr(b, message)},
+                              {ASSERT_LIMIT, ir_flag_attr(b, is_limit)}));
+}
+
+void ir_assert(ir_builder_t *b, MlirValue condition, const char *message) {
+  make_assert(b, condition, message, false);
+}
+
+void ir_assert_limit(ir_builder_t *b, MlirValue condition, const char *message) {
+  make_assert(b, condition, message, true);
 }
 
 static void enter(ir_builder_t *b, MlirBlock block) {

@@ -175,6 +175,8 @@ MlirValue ir_program_id(ir_builder_t *b, int axis);
 MlirValue ir_num_programs(ir_builder_t *b, int axis);
 // Makes nothing if `condition` is the constant true.
 void ir_assert(ir_builder_t *b, MlirValue condition, const char *message);
+// Likewise, for a limit of the hardware, which td-hoist-limits passes on to the launch.
+void ir_assert_limit(ir_builder_t *b, MlirValue condition, const char *message);
 
 // Control flow. A `begin` moves the builder into the new body and an `end` moves it out again:
 //

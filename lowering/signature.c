@@ -1,5 +1,7 @@
 #include "lowering/signature.h"
 
+#include "lowering/analysis/memory_use.h"
+
 td_dtype_t signature_dtype(MlirType type) {
   MlirType element = ir_element(type);
   if (mlirTypeIsAFloat8E4M3FN(element)) return TD_DTYPE_F8E4M3;
@@ -54,9 +56,24 @@ bool signature_read(pass_t *pass, MlirOperation function, artifact_t *artifact) 
   if (slots > TD_ABI_MAX_SLOTS)
     return pass_error(pass, function, "the parameters take %zu argument slots; the limit is %d",
                       slots, TD_ABI_MAX_SLOTS);
+  memory_use_t use = memory_use_of(pass->arena, function);
+  for (int i = 0; i < count; ++i) params[i].access = use.parameters[i];
+  artifact->stray_access = use.stray;
   artifact->entry = ir_string_attr(function, "sym_name");
   artifact->may_spin = ir_collect(pass->arena, function, OP_SCF_WHILE).count > 0;
   artifact->params = params;
   artifact->param_count = (size_t)count;
   return true;
+}
+
+void signature_explain(pass_t *pass, const artifact_t *artifact) {
+  if (!pass_int_option(pass->settings, "explain", 0)) return;
+  const char *text = "";
+  for (size_t i = 0; i < artifact->param_count; ++i) {
+    const td_param_t *param = &artifact->params[i];
+    if (param->kind == TD_KIND_SCALAR) continue;
+    text = arena_format(pass->arena, "%s%s %s, ", text, param->name,
+                        artifact_access_text(param->access));
+  }
+  pass_report(pass, "memory: %sall else %s", text, artifact_access_text(artifact->stray_access));
 }

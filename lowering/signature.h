@@ -11,4 +11,7 @@ td_dtype_t signature_dtype(MlirType type);
 // Sets the entry and the parameters of `artifact` from an imported `function`.
 bool signature_read(pass_t *pass, MlirOperation function, artifact_t *artifact);
 
+// Reports how the kernel uses memory, if the `explain` option is on.
+void signature_explain(pass_t *pass, const artifact_t *artifact);
+
 #endif

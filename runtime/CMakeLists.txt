@@ -1,6 +1,7 @@
 add_library(tdkit_runtime SHARED
   arguments.c device.c kernel.c memory.c simulator.c stream.c temporary.c vendor.c version.c
   cpu/device.c cpu/grid.c cpu/libm.c cpu/loader.c cpu/pool.c cpu/print.c cpu/scratch.c cpu/trace.c)
+target_sources(tdkit_runtime PRIVATE limits.c records.c workspace.c)
 target_sources(tdkit_runtime PRIVATE hip/device.c hip/grid.c)
 find_package(Threads REQUIRED)
 target_link_libraries(tdkit_runtime PRIVATE tdkit_base Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,6 +1,6 @@
 // What a device implements. The core of the runtime does all that devices have in common: it parses
 // artifacts, checks and flattens arguments, drops empty grids, and keeps each stream's status
-// record and workspace. A simulator is not a device of its own: it is a stand-in for the vendor's
+// records and workspace. A simulator is not a device of its own: it is a stand-in for the vendor's
 // library, which the real device code loads when `simulate` is set.
 #ifndef TDKIT_RUNTIME_DEVICE_H
 #define TDKIT_RUNTIME_DEVICE_H
@@ -40,11 +40,13 @@ typedef struct device_ops_t {
   td_status_t (*read)(void *state, const void *address, void *host, size_t bytes,
                       td_error_t *error);
 
-  // All three are NULL on a device whose `launch` runs the kernel to its end and reports failures
+  // These four are NULL on a device whose `launch` runs the kernel to its end and reports failures
   // itself (the CPU). Its launches then overlap freely, and get no hidden arguments.
   td_status_t (*create_stream)(void *state, void **out_stream, td_error_t *error);
   void (*destroy_stream)(void *state, void *stream);
   td_status_t (*synchronize)(void *state, void *stream, td_error_t *error);
+  // Queues the zeroing of device memory.
+  td_status_t (*clear)(void *state, void *address, size_t bytes, void *stream, td_error_t *error);
 
   // Events, which a device with streams has too. Work that is queued on a stream after
   // `await_event` starts once the work before the event's latest `record_event` is done. Neither
@@ -64,8 +66,9 @@ typedef struct device_ops_t {
                                    int64_t *out_programs, td_error_t *error);
 
   // The rest may be NULL.
-  // Whether the host is capturing `stream` into a graph, so that launches on it are only recorded.
-  bool (*is_captured)(void *state, void *stream);
+  // Nonzero while the host is capturing `stream` into a graph, so that launches on it are only
+  // recorded. No two captures give the same number.
+  uint64_t (*capture)(void *state, void *stream);
   // How many times the artifact's `workspace_bytes` a launch over `grid` needs, if not once.
   uint64_t (*workspace_copies)(void *state, const artifact_t *artifact, const int32_t grid[3]);
   // Lets kernels reach host memory in place. Without this pair, the core makes a copy.

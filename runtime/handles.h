@@ -16,14 +16,18 @@ struct td_device_t {
   td_stream_t *default_stream;  // For launches that name none.
 };
 
+typedef struct records_t records_t;
+typedef struct workspace_t workspace_t;
+
 struct td_stream_t {
   td_device_t *device;
   void *native;
   bool owns_native;
-  pthread_mutex_t mutex;  // Held during a launch, which may replace the workspace.
-  void *status;  // A td_abi_status_t on the device, made by the first launch that has checks.
-  void *workspace;
-  size_t workspace_bytes;
+  _Atomic bool defers_asserts;
+  pthread_mutex_t mutex;  // Guards the rest, and is held during a launch.
+  records_t *records;
+  records_t *latest_records;  // The page in use; NULL if there is nothing to collect.
+  workspace_t *workspaces;
 };
 
 struct td_kernel_t {
@@ -46,9 +50,39 @@ static inline bool device_has_queues(const td_device_t *device) {
   return device->ops->create_stream != NULL;
 }
 
-// Queues `launch`, whose `slots` have room for the hidden arguments. It then waits if `wait` is set
-// or the kernel has checks to report.
+// Queues `launch`, whose `slots` have room for the hidden arguments. It then waits if `wait` is
+// set, or if an assert could fail and the stream does not defer those.
 td_status_t stream_launch(td_stream_t *stream, device_launch_t *launch, td_abi_slot_t *slots,
                           bool wait, td_error_t *error);
+
+// Likewise, but it never waits. limits_check says beforehand whether an assert could fail.
+td_status_t stream_queue(td_stream_t *stream, device_launch_t *launch, td_abi_slot_t *slots,
+                         size_t tag, td_error_t *error);
+
+// As td_stream_synchronize. If an assert has failed, `out_tag`, unless NULL, receives the tag that
+// the first such launch was queued with.
+td_status_t stream_wait(td_stream_t *stream, size_t *out_tag, td_error_t *error);
+
+// A number for the capture that the host is making of `stream`, or 0 if there is none.
+static inline uint64_t stream_capture(const td_stream_t *stream) {
+  const td_device_t *device = stream->device;
+  return device->ops->capture ? device->ops->capture(device->state, stream->native) : 0;
+}
+
+// The rest are the parts of a stream. Their caller holds its mutex, or is destroying it.
+
+// records.c. A record is a zeroed td_abi_status_t on the device. Collecting comes after a wait,
+// whose `status` it returns unless that is TD_OK and an assert has failed.
+td_status_t records_take(td_stream_t *stream, const artifact_t *artifact, size_t tag, bool may_wait,
+                         void **out_record, td_error_t *error);
+td_status_t records_collect(td_stream_t *stream, td_status_t status, size_t *out_tag,
+                            td_error_t *error);
+void records_free_all(td_stream_t *stream);
+
+// workspace.c
+td_status_t workspace_take(td_stream_t *stream, size_t bytes, void **out_address,
+                           td_error_t *error);
+void workspace_give_back(td_stream_t *stream, const void *address);
+void workspace_free_all(td_stream_t *stream);
 
 #endif  // TDKIT_RUNTIME_HANDLES_H

@@ -58,6 +58,10 @@ const td_param_t *td_kernel_param(const td_kernel_t *kernel, size_t index) {
   return index < td_kernel_param_count(kernel) ? &kernel->artifact->params[index] : NULL;
 }
 
+td_access_t td_kernel_stray_access(const td_kernel_t *kernel) {
+  return kernel ? kernel->artifact->stray_access : TD_ACCESS_NONE;
+}
+
 bool td_kernel_is_checked(const td_kernel_t *kernel) {
   return kernel && artifact_is_checked(kernel->artifact);
 }

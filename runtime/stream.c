@@ -1,7 +1,8 @@
-// Streams. Launches on one stream run in order, so they can share a status record and a workspace.
+// Streams: queueing launches, and waiting for them.
 #include <stdlib.h>
 
 #include "runtime/handles.h"
+#include "runtime/limits.h"
 
 td_status_t td_stream_wrap(td_device_t *device, void *native, td_stream_t **out_stream,
                            td_error_t *error) {
@@ -32,29 +33,45 @@ td_status_t td_stream_create(td_device_t *device, td_stream_t **out_stream, td_e
   return TD_OK;
 }
 
-static bool is_captured(const td_stream_t *stream) {
-  const td_device_t *device = stream->device;
-  return device->ops->is_captured && device->ops->is_captured(device->state, stream->native);
+void td_stream_defer_asserts(td_stream_t *stream, bool defers) {
+  if (stream) stream->defers_asserts = defers;
+}
+
+// The vendor's library would refuse too, and spoil the capture.
+static td_status_t refuse_if_captured(const td_stream_t *stream, td_error_t *error) {
+  if (!stream_capture(stream)) return TD_OK;
+  return error_set(error, TD_UNSUPPORTED,
+                   "this call has to wait for its stream, which is being captured in a graph");
+}
+
+static td_status_t synchronize(const td_stream_t *stream, td_error_t *error) {
+  return stream->device->ops->synchronize(stream->device->state, stream->native, error);
+}
+
+td_status_t stream_wait(td_stream_t *stream, size_t *out_tag, td_error_t *error) {
+  RETURN_IF_ERROR(device_require_open(stream->device, error));
+  if (!device_has_queues(stream->device)) return TD_OK;
+  RETURN_IF_ERROR(refuse_if_captured(stream, error));
+  pthread_mutex_lock(&stream->mutex);
+  // Other threads may go on launching during the wait, unless there are records to read after it.
+  bool has_records = stream->latest_records != NULL;
+  td_status_t status =
+      has_records ? records_collect(stream, synchronize(stream, error), out_tag, error) : TD_OK;
+  pthread_mutex_unlock(&stream->mutex);
+  return has_records ? status : synchronize(stream, error);
 }
 
 td_status_t td_stream_synchronize(td_stream_t *stream, td_error_t *error) {
   REJECT_IF_NULL(stream);
-  const td_device_t *device = stream->device;
-  RETURN_IF_ERROR(device_require_open(device, error));
-  if (!device_has_queues(device)) return TD_OK;
-  if (is_captured(stream)) {  // The vendor's library would refuse too, and spoil the capture.
-    return error_set(error, TD_UNSUPPORTED,
-                     "this call has to wait for its stream, which is being captured in a graph");
-  }
-  return device->ops->synchronize(device->state, stream->native, error);
+  return stream_wait(stream, NULL, error);
 }
 
 void td_stream_destroy(td_stream_t *stream) {
   if (!stream) return;
   td_device_t *device = stream->device;
   td_stream_synchronize(stream, NULL);
-  td_memory_free(device, stream->status);
-  td_memory_free(device, stream->workspace);
+  records_free_all(stream);
+  workspace_free_all(stream);
   if (stream->owns_native && device_is_open(device)) {
     device->ops->destroy_stream(device->state, stream->native);
   }
@@ -62,24 +79,9 @@ void td_stream_destroy(td_stream_t *stream) {
   free(stream);
 }
 
-// Zeroes the stream's status record, allocating it on first use. On failure the record is freed, so
-// that a stale one is never read.
-static td_status_t reset_status(td_stream_t *stream, td_error_t *error) {
-  const td_abi_status_t clear = {0};
-  if (!stream->status) {
-    RETURN_IF_ERROR(td_memory_allocate(stream->device, sizeof clear, &stream->status, error));
-  }
-  td_status_t status = td_memory_write(stream->device, stream->status, &clear, sizeof clear, error);
-  if (status != TD_OK) {
-    td_memory_free(stream->device, stream->status);
-    stream->status = NULL;
-  }
-  return status;
-}
-
-static td_status_t reserve_workspace(td_stream_t *stream, const device_launch_t *launch,
-                                     td_error_t *error) {
-  td_device_t *device = stream->device;
+static td_status_t take_workspace(td_stream_t *stream, const device_launch_t *launch,
+                                  void **out_address, td_error_t *error) {
+  const td_device_t *device = stream->device;
   const device_ops_t *ops = device->ops;
   uint64_t copies = ops->workspace_copies
                         ? ops->workspace_copies(device->state, launch->artifact, launch->grid)
@@ -88,39 +90,11 @@ static td_status_t reserve_workspace(td_stream_t *stream, const device_launch_t 
   if (__builtin_mul_overflow(copies, launch->artifact->workspace_bytes, &bytes)) {
     return error_set(error, TD_OUT_OF_MEMORY, "the workspace for this grid is too large");
   }
-  if (bytes <= stream->workspace_bytes) return TD_OK;
-  RETURN_IF_ERROR(td_stream_synchronize(stream, error));  // Earlier launches use the old one.
-  td_memory_free(device, stream->workspace);
-  stream->workspace = NULL;
-  stream->workspace_bytes = 0;
-  RETURN_IF_ERROR(td_memory_allocate(device, bytes, &stream->workspace, error));
-  stream->workspace_bytes = bytes;
-  return TD_OK;
+  return bytes ? workspace_take(stream, bytes, out_address, error) : TD_OK;
 }
 
-static td_status_t report_checks(td_stream_t *stream, const artifact_t *artifact,
-                                 td_error_t *error) {
-  td_abi_status_t record = {0};
-  RETURN_IF_ERROR(td_memory_read(stream->device, stream->status, &record, sizeof record, error));
-  if (!record.failed) return TD_OK;
-  RETURN_IF_ERROR(reset_status(stream, error));
-  if (record.failed > artifact->check_count) {
-    return error_set(error, TD_DEVICE_ERROR, "kernel '%s' overwrote its status record",
-                     artifact->entry);
-  }
-  return device_report_failure(artifact, &artifact->checks[record.failed - 1], &record, error);
-}
-
-// Refuses to capture a kernel with asserts or a workspace. The runtime takes no part in a graph's
-// replay, so nobody would read the status record, or keep the workspace alive.
-static td_status_t check_capture(const td_stream_t *stream, const artifact_t *artifact,
-                                 td_error_t *error) {
-  if ((!artifact->check_count && !artifact->workspace_bytes) || !is_captured(stream)) return TD_OK;
-  if (!artifact->check_count) {
-    return error_set(error, TD_UNSUPPORTED,
-                     "kernel '%s' cannot be captured in a graph, as it needs a workspace",
-                     artifact->entry);
-  }
+// The runtime takes no part in a graph's replay, so nobody would read the status record.
+static td_status_t refuse_assert_in_capture(const artifact_t *artifact, td_error_t *error) {
   const artifact_check_t *check = &artifact->checks[0];
   error_format(error,
                "kernel '%s' cannot be captured in a graph, as a replay could not report its "
@@ -130,29 +104,43 @@ static td_status_t check_capture(const td_stream_t *stream, const artifact_t *ar
   return TD_UNSUPPORTED;
 }
 
-static td_status_t launch_locked(td_stream_t *stream, device_launch_t *launch, td_abi_slot_t *slots,
-                                 bool wait, td_error_t *error) {
-  const td_device_t *device = stream->device;
-  bool has_checks = launch->artifact->check_count > 0;
-  RETURN_IF_ERROR(check_capture(stream, launch->artifact, error));
-  if (has_checks && !stream->status) RETURN_IF_ERROR(reset_status(stream, error));
-  RETURN_IF_ERROR(reserve_workspace(stream, launch, error));
-  slots[launch->slot_count] = (uintptr_t)stream->status;
-  slots[launch->slot_count + 1] = (uintptr_t)stream->workspace;
-  launch->stream = stream->native;
+typedef enum { WAIT_NEVER, WAIT_FOR_ASSERTS, WAIT_ALWAYS } wait_t;
 
+static td_status_t launch_locked(td_stream_t *stream, device_launch_t *launch, td_abi_slot_t *slots,
+                                 wait_t wait, size_t tag, td_error_t *error) {
+  const td_device_t *device = stream->device;
+  bool may_fail = false;
+  RETURN_IF_ERROR(limits_check(launch, &may_fail, error));
+  if (may_fail && stream_capture(stream)) return refuse_assert_in_capture(launch->artifact, error);
+  bool waits = wait == WAIT_ALWAYS || (wait == WAIT_FOR_ASSERTS && may_fail);
+  void *record = NULL, *workspace = NULL;
+  if (may_fail) RETURN_IF_ERROR(records_take(stream, launch->artifact, tag, waits, &record, error));
+  RETURN_IF_ERROR(take_workspace(stream, launch, &workspace, error));
+  slots[launch->slot_count] = (uintptr_t)record;
+  slots[launch->slot_count + 1] = (uintptr_t)workspace;
+  launch->stream = stream->native;
   td_status_t status = device->ops->launch(device->state, launch, error);
-  if (status == TD_OK && (wait || has_checks)) status = td_stream_synchronize(stream, error);
-  if (!has_checks) return status;
-  if (status == TD_OK) return report_checks(stream, launch->artifact, error);
-  reset_status(stream, NULL);  // A check may have failed before the fault.
+  if (workspace) workspace_give_back(stream, workspace);
+  if (!waits) return status;
+  return records_collect(stream, status == TD_OK ? synchronize(stream, error) : status, NULL,
+                         error);
+}
+
+static td_status_t submit(td_stream_t *stream, device_launch_t *launch, td_abi_slot_t *slots,
+                          wait_t wait, size_t tag, td_error_t *error) {
+  pthread_mutex_lock(&stream->mutex);
+  td_status_t status = launch_locked(stream, launch, slots, wait, tag, error);
+  pthread_mutex_unlock(&stream->mutex);
   return status;
 }
 
 td_status_t stream_launch(td_stream_t *stream, device_launch_t *launch, td_abi_slot_t *slots,
                           bool wait, td_error_t *error) {
-  pthread_mutex_lock(&stream->mutex);
-  td_status_t status = launch_locked(stream, launch, slots, wait, error);
-  pthread_mutex_unlock(&stream->mutex);
-  return status;
+  wait_t chosen = stream->defers_asserts ? WAIT_NEVER : WAIT_FOR_ASSERTS;
+  return submit(stream, launch, slots, wait ? WAIT_ALWAYS : chosen, 0, error);
+}
+
+td_status_t stream_queue(td_stream_t *stream, device_launch_t *launch, td_abi_slot_t *slots,
+                         size_t tag, td_error_t *error) {
+  return submit(stream, launch, slots, WAIT_NEVER, tag, error);
 }

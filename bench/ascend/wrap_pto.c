@@ -18,6 +18,7 @@ static bool parse_param(const char *text, td_param_t *param) {
   for (td_dtype_t dtype = TD_DTYPE_I1; td_dtype_name(dtype); ++dtype) {
     if (strcmp(text + is_pointer, td_dtype_name(dtype)) != 0) continue;
     *param = (td_param_t){text, is_pointer ? TD_KIND_POINTER : TD_KIND_SCALAR, dtype};
+    if (is_pointer) param->access = TD_ACCESS_READ_WRITE;
     return true;
   }
   return false;

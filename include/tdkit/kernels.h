@@ -3,7 +3,9 @@
 //
 // Calls may come from several threads at once. Each checks its arguments, sequence offsets and page
 // numbers included, and finds its kernels before it writes anything. Outputs must not overlap
-// inputs. With a NULL `stream` a call returns when it is done.
+// inputs. With a NULL `stream` a call returns when it is done. On a stream it only queues its
+// launches, and can be captured in a HIP graph, unless it has offsets, lengths or a block mask,
+// which the host must read.
 #ifndef TDKIT_KERNELS_H
 #define TDKIT_KERNELS_H
 
@@ -60,7 +62,7 @@ typedef struct td_library_options_t {
 TD_API td_status_t td_library_open(td_device_t *device, const td_library_options_t *options,
                                    td_library_t **out_library, td_error_t *error);
 
-// No call may still be running. Accepts NULL.
+// No call may still be running or queued, and no graph of one may be replayed later. Accepts NULL.
 TD_API void td_library_close(td_library_t *library);
 
 // ---- Attention ----

@@ -92,8 +92,9 @@ TD_API const char *td_device_target(const td_device_t *device);
 TD_API int32_t td_device_concurrency(const td_device_t *device);
 
 // Calls `visit` with each figure that a simulator counted during the latest launch, or library
-// call, or bracket. "cycles" is its estimate of the time; the other names may change. A real device
-// has none.
+// call, or bracket. "cycles" is its estimate of the time. "host_waits" is a running total instead:
+// the calls in this process that would have blocked the host. The other names may change. A real
+// device has none.
 typedef void (*td_counter_visitor_t)(void *user, const char *name, int64_t value);
 TD_API void td_device_visit_counters(td_device_t *device, td_counter_visitor_t visit, void *user);
 
@@ -158,7 +159,19 @@ TD_API td_status_t td_stream_wrap(td_device_t *device, void *native, td_stream_t
 // while the host is capturing the stream in a HIP graph.
 TD_API td_status_t td_stream_synchronize(td_stream_t *stream, td_error_t *error);
 
-// Waits for `stream`, then frees it.
+// With `defers`, later launches of kernels that hold asserts are only queued, like any other. The
+// next td_stream_synchronize then returns TD_KERNEL_FAILED for the first that failed; those behind
+// it have run all the same. The CPU has no queue, so there the launch itself still fails.
+TD_API void td_stream_defer_asserts(td_stream_t *stream, bool defers);
+
+// Workspace for the launches that are queued on `stream` until td_stream_free, which may come as
+// soon as they are queued. Neither call waits. The stream keeps the memory for later use, and frees
+// it when it is destroyed; what is taken during a capture lasts as long as the device.
+TD_API td_status_t td_stream_allocate(td_stream_t *stream, size_t bytes, void **out_address,
+                                      td_error_t *error);
+TD_API void td_stream_free(td_stream_t *stream, void *address);
+
+// Waits for `stream`, then frees it. A deferred failure that was not collected is lost.
 TD_API void td_stream_destroy(td_stream_t *stream);
 
 // ---- Kernels ----
@@ -198,6 +211,10 @@ TD_API void td_kernel_destroy(td_kernel_t *kernel);
 TD_API const char *td_kernel_name(const td_kernel_t *kernel);
 TD_API size_t td_kernel_param_count(const td_kernel_t *kernel);
 TD_API const td_param_t *td_kernel_param(const td_kernel_t *kernel, size_t index);
+
+// What `kernel` may do to memory that its parameters' `access` does not account for: through
+// addresses that it loads or makes of integers, or outside the shape of a descriptor parameter.
+TD_API td_access_t td_kernel_stray_access(const td_kernel_t *kernel);
 
 // Whether `kernel` was compiled with the setting "check=1", and so needs td_arg_within.
 TD_API bool td_kernel_is_checked(const td_kernel_t *kernel);
@@ -268,7 +285,8 @@ typedef struct td_grid_t {
 // Runs `kernel` once for each point of `grid`. `args` is borrowed for the call.
 //
 // With a NULL `stream` the call returns when all programs are done. So does any launch on the CPU,
-// and any launch of a kernel that holds an assert; others may return once they are queued.
+// and any launch in which an assert could fail, unless the stream defers asserts. Others may return
+// once they are queued.
 // Returns TD_INVALID_ARGUMENT, having run nothing, if `args` does not fit the signature or a
 // precondition of the target, and TD_KERNEL_FAILED with the source line if a check fails.
 TD_API td_status_t td_kernel_launch(const td_kernel_t *kernel, td_stream_t *stream, td_grid_t grid,

@@ -15,6 +15,7 @@ static const pipeline_step_t PIPELINE[] = {
     {&pass_amd_prefetch, .is_optimisation = true},
     {&pass_pipeline_loops},
     {&pass_amd_check_spans},
+    {&pass_hoist_limits},
     {&pass_count_trips},
     {&pass_canonicalize},
     {&pass_cse},

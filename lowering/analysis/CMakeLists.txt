@@ -11,6 +11,7 @@ target_sources(tdkit_lowering PRIVATE
   linear.c
   logic.c
   loop.c
+  memory_use.c
   pointer_access.c
   provenance.c
   range.c

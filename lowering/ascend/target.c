@@ -41,6 +41,7 @@ static const pipeline_step_t pipeline[] = {
     {&pass_canonicalize},
     {&pass_ascend_synchronize},
     {&pass_cse},
+    {&pass_hoist_limits},
     {&pass_canonicalize, .stage = "buffers"},
     {0},
 };

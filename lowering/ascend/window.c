@@ -57,6 +57,12 @@ bool window_pads_with_zero(const access_t *access) {
 
 MlirValue window_is_zero(ir_builder_t *b, MlirValue padding) {
   if (IR_EXISTS(ir_constant_of(padding))) return ir_bool(b, is_known_zero(padding));
+  // A host descriptor's padding is chosen by a flag. A launch can test that, but not a float's
+  // bits.
+  MlirOperation choice = ir_producer_if(padding, OP_SELECT);
+  if (IR_EXISTS(choice) && IR_EXISTS(ir_constant_of(ir_operand(choice, 1))))
+    return ir_select(b, ir_operand(choice, 0), window_is_zero(b, ir_operand(choice, 1)),
+                     window_is_zero(b, ir_operand(choice, 2)));
   return ir_cmpi_int(b, IR_EQ, ir_as_int(b, padding), 0);
 }
 

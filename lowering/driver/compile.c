@@ -12,6 +12,7 @@
 #include "lowering/driver/pipeline.h"
 #include "lowering/driver/source.h"
 #include "lowering/signature.h"
+#include "lowering/transforms/limit_terms.h"
 
 struct td_compilation_t {
   text_t output, report;
@@ -135,6 +136,8 @@ static td_status_t emit(pass_t *pass, job_t *job) {
   if (code->failed) return error_out_of_memory(&job->error);
   if (format) return TD_OK;
 
+  signature_explain(pass, &job->artifact);
+  terms_describe_limits(pass->arena, mlirModuleGetOperation(job->module), &job->artifact);
   job->artifact.code = code->data;
   job->artifact.code_bytes = code->size;
   void *bytes = NULL;

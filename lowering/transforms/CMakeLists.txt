@@ -8,7 +8,9 @@ target_sources(tdkit_lowering PRIVATE
   fold_accumulators.c
   fold_powers.c
   fold_views.c
+  hoist_limits.c
   hoist_scalars.c
+  limit_terms.c
   lower_descriptors.c
   pipeline.c
   pipeline_loops.c

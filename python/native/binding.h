@@ -16,4 +16,7 @@ PyObject *binding_none_or_raise(td_status_t status, const td_error_t *error);
 // A str of text that may not be valid UTF-8, such as a message that quotes its input.
 PyObject *binding_text(const char *text);
 
+// The name of a capsule that holds a td_stream_t.
+#define BINDING_STREAM_TAG "tdkit.stream"
+
 #endif  // TDKIT_PYTHON_NATIVE_BINDING_H

@@ -12,6 +12,7 @@ typedef struct {
   td_merge_t merge;
   td_gemm_t gemm;
   td_tensor_t captures[16];
+  td_stream_t *stream;
 } call_t;
 
 typedef struct {
@@ -93,12 +94,14 @@ typedef td_status_t (*runner_t)(td_library_t *library, const call_t *call, td_er
 static PyObject *call_function(runner_t run, const field_t *fields, PyObject *args) {
   PyObject *capsule = NULL;
   PyObject *dict = NULL;
-  if (!PyArg_ParseTuple(args, "OO!", &capsule, &PyDict_Type, &dict)) return NULL;
+  PyObject *stream = Py_None;
+  if (!PyArg_ParseTuple(args, "OO!|O", &capsule, &PyDict_Type, &dict, &stream)) return NULL;
   td_library_t *library = PyCapsule_GetPointer(capsule, library_tag);
   call_t call = {
       {sizeof call.attention}, {sizeof call.gradients}, {sizeof call.merge}, {sizeof call.gemm}};
   call.attention.captures = call.captures;
-  if (!library || !read_fields(dict, fields, &call)) return NULL;
+  if (library && stream != Py_None) call.stream = PyCapsule_GetPointer(stream, BINDING_STREAM_TAG);
+  if (PyErr_Occurred() || !read_fields(dict, fields, &call)) return NULL;
   td_error_t error;
   PyThreadState *thread = PyEval_SaveThread();
   td_status_t status = run(library, &call, &error);
@@ -110,7 +113,7 @@ static PyObject *call_function(runner_t run, const field_t *fields, PyObject *ar
 // arguments to `function`.
 #define DEFINE_CALL(name, fields, function, ...)                                                \
   static td_status_t run_##name(td_library_t *library, const call_t *call, td_error_t *error) { \
-    return function(library, NULL, __VA_ARGS__, error);                                         \
+    return function(library, call->stream, __VA_ARGS__, error);                                 \
   }                                                                                             \
   static PyObject *name(PyObject *Py_UNUSED(module), PyObject *args) {                          \
     return call_function(run_##name, fields, args);                                             \

@@ -13,7 +13,7 @@ typedef struct device_t {
 
 // Kernels and streams keep their device's capsule alive, as their own capsule's context.
 static const char device_tag[] = "tdkit.device", kernel_tag[] = "tdkit.kernel",
-                  stream_tag[] = "tdkit.stream";
+                  stream_tag[] = BINDING_STREAM_TAG;
 
 static const td_error_t closed = {"the device is closed"};
 
@@ -162,6 +162,14 @@ static PyObject *wrap_stream(PyObject *Py_UNUSED(module), PyObject *args) {
   return wrap_child(stream, stream_tag, PyTuple_GetItem(args, 0));
 }
 
+static PyObject *defer_asserts(PyObject *Py_UNUSED(module), PyObject *args) {
+  PyObject *capsule = NULL;
+  int defers = 0;
+  if (!PyArg_ParseTuple(args, "Op", &capsule, &defers)) return NULL;
+  td_stream_defer_asserts(PyCapsule_GetPointer(capsule, stream_tag), defers);
+  return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+}
+
 static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *capsule) {
   td_stream_t *stream = PyCapsule_GetPointer(capsule, stream_tag);
   if (!stream) return NULL;
@@ -184,6 +192,20 @@ static PyObject *load_kernel(PyObject *Py_UNUSED(module), PyObject *args) {
   return Py_BuildValue("NNN", wrap_child(kernel, kernel_tag, PyTuple_GetItem(args, 0)),
                        binding_text(td_kernel_name(kernel)),
                        PyBool_FromLong(td_kernel_is_checked(kernel)));
+}
+
+// The name, kind, dtype and access of each parameter, and the stray access.
+static PyObject *signature(PyObject *Py_UNUSED(module), PyObject *capsule) {
+  const td_kernel_t *kernel = PyCapsule_GetPointer(capsule, kernel_tag);
+  PyObject *rows = kernel ? PyList_New(0) : NULL;
+  for (size_t i = 0; rows && i < td_kernel_param_count(kernel); ++i) {
+    const td_param_t *param = td_kernel_param(kernel, i);
+    PyObject *row = Py_BuildValue("Nisi", binding_text(param->name), param->kind,
+                                  td_dtype_name(param->dtype), param->access);
+    if (!row || PyList_Append(rows, row) < 0) Py_CLEAR(rows);
+    Py_XDECREF(row);
+  }
+  return rows ? Py_BuildValue("Ni", rows, td_kernel_stray_access(kernel)) : NULL;
 }
 
 // launch(kernel, stream, x, y, z, *args)
@@ -289,8 +311,10 @@ static PyMethodDef functions[] = {
     {"map_memory", map_memory, METH_VARARGS},
     {"unmap_memory", unmap_memory, METH_VARARGS},
     {"wrap_stream", wrap_stream, METH_VARARGS},
+    {"defer_asserts", defer_asserts, METH_VARARGS},
     {"synchronize", synchronize, METH_O},
     {"load_kernel", load_kernel, METH_VARARGS},
+    {"signature", signature, METH_O},
     {"launch", (PyCFunction)(void (*)(void))launch_kernel, METH_FASTCALL},
     {"dtype_names", dtype_names, METH_NOARGS},
     {"targets", targets, METH_NOARGS},

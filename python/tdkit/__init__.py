@@ -10,12 +10,21 @@ from tdkit import _runtime
 from tdkit._activate import activate
 from tdkit._buffers import Descriptor
 from tdkit._compile import Compilation, compile
-from tdkit._device import Device
+from tdkit._device import Device, synchronize
 from tdkit._error import Error
 from tdkit._kernel import Kernel
 
 __version__ = _runtime.version()
-__all__ = ["Compilation", "Descriptor", "Device", "Error", "Kernel", "activate", "compile"]
+__all__ = [
+    "Compilation",
+    "Descriptor",
+    "Device",
+    "Error",
+    "Kernel",
+    "activate",
+    "compile",
+    "synchronize",
+]
 
 # The names of tdkit._attention, which imports PyTorch.
 _LAZY = (

@@ -102,16 +102,19 @@ def _merged(spans: Iterable[_Span]) -> list[_Span]:
     for span in sorted(spans):
         if merged and span.start < merged[-1].end:
             last = merged.pop()
-            span = _Span(last.start, max(last.end, span.end), last.writable or span.writable)
+            span = last._replace(end=max(last.end, span.end))
         merged.append(span)
     return merged
 
 
 @contextlib.contextmanager
-def mapped(device: Device, buffers: Iterable[Any]) -> Iterator[Callable[[Any], int]]:
+def mapped(
+    device: Device, buffers: Iterable[Any], written: Iterable[Any]
+) -> Iterator[Callable[[Any], int]]:
     """Maps host buffers for `device`, and yields a function from each to its address there.
 
-    Buffers that share memory on the host share it on the device.
+    Buffers that share memory on the host share it on the device. Only the memory behind those in
+    `written` is copied back.
     """
     shifts: dict[_Span, int] = {}
 
@@ -119,10 +122,12 @@ def mapped(device: Device, buffers: Iterable[Any]) -> Iterator[Callable[[Any], i
         host, start = address_of(buffer), _allocation(buffer).start
         return host + next((by for span, by in shifts.items() if span.start <= start < span.end), 0)
 
+    outputs = [span.start for span in map(_allocation, written) if span.writable]
     with contextlib.ExitStack() as mappings:
         for span in _merged(map(_allocation, buffers)):
             host = (device._native, span.start, span.end - span.start)
             address = _runtime.map_memory(*host)
-            mappings.callback(_runtime.unmap_memory, *host, address, span.writable)
+            was_written = any(span.start <= start < span.end for start in outputs)
+            mappings.callback(_runtime.unmap_memory, *host, address, was_written)
             shifts[span] = address - span.start
         yield device_address

@@ -45,6 +45,7 @@ class Device:
         trace_path = os.fsencode(os.path.abspath(trace)) if trace else None
         self._native = _runtime.open_device(target, simulate, ordinal, threads or 0, trace_path)
         self._streams: dict[int, _runtime.StreamHandle] = {}
+        self._defers_asserts = False
         self._kernels: weakref.WeakSet[Any] = weakref.WeakSet()
 
     @property
@@ -58,8 +59,26 @@ class Device:
         return _runtime.device_handle(self._native)
 
     def counters(self) -> dict[str, int]:
-        """What a simulator counted in the latest launch or library call. "cycles" is its time."""
+        """What a simulator counted in the latest launch or library call. "cycles" is its time.
+
+        "host_waits" is a running total: the calls that would have blocked the host so far.
+        """
         return _runtime.counters(self._native)
+
+    def defer_asserts(self, defers: bool = True) -> None:
+        """Lets launches on a stream return before their asserts are known to hold.
+
+        `synchronize` then raises the first failure. On the CPU the launch itself still does.
+        """
+        self._defers_asserts = defers
+        for stream in list(self._streams.values()):
+            _runtime.defer_asserts(stream, defers)
+
+    def synchronize(self, stream: int | None = None) -> None:
+        """Waits for `stream`, or else for every stream that tdkit has used on this device."""
+        for native in list(self._streams) if stream is None else [stream]:
+            if queue := self._stream(native):
+                _runtime.synchronize(queue)
 
     def close(self) -> None:
         """Finishes the trace. The device's kernels cannot be launched afterwards."""
@@ -79,11 +98,13 @@ class Device:
         if native is None:
             return None
         if native not in self._streams:
-            self._streams.setdefault(native, _runtime.wrap_stream(self._native, native))
+            stream = self._streams.setdefault(native, _runtime.wrap_stream(self._native, native))
+            _runtime.defer_asserts(stream, self._defers_asserts)
         return self._streams[native]
 
 
 _shared: dict[tuple[str, bool, int], Device] = {}
+_deferred_targets: set[str] = set()
 
 
 def shared_device(target: str = "cpu", simulate: bool = False, ordinal: int = 0) -> Device:
@@ -95,6 +116,26 @@ def shared_device(target: str = "cpu", simulate: bool = False, ordinal: int = 0)
     if key not in _shared:
         trace = None if _shared else os.environ.get("TDKIT_TRACE")
         device = Device(target, simulate=simulate, ordinal=ordinal, trace=trace)
+        device.defer_asserts(target in _deferred_targets)
         if _shared.setdefault(key, device) is device and trace:
             atexit.register(device.close)
     return _shared[key]
+
+
+def defer_shared_asserts(target: str, defers: bool) -> None:
+    """Makes the choice for all shared devices of `target`, also those that are opened later."""
+    if defers == (target in _deferred_targets):
+        return
+    _deferred_targets.symmetric_difference_update({target})
+    for device in list(_shared.values()):
+        if device.target == target:
+            device.defer_asserts(defers)
+
+
+def synchronize() -> None:
+    """Waits for what Triton launches and the PyTorch functions have queued on accelerators.
+
+    Raises the first failure among deferred asserts. PyTorch's own waits do not collect those.
+    """
+    for device in list(_shared.values()):
+        device.synchronize()

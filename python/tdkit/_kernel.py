@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from tdkit import _buffers, _runtime
 from tdkit._buffers import Descriptor
@@ -10,6 +10,18 @@ from tdkit._device import Device, shared_device
 from tdkit._error import Error
 
 Grid = int | Sequence[int]
+
+_KINDS = ("scalar", "pointer", "descriptor")
+_ACCESSES = ("none", "read", "write", "read_write")
+
+
+class Parameter(NamedTuple):
+    """A td_param_t, with each enum as its name in lower case."""
+
+    name: str
+    kind: str
+    dtype: str
+    access: str
 
 
 class Kernel:
@@ -19,6 +31,12 @@ class Kernel:
         self.device = device or shared_device()
         loaded = _runtime.load_kernel(self.device._native, bytes(artifact))
         self._native, self.name, self._is_checked = loaded
+        rows, stray = _runtime.signature(self._native)
+        self.parameters = tuple(
+            Parameter(name, _KINDS[kind], dtype, _ACCESSES[access])
+            for name, kind, dtype, access in rows
+        )
+        self.stray_access = _ACCESSES[stray]
         self.device._kernels.add(self)
 
     def __getitem__(self, grid: Grid) -> Callable[..., None]:
@@ -36,7 +54,7 @@ class Kernel:
         if not 1 <= len(axes) <= 3:
             raise Error(f"a grid has 1 to 3 axes, not {len(axes)}")
         x, y, z = (*axes, 1, 1)[:3]
-        bases = (arg.base if isinstance(arg, Descriptor) else arg for arg in args)
+        bases = [arg.base if isinstance(arg, Descriptor) else arg for arg in args]
         on_host = [base for base in bases if self._needs_mapping(base)]
         if not on_host:
             natives = self._convert(args, _buffers.address_of)
@@ -44,8 +62,15 @@ class Kernel:
             return
         if queue := self.device._stream(stream):  # The launch must follow the stream's work.
             _runtime.synchronize(queue)
-        with _buffers.mapped(self.device, on_host) as device_address:
+        written = filter(self._needs_mapping, self._written(bases))
+        with _buffers.mapped(self.device, on_host, written) as device_address:
             _runtime.launch(self._native, None, x, y, z, *self._convert(args, device_address))
+
+    def _written(self, args: Sequence[Any]) -> list[Any]:
+        """Those of `args` whose memory a launch may change."""
+        strays = "write" in self.stray_access
+        pairs = zip(args, self.parameters, strict=False)
+        return [arg for arg, parameter in pairs if strays or "write" in parameter.access]
 
     def _needs_mapping(self, value: object) -> bool:
         return self.device.target != "cpu" and _buffers.is_buffer(value) and _is_on_host(value)

@@ -31,6 +31,7 @@ enum { ACL_MEMCPY_HOST_TO_DEVICE = 1, ACL_MEMCPY_DEVICE_TO_HOST = 2 };
   X(int, aclrtMalloc, (void **out_address, size_t bytes, int policy))                             \
   X(int, aclrtFree, (void *address))                                                              \
   X(int, aclrtMemcpy, (void *dst, size_t room, const void *src, size_t bytes, int direction))     \
+  X(int, aclrtMemsetAsync, (void *dst, size_t room, int32_t value, size_t bytes, void *stream))   \
   X(int, aclrtCreateStream, (void **out_stream))                                                  \
   X(int, aclrtDestroyStream, (void *stream))                                                      \
   X(int, aclrtSynchronizeStream, (void *stream))                                                  \
@@ -49,9 +50,11 @@ enum { ACL_COUNTERS = 8 };
 
 // What this simulator adds to runtime/simulator.h:
 // - the text that a host compiler builds in place of `source`, to be freed; NULL if memory is short
+// - how many calls so far would have blocked the host
 // - the counters of this thread's latest call
 #define ACL_SIMULATOR_FUNCTIONS(X)                                                                \
   X(char *, ascend_sim_host_source, (const char *source, const char *entry))                      \
+  X(int64_t, ascend_sim_host_waits, (void))                                                       \
   X(void, ascend_sim_counters, (acl_counter_t out_counters[ACL_COUNTERS]))
 // clang-format on
 

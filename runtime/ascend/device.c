@@ -244,6 +244,12 @@ static td_status_t await_event(void *state, void *event, void *stream, td_error_
   RETURN_CALL_IN_CONTEXT(ascend, aclrtStreamWaitEvent, error, stream, event);
 }
 
+static td_status_t clear(void *state, void *address, size_t bytes, void *stream,
+                         td_error_t *error) {
+  const ascend_t *ascend = state;
+  RETURN_CALL_IN_CONTEXT(ascend, aclrtMemsetAsync, error, address, bytes, 0, bytes, stream);
+}
+
 static td_status_t build(const ascend_t *ascend, const artifact_t *artifact, void **out_library,
                          td_error_t *error) {
   if (!ascend->options->simulate)
@@ -342,6 +348,7 @@ static void visit_counters(void *state, td_counter_visitor_t visit, void *user) 
   for (int i = 0; i < ACL_COUNTERS && counters[i].name; ++i) {
     visit(user, counters[i].name, counters[i].value);
   }
+  visit(user, "host_waits", ascend->ascend_sim_host_waits());
 }
 
 static void bracket_counters(void *state, bool begins) {
@@ -363,6 +370,7 @@ const device_ops_t ascend_device = {
     .destroy_event = destroy_event,
     .record_event = record_event,
     .await_event = await_event,
+    .clear = clear,
     .load = load,
     .unload = unload,
     .launch = launch_kernel,

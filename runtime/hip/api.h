@@ -67,13 +67,14 @@ enum {
   X(hip_result_t, hipFree, void *address)                                                      \
   X(hip_result_t, hipMemcpyWithStream, void *to, const void *from, size_t bytes, int kind,     \
     void *stream)                                                                              \
+  X(hip_result_t, hipMemsetAsync, void *to, int value, size_t bytes, void *stream)             \
   X(hip_result_t, hipHostRegister, void *host, size_t bytes, unsigned flags)                   \
   X(hip_result_t, hipHostGetDevicePointer, void **address, void *host, unsigned flags)         \
   X(hip_result_t, hipHostUnregister, void *host)                                               \
   X(hip_result_t, hipStreamCreateWithFlags, void **stream, unsigned flags)                     \
   X(hip_result_t, hipStreamDestroy, void *stream)                                              \
   X(hip_result_t, hipStreamSynchronize, void *stream)                                          \
-  X(hip_result_t, hipStreamIsCapturing, void *stream, int *status)                             \
+  X(hip_result_t, hipStreamGetCaptureInfo, void *stream, int *status, unsigned long long *id)  \
   X(hip_result_t, hipStreamWaitEvent, void *stream, void *event, unsigned flags)               \
   X(hip_result_t, hipEventCreateWithFlags, void **event, unsigned flags)                       \
   X(hip_result_t, hipEventDestroy, void *event)                                                \

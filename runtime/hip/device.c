@@ -212,11 +212,17 @@ static td_status_t await_event(void *state, void *event, void *stream, td_error_
   return CALL((const hip_t *)state, error, hipStreamWaitEvent, stream, event, 0);
 }
 
+static td_status_t clear(void *state, void *address, size_t bytes, void *stream,
+                         td_error_t *error) {
+  return CALL((const hip_t *)state, error, hipMemsetAsync, address, 0, bytes, stream);
+}
+
 // An invalid `stream` counts as not captured; the next call on it reports the error.
-static bool is_captured(void *state, void *stream) {
+static uint64_t capture(void *state, void *stream) {
   int status = HIP_CAPTURE_NONE;
-  return stream && ((const hip_t *)state)->hipStreamIsCapturing(stream, &status) == HIP_SUCCESS &&
-         status != HIP_CAPTURE_NONE;
+  unsigned long long id = 0;
+  if (!stream || ((const hip_t *)state)->hipStreamGetCaptureInfo(stream, &status, &id)) return 0;
+  return status == HIP_CAPTURE_NONE ? 0 : id + 1;
 }
 
 // HIP gives the same error whatever keeps a code object from loading, so we ask about the chip.
@@ -336,7 +342,7 @@ static td_status_t launch_in_parts(const hip_t *hip, const device_launch_t *laun
 
 static td_status_t launch_kernel(void *state, const device_launch_t *launch, td_error_t *error) {
   // ROCm 6 would leave a cooperative launch out of the graph, and run it at once.
-  if (launch->together && is_captured(state, launch->stream)) {
+  if (launch->together && capture(state, launch->stream)) {
     return error_set(error, TD_UNSUPPORTED,
                      "kernel '%s' cannot be captured in a graph, as its programs start together",
                      launch->artifact->entry);
@@ -370,7 +376,8 @@ const device_ops_t hip_device = {
     .destroy_event = destroy_event,
     .record_event = record_event,
     .await_event = await_event,
-    .is_captured = is_captured,
+    .clear = clear,
+    .capture = capture,
     .load = load,
     .unload = unload,
     .launch = launch_kernel,

@@ -18,6 +18,7 @@
 #define HOST_FUNCTIONS(X)                                                                          \
   X(hip_result_t, hipMemcpy, void *to, const void *from, size_t bytes, int kind)                   \
   X(hip_result_t, hipDeviceSynchronize, void)                                                      \
+  X(hip_result_t, hipStreamIsCapturing, void *stream, int *status)                                 \
   X(hip_result_t, hipStreamBeginCapture, void *stream, int mode)                                   \
   X(hip_result_t, hipStreamEndCapture, void *stream, void **graph)                                 \
   X(hip_result_t, hipGraphInstantiate, void **executable, void *graph, void **bad_node, char *log, \
@@ -46,6 +47,9 @@ static struct {
   const kernel_t *latest;
   tally_t counters;  // Of the latest call.
 } device = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+
+// The calls that would have blocked the host until the device had done its work.
+static _Atomic int64_t host_waits;
 
 static _Thread_local finding_t finding;
 
@@ -139,6 +143,7 @@ static hip_result_t check_memory(bool was_enough) {
 }
 
 hip_result_t hipDeviceSynchronize(void) {
+  ++host_waits;
   enter();
   LEAVE_IF_FAILED(capture_check_none(__func__, HIP_CAPTURE_UNSUPPORTED, &finding));
   return leave(check_memory(order_wait_for_all()));
@@ -166,6 +171,7 @@ hip_result_t hipMalloc(void **address, size_t bytes) {
 }
 
 hip_result_t hipFree(void *address) {
+  ++host_waits;
   enter();
   LEAVE_IF_FAILED(capture_check_unsafe(__func__, &finding));
   if (address) LEAVE_IF_FAILED(check_memory(order_wait_for_all()));
@@ -191,6 +197,7 @@ hip_result_t hipHostGetDevicePointer(void **address, void *host, unsigned flags)
 }
 
 hip_result_t hipHostUnregister(void *host) {
+  ++host_waits;
   enter();
   LEAVE_IF_FAILED(capture_check_unsafe(__func__, &finding));
   LEAVE_IF_FAILED(check_memory(order_wait_for_all()));
@@ -202,6 +209,7 @@ hip_result_t hipHostUnregister(void *host) {
 // Copies after the work on `stream`, which the host thus waits for.
 static hip_result_t copy(const char *call, void *to, const void *from, size_t bytes, int kind,
                          stream_t *stream) {
+  ++host_waits;
   bool to_device = kind == HIP_HOST_TO_DEVICE;
   const void *address = to_device ? to : from;
   order_stream_t *order = NULL;
@@ -233,6 +241,21 @@ hip_result_t hipMemcpyWithStream(void *to, const void *from, size_t bytes, int k
   return leave(HIP_INVALID_VALUE);
 }
 
+hip_result_t hipMemsetAsync(void *to, int value, size_t bytes, void *stream) {
+  enter();
+  LEAVE_IF_FAILED(stream_check(stream, &finding));
+  char race[ORDER_MESSAGE_BYTES];
+  if (stream_is_captured(stream))
+    finding_report(&finding, "the simulator's graphs hold only launches");
+  else if (!address_space_find(&device.memory, (uintptr_t)to, bytes, true))
+    address_space_report(&device.memory, (uintptr_t)to, bytes, &finding);
+  else if (!order_check_copy(__func__, to, bytes, true, race))  // Stricter than a stream's order.
+    finding_report(&finding, "%s", race);
+  else
+    memset(to, value, bytes);
+  return leave(HIP_INVALID_VALUE);
+}
+
 // Streams.
 
 hip_result_t hipStreamCreateWithFlags(void **stream, unsigned flags) {
@@ -241,6 +264,7 @@ hip_result_t hipStreamCreateWithFlags(void **stream, unsigned flags) {
 }
 
 hip_result_t hipStreamSynchronize(void *stream) {
+  ++host_waits;
   return LOCKED(stream_synchronize(stream, &finding));
 }
 
@@ -254,12 +278,17 @@ hip_result_t hipStreamEndCapture(void *stream, void **graph) {
   return LOCKED(capture_end(stream, (graph_t **)graph, &finding));
 }
 
-hip_result_t hipStreamIsCapturing(void *stream, int *status) {
+hip_result_t hipStreamGetCaptureInfo(void *stream, int *status, unsigned long long *id) {
   enter();
   LEAVE_IF_FAILED(stream_check(stream, &finding));
   *status =
       stream_is_captured(stream) ? ((const stream_t *)stream)->capture->status : HIP_CAPTURE_NONE;
+  if (id && *status == HIP_CAPTURE_ACTIVE) *id = ((const stream_t *)stream)->capture->id;
   return leave(HIP_SUCCESS);
+}
+
+hip_result_t hipStreamIsCapturing(void *stream, int *status) {
+  return hipStreamGetCaptureInfo(stream, status, NULL);
 }
 
 hip_result_t hipThreadExchangeStreamCaptureMode(int *mode) {
@@ -466,6 +495,7 @@ void td_sim_visit_counters(td_counter_visitor_t visit, void *user) {
   leave(HIP_SUCCESS);
   for (int i = 0; i < TALLY_COUNTERS && counters.at[i].name; ++i)
     visit(user, counters.at[i].name, counters.at[i].value);
+  visit(user, "host_waits", host_waits);
 }
 
 void td_sim_visit_instructions(hip_instruction_visitor_t visit, void *user) {

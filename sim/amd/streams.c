@@ -72,7 +72,8 @@ hip_result_t capture_begin(stream_t *stream, int mode, finding_t *finding) {
     graph_destroy(graph, false, finding);
     return check_memory(false, finding);
   }
-  *stream->capture = (capture_t){graph, HIP_CAPTURE_ACTIVE, mode, pthread_self()};
+  static uint64_t captures;
+  *stream->capture = (capture_t){graph, HIP_CAPTURE_ACTIVE, mode, pthread_self(), ++captures};
   stream->branch = 0;
   return HIP_SUCCESS;
 }

@@ -13,6 +13,7 @@ typedef struct {
   graph_t *graph;
   int status, mode;
   pthread_t thread;
+  uint64_t id;
 } capture_t;
 
 typedef struct stream {

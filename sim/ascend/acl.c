@@ -9,6 +9,7 @@
 #include "sim/ascend/memory.h"
 #include "sim/ascend/streams.h"
 
+static _Atomic int64_t host_waits;
 static char default_context;
 static _Thread_local char created_context;
 static _Thread_local void *current_context;
@@ -73,6 +74,7 @@ int aclrtMalloc(void **out_address, size_t bytes, int policy) {
 
 // Neither this nor aclrtMemcpy waits for any stream.
 int aclrtFree(void *address) {
+  ++host_waits;
   if (!current_context) return refuse_without_context();
   char race[ORDER_MESSAGE_BYTES];
   bool is_ordered = order_check_free(__func__, address, npu_memory_size(address), race);
@@ -80,20 +82,37 @@ int aclrtFree(void *address) {
   return is_ordered ? ACL_SUCCESS : refuse(ACL_ERROR_INVALID_PARAM, race);
 }
 
-int aclrtMemcpy(void *dst, size_t room, const void *src, size_t bytes, int direction) {
+static int check_transfer(const char *call, const void *address, size_t room, size_t bytes,
+                          bool writes) {
   if (!current_context) return refuse_without_context();
-  bool writes = direction == ACL_MEMCPY_HOST_TO_DEVICE;
-  bool is_mapped =
-      writes ? npu_memory_initialise(dst, bytes) : npu_memory_find(src, bytes) != NPU_UNMAPPED;
+  bool is_mapped = writes ? npu_memory_initialise(address, bytes)
+                          : npu_memory_find(address, bytes) != NPU_UNMAPPED;
   if (!is_mapped || bytes > room) {
     return refuse(ACL_ERROR_INVALID_PARAM, "the range is not inside one device allocation");
   }
   char race[ORDER_MESSAGE_BYTES];
-  if (!order_check_copy(__func__, writes ? dst : src, bytes, writes, race))
-    return refuse(ACL_ERROR_INVALID_PARAM, race);
-  memcpy(dst, src, bytes);
-  return ACL_SUCCESS;
+  return order_check_copy(call, address, bytes, writes, race)
+             ? ACL_SUCCESS
+             : refuse(ACL_ERROR_INVALID_PARAM, race);
 }
+
+int aclrtMemcpy(void *dst, size_t room, const void *src, size_t bytes, int direction) {
+  ++host_waits;
+  bool writes = direction == ACL_MEMCPY_HOST_TO_DEVICE;
+  int code = check_transfer(__func__, writes ? dst : src, room, bytes, writes);
+  if (code == ACL_SUCCESS) memcpy(dst, src, bytes);
+  return code;
+}
+
+// It is checked like a copy, which is stricter than the order of its stream.
+int aclrtMemsetAsync(void *dst, size_t room, int32_t value, size_t bytes, void *stream) {
+  (void)stream;
+  int code = check_transfer(__func__, dst, room, bytes, true);
+  if (code == ACL_SUCCESS) memset(dst, value, bytes);
+  return code;
+}
+
+int64_t ascend_sim_host_waits(void) { return host_waits; }
 
 int aclrtCreateStream(void **out_stream) {
   if (!current_context) return refuse_without_context();
@@ -118,6 +137,7 @@ static int check_stream(const npu_stream_t *stream) {
 }
 
 int aclrtSynchronizeStream(void *stream) {
+  ++host_waits;
   int code = check_stream(stream);
   char finding[NPU_MESSAGE_BYTES];
   if (code != ACL_SUCCESS || npu_stream_wait(npu_stream_of(stream), finding)) return code;

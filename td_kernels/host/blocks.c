@@ -71,8 +71,7 @@ void blocks_bind(plan_t *plan, launch_t *launch, const block_map_t *map, int own
   int32_t *lists = calloc((size_t)lines, (size_t)width * sizeof *lists);
   for (int64_t i = 0; lists && i < lines; ++i)
     list_runs(line_of(map, owned, i), lists + (i * width));
-  plan->status = lists ? td_memory_write(plan->library->device, runs.data, lists,
-                                         (size_t)(lines * width) * sizeof *lists, plan->error)
+  plan->status = lists ? plan_write(plan, runs.data, lists, (size_t)(lines * width) * sizeof *lists)
                        : error_out_of_memory(plan->error);
   free(lists);
   launch_tensor(launch, TENSOR_RUNS, runs);

@@ -143,11 +143,19 @@ td_tensor_t plan_workspace(plan_t *plan, int rank, const int64_t *shape) {
   size_t bytes = 0;
   td_tensor_t tensor = td_dense_tensor(NULL, TD_DTYPE_F32, TD_LAYOUT_STRIDED, rank, shape, &bytes);
   if (plan->status == TD_OK && tensor.rank != rank) plan->status = error_out_of_memory(plan->error);
-  if (plan->status == TD_OK)
-    plan->status = td_memory_allocate(plan->library->device, bytes, &tensor.data, plan->error);
+  if (plan->status != TD_OK) return (td_tensor_t){0};
+  plan->status = plan->stream
+                     ? td_stream_allocate(plan->stream, bytes, &tensor.data, plan->error)
+                     : td_memory_allocate(plan->library->device, bytes, &tensor.data, plan->error);
   if (plan->status != TD_OK) return (td_tensor_t){0};
   plan->workspaces[plan->workspace_count++] = tensor.data;
   return tensor;
+}
+
+td_status_t plan_write(const plan_t *plan, void *workspace, const void *host, size_t bytes) {
+  // Launches that another thread has queued may still be using this memory.
+  if (plan->stream) RETURN_IF_ERROR(td_stream_synchronize(plan->stream, plan->error));
+  return td_memory_write(plan->library->device, workspace, host, bytes, plan->error);
 }
 
 static td_status_t run_launches(const plan_t *plan) {
@@ -163,17 +171,13 @@ static td_status_t run_launches(const plan_t *plan) {
 }
 
 td_status_t plan_run(plan_t *plan) {
-  bool must_wait = plan->stream && plan->workspace_count;
-  td_status_t status = plan->status;
-  // If the stream is being captured, this fails before any launch enters the graph.
-  if (status == TD_OK && must_wait) status = td_stream_synchronize(plan->stream, plan->error);
-  if (status == TD_OK) status = run_launches(plan);
-  if (must_wait) {
-    td_status_t waited = td_stream_synchronize(plan->stream, status == TD_OK ? plan->error : NULL);
-    if (status == TD_OK) status = waited;
+  td_status_t status = plan->status == TD_OK ? run_launches(plan) : plan->status;
+  for (int i = 0; i < plan->workspace_count; ++i) {
+    if (plan->stream)
+      td_stream_free(plan->stream, plan->workspaces[i]);
+    else
+      td_memory_free(plan->library->device, plan->workspaces[i]);
   }
-  for (int i = 0; i < plan->workspace_count; ++i)
-    td_memory_free(plan->library->device, plan->workspaces[i]);
   bracket_counters(plan->library, false);
   free(plan->launches);
   return status;

@@ -47,6 +47,8 @@ td_status_t plan_check_library(const td_library_t *library, td_error_t *error);
 td_status_t plan_start(plan_t *plan, td_library_t *library, td_stream_t *stream, td_error_t *error);
 launch_t *plan_add(plan_t *plan, kernel_id_t kernel);
 td_tensor_t plan_workspace(plan_t *plan, int rank, const int64_t *shape);  // Row-major f32.
+// Fills a workspace from the host, and so waits for the stream.
+td_status_t plan_write(const plan_t *plan, void *workspace, const void *host, size_t bytes);
 
 // Finds every kernel, then runs them in order, then frees the plan.
 td_status_t plan_run(plan_t *plan);

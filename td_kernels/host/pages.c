@@ -131,9 +131,7 @@ static td_status_t fill_table(const plan_t *plan, const problem_t *p, const list
   td_status_t status = TD_OK;
   for (int64_t i = 0; i < p->sequences && status == TD_OK; ++i)
     status = fill_row(p, lists, i, entries + (i * table->shape[1]), plan->error);
-  if (status == TD_OK)
-    status = td_memory_write(plan->library->device, table->data, entries, count * sizeof *entries,
-                             plan->error);
+  if (status == TD_OK) status = plan_write(plan, table->data, entries, count * sizeof *entries);
   free(entries);
   return status;
 }

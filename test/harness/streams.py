@@ -1,6 +1,9 @@
 """A host program that uses a simulator's streams and events itself, through the vendor's calls."""
 
+import contextlib
 import ctypes
+
+import numpy as np
 
 import tdkit
 from harness.machine import Machine
@@ -37,8 +40,10 @@ class Host:
 
     def load_copy(self, name):
         """A kernel that copies a block: `launch(1, source, target, width, stream=...)`."""
-        compiled = Machine(self.target).compile(_KERNEL.replace("NAME", name))
-        return tdkit.Kernel(compiled.output, self.device)
+        return self.load(_KERNEL.replace("NAME", name))
+
+    def load(self, source, *settings):
+        return tdkit.Kernel(Machine(self.target).compile(source, *settings).output, self.device)
 
     def call(self, name, *arguments):
         if result := getattr(self.library, name)(*map(ctypes.c_void_p, arguments)):
@@ -52,10 +57,26 @@ class Host:
         return handle.value
 
     def matrix(self):
-        address = self.allocate(ROWS * PITCH)
+        return self.upload(np.zeros(ROWS * PITCH, np.uint8))
+
+    def upload(self, array):
+        """The address of a copy of `array` on the device."""
+        address = self.allocate(array.nbytes)
         self.stack.callback(self.free, address)
-        self.write(address, bytes(ROWS * PITCH))
+        self.write(address, array.tobytes())
         return address
+
+    def download(self, address, like):
+        """Waits for tdkit's streams, and gives an array of the shape and type of `like`."""
+        self.device.synchronize()
+        return np.frombuffer(self.read(address, like.nbytes), like.dtype).reshape(like.shape)
+
+    @contextlib.contextmanager
+    def waiting(self, times):
+        before = self.device.counters()["host_waits"]
+        yield
+        waits = self.device.counters()["host_waits"] - before
+        assert waits == times, f"the host waited {waits} times, not {times}"
 
     def stream(self):
         """The host waits for it before it is destroyed."""
@@ -84,6 +105,20 @@ class HipHost(Host):
 
     def create_stream(self, flags=1):
         return self.create("hipStreamCreateWithFlags", flags, destroy="hipStreamDestroy")
+
+    def capture(self, stream, work):
+        """Captures `work()` in a graph, and returns a function that replays it on a stream."""
+        graph = ctypes.c_void_p()
+        self.call("hipStreamBeginCapture", stream, 0)
+        try:
+            work()
+        finally:
+            self.call("hipStreamEndCapture", stream, ctypes.addressof(graph))
+        executable = self.create(
+            "hipGraphInstantiateWithFlags", graph.value, 0, destroy="hipGraphExecDestroy"
+        )
+        self.call("hipGraphDestroy", graph.value)
+        return lambda on: self.call("hipGraphLaunch", executable, on)
 
     def event(self):
         return self.create("hipEventCreateWithFlags", 2, destroy="hipEventDestroy")

@@ -142,7 +142,7 @@ def test_a_loan_of_host_memory_undoes_no_write_by_the_host(machine):
           return
         }"""
         kernel = tdkit.Kernel(machine.compile(source).output, device)
-        with _buffers.mapped(device, [x]) as address:
+        with _buffers.mapped(device, [x], [x]) as address:
             x[[0, -3, -1]] = 7
             _runtime.launch(kernel._native, None, 1, 1, 1, address(x[-2:]))
     assert (x[0], *x[-3:], x.sum()) == (7, 7, 1, 7, 22)

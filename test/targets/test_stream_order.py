@@ -279,7 +279,7 @@ def test_a_bracket_counts_its_launches_as_one(scene):
     assert device.counters()[work] == 4 * alone[work] > 0
     assert device.counters()["cycles"] == 3 * alone["cycles"]
     assert scene.findings(lambda: scene.produce(scene.a)) == []
-    assert device.counters() == alone
+    assert device.counters() | {"host_waits": 0} == alone | {"host_waits": 0}
 
 
 @pytest.mark.parametrize("host", HOSTS, ids=lambda host: host.target)

@@ -2,6 +2,7 @@
 // result goes through the same reader as a case file.
 #include <string.h>
 
+#include "base/artifact.h"
 #include "tools/run/case.h"
 #include "tools/run/npy.h"
 
@@ -70,6 +71,8 @@ static const char *signature_text(arena_t *arena, const td_kernel_t *kernel) {
     const td_param_t *param = td_kernel_param(kernel, i);
     text = arena_format(arena, "%s%s%s: %s%s", text, i ? ", " : "", param->name,
                         dtype_name(param->dtype), marks[param->kind]);
+    if (param->kind != TD_KIND_SCALAR)
+      text = arena_format(arena, "%s (%s)", text, artifact_access_text(param->access));
   }
   return text;
 }

@@ -7,6 +7,7 @@
 // Needs:    td-amd-plan-accesses.
 // Promises: a td.assert fails before any such access would go wrong. It stands outside the loops
 //           that do not change the strides, where it takes the block to be whole.
+//           td-hoist-limits then passes it on to the launch.
 #include "lowering/amd/layout/layout.h"
 #include "lowering/amd/passes.h"
 #include "lowering/analysis/access.h"
@@ -46,7 +47,8 @@ static void check_span(arena_t *arena, MlirOperation op) {
   MlirValue fits = ir_cmpi_int(&b, IR_SLT, reach, limit - 1);
   if (!ir_defined_inside(access.enabled, place) && !access_is_always_enabled(&access))
     fits = ir_or(&b, fits, ir_not(&b, access.enabled));
-  ir_assert(&b, fits, "this block spans 2 GiB or more of memory; compile with wide-offsets=1");
+  ir_assert_limit(&b, fits,
+                  "this block spans 2 GiB or more of memory; compile with wide-offsets=1");
 }
 
 static bool check_spans(pass_t *pass, MlirOperation function) {

@@ -89,7 +89,7 @@ static void check_padding(ir_builder_t *b, const access_t *access, const window_
   int64_t block = ASCEND_BLOCK_BYTES / ir_element_bytes(access->element);
   MlirValue is_zero = window_is_zero(b, access->padding);
   MlirValue ragged = ir_binary_int(b, OP_ANDI, window->columns.end, block - 1);
-  ir_assert(
+  ir_assert_limit(
       b, ir_or(b, is_zero, ir_cmpi_int(b, IR_EQ, ragged, 0)),
       "on ascend910b, an operand of a dot that is not padded with zeros needs rows that end on a "
       "multiple of 32 bytes");
@@ -315,7 +315,7 @@ static void store_piece(ir_builder_t *b, access_t access, piece_t piece, tile_t 
   for (branch_t any = branch_on(window.has_any); branch_next(b, &any);) {
     if (!any.holds) continue;
     MlirValue is_one_row = window_at_most(b, window.rows.end, ir_i32(b, 1));
-    ir_assert(
+    ir_assert_limit(
         b, ir_or(b, window.is_regular, is_one_row),
         "on ascend910b, the row stride of a stored product must be at least the length of its "
         "rows, and below 2^31");

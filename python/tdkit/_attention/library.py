@@ -1,4 +1,4 @@
-"""Calls of <tdkit/kernels.h> on PyTorch tensors, on the device that those are on."""
+"""Calls of <tdkit/kernels.h> on PyTorch tensors, on their device and its current stream."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ from tdkit import _buffers, _kernels
 from tdkit._device import TARGETS, Device, shared_device
 from tdkit._error import Error
 
-Function = Callable[["_kernels.LibraryHandle", dict[str, object]], None]
+Function = Callable[..., None]
+"""One of `_kernels`."""
 
 
 class View(NamedTuple):
@@ -47,10 +48,28 @@ def _device_for(place: torch.device) -> Device:
     is_amd = place.type == "cuda" and torch.version.hip  # NVIDIA's devices have that type too.
     if not names or (place.type == "cuda" and not is_amd):
         raise Error(f"tdkit has no target for tensors on {place}", "unsupported")
-    if is_amd and torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
-        raise Error("tdkit's attention cannot be captured in a graph", "unsupported")
-    torch.accelerator.synchronize(place)  # Our launches are not on PyTorch's stream.
     return shared_device(names[0], ordinal=place.index)
+
+
+def _current_stream(place: torch.device) -> int | None:
+    if place.type == "cpu":
+        return None
+    stream = getattr(torch, place.type).current_stream(place)
+    return int(getattr(stream, f"{place.type}_stream"))
+
+
+def _is_captured(place: torch.device) -> bool:
+    is_possible = place.type == "cuda" and torch.cuda.is_initialized()
+    return bool(is_possible and torch.cuda.is_current_stream_capturing())
+
+
+def _is_output(name: str, views: Mapping[str, View]) -> bool:
+    """Gradients and results, and a cache that is appended to."""
+    if name in ("k", "v"):
+        return "new_k" in views
+    if "d_out" in views:
+        return name in ("d_q", "d_k", "d_v", "d_bias")
+    return name in ("out", "lse", "row_max", "row_sum", "c")
 
 
 @functools.cache
@@ -107,8 +126,13 @@ def call(function: Function, **fields: Any) -> None:
 
     device = _device_for(place)
     library = _library_on(device.handle)
+    if numbers.get("dropout") and "dropout_mask" not in views and _is_captured(place):
+        message = "dropout cannot be captured in a graph: every replay would drop the same weights"
+        raise Error(message, "unsupported")
     if not device.simulate:
-        function(library, numbers | _describe(views, Tensor.data_ptr))
+        stream = device._stream(_current_stream(place))
+        function(library, numbers | _describe(views, Tensor.data_ptr), stream)
         return
-    with _buffers.mapped(device, [view.tensor for view in views.values()]) as address:
+    outputs = [view.tensor for name, view in views.items() if _is_output(name, views)]
+    with _buffers.mapped(device, [view.tensor for view in views.values()], outputs) as address:
         function(library, numbers | _describe(views, address))

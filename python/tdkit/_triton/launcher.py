@@ -76,11 +76,12 @@ def _with_extent(native: Any) -> Any:
 
 
 def _launch_simulated(kernel: Kernel, x: int, y: int, z: int, natives: list[Any]) -> None:
-    bases = (native[0] if isinstance(native, tuple) else native for native in natives)
+    bases = [native[0] if isinstance(native, tuple) else native for native in natives]
     tensors = [base for base in bases if _buffers.is_buffer(base)]
     if not all(getattr(tensor, "is_cpu", True) for tensor in tensors):
         raise Error(f"kernel '{kernel.name}' is simulated, so its tensors must be on the CPU")
-    with _buffers.mapped(kernel.device, tensors) as device_address:
+    written = filter(_buffers.is_buffer, kernel._written(bases))
+    with _buffers.mapped(kernel.device, tensors, written) as device_address:
 
         def on_device(native: Any) -> Any:
             if isinstance(native, tuple):

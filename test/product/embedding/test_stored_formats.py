@@ -49,7 +49,10 @@ def print_tuned_ir(folder):
 
 @pytest.fixture(params=VERSIONS, ids=lambda folder: folder.name)
 def folder(request, tmp_path):
-    return shutil.copytree(request.param, tmp_path / "données d'été")
+    """The latest sample of each format up to that version."""
+    for version in VERSIONS[: VERSIONS.index(request.param) + 1]:
+        copy = shutil.copytree(version, tmp_path / "données d'été", dirs_exist_ok=True)
+    return copy
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 test_amd_rocm_pytorch.py runs it on a HIP library that prints each launch and wait.
 """
 
+import contextlib
 import ctypes
 import sys
 from types import SimpleNamespace
@@ -33,7 +34,29 @@ def current(ordinal, stream):
     return mock.patch.multiple(
         torch.cuda,
         current_device=lambda: ordinal,
-        current_stream=lambda: SimpleNamespace(cuda_stream=stream),
+        current_stream=lambda place=None: SimpleNamespace(cuda_stream=stream),
+    )
+
+
+@contextlib.contextmanager
+def allocating_on_gpu():
+    """As in a graph's pool, no memory is freed."""
+    new_empty, kept = torch.Tensor.new_empty, []
+
+    def allocate(*arguments, **options):
+        kept.append(new_empty(*arguments, **options))
+        return on_gpu(kept[-1]) if kept[-1].nbytes else kept[-1]
+
+    with (
+        mock.patch.object(torch.version, "hip", "6.4"),
+        mock.patch.object(torch.Tensor, "new_empty", allocate),
+    ):
+        yield
+
+
+def capturing():
+    return mock.patch.multiple(
+        torch.cuda, is_initialized=lambda: True, is_current_stream_capturing=lambda: True
     )
 
 
@@ -67,19 +90,11 @@ def use_triton():
 def use_attention():
     attention = tdkit.scaled_dot_product_attention  # Imported while Tensor is still itself.
     q = on_gpu(torch.randn(1, 1, 20, 16))
-    new_empty = torch.Tensor.new_empty
-    with (
-        mock.patch.object(torch.version, "hip", "6.4"),
-        mock.patch.object(torch.accelerator, "synchronize", lambda place: say(f"finish {place}")),
-        mock.patch.object(torch.Tensor, "new_empty", lambda *a, **k: on_gpu(new_empty(*a, **k))),
-        pretending_gpu(1),
-    ):
+    with allocating_on_gpu(), pretending_gpu(1), current(1, 8):
         out = attention(q, q, q)
-        with mock.patch.multiple(
-            torch.cuda, is_initialized=lambda: True, is_current_stream_capturing=lambda: True
-        ):
+        with capturing():
             try:
-                attention(q, q, q)
+                attention(q, q, q, dropout_p=0.5)
             except tdkit.Error as error:
                 say(error)
     torch.testing.assert_close(out, torch.nn.functional.scaled_dot_product_attention(q, q, q))

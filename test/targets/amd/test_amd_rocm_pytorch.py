@@ -59,8 +59,8 @@ def test_triton_launches_are_queued_on_the_current_stream(tmp_path):
     ]
 
 
-def test_attention_waits_for_pytorch_and_then_for_itself(tmp_path):
+def test_attention_is_queued_on_the_current_stream(tmp_path):
     assert events_of("attention", tmp_path) == [
-        *("finish cuda:1", "launch 1:99", "wait 1:99"),
-        "tdkit's attention cannot be captured in a graph",  # A wait would spoil the capture.
+        "launch 1:8",
+        "dropout cannot be captured in a graph: every replay would drop the same weights",
     ]

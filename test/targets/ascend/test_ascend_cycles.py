@@ -45,7 +45,8 @@ def test_cycles(snippet, cycles):
 
 
 def test_blocks_run_side_by_side():
-    assert ACROSS_CORES.counters(blocks=24) == ACROSS_CORES.counters()
+    many, one = ACROSS_CORES.counters(blocks=24), ACROSS_CORES.counters()
+    assert many | {"host_waits": 0} == one | {"host_waits": 0}  # That one is a running total.
 
 
 def test_counters_give_each_pipes_work():

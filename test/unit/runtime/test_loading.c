@@ -13,12 +13,19 @@ static char *serialize_sample(size_t *out_size) {
       .target = "gfx942",
       .entry = "sample",
       .workspace_bytes = 1ULL << 40,
-      .params = &(td_param_t){"d", TD_KIND_DESCRIPTOR, TD_DTYPE_F16, 16, 2, {64, 32}},
+      .params =
+          &(td_param_t){"d", TD_KIND_DESCRIPTOR, TD_DTYPE_F16, 16, 2, {64, 32}, TD_ACCESS_WRITE},
+      .stray_access = TD_ACCESS_READ,
       .param_count = 1,
       .preconditions = &(artifact_precondition_t){3, INT64_MIN, -1, 8, "why"},
       .precondition_count = 1,
       .checks = &(artifact_check_t){NULL, 7, "what"},
       .check_count = 1,
+      .checks_only_limits = true,
+      .terms = (term_t[]){{TERM_SLOT, 64, {5}}, {TERM_ADD, 32, {0, 0}}},
+      .term_count = 2,
+      .limits = &(artifact_limit_t){1, {"k.py", 3, "too far"}},
+      .limit_count = 1,
       .settings = &(artifact_setting_t){"threads", -256},
       .setting_count = 1,
       .code = "a\0b",
@@ -37,6 +44,9 @@ TEST(an_artifact_keeps_every_field) {
   CHECK(!strcmp(read->entry, "sample") && read->workspace_bytes == 1ULL << 40);
   CHECK(read->params[0].block[1] == 32 && read->params[0].divisibility == 16);
   CHECK(read->preconditions[0].min == INT64_MIN && !strcmp(read->preconditions[0].reason, "why"));
+  CHECK(read->params[0].access == TD_ACCESS_WRITE && read->stray_access == TD_ACCESS_READ);
+  CHECK(read->checks_only_limits && read->terms[0].operands[0] == 5 && read->terms[1].bits == 32);
+  CHECK(read->limits[0].term == 1 && !strcmp(read->limits[0].check.message, "too far"));
   CHECK(!*read->checks[0].file && read->checks[0].line == 7);
   CHECK(artifact_setting(read, "threads", 0) == -256 && artifact_setting(read, "other", 9) == 9);
   CHECK(read->code_bytes == 3 && !memcmp(read->code, "a\0b", 4) && (uintptr_t)read->code % 16 == 0);
@@ -54,7 +64,7 @@ TEST(any_truncation_or_flipped_bit_is_refused) {
     bytes[i] ^= 1;
   }
   ++bytes[8];
-  CHECK_FAILS(artifact_parse(bytes, size, &read, &error), TD_BAD_ARTIFACT, "has format 2");
+  CHECK_FAILS(artifact_parse(bytes, size, &read, &error), TD_BAD_ARTIFACT, "has format 3");
   free(bytes);
 }
 
@@ -68,6 +78,7 @@ TEST(malformed_fields_under_a_right_checksum_are_refused_or_harmless) {
     artifact_t *read = NULL;
     refused += artifact_parse(bytes, size, &read, &error) != TD_OK;
     CHECK(!read || (read->params[0].rank == 2 && read->preconditions[0].slot < 6));
+    CHECK(!read || (read->limits[0].term == 1 && read->terms[1].operands[1] == 0));
     artifact_destroy(read);
     bytes[i] ^= 0x7f;
   }

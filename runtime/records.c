@@ -1,0 +1,96 @@
+// The status records of a stream's launches whose asserts have not been collected. Each launch has
+// its own, so that a wait finds the first failure and knows whose it is. They come in pages, which
+// are used again after each wait.
+#include <stdlib.h>
+
+#include "runtime/handles.h"
+
+enum { PAGE_RECORDS = 64 };
+
+// Ascend's cores write whole cache lines.
+typedef struct {
+  _Alignas(64) td_abi_status_t status;
+} record_t;
+
+struct records_t {
+  records_t *next;
+  record_t *on_device;
+  bool is_clear;  // Zeros, but for what the `count` launches may write.
+  int count;
+  struct {
+    artifact_t *artifact;  // Retained, as its kernel may be destroyed before the wait.
+    size_t tag;
+  } launches[PAGE_RECORDS];
+};
+
+static td_status_t prepare(td_stream_t *stream, records_t *page, bool may_wait, td_error_t *error) {
+  const record_t zeros[PAGE_RECORDS] = {0};
+  td_device_t *device = stream->device;
+  if (!page->on_device)
+    RETURN_IF_ERROR(td_memory_allocate(device, sizeof zeros, (void **)&page->on_device, error));
+  RETURN_IF_ERROR(may_wait ? td_memory_write(device, page->on_device, zeros, sizeof zeros, error)
+                           : device->ops->clear(device->state, page->on_device, sizeof zeros,
+                                                stream->native, error));
+  page->is_clear = true;
+  return TD_OK;
+}
+
+td_status_t records_take(td_stream_t *stream, const artifact_t *artifact, size_t tag, bool may_wait,
+                         void **out_record, td_error_t *error) {
+  records_t *page = stream->latest_records;
+  int last = page ? page->count - 1 : -1;
+  // Repeats share a record, so that a loop of one kernel takes no more memory.
+  if (!page || page->launches[last].artifact != artifact || page->launches[last].tag != tag) {
+    if (!page || page->count == PAGE_RECORDS) {
+      records_t **next = page ? &page->next : &stream->records;
+      if (!*next) *next = calloc(1, sizeof **next);
+      page = *next;
+      if (!page) return error_out_of_memory(error);
+    }
+    if (!page->is_clear) RETURN_IF_ERROR(prepare(stream, page, may_wait, error));
+    last = page->count++;
+    page->launches[last].artifact = artifact_retain(artifact);
+    page->launches[last].tag = tag;
+    stream->latest_records = page;
+  }
+  *out_record = page->on_device + last;
+  return TD_OK;
+}
+
+static td_status_t report_page(td_device_t *device, const records_t *page, size_t *out_tag,
+                               td_error_t *error) {
+  record_t records[PAGE_RECORDS];
+  RETURN_IF_ERROR(td_memory_read(device, page->on_device, records,
+                                 (size_t)page->count * sizeof *records, error));
+  for (int i = 0; i < page->count; ++i) {
+    const td_abi_status_t *record = &records[i].status;
+    const artifact_t *artifact = page->launches[i].artifact;
+    if (!record->failed) continue;
+    if (out_tag) *out_tag = page->launches[i].tag;
+    if (record->failed <= artifact->check_count)
+      return device_report_failure(artifact, &artifact->checks[record->failed - 1], record, error);
+    return error_set(error, TD_DEVICE_ERROR, "kernel '%s' overwrote its status record",
+                     artifact->entry);
+  }
+  return TD_OK;
+}
+
+td_status_t records_collect(td_stream_t *stream, td_status_t status, size_t *out_tag,
+                            td_error_t *error) {
+  for (records_t *page = stream->records; page && page->count; page = page->next) {
+    if (status == TD_OK) status = report_page(stream->device, page, out_tag, error);
+    page->is_clear = status == TD_OK;
+    while (page->count) artifact_destroy(page->launches[--page->count].artifact);
+  }
+  stream->latest_records = NULL;
+  return status;
+}
+
+void records_free_all(td_stream_t *stream) {
+  (void)records_collect(stream, TD_DEVICE_ERROR, NULL, NULL);
+  for (records_t *page = stream->records, *next = NULL; page; page = next) {
+    next = page->next;
+    td_memory_free(stream->device, page->on_device);
+    free(page);
+  }
+}
