@@ -92,13 +92,14 @@ def main() -> None:
     parser.add_argument(
         "--row", action="append", choices=rows, help="time only this; skip the corpus"
     )
+    parser.add_argument("--no-corpus", action="store_true", help="skip the corpus")
     parser.add_argument("--length", type=int, default=4096)
     parser.add_argument("--heads", type=int, default=32)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--repeats", type=int, default=20, help="launches in a round")
     arguments = parser.parse_args()
     hip = open_hip()
-    if not arguments.row and not run_corpus():
+    if not (arguments.row or arguments.no_corpus) and not run_corpus():
         sys.exit("the corpus failed, so nothing was timed")
     for name in arguments.row or rows:
         time_row(hip, name, arguments)

@@ -2,11 +2,25 @@
 
 import dataclasses
 import functools
+import os
 
 import numpy as np
 
 import tdkit
 from harness.guards import Guards
+from harness.hardware import DEVICE_VARIABLE
+
+REAL_DEVICE = os.environ.get(DEVICE_VARIABLE)
+
+
+def _open_real_devices():
+    """Where a test asks for a simulator, it gets the device. Its arrays are mapped as before."""
+    open_device = tdkit._runtime.open_device
+    tdkit._runtime.open_device = lambda target, _, *rest: open_device(target, False, *rest)
+
+
+if REAL_DEVICE:
+    _open_real_devices()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,12 +36,18 @@ class Machine:
 
     @property
     def is_simulated(self):
+        """Also where a real device stands in for the simulator."""
         return self.target != "cpu"
 
     @property
     def copies_host_memory(self):
-        """Whether a launch copies each array whole, which rules out huge sparse ones."""
-        return self.target == "ascend910b"
+        """Whether a launch copies or pins each array whole, which rules out huge sparse ones."""
+        return self.target in ("ascend910b", REAL_DEVICE)
+
+    @property
+    def device_flags(self):
+        """As td-run takes them."""
+        return ["--target", self.target] + ["--simulate"] * (self.is_simulated and not REAL_DEVICE)
 
     @property
     def flags(self):
@@ -72,6 +92,8 @@ MACHINES = [
     Machine("gfx942"),
     Machine("ascend910b"),
 ]
+if REAL_DEVICE:
+    MACHINES = [Machine(REAL_DEVICE)]
 
 
 @functools.cache

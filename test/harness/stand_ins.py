@@ -11,15 +11,22 @@ from harness.paths import BUILD
 SIMULATOR = BUILD / "lib" / "libtdkit_ascend_sim.so"
 HIP_SIMULATOR = BUILD / "lib" / "libtdkit_sim_gfx942.so"
 
+# Flags that cut a device's benchmark down to what a simulator can do.
+SMALL_BENCHMARK = {
+    "gfx942": "--row='matmul f16' --length=64 --heads=1 --rounds=1 --repeats=1",
+    "ascend910b": "--lengths 256 --key-blocks",
+}
+
 BISHENG = """#!{python}
-import ctypes, json, pathlib, subprocess, sys
+import ctypes, json, os, pathlib, subprocess, sys
 arguments = sys.argv[1:]
 pathlib.Path(__file__).with_name("arguments.json").write_text(json.dumps(arguments))
 source = next(pathlib.Path(each) for each in arguments if each.endswith(".cpp"))
 translate = ctypes.CDLL({simulator!r}).ascend_sim_host_source
 translate.restype = ctypes.c_char_p
 link = arguments[arguments.index("-L"):]
-command = ["c++", "-std=c++17", "-shared", "-fPIC", "-xc++", "-", "-xnone", *link, {simulator!r}]
+command = [os.environ.get("TDKIT_CXX", "c++"), "-std=c++17", "-shared", "-fPIC", "-w", "-fwrapv"]
+command += ["-ffp-contract=off", "-xc++", "-", "-xnone", *link, {simulator!r}]
 sys.exit(subprocess.run(command, input=translate(source.read_bytes(), b"kernel")).returncode)
 """
 

@@ -10,6 +10,7 @@ from harness import stand_ins
 from harness.paths import BUILD, ROOT
 
 SLOW, TRITON = pytest.mark.slow, pytest.mark.triton
+ONE_TEST, SMALL = "test/numeric/test_corpus.py::test_case_passes", stand_ins.SMALL_BENCHMARK
 
 
 @dataclass(frozen=True)
@@ -49,17 +50,17 @@ RULES = [
     ),
     Rule(r"source /usr/local/Ascend/", left_out="it is part of the vendor's toolkit"),
     Rule(
-        r"python bench/amd/on_device.py",
-        r"matmul f16 .*x \(.*\) Triton's pointers, .* descriptors\n",
+        r"python test/device_report.py gfx942",
+        r"(?s)matmul f16 .*x \(.*\) Triton's pointers, .* descriptors\n.*1 passed. Benchmark: ok",
         (TRITON,),
         needs="gpu",
-        smaller="--row='matmul f16' --length=64 --heads=1 --rounds=1 --repeats=1",
+        smaller=f"--tests '{ONE_TEST}[gfx942-vector_add]' --benchmark={SMALL['gfx942']!r}",
     ),
     Rule(
-        r"python bench/ascend/attention.py --device",
-        r"(?s)measured.*\| 256 \|  \| \d+\.\d",
+        r"python test/device_report.py ascend910b",
+        r"(?s)measured.*\| 256 \|  \| \d+\.\d.*1 passed. Benchmark: ok",
         needs="npu",
-        smaller="--no-corpus --lengths 256 --key-blocks",
+        smaller=f"--tests '{ONE_TEST}[ascend910b-vector_add]' --benchmark={SMALL['ascend910b']!r}",
     ),
     Rule(r"(PYTHONPATH=\S+ )?python bench/", r"\d", (SLOW,)),
 ]
