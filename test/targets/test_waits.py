@@ -12,6 +12,7 @@ import tdkit
 from harness import kernels
 from harness.paths import BUILD, CORPUS
 from harness.streams import AscendHost, HipHost
+from tdkit import _buffers, _kernels
 
 RUNTIME = CDLL(BUILD / "lib" / "libtdkit_runtime.so")
 HOSTS = {"gfx942": HipHost, "ascend910b": AscendHost}
@@ -267,3 +268,117 @@ def test_workspace_grows_and_is_used_again_without_a_wait(host):
         assert len({small, beside, large}) == 3
         RUNTIME.td_stream_free(stream, c_void_p(large))
         assert [take(200), take(1 << 19)] == [small, large]
+
+
+# The library.
+
+
+def place(host, array):
+    """A copy on the device, as `_kernels` takes a tensor."""
+    strides = tuple(_buffers.strides_of(array))
+    return host.upload(array), _buffers.dtype_of(array), 0, array.shape, strides
+
+
+@pytest.mark.parametrize(
+    "host", ["gfx942", pytest.param("ascend910b", marks=pytest.mark.slow)], indirect=True
+)
+@pytest.mark.parametrize("splits", [1, 2])
+def test_gemm_never_waits(host, splits):
+    a, b = kernels.small_integers((2, 150, 64), "f2"), kernels.small_integers((2, 64, 40), "f2")
+    want = a.astype("f4") @ b
+    fields = {"a": place(host, a), "b": place(host, b), "c": place(host, 0 * want)}
+    library = _kernels.open_library(host.device.handle)
+    with host.waiting(0):
+        _kernels.gemm(library, fields | {"splits": splits}, host.device._stream(host.queue))
+    np.testing.assert_array_equal(host.download(fields["c"][0], want), want)
+
+
+class Attention:
+    """Dense attention and its backward pass, on tensors that stay on the device."""
+
+    def __init__(self, host, queries, keys, **options):
+        self.host, self.options = host, options
+        self.library = _kernels.open_library(host.device.handle)
+        shapes = dict.fromkeys(("q", "out", "d_out", "d_q"), (1, 2, queries, 16))
+        shapes |= dict.fromkeys(("k", "v", "d_k", "d_v"), (1, 2, keys, 16))
+        self.arrays = {name: np.zeros(shape, "f2") for name, shape in shapes.items()}
+        self.arrays["lse"] = np.zeros((1, 2, queries), "f4")
+        if options.pop("masked", False):
+            self.arrays["mask"] = np.tri(queries, keys, 3, "i1")[None, None]
+        self.fields = {name: place(host, array) for name, array in self.arrays.items()}
+
+    def fill(self, seed):
+        rng = np.random.default_rng(seed)
+        for name in "q", "k", "v", "d_out":
+            self.arrays[name] = rng.standard_normal(self.arrays[name].shape).astype("f2")
+            self.host.write(self.fields[name][0], self.arrays[name].tobytes())
+
+    def queue(self):
+        for function in _kernels.attention, _kernels.attention_backward:
+            stream = self.host.device._stream(self.host.queue)
+            function(self.library, self.fields | self.options, stream)
+
+    def check(self):
+        q, k, v, d_out = (self.arrays[name].astype("f8") for name in ("q", "k", "v", "d_out"))
+        weights = np.exp(q @ k.mT / 4) * self.arrays.get("mask", 1)
+        weights /= weights.sum(-1, keepdims=True)
+        out = weights @ v
+        d_scores = weights * (d_out @ v.mT - (d_out * out).sum(-1, keepdims=True)) / 4
+        wanted = {"out": out, "d_q": d_scores @ k, "d_k": d_scores.mT @ q}
+        for name, want in (wanted | {"d_v": weights.mT @ d_out}).items():
+            got = self.host.download(self.fields[name][0], self.arrays[name])
+            np.testing.assert_allclose(got, want, rtol=4e-3, atol=4e-3, err_msg=name)
+
+
+@pytest.mark.parametrize(
+    ("host", "options"),
+    [
+        ("gfx942", {}),
+        ("gfx942", {"splits": 2}),
+        pytest.param("gfx942", {"masked": True}, marks=pytest.mark.slow),
+        *(
+            pytest.param("ascend910b", options, marks=pytest.mark.slow)
+            for options in ({}, {"splits": 2}, {"masked": True})
+        ),
+    ],
+    ids=str,
+    indirect=["host"],
+)
+def test_dense_attention_never_waits(host, options):
+    # The second needs more workspace than the first, which is still queued.
+    small, large = Attention(host, 40, 70, **options), Attention(host, 600, 70, **options)
+    small.fill(0)
+    large.fill(1)
+    with host.waiting(0):
+        small.queue()
+        large.queue()
+    small.check()
+    large.check()
+
+
+@on_gfx942
+def test_graphs_of_attention_replay_side_by_side(host):
+    eager, *captured = (Attention(host, 40, 70, splits=2) for _ in range(3))
+    replays = [host.capture(host.queue, each.queue) for each in captured]
+    streams = host.stream(), host.stream()
+    for seed in 0, 3:
+        for offset, each in enumerate((eager, *captured)):
+            each.fill(seed + offset)
+        # The simulator reports a race if any two of the three share workspace.
+        with host.waiting(0):
+            eager.queue()
+            for replay, stream in zip(replays, streams, strict=True):
+                replay(stream)
+        for stream in streams:
+            host.synchronize(stream)
+        for each in eager, *captured:
+            each.check()
+        host.device._streams.clear()  # A graph outlives the td_stream_t that it was captured on.
+
+
+@on_gfx942
+def test_attention_with_lengths_waits_and_so_cannot_be_captured(host):
+    attention = Attention(host, 40, 70)
+    attention.fields["key_lengths"] = place(host, np.full(1, 70, "i4"))
+    with pytest.raises(tdkit.Error, match="being captured"):
+        host.capture(host.queue, attention.queue)

@@ -12,8 +12,10 @@ from unittest import mock
 import torch
 
 import tdkit
+from harness.streams import HipHost
 
 HIP = ctypes.CDLL("libamdhip64.so")
+POOL = []  # As in a graph's pool, no tensor is freed.
 
 
 def say(text):
@@ -21,8 +23,11 @@ def say(text):
 
 
 def on_gpu(tensor):
-    """Lets the simulator reach `tensor`."""
+    """Lets the simulator reach `tensor`, also during a capture."""
+    relaxed = ctypes.byref(ctypes.c_int(2))
+    HIP.hipThreadExchangeStreamCaptureMode(relaxed)
     HIP.hipHostRegister(ctypes.c_void_p(tensor.data_ptr()), ctypes.c_size_t(tensor.nbytes), 0)
+    HIP.hipThreadExchangeStreamCaptureMode(relaxed)
     return tensor
 
 
@@ -40,12 +45,11 @@ def current(ordinal, stream):
 
 @contextlib.contextmanager
 def allocating_on_gpu():
-    """As in a graph's pool, no memory is freed."""
-    new_empty, kept = torch.Tensor.new_empty, []
+    new_empty = torch.Tensor.new_empty
 
     def allocate(*arguments, **options):
-        kept.append(new_empty(*arguments, **options))
-        return on_gpu(kept[-1]) if kept[-1].nbytes else kept[-1]
+        POOL.append(tensor := new_empty(*arguments, **options))
+        return on_gpu(tensor) if tensor.nbytes else tensor
 
     with (
         mock.patch.object(torch.version, "hip", "6.4"),
@@ -60,7 +64,7 @@ def capturing():
     )
 
 
-def use_triton():
+def define_increment():
     import triton
     import triton.language as tl
 
@@ -72,6 +76,11 @@ def use_triton():
             tl.device_assert(values < 0, "not negative")
         tl.store(at, values + 1)
 
+    return increment
+
+
+def use_triton():
+    increment = define_increment()
     tdkit.activate("gfx942")
     x = on_gpu(torch.zeros(64))
     for ordinal, stream in (0, 0), (0, 7), (1, 8), (0, 7):
@@ -87,6 +96,18 @@ def use_triton():
                 say(error.status)
 
 
+def use_deferred():
+    increment, x = define_increment(), on_gpu(torch.zeros(64))
+    tdkit.activate("gfx942", defer_asserts=True)
+    with current(0, 0), pretending_gpu(0):
+        increment[(1,)](x, True, debug=True)
+        increment[(1,)](x, False)
+    try:
+        tdkit.synchronize()
+    except tdkit.Error as error:
+        say(error.status)
+
+
 def use_attention():
     attention = tdkit.scaled_dot_product_attention  # Imported while Tensor is still itself.
     q = on_gpu(torch.randn(1, 1, 20, 16))
@@ -100,8 +121,37 @@ def use_attention():
     torch.testing.assert_close(out, torch.nn.functional.scaled_dot_product_attention(q, q, q))
 
 
+def use_graph():
+    """As under `torch.cuda.graph`, on the plain simulator."""
+    attention = tdkit.scaled_dot_product_attention
+    reference = torch.nn.functional.scaled_dot_product_attention
+    *inputs, d_out = (on_gpu(torch.zeros(1, 2, 40, 16)) for _ in range(4))
+    leaves = [each.requires_grad_() for each in inputs]
+
+    def differentiate(function):
+        out = function(*leaves, is_causal=True)
+        return out, *torch.autograd.grad(out, leaves, d_out)
+
+    def step():
+        with allocating_on_gpu(), pretending_gpu(0), current(0, stream), capturing():
+            results.extend(differentiate(attention))
+
+    with contextlib.ExitStack() as stack:
+        host, results = HipHost(stack), []
+        stream = host.stream()
+        with host.waiting(0):
+            replay = host.capture(stream, step)
+        for _ in range(2):
+            for tensor in *inputs, d_out:
+                tensor.detach().normal_()
+            replay(stream)
+            tdkit.synchronize()
+            torch.testing.assert_close(results, differentiate(reference), rtol=1e-5, atol=1e-5)
+            say("replayed")
+
+
 if __name__ == "__main__":
-    {"triton": use_triton, "attention": use_attention}[sys.argv[1]]()
+    globals()[f"use_{sys.argv[1]}"]()
     ordinal = ctypes.c_int()
     HIP.hipGetDevice(ctypes.byref(ordinal))
     say(f"done on device {ordinal.value}")

@@ -1,5 +1,6 @@
 """What reaches HIP when tensors are ROCm PyTorch's: which device, which stream, and which waits."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -40,8 +41,9 @@ int hipModuleLaunchKernel(void *f, u x, u y, u z, u i, u j, u k, u lds, long str
 """
 
 
-def events_of(use, folder):
-    environment = altered_hip(folder, REPORTING_HIP) | {
+def events_of(use, folder, overrides=REPORTING_HIP):
+    environment = altered_hip(folder, overrides) | {
+        "PYTHONPATH": os.pathsep.join(sys.path),
         "TRITON_CACHE_DIR": str(folder),
         "TDKIT_CACHE_DIR": str(folder),
     }
@@ -57,6 +59,16 @@ def test_triton_launches_are_queued_on_the_current_stream(tmp_path):
         *("launch 0:7", "wait 0:7", "kernel_failed"),  # Only an assert makes the host wait.
         "invalid_argument",  # A tensor on the CPU.
     ]
+
+
+@pytest.mark.triton
+def test_triton_can_defer_asserts(tmp_path):
+    events = events_of("deferred", tmp_path)
+    assert events == ["launch 0:0", "launch 0:0", "wait 0:0", "kernel_failed"]
+
+
+def test_attention_and_its_gradients_replay_from_a_graph(tmp_path):
+    assert events_of("graph", tmp_path, overrides="") == ["replayed"] * 2
 
 
 def test_attention_is_queued_on_the_current_stream(tmp_path):
