@@ -5,7 +5,7 @@
 
 #include "runtime/handles.h"
 
-enum { PAGE_RECORDS = 64 };
+enum { PAGE_RECORDS = 128 };
 
 // Ascend's cores write whole cache lines.
 typedef struct {
@@ -23,6 +23,7 @@ struct records_t {
   } launches[PAGE_RECORDS];
 };
 
+// A launch that waits in any case clears the page by a copy. Others queue that on the stream.
 static td_status_t prepare(td_stream_t *stream, records_t *page, bool may_wait, td_error_t *error) {
   const record_t zeros[PAGE_RECORDS] = {0};
   td_device_t *device = stream->device;
@@ -38,22 +39,17 @@ static td_status_t prepare(td_stream_t *stream, records_t *page, bool may_wait, 
 td_status_t records_take(td_stream_t *stream, const artifact_t *artifact, size_t tag, bool may_wait,
                          void **out_record, td_error_t *error) {
   records_t *page = stream->latest_records;
-  int last = page ? page->count - 1 : -1;
-  // Repeats share a record, so that a loop of one kernel takes no more memory.
-  if (!page || page->launches[last].artifact != artifact || page->launches[last].tag != tag) {
-    if (!page || page->count == PAGE_RECORDS) {
-      records_t **next = page ? &page->next : &stream->records;
-      if (!*next) *next = calloc(1, sizeof **next);
-      page = *next;
-      if (!page) return error_out_of_memory(error);
-    }
-    if (!page->is_clear) RETURN_IF_ERROR(prepare(stream, page, may_wait, error));
-    last = page->count++;
-    page->launches[last].artifact = artifact_retain(artifact);
-    page->launches[last].tag = tag;
-    stream->latest_records = page;
+  if (!page || page->count == PAGE_RECORDS) {
+    records_t **next = page ? &page->next : &stream->records;
+    if (!*next) *next = calloc(1, sizeof **next);
+    page = *next;
+    if (!page) return error_out_of_memory(error);
   }
-  *out_record = page->on_device + last;
+  if (!page->is_clear) RETURN_IF_ERROR(prepare(stream, page, may_wait, error));
+  page->launches[page->count].artifact = artifact_retain(artifact);
+  page->launches[page->count].tag = tag;
+  *out_record = page->on_device + page->count++;
+  stream->latest_records = page;
   return TD_OK;
 }
 

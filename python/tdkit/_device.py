@@ -81,11 +81,18 @@ class Device:
                 _runtime.synchronize(queue)
 
     def close(self) -> None:
-        """Finishes the trace. The device's kernels cannot be launched afterwards."""
-        self._streams.clear()
-        for kernel in self._kernels:  # The C runtime needs them unloaded first.
-            kernel._native = None
-        _runtime.close_device(self._native)
+        """Finishes the trace, and raises a deferred failure that nobody has collected.
+
+        The device's kernels cannot be launched afterwards.
+        """
+        try:
+            if self._defers_asserts:
+                self.synchronize()
+        finally:
+            self._streams.clear()
+            for kernel in self._kernels:  # The C runtime needs them unloaded first.
+                kernel._native = None
+            _runtime.close_device(self._native)
 
     def __enter__(self) -> Device:
         return self

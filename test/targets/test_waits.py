@@ -114,9 +114,9 @@ def test_a_deferred_assert_is_reported_by_the_next_wait(host):
     assert raised.value.status == "kernel_failed"
 
     with host.waiting(0):  # The failures are not reported again, from any page.
-        for value in range(3):
+        for value in range(150):
             first.launch(1, out, value, stream=host.queue)
-    assert host.download(out, CELL) == 2
+    assert host.download(out, CELL) == 149
     host.device.defer_asserts(False)
     with pytest.raises(tdkit.Error, match="first got"):
         first.launch(1, out, -1, stream=host.queue)
@@ -134,6 +134,18 @@ def test_a_deferred_failure_stays_on_its_stream(host):
         kernel.launch(1, host.upload(CELL), -1)  # Without a stream, nothing is deferred.
     with pytest.raises(tdkit.Error, match="first got"):
         host.device.synchronize()
+
+
+def test_closing_the_device_reports_the_first_of_one_kernels_failures():
+    second_assert = '%odd = arith.trunci %value : i32 to i1 td.assert %odd, "even" : i1 td.scatter'
+    with contextlib.ExitStack() as stack:
+        host = HipHost(stack)
+        kernel, out = host.load(FIRST.replace("td.scatter", second_assert)), host.upload(CELL)
+        host.device.defer_asserts()
+        for value in 1, 2, -1:
+            kernel.launch(1, out, value, stream=0)
+        with pytest.raises(tdkit.Error, match=r":5: .*even"):
+            host.device.close()
 
 
 def test_the_cpu_reports_at_once_whatever_the_choice():
