@@ -67,9 +67,7 @@ def _is_output(name: str, views: Mapping[str, View]) -> bool:
     """Gradients and results, and a cache that is appended to."""
     if name in ("k", "v"):
         return "new_k" in views
-    if "d_out" in views:
-        return name in ("d_q", "d_k", "d_v", "d_bias")
-    return name in ("out", "lse", "row_max", "row_sum", "c")
+    return name in ("out", "lse", "row_max", "row_sum", "d_q", "d_k", "d_v", "d_bias", "c")
 
 
 @functools.cache
