@@ -24,6 +24,10 @@ TEST(the_handle_from_a_failed_call_is_refused) {
 
   td_memory_free(NULL, &byte);
   td_device_visit_counters(NULL, NULL, NULL);
+  CHECK_NULL(td_stream_allocate(NULL, 1, &(void *){NULL}, &error), "stream");
+  td_stream_free(NULL, &byte);
+  td_stream_defer_asserts(NULL, true);
+  CHECK(td_kernel_stray_access(NULL) == TD_ACCESS_NONE);
   td_device_bracket_counters(NULL, true);
   CHECK(!td_device_target(NULL) && !td_device_concurrency(NULL));
   CHECK(!td_kernel_name(NULL) && !td_kernel_param_count(NULL) && !td_kernel_param(NULL, 0));
