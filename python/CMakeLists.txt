@@ -27,7 +27,8 @@ function(tdkit_add_extension name)
 endfunction()
 
 add_custom_target(tdkit_python)
-tdkit_add_extension(_runtime native/arguments.c native/runtime_module.c native/torch_threads.c)
+tdkit_add_extension(_runtime native/arguments.c native/handles.c native/interrupts.c
+  native/launches.c native/runtime_module.c native/torch_threads.c)
 tdkit_add_extension(_compiler native/compiler_module.c)
 target_link_libraries(tdkit_python_compiler PRIVATE tdkit)
 tdkit_add_extension(_kernels native/kernels_module.c)

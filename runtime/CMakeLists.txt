@@ -1,7 +1,10 @@
 add_library(tdkit_runtime SHARED
-  arguments.c device.c kernel.c memory.c simulator.c stream.c temporary.c vendor.c version.c
-  cpu/device.c cpu/grid.c cpu/libm.c cpu/loader.c cpu/pool.c cpu/print.c cpu/scratch.c cpu/trace.c)
-target_sources(tdkit_runtime PRIVATE limits.c records.c workspace.c)
+  arguments.c device.c kernel.c limits.c memory.c records.c simulator.c stop.c stream.c temporary.c
+  vendor.c version.c workspace.c
+  graph/graph.c graph/history.c graph/lanes.c graph/order.c graph/plan.c graph/recording.c
+  graph/region.c graph/ring.c graph/streams.c
+  cpu/beacon.c cpu/cpu.c cpu/device.c cpu/grid.c cpu/libm.c cpu/loader.c cpu/pool.c cpu/print.c
+  cpu/programs.c cpu/scratch.c cpu/tasks.c cpu/trace.c cpu/trace_graph.c)
 target_sources(tdkit_runtime PRIVATE hip/device.c hip/grid.c)
 find_package(Threads REQUIRED)
 target_link_libraries(tdkit_runtime PRIVATE tdkit_base Threads::Threads ${CMAKE_DL_LIBS})

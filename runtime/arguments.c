@@ -6,8 +6,7 @@
 #include "base/dtype.h"
 #include "base/error.h"
 
-// Says which argument the message in `error` is about.
-static td_status_t blame(const artifact_t *artifact, size_t index, td_error_t *error) {
+td_status_t arguments_blame(const artifact_t *artifact, size_t index, td_error_t *error) {
   return REJECT("argument %zu ('%s') of kernel '%s': %s", index, artifact->params[index].name,
                 artifact->entry, error ? error->message : "");
 }
@@ -91,8 +90,7 @@ static td_status_t flatten(const td_param_t *param, const td_arg_t *arg, td_abi_
 }
 
 static td_status_t flatten_buffer(const td_arg_t *arg, td_abi_slot_t *slots, td_error_t *error) {
-  const void *address = arg->kind == TD_KIND_POINTER ? arg->as.pointer : arg->as.descriptor->base;
-  if (address && !arg->buffer) {
+  if (address_in_argument(arg) && !arg->buffer) {
     return REJECT(
         "the kernel is checked, so it needs the extent of the buffer, not just an address");
   }
@@ -110,13 +108,13 @@ td_status_t arguments_flatten(const artifact_t *artifact, const td_arg_t *args, 
   size_t used = 0;
   for (size_t i = 0; i < arg_count; ++i) {
     const td_param_t *param = &artifact->params[i];
-    if (flatten(param, &args[i], slots + used, error) != TD_OK) return blame(artifact, i, error);
+    if (flatten(param, &args[i], slots + used, error) != TD_OK) return arguments_blame(artifact, i, error);
     used += artifact_param_slots(param);
   }
   bool is_checked = artifact_is_checked(artifact);
   for (size_t i = 0; is_checked && i < arg_count; ++i) {
     if (args[i].kind == TD_KIND_SCALAR) continue;
-    if (flatten_buffer(&args[i], slots + used, error) != TD_OK) return blame(artifact, i, error);
+    if (flatten_buffer(&args[i], slots + used, error) != TD_OK) return arguments_blame(artifact, i, error);
     used += 2;
   }
   *out_slot_count = used;
@@ -151,7 +149,7 @@ static td_status_t report_precondition(const artifact_t *artifact,
     error_format(error, "%s is %" PRId64 ", not a multiple of %" PRId64 ": %s", part, value,
                  broken->multiple_of, broken->reason);
   }
-  return blame(artifact, index, error);
+  return arguments_blame(artifact, index, error);
 }
 
 td_status_t arguments_check_preconditions(const artifact_t *artifact, const td_abi_slot_t *slots,

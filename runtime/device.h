@@ -24,6 +24,12 @@ typedef struct device_launch_t {
   bool together;  // All programs must run at once. They are no more than `resident_programs`.
 } device_launch_t;
 
+static inline uint64_t device_launch_programs(const device_launch_t *launch) {
+  return (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
+}
+
+struct graph_run_t;
+
 // `state` is what `open` made, never NULL. Calls come from any thread, and at the same time, except
 // that launches on one stream come one by one. `error` may be NULL.
 typedef struct device_ops_t {
@@ -66,6 +72,8 @@ typedef struct device_ops_t {
                                    int64_t *out_programs, td_error_t *error);
 
   // The rest may be NULL.
+  // Runs a graph on a device without streams: see runtime/graph/run.h.
+  td_status_t (*run_graph)(void *state, struct graph_run_t *run, td_error_t *error);
   // Nonzero while the host is capturing `stream` into a graph, so that launches on it are only
   // recorded. No two captures give the same number.
   uint64_t (*capture)(void *state, void *stream);

@@ -32,9 +32,15 @@ struct td_stream_t {
 
 struct td_kernel_t {
   td_device_t *device;
+  _Atomic size_t references;  // One for the host, and one for each launch that a graph has of it.
   artifact_t *artifact;
   void *code;
 };
+
+// Checks a launch and flattens it. `slots` has room for TD_ABI_MAX_SLOTS. The grid may be empty.
+td_status_t kernel_prepare_launch(const td_kernel_t *kernel, td_grid_t grid, const td_arg_t *args,
+                                  size_t arg_count, td_abi_slot_t *slots,
+                                  device_launch_t *out_launch, td_error_t *error);
 
 td_device_t *device_retain(td_device_t *device);
 void device_release(td_device_t *device);
@@ -59,9 +65,14 @@ td_status_t stream_launch(td_stream_t *stream, device_launch_t *launch, td_abi_s
 td_status_t stream_queue(td_stream_t *stream, device_launch_t *launch, td_abi_slot_t *slots,
                          size_t tag, td_error_t *error);
 
-// As td_stream_synchronize. If an assert has failed, `out_tag`, unless NULL, receives the tag that
-// the first such launch was queued with.
-td_status_t stream_wait(td_stream_t *stream, size_t *out_tag, td_error_t *error);
+// Hears of each launch whose assert failed, with the tag that it was queued with.
+typedef struct failure_sink_t {
+  void (*take)(void *user, size_t tag, td_status_t status, const td_error_t *cause);
+  void *user;
+} failure_sink_t;
+
+// As td_stream_synchronize, except that failed asserts go to `sink`, unless that is NULL.
+td_status_t stream_wait(td_stream_t *stream, const failure_sink_t *sink, td_error_t *error);
 
 // A number for the capture that the host is making of `stream`, or 0 if there is none.
 static inline uint64_t stream_capture(const td_stream_t *stream) {
@@ -75,7 +86,7 @@ static inline uint64_t stream_capture(const td_stream_t *stream) {
 // whose `status` it returns unless that is TD_OK and an assert has failed.
 td_status_t records_take(td_stream_t *stream, const artifact_t *artifact, size_t tag, bool may_wait,
                          void **out_record, td_error_t *error);
-td_status_t records_collect(td_stream_t *stream, td_status_t status, size_t *out_tag,
+td_status_t records_collect(td_stream_t *stream, td_status_t status, const failure_sink_t *sink,
                             td_error_t *error);
 void records_free_all(td_stream_t *stream);
 

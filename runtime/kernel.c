@@ -24,6 +24,7 @@ td_status_t td_kernel_load(td_device_t *device, const void *artifact, size_t byt
   td_kernel_t *kernel = calloc(1, sizeof *kernel);
   if (!kernel) return error_out_of_memory(error);
   kernel->device = device;
+  kernel->references = 1;
   td_status_t status = artifact_parse(artifact, bytes, &kernel->artifact, error);
   if (status == TD_OK) status = load_code(kernel, error);
   if (status != TD_OK) {
@@ -37,7 +38,7 @@ td_status_t td_kernel_load(td_device_t *device, const void *artifact, size_t byt
 }
 
 void td_kernel_destroy(td_kernel_t *kernel) {
-  if (!kernel) return;
+  if (!kernel || --kernel->references) return;
   td_device_t *device = kernel->device;
   if (device_is_open(device) || !device_has_queues(device))
     device->ops->unload(device->state, kernel->code);
@@ -78,6 +79,20 @@ static td_status_t count_programs(td_grid_t grid, int64_t *out_programs, td_erro
                 grid.x, grid.y, grid.z);
 }
 
+td_status_t kernel_prepare_launch(const td_kernel_t *kernel, td_grid_t grid, const td_arg_t *args,
+                                  size_t arg_count, td_abi_slot_t *slots,
+                                  device_launch_t *out_launch, td_error_t *error) {
+  int64_t programs = 0;
+  RETURN_IF_ERROR(count_programs(grid, &programs, error));
+  *out_launch = (device_launch_t){.artifact = kernel->artifact,
+                                  .code = kernel->code,
+                                  .grid = {(int32_t)grid.x, (int32_t)grid.y, (int32_t)grid.z},
+                                  .slots = slots};
+  RETURN_IF_ERROR(
+      arguments_flatten(kernel->artifact, args, arg_count, slots, &out_launch->slot_count, error));
+  return programs ? arguments_check_preconditions(kernel->artifact, slots, error) : TD_OK;
+}
+
 td_status_t td_kernel_launch(const td_kernel_t *kernel, td_stream_t *stream, td_grid_t grid,
                              const td_arg_t *args, size_t arg_count, td_error_t *error) {
   REJECT_IF_NULL(kernel);
@@ -87,17 +102,15 @@ td_status_t td_kernel_launch(const td_kernel_t *kernel, td_stream_t *stream, td_
   if (stream && stream->device != device) {
     return REJECT("kernel '%s' is not on the stream's device", kernel->artifact->entry);
   }
-  int64_t programs = 0;
-  RETURN_IF_ERROR(count_programs(grid, &programs, error));
   td_abi_slot_t slots[TD_ABI_MAX_SLOTS + 2];
-  device_launch_t launch = {.artifact = kernel->artifact,
-                            .code = kernel->code,
-                            .grid = {(int32_t)grid.x, (int32_t)grid.y, (int32_t)grid.z},
-                            .slots = slots};
-  RETURN_IF_ERROR(
-      arguments_flatten(kernel->artifact, args, arg_count, slots, &launch.slot_count, error));
-  if (programs == 0) return TD_OK;
-  RETURN_IF_ERROR(arguments_check_preconditions(kernel->artifact, slots, error));
+  device_launch_t launch;
+  RETURN_IF_ERROR(kernel_prepare_launch(kernel, grid, args, arg_count, slots, &launch, error));
+  for (size_t i = 0; i < arg_count; ++i) {
+    if (!is_temporary(address_in_argument(&args[i]))) continue;
+    error_format(error, "a temporary has memory only in the launches of its graph");
+    return arguments_blame(kernel->artifact, i, error);
+  }
+  if (!device_launch_programs(&launch)) return TD_OK;
   if (!device_has_queues(device)) return device->ops->launch(device->state, &launch, error);
   return stream_launch(stream ? stream : device->default_stream, &launch, slots, !stream, error);
 }

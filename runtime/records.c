@@ -53,29 +53,35 @@ td_status_t records_take(td_stream_t *stream, const artifact_t *artifact, size_t
   return TD_OK;
 }
 
-static td_status_t report_page(td_device_t *device, const records_t *page, size_t *out_tag,
+static td_status_t describe(const artifact_t *artifact, const td_abi_status_t *record,
+                            td_error_t *error) {
+  if (record->failed <= artifact->check_count)
+    return device_report_failure(artifact, &artifact->checks[record->failed - 1], record, error);
+  return error_set(error, TD_DEVICE_ERROR, "kernel '%s' overwrote its status record",
+                   artifact->entry);
+}
+
+static td_status_t report_page(td_device_t *device, records_t *page, const failure_sink_t *sink,
                                td_error_t *error) {
   record_t records[PAGE_RECORDS];
   RETURN_IF_ERROR(td_memory_read(device, page->on_device, records,
                                  (size_t)page->count * sizeof *records, error));
   for (int i = 0; i < page->count; ++i) {
-    const td_abi_status_t *record = &records[i].status;
-    const artifact_t *artifact = page->launches[i].artifact;
-    if (!record->failed) continue;
-    if (out_tag) *out_tag = page->launches[i].tag;
-    if (record->failed <= artifact->check_count)
-      return device_report_failure(artifact, &artifact->checks[record->failed - 1], record, error);
-    return error_set(error, TD_DEVICE_ERROR, "kernel '%s' overwrote its status record",
-                     artifact->entry);
+    if (!records[i].status.failed) continue;
+    td_error_t cause;
+    td_status_t status = describe(page->launches[i].artifact, &records[i].status, sink ? &cause : error);
+    if (!sink) return status;
+    sink->take(sink->user, page->launches[i].tag, status, &cause);
+    page->is_clear = false;
   }
   return TD_OK;
 }
 
-td_status_t records_collect(td_stream_t *stream, td_status_t status, size_t *out_tag,
+td_status_t records_collect(td_stream_t *stream, td_status_t status, const failure_sink_t *sink,
                             td_error_t *error) {
   for (records_t *page = stream->records; page && page->count; page = page->next) {
-    if (status == TD_OK) status = report_page(stream->device, page, out_tag, error);
-    page->is_clear = status == TD_OK;
+    if (status == TD_OK) status = report_page(stream->device, page, sink, error);
+    page->is_clear &= status == TD_OK;
     while (page->count) artifact_destroy(page->launches[--page->count].artifact);
   }
   stream->latest_records = NULL;

@@ -48,7 +48,7 @@ static td_status_t synchronize(const td_stream_t *stream, td_error_t *error) {
   return stream->device->ops->synchronize(stream->device->state, stream->native, error);
 }
 
-td_status_t stream_wait(td_stream_t *stream, size_t *out_tag, td_error_t *error) {
+td_status_t stream_wait(td_stream_t *stream, const failure_sink_t *sink, td_error_t *error) {
   RETURN_IF_ERROR(device_require_open(stream->device, error));
   if (!device_has_queues(stream->device)) return TD_OK;
   RETURN_IF_ERROR(refuse_if_captured(stream, error));
@@ -56,7 +56,7 @@ td_status_t stream_wait(td_stream_t *stream, size_t *out_tag, td_error_t *error)
   // Other threads may go on launching during the wait, unless there are records to read after it.
   bool has_records = stream->latest_records != NULL;
   td_status_t status =
-      has_records ? records_collect(stream, synchronize(stream, error), out_tag, error) : TD_OK;
+      has_records ? records_collect(stream, synchronize(stream, error), sink, error) : TD_OK;
   pthread_mutex_unlock(&stream->mutex);
   return has_records ? status : synchronize(stream, error);
 }

@@ -41,6 +41,7 @@ typedef enum td_status_t {
   TD_KERNEL_FAILED,  // An assert or a check failed in a running kernel.
   TD_DEVICE_ERROR,   // The vendor's runtime, or a simulator, reported a fault.
   TD_INTERNAL,       // A fault in tdkit.
+  TD_CANCELLED,      // The device's `should_stop` hook ended the call.
 } td_status_t;
 
 typedef struct td_error_t {
@@ -74,6 +75,11 @@ typedef struct td_device_options_t {
   // A file for a timeline that Perfetto opens, complete once the device is closed. The CPU and the
   // simulators write one; for a real accelerator it is TD_UNSUPPORTED.
   const char *trace_path;
+  // Asked about every 10 ms by the thread that is in a graph's run, or in a launch on the CPU. If it
+  // returns true, the programs that have begun finish, few others start, and the call returns
+  // TD_CANCELLED. So to cancel from another thread or a signal handler, set a flag that this reads.
+  bool (*should_stop)(void *user);
+  void *stop_user;
 } td_device_options_t;
 
 // Opens a device; NULL `options` give the CPU. A device that is missing is TD_UNAVAILABLE, never a
@@ -108,7 +114,8 @@ typedef struct td_parallel_for_t {
   // How many threads a launch from the calling thread may use now.
   int32_t (*thread_count)(void *user);
   // Calls `body(context)` on at least one and at most `threads` threads, and returns when every
-  // call has. If NULL, the device's own threads are used.
+  // call has. If NULL, the device's own threads are used. `should_stop` is asked only if one of
+  // the threads is the caller.
   void (*run)(void *user, int32_t threads, void (*body)(void *context), void *context);
   void *user;
 } td_parallel_for_t;
@@ -269,8 +276,8 @@ static inline td_arg_t td_arg_descriptor(const td_descriptor_t *descriptor, td_d
 }
 
 // `arg`, a pointer or a descriptor, with the memory that may be reached through it. A checked
-// kernel needs this for each that is not NULL, and fails at an access outside. Other kernels ignore
-// it.
+// kernel needs this for each that is not NULL, and fails at an access outside. A graph orders its
+// launches by it.
 static inline td_arg_t td_arg_within(td_arg_t arg, const void *buffer, size_t bytes) {
   arg.buffer = buffer;
   arg.buffer_bytes = bytes;

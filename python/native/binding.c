@@ -10,6 +10,7 @@ static const char *status_name(td_status_t status) {
     case TD_BAD_ARTIFACT: return "bad_artifact";
     case TD_KERNEL_FAILED: return "kernel_failed";
     case TD_DEVICE_ERROR: return "device_error";
+    case TD_CANCELLED: return "cancelled";
     default: return "internal";
   }
 }
@@ -19,6 +20,7 @@ PyObject *binding_text(const char *text) {
 }
 
 PyObject *binding_raise(td_status_t status, const td_error_t *error) {
+  if (PyErr_Occurred()) return NULL;  // A signal handler raised it, and so stopped the call.
   PyObject *module = PyImport_ImportModule("tdkit._error");
   PyObject *type = module ? PyObject_GetAttrString(module, "Error") : NULL;
   PyObject *exception =

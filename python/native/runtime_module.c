@@ -2,39 +2,13 @@
 #include "base/dtype.h"
 #include "base/targets.h"
 #include "python/native/arguments.h"
-#include "python/native/torch_threads.h"
-
-typedef struct device_t {
-  td_device_t *handle;  // NULL once closed.
-  bool is_host;
-  bool awaits_torch;  // It switches to PyTorch's threads once PyTorch is loaded.
-  int launches;       // Those that are running, having released the GIL.
-} device_t;
-
-// Kernels and streams keep their device's capsule alive, as their own capsule's context.
-static const char device_tag[] = "tdkit.device", kernel_tag[] = "tdkit.kernel",
-                  stream_tag[] = BINDING_STREAM_TAG;
-
-static const td_error_t closed = {"the device is closed"};
-
-// The device in `capsule`; or NULL, with an exception set, if it is closed.
-static device_t *live_device(PyObject *capsule) {
-  device_t *device = PyCapsule_GetPointer(capsule, device_tag);
-  if (device && !device->handle) {
-    binding_raise(TD_INVALID_ARGUMENT, &closed);
-    return NULL;
-  }
-  const td_parallel_for_t *hook = device && device->awaits_torch ? torch_threads() : NULL;
-  if (hook) {
-    td_device_set_parallel_for(device->handle, hook, NULL);
-    device->awaits_torch = false;
-  }
-  return device;
-}
+#include "python/native/handles.h"
+#include "python/native/interrupts.h"
+#include "python/native/launches.h"
 
 // For PyArg_ParseTuple's "O&".
 static int to_device(PyObject *capsule, void *out_handle) {
-  const device_t *device = live_device(capsule);
+  const device_t *device = handles_device(capsule);
   if (device) *(td_device_t **)out_handle = device->handle;
   return device != NULL;
 }
@@ -44,34 +18,13 @@ static int to_address(PyObject *integer, void *out_address) {
   return !PyErr_Occurred();
 }
 
-static void destroy_device(PyObject *capsule) {
-  device_t *device = PyCapsule_GetPointer(capsule, device_tag);
-  td_device_close(device->handle, NULL);
-  free(device);
-}
-
-static void destroy_child(PyObject *capsule) {
-  PyObject *parent = PyCapsule_GetContext(capsule);
-  const char *tag = PyCapsule_GetName(capsule);
-  void *child = PyCapsule_GetPointer(capsule, tag);
-  if (tag == kernel_tag) td_kernel_destroy(child);
-  if (tag == stream_tag) td_stream_destroy(child);
-  Py_DECREF(parent);
-}
-
-static PyObject *wrap_child(void *child, const char *tag, PyObject *parent) {
-  PyObject *capsule = PyCapsule_New(child, tag, destroy_child);
-  if (capsule) PyCapsule_SetContext(capsule, Py_NewRef(parent));
-  return capsule;
-}
-
 // Straight to the file, as a GPU's driver does: the calling thread may not be one of Python's.
 static void print_line(void *Py_UNUSED(user), const char *line) {
   dprintf(STDOUT_FILENO, "%s\n", line);
 }
 
 static PyObject *open_device(PyObject *Py_UNUSED(module), PyObject *args) {
-  td_device_options_t options = {.size = sizeof options, .print = print_line};
+  td_device_options_t options = {.size = sizeof options, .print = print_line, .should_stop = interrupts_should_stop};
   int simulate = 0;
   Py_ssize_t unused = 0;
   if (!PyArg_ParseTuple(args, "spiiz#", &options.target, &simulate, &options.ordinal,
@@ -90,7 +43,7 @@ static PyObject *open_device(PyObject *Py_UNUSED(module), PyObject *args) {
   const char *fixed_count = getenv("TDKIT_NUM_THREADS");
   device->is_host = !strcmp(options.target, TARGET_CPU);
   device->awaits_torch = device->is_host && !options.threads && !(fixed_count && *fixed_count);
-  return PyCapsule_New(device, device_tag, destroy_device);
+  return handles_wrap_device(device);
 }
 
 static PyObject *close_device(PyObject *Py_UNUSED(module), PyObject *capsule) {
@@ -104,12 +57,12 @@ static PyObject *close_device(PyObject *Py_UNUSED(module), PyObject *capsule) {
 }
 
 static PyObject *device_handle(PyObject *Py_UNUSED(module), PyObject *capsule) {
-  const device_t *device = live_device(capsule);
+  const device_t *device = handles_device(capsule);
   return device ? PyLong_FromVoidPtr(device->handle) : NULL;
 }
 
 static PyObject *concurrency(PyObject *Py_UNUSED(module), PyObject *capsule) {
-  const device_t *device = live_device(capsule);
+  const device_t *device = handles_device(capsule);
   return device ? PyLong_FromLong(td_device_concurrency(device->handle)) : NULL;
 }
 
@@ -120,7 +73,7 @@ static void add_counter(void *dict, const char *name, int64_t value) {
 }
 
 static PyObject *counters(PyObject *Py_UNUSED(module), PyObject *capsule) {
-  const device_t *device = live_device(capsule);
+  const device_t *device = handles_device(capsule);
   PyObject *dict = device ? PyDict_New() : NULL;
   if (dict) td_device_visit_counters(device->handle, add_counter, dict);
   if (PyErr_Occurred()) Py_CLEAR(dict);
@@ -159,7 +112,7 @@ static PyObject *wrap_stream(PyObject *Py_UNUSED(module), PyObject *args) {
   td_error_t error;
   td_status_t status = td_stream_wrap(device, native, &stream, &error);
   if (status != TD_OK) return binding_raise(status, &error);
-  return wrap_child(stream, stream_tag, PyTuple_GetItem(args, 0));
+  return handles_wrap_child(stream, stream_tag, PyTuple_GetItem(args, 0));
 }
 
 static PyObject *defer_asserts(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -189,7 +142,7 @@ static PyObject *load_kernel(PyObject *Py_UNUSED(module), PyObject *args) {
   td_error_t error;
   td_status_t status = td_kernel_load(device, artifact, (size_t)size, &kernel, &error);
   if (status != TD_OK) return binding_raise(status, &error);
-  return Py_BuildValue("NNN", wrap_child(kernel, kernel_tag, PyTuple_GetItem(args, 0)),
+  return Py_BuildValue("NNN", handles_wrap_child(kernel, kernel_tag, PyTuple_GetItem(args, 0)),
                        binding_text(td_kernel_name(kernel)),
                        PyBool_FromLong(td_kernel_is_checked(kernel)));
 }
@@ -206,77 +159,6 @@ static PyObject *signature(PyObject *Py_UNUSED(module), PyObject *capsule) {
     Py_XDECREF(row);
   }
   return rows ? Py_BuildValue("Ni", rows, td_kernel_stray_access(kernel)) : NULL;
-}
-
-// launch(kernel, stream, x, y, z, *args)
-enum { LEADING_ARGS = 5, ARGS_ON_STACK = 48 };
-
-typedef struct launch_t {
-  device_t *device;
-  const td_kernel_t *kernel;
-  td_stream_t *stream;
-  td_grid_t grid;
-  PyObject *const *objects;
-  size_t count;
-} launch_t;
-
-static PyObject *convert_and_launch(const launch_t *launch, td_arg_t *args,
-                                    td_descriptor_t *descriptors) {
-  // With the wrong number of arguments, go straight to the runtime's message about it.
-  bool counts_agree = launch->count == td_kernel_param_count(launch->kernel);
-  for (size_t i = 0; counts_agree && i < launch->count; ++i) {
-    if (!arguments_convert(launch->kernel, i, launch->objects[i], launch->device->is_host,
-                           &descriptors[i], &args[i])) {
-      return NULL;
-    }
-  }
-  td_error_t error;
-  PyThreadState *thread = PyEval_SaveThread();
-  td_status_t status =
-      td_kernel_launch(launch->kernel, launch->stream, launch->grid, args, launch->count, &error);
-  PyEval_RestoreThread(thread);
-  return binding_none_or_raise(status, &error);
-}
-
-static PyObject *launch_with_storage(const launch_t *launch) {
-  if (launch->count <= ARGS_ON_STACK) {
-    td_arg_t args[ARGS_ON_STACK];
-    td_descriptor_t descriptors[ARGS_ON_STACK];
-    return convert_and_launch(launch, args, descriptors);
-  }
-  td_arg_t *args = calloc(launch->count, sizeof *args);
-  td_descriptor_t *descriptors = calloc(launch->count, sizeof *descriptors);
-  PyObject *result =
-      args && descriptors ? convert_and_launch(launch, args, descriptors) : PyErr_NoMemory();
-  free(descriptors);
-  free(args);
-  return result;
-}
-
-static bool read_axis(PyObject *object, int64_t *out_programs) {
-  *out_programs = PyLong_AsLongLong(object);
-  return *out_programs != -1 || !PyErr_Occurred();
-}
-
-static PyObject *launch_kernel(PyObject *Py_UNUSED(module), PyObject *const *args,
-                               Py_ssize_t count) {
-  if (count < LEADING_ARGS)
-    return PyErr_Format(PyExc_TypeError, "launch needs a kernel and a grid");
-  if (args[0] == Py_None) return binding_raise(TD_INVALID_ARGUMENT, &closed);
-  launch_t launch = {.objects = args + LEADING_ARGS, .count = (size_t)(count - LEADING_ARGS)};
-  launch.kernel = PyCapsule_GetPointer(args[0], kernel_tag);
-  if (!launch.kernel) return NULL;
-  if (args[1] != Py_None) launch.stream = PyCapsule_GetPointer(args[1], stream_tag);
-  if (PyErr_Occurred() || !read_axis(args[2], &launch.grid.x) ||
-      !read_axis(args[3], &launch.grid.y) || !read_axis(args[4], &launch.grid.z)) {
-    return NULL;
-  }
-  launch.device = live_device(PyCapsule_GetContext(args[0]));
-  if (!launch.device) return NULL;
-  ++launch.device->launches;
-  PyObject *result = launch_with_storage(&launch);
-  --launch.device->launches;
-  return result;
 }
 
 static PyObject *dtype_names(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
@@ -315,7 +197,10 @@ static PyMethodDef functions[] = {
     {"synchronize", synchronize, METH_O},
     {"load_kernel", load_kernel, METH_VARARGS},
     {"signature", signature, METH_O},
-    {"launch", (PyCFunction)(void (*)(void))launch_kernel, METH_FASTCALL},
+    {"launch", (PyCFunction)(void (*)(void))launches_launch, METH_FASTCALL},
+    {"create_graph", launches_create_graph, METH_VARARGS},
+    {"add_temporary", launches_add_temporary, METH_VARARGS},
+    {"run_graph", launches_run_graph, METH_O},
     {"dtype_names", dtype_names, METH_NOARGS},
     {"targets", targets, METH_NOARGS},
     {"version", version, METH_NOARGS},

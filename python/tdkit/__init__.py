@@ -12,6 +12,7 @@ from tdkit._buffers import Descriptor
 from tdkit._compile import Compilation, compile
 from tdkit._device import Device, synchronize
 from tdkit._error import Error
+from tdkit._graph import Graph
 from tdkit._kernel import Kernel
 
 __version__ = _runtime.version()

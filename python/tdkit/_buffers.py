@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -45,6 +46,10 @@ def is_buffer(value: object) -> bool:
     return is_array or hasattr(value, "data_ptr")
 
 
+def is_on_host(buffer: object) -> bool:
+    return bool(getattr(buffer, "is_cpu", True))
+
+
 def address_of(buffer: Any) -> int:
     if hasattr(buffer, "data_ptr"):
         return int(buffer.data_ptr())
@@ -67,38 +72,51 @@ def strides_of(buffer: Any) -> Sequence[int]:
     return [stride // buffer.itemsize for stride in buffer.strides]
 
 
-class _Span(NamedTuple):
+class Span(NamedTuple):
     start: int
     end: int
     writable: bool
 
 
-def _allocation(buffer: Any) -> _Span:
-    """All the memory that `buffer` is a view of: a kernel may reach beyond the view."""
+def owner_of(buffer: Any) -> Any:
+    """The PyTorch storage, or else the array, that `buffer` is a view of."""
     while not hasattr(buffer, "untyped_storage") and is_buffer(getattr(buffer, "base", None)):
         buffer = buffer.base
-    if hasattr(buffer, "untyped_storage"):
-        storage = buffer.untyped_storage()
-        return _Span(storage.data_ptr(), storage.data_ptr() + storage.nbytes(), True)
+    return buffer.untyped_storage() if hasattr(buffer, "untyped_storage") else buffer
+
+
+def span_of(buffer: Any) -> Span | None:
+    """All the memory of its owner, since a kernel may reach beyond the view. None if unknown."""
+    buffer = owner_of(buffer)
+    if callable(getattr(buffer, "nbytes", None)):
+        return Span(buffer.data_ptr(), buffer.data_ptr() + buffer.nbytes(), True)
+    if not hasattr(buffer, "__array_interface__"):
+        return None
     first = address_of(buffer)
     if buffer.size == 0:
-        return _Span(first, first, False)
+        return Span(first, first, False)
     reaches = [(n - 1) * stride for n, stride in zip(buffer.shape, buffer.strides, strict=True)]
-    return _Span(
+    return Span(
         first + sum(reach for reach in reaches if reach < 0),
         first + sum(reach for reach in reaches if reach > 0) + buffer.itemsize,
         buffer.flags.writeable,
     )
 
 
+def known_span_of(buffer: Any) -> Span:
+    if not (span := span_of(buffer)):
+        raise Error(f"a {type(buffer).__name__} at {address_of(buffer):#x} has no known extent")
+    return span
+
+
 def extent_of(buffer: Any) -> tuple[int, int]:
     """The address and the bytes of the memory that a checked kernel may reach through `buffer`."""
-    span = _allocation(buffer)
+    span = known_span_of(buffer)
     return span.start, span.end - span.start
 
 
-def _merged(spans: Iterable[_Span]) -> list[_Span]:
-    merged: list[_Span] = []
+def _merged(spans: Iterable[Span]) -> list[Span]:
+    merged: list[Span] = []
     for span in sorted(spans):
         if merged and span.start < merged[-1].end:
             last = merged.pop()
@@ -108,26 +126,34 @@ def _merged(spans: Iterable[_Span]) -> list[_Span]:
 
 
 @contextlib.contextmanager
+def mapped_spans(
+    device: Device, spans: Iterable[Span], written: Iterable[Span]
+) -> Iterator[Callable[[Span], int]]:
+    """Maps host memory for `device`, and yields a function from a span to how far it has moved.
+
+    Spans that overlap on the host do so on the device. Only those in `written` are copied back.
+    """
+    merged = _merged(span for span in spans if span.start < span.end)
+    shifts: dict[int | None, int] = {}
+
+    def index_of(span: Span) -> int | None:
+        index = bisect.bisect_right(merged, span.start, key=lambda each: each.start) - 1
+        return index if index >= 0 and span.start < merged[index].end else None
+
+    outputs = {index_of(span) for span in written if span.writable}
+    with contextlib.ExitStack() as mappings:
+        for index, span in enumerate(merged):
+            host = (device._native, span.start, span.end - span.start)
+            address = _runtime.map_memory(*host)
+            mappings.callback(_runtime.unmap_memory, *host, address, index in outputs)
+            shifts[index] = address - span.start
+        yield lambda span: shifts.get(index_of(span), 0)
+
+
+@contextlib.contextmanager
 def mapped(
     device: Device, buffers: Iterable[Any], written: Iterable[Any]
 ) -> Iterator[Callable[[Any], int]]:
-    """Maps host buffers for `device`, and yields a function from each to its address there.
-
-    Buffers that share memory on the host share it on the device. Only the memory behind those in
-    `written` is copied back.
-    """
-    shifts: dict[_Span, int] = {}
-
-    def device_address(buffer: Any) -> int:
-        host, start = address_of(buffer), _allocation(buffer).start
-        return host + next((by for span, by in shifts.items() if span.start <= start < span.end), 0)
-
-    outputs = [span.start for span in map(_allocation, written) if span.writable]
-    with contextlib.ExitStack() as mappings:
-        for span in _merged(map(_allocation, buffers)):
-            host = (device._native, span.start, span.end - span.start)
-            address = _runtime.map_memory(*host)
-            was_written = any(span.start <= start < span.end for start in outputs)
-            mappings.callback(_runtime.unmap_memory, *host, address, was_written)
-            shifts[span] = address - span.start
-        yield device_address
+    """Likewise for the owners of buffers. It yields a function to a buffer's device address."""
+    with mapped_spans(device, map(known_span_of, buffers), map(known_span_of, written)) as shift_of:
+        yield lambda buffer: address_of(buffer) + shift_of(known_span_of(buffer))

@@ -46,7 +46,7 @@ class Device:
         self._native = _runtime.open_device(target, simulate, ordinal, threads or 0, trace_path)
         self._streams: dict[int, _runtime.StreamHandle] = {}
         self._defers_asserts = False
-        self._kernels: weakref.WeakSet[Any] = weakref.WeakSet()
+        self._children: weakref.WeakSet[Any] = weakref.WeakSet()  # Kernels and graphs.
 
     @property
     def concurrency(self) -> int:
@@ -90,8 +90,8 @@ class Device:
                 self.synchronize()
         finally:
             self._streams.clear()
-            for kernel in self._kernels:  # The C runtime needs them unloaded first.
-                kernel._native = None
+            for child in self._children:  # The C runtime needs them unloaded first.
+                child._native = None
             _runtime.close_device(self._native)
 
     def __enter__(self) -> Device:

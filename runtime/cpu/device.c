@@ -5,6 +5,7 @@
 #include "runtime/cpu/grid.h"
 #include "runtime/cpu/loader.h"
 #include "runtime/cpu/scratch.h"
+#include "runtime/cpu/tasks.h"
 
 static td_status_t choose_threads(int32_t asked, int32_t *out_threads, td_error_t *error) {
   if (asked > POOL_MAX_THREADS) {
@@ -59,7 +60,14 @@ static td_status_t cpu_open(const td_device_options_t *options, void **out_state
   return TD_OK;
 }
 
-static int32_t cpu_concurrency(void *state) { return grid_thread_count(state); }
+static int32_t cpu_concurrency(void *state) { return cpu_thread_count(state); }
+
+static td_status_t cpu_resident_programs(void *state, const artifact_t *artifact, void *code,
+                                         int64_t *out_programs, td_error_t *error) {
+  (void)artifact, (void)code, (void)error;
+  *out_programs = cpu_thread_count(state);
+  return TD_OK;
+}
 
 static void cpu_set_parallel_for(void *state, const td_parallel_for_t *parallel_for) {
   ((cpu_t *)state)->parallel_for = parallel_for;
@@ -108,5 +116,7 @@ const device_ops_t cpu_device = {
     .load = loader_load,
     .unload = loader_unload,
     .launch = cpu_launch,
+    .resident_programs = cpu_resident_programs,
+    .run_graph = tasks_run,
     .set_parallel_for = cpu_set_parallel_for,
 };

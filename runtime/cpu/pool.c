@@ -4,34 +4,26 @@
 #include "runtime/cpu/pool.h"
 
 #include <limits.h>
-#include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/error.h"
 #include "base/numbers.h"
+#include "runtime/cpu/beacon.h"
 
-// Long enough to span the gap between launches from Python, and about what a wake-up costs.
-enum { SPIN_NANOSECONDS = 50000 };
-
-// A word that threads wait on. Counting sleepers saves the system call when there are none.
-typedef struct signal_t {
-  _Atomic uint32_t value, sleepers;
-} signal_t;
-
-enum { JOB_OPEN = 1 << 30 };
+enum { JOB_OPEN = 1 << 30, RETRY_MICROSECONDS = 50 };
 
 struct pool_t {
-  signal_t jobs;    // Counts the jobs so far.
-  signal_t joined;  // JOB_OPEN, plus the number of helpers working on the job.
+  beacon_t jobs;    // Counts the jobs so far.
+  beacon_t joined;  // JOB_OPEN, plus the number of helpers working on the job.
   _Atomic bool stopping;
   _Atomic uint32_t owner;  // The `generation` of the thread using the pool, or 0.
+  _Atomic uint32_t next_owner;  // Likewise, for a thread that is waiting for it.
 
   // Written by the owner while no job is open and no helper is working.
   _Atomic uint32_t max_helpers;
@@ -48,26 +40,14 @@ static uint32_t generation = 1;
 static void enter_child(void) { ++generation; }
 static void watch_forks(void) { pthread_atfork(NULL, NULL, enter_child); }
 
-static void relax(void) {
-#ifdef __x86_64__
-  __builtin_ia32_pause();
-#else
-  __asm__ volatile("yield");
-#endif
-}
+// The pool whose job this thread is working on, and so can never wait for.
+static _Thread_local const pool_t *working_for;
 
-static void await_change(signal_t *signal, uint32_t seen) {
-  int64_t deadline = clock_now() + SPIN_NANOSECONDS;
-  while (signal->value == seen && clock_now() < deadline) relax();
-  while (signal->value == seen) {
-    ++signal->sleepers;
-    syscall(SYS_futex, &signal->value, FUTEX_WAIT_PRIVATE, seen, NULL);
-    --signal->sleepers;
-  }
-}
-
-static void wake(signal_t *signal, int threads) {
-  if (signal->sleepers) syscall(SYS_futex, &signal->value, FUTEX_WAKE_PRIVATE, threads);
+static void work_on_job(const pool_t *pool) {
+  const pool_t *outer = working_for;
+  working_for = pool;
+  pool->body(pool->context);
+  working_for = outer;
 }
 
 static bool try_join(pool_t *pool) {
@@ -82,10 +62,10 @@ static void *help(void *argument) {
   pool_t *pool = argument;
   for (uint32_t seen = pool->jobs.value; !pool->stopping; seen = pool->jobs.value) {
     if (try_join(pool)) {
-      pool->body(pool->context);
-      if (--pool->joined.value == 0) wake(&pool->joined, 1);
+      work_on_job(pool);
+      if (--pool->joined.value == 0) beacon_wake(&pool->joined, 1);
     }
-    if (!pool->stopping) await_change(&pool->jobs, seen);
+    if (!pool->stopping) beacon_await_change(&pool->jobs, seen, NULL);
   }
   return NULL;
 }
@@ -123,29 +103,67 @@ void pool_destroy(pool_t *pool) {
   forget_helpers_lost_in_fork(pool);
   pool->stopping = true;
   ++pool->jobs.value;
-  wake(&pool->jobs, INT_MAX);
+  beacon_wake(&pool->jobs, INT_MAX);
   for (int32_t i = 0; i < pool->helper_count; ++i) pthread_join(pool->helpers[i], NULL);
   free(pool);
 }
 
-bool pool_try_run(pool_t *pool, int32_t threads, void (*body)(void *), void *context) {
-  if (atomic_exchange(&pool->owner, generation) == generation) return false;
+static bool try_take(_Atomic uint32_t *role) {
+  return atomic_exchange(role, generation) != generation;
+}
+
+// Returns how many of `threads` there are, with the caller.
+static int32_t gather_threads(pool_t *pool, int32_t threads) {
   forget_helpers_lost_in_fork(pool);
   int32_t helpers = (int32_t)min64(threads, POOL_MAX_THREADS) - 1;
   if (pool->helper_count < helpers) start_helpers(pool, helpers);
+  return 1 + (int32_t)min64(helpers, pool->helper_count);
+}
 
+static void run_job(pool_t *pool, int32_t threads, void (*body)(void *), void *context) {
   pool->body = body;
   pool->context = context;
-  pool->max_helpers = (uint32_t)helpers;
+  pool->max_helpers = (uint32_t)threads - 1;
   pool->joined.value = JOB_OPEN;
   ++pool->jobs.value;
-  wake(&pool->jobs, helpers);
-  body(context);
+  beacon_wake(&pool->jobs, threads - 1);
+  work_on_job(pool);
   for (uint32_t inside = (pool->joined.value -= JOB_OPEN); inside; inside = pool->joined.value) {
-    await_change(&pool->joined, inside);
+    beacon_await_change(&pool->joined, inside, NULL);
   }
+}
+
+bool pool_try_run(pool_t *pool, int32_t threads, void (*body)(void *), void *context) {
+  if (pool->next_owner == generation || !try_take(&pool->owner)) return false;
+  run_job(pool, gather_threads(pool, threads), body, context);
   pool->owner = 0;
   return true;
+}
+
+// Returns false if the host asked to stop first.
+static bool wait_to_take(_Atomic uint32_t *role, stop_t *stop) {
+  while (!try_take(role)) {
+    if (stop_poll(stop)) return false;
+    usleep(RETRY_MICROSECONDS);
+  }
+  return true;
+}
+
+td_status_t pool_run_on_all(pool_t *pool, int32_t threads, void (*body)(void *), void *context,
+                            stop_t *stop, td_error_t *error) {
+  if (working_for == pool) {
+    return error_set(error, TD_UNSUPPORTED, "programs cannot start together from inside a launch");
+  }
+  if (!wait_to_take(&pool->next_owner, stop)) return TD_OK;
+  bool is_taken = wait_to_take(&pool->owner, stop);
+  pool->next_owner = 0;
+  if (!is_taken) return TD_OK;
+  int32_t gathered = gather_threads(pool, threads);
+  if (gathered == threads) run_job(pool, threads, body, context);
+  pool->owner = 0;
+  if (gathered == threads) return TD_OK;
+  return error_set(error, TD_OUT_OF_MEMORY, "only %d of %d threads could be started", gathered,
+                   threads);
 }
 
 // The cgroup's quota, rounded up to whole CPUs, or LONG_MAX.

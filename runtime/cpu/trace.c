@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -62,26 +63,39 @@ td_status_t trace_close(trace_t *trace, td_error_t *error) {
   return discard(trace, trace->failure, error);
 }
 
-// A kernel's name is only a label here: what JSON would have to escape becomes an underscore.
-static void copy_label(char *label, size_t size, const char *name) {
-  size_t length = 0;
-  for (; name[length] && length + 1 < size; ++length) {
-    bool is_plain = name[length] >= ' ' && name[length] <= '~' && !strchr("\"\\", name[length]);
-    label[length] = (char)(is_plain ? name[length] : '_');
+trace_text_t trace_plain(const char *text) {
+  trace_text_t plain = {0};
+  for (size_t i = 0; text[i] && i + 1 < sizeof plain.text; ++i) {
+    bool is_plain = text[i] >= ' ' && text[i] <= '~' && !strchr("\"\\", text[i]);
+    plain.text[i] = (char)(is_plain ? text[i] : '_');
   }
-  label[length] = '\0';
+  return plain;
+}
+
+void trace_event(trace_t *trace, char phase, const char *name, int64_t time, const char *format,
+                 ...) {
+  if (trace->owner != getpid()) return;
+  char members[2 * TRACE_ARGUMENT_BYTES], event[4 * TRACE_ARGUMENT_BYTES];
+  va_list args;
+  va_start(args, format);
+  (void)vsnprintf(members, sizeof members, format, args);
+  va_end(args);
+  (void)snprintf(event, sizeof event,
+                 ",\n{\"ph\":\"%c\",\"pid\":0,\"tid\":%d,\"name\":\"%s\",\"ts\":%" PRId64 ".%03d,%s}",
+                 phase, thread_id(), trace_plain(name).text, time / 1000, (int)(time % 1000), members);
+  append(trace, event);
+}
+
+void trace_slice(trace_t *trace, const char *name, int64_t start, const char *arguments) {
+  int64_t length = clock_now() - start;
+  trace_event(trace, 'X', name, start, "\"dur\":%" PRId64 ".%03d,\"args\":{%s}", length / 1000,
+              (int)(length % 1000), arguments);
 }
 
 void trace_span(trace_t *trace, const char *name, int64_t start, const char *label,
                 const int32_t point[3]) {
-  int64_t length = clock_now() - start;
-  if (trace->owner != getpid()) return;
-  char plain_name[128], event[384];
-  copy_label(plain_name, sizeof plain_name, name);
-  (void)snprintf(event, sizeof event,
-                 ",\n{\"ph\":\"X\",\"pid\":0,\"tid\":%d,\"name\":\"%s\",\"ts\":%" PRId64
-                 ".%03d,\"dur\":%" PRId64 ".%03d,\"args\":{\"%s\":[%d,%d,%d]}}",
-                 thread_id(), plain_name, start / 1000, (int)(start % 1000), length / 1000,
-                 (int)(length % 1000), label, point[0], point[1], point[2]);
-  append(trace, event);
+  char arguments[TRACE_ARGUMENT_BYTES];
+  (void)snprintf(arguments, sizeof arguments, "\"%s\":[%d,%d,%d]", label, point[0], point[1],
+                 point[2]);
+  trace_slice(trace, name, start, arguments);
 }

@@ -7,7 +7,7 @@ _Thread_local td_error_t error;
 static struct {
   const char *name;
   void (*run)(void);
-} tests[64];
+} tests[128];
 static int test_count;
 
 void fixture_register(const char *name, void (*test)(void)) {
@@ -22,17 +22,20 @@ void fixture_check(bool holds, const char *text, const char *file, int line) {
   exit(EXIT_FAILURE);
 }
 
+size_t fixture_read(const char *path, char *bytes, size_t room) {
+  FILE *file = fopen(path, "rb");
+  CHECK(file);
+  size_t size = fread(bytes, 1, room, file);
+  CHECK(feof(file) && !fclose(file));
+  return size;
+}
+
 artifact_t probe_artifact(void) {
   static const td_param_t params[] = {{"action", TD_KIND_SCALAR, TD_DTYPE_I32},
                                       {"out", TD_KIND_POINTER, TD_DTYPE_I64}};
   static char code[1 << 20];
   static size_t code_bytes;
-  if (!code_bytes) {
-    FILE *file = fopen(PROBE_PATH, "rb");
-    CHECK(file);
-    code_bytes = fread(code, 1, sizeof code, file);
-    CHECK(feof(file) && !fclose(file));
-  }
+  if (!code_bytes) code_bytes = fixture_read(PROBE_PATH, code, sizeof code);
   return (artifact_t){.target = "cpu",
                       .entry = "probe",
                       .cpu_features = cpu_features_of_host(),
@@ -70,6 +73,14 @@ void probe_close(probe_t probe) {
 td_status_t probe_launch(probe_t probe, td_grid_t grid, probe_action_t action, void *out) {
   const td_arg_t args[] = {td_arg_int(action), td_arg_pointer(out, TD_DTYPE_I64)};
   return td_kernel_launch(probe.kernel, NULL, grid, args, COUNT_OF(args), &error);
+}
+
+td_status_t probe_record(probe_t probe, td_graph_t *graph, int64_t programs, probe_action_t action,
+                         void *out, bool together) {
+  const td_arg_t args[] = {td_arg_int(action), td_arg_pointer(out, TD_DTYPE_I64)};
+  td_task_options_t options = {sizeof options, .together = together};
+  return td_graph_add(graph, probe.kernel, (td_grid_t){programs, 1, 1}, args, COUNT_OF(args),
+                      &options, &error);
 }
 
 // Runs the tests whose names contain the argument, or all of them.

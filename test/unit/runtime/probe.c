@@ -1,5 +1,6 @@
 #include "test/unit/runtime/probe.h"
 
+#include <pthread.h>
 #include <sched.h>
 #include <stdbool.h>
 #include <string.h>
@@ -10,14 +11,26 @@
 
 static void count(int64_t *counter) { __atomic_fetch_add(counter, 1, __ATOMIC_SEQ_CST); }
 
+// Returns false if it gives up.
+static bool await_count(const int64_t *counter, int64_t least) {
+  if (__atomic_load_n(counter, __ATOMIC_SEQ_CST) >= least) return true;
+  int64_t deadline = clock_now() + 20000000000LL;
+  while (__atomic_load_n(counter, __ATOMIC_SEQ_CST) < least) {
+    if (clock_now() > deadline) return false;
+    sched_yield();
+  }
+  return true;
+}
+
+static void sleep_and_count(int64_t *counter) {
+  usleep(1000);
+  count(counter);
+}
+
 static void meet(const td_abi_call_t *call, int32_t x, int64_t *out) {
   unsigned char *scratch = memset(call->scratch, x, PROBE_SCRATCH_BYTES);
   count(&out[0]);
-  int64_t deadline = clock_now() + 20000000000LL;
-  while (__atomic_load_n(&out[0], __ATOMIC_SEQ_CST) < call->grid[0]) {
-    if (clock_now() > deadline) return;
-    sched_yield();
-  }
+  if (!await_count(&out[0], call->grid[0])) return;
   bool is_intact = scratch[0] == x && scratch[PROBE_SCRATCH_BYTES - 1] == x;
   if (is_intact && (uintptr_t)scratch % 64 == 0) count(&out[1]);
 }
@@ -42,6 +55,18 @@ __attribute__((visibility("default"))) void td_kernel_main(const td_abi_call_t *
     case PROBE_FAIL:
       count(out);
       if (x == PROBE_FAILING_X) call->host->fail(call, "kernel.py", 12, "x must not be 5");
+      break;
+    case PROBE_PAIR:
+      count(&out[0]);
+      if (await_count(&out[0], 2)) count(&out[1]);
+      break;
+    case PROBE_FOLLOW: sleep_and_count(await_count(&out[0], x) ? &out[0] : &out[1]); break;
+    case PROBE_SLOW_ELSEWHERE:
+      if (pthread_equal(pthread_self(), (pthread_t)out[2])) {
+        await_count(&out[0], 1);
+      } else {
+        sleep_and_count(&out[0]);
+      }
       break;
     case PROBE_SLEEP: usleep(1000); break;
     case PROBE_PRINT: print(call); break;

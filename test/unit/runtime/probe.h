@@ -15,6 +15,10 @@ typedef enum probe_action_t {
   PROBE_SLEEP,      // For a millisecond.
   PROBE_LIBM,       // With `out` as doubles: out[0] = libm[out[0]](out[1], out[2]).
   PROBE_WORKSPACE,  // out[0] = the workspace's address, after writing its first 1000 bytes.
+  PROBE_PAIR,       // Waits for another launch of the same; out[1] counts those that saw one.
+  PROBE_FOLLOW,     // Waits for the program before, and sleeps. out[1] counts those that gave up.
+  // Sleeps, but on the thread out[2] only waits until some other thread has begun.
+  PROBE_SLOW_ELSEWHERE,
 } probe_action_t;
 
 #endif  // TDKIT_TEST_RUNTIME_PROBE_H

@@ -1,0 +1,5 @@
+find_package(OpenMP QUIET COMPONENTS C)
+if(OpenMP_C_FOUND)
+  add_executable(graph-speed graph_speed.c openmp.c workloads.c)
+  target_link_libraries(graph-speed PRIVATE tdkit tdkit_runtime OpenMP::OpenMP_C)
+endif()
