@@ -31,6 +31,7 @@ if(NOT SKBUILD)  # A wheel holds none of these.
   add_subdirectory(examples)
   add_subdirectory(bench/ascend)
   add_subdirectory(bench/cpu)
+  add_subdirectory(bench/graph)
   add_subdirectory(bench/launch)
   enable_testing()
   add_subdirectory(test)  # Last, since check-tdkit depends on every target before it.

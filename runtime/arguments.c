@@ -108,13 +108,15 @@ td_status_t arguments_flatten(const artifact_t *artifact, const td_arg_t *args, 
   size_t used = 0;
   for (size_t i = 0; i < arg_count; ++i) {
     const td_param_t *param = &artifact->params[i];
-    if (flatten(param, &args[i], slots + used, error) != TD_OK) return arguments_blame(artifact, i, error);
+    if (flatten(param, &args[i], slots + used, error) != TD_OK)
+      return arguments_blame(artifact, i, error);
     used += artifact_param_slots(param);
   }
   bool is_checked = artifact_is_checked(artifact);
   for (size_t i = 0; is_checked && i < arg_count; ++i) {
     if (args[i].kind == TD_KIND_SCALAR) continue;
-    if (flatten_buffer(&args[i], slots + used, error) != TD_OK) return arguments_blame(artifact, i, error);
+    if (flatten_buffer(&args[i], slots + used, error) != TD_OK)
+      return arguments_blame(artifact, i, error);
     used += 2;
   }
   *out_slot_count = used;

@@ -69,7 +69,8 @@ static td_status_t report_page(td_device_t *device, records_t *page, const failu
   for (int i = 0; i < page->count; ++i) {
     if (!records[i].status.failed) continue;
     td_error_t cause;
-    td_status_t status = describe(page->launches[i].artifact, &records[i].status, sink ? &cause : error);
+    td_status_t status =
+        describe(page->launches[i].artifact, &records[i].status, sink ? &cause : error);
     if (!sink) return status;
     sink->take(sink->user, page->launches[i].tag, status, &cause);
     page->is_clear = false;

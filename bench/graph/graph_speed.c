@@ -17,7 +17,8 @@ static const char source[] =
     "  %term = td.load %source[%0, %0] : !td.desc<1x1xf32>\n"
     "  %old = td.load %target[%0, %0] : !td.desc<1x1xf32>\n"
     "  %first = arith.addf %old, %term : tensor<1x1xf32>\n"
-    "  %new = scf.for %i = %0 to %trips step %1 iter_args(%sum = %first) -> tensor<1x1xf32> : i32 {\n"
+    "  %new = scf.for %i = %0 to %trips step %1 iter_args(%sum = %first) -> tensor<1x1xf32> : i32 "
+    "{\n"
     "    %next = arith.addf %sum, %term : tensor<1x1xf32>\n"
     "    scf.yield %next : tensor<1x1xf32>\n"
     "  }\n"
@@ -151,7 +152,9 @@ int main(void) {
   compare_with_openmp("8 chains", chains, 8);
   compare_with_openmp("A stencil, 16 wide", stencil, 16);
   compare_with_openmp("Independent tiles", tiles, 0);
-  puts("\n| Recording | us a task, of 100,000 | 10,000 / 1,000 | 100,000 / 10,000 |\n|---|--:|--:|--:|");
+  puts(
+      "\n| Recording | us a task, of 100,000 | 10,000 / 1,000 | 100,000 / 10,000 "
+      "|\n|---|--:|--:|--:|");
   compare_sizes("8 chains", chains);
   compare_sizes("Tiles of a matrix", tiles);
   compare_sizes("Columns of a matrix", columns);

@@ -14,8 +14,8 @@ static td_descriptor_t element(float *base) { return block(base, 1, 1, 1); }
 
 step_t chains(int index, int count, td_graph_t *graph) {
   (void)count, (void)graph;
-  int chain = index % workload_width;
-  return (step_t){element(input), element(&output[chain * PAGE])};
+  td_descriptor_t own = element(&output[index % workload_width * PAGE]);
+  return (step_t){own, own};
 }
 
 // Each cell reads its neighbour in the row before, so that chains cross all the time.

@@ -75,8 +75,8 @@ typedef struct td_device_options_t {
   // A file for a timeline that Perfetto opens, complete once the device is closed. The CPU and the
   // simulators write one; for a real accelerator it is TD_UNSUPPORTED.
   const char *trace_path;
-  // Asked about every 10 ms by the thread that is in a graph's run, or in a launch on the CPU. If it
-  // returns true, the programs that have begun finish, few others start, and the call returns
+  // Asked about every 10 ms by the thread that is in a graph's run, or in a launch on the CPU. If
+  // it returns true, the programs that have begun finish, few others start, and the call returns
   // TD_CANCELLED. So to cancel from another thread or a signal handler, set a flag that this reads.
   bool (*should_stop)(void *user);
   void *stop_user;

@@ -5,11 +5,9 @@
 #include <limits.h>
 #include <string.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "base/artifact.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "dialect/dialects.h"
 #include "lowering/driver/source.h"
 #include "lowering/limits.h"
@@ -84,7 +82,7 @@ static td_status_t reach_depth(screen_t *screen, int depth) {
 
 static td_status_t screen_alias(screen_t *screen, size_t start, size_t end) {
   const source_t *source = screen->source;
-  const void *key = (const void *)(XXH64(source->bytes + start, end - start, 0) | 1);
+  const void *key = (const void *)(hash_bytes(source->bytes + start, end - start) | 1);
   if (screen->depth == 0 && has_at(source, skip_spaces(source, end), "=")) {
     screen->defining = MAP_RECORD(&screen->aliases, key, alias_t);
     return TD_OK;

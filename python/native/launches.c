@@ -126,7 +126,8 @@ PyObject *launches_add_temporary(PyObject *Py_UNUSED(module), PyObject *args) {
   if (!graph) return NULL;
   void *address = NULL;
   td_error_t error;
-  td_status_t status = WITHOUT_GIL(device, td_graph_temporary(graph, (size_t)bytes, &address, &error));
+  td_status_t status =
+      WITHOUT_GIL(device, td_graph_temporary(graph, (size_t)bytes, &address, &error));
   return status == TD_OK ? PyLong_FromVoidPtr(address) : binding_raise(status, &error);
 }
 

@@ -24,7 +24,8 @@ static void print_line(void *Py_UNUSED(user), const char *line) {
 }
 
 static PyObject *open_device(PyObject *Py_UNUSED(module), PyObject *args) {
-  td_device_options_t options = {.size = sizeof options, .print = print_line, .should_stop = interrupts_should_stop};
+  td_device_options_t options = {
+      .size = sizeof options, .print = print_line, .should_stop = interrupts_should_stop};
   int simulate = 0;
   Py_ssize_t unused = 0;
   if (!PyArg_ParseTuple(args, "spiiz#", &options.target, &simulate, &options.ordinal,

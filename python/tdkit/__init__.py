@@ -21,6 +21,7 @@ __all__ = [
     "Descriptor",
     "Device",
     "Error",
+    "Graph",
     "Kernel",
     "activate",
     "compile",

@@ -22,7 +22,7 @@ struct pool_t {
   beacon_t jobs;    // Counts the jobs so far.
   beacon_t joined;  // JOB_OPEN, plus the number of helpers working on the job.
   _Atomic bool stopping;
-  _Atomic uint32_t owner;  // The `generation` of the thread using the pool, or 0.
+  _Atomic uint32_t owner;       // The `generation` of the thread using the pool, or 0.
   _Atomic uint32_t next_owner;  // Likewise, for a thread that is waiting for it.
 
   // Written by the owner while no job is open and no helper is working.
@@ -38,16 +38,20 @@ struct pool_t {
 // generation, such as helpers or an owner, is known to be stale.
 static uint32_t generation = 1;
 static void enter_child(void) { ++generation; }
-static void watch_forks(void) { pthread_atfork(NULL, NULL, enter_child); }
 
-// The pool whose job this thread is working on, and so can never wait for.
-static _Thread_local const pool_t *working_for;
+// For each thread, the pool whose job it is working on, and which it can therefore not wait for.
+static pthread_key_t working_for;
+static bool is_set_up;
+
+static void set_up(void) {
+  is_set_up = !pthread_atfork(NULL, NULL, enter_child) && !pthread_key_create(&working_for, NULL);
+}
 
 static void work_on_job(const pool_t *pool) {
-  const pool_t *outer = working_for;
-  working_for = pool;
+  const void *outer = pthread_getspecific(working_for);
+  pthread_setspecific(working_for, pool);
   pool->body(pool->context);
-  working_for = outer;
+  pthread_setspecific(working_for, outer);
 }
 
 static bool try_join(pool_t *pool) {
@@ -94,8 +98,8 @@ static void forget_helpers_lost_in_fork(pool_t *pool) {
 
 pool_t *pool_create(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, watch_forks);
-  return calloc(1, sizeof(pool_t));
+  pthread_once(&once, set_up);
+  return is_set_up ? calloc(1, sizeof(pool_t)) : NULL;
 }
 
 void pool_destroy(pool_t *pool) {
@@ -151,7 +155,7 @@ static bool wait_to_take(_Atomic uint32_t *role, stop_t *stop) {
 
 td_status_t pool_run_on_all(pool_t *pool, int32_t threads, void (*body)(void *), void *context,
                             stop_t *stop, td_error_t *error) {
-  if (working_for == pool) {
+  if (pthread_getspecific(working_for) == pool) {
     return error_set(error, TD_UNSUPPORTED, "programs cannot start together from inside a launch");
   }
   if (!wait_to_take(&pool->next_owner, stop)) return TD_OK;

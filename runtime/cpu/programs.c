@@ -15,7 +15,7 @@
 enum { CLAIMS_PER_SHARE = 16 };
 
 // Where a program may wait for an earlier one, dropping part of a claim could leave another thread
-// waiting for ever. Such claims always run to their end, so they are kept small.
+// waiting for ever. A stop lets such claims run to their end, so they are kept small.
 enum { MAX_SPINNING_CLAIM = 4 };
 
 typedef struct worker_t {
@@ -103,10 +103,10 @@ bool programs_run(team_t *team, const device_launch_t *launch, progress_t *progr
   trace_t *trace = team->cpu->trace;
   stop_t *stop = team->stop;
   bool polls = stop_is_polled_here(stop);
-  bool may_be_cut = !launch->artifact->may_spin && !launch->together;
+  bool may_be_stopped = !launch->artifact->may_spin;
   for (uint64_t done = 0; done < claim.count; ++done) {
     if (polls) stop_tick(stop);
-    if (may_be_cut && (progress->failed || stop->is_requested)) break;
+    if (!launch->together && (progress->failed || (may_be_stopped && stop->is_requested))) break;
     int64_t start = trace ? clock_now() : 0;
     entry(&worker.call, program[0], program[1], program[2]);
     if (trace) trace_span(trace, launch->artifact->entry, start, "program", program);

@@ -1,6 +1,6 @@
-// Ready launches wait in one queue. All threads claim programs from the launch at its head, and move
-// on once those are all taken. So a launch whose programs start together gets each thread as it
-// comes free, and two such launches never hold half of the threads each.
+// Ready launches wait in one queue. All threads claim programs from the launch at its head, and
+// move on once those are all taken. So a launch whose programs start together gets each thread as
+// it comes free, and two such launches never hold half of the threads each.
 //
 // A thread that makes a one-program launch ready runs it next, without the queue: a chain of them
 // then shares nothing with the other threads.
@@ -66,8 +66,8 @@ static uint64_t admit(run_t *run, vertex_id_t vertex) {
   }
   size_t bytes = task->launch.artifact->workspace_bytes;
   if (bytes && posix_memalign(&state->progress.workspace, SCRATCH_ALIGNMENT, bytes)) {
-    static const td_error_t no_workspace = {"cannot allocate the workspace"};
-    fail(run, vertex, TD_OUT_OF_MEMORY, &no_workspace);
+    td_error_t cause;
+    fail(run, vertex, error_out_of_memory(&cause), &cause);
     return 0;
   }
   return device_launch_programs(&task->launch);
@@ -96,7 +96,8 @@ static vertex_id_t retire(run_t *run, vertex_id_t vertex, bool may_keep) {
       if (!arrive(run, output, has_failed)) continue;
       uint64_t programs = admit(run, output);
       if (!programs) {
-        if (run->trace.trace) trace_vertex(&run->trace, output, (trace_part_t){clock_now(), true, true, true});
+        if (run->trace.trace)
+          trace_vertex(&run->trace, output, (trace_part_t){clock_now(), true, true, true});
         run->states[output].next_to_retire = vertex;
         vertex = output;
       } else if (programs == 1 && may_keep && kept == PENDING) {
@@ -118,8 +119,8 @@ static void gather(run_t *run, beacon_t *gathered, uint64_t programs) {
   }
 }
 
-// Programs that start together all run, or none does: each thread says before they gather whether it
-// has a reason to abandon the launch.
+// Programs that start together all run, or none does: each thread says before they gather whether
+// it has a reason to abandon the launch.
 static void run_programs(run_t *run, vertex_id_t vertex, claim_t claim) {
   const device_launch_t *launch = &run->plan->vertices[vertex].task->launch;
   state_t *state = &run->states[vertex];

@@ -80,9 +80,10 @@ void trace_event(trace_t *trace, char phase, const char *name, int64_t time, con
   va_start(args, format);
   (void)vsnprintf(members, sizeof members, format, args);
   va_end(args);
-  (void)snprintf(event, sizeof event,
-                 ",\n{\"ph\":\"%c\",\"pid\":0,\"tid\":%d,\"name\":\"%s\",\"ts\":%" PRId64 ".%03d,%s}",
-                 phase, thread_id(), trace_plain(name).text, time / 1000, (int)(time % 1000), members);
+  (void)snprintf(
+      event, sizeof event,
+      ",\n{\"ph\":\"%c\",\"pid\":0,\"tid\":%d,\"name\":\"%s\",\"ts\":%" PRId64 ".%03d,%s}", phase,
+      thread_id(), trace_plain(name).text, time / 1000, (int)(time % 1000), members);
   append(trace, event);
 }
 

@@ -23,8 +23,8 @@ typedef struct summary_t {
   // The latest start and the earliest end among their first runs. A run that reaches past both
   // overlaps every one of the uses.
   span_t core;
-  vertex_id_t latest;          // VERTEX_START if there is none.
-  vertex_id_t join;            // Out of date if it is lower than `latest`.
+  vertex_id_t latest;  // VERTEX_START if there is none.
+  vertex_id_t join;    // Out of date if it is lower than `latest`.
 } summary_t;
 
 typedef struct node_t {
@@ -197,7 +197,7 @@ static vertex_id_t join_of(order_t *order, node_t *node, conflict_t kind) {
 static void add_conflicts(history_t *history, query_t query, vertex_list_t *inputs) {
   history->found.count = 0;
   search(history, history->root, &query);
-  VEC_FOR_EACH (node, history->found) {
+  VEC_FOR_EACH(node, history->found) {
     VEC_PUSH(history->order->arena, inputs, join_of(history->order, node, query.kind));
   }
 }
@@ -258,11 +258,13 @@ vertex_id_t history_add(history_t *history, const task_t *task, vertex_list_t *i
   int first = history->next_use;
   history->next_use += task->use_count;
   for (int32_t i = 0; i < task->use_count; ++i) {
-    (task->uses[i].writes ? prepare_write : prepare_read)(history, history->leaf_of_use.at[first + i], inputs);
+    (task->uses[i].writes ? prepare_write : prepare_read)(
+        history, history->leaf_of_use.at[first + i], inputs);
   }
   vertex_id_t vertex = order_add(history->order, VERTEX_TASK, task, inputs->at, inputs->count);
   for (int32_t i = 0; i < task->use_count; ++i) {
-    record_use(history->order->arena, history->leaf_of_use.at[first + i], task->uses[i].writes, vertex);
+    record_use(history->order->arena, history->leaf_of_use.at[first + i], task->uses[i].writes,
+               vertex);
   }
   return vertex;
 }

@@ -14,7 +14,7 @@ typedef struct tenancy_t {
 
 static vertex_id_t start_of(order_t *order, const place_t *place, tenancy_t *tenancies) {
   vertex_list_t ends = {0};
-  VEC_FOR_EACH (other, place->replaced) {
+  VEC_FOR_EACH(other, place->replaced) {
     VEC_PUSH(order->arena, &ends, order_join(order, &tenancies[other].users));
   }
   return ends.count ? order_add(order, VERTEX_RING, NULL, ends.at, ends.count) : VERTEX_START;

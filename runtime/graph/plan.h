@@ -8,9 +8,9 @@ typedef struct plan_t {
   vertex_t *vertices;
   vertex_id_t *inputs, *outputs;  // What the vertices' `edges_t` are parts of.
   int32_t vertex_count;
-  int32_t end_count;              // Of the vertices without outputs.
-  const task_t *most_together;    // The widest of those whose programs start together, or NULL.
-  void *ring;                     // On the device.
+  int32_t end_count;            // Of the vertices without outputs.
+  const task_t *most_together;  // The widest of those whose programs start together, or NULL.
+  void *ring;                   // On the device.
 } plan_t;
 
 // Also points the tasks' arguments at the new ring.

@@ -114,7 +114,8 @@ static td_status_t describe_memory(const recording_t *recording, task_t *task, c
   const artifact_t *artifact = task->launch.artifact;
   bool is_checked = artifact_is_checked(artifact);
   size_t slot = 0, buffer_slot = task->launch.slot_count - (2 * address_count);
-  for (size_t i = 0; i < artifact->param_count; slot += artifact_param_slots(&artifact->params[i++])) {
+  for (size_t i = 0; i < artifact->param_count;
+       slot += artifact_param_slots(&artifact->params[i++])) {
     const td_param_t *param = &artifact->params[i];
     if (param->kind == TD_KIND_SCALAR) continue;
     const void *address = address_in_argument(&args[i]);
@@ -166,7 +167,8 @@ td_status_t launch_check_together(const device_launch_t *launch, int64_t residen
   int64_t programs = (int64_t)device_launch_programs(launch);
   if (programs <= resident_programs) return TD_OK;
   return error_set(error, TD_UNSUPPORTED,
-                   "the %" PRId64 " programs of kernel '%s' cannot start together: the device holds "
+                   "the %" PRId64
+                   " programs of kernel '%s' cannot start together: the device holds "
                    "%" PRId64,
                    programs, launch->artifact->entry, resident_programs);
 }

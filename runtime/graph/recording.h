@@ -55,7 +55,8 @@ td_status_t recording_add_task(recording_t *recording, td_kernel_t *kernel, td_g
 void recording_clear(recording_t *recording);
 
 // Refuses a launch whose programs start together, if they are more than the device holds.
-td_status_t launch_check_together(const device_launch_t *launch, int64_t resident_programs, td_error_t *error);
+td_status_t launch_check_together(const device_launch_t *launch, int64_t resident_programs,
+                                  td_error_t *error);
 
 // Adds which launch the message in `error` is about.
 void task_locate_error(const task_t *task, td_error_t *error);

@@ -20,8 +20,8 @@ typedef struct repeat_t {
 } repeat_t;
 
 // `run` bytes in a row, repeated along each of `rank` axes, which are in order of stride. Rows 2 to
-// 4 of a matrix of pitch 100, ten bytes of each, are {{200, 410}, 10, 1, {{100, 2}}}. What is unused
-// is zero, so regions can be compared and hashed as bytes. An empty region is all zeros.
+// 4 of a matrix of pitch 100, ten bytes of each, are {{200, 410}, 10, 1, {{100, 2}}}. What is
+// unused is zero, so regions can be compared and hashed as bytes. An empty region is all zeros.
 typedef struct region_t {
   span_t span;
   int64_t run, rank;

@@ -14,9 +14,11 @@ typedef struct piece_t {
 } piece_t;
 
 typedef enum policy_t {
-  // Go on from the previous temporary. Memory is reused as late as can be, so launches overlap most.
+  // Go on from the previous temporary. Memory is reused as late as can be, so launches overlap
+  // most.
   AROUND,
-  // Take the lowest gap. This is for when the other leaves long-lived temporaries all over the ring.
+  // Take the lowest gap. This is for when the other leaves long-lived temporaries all over the
+  // ring.
   LOWEST,
 } policy_t;
 
@@ -98,7 +100,8 @@ static td_status_t report_no_room(const placer_t *placer, const temporary_t *tem
     if (!is_free(placer, piece)) held += piece->bytes;
   }
   error_format(error,
-               "a temporary of %" PRId64 " bytes can never fit the graph's ring of %zu, since others "
+               "a temporary of %" PRId64
+               " bytes can never fit the graph's ring of %zu, since others "
                "that are needed at the same time hold %" PRId64 " of them",
                size_of(temporary), placer->recording->ring_bytes, held);
   task_locate_error(placer->recording->tasks[placer->task], error);

@@ -1,6 +1,6 @@
 // One run of a graph, as a device sees it. The device runs each task after its inputs, unless a
-// failure has reached it or `stop` is requested. It notes the failures of tasks here, and returns an
-// error itself only for what is no task's fault.
+// failure has reached it or `stop` is requested. It notes the failures of tasks here, and returns
+// an error itself only for what is no task's fault.
 #ifndef TDKIT_RUNTIME_GRAPH_RUN_H
 #define TDKIT_RUNTIME_GRAPH_RUN_H
 

@@ -9,13 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/thread_id.h"
-
-uint64_t files_hash(const void *bytes, size_t size) { return XXH64(bytes, size, 0); }
 
 bool files_cache_root(text_t *path) {
   static const char *const choices[][2] = {
@@ -62,7 +58,7 @@ static td_status_t open_record(file_format_t format, const char *path, const tex
   if (rest < end) text_append(contents, rest + 1, end - rest - 1);
   if (format.restore) format.restore(contents);
   if (contents->failed) return error_out_of_memory(error);
-  if (version > 0 && checksum == files_hash(text_string(contents), contents->size)) return TD_OK;
+  if (version > 0 && checksum == hash_bytes(text_string(contents), contents->size)) return TD_OK;
   return error_set(error, TD_BAD_ARTIFACT, "%s is damaged or was edited: its checksum is wrong",
                    path);
 }
@@ -90,7 +86,7 @@ static bool write_record(file_format_t format, const char *path, const text_t *c
   FILE *file = fopen(path, "wbe");
   if (!file) return false;
   bool written = fprintf(file, "tdkit %s %d %016" PRIx64 "\n", format.name, format.version,
-                         files_hash(text_string(contents), contents->size)) > 0 &&
+                         hash_bytes(text_string(contents), contents->size)) > 0 &&
                  fwrite(contents->data, 1, contents->size, file) == contents->size;
   return fclose(file) == 0 && written;
 }

@@ -26,6 +26,4 @@ td_status_t files_read(file_format_t format, const text_t *path, text_t *content
 td_status_t files_write(file_format_t format, const text_t *path, const text_t *contents,
                         td_error_t *error);
 
-uint64_t files_hash(const void *bytes, size_t size);
-
 #endif  // TDKIT_TD_KERNELS_HOST_FILES_H

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/numbers.h"
 #include "td_kernels/host/files.h"
 
@@ -60,7 +61,7 @@ void launch_capture(launch_t *launch, size_t index, td_tensor_t tensor) {
 }
 
 void launch_rule(launch_t *launch, rule_id_t id, const char *text) {
-  if (text) launch->variant.rules[id] = (rule_text_t){files_hash(text, strlen(text)) | 1, text};
+  if (text) launch->variant.rules[id] = (rule_text_t){hash_bytes(text, strlen(text)) | 1, text};
 }
 
 void launch_int(launch_t *launch, scalar_id_t id, int64_t value) {

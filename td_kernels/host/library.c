@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/cpu_features.h"
+#include "base/hash.h"
 #include "base/sized.h"
 #include "td_kernels/host/files.h"
 #include "td_kernels/host/tensor.h"
@@ -18,7 +19,7 @@ static const file_format_t format = {"kernel", VARIANT_VERSION};
 static void choose_cache(td_library_t *library) {
   uint64_t identity[] = {library->compiler->identity(), cpu_features_of_host()};
   if (identity[0] && files_cache_root(&library->directory))
-    text_printf(&library->directory, "/kernels/%016" PRIx64, files_hash(identity, sizeof identity));
+    text_printf(&library->directory, "/kernels/%016" PRIx64, hash_bytes(identity, sizeof identity));
 }
 
 td_status_t td_library_open(td_device_t *device, const td_library_options_t *options,
@@ -94,7 +95,7 @@ static td_status_t load_stored(request_t *request, td_error_t *error) {
   if (!library->directory.size) return TD_UNAVAILABLE;
   text_printf(&request->path, "%s/%s/%s-%016" PRIx64, library->directory.data,
               library->profile->target, variant_kernel_names[request->loaded->variant.kernel],
-              files_hash(request->name.text, strlen(request->name.text)));
+              hash_bytes(request->name.text, strlen(request->name.text)));
   td_status_t status = files_read(format, &request->path, &request->record, error);
   if (status == TD_OK) return load_record(request, error);
   if (status == TD_UNSUPPORTED) return status;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <tdkit/compiler.h>
+#include <tdkit/graph.h>
 #include <tdkit/kernels.h>
 
 static td_error_t error;
@@ -32,7 +33,8 @@ static void check_sizes(const char *type, call_t call, const void *fields, size_
                         size_t size) {
   printf("%s\n", type);
   CHECK(call_with_size(call, fields, size, size) == TD_OK);
-  CHECK(call_with_size(call, fields, older, older) == TD_OK);
+  bool has_one_field = older == sizeof(size_t);
+  CHECK(has_one_field || call_with_size(call, fields, older, older) == TD_OK);
   CHECK(call_with_size(call, fields, size, size + 8) == TD_UNSUPPORTED);
   CHECK(strstr(error.message, type) && strstr(error.message, "newer tdkit"));
   size_t mistakes[] = {0, sizeof(void *), size - 1};
@@ -48,6 +50,30 @@ static td_status_t open_device(const void *options) {
   td_device_t *device = NULL;
   td_status_t status = td_device_open(options, &device, &error);
   td_device_close(device, NULL);
+  return status;
+}
+
+static td_status_t create_graph(const void *options) {
+  td_graph_t *graph = NULL;
+  td_status_t status = td_graph_create(cpu, options, &graph, &error);
+  td_graph_destroy(graph);
+  return status;
+}
+
+static td_status_t add_task(const void *options) {
+  static const char ir[] = "func.func @empty() { return }";
+  td_compilation_t *compilation = NULL;
+  td_kernel_t *kernel = NULL;
+  td_graph_t *graph = NULL;
+  size_t size = 0;
+  CHECK(td_compile(ir, strlen(ir), NULL, &compilation, &error) == TD_OK);
+  const void *artifact = td_compilation_output(compilation, &size);
+  CHECK(td_kernel_load(cpu, artifact, size, &kernel, &error) == TD_OK);
+  CHECK(td_graph_create(cpu, NULL, &graph, &error) == TD_OK);
+  td_status_t status = td_graph_add(graph, kernel, (td_grid_t){1, 1, 1}, NULL, 0, options, &error);
+  td_graph_destroy(graph);
+  td_kernel_destroy(kernel);
+  td_compilation_destroy(compilation);
   return status;
 }
 
@@ -122,6 +148,9 @@ int main(void) {
   td_tensor_t x = square(ones, 4), out = square(results[0], 4);
 
   CHECK_SIZES(td_device_options_t, open_device, ordinal, .target = "cpu");
+  CHECK_SIZES(td_device_options_t, open_device, should_stop, .target = "cpu");
+  CHECK_SIZES(td_graph_options_t, create_graph, ring_bytes, .ring_bytes = 64);
+  CHECK_SIZES(td_task_options_t, add_task, together, .label = "task");
   CHECK_SIZES(td_parallel_for_t, lend_threads, run, .thread_count = count_threads);
   CHECK_SIZES(td_compile_options_t, compile, optimization, .target = "cpu");
   CHECK_SIZES(td_library_options_t, open_library, bundle, .compiler = td_kernel_compiler());

@@ -27,6 +27,7 @@ class Options:
     num_warps: int = 4
     num_stages: int = 2
     enable_fp_fusion: bool = True
+    launch_cooperative_grid: bool = False
     debug: bool = False
     sanitize_overflow: bool = True
     ir_override: str | None = None

@@ -11,7 +11,7 @@ from tdkit._activate import require_supported_triton
 from tdkit._device import TARGETS, Device, shared_device
 from tdkit._error import Error
 from tdkit._kernel import Kernel
-from tdkit._triton import NAME, timing, tuning
+from tdkit._triton import NAME, timing, tuning, untuned
 from tdkit._triton.launcher import Launcher
 
 _C_TYPES = {
@@ -50,6 +50,7 @@ class Driver(DriverBase):  # type: ignore[misc]
         self._host_key = target + (":simulated" if simulate else "") + (":checked" if check else "")
         self._host_key += "" if name == NAME else f":as-{name}"
         tuning.skip_equal_configurations()
+        untuned.tune_nothing_in_graphs()
 
     @classmethod
     def is_active(cls) -> bool:

@@ -139,6 +139,8 @@ class GraphLauncher(Launcher):
     that it was first given. Without this it would stay on its target after another `activate`.
     """
 
+    _is_recordable = False  # PyTorch's own operations, between these launches, run at once.
+
     def __init__(self, source: Any, metadata: Any) -> None:
         super().__init__(source, metadata)
         self._metadata = metadata

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from tdkit import _buffers, _runtime
+from tdkit import _buffers, _graph, _runtime
 from tdkit._error import Error
 from tdkit._kernel import Kernel
 
@@ -12,7 +12,10 @@ from tdkit._kernel import Kernel
 class Launcher:
     """Triton makes one for each compiled kernel, and calls it for each launch."""
 
+    _is_recordable = True
+
     def __init__(self, source: Any, metadata: Any) -> None:
+        self._together = bool(getattr(metadata, "launch_cooperative_grid", False))
         self._types = tuple(source.signature.values())
         self._is_passed = [kind != "constexpr" for kind in self._types]
         self._is_flat = not any(_is_compound(kind) for kind in self._types)
@@ -36,14 +39,18 @@ class Launcher:
             natives: Iterable[Any] = itertools.compress(args, self._is_passed)
         else:
             natives = _flatten(self._types, args)
-        if kernel._is_checked:
-            natives = map(_with_extent, natives)
-        device = kernel.device
-        if device.simulate:
-            _launch_simulated(kernel, x, y, z, list(natives))
+        if (graph := _graph.current()) and self._is_recordable:
+            recorded = [_as_descriptor(each) if type(each) is tuple else each for each in natives]
+            graph._record(kernel, (x, y, z), recorded, checks_dtypes=False, together=self._together)
         else:
-            queue = None if device.target == "cpu" else device._stream(stream)
-            _runtime.launch(kernel._native, queue, x, y, z, *natives)
+            if kernel._is_checked:
+                natives = map(_with_extent, natives)
+            device = kernel.device
+            if device.simulate:
+                _launch_simulated(kernel, x, y, z, list(natives))
+            else:
+                queue = None if device.target == "cpu" else device._stream(stream)
+                _runtime.launch(kernel._native, queue, x, y, z, *natives)
         if exit_hook is not None:
             exit_hook(launch_metadata)
 
@@ -65,6 +72,11 @@ def _flatten(types: Iterable[Any], args: Iterable[Any]) -> Iterator[Any]:
             yield from arg.strides
         elif kind != "constexpr":
             yield arg
+
+
+def _as_descriptor(native: tuple[Any, ...]) -> _buffers.Descriptor:
+    base, shape, strides, pads_with_nan = native
+    return _buffers.Descriptor(base, shape, strides, "nan" if pads_with_nan else "zero")
 
 
 def _with_extent(native: Any) -> Any:

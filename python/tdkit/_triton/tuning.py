@@ -16,7 +16,6 @@ FOREIGN_OPTIONS = (
     "fpsan_homomorphic_casts",
     "instrumentation_mode",
     "kpack",
-    "launch_cooperative_grid",
     "launch_pdl",
     "llvm_fn_attrs",
     "matrix_instr_nonkdim",

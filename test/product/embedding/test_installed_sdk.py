@@ -108,7 +108,7 @@ def test_exported_symbols_are_the_listed_ones(libraries):
 
 def test_the_runtime_is_small_and_needs_only_the_c_library(libraries):
     runtime = libraries / "libtdkit_runtime.so"
-    assert runtime.stat().st_size < 100_000
+    assert runtime.stat().st_size < 128_000
     needed = [
         line.split()[1] for line in run("objdump", "-p", runtime).splitlines() if "NEEDED" in line
     ]

@@ -33,6 +33,7 @@ RULES = [
     Rule(r"cmake "),
     Rule(r"examples-build/", "99 squared is 9801"),
     Rule(r"build/bin/launch-cost", r"\d\.\d"),
+    Rule(r"build/bin/graph-speed", r"full ring \| \d", (SLOW,)),
     Rule(r"scripts/demo", "passed", (SLOW,)),
     Rule(r"scripts/bench", "The results are in ", (SLOW,)),
     Rule(r"scripts/test *(#|$)", left_out="it is what runs this test"),

@@ -26,6 +26,35 @@ def test_ir_without_triton(run, python):
     run(sys.executable, "-c", python)
 
 
+@pytest.mark.triton
+@on_page("graphs.md", python=0)
+def test_a_graph(run, python, tmp_path):
+    assert "assert" in python
+    (tmp_path / "graph.py").write_text(python)  # Triton reads a kernel's source from its file.
+    run(sys.executable, tmp_path / "graph.py")
+
+
+@on_page("graphs.md", text=0)
+def test_the_failure_of_a_graph(text):
+    kernel = tdkit.compile("""func.func @update(%x: !td.ptr<i32>) {
+      %zero = arith.constant 0 : i32
+      %count = td.gather %x : !td.ptr<i32>
+      %holds = arith.cmpi sge, %count, %zero : i32
+      td.assert %holds, "negative count" : i1
+      td.scatter %x, %zero : !td.ptr<i32>
+      return
+    }""").load()
+    with tdkit.Graph() as graph:
+        for x in 2 * [torch.tensor([-1], dtype=torch.int32)]:
+            kernel[1](x)
+    with pytest.raises(tdkit.Error) as failure:
+        graph.run()
+    places_and_numbers = r"\S+:\d+|\d+"
+    assert re.sub(places_and_numbers, "", str(failure.value)) == re.sub(
+        places_and_numbers, "", text.strip()
+    )
+
+
 @on_page("pytorch.md", python=0)
 def test_attention_needs_no_triton_and_can_be_traced(run, python, tmp_path, monkeypatch):
     monkeypatch.setenv("TDKIT_TRACE", "trace.json")

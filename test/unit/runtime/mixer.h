@@ -1,5 +1,5 @@
-// A kernel in C for tests of graphs. Each element of `target` becomes a hash of its old value and of
-// all that the launch reads, so any two launches that run in the wrong order change the result.
+// A kernel in C for tests of graphs. Each element of `target` becomes a hash of its old value and
+// of all that the launch reads, so any two launches that run in the wrong order change the result.
 #ifndef TDKIT_TEST_RUNTIME_MIXER_H
 #define TDKIT_TEST_RUNTIME_MIXER_H
 
@@ -17,9 +17,9 @@ typedef struct mixer_view_t {
 // The kernel's slots.
 typedef struct mixer_slots_t {
   int64_t salt, flags;
-  int64_t counter;      // The address of an int, which counts the programs. No graph knows of it.
-  mixer_view_t source;  // Of i8, read.
-  mixer_view_t target;  // Of i16, read and written.
+  int64_t counter;       // The address of an int, which counts the programs. No graph knows of it.
+  mixer_view_t source;   // Of i8, read.
+  mixer_view_t target;   // Of i16, read and written.
   const uint8_t *extra;  // One more byte that is read, unless it is NULL.
 } mixer_slots_t;
 

@@ -1,4 +1,5 @@
-// What the random graphs do not show: overlap in time, the ring's limits, starting together, misuse.
+// What the random graphs do not show: overlap in time, the ring's limits, starting together,
+// misuse.
 #include <pthread.h>
 
 #include "test/unit/runtime/mixing.h"
@@ -24,8 +25,8 @@ static td_descriptor_t row(void *base, int64_t elements) {
 
 // Reads a byte at `source`, if any, and overwrites `bytes` at `target`.
 static mixing_t copying(void *source, void *target, int64_t bytes) {
-  return (mixing_t){0, MIXER_OVERWRITES, 1, &counter, row(source, source != NULL),
-                    row(target, bytes / 2)};
+  return (mixing_t){
+      0, MIXER_OVERWRITES, 1, &counter, row(source, source != NULL), row(target, bytes / 2)};
 }
 
 static td_status_t record_copy(probe_t mixer, td_graph_t *graph, void *source, void *target,
@@ -114,7 +115,8 @@ typedef struct rival_t {
 
 static void *keep_the_pool_busy(void *context) {
   rival_t *rival = context;
-  while (!rival->should_end) CHECK_OK(probe_launch(rival->probe, (td_grid_t){4, 1, 1}, PROBE_SLEEP, NULL));
+  while (!rival->should_end)
+    CHECK_OK(probe_launch(rival->probe, (td_grid_t){4, 1, 1}, PROBE_SLEEP, NULL));
   return NULL;
 }
 
@@ -179,7 +181,8 @@ TEST(a_graph_that_would_wait_for_itself_is_refused) {
 
   lines = 0;
   probe = probe_open(
-      (td_device_options_t){.threads = 2, .print = run_gang_from_print, .print_user = &lines}, NULL);
+      (td_device_options_t){.threads = 2, .print = run_gang_from_print, .print_user = &lines},
+      NULL);
   gang_graph = new_graph(probe.device, 0);
   CHECK_OK(probe_record(probe, gang_graph, 2, PROBE_SLEEP, NULL, true));
   CHECK(probe_launch(probe, (td_grid_t){2, 1, 1}, PROBE_PRINT, NULL) == TD_OK && lines);
@@ -218,7 +221,8 @@ TEST(a_graph_refuses_what_a_launch_would) {
               "takes 2 arguments");
   CHECK_FAILS(td_graph_add(graph, probe.kernel, grid, args, 2, NULL, &error), TD_INVALID_ARGUMENT,
               "expected a pointer");
-  CHECK_FAILS(probe_record(probe, graph, -1, PROBE_SLEEP, NULL, false), TD_INVALID_ARGUMENT, "grid");
+  CHECK_FAILS(probe_record(probe, graph, -1, PROBE_SLEEP, NULL, false), TD_INVALID_ARGUMENT,
+              "grid");
   CHECK_FAILS(probe_record(stranger, graph, 1, PROBE_SLEEP, NULL, false), TD_INVALID_ARGUMENT,
               "not on the graph's device");
   CHECK_FAILS(td_graph_add(graph, NULL, grid, args, 2, NULL, &error), TD_INVALID_ARGUMENT, "NULL");

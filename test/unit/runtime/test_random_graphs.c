@@ -1,5 +1,6 @@
 // Random graphs against their launches in order. Half of them have launches that fail. Which others
-// must then be left out is worked out byte by byte, so an edge too many shows as well as one too few.
+// must then be left out is worked out byte by byte, so an edge too many shows as well as one too
+// few.
 #include <stdio.h>
 
 #include "test/unit/runtime/mixing.h"
@@ -85,7 +86,8 @@ static td_descriptor_t view_anywhere(int temporaries, int size) {
 static step_t random_step(const step_t *earlier, int count, int *temporaries, bool may_fail) {
   step_t step = {.mixing = {.salt = below(1000), .source = view_anywhere(*temporaries, 1)},
                  .extra = below(4) ? -1 : below(TENSOR_BYTES)};
-  if (step.extra >= 0 && below(8)) step.extra_bytes = 1 + below(min64(TENSOR_BYTES - step.extra, 200));
+  if (step.extra >= 0 && below(8))
+    step.extra_bytes = 1 + below(min64(TENSOR_BYTES - step.extra, 200));
   mixing_t *mixing = &step.mixing;
   if (*temporaries < TEMPORARIES && !below(4)) {
     mixing->target = (td_descriptor_t){(void *)(intptr_t)start_of((*temporaries)++), MIXER_RANK,

@@ -20,7 +20,8 @@ static probe_t open_stoppable(asking_t *asking, int threads, bool may_spin) {
   artifact_t artifact = probe_artifact();
   artifact.may_spin = may_spin;
   *asking = (asking_t){pthread_self(), 2};
-  td_device_options_t options = {.threads = threads, .should_stop = should_stop, .stop_user = asking};
+  td_device_options_t options = {
+      .threads = threads, .should_stop = should_stop, .stop_user = asking};
   return probe_open(options, &artifact);
 }
 
