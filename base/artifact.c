@@ -13,11 +13,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "base/dtype.h"
 #include "base/error.h"
+#include "base/hash.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "artifacts and slots are little-endian");
 
@@ -189,7 +187,7 @@ static void transfer_artifact(cursor_t *cursor, artifact_t *artifact) {
 }
 
 static uint64_t checksum_of(const char *bytes, size_t size) {
-  return XXH64(bytes + sizeof(header_t), size - sizeof(header_t), 0);
+  return hash_bytes(bytes + sizeof(header_t), size - sizeof(header_t));
 }
 
 static bool param_is_valid(const td_param_t *param) {

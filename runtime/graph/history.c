@@ -8,9 +8,7 @@
 
 #include <string.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
+#include "base/hash.h"
 #include "base/map.h"
 #include "base/numbers.h"
 
@@ -118,7 +116,7 @@ static node_t *build(arena_t *arena, member_t *members, int count, node_t *paren
 
 // The leaf of `region`. A new one has no region yet.
 static leaf_t *find_leaf(map_t *leaves, const region_t *region) {
-  uintptr_t key = (uintptr_t)XXH64(region, sizeof *region, 0) | 1;
+  uintptr_t key = (uintptr_t)hash_bytes(region, sizeof *region) | 1;
   for (;; key += 2) {
     leaf_t *leaf = MAP_RECORD(leaves, (const void *)key, leaf_t);
     if (!leaf->region || !memcmp(leaf->region, region, sizeof *region)) return leaf;

@@ -39,33 +39,36 @@ static bool is_free(const placer_t *placer, const piece_t *piece) {
          placer->recording->temporaries[piece->temporary].last_task < placer->task;
 }
 
-// The first of some free pieces in a row that have `bytes`, from `piece` on; or NULL.
-static piece_t *find_gap(const placer_t *placer, piece_t *piece, int64_t bytes) {
-  for (piece_t *start = piece; piece; piece = piece->next) {
-    if (!is_free(placer, piece)) {
-      start = piece->next;
-    } else if (piece->offset + piece->bytes - start->offset >= bytes) {
-      return start;
+// Free pieces in a row. `first` is NULL if none were found.
+typedef struct gap_t {
+  piece_t *first, *last;
+} gap_t;
+
+static gap_t find_gap(const placer_t *placer, piece_t *from, int64_t bytes) {
+  for (gap_t gap = {from, from}; gap.last; gap.last = gap.last->next) {
+    if (!is_free(placer, gap.last)) {
+      gap.first = gap.last->next;
+    } else if (gap.last->offset + gap.last->bytes - gap.first->offset >= bytes) {
+      return gap;
     }
   }
-  return NULL;
+  return (gap_t){0};
 }
 
-static void occupy(placer_t *placer, piece_t *gap, int32_t temporary, int64_t bytes) {
+static void occupy(placer_t *placer, gap_t gap, int32_t temporary, int64_t bytes) {
   place_t *place = &placer->ring.places[temporary];
-  int64_t end = gap->offset + bytes;
-  piece_t *last = gap;
-  for (;; last = last->next) {
-    if (last->temporary != UNUSED) VEC_PUSH(placer->arena, &place->replaced, last->temporary);
-    if (last->offset + last->bytes >= end) break;
+  const piece_t *last = gap.last;
+  for (const piece_t *piece = gap.first; piece && piece != last->next; piece = piece->next) {
+    if (piece->temporary != UNUSED) VEC_PUSH(placer->arena, &place->replaced, piece->temporary);
   }
+  place->offset = gap.first->offset;
+  int64_t end = place->offset + bytes;
   piece_t *next = last->next;
   if (last->offset + last->bytes > end) {
     next = ARENA_NEW(placer->arena, piece_t, 1);
     *next = (piece_t){last->next, end, last->offset + last->bytes - end, last->temporary};
   }
-  *gap = (piece_t){next, gap->offset, bytes, temporary};
-  place->offset = gap->offset;
+  *gap.first = (piece_t){next, place->offset, bytes, temporary};
   placer->ring.used_bytes = (size_t)max64((int64_t)placer->ring.used_bytes, end);
 }
 
@@ -83,11 +86,11 @@ static const temporary_t *place_all(placer_t *placer, policy_t policy) {
       int64_t bytes = size_of(&recording->temporaries[index]);
       if (!bytes) placer->ring.places[index].offset = 0;
       if (placer->ring.places[index].offset >= 0) continue;
-      piece_t *gap = policy == AROUND ? find_gap(placer, cursor, bytes) : NULL;
-      if (!gap) gap = find_gap(placer, placer->pieces, bytes);
-      if (!gap) return &recording->temporaries[index];
+      gap_t gap = find_gap(placer, policy == AROUND ? cursor : NULL, bytes);
+      if (!gap.first) gap = find_gap(placer, placer->pieces, bytes);
+      if (!gap.first) return &recording->temporaries[index];
       occupy(placer, gap, index, bytes);
-      cursor = gap->next;
+      cursor = gap.first->next;
     }
   }
   return NULL;
