@@ -244,12 +244,14 @@ hip_result_t hipMemcpyWithStream(void *to, const void *from, size_t bytes, int k
 hip_result_t hipMemsetAsync(void *to, int value, size_t bytes, void *stream) {
   enter();
   LEAVE_IF_FAILED(stream_check(stream, &finding));
+  order_stream_t *order = NULL;
+  LEAVE_IF_FAILED(stream_prepare(stream, &order, &finding));
   char race[ORDER_MESSAGE_BYTES];
   if (stream_is_captured(stream))
     finding_report(&finding, "the simulator's graphs hold only launches");
   else if (!address_space_find(&device.memory, (uintptr_t)to, bytes, true))
     address_space_report(&device.memory, (uintptr_t)to, bytes, &finding);
-  else if (!order_check_copy(__func__, to, bytes, true, race))  // Stricter than a stream's order.
+  else if (!order_submit_fill(order, __func__, to, bytes, race))
     finding_report(&finding, "%s", race);
   else
     memset(to, value, bytes);

@@ -82,34 +82,34 @@ int aclrtFree(void *address) {
   return is_ordered ? ACL_SUCCESS : refuse(ACL_ERROR_INVALID_PARAM, race);
 }
 
-static int check_transfer(const char *call, const void *address, size_t room, size_t bytes,
-                          bool writes) {
+static int check_range(const void *address, size_t room, size_t bytes, bool writes) {
   if (!current_context) return refuse_without_context();
   bool is_mapped = writes ? npu_memory_initialise(address, bytes)
                           : npu_memory_find(address, bytes) != NPU_UNMAPPED;
-  if (!is_mapped || bytes > room) {
-    return refuse(ACL_ERROR_INVALID_PARAM, "the range is not inside one device allocation");
-  }
-  char race[ORDER_MESSAGE_BYTES];
-  return order_check_copy(call, address, bytes, writes, race)
-             ? ACL_SUCCESS
-             : refuse(ACL_ERROR_INVALID_PARAM, race);
+  if (is_mapped && bytes <= room) return ACL_SUCCESS;
+  return refuse(ACL_ERROR_INVALID_PARAM, "the range is not inside one device allocation");
 }
 
 int aclrtMemcpy(void *dst, size_t room, const void *src, size_t bytes, int direction) {
   ++host_waits;
   bool writes = direction == ACL_MEMCPY_HOST_TO_DEVICE;
-  int code = check_transfer(__func__, writes ? dst : src, room, bytes, writes);
-  if (code == ACL_SUCCESS) memcpy(dst, src, bytes);
-  return code;
+  int code = check_range(writes ? dst : src, room, bytes, writes);
+  if (code != ACL_SUCCESS) return code;
+  char race[ORDER_MESSAGE_BYTES];
+  if (!order_check_copy(__func__, writes ? dst : src, bytes, writes, race))
+    return refuse(ACL_ERROR_INVALID_PARAM, race);
+  memcpy(dst, src, bytes);
+  return ACL_SUCCESS;
 }
 
-// It is checked like a copy, which is stricter than the order of its stream.
 int aclrtMemsetAsync(void *dst, size_t room, int32_t value, size_t bytes, void *stream) {
-  (void)stream;
-  int code = check_transfer(__func__, dst, room, bytes, true);
-  if (code == ACL_SUCCESS) memset(dst, value, bytes);
-  return code;
+  int code = check_range(dst, room, bytes, true);
+  if (code != ACL_SUCCESS) return code;
+  char race[ORDER_MESSAGE_BYTES];
+  if (!order_submit_fill(&npu_stream_of(stream)->order, __func__, dst, bytes, race))
+    return refuse(ACL_ERROR_INVALID_PARAM, race);
+  memset(dst, value, bytes);
+  return ACL_SUCCESS;
 }
 
 int64_t ascend_sim_host_waits(void) { return host_waits; }

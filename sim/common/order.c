@@ -93,8 +93,9 @@ static bool submit(order_stream_t *stream, order_launch_t *launch,
   point_t *point = &stream->point;
   launch_id_t id = {choose_index(stream), ++chip.launch_count};
   if (!chip.history) chip.history = footprint_create();
-  if (!chip.history || !footprint_is_complete(launch->footprint) || !join(point, &chip.host) ||
-      !grow(&point->done, id.stream + 1) || !grow(&chip.queued, id.stream + 1)) {
+  if (!chip.history || !launch->footprint || !footprint_is_complete(launch->footprint) ||
+      !join(point, &chip.host) || !grow(&point->done, id.stream + 1) ||
+      !grow(&chip.queued, id.stream + 1)) {
     (void)snprintf(message, ORDER_MESSAGE_BYTES, "out of memory for the order between streams");
     return false;
   }
@@ -119,6 +120,15 @@ bool order_submit(order_stream_t *stream, order_launch_t *launch,
                   char message[ORDER_MESSAGE_BYTES]) {
   lock();
   return unlock(submit(stream, launch, message));
+}
+
+bool order_submit_fill(order_stream_t *stream, const char *call, const void *address, size_t bytes,
+                       char message[ORDER_MESSAGE_BYTES]) {
+  order_launch_t fill = {call, footprint_create()};
+  if (fill.footprint) footprint_add(fill.footprint, (uintptr_t)address, bytes, true);
+  bool is_ordered = order_submit(stream, &fill, message);
+  footprint_destroy(fill.footprint);
+  return is_ordered;
 }
 
 bool order_check_copy(const char *call, const void *address, size_t bytes, bool writes,

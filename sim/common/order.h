@@ -54,6 +54,10 @@ typedef struct {
 bool order_submit(order_stream_t *stream, order_launch_t *launch,
                   char message[ORDER_MESSAGE_BYTES]);
 
+// The same for a `call` that fills a range in its stream's order. It takes no time and no core.
+bool order_submit_fill(order_stream_t *stream, const char *call, const void *address, size_t bytes,
+                       char message[ORDER_MESSAGE_BYTES]);
+
 // The same check for the host's `call` that copies a range or frees one. A freed range is
 // forgotten.
 bool order_check_copy(const char *call, const void *address, size_t bytes, bool writes,

@@ -138,6 +138,9 @@ class HipHost(Host):
     def free(self, address):
         self.call("hipFree", address)
 
+    def clear(self, address, size, stream):
+        self.call("hipMemsetAsync", address, 0, size, stream)
+
     def copy(self, target, source, size, direction):
         self.call("hipMemcpy", target, source, size, direction)
 
@@ -171,6 +174,9 @@ class AscendHost(Host):
 
     def free(self, address):
         self.call("aclrtFree", address)
+
+    def clear(self, address, size, stream):
+        self.call("aclrtMemsetAsync", address, size, 0, size, stream)
 
     def copy(self, target, source, size, direction):
         self.call("aclrtMemcpy", target, size, source, size, direction)

@@ -182,6 +182,17 @@ def test_a_copy_must_wait_for_the_bytes_that_it_touches(scene, kernel, copy, rac
     assert scene.findings(lambda: play(0, waits=True)) == []
 
 
+def test_a_memset_is_in_its_streams_order(scene):
+    def play(consumer):
+        scene.produce(scene.a)
+        scene.host.clear(scene.x, ROWS * PITCH, scene.a)
+        scene.consume(consumer)
+
+    (finding,) = scene.findings(lambda: play(scene.b))
+    assert re.search("'consume' .* reads .*MemsetAsync' .* writes", finding)
+    assert scene.findings(lambda: play(scene.a)) == []
+
+
 def test_a_free_must_wait_where_the_vendor_does_not(scene):
     def play(waits):
         memory = scene.host.allocate(ROWS * PITCH)
