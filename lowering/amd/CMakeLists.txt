@@ -6,6 +6,7 @@ target_sources(tdkit_lowering PRIVATE
   target.c
   emit/access.c
   emit/control.c
+  emit/convert.c
   emit/distribute.c
   emit/dot.c
   emit/elementwise.c

@@ -19,13 +19,20 @@ enum {
 // and of one column of B; lanes `size` apart give different steps of the sum. A lane gets runs of
 // four rows of one column of D, and lanes `size` apart get successive runs.
 typedef struct {
-  const char *input, *output;  // Element types.
+  const char *a, *b, *output;  // Element types.
   int size, depth;
   const char *intrinsic;
   const char *operand;  // The type in which the intrinsic takes `depth` inputs.
 } amd_mfma_t;
 
 enum { AMD_MFMA_RUN_BITS = 2 };
+
+// An 8-bit float that the chip converts itself, two at a time.
+typedef struct {
+  const char *type;
+  double largest;
+  const char *widen_pair, *narrow_pair;  // Intrinsics, to and from f32.
+} amd_fp8_t;
 
 // LDS serves a wave in phases, and only the lanes of one phase can conflict. A phase is lane 0 and
 // all that XORs of these reach. The list ends with 0.
@@ -42,7 +49,8 @@ typedef struct {
   int lds_row_bytes;          // All the banks, once.
   amd_phase_t read_phase[3];  // For accesses of 4, 8 and 16 bytes.
   amd_phase_t write_phase[3];
-  const amd_mfma_t *mfmas;  // Ends with an empty one.
+  const amd_mfma_t *mfmas;  // This and the next end with an empty one.
+  const amd_fp8_t *fp8s;
 } amd_chip_t;
 
 typedef struct {
@@ -58,7 +66,11 @@ extern const option_info_t amd_options[];
 amd_config_t amd_config(const pass_t *pass);
 
 // NULL if the chip has none for these types.
-const amd_mfma_t *amd_find_mfma(const amd_chip_t *chip, arena_t *arena, MlirType input,
+const amd_mfma_t *amd_find_mfma(const amd_chip_t *chip, arena_t *arena, MlirType a, MlirType b,
                                 MlirType output, int size);
+const amd_fp8_t *amd_find_fp8(const amd_chip_t *chip, arena_t *arena, MlirType type);
+
+// Dots are computed transposed, so the right factor of `dot` is this instruction's A.
+const amd_mfma_t *amd_mfma_for(const amd_chip_t *chip, arena_t *arena, MlirOperation dot, int size);
 
 #endif

@@ -1,15 +1,15 @@
 // td-amd-legalize: the shared legaliser (numerics/legalize.h), with the rules of the chip.
 //
 // Needs:    the middle layer.
-// Promises: a dot's factors have one type, which an MFMA takes or which is the accumulator's own.
-//           8-bit floats are only moved and converted. math ops work on f32 or f64.
+// Promises: a dot's factors have types that an MFMA takes, or the accumulator's own. Other ops
+//           only move and convert 8-bit floats. math ops work on f32 or f64.
 #include "lowering/numerics/legalize.h"
 
 #include "lowering/amd/chip.h"
 #include "lowering/amd/passes.h"
 
-static bool has_mfma(pass_t *pass, MlirType factor, MlirType sum) {
-  return amd_find_mfma(amd_config(pass).chip, pass->arena, factor, sum, 16);
+static bool has_mfma(pass_t *pass, MlirType left, MlirType right, MlirType sum) {
+  return amd_find_mfma(amd_config(pass).chip, pass->arena, right, left, sum, 16);
 }
 
 static bool legalize(pass_t *pass, MlirOperation function) {

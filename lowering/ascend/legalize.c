@@ -13,10 +13,11 @@
 #include "lowering/ascend/expansions.h"
 #include "lowering/ascend/passes.h"
 #include "lowering/numerics/formulas.h"
+#include "lowering/numerics/narrow_floats.h"
 
-static bool cube_has_dot(pass_t *pass, MlirType factor, MlirType sum) {
+static bool cube_has_dot(pass_t *pass, MlirType left, MlirType right, MlirType sum) {
   (void)pass;
-  return ir_bits(factor) <= 32 && ir_bits(sum) == 32;
+  return IR_SAME(left, right) && !narrow_is_fp8(left) && ir_bits(left) <= 32 && ir_bits(sum) == 32;
 }
 
 static const number_rules_t RULES = {

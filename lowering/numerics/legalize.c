@@ -130,7 +130,7 @@ static void widen_folds(arena_t *arena, MlirOperation function, op_t kind, bool 
 
 // Dots.
 
-// No matrix unit here takes our 8-bit floats (those of gfx942 have another bias). f16 holds them.
+// f16 holds every 8-bit float exactly.
 static MlirType factor_type(ir_builder_t *b, MlirOperation dot, int operand) {
   MlirType type = dot_element(dot, operand);
   return narrow_is_fp8(type) ? mlirF16TypeGet(b->context) : type;
@@ -142,9 +142,9 @@ static void legalize_dot(pass_t *pass, const number_rules_t *rules, MlirOperatio
   if (!rules->has_dot) return;
   ir_builder_t b = ir_builder_before(pass->arena, dot);
   MlirType sum = dot_element(dot, DOT_ACC);
+  if (rules->has_dot(pass, dot_element(dot, DOT_LHS), dot_element(dot, DOT_RHS), sum)) return;
   MlirType factor = factor_type(&b, dot, DOT_LHS);
-  if (!IR_SAME(factor, factor_type(&b, dot, DOT_RHS)) || !rules->has_dot(pass, factor, sum))
-    factor = sum;
+  if (!rules->has_dot(pass, factor, factor_type(&b, dot, DOT_RHS), sum)) factor = sum;
   for (int i = DOT_LHS; i <= DOT_RHS; ++i)
     mlirOperationSetOperand(dot, i, ir_convert(&b, ir_operand(dot, i), factor));
 }

@@ -30,9 +30,9 @@ typedef struct {
   bool has_fma_to_f16;  // So a product may also be contracted with its conversion to f16.
   bool can_print;
 
-  // Whether a dot can take two factors of type `factor` as they are; if not, they get the type of
-  // the sum. NULL if a later pass of the target converts them.
-  bool (*has_dot)(pass_t *pass, MlirType factor, MlirType sum);
+  // Whether a dot can take factors of these types as they are. If not, 8-bit floats get f16, and
+  // failing that both get the type of the sum. NULL if a later pass of the target converts them.
+  bool (*has_dot)(pass_t *pass, MlirType left, MlirType right, MlirType sum);
   bool has_only_i8_integer_dots;
 
   int missing_atomic_ints, missing_atomic_floats;  // Sets of widths.

@@ -58,6 +58,19 @@ static uint64_t clamp(type_t type, uint64_t result) {
   return (uint64_t)median((int64_t)result, type_is_signed(type) ? ~high : 0, high);
 }
 
+static bool is_infinite(type_t type, uint64_t bits) {
+  return type == TYPE_F16 ? isinf(f16_from_bits(bits))
+                          : type == TYPE_F32 && isinf(f32_from_bits(bits));
+}
+
+// An f16 is infinite only if a source was. The largest number has the code before infinity's.
+static uint64_t saturate_half(const opcode_t *opcode, uint64_t sources[3][LANES], int lane,
+                              uint64_t result) {
+  for (int i = 0; i < 3; ++i)
+    if (is_infinite(opcode->sources[i], sources[i][lane])) return result;
+  return result - is_infinite(TYPE_F16, result);
+}
+
 typedef struct {
   uint64_t active;  // EXEC, less the lanes that DPP turns off.
   uint64_t flags;
@@ -79,11 +92,14 @@ static void compute_part(const alu_form_t *form, int part, const registers_t *re
     apply_source_modifiers(&form->sources[i], opcode->sources[i], form->parts[part][i], sources[i]);
   }
   uint64_t flags_in = form->flag_in ? operand_value(form->flag_in, registers, 0) : 0;
+  if (registers->saturates && opcode->traits & FLAG_IS_MODE) flags_in = ~0ULL;
+  bool saturates_half = registers->saturates && opcode->result == TYPE_F16;
   int bits = type_bits(opcode->result);
   FOR_EACH_LANE(lane, outcome->active) {
     bool flag = has_lane(flags_in, lane);
     uint64_t result = opcode->evaluate(sources[0][lane], sources[1][lane], sources[2][lane], &flag);
     if (opcode->traits & COMPARES) flag = (result & form->relations) != 0;
+    if (saturates_half) result = saturate_half(opcode, sources, lane, result);
     if (form->clamps) result = clamp(opcode->result, result);
     outcome->flags |= (uint64_t)flag << lane;
     outcome->results[lane] |= low_bits(result, bits) << (part * bits);

@@ -4,6 +4,7 @@
 
 #include <float.h>
 
+#include "base/dtype.h"
 #include "base/numbers.h"
 #include "sim/amd/bits.h"
 #include "sim/amd/opcodes.h"
@@ -114,6 +115,23 @@ static inline double flushed_half(uint64_t bits) {
 static inline float dot_halves(int64_t a, int64_t b, float c) {
   return flush((flushed_half(a) * flushed_half(b)) +
                (flushed_half(a >> 16) * flushed_half(b >> 16)) + flush(c));
+}
+
+// 8-bit floats, two at a time.
+static inline uint64_t widen_two(td_dtype_t format, uint64_t bytes) {
+  uint64_t high = f32_bits((float)dtype_decode_float(format, bytes >> 8 & 0xff));
+  return f32_bits((float)dtype_decode_float(format, bytes & 0xff)) | high << 32;
+}
+
+// What is too large becomes NaN, unless it is finite and the mode saturates.
+static inline uint64_t narrow_one(td_dtype_t format, double x, bool saturates) {
+  double largest = dtype_decode_float(format, 0x7f);
+  return dtype_encode_float(format,
+                            saturates && isfinite(x) ? fmax(-largest, fmin(x, largest)) : x);
+}
+
+static inline uint64_t narrow_two(td_dtype_t format, float low, float high, bool saturates) {
+  return narrow_one(format, low, saturates) | narrow_one(format, high, saturates) << 8;
 }
 
 static inline double fraction(double a, double below_one) {

@@ -30,6 +30,14 @@ static void trap(instruction_t *instruction, wave_t *wave) {
   wave_report(wave, "the kernel raised trap %d", (int)instruction->operands[0].bits);
 }
 
+// Of the hardware's settings, only this one is modelled.
+static void set_mode(instruction_t *instruction, wave_t *wave) {
+  if (!strstr(instruction->text, "hwreg(HW_REG_MODE, 23, 1)"))
+    wave_report(wave, "unknown operand: only the mode FP16_OVFL can be set");
+  for (int world = 0; world < WORLDS; ++world)
+    wave->registers[world].saturates = instruction->operands[2].bits & 1;
+}
+
 static void stop_at_barrier(instruction_t *instruction, wave_t *wave) {
   (void)instruction;
   wave->state = WAVE_AT_BARRIER;
@@ -98,6 +106,7 @@ static const control_form_t opcodes[] = {
     {"buffer_wbl2", do_nothing},
     {"buffer_inv", do_nothing},
     {"s_trap", trap},
+    {"s_setreg_imm32_b32", set_mode},
     {"s_endpgm", end},
     {"s_barrier", stop_at_barrier},
     {"s_waitcnt", wait_for_counts},
@@ -127,6 +136,8 @@ static void bind_modifiers(instruction_t *instruction, control_form_t *form) {
     instruction->operands[3].bits = instruction_take_value(instruction, "offset", 0);
     instruction_take(instruction, "glc");
     instruction->queue = QUEUE_SCALAR;
+  } else if (form->perform == set_mode) {
+    instruction_take(instruction, "hwreg");
   } else if (strncmp(form->name, "buffer_", 7) == 0) {
     instruction_take(instruction, "sc0");
     instruction_take(instruction, "sc1");

@@ -32,6 +32,7 @@ typedef enum {
   KEEPS_HALF = 1 << 7,    // A 16-bit result leaves the rest of its register alone.
   MIXES = 1 << 8,         // op_sel_hi says which f32 sources are given as f16.
   TRANSCENDENTAL = 1 << 9,
+  FLAG_IS_MODE = 1 << 10,  // The flag says whether narrow floats saturate.
 } trait_t;
 
 enum { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8 };

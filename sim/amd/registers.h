@@ -19,6 +19,7 @@ enum {
 typedef struct {
   uint32_t scalar[REG_VGPR];
   uint32_t vector[REG_COUNT - REG_VGPR][LANES];
+  bool saturates;  // The mode FP16_OVFL: a narrow float that overflows becomes the largest.
 } registers_t;
 
 static inline uint64_t registers_pair(const registers_t *registers, int reg) {

@@ -125,6 +125,7 @@ static void unset_registers(wave_t *wave, const decoder_t *decoder) {
     startup_fill_unset(registers->vector[0], decoder->vgpr_count * row, world);
     startup_fill_unset(registers->vector[REG_AGPR - REG_VGPR], decoder->agpr_count * row, world);
     registers->scalar[REG_SCC] = world == REAL;
+    registers->saturates = false;
   }
   memset(&wave->unset, 0xff, sizeof wave->unset);
 }

@@ -5,6 +5,7 @@ import numpy as np
 
 ELEMENTS = {"float16": "f16", "bfloat16": "bf16", "float32": "f32", "float64": "f64"}
 ELEMENTS |= {"int8": "i8", "int16": "i16", "int32": "i32", "int64": "i64"}
+ELEMENTS |= {f"float8_{name.lower()}": f"f8{name}" for name in ("E4M3FN", "E4M3FNUZ", "E5M2FNUZ")}
 BF16 = ml_dtypes.bfloat16
 
 

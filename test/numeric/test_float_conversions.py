@@ -37,11 +37,11 @@ NARROW = [
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 
-def apply(machine, op, x, source="f32", result="f32"):
-    cast = f"to tensor<{BLOCK}x{result}>" if source != result else ""
-    text = UNARY.format(op=op, source=source, result=result, cast=cast, block=BLOCK)
+def apply(machine, op, x, source="f32", result="f32", block=BLOCK):
+    cast = f"to tensor<{block}x{result}>" if source != result else ""
+    text = UNARY.format(op=op, source=source, result=result, cast=cast, block=block)
     y = np.empty(len(x), TYPES[result])
-    machine.run(text, -(-len(x) // BLOCK), x, y, len(x))
+    machine.run(text, -(-len(x) // block), x, y, len(x))
     return y
 
 
@@ -96,3 +96,37 @@ def test_only_8_bit_floats_saturate(machine, name):
     x = np.array([np.finfo(np.float32).max, -3.4e38, np.inf, -np.inf, np.nan], np.float32)
     got = apply(machine, "arith.truncf %x", x, result=name)
     assert_same_floats(got, np.array([largest, -largest, infinity, -infinity, np.nan]))
+
+
+@pytest.mark.parametrize("source", ["f16", "bf16"])
+@pytest.mark.parametrize("name", [pytest.param(n, marks=NOT_ON_ASCEND) for n in TYPES if "UZ" in n])
+def test_every_16_bit_float_narrows_to_the_code_of_ml_dtypes(machine, name, source):
+    x = every_value_of(source)
+    wide, largest = x.astype(np.float32), float(ml_dtypes.finfo(TYPES[name]).max)
+    want = np.where(np.isinf(wide), wide, wide.clip(-largest, largest)).astype(TYPES[name])
+    got = apply(machine, "arith.truncf %x", x, source, name)
+    np.testing.assert_array_equal(got.view("u1"), want.view("u1"))
+
+
+def test_a_lone_nan_of_any_bits_stays_one_in_bf16(machine):
+    """Rounding by adding to the bits would turn these into zeros and infinities.
+
+    With one wave, gfx942 looks for a NaN in many registers at once. Each block has it elsewhere.
+    """
+    nans = np.array([0x7FFFFFFF, 0xFFFFFFFF, 0x7F800001, 0xFFFF8000], "u4").view("f4")
+    x = np.random.default_rng(0).standard_normal((65, BLOCK), np.float32)
+    rows = np.arange(64)
+    x[rows, rows * 17 % BLOCK] = np.resize(nans, 64)
+    got = apply(machine.tuned(gfx942="waves=1"), "arith.truncf %x", x.ravel(), result="bf16")
+    assert_same_floats(got, x.ravel().astype(TYPES["bf16"]))
+
+
+@pytest.mark.parametrize("name", ["bf16", pytest.param("f8E4M3FNUZ", marks=NOT_ON_ASCEND)])
+@pytest.mark.parametrize("block", [1, 3 * 64, 9 * 64])
+def test_a_lane_may_hold_an_odd_number_of_elements(machine, name, block):
+    """gfx942 converts them in pairs."""
+    machine, x = machine.tuned(gfx942="waves=1"), np.linspace(-200, 200, 2 * block, dtype="f4")
+    x[-1] = np.nan
+    narrow = apply(machine, "arith.truncf %x", x, result=name, block=block)
+    assert_same_floats(narrow, x.astype(TYPES[name]))
+    assert_same_floats(apply(machine, "arith.extf %x", narrow, name, block=block), narrow)

@@ -352,6 +352,8 @@ def test_rearrangements(run):
         (torch.int8, torch.int32),
         pytest.param(torch.float8_e4m3fn, torch.float32, marks=NOT_ON_ASCEND),
         pytest.param(torch.float8_e5m2, torch.float32, marks=NOT_ON_ASCEND),
+        pytest.param(torch.float8_e4m3fnuz, torch.float32, marks=NOT_ON_ASCEND),
+        pytest.param(torch.float8_e5m2fnuz, torch.float32, marks=NOT_ON_ASCEND),
         pytest.param(torch.float64, torch.float64, marks=NOT_ON_ASCEND),
     ],
 )

@@ -40,6 +40,8 @@ static void broadcasting(td_builder_t *b) {
 // CHECK: arith.addf {{.*}} : f32
 // CHECK: arith.extui {{.*}} : i1 to i32
 // CHECK: arith.cmpf une
+// CHECK: arith.truncf %arg0 : f16 to f8E4M3FNUZ
+// CHECK: arith.truncf %arg1 : bf16 to f8E5M2FNUZ
 static void promotion(td_builder_t *b) {
   td_value_t half = td_scalar_param(b, "half", TD_DTYPE_F16, 1);
   td_value_t brain = td_scalar_param(b, "brain", TD_DTYPE_BF16, 1);
@@ -49,6 +51,8 @@ static void promotion(td_builder_t *b) {
   td_add(half, brain);
   td_add(n, td_lt(n, 0));
   td_cast(half, TD_DTYPE_I1);
+  td_cast(half, TD_DTYPE_F8E4M3FNUZ);
+  td_cast(brain, TD_DTYPE_F8E5M2FNUZ);
 }
 
 // CHECK-LABEL: @bits_and_functions

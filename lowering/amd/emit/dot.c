@@ -110,8 +110,7 @@ void amd_emit_dot(amd_thread_t *t, MlirOperation op) {
   amd_put(t, result, amd_get(t, ir_operand(op, DOT_ACC)));
   ir_values_t sums = amd_get(t, result);
   const amd_mfma_t *mfma =
-      amd_find_mfma(t->config.chip, t->pass->arena, ir_type(ir_operand(op, DOT_LHS)),
-                    ir_type(result), (int)ir_int_attr(op, AMD_MFMA, 0));
+      amd_mfma_for(t->config.chip, t->pass->arena, op, (int)ir_int_attr(op, AMD_MFMA, 0));
   if (!mfma) {
     for (int i = 0; i < sums.count; ++i)
       sums.at[i] = multiply_element(&operands, amd_register_point(&layout, i), sums.at[i]);

@@ -1,8 +1,4 @@
 // Constants, and what this chip adds to the shared elementwise emitter.
-#include "lowering/numerics/elementwise.h"
-
-#include <math.h>
-
 #include "lowering/amd/emit/thread.h"
 #include "lowering/numerics/narrow_floats.h"
 
@@ -43,39 +39,6 @@ void amd_emit_constant(amd_thread_t *t, MlirOperation op) {
   }
 }
 
-// An FMA with an f16 result can write either half of a register. A plain conversion cannot, so each
-// pair would take a third instruction to pack. So this computes x * 1 - 0, or y * z - 0 if x is a
-// product that may be contracted. LLVM would find the latter by itself, but it adds +0, which loses
-// the sign of a zero.
-static MlirValue round_to_f16(amd_thread_t *t, MlirValue x, MlirType half) {
-  MlirOperation product = ir_producer_if(x, OP_MULF);
-  MlirValue fused =
-      IR_EXISTS(product) && ir_allows_contraction(t->b, product)
-          ? ir_fma(t->b, ir_operand(product, 0), ir_operand(product, 1), t->minus_zero)
-          : ir_fma(t->b, x, t->one, t->minus_zero);
-  return ir_cast(t->b, OP_TRUNCF, fused, half);
-}
-
-// Leaves the result in the high half until last, so that the instruction which packs a pair also
-// does the shifts.
-static MlirValue round_to_bf16(amd_thread_t *t, MlirValue x, MlirType bf16) {
-  ir_builder_t *b = t->b;
-  MlirValue bits = amd_bitcast(t, x, ir_int_type(b, 32));
-  MlirValue is_odd = ir_binary_int(b, OP_ANDI, ir_binary_int(b, OP_SHRUI, bits, 16), 1);
-  MlirValue rounded = amd_bitcast(t, ir_add_int(b, ir_add(b, bits, is_odd), 0x7fff), ir_type(x));
-  rounded = ir_select(b, ir_cmpf(b, IR_F_UNO, x, x), ir_float(b, ir_type(x), NAN), rounded);
-  MlirValue halves[2];
-  amd_unpack(t, amd_bitcast(t, rounded, ir_vector_type(2, bf16)), (ir_values_t){halves, 2},
-             (int[]){0, 1});
-  return halves[1];
-}
-
-static MlirValue convert_16_bits(void *thread, MlirValue x, MlirType from, MlirType to) {
-  amd_thread_t *t = thread;
-  if (narrow_is(from)) return ir_cast(t->b, OP_EXTF, x, to);
-  return (mlirTypeIsAF16(to) ? round_to_f16 : round_to_bf16)(t, x, to);
-}
-
 // A thread's indices differ by constants. Adding those last shares the rest of the sum among the
 // registers, and leaves nothing for each that LLVM would hoist out of a loop.
 static MlirValue add_constants_last(ir_builder_t *b, MlirValue x, MlirValue y) {
@@ -101,7 +64,11 @@ static ir_values_t operands_at(amd_thread_t *t, MlirOperation op, int index) {
 }
 
 static void emit_each(amd_thread_t *t, MlirOperation op) {
-  const elementwise_t shared = {t->b, .narrowest_float = 16, convert_16_bits, t};
+  const elementwise_t shared = {t->b, .narrowest_float = 16, amd_convert_16_bits, t};
+  if (IR_IS_ANY(op, OP_EXTF, OP_TRUNCF)) {
+    amd_emit_conversion(t, &shared, op);
+    return;
+  }
   for (int i = 0; i < ir_result_count(op); ++i) amd_define(t, ir_result(op, i));
   bool adds_indices = ir_is(op, OP_ADDI) && ir_bits(ir_type(ir_result(op, 0))) >= 32;
   for (int index = 0; index < amd_get(t, ir_result(op, 0)).count; ++index) {
@@ -112,6 +79,19 @@ static void emit_each(amd_thread_t *t, MlirOperation op) {
   }
 }
 
+// One instruction can multiply two f32, but it cannot run in the shadow of an MFMA as others do. So
+// it is used only here, in a block that has no MFMA of its own.
+static ir_values_t multiply_in_pairs(amd_thread_t *t, ir_values_t x, ir_values_t y) {
+  ir_values_t products = {ARENA_NEW(t->pass->arena, MlirValue, x.count), x.count};
+  for (int i = 0; i < x.count; i += 2) {
+    const int pair[2] = {i, i + 1};
+    int count = (int)min64(2, x.count - i);
+    MlirValue both = ir_mul(t->b, amd_pack(t, x, pair, count), amd_pack(t, y, pair, count));
+    amd_unpack(t, both, products, pair);
+  }
+  return products;
+}
+
 static void multiply_unless_by_ones(amd_thread_t *t, MlirOperation op) {
   ir_builder_t *b = t->b;
   ir_values_t factors = amd_get(t, ir_operand(op, 1));
@@ -119,9 +99,9 @@ static void multiply_unless_by_ones(amd_thread_t *t, MlirOperation op) {
   MlirValue matters = ir_bool(b, false);
   VEC_FOR_EACH(factor, factors) matters = ir_or(b, matters, ir_cmpf(b, IR_F_UNE, factor, one));
   MlirOperation branch = ir_if_begin(b, amd_in_any_lane(t, matters));
-  emit_each(t, op);
-  ir_else(b, &branch, amd_get(t, ir_result(op, 0)));
-  amd_put(t, ir_result(op, 0), ir_if_end(b, branch, amd_get(t, ir_operand(op, 0))));
+  ir_values_t sums = amd_get(t, ir_operand(op, 0));
+  ir_else(b, &branch, multiply_in_pairs(t, sums, factors));
+  amd_put(t, ir_result(op, 0), ir_if_end(b, branch, sums));
 }
 
 void amd_emit_elementwise(amd_thread_t *t, MlirOperation op) {

@@ -5,6 +5,7 @@
 
 #include "lowering/amd/layout/layout.h"
 #include "lowering/llvm/ops.h"
+#include "lowering/numerics/elementwise.h"
 
 typedef struct {
   pass_t *pass;
@@ -103,6 +104,8 @@ bool amd_emit_block(amd_thread_t *t, MlirBlock block);
 bool amd_emit_control(amd_thread_t *t, MlirOperation op);
 void amd_emit_constant(amd_thread_t *t, MlirOperation op);
 void amd_emit_elementwise(amd_thread_t *t, MlirOperation op);
+void amd_emit_conversion(amd_thread_t *t, const elementwise_t *e, MlirOperation op);   // Of floats.
+MlirValue amd_convert_16_bits(void *thread, MlirValue x, MlirType from, MlirType to);  // For `e`.
 void amd_emit_access(amd_thread_t *t, MlirOperation op);
 void amd_emit_pointer_access(amd_thread_t *t, MlirOperation op);
 void amd_emit_dot(amd_thread_t *t, MlirOperation op);

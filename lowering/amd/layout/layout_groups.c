@@ -166,8 +166,7 @@ const amd_mfma_t *amd_plan_dot(amd_groups_t *groups, MlirOperation dot,
   const group_t *result = group_of(groups, ir_result(dot, 0));
   const group_t *left = group_of(groups, ir_operand(dot, DOT_LHS));
   const amd_mfma_t *mfma =
-      amd_find_mfma(groups->config->chip, groups->arena, ir_type(ir_operand(dot, DOT_LHS)),
-                    ir_type(ir_result(dot, 0)), result->mfma_size);
+      amd_mfma_for(groups->config->chip, groups->arena, dot, result->mfma_size);
   amd_dot_operand_layouts(groups->config, dot, mfma, &result->layout,
                           left && left->has_dot ? &left->layout : NULL, out_operands);
   return mfma;

@@ -9,6 +9,18 @@ func.func @sums_are_f32_and_fp8_is_widened(%a: tensor<16x16xf8E5M2>, %c: tensor<
   return
 }
 
+// CHECK-LABEL: @its_own_fp8_is_widened_only_beside_another_type
+// CHECK-NEXT: td.dot %arg0, %arg1, %arg3
+// CHECK-NEXT: arith.extf %arg0 {{.*}} to tensor<16x16xf16>
+// CHECK-NEXT: td.dot %{{.*}}, %arg2, %arg3
+func.func @its_own_fp8_is_widened_only_beside_another_type(
+    %a: tensor<16x16xf8E4M3FNUZ>, %b: tensor<16x16xf8E5M2FNUZ>, %h: tensor<16x16xf16>,
+    %c: tensor<16x16xf32>) {
+  %0 = td.dot %a, %b, %c : tensor<16x16xf8E4M3FNUZ>, tensor<16x16xf8E5M2FNUZ> -> tensor<16x16xf32>
+  %1 = td.dot %a, %h, %c : tensor<16x16xf8E4M3FNUZ>, tensor<16x16xf16> -> tensor<16x16xf32>
+  return
+}
+
 // CHECK-LABEL: @math_is_f32
 // CHECK: math.exp %{{.*}} : f32
 // CHECK: arith.truncf %{{.*}} : f32 to bf16

@@ -10,7 +10,8 @@
 // CHECK-NOT: amd.often_one
 // THREAD: llvm.amdgcn.ballot
 // THREAD: scf.if
-// THREAD-COUNT-16: arith.mulf
+// THREAD-COUNT-8: arith.mulf {{.*}} : vector<2xf32>
+// THREAD-NEXT: vector.to_elements
 // THREAD-NEXT: scf.yield
 func.func @only_an_accumulator(%n: i32, %factor: f32) {
   %ones = arith.constant dense<1.0> : !in

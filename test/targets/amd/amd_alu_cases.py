@@ -16,6 +16,7 @@ import operator
 
 import numpy as np
 from amd_alu_rules import (
+    FP8,
     carry,
     clip,
     digits,
@@ -33,7 +34,10 @@ from amd_alu_rules import (
     nonzero,
     overflow,
     pack,
+    pair_bits,
     permute,
+    quarters,
+    saturated,
     signed,
     to_integer,
     unsigned,
@@ -337,6 +341,8 @@ def vector_float_cases():
         "u32 f32 f32",
         lambda a, b: pack(half_toward_zero(a), half_toward_zero(b)),
     )
+    yield SATURATING + "v_cvt_f16_f32 D, A", "f16 f32", lambda a: saturated(a, np.float16)
+    yield SATURATING + "v_mul_f16 D, A, B", "f16 f16 f16", lambda a, b: saturated(a * b, np.float16)
     yield "v_rcp_iflag_f32", "f32~ f32", lambda a: flushed(1 / flushed(a))
     yield "v_fmaak_f32 D, A, B, 2.5", "f32 f32 f32", lambda a, b: fma(a, b, 2.5)
     yield "v_fmamk_f32 D, A, 2.5, B", "f32 f32 f32", lambda a, b: fma(a, 2.5, b)
@@ -352,6 +358,27 @@ def vector_float_cases():
             f"{result} f16 u32 f32",
             lambda a, b, c: np.float32(fma(a, -halves(b)[1], c)),
         )
+
+
+SATURATING = "v_nop; s_setreg_imm32_b32 hwreg(HW_REG_MODE, 23, 1), 1; "
+
+
+def fp8_cases(name, dtype):
+    yield f"v_cvt_f32_{name}", "f32 u32", lambda a: quarters(a, dtype)[0]
+    yield f"v_cvt_f32_{name}_sdwa D, A src0_sel:BYTE_3", "f32 u32", lambda a: quarters(a, dtype)[3]
+    for first, form in (0, " D, A"), (2, "_sdwa D, A src0_sel:WORD_1"):
+        widen = f"v_cvt_pk_f32_{name}{form.replace('D,', 'v[6:7],')}"
+        for i in range(2):
+            text = f"{widen}; v_mov_b32 D, v{6 + i}"
+            yield text, "f32 u32", lambda a, n=first + i: quarters(a, dtype)[n]
+    for form, result in ("D, A, B", "u16+"), ("D, A, B op_sel:[0,0,1]", "u16^"):
+        narrow = f"v_cvt_pk_{name}_f32 {form}"
+        yield narrow, f"{result} f32 f32", lambda a, b: pair_bits(a, b, dtype)
+    yield (
+        f"{SATURATING}v_cvt_pk_{name}_f32 D, A, B",
+        "u16+ f32 f32",
+        lambda a, b: pair_bits(saturated(a, dtype), saturated(b, dtype), dtype),
+    )
 
 
 def selection_cases():
@@ -402,4 +429,5 @@ def packed_cases(plain):
 
 
 CASES = [*scalar_cases(), *vector_integer_cases(), *vector_float_cases(), *selection_cases()]
+CASES += [case for name, dtype in FP8.items() for case in fp8_cases(name, dtype)]
 CASES += packed_cases(list(CASES))

@@ -3,7 +3,10 @@
 import math
 from fractions import Fraction
 
+import ml_dtypes
 import numpy as np
+
+FP8 = {"fp8": ml_dtypes.float8_e4m3fnuz, "bf8": ml_dtypes.float8_e5m2fnuz}
 
 
 def signed(value, bits):
@@ -96,6 +99,19 @@ def half_toward_zero(x):
 
 def halves(word):
     return np.array([word], "u4").view("f2").astype("f8")
+
+
+def quarters(word, dtype):
+    return np.array([word], "u4").view(dtype).astype("f8")
+
+
+def saturated(x, dtype):
+    largest = float(ml_dtypes.finfo(dtype).max)
+    return clip(x, -largest, largest) if np.isfinite(x) else x
+
+
+def pair_bits(low, high, dtype):
+    return int(np.array([low, high], "f4").astype(dtype).view("u2")[0])
 
 
 def half_dot(a, b, c):

@@ -23,6 +23,7 @@ BUFFER = "s_mov_b64 s[12:13], s[8:9]; s_mov_b32 s14, 16; s_mov_b32 s15, 0x27000;
 
 # The finding, a program, the part of it that is wrong, and what cures it.
 FAULTS = [
+    ("unknown operand", "s_setreg_imm32_b32 hwreg(HW_REG_MODE, @, 1), 1", "9", "23"),
     ("missing wait", LOAD + "@; v_mov_b32 v12, v10", "s_waitcnt vmcnt(2)", "s_waitcnt vmcnt(1)"),
     ("missing wait", LOAD + "@; v_mov_b32 v11, 0", "s_waitcnt lgkmcnt(0)", "s_waitcnt vmcnt(0)"),
     ("missing wait", SCALAR_LOADS + "s_waitcnt lgkmcnt(@); v_mov_b32 v10, s20", "1", "0"),

@@ -3,6 +3,7 @@
 import ml_dtypes
 import numpy as np
 import pytest
+from amd_alu_rules import FP8
 from amd_assembly import Snippets, get, put, random_registers
 
 SNIPPETS = Snippets()
@@ -109,7 +110,7 @@ def test_result(body):
     np.testing.assert_array_equal(SNIPPETS.run(body, random_registers())[:, 10], RESULTS[body])
 
 
-def mfma_case(result, size, depth, source):
+def mfma_case(result, size, depth, *sources):
     dtypes = {
         "f16": "f2",
         "bf16": ml_dtypes.bfloat16,
@@ -117,10 +118,12 @@ def mfma_case(result, size, depth, source):
         "f64": "f8",
         "i8": "i1",
         "i32": "i4",
+        **FP8,
     }
-    inputs, outputs = np.dtype(dtypes[source]), np.dtype(dtypes[result])
-    last, end = size * depth * inputs.itemsize // 256 - 1, 9 + size * size * outputs.itemsize // 256
-    name = f"v_mfma_{result}_{size}x{size}x{depth}_{source}"
+    inputs, outputs = [np.dtype(dtypes[name]) for name in sources], np.dtype(dtypes[result])
+    last = size * depth * inputs[0].itemsize // 256 - 1
+    end = 9 + size * size * outputs.itemsize // 256
+    name = f"v_mfma_{result}_{size}x{size}x{depth}_{'_'.join(sources)}"
     body = f"{name} v[10:{end}], v[2:{2 + last}], v[4:{4 + last}], v[10:{end}]"
     return pytest.param(SNIPPETS.add(body), size, depth, inputs, outputs, id=name)
 
@@ -144,16 +147,18 @@ def result_lanes(matrix):
         *(mfma_case("f32", 16, k, t) for k, t in ((16, "f16"), (16, "bf16"), (4, "f32"))),
         mfma_case("i32", 32, 16, "i8"),
         mfma_case("i32", 16, 32, "i8"),
+        *(mfma_case("f32", n, 512 // n, a, b) for n in (32, 16) for a in FP8 for b in FP8),
         mfma_case("f64", 16, 4, "f64"),
     ],
 )
 def test_mfma(body, size, depth, inputs, outputs):
     rng, registers = np.random.default_rng(0), random_registers()
     a, b = rng.integers(-100, 100, (2, size, depth))
+    a, b = a.astype(inputs[0]), b.astype(inputs[-1])
     c = rng.integers(-100, 100, (size, size))
-    put(registers, 2, operand_lanes(a.astype(inputs)))
-    put(registers, 4, operand_lanes(b.astype(inputs)))
+    put(registers, 2, operand_lanes(a))
+    put(registers, 4, operand_lanes(b))
     put(registers, 10, result_lanes(c.astype(outputs)))
-    want = result_lanes((a @ b.T + c).astype(outputs))
+    want = result_lanes((a.astype(int) @ b.astype(int).T + c).astype(outputs))
     got = get(SNIPPETS.run(body, registers), 10, outputs, want[0].nbytes // 4)
     np.testing.assert_array_equal(got, want)
