@@ -15,6 +15,16 @@ static td_value_t count_nonfinite_seen(const frame_t *f, td_value_t scores, td_v
   return td_dot_add(sees, frame_dot_operand(f, td_select(is_finite(v), 0, one), TENSOR_V), count);
 }
 
+// The scale as a positive factor, which keeps the order of the products. Its sign goes into `q`.
+static td_value_t positive_scale(const frame_t *f, td_value_t *q) {
+  td_value_t scale = td_mul(f->scalars[SCALAR_SCALE], base_unit(BASE_2));
+  td_value_t is_zero = td_eq(scale, 0);
+  TD_IF(td_le(scale, 0), q) {
+    *q = frame_dot_operand(f, td_mul(*q, td_select(is_zero, 0.0, -1.0)), TENSOR_Q);
+  }
+  return td_select(is_zero, 1, td_abs(scale));
+}
+
 static void attend(const queries_t *queries, td_value_t kv_head, td_value_t split, bool sanitize) {
   const frame_t *f = queries->sequence->f;
   runs_t runs = runs_of(queries->sequence, queries->head, queries->token,
@@ -25,6 +35,9 @@ static void attend(const queries_t *queries, td_value_t kv_head, td_value_t spli
       frame_dot_operand(f, queries_load(queries, TENSOR_Q, CONSTANT_HEAD_SIZE), TENSOR_Q);
   softmax_t softmax = softmax_start(f->b, scores_base(f), f->tiles.rows,
                                     frame_features(f, CONSTANT_VALUE_SIZE).block);
+  bool defers_scale = f->profile->skips_unit_scales && scores_are_only_scaled(f);
+  if (f->profile->skips_unit_scales)
+    softmax_make_lazy(&softmax, defers_scale ? positive_scale(f, &q) : (td_value_t){0});
   td_value_t nonfinite_seen = softmax.sum;  // Starts as zeros.
   FOR_EACH_RUN(run, &runs, SOFTMAX_STATE(softmax), &nonfinite_seen) {
     TD_FOR(f->b, slot, run.range.begin, run.range.end, f->tiles.columns, SOFTMAX_STATE(softmax),
@@ -33,12 +46,14 @@ static void attend(const queries_t *queries, td_value_t kv_head, td_value_t spli
       pairs_t pairs = pairs_in_run(queries, &keys, false, &run);
       td_value_t k = keys_load(&keys, TENSOR_K, CONSTANT_HEAD_SIZE);
       td_value_t v = keys_load(&keys, TENSOR_V, CONSTANT_VALUE_SIZE);
-      scores_t scores = scores_from(&pairs, td_dot(q, td_transpose(k)));
+      td_value_t products = td_dot(q, td_transpose(k));
+      td_value_t scores =
+          defers_scale ? scores_unscaled(&pairs, products) : scores_from(&pairs, products).values;
       if (sanitize) {
-        nonfinite_seen = count_nonfinite_seen(f, scores.values, v, nonfinite_seen);
+        nonfinite_seen = count_nonfinite_seen(f, scores, v, nonfinite_seen);
         v = keep_finite(v);
       }
-      td_value_t weights = softmax_weigh(&softmax, scores.values);
+      td_value_t weights = softmax_weigh(&softmax, scores);
       weights = dropout_apply(dropout_keeps(&pairs), weights);
       softmax.sum = td_dot_add(frame_dot_operand(f, weights, TENSOR_V), v, softmax.sum);
     }
@@ -49,7 +64,7 @@ static void attend(const queries_t *queries, td_value_t kv_head, td_value_t spli
   queries_store(queries, TENSOR_OUT, CONSTANT_VALUE_SIZE, out);
   queries_store_vector(queries, TENSOR_LSE, softmax_log_sum_exp(&softmax));
   queries_store_vector(queries, TENSOR_ROW_MAX, softmax_max(&softmax));
-  queries_store_vector(queries, TENSOR_ROW_SUM, softmax.total);
+  queries_store_vector(queries, TENSOR_ROW_SUM, softmax_total(&softmax));
 }
 
 static queries_t group_of_token(const sequence_t *sequence, td_value_t block, td_value_t kv_head) {

@@ -53,12 +53,30 @@ static td_value_t alibi_penalty(const pairs_t *pairs, td_value_t tokens, td_valu
   return td_mul(td_mul(slope, base_unit(scores_base(sequence->f))), td_abs(distance));
 }
 
+static td_value_t pairs_tokens(const pairs_t *pairs) {
+  return pairs_per_query(pairs, queries_indices(pairs->queries, AXIS_TOKEN));
+}
+
+static td_value_t hide(const pairs_t *pairs, td_value_t tokens, td_value_t keys, td_value_t s) {
+  return td_select(both(pairs->allowed, visibility_mask(pairs, tokens, keys)), s, -INFINITY);
+}
+
+bool scores_are_only_scaled(const frame_t *f) {
+  return scores_base(f) == BASE_2 && !td_exists(f->scalars[SCALAR_SOFT_CAP]) &&
+         !frame_has(f, TENSOR_ALIBI_SLOPES);
+}
+
+td_value_t scores_unscaled(const pairs_t *pairs, td_value_t products) {
+  td_value_t tokens = pairs_tokens(pairs);
+  return hide(pairs, tokens, pairs_keys(pairs), products);
+}
+
 scores_t scores_from(const pairs_t *pairs, td_value_t products) {
   const frame_t *f = pairs->queries->sequence->f;
   double unit = base_unit(scores_base(f));
   td_value_t scale = f->scalars[SCALAR_SCALE];
   td_value_t cap = f->scalars[SCALAR_SOFT_CAP];
-  td_value_t tokens = pairs_per_query(pairs, queries_indices(pairs->queries, AXIS_TOKEN));
+  td_value_t tokens = pairs_tokens(pairs);
   td_value_t keys = pairs_keys(pairs);
 
   td_value_t capped = {0};
@@ -72,6 +90,5 @@ scores_t scores_from(const pairs_t *pairs, td_value_t products) {
     td_value_t bias = td_cast(pairs_load(pairs, TENSOR_BIAS), TD_DTYPE_F32);
     s = td_select(td_eq(bias, -INFINITY), -INFINITY, td_add(s, bias));
   }
-  td_value_t visible = both(pairs->allowed, visibility_mask(pairs, tokens, keys));
-  return (scores_t){td_select(visible, s, -INFINITY), capped, ruled};
+  return (scores_t){hide(pairs, tokens, keys, s), capped, ruled};
 }

@@ -32,6 +32,11 @@ typedef struct {
 base_t scores_base(const frame_t *f);
 scores_t scores_from(const pairs_t *pairs, td_value_t products);
 
+// Whether visible scores are just the products times the scale. If so, a caller may take them
+// unscaled, with -inf where hidden, and scale them later.
+bool scores_are_only_scaled(const frame_t *f);
+td_value_t scores_unscaled(const pairs_t *pairs, td_value_t products);
+
 // visibility.c
 
 // The key position that query number `token` is aligned with.

@@ -9,7 +9,7 @@
 // Stored kernels carry it. Raise it when a kernel's parameters or grid change meaning.
 enum { VARIANT_VERSION = 1 };
 // The compiler's library and the host's must agree on it. Raise it when a struct here changes.
-enum { VARIANT_LAYOUT = 2 };
+enum { VARIANT_LAYOUT = 3 };
 
 // clang-format off
 #define VARIANT_KERNELS(X)                                                                     \
@@ -146,6 +146,7 @@ typedef struct {
   int32_t unmasked_rows;
   int32_t bf16_columns;  // If not 0, those of the forward tile in bf16, whose dots take less time.
   bool sums_in_memory;   // Whether the backward pass may be one kernel; see backward.c.
+  bool skips_unit_scales;  // Scaling an accumulator by 1 is free, so the softmax is lazy.
   tiles_t tiles[KERNEL_COUNT];
   tiles_t decode_tiles;  // Its rows follow from the variant.
 } profile_t;
