@@ -14,6 +14,8 @@ from workloads import Problem, Workload
 
 TARGET = GPUTarget("hip", "gfx942", 64)
 TYPE_NAMES = {"float16": "fp16", "bfloat16": "bf16", "float32": "fp32", "int32": "i32"}
+TYPE_NAMES |= {"float8_e4m3fnuz": "fp8e4b8", "float8_e5m2fnuz": "fp8e5b16"}
+FUSED = {"enable_fp_fusion": True}  # As tdkit does. Triton's default is about to change.
 SETTINGS = {
     "num_warps": "waves",
     "num_stages": "stages",
@@ -103,7 +105,7 @@ def compile_with_triton(workload: Workload) -> Binary:
     source, start = _source(workload), _seconds()
     with triton.knobs.compilation.scope():
         triton.knobs.compilation.always_compile = True  # A cache hit would falsify the time.
-        kernel = triton.compile(source, TARGET, workload.options)
+        kernel = triton.compile(source, TARGET, workload.options | workload.tuning | FUSED)
     waves, shared = workload.options["num_warps"], kernel.metadata.shared
     return Binary(
         kernel.asm["hsaco"], kernel.metadata.name, waves, _seconds() - start, False, shared
@@ -113,7 +115,7 @@ def compile_with_triton(workload: Workload) -> Binary:
 def triton_ir(workload: Workload) -> str:
     """What Triton's front end makes of the kernel, before any pass."""
     backend, context = triton.compiler.make_backend(TARGET), ir.context()
-    options = backend.parse_options(workload.options)
+    options = backend.parse_options(workload.options | FUSED)
     ir.load_dialects(context)
     implementation = backend.get_codegen_implementation(options)
     source = _source(workload)

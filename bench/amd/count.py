@@ -2,22 +2,26 @@
 
 Cycles are those of one wave for 2^20 FLOP: a 32x64 tile of scores, or 2048 cycles of f16 MFMA.
 Overhead is VALU plus LDS cycles. It is work, not time: what overlaps with what is not simulated.
+Packed is the part of VALU that works on pairs of f32, which cannot overlap with MFMA.
 """
 
 import argparse
+import itertools
+import re
 import sys
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import triton
 from compilers import Binary, compile_with_tdkit, compile_with_triton
 from hip_library import BUILD, Profile, Simulator
+from library import from_library
 from workloads import Workload, comparisons
 
 UNIT_FLOPS = 2**20
-MFMA_FLOPS_PER_CYCLE = 512
-# A wave skips scaling its accumulator when every factor is 1, which depends on the data.
-DATA_INDEPENDENT = ("disable=td-amd-skip-unit-scales",)
-COLUMNS = ["Overhead", "VALU", " LDS", "Conflicts", "Barriers a trip"]
+# Those of Triton's options that change its code for one tile size and number of waves.
+SEARCHED = {"num_stages": (1, 2), "kpack": (1, 2), "matrix_instr_nonkdim": (32, 16)}
+COLUMNS = ["Overhead", "VALU", "Packed", " LDS", "Conflicts", "Barriers a trip"]
 COLUMNS += ["Registers", "Spilled B", "LDS KiB", "Occupancy", "Compile s"]
 
 
@@ -25,7 +29,7 @@ COLUMNS += ["Registers", "Spilled B", "LDS KiB", "Occupancy", "Compile s"]
 class Counts:
     profile: Profile
     flops: int
-    trip_flops: int
+    trip_mfma_cycles: int
 
     def cycles(self, counter: str) -> float:
         return self.profile.counters[f"{counter}_cycles"] * UNIT_FLOPS / self.flops
@@ -35,11 +39,16 @@ class Counts:
         return self.cycles("valu") + self.cycles("lds")
 
     @property
+    def packed(self) -> float:
+        pairs = (i for i in self.profile.instructions if re.match(r"v_pk_\w+_f32", i.text))
+        return sum(i.cycles for i in pairs) * UNIT_FLOPS / self.flops
+
+    @property
     def barriers_per_trip(self) -> float:
         """Of the barriers that a wave passes more than once."""
         counters, instructions = self.profile.counters, self.profile.instructions
         passed = [i.executions for i in instructions if i.text == "s_barrier"]
-        trips = counters["mfma_cycles"] * MFMA_FLOPS_PER_CYCLE / self.trip_flops
+        trips = counters["mfma_cycles"] / self.trip_mfma_cycles
         return sum(count for count in passed if count > counters["waves"]) / trips
 
 
@@ -48,16 +57,17 @@ def count(workload: Workload, binary: Binary, length: int) -> Counts:
     problem = workload.make_problem(length, 1)
     profile = Simulator().run(binary.launch(problem))
     problem.check()
-    return Counts(profile, problem.flops, workload.trip_flops)
+    return Counts(profile, problem.flops, workload.trip_mfma_cycles)
 
 
 def print_row(name: str, compiler: str, cells: list[str]) -> None:
     padded = (cell.rjust(len(title)) for cell, title in zip(cells, COLUMNS, strict=True))
-    print(f"| {name:20} | {compiler:19} | {' | '.join(padded)} |", flush=True)
+    print(f"| {name:20} | {compiler:27} | {' | '.join(padded)} |", flush=True)
 
 
 def cells_of(counts: Counts, binary: Binary) -> list[str]:
-    cycles = [counts.overhead, *map(counts.cycles, ("valu", "lds", "bank_conflict"))]
+    cycles = [counts.overhead, counts.cycles("valu"), counts.packed]
+    cycles += map(counts.cycles, ("lds", "bank_conflict"))
     resources = [binary.registers, binary.scratch_bytes, binary.lds_bytes / 1024, binary.occupancy]
     return [
         *(f"{value:.0f}" for value in cycles),
@@ -76,6 +86,24 @@ def print_listing(counts: Counts) -> None:
         print(f"{i.address:6x} {figures}  {i.text}{conflicts}")
 
 
+def contenders(
+    descriptors: Workload, pointers: Workload, arguments: argparse.Namespace
+) -> Iterator[tuple[str, Workload, Binary]]:
+    for form, workload in ("pointers", pointers), ("descriptors", descriptors):
+        for values in itertools.product(*SEARCHED.values()) if arguments.search else ():
+            tuning = dict(zip(SEARCHED, values, strict=True))
+            label = f"Triton, {form} {'/'.join(map(str, values))}"
+            yield label, workload, compile_with_triton(replace(workload, tuning=tuning))
+        if not arguments.search and arguments.only != "tdkit":
+            yield f"Triton, {form}", workload, compile_with_triton(workload)
+    if arguments.search or arguments.only == "triton":
+        return
+    settings = tuple(arguments.set)
+    yield "tdkit, descriptors", descriptors, compile_with_tdkit(descriptors, settings)
+    if descriptors.kernel.__name__ == "attention":
+        yield "tdkit, library", *from_library(descriptors, settings)
+
+
 def main() -> None:
     rows = comparisons()
     parser = argparse.ArgumentParser(description=__doc__)
@@ -84,27 +112,19 @@ def main() -> None:
     parser.add_argument("--only", choices=["tdkit", "triton"], help="leave the other compiler out")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="for tdkit")
     parser.add_argument("--listing", action="store_true", help="print the cost of each instruction")
+    parser.add_argument(
+        "--search", action="store_true", help=f"try Triton with each {'/'.join(SEARCHED)}"
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.rows) - rows.keys():
         parser.error(f"no row is called {unknown.pop()!r}")
 
     print(f"Simulated, never run on a GPU. Triton {triton.__version__}, length {arguments.length}.")
     print_row("Kernel", "Compiler, source", COLUMNS)
-    print_row("-" * 20, "-" * 19, [":".rjust(len(title), "-") for title in COLUMNS])
+    print_row("-" * 20, "-" * 27, [":".rjust(len(title), "-") for title in COLUMNS])
     for name in arguments.rows or rows:
-        descriptors, pointers = rows[name]
-        binaries = {}
-        if arguments.only != "tdkit":
-            binaries["Triton, pointers"] = compile_with_triton(pointers)
-            binaries["Triton, descriptors"] = compile_with_triton(descriptors)
-        if arguments.only != "triton":
-            ours = compile_with_tdkit(descriptors, tuple(arguments.set))
-            unskipped = compile_with_tdkit(descriptors, (*arguments.set, *DATA_INDEPENDENT))
-            if unskipped.hsaco != ours.hsaco and not arguments.listing:
-                binaries["tdkit, no skipping"] = unskipped
-            binaries["tdkit, descriptors"] = ours
-        for compiler, binary in binaries.items():
-            counts = count(descriptors, binary, arguments.length)
+        for compiler, workload, binary in contenders(*rows[name], arguments):
+            counts = count(workload, binary, arguments.length)
             print_row(name, compiler, cells_of(counts, binary))
             if arguments.listing:
                 print_listing(counts)

@@ -2,7 +2,7 @@
 
 import runpy
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +30,9 @@ class Workload:
     constants: dict[str, object]
     options: dict[str, int]  # Triton's.
     make_problem: Callable[[int, int], Problem]  # From a length, and a number of heads.
-    trip_flops: int = 4 * 32 * 64 * HEAD_SIZE  # Of one wave in one trip of the main loop.
+    trip_mfma_cycles: int = 2048  # Of one wave in one trip of the main loop.
     integers_divide: bool = True  # By 16, as Triton's launcher would find.
+    tuning: dict[str, int] = field(default_factory=dict)  # More options, for stock Triton alone.
 
 
 def normal(shape: tuple[int, ...], dtype: Any, seed: int) -> Array:
@@ -44,8 +45,9 @@ def check_close(got: Array, want: Array) -> None:
 
 
 def check_attention(q: Array, k: Array, v: Array, out: Array, causal: bool) -> None:
-    weights = np.exp(q.astype("f8") @ k.astype("f8").T / HEAD_SIZE**0.5)
-    weights = np.tril(weights) if causal else weights
+    scores = q.astype("f8") @ k.astype("f8").T / HEAD_SIZE**0.5
+    scores = np.where(np.tri(len(q), dtype=bool), scores, -np.inf) if causal else scores
+    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
     check_close(out, weights @ v.astype("f8") / weights.sum(axis=1, keepdims=True))
 
 
@@ -58,13 +60,17 @@ def attention(
     descriptors: bool,
     causal: bool = False,
     dtype: Any = np.float16,
+    rising: bool = False,
     waves: int = 4,
     **options: int,
 ) -> Workload:
+    """With `rising`, each block of keys lifts every row's maximum, so no rescaling is skipped."""
     rows = 32 * waves
 
     def make_problem(length: int, heads: int) -> Problem:
         q, k, v, out = (normal((heads, length, HEAD_SIZE), dtype, seed) for seed in range(4))
+        if rising:
+            q[..., 0], k[..., 0] = 16, np.arange(length) / 8
         return Problem(
             [q, k, v, out, np.int32(length), np.float32(LOG2_E / HEAD_SIZE**0.5)],
             (-(-length // rows), heads, 1),
@@ -79,11 +85,12 @@ def attention(
     )
 
 
-def matmul(*, descriptors: bool) -> Workload:
+def matmul(*, descriptors: bool, dtypes: tuple[Any, Any] = (np.float16, np.float16)) -> Workload:
     def make_problem(length: int, heads: int) -> Problem:
         k = -(-length // 16) * 16
         m, n = (k, k) if heads > 1 else (min(k, 256),) * 2
-        a, b, c = (normal(shape, np.float16, i) for i, shape in enumerate([(m, k), (k, n), (m, n)]))
+        a, b = normal((m, k), dtypes[0], 0), normal((k, n), dtypes[1], 1)
+        c = normal((m, n), np.float16, 2)
         return Problem(
             [a, b, c, np.int32(m), np.int32(n), np.int32(k)],
             (-(-m // 128), -(-n // 128), 1),
@@ -93,10 +100,11 @@ def matmul(*, descriptors: bool) -> Workload:
 
     constants: dict[str, object] = {"BM": 128, "BN": 128, "BK": 64, "DESC": descriptors}
     options = {"num_warps": 4, "num_stages": 2}
-    return Workload(triton_kernels.matmul, constants, options, make_problem, 2 * 64 * 64 * 64)
+    trip_mfma_cycles = 512 * np.dtype(dtypes[0]).itemsize
+    return Workload(triton_kernels.matmul, constants, options, make_problem, trip_mfma_cycles)
 
 
-def prefill(*, descriptors: bool, causal: bool, **options: int) -> Workload:
+def prefill(*, descriptors: bool, causal: bool) -> Workload:
     """The corpus's packed attention at production size: 32 heads on 8 if causal, else 8 on 8."""
     query_heads, kv_heads = 32 if causal else 8, 8
 
@@ -115,25 +123,34 @@ def prefill(*, descriptors: bool, causal: bool, **options: int) -> Workload:
     source = CORPUS / f"prefill_{'descriptor' if descriptors else 'pointer'}" / "kernel.py"
     constants: dict[str, object] = {"HEADS": query_heads, "KV_HEADS": kv_heads, "CAUSAL": causal}
     constants |= {"DIM": HEAD_SIZE, "BD": HEAD_SIZE, "WINDOW": 0, "BM": 128, "BN": 64}
-    options |= {"num_warps": 4, "waves_per_eu": 2}
+    options = {"num_warps": 4, "waves_per_eu": 2}
     return Workload(runpy.run_path(str(source))["prefill"], constants, options, make_problem)
 
 
-# The options with which Triton's pointer attention does the least work at this tile size.
+# The options with which Triton does the least work, as `count.py --search` finds them.
 TUNED = {"num_stages": 1, "kpack": 2}
+UNPACKED = TUNED | {"kpack": 1}
+SMALL_MFMA = {"matrix_instr_nonkdim": 16}
 
 
 def comparisons() -> dict[str, tuple[Workload, Workload]]:
-    """For each row of the table: the kernel with descriptors, and Triton's best with pointers."""
+    """For each row of the table: the kernel with descriptors, and its twin with pointers."""
 
-    def both(make: Callable[..., Workload], **shape: Any) -> tuple[Workload, Workload]:
-        return make(descriptors=True, **shape), make(descriptors=False, **shape, **TUNED)
+    def both(
+        make: Callable[..., Workload], *tunings: dict[str, int], **shape: Any
+    ) -> tuple[Workload, Workload]:
+        return (
+            replace(make(descriptors=True, **shape), tuning=tunings[0]),
+            replace(make(descriptors=False, **shape), tuning=tunings[-1]),
+        )
 
     return {
-        "attention f16": both(attention),
-        "attention f16 causal": both(attention, causal=True),
-        "attention bf16": both(attention, dtype=ml_dtypes.bfloat16),
-        "matmul f16": (matmul(descriptors=True), matmul(descriptors=False)),
-        "prefill f16": both(prefill, causal=False),
-        "prefill f16 causal": both(prefill, causal=True),
+        "attention f16": both(attention, TUNED, UNPACKED),
+        "attention f16 rising": both(attention, TUNED, UNPACKED, rising=True),
+        "attention f16 causal": both(attention, TUNED, causal=True),
+        "attention bf16": both(attention, TUNED, UNPACKED, dtype=ml_dtypes.bfloat16),
+        "matmul f16": both(matmul, UNPACKED | SMALL_MFMA),
+        "matmul fp8": both(matmul, UNPACKED, dtypes=(ml_dtypes.float8_e4m3fnuz,) * 2),
+        "prefill f16": both(prefill, TUNED | SMALL_MFMA, causal=False),
+        "prefill f16 causal": both(prefill, TUNED | SMALL_MFMA, causal=True),
     }

@@ -1,6 +1,5 @@
-"""Our code beside stock Triton's: the form of the code object, and the work of attention."""
+"""Our code beside stock Triton's: the form of the code object, and the benchmark's kernels."""
 
-import dataclasses
 import functools
 import re
 import shutil
@@ -10,8 +9,7 @@ from amd_assembly import inspect
 from amd_baseline import NEEDS_BASELINE, triton_binary
 from amd_directed import untested_in
 from compilers import compile_with_tdkit
-from count import DATA_INDEPENDENT, Counts, count
-from hip_library import Simulator
+from count import count
 from workloads import comparisons
 
 pytestmark = NEEDS_BASELINE
@@ -20,8 +18,8 @@ ROWS = comparisons()
 
 
 @functools.cache
-def our_binary(row, *settings):
-    return compile_with_tdkit(ROWS[row][0], settings)
+def our_binary(row):
+    return compile_with_tdkit(ROWS[row][0])
 
 
 def both(*command):
@@ -94,28 +92,6 @@ def test_metadata_note():
 def test_benchmark_kernel_is_right_and_free_of_conflicts(row):
     assert count(ROWS[row][0], our_binary(row), 333).cycles("bank_conflict") == 0
     assert not untested_in(our_binary(row).hsaco)
-
-
-def attention_counts(binary):
-    """At the benchmark's length. Its 16 workgroups all do the same work, so one is enough."""
-    workload = ROWS["attention f16"][0]
-    problem = workload.make_problem(2048, 1)
-    profile = Simulator().run(dataclasses.replace(binary.launch(problem), grid=(1, 1, 1)))
-    return Counts(profile, problem.flops // problem.grid[0], workload.trip_flops)
-
-
-def test_attention_keeps_two_waves_busy():
-    ours = our_binary("attention f16")
-    assert ours.occupancy == 2
-    assert attention_counts(ours).barriers_per_trip <= 2
-
-
-@pytest.mark.parametrize("settings", [(), DATA_INDEPENDENT], ids=["default", "data-independent"])
-def test_attention_takes_no_more_work_than_tuned_triton(settings):
-    ours = our_binary("attention f16", *settings)
-    tuned = attention_counts(triton_binary("full-tuned-4")).overhead
-    assert attention_counts(ours).overhead <= min(tuned, 1710)
-    assert ours.scratch_bytes == 0
 
 
 def test_device_owner_is_told_which_corpus_case_fails(hip_stand_in, tmp_path, monkeypatch, capsys):

@@ -32,7 +32,10 @@ def test_counts_agree_with_the_assembly():
         profiles.append(Simulator().run(dataclasses.replace(launch, grid=(1, 1, 1))))
     trip = {key: (profiles[1].counters[key] - n) / 4 for key, n in profiles[0].counters.items()}
     assert trip["mfma_cycles"] == 64 * 32
-    assert Counts(profiles[1], 1, WORKLOADS[name].trip_flops).barriers_per_trip == trip["barriers"]
+    assert (
+        Counts(profiles[1], 1, WORKLOADS[name].trip_mfma_cycles).barriers_per_trip
+        == trip["barriers"]
+    )
     if triton.__version__ == "3.6.0":
         assert trip["valu_cycles"] == 202 * 4 + 33 * 16
         # Reads and writes of 16 bytes, writes of 8, and permutes.
