@@ -23,15 +23,14 @@ static MlirValue round_to_f16(amd_thread_t *t, MlirValue x, MlirType half) {
   return ir_cast(t->b, OP_TRUNCF, fused, half);
 }
 
-// Rounds by adding to the bits, which can carry a NaN into a number. Leaves the result in the high
-// half until last, so that the instruction which packs a pair also does the shifts.
+// Rounds by adding to the bits, which would carry some NaNs into numbers. Leaves the result in the
+// high half until last, so that the instruction which packs a pair also does the shifts.
 static MlirValue round_to_bf16(amd_thread_t *t, MlirValue x, bool may_be_nan) {
   ir_builder_t *b = t->b;
+  if (may_be_nan) x = ir_select(b, ir_cmpf(b, IR_F_UNO, x, x), ir_float(b, ir_type(x), NAN), x);
   MlirValue bits = ir_as_int(b, x);
   MlirValue is_odd = ir_binary_int(b, OP_ANDI, ir_binary_int(b, OP_SHRUI, bits, 16), 1);
   MlirValue rounded = ir_as_f32(b, ir_add_int(b, ir_add(b, bits, is_odd), 0x7fff));
-  if (may_be_nan)
-    rounded = ir_select(b, ir_cmpf(b, IR_F_UNO, x, x), ir_float(b, ir_type(x), NAN), rounded);
   MlirValue halves[2];
   amd_unpack(t, amd_bitcast(t, rounded, ir_vector_type(2, mlirBF16TypeGet(b->context))),
              (ir_values_t){halves, 2}, IN_ORDER);
