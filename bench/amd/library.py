@@ -16,7 +16,7 @@ DTYPES = {"float16": "f16", "bfloat16": "bf16"}
 def _arguments(problem: Problem) -> dict[str, Argument]:
     """By the names of the kernel's parameters. Strides go by batch, head and token."""
     named = dict(zip(("q", "k", "v", "out"), problem.arguments, strict=False))
-    heads, length, _ = np.shape(named["q"])
+    heads, length, _ = np.asarray(named["q"]).shape
     for name in list(named):
         for axis, stride in enumerate((0, length * HEAD_SIZE, HEAD_SIZE)):
             named[f"{name}_stride_{axis}"] = np.int64(stride)
