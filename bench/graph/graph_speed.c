@@ -1,5 +1,6 @@
 // Times task graphs on two threads: against the same launches in order, against OpenMP's tasks, and
 // against graphs a tenth of the size. Rivals alternate within each round, and figures are medians.
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -123,6 +124,8 @@ static void compare_sizes(const char *name, workload_t workload) {
   double times[SIZES][ROUNDS];
   for (int round = 0; round < ROUNDS; ++round) {
     for (int size = 0, count = MOST_TASKS / 100; size < SIZES; ++size, count *= 10) {
+      // Or else small graphs would reuse freed pages, and only large ones pay for new ones.
+      malloc_trim(0);
       int64_t start = clock_now();
       td_graph_t *graph = record(workload, count, 0);
       times[size][round] = microseconds_each(start, count);

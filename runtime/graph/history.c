@@ -44,15 +44,21 @@ struct history_t {
   node_t *root;
   VEC(leaf_t *) leaf_of_use;  // For the uses of all tasks, in order.
   int next_use;
-  VEC(node_t *) found;
+  VEC(node_t *) found;  // Room for `search`,
+  vertex_list_t parts;  // and for `gather`.
 };
 
 // ---- Building the tree ----
 
 typedef struct member_t {
   leaf_t *leaf;
-  int64_t centre;  // Doubled.
+  int64_t modulus, centre;  // The centre is doubled. It is kept while splits use that modulus.
 } member_t;
+
+static member_t member_of(leaf_t *leaf, int64_t modulus) {
+  span_t span = region_modulo(leaf->region, modulus);
+  return (member_t){leaf, modulus, span.start + (span.end - 1)};
+}
 
 enum { SAMPLE_SIZE = 16 };
 
@@ -86,8 +92,7 @@ static int64_t best_modulus(const member_t *members, int count) {
 static int partition(member_t *members, int count, int64_t modulus) {
   int64_t lowest = INT64_MAX, highest = 0;
   for (int i = 0; i < count; ++i) {
-    span_t span = region_modulo(members[i].leaf->region, modulus);
-    members[i].centre = span.start + (span.end - 1);
+    if (members[i].modulus != modulus) members[i] = member_of(members[i].leaf, modulus);
     lowest = min64(lowest, members[i].centre);
     highest = max64(highest, members[i].centre);
   }
@@ -136,7 +141,7 @@ history_t *history_create(order_t *order, const recording_t *recording) {
       VEC_PUSH(arena, &history->leaf_of_use, leaf);
       if (leaf->region) continue;
       leaf->region = &task->uses[i].region;
-      VEC_PUSH(arena, &members, (member_t){leaf});
+      VEC_PUSH(arena, &members, member_of(leaf, 0));
     }
   }
   if (members.count) history->root = build(arena, members.at, members.count, NULL, 0);
@@ -178,17 +183,30 @@ static bool search(history_t *history, node_t *node, const query_t *query) {
   return true;
 }
 
-// A vertex that is done when all uses of that kind below `node` are.
-static vertex_id_t join_of(order_t *order, node_t *node, conflict_t kind) {
+// Adds vertices to `parts` that stand for the uses below `node` that are later than `after`.
+static void gather(history_t *history, node_t *node, conflict_t kind, vertex_id_t after) {
+  summary_t *uses = &node->uses[kind];
+  if (uses->latest <= after) return;
+  if (uses->join < uses->latest && node->children[0]) {
+    for (int i = 0; i < 2; ++i) gather(history, node->children[i], kind, after);
+    return;
+  }
+  if (uses->join < uses->latest) {
+    uses->join =
+        kind == WRITES ? uses->latest : order_join(history->order, &((leaf_t *)node)->users);
+  }
+  VEC_PUSH(history->order->arena, &history->parts, uses->join);
+}
+
+// A vertex that is done when all uses of that kind below `node` are. It extends the previous one,
+// so a cache that grows by a row at a time takes two edges for each row.
+static vertex_id_t join_of(history_t *history, node_t *node, conflict_t kind) {
   summary_t *uses = &node->uses[kind];
   if (uses->join >= uses->latest) return uses->join;
-  if (node->children[0]) {
-    vertex_id_t halves[2];
-    for (int i = 0; i < 2; ++i) halves[i] = join_of(order, node->children[i], kind);
-    uses->join = order_add(order, VERTEX_JOIN, NULL, halves, 2);
-  } else {
-    uses->join = kind == WRITES ? uses->latest : order_join(order, &((leaf_t *)node)->users);
-  }
+  history->parts.count = 0;
+  if (node->children[0]) VEC_PUSH(history->order->arena, &history->parts, uses->join);
+  gather(history, node, kind, uses->join);
+  uses->join = order_join(history->order, &history->parts);
   return uses->join;
 }
 
@@ -196,13 +214,13 @@ static void add_conflicts(history_t *history, query_t query, vertex_list_t *inpu
   history->found.count = 0;
   search(history, history->root, &query);
   VEC_FOR_EACH(node, history->found) {
-    VEC_PUSH(history->order->arena, inputs, join_of(history->order, node, query.kind));
+    VEC_PUSH(history->order->arena, inputs, join_of(history, node, query.kind));
   }
 }
 
 // The latest write of this very region waited for all that came before it.
 static void prepare_write(history_t *history, leaf_t *leaf, vertex_list_t *inputs) {
-  VEC_PUSH(history->order->arena, inputs, join_of(history->order, &leaf->node, ALL_USES));
+  VEC_PUSH(history->order->arena, inputs, join_of(history, &leaf->node, ALL_USES));
   add_conflicts(history, (query_t){leaf, ALL_USES, leaf->node.uses[WRITES].latest}, inputs);
 }
 
@@ -230,15 +248,22 @@ static void narrow(span_t *core, span_t span) {
   *core = (span_t){max64(core->start, span.start), min64(core->end, span.end)};
 }
 
-static void mark(leaf_t *leaf, conflict_t kind, vertex_id_t vertex) {
-  bool is_first = leaf->node.uses[kind].latest == VERTEX_START;
+// For the first use of its kind that `leaf` has.
+static void extend_bounds(leaf_t *leaf, conflict_t kind) {
+  int64_t modulus = 0;
+  span_t residues = leaf->region->span;
   for (node_t *node = &leaf->node; node; node = node->parent) {
-    node->uses[kind].latest = vertex;
-    if (!is_first) continue;
     narrow(&node->uses[kind].core, first_run_of(leaf->region));
     widen(&node->uses[kind].addresses, leaf->region->span);
-    widen(&node->uses[kind].residues, region_modulo(leaf->region, node->modulus));
+    if (!node->modulus) continue;
+    if (node->modulus != modulus) residues = region_modulo(leaf->region, modulus = node->modulus);
+    widen(&node->uses[kind].residues, residues);
   }
+}
+
+static void mark(leaf_t *leaf, conflict_t kind, vertex_id_t vertex) {
+  if (leaf->node.uses[kind].latest == VERTEX_START) extend_bounds(leaf, kind);
+  for (node_t *node = &leaf->node; node; node = node->parent) node->uses[kind].latest = vertex;
 }
 
 static void record_use(arena_t *arena, leaf_t *leaf, bool writes, vertex_id_t vertex) {
