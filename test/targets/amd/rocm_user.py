@@ -108,6 +108,19 @@ def use_deferred():
         say(error.status)
 
 
+def use_task_graph():
+    increment, tensors = define_increment(), [on_gpu(torch.zeros(64)) for _ in range(2)]
+    tdkit.activate("gfx942")
+    with current(1, 8), pretending_gpu(1), mock.patch.object(torch.cuda, "synchronize", say):
+        with tdkit.Graph() as graph:
+            for x in tensors:
+                increment[(1,)](x, False)
+        say("recorded")
+        graph.run()
+        say("ran")
+    assert all(x.tolist() == [1] * 64 for x in tensors)
+
+
 def use_attention():
     attention = tdkit.scaled_dot_product_attention  # Imported while Tensor is still itself.
     q = on_gpu(torch.randn(1, 1, 20, 16))

@@ -67,6 +67,15 @@ def test_triton_can_defer_asserts(tmp_path):
     assert events == ["launch 0:0", "launch 0:0", "wait 0:0", "kernel_failed"]
 
 
+@pytest.mark.triton
+def test_a_task_graph_follows_pytorch_s_work_on_streams_of_its_own(tmp_path):
+    assert events_of("task_graph", tmp_path) == [
+        *("recorded", "cuda:1"),  # The device that PyTorch is asked to synchronize.
+        *("launch 1:99", "launch 1:99", "wait 1:99", "wait 1:99"),  # Any new stream is 99 here.
+        *("ran", "wait 1:99", "wait 1:99"),  # The graph's streams are destroyed.
+    ]
+
+
 def test_attention_and_its_gradients_replay_from_a_graph(tmp_path):
     assert events_of("graph", tmp_path, overrides="") == ["replayed"] * 2
 

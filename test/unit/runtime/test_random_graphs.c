@@ -55,8 +55,19 @@ static bool share_a_byte(const bytes_t *a, const bytes_t *b) {
   return false;
 }
 
+// Where most launches conflict, a lost edge is implied by others. So some graphs have tiny regions,
+// and a few long ones that each take in many of those.
+static bool is_sparse;
+
+static td_descriptor_t random_run(int start, int bytes, int size) {
+  int most = bytes / size, count = 1 + below(below(size == 1 ? 3 : 20) ? 2 : most / 3);
+  return (td_descriptor_t){(void *)(intptr_t)(start + (size * below(most - count + 1))), MIXER_RANK,
+                           .shape = {1, 1, count}, .strides = {0, 0, 1}};
+}
+
 // Mostly blocks of a matrix of 32 bytes a row; else any strides, also zero and negative ones.
 static td_descriptor_t random_view(int start, int bytes, int size) {
+  if (is_sparse) return random_run(start, bytes, size);
   for (;;) {
     td_descriptor_t view = {.rank = MIXER_RANK, .strides = {128 / size, 32 / size, 1}};
     bool is_block = below(3) > 0;
@@ -175,7 +186,8 @@ static void check_graph(probe_t mixer, int number) {
   for (int i = 0; i < TEMPORARIES; ++i) {
     CHECK_OK(td_graph_temporary(graph, TEMPORARY_BYTES, (void **)&stand_ins[i], &error));
   }
-  int count = 1 + below(number % 200 < 2 ? MOST_TASKS : 24), temporaries = 0;
+  is_sparse = number % 7 == 0;
+  int count = 1 + below(number % 200 < 2 ? MOST_TASKS : is_sparse ? 60 : 24), temporaries = 0;
   int early_run = below(4 * count);  // A graph may grow after it has run.
   for (int i = 0; i < count; ++i) {
     steps[i] = random_step(steps, i, &temporaries, number % 2);
