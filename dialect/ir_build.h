@@ -159,6 +159,7 @@ MlirValue ir_reshape(ir_builder_t *b, MlirValue tensor,
 MlirValue ir_broadcast(ir_builder_t *b, MlirValue tensor, ir_shape_t shape);
 MlirValue ir_slice(ir_builder_t *b, MlirValue tensor, int axis, int64_t first, int64_t count);
 MlirValue ir_concat(ir_builder_t *b, MlirValue front, MlirValue back, int axis);
+MlirValue ir_take(ir_builder_t *b, MlirValue tensor, MlirValue indices, int axis);
 
 // Fills the shape of `like`, a tensor or vector type, with `scalar`. A scalar type gives `scalar`.
 MlirValue ir_splat(ir_builder_t *b, MlirValue scalar, MlirType like);

@@ -52,6 +52,12 @@ MlirValue ir_concat(ir_builder_t *b, MlirValue front, MlirValue back, int axis) 
                          IR_ATTRS({"axis", ir_i32_attr(b, axis)}));
 }
 
+MlirValue ir_take(ir_builder_t *b, MlirValue tensor, MlirValue indices, int axis) {
+  return IR_CREATE_VALUE(b, OP_TD_TAKE, IR_VALUES(tensor, indices),
+                         IR_TYPES(ir_with_element(ir_type(indices), ir_element(ir_type(tensor)))),
+                         IR_ATTRS({"axis", ir_i32_attr(b, axis)}));
+}
+
 MlirValue ir_reduce(ir_builder_t *b, op_t kind, MlirValue tensor, int axis) {
   MlirType element = ir_element(ir_type(tensor));
   ir_shape_t shape = ir_shape(ir_type(tensor));

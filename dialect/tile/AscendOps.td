@@ -40,6 +40,20 @@ def Tile_PlaceOp : Tile_Op<"place", [Pure]> {
   let assemblyFormat = "$what attr-dict";
 }
 
+def Tile_HoldOp : Tile_Op<"hold", [AllTypesMatch<["src", "result"]>]> {
+  let summary = "A copy in a buffer of its own, which all strips share";
+  let arguments = (ins Td_Tile:$src);
+  let results = (outs Td_Tile:$result);
+  let assemblyFormat = "$src attr-dict `:` type($src)";
+}
+
+def Tile_CarryOp : Tile_Op<"carry"> {
+  let summary = "Overwrites held tiles, the first half of its operands, with the second, for the next strip";
+  let arguments = (ins Variadic<Td_Tile>:$tiles);
+  let results = (outs Variadic<Td_Tile>:$results);
+  let assemblyFormat = "$tiles attr-dict `:` type($tiles) `->` type($results)";
+}
+
 // On chip. A buffer is a memref of bytes whose memory space names the memory. A tile is a memref
 // of elements whose memory space names the layout.
 

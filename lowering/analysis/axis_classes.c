@@ -25,6 +25,7 @@ static void tie(const axis_classes_t *classes, MlirValue x, int x_axis, MlirValu
   if (kept == other) return;
   other->parent = kept;
   kept->is_whole |= other->is_whole;
+  kept->is_folded |= other->is_folded;
 }
 
 static void tie_all(const axis_classes_t *classes, MlirValue x, MlirValue y) {
@@ -40,11 +41,17 @@ static bool can_compute_any_slice(MlirOperation op) {
 static void tie_through(const axis_classes_t *classes, MlirOperation op) {
   MlirValue result = ir_result(op, 0);
   bool is_tied[IR_MAX_RANK] = {false};
+  bool splits =
+      IR_IS_ANY(op, OP_TD_REDUCE, OP_TD_SCAN) && classes->can_split && classes->can_split(op);
   for (int i = 0; i < ir_operand_count(op); ++i) {
     MlirValue operand = ir_operand(op, i);
     for (int axis = 0; axis < ir_rank(ir_type(operand)); ++axis) {
       int to = axes_to_result(op, i, axis);
-      if (to == NO_AXIS || ir_size(ir_type(result), to) != ir_size(ir_type(operand), axis)) {
+      if (splits && axis == ir_int_attr(op, "axis", 0)) {
+        tie(classes, operand, axis, ir_is(op, OP_TD_SCAN) ? result : ir_operand(op, 0), axis);
+        axis_class_of(classes, operand, axis)->is_folded = true;
+        is_tied[axis] |= ir_is(op, OP_TD_SCAN);
+      } else if (to == NO_AXIS || ir_size(ir_type(result), to) != ir_size(ir_type(operand), axis)) {
         axis_class_of(classes, operand, axis)->is_whole = true;
       } else {
         tie(classes, operand, axis, result, to);
@@ -72,8 +79,9 @@ static void tie_op(const axis_classes_t *classes, MlirOperation op) {
   }
 }
 
-axis_classes_t axis_classes_find(arena_t *arena, MlirOperation function) {
-  axis_classes_t classes = {arena, {arena}};
+axis_classes_t axis_classes_find(arena_t *arena, MlirOperation function,
+                                 bool (*can_split)(MlirOperation fold)) {
+  axis_classes_t classes = {arena, {arena}, can_split};
   ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   VEC_FOR_EACH(op, ops) {
     add_tensors(&classes, ir_results(arena, op));

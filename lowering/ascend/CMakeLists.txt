@@ -10,6 +10,7 @@ target_sources(tdkit_lowering PRIVATE
   bufferize/control.c
   bufferize/cube_ops.c
   bufferize/programs.c
+  bufferize/rearrange.c
   bufferize/reductions.c
   bufferize/scalar_loops.c
   bufferize/tiles.c
@@ -18,6 +19,9 @@ target_sources(tdkit_lowering PRIVATE
   bufferize/vector_memory.c
   bufferize/vector_ops.c
   bufferize/vector_runs.c
+  bufferize/vectorize.c
+  bufferize/vectorize_folds.c
+  bufferize/vectorize_integers.c
   cores/assign_cores.c
   cores/assume_rows.c
   cores/batch_trips.c
@@ -34,12 +38,14 @@ target_sources(tdkit_lowering PRIVATE
   memory/place.c
   memory/rotate.c
   memory/synchronize.c
+  strips/carry_folds.c
   strips/cut_strips.c
   strips/group_strips.c
   strips/interleave.c
   strips/loop_strips.c
   strips/order_strips.c
   strips/rematerialize.c
+  strips/spill_strips.c
   strips/split_rows.c
 )
 

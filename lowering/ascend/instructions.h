@@ -34,7 +34,7 @@ typedef struct {
   form_t form;
   int rules;
   int types;     // The element types for which we pick it. Narrow floats are computed in f32.
-  op_t ops[10];  // Those that it implements. OP_NONE ends the list.
+  op_t ops[11];  // Those that it implements. OP_NONE ends the list.
 } instruction_info_t;
 
 extern const instruction_info_t ascend_instructions[];

@@ -6,7 +6,8 @@
 //
 // Needs:    the middle layer.
 // Promises: floats are computed in f32 and only stored narrower. The math functions left are exp,
-//           log, sqrt, abs, copysign and the roundings. Dots have types that the cube has. Tensors
+//           log, sqrt, abs, copysign, the roundings, and those that td-ascend-vectorize expands.
+//           Only bitcasts and moves touch 8-bit floats. Dots have types that the cube has. Tensors
 //           are compared by one ordered test or its negation, and selected by a tensor.
 #include "lowering/numerics/legalize.h"
 
@@ -22,7 +23,7 @@ static bool cube_has_dot(pass_t *pass, MlirType left, MlirType right, MlirType s
 
 static const number_rules_t RULES = {
     .target = "ascend910b",
-    .missing_floats = 8 | 64,
+    .missing_floats = 64,
     .has_only_f32 = true,
     .has_dot = cube_has_dot,
     .has_only_i8_integer_dots = true,
@@ -30,21 +31,26 @@ static const number_rules_t RULES = {
     .atomics_only_add = true,
 };
 
-static bool has_instruction(MlirOperation function) {
-  return IR_IS_ANY(function, OP_EXP, OP_LOG, OP_SQRT, OP_ABSF, OP_FLOOR, OP_CEIL, OP_TRUNC,
-                   OP_ROUNDEVEN, OP_COPYSIGN);
+static bool expand_all(pass_t *pass, ir_ops_t ops) {
+  VEC_FOR_EACH(op, ops) {
+    // Its formula reduces the tensor, which would keep that from being cut.
+    if (formula_by_exp_branches(op)) continue;
+    rewritten_t made = ascend_rewrite(pass->arena, op, ascend_expansion);
+    if (made.results.count) {
+      ir_replace(op, made.results);
+      if (!expand_all(pass, made.ops)) return false;
+    } else if (formula_is_function(op) && !ascend_has_function(op)) {
+      return pass_error(pass, op, "%s has no f64, which '%s' needs", RULES.target,
+                        formula_name(op));
+    }
+  }
+  return true;
 }
 
 static bool legalize(pass_t *pass, MlirOperation function) {
   if (!legalize_numbers(pass, function, &RULES)) return false;
   ascend_expand_min_max(pass->arena, function);
-  VEC_FOR_EACH(op, ir_collect(pass->arena, function, OP_ANY)) ascend_expand(pass->arena, op);
-  VEC_FOR_EACH(op, ir_collect(pass->arena, function, OP_ANY)) {
-    if (formula_is_function(op) && !has_instruction(op))
-      return pass_error(pass, op, "%s has no instruction for '%s'", RULES.target,
-                        ir_is(op, OP_TD_LIBM) ? ir_string_attr(op, "name") : ir_name(op));
-  }
-  return true;
+  return expand_all(pass, ir_collect(pass->arena, function, OP_ANY));
 }
 
 const pass_info_t pass_ascend_legalize = {"td-ascend-legalize",

@@ -15,6 +15,8 @@ enum {
   ASCEND_RINGS_EACH_WAY = 2,   // A ring takes two of the 11 cross-core flags, as does a barrier.
   ASCEND_MAILBOX = 4,          // The last ring: one slot, for scalars that the cube cannot compute.
   ASCEND_RINGS = 5,
+  ASCEND_SPILL_AREA =
+      ASCEND_RINGS,         // Reserved like a ring: a vector core's own part of the workspace.
   ASCEND_QUEUE_EVENTS = 7,  // A pair of pipes has 8 events. The last is for waits outside queues.
   ASCEND_SLOT_LIMIT = 32 * KIB,  // The largest buffer that rotates in UB, L1, L0A or L0B.
   ASCEND_DEFAULT_COPIES = 2,

@@ -37,7 +37,8 @@ void order_sort(ir_ops_t ops, int64_t (*key)(MlirOperation)) {
 
 bool order_has_effect(MlirOperation op) {
   return ir_has(op, TRAIT_STORES) || ascend_is_ring_op(op) ||
-         IR_IS_ANY(op, OP_TD_ASSERT, OP_TD_BARRIER, OP_TILE_MEET, OP_TILE_PTO, OP_TILE_SET);
+         IR_IS_ANY(op, OP_TD_ASSERT, OP_TD_BARRIER, OP_TILE_MEET, OP_TILE_PTO, OP_TILE_SET,
+                   OP_TILE_ORDER, OP_TILE_HOLD, OP_TILE_CARRY);
 }
 
 ir_ops_t order_filter(arena_t *arena, MlirOperation function, bool (*test)(MlirOperation)) {

@@ -6,21 +6,18 @@
 // From the tensors of one strip to all the buffers that td-ascend-place must find room for. These
 // steps run in every trial too, so each must be a function pass that always runs and cannot fail.
 static const pipeline_step_t buffer_steps[] = {
-    {&pass_ascend_interleave, .stage = "cores"},
-    {&pass_count_trips},
-    {&pass_ascend_bufferize},
-    {&pass_ascend_coalesce},
-    {&pass_ascend_loop_strips},
-    {&pass_ascend_rotate},
-    {0},
+    {&pass_ascend_vectorize}, {&pass_ascend_interleave, .stage = "cores"},
+    {&pass_count_trips},      {&pass_ascend_bufferize},
+    {&pass_ascend_coalesce},  {&pass_ascend_loop_strips},
+    {&pass_ascend_rotate},    {0},
 };
 
-bool ascend_trial_fits(const pass_t *pass, MlirOperation copy) {
+int64_t ascend_trial_bytes(const pass_t *pass, MlirOperation copy) {
   pass_settings_t quiet = *pass->settings;
   quiet.report = NULL;
   for (const pipeline_step_t *step = buffer_steps; step->pass; ++step)
     step->pass->on_function(&(pass_t){pass->arena, &quiet}, copy);
-  return ascend_buffers_fit(pass->arena, copy);
+  return ascend_ub_bytes(pass->arena, copy);
 }
 
 static const pipeline_step_t pipeline[] = {

@@ -28,21 +28,6 @@ MlirValue elementwise_convert(const elementwise_t *e, MlirValue x, MlirType from
   return ir_bitcast(e->b, rounded, register_element(e, to));
 }
 
-// Makes the integer `x` exact in f32 without changing the bf16 nearest to it. In a large number,
-// the low bits are replaced by one "sticky" bit that says whether any of them was set. The sticky
-// bit stays two places below the last of bf16's 8 bits, and within f32's 24.
-static MlirValue round_to_odd(ir_builder_t *b, MlirValue x, bool is_signed) {
-  for (int sticky = 15; sticky + 9 < ir_bits(ir_type(x)); sticky += 15) {
-    int64_t low = (INT64_C(1) << sticky) - 1;
-    int64_t large = INT64_C(1) << (sticky + 9);
-    MlirValue carry = ir_add_int(b, ir_binary_int(b, OP_ANDI, x, low), low);
-    MlirValue odd = ir_binary_int(b, OP_ANDI, ir_or(b, x, carry), ~low);
-    int64_t bias = is_signed ? large : 0;
-    x = ir_select(b, ir_cmpi_int(b, IR_ULT, ir_add_int(b, x, bias), large + bias), x, odd);
-  }
-  return x;
-}
-
 // Null if `op` only has to be repeated on registers.
 static MlirValue emit_special(const elementwise_t *e, MlirOperation op, ir_values_t operands) {
   MlirType to = ir_element(ir_type(ir_result(op, 0)));
@@ -55,7 +40,7 @@ static MlirValue emit_special(const elementwise_t *e, MlirOperation op, ir_value
                                narrow_rounds_toward_zero(op));
   if (!IR_IS_ANY(op, OP_SITOFP, OP_UITOFP) || !narrow_is(to)) return IR_NO_VALUE;
   // By way of f32. That is exact over the whole range of the other narrow floats.
-  if (mlirTypeIsABF16(to)) x = round_to_odd(e->b, x, ir_is(op, OP_SITOFP));
+  if (mlirTypeIsABF16(to)) x = narrow_round_to_odd(e->b, x, ir_is(op, OP_SITOFP));
   MlirType f32 = ir_f32_type(e->b);
   return elementwise_convert(e, ir_cast(e->b, ir_kind(op), x, f32), f32, to, false);
 }

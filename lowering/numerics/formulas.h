@@ -33,13 +33,20 @@ MlirValue formula_special(ir_builder_t *b, MlirOperation op, ir_values_t operand
 // that their result is wrong. Null if they hold for every argument of `op`.
 MlirValue formula_is_out_of_range(ir_builder_t *b, MlirOperation op, ir_values_t operands);
 
-// exp2, log2, log10, rsqrt, fma, tanh and erf of f32 scalars or tensors. Needs instructions for
-// exp, log and sqrt, and nothing that looks at bits.
+// All of the above on f32 scalars or tensors, but for erfinv and the gamma and Bessel functions.
+// Needs instructions for exp, log, sqrt and rounding, and integer arithmetic on bits. exp2 is exp
+// of a rounded product, and fma rounds twice.
 MlirValue formula_by_exp(ir_builder_t *b, MlirOperation op, ir_values_t operands);
+
+// Whether that formula for `op` reduces its operands, to skip work that no element needs.
+bool formula_by_exp_branches(MlirOperation op);
 
 // What the families share.
 
 typedef MlirValue (*formula_mul_add_t)(ir_builder_t *b, MlirValue x, MlirValue y, MlirValue z);
+
+// tanh or erf of f32. With `has_exp` it leaves math.exp to the hardware.
+MlirValue formula_levelling_off(ir_builder_t *b, MlirOperation op, MlirValue x, bool has_exp);
 
 // terms[0] + terms[1] x + ...
 MlirValue formula_polynomial(ir_builder_t *b, formula_mul_add_t mul_add, MlirValue x,

@@ -114,32 +114,50 @@ static MlirValue expm1_of(ir_builder_t *b, MlirValue x) {
   return ir_select(b, is_tiny, x, ir_add(b, half, half));
 }
 
-static MlirValue erf_of(ir_builder_t *b, MlirValue x) {
+// 1 - 2^exponent, for an exponent that needs only one scaling.
+static MlirValue one_minus_exp2(ir_builder_t *b, MlirValue exponent, bool has_exp) {
+  MlirValue one = ir_float_like(b, exponent, 1);
+  if (has_exp)
+    return ir_sub(b, one, ir_unary(b, OP_EXP, ir_mul(b, exponent, ir_float_like(b, one, M_LN2))));
+  exponent_t n = nearest_biased(b, exponent, BIAS);
+  MlirValue fraction = POLYNOMIAL(b, ir_sub(b, exponent, n.whole), EXP2);
+  return llvm_mul_add(b, ir_unary(b, OP_NEGF, fraction), power_of_two(b, n.biased), one);
+}
+
+static MlirValue erf_of(ir_builder_t *b, MlirValue x, bool has_exp) {
   MlirValue one = ir_float_like(b, x, 1);
   MlirValue size = at_most(b, ir_unary(b, OP_ABSF, x), 4);  // From here on the result rounds to 1.
   MlirValue near_zero = llvm_mul_add(b, size, POLYNOMIAL(b, ir_mul(b, x, x), ERF), size);
-  MlirValue exponent = POLYNOMIAL(b, size, LOG2_ERFC);
-  exponent_t n = nearest_biased(b, exponent, BIAS);
-  MlirValue fraction = POLYNOMIAL(b, ir_sub(b, exponent, n.whole), EXP2);
-  MlirValue far = llvm_mul_add(b, ir_unary(b, OP_NEGF, fraction), power_of_two(b, n.biased), one);
+  MlirValue far = one_minus_exp2(b, POLYNOMIAL(b, size, LOG2_ERFC), has_exp);
   MlirValue y = ir_select(b, ir_cmpf(b, IR_F_OLT, size, one), near_zero, far);
   return ir_binary(b, OP_COPYSIGN, y, x);
 }
 
-// Away from zero it is 1 - 2 / (e^2x + 1). That hides the errors of a large e^2x, so one part of
-// ln 2 and one scaling will do.
-static MlirValue tanh_of(ir_builder_t *b, MlirValue x) {
+// e^x + 1, for tanh. That hides the errors of a large e^x, so one part of ln 2 and one scaling will
+// do.
+static MlirValue exp_plus_one(ir_builder_t *b, MlirValue x, bool has_exp) {
+  MlirValue one = ir_float_like(b, x, 1);
+  if (has_exp) return ir_add(b, ir_unary(b, OP_EXP, x), one);
+  x = at_most(b, x, 20);  // From here on tanh rounds to 1.
+  exponent_t n = nearest_biased(b, ir_mul(b, x, ir_float_like(b, x, M_LOG2E)), BIAS);
+  MlirValue rest = llvm_mul_add(b, n.whole, ir_float_like(b, x, -M_LN2), x);
+  return llvm_mul_add(b, POLYNOMIAL(b, rest, EXP), power_of_two(b, n.biased), one);
+}
+
+// Away from zero it is 1 - 2 / (e^2x + 1).
+static MlirValue tanh_of(ir_builder_t *b, MlirValue x, bool has_exp) {
   MlirValue one = ir_float_like(b, x, 1);
   MlirValue size = ir_unary(b, OP_ABSF, x);
   MlirValue square = ir_mul(b, x, x);
   MlirValue near_zero = llvm_mul_add(b, ir_mul(b, size, square), POLYNOMIAL(b, square, TANH), size);
-  MlirValue twice = at_most(b, ir_add(b, size, size), 20);  // From here on the result rounds to 1.
-  exponent_t n = nearest_biased(b, ir_mul(b, twice, ir_float_like(b, x, M_LOG2E)), BIAS);
-  MlirValue rest = llvm_mul_add(b, n.whole, ir_float_like(b, x, -M_LN2), twice);
-  MlirValue divisor = llvm_mul_add(b, POLYNOMIAL(b, rest, EXP), power_of_two(b, n.biased), one);
+  MlirValue divisor = exp_plus_one(b, ir_add(b, size, size), has_exp);
   MlirValue far = ir_sub(b, one, ir_binary(b, OP_DIVF, ir_float_like(b, x, 2), divisor));
   MlirValue is_small = ir_cmpf(b, IR_F_OLT, size, ir_float_like(b, x, TANH_SMALL));
   return ir_binary(b, OP_COPYSIGN, ir_select(b, is_small, near_zero, far), x);
+}
+
+MlirValue formula_levelling_off(ir_builder_t *b, MlirOperation op, MlirValue x, bool has_exp) {
+  return ir_is(op, OP_TANH) ? tanh_of(b, x, has_exp) : erf_of(b, x, has_exp);
 }
 
 // Logarithms.
@@ -249,9 +267,8 @@ MlirValue formula_in_f32(ir_builder_t *b, MlirOperation op, ir_values_t operands
   MlirValue x = operands.at[0];
   if (ir_is(op, OP_EXP2)) return exp2_of(b, x, scale);
   if (ir_is(op, OP_EXP)) return exp_of(b, x, scale);
-  if (ir_is(op, OP_TANH)) return tanh_of(b, x);
+  if (IR_IS_ANY(op, OP_TANH, OP_ERF)) return formula_levelling_off(b, op, x, false);
   if (ir_is(op, OP_EXPM1)) return expm1_of(b, x);
-  if (ir_is(op, OP_ERF)) return erf_of(b, x);
   if (ir_is(op, OP_LOG)) return natural_logarithm(b, x, split_logarithm(b, x));
   if (ir_is(op, OP_LOG1P)) return log1p_of(b, x);
   if (ir_is(op, OP_LOG2)) return log2_of(b, x);

@@ -48,6 +48,7 @@ static real_t exponent_of(math_t *m, MlirValue bits, int bias) {
 // the bits will do.
 
 real_t f64_scaled(math_t *m, real_t x, real_t whole) {
+  if (in_f32(m)) return f32_scaled(m, x, whole);
   if (m->is_single) return mul(m, x, power_of_two(m, plus(m, whole, 0x1p52 + BIAS)));
   MlirValue exponent = ir_cast(m->b, OP_FPTOSI, where(m, whole, IR_F_UNO, 0, number(m, 0), whole),
                                ir_int_type(m->b, 32));
@@ -55,6 +56,7 @@ real_t f64_scaled(math_t *m, real_t x, real_t whole) {
 }
 
 f64_parts_t f64_split(math_t *m, real_t x) {
+  if (in_f32(m)) return f32_split(m, x);
   ir_builder_t *b = m->b;
   if (m->is_single) {
     MlirValue bits = ir_as_int(b, x);
@@ -68,8 +70,20 @@ f64_parts_t f64_split(math_t *m, real_t x) {
   return (f64_parts_t){fraction, widened(m, llvm_member(b, parts, 1))};
 }
 
+f64_parts_t f64_near_one(math_t *m, real_t x) {
+  f64_parts_t parts = f64_split(m, x);
+  real_t f = parts.fraction;
+  real_t e = where(m, f, IR_F_OLT, M_SQRT1_2, plus(m, parts.exponent, -1), parts.exponent);
+  return (f64_parts_t){where(m, f, IR_F_OLT, M_SQRT1_2, add(m, f, f), f), e};
+}
+
 // e^x 2^shift
 static real_t shifted_exp(math_t *m, real_t x, int shift) {
+  if (in_f32(m) && shift == 0) return ir_unary(m->b, OP_EXP, x);
+  if (in_f32(m)) {  // As a square, because e^x may overflow when the result does not.
+    real_t factor = ir_unary(m->b, OP_EXP, times(m, x, 0.5));
+    return mul(m, factor, times(m, factor, ldexp(1, shift)));
+  }
   x = clamp(m, x, m->is_single ? 700 : 1000);
   real_t whole = ir_unary(m->b, OP_ROUNDEVEN, times(m, x, M_LOG2E));
   real_t rest = fused(m, whole, number(m, -LN2_LOW), fused(m, whole, number(m, -M_LN2), x));
@@ -79,6 +93,7 @@ static real_t shifted_exp(math_t *m, real_t x, int shift) {
 real_t f64_exp(math_t *m, real_t x) { return shifted_exp(m, x, 0); }
 
 real_t f64_exp2(math_t *m, real_t x) {
+  if (in_f32(m)) return f64_exp(m, times(m, x, M_LN2));
   x = clamp(m, x, m->is_single ? 1000 : 2000);
   real_t whole = ir_unary(m->b, OP_ROUNDEVEN, x);
   return f64_scaled(m, plus(m, expm1_near_zero(m, times(m, sub(m, x, whole), M_LN2)), 1), whole);
@@ -90,10 +105,13 @@ static real_t expm1_of(math_t *m, real_t x) {
 
 // exponent_weight e + mantissa_weight ln f, where x = 2^e f and f is near 1.
 static real_t logarithm(math_t *m, real_t x, double exponent_weight, double mantissa_weight) {
-  f64_parts_t parts = f64_split(m, x);
+  if (in_f32(m)) {
+    real_t natural = ir_unary(m->b, OP_LOG, x);
+    return mantissa_weight == 1 ? natural : times(m, natural, mantissa_weight);
+  }
+  f64_parts_t parts = f64_near_one(m, x);
   real_t f = parts.fraction;
-  real_t e = where(m, f, IR_F_OLT, M_SQRT1_2, plus(m, parts.exponent, -1), parts.exponent);
-  f = where(m, f, IR_F_OLT, M_SQRT1_2, add(m, f, f), f);
+  real_t e = parts.exponent;
   real_t s = over(m, plus(m, f, -1), plus(m, f, 1));
   real_t y = mul(m, times(m, s, 2 * mantissa_weight),
                  series(m, mul(m, s, s), m->is_single ? 8 : 11, atanh_ratio));
@@ -113,9 +131,9 @@ static real_t log1p_of(math_t *m, real_t x) {
   return where(m, sum, IR_F_OEQ, 1, x, where(m, x, IR_F_OEQ, INFINITY, x, y));
 }
 
-// 2^(y log2 x) for an f32 x that is not negative. pow is common, so this has the fewest terms that
-// f32 needs, and looks for special numbers only once.
-static MlirValue single_power(math_t *m, MlirValue x, MlirValue y) {
+// 2^(y log2 x) for a positive and finite f32 x. pow is common, so this has the fewest terms that
+// f32 needs.
+static real_t ordinary_single_power(math_t *m, MlirValue x, MlirValue y) {
   static const int64_t SQRT_HALF_BITS = 0x3fe6a09e667f3bcd;
   static const double ANCHOR = 0x1.8p52 + BIAS;  // Adding it leaves an exponent in the low bits.
   ir_builder_t *b = m->b;
@@ -131,8 +149,13 @@ static MlirValue single_power(math_t *m, MlirValue x, MlirValue y) {
   real_t t = clamp(m, mul(m, widened(m, y), log2_x), 200);
   real_t anchored = plus(m, t, ANCHOR);
   real_t power = series(m, sub(m, t, plus(m, anchored, -ANCHOR)), 8, exp2_ratio);
-  power = mul(m, power, power_of_two(m, anchored));
+  return mul(m, power, power_of_two(m, anchored));
+}
 
+// For an f32 x that is not negative. It looks for special numbers only once.
+static MlirValue single_power(math_t *m, MlirValue x, MlirValue y) {
+  ir_builder_t *b = m->b;
+  real_t power = in_f32(m) ? f32_power(m, x, y) : ordinary_single_power(m, x, y);
   MlirValue inverse = over(m, ir_float_like(b, x, 1), x);
   MlirValue of_extreme = where(m, y, IR_F_OLT, 0, inverse, x);
   of_extreme = where(m, y, IR_F_UNO, 0, ir_float_like(b, x, NAN), of_extreme);
@@ -159,10 +182,10 @@ static MlirValue pow_of(math_t *m, MlirValue x, MlirValue y) {
   return where(m, y, IR_F_OEQ, 0, one, where(m, x, IR_F_OLT, 0, of_negative, power));
 }
 
-// One Newton step repairs what the logarithm loses, which is too little to show in f32.
+// One Newton step repairs what the logarithm loses, which from f64 is too little to show in f32.
 static real_t cbrt_of(math_t *m, real_t x) {
   real_t y = signed_as(m, f64_exp2(m, times(m, log2_of(m, size_of(m, x)), 1.0 / 3)), x);
-  if (m->is_single) return y;
+  if (m->is_single && !in_f32(m)) return y;
   real_t better = fused(m, sub(m, over(m, x, mul(m, y, y)), y), number(m, 1.0 / 3), y);
   return where(m, better, IR_F_UNO, 0, y, better);
 }
@@ -212,17 +235,25 @@ static real_t atanh_of(math_t *m, real_t x) {
 
 // Circular functions.
 
-real_t f64_turned_sin(math_t *m, real_t x, int quarters) {
-  static const double half_pi[] = {M_PI_2, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110};
-  ir_builder_t *b = m->b;
-  x = where(m, size_of(m, x), IR_F_OLT, 0x1p48, x, number(m, NAN));
-  // Adding this rounds to a whole number, and leaves that in the low bits.
-  real_t anchored = fused(m, x, number(m, M_2_PI), number(m, 0x1.8p52));
-  real_t whole = plus(m, anchored, -0x1.8p52);
+static const double WHOLE_ANCHOR = 0x1.8p52;  // Adding it leaves a whole number in the low bits.
+
+// Its `quarters` have WHOLE_ANCHOR added.
+static f64_angle_t anchored_angle(math_t *m, real_t x) {
+  static const double half_pi[] = {M_PI_2, F64_HALF_PI_LOW, -0x1.f1976b7ed8fbcp-110};
+  real_t anchored = fused(m, x, number(m, M_2_PI), number(m, WHOLE_ANCHOR));
+  real_t whole = plus(m, anchored, -WHOLE_ANCHOR);
   real_t rest = x;
   for (int i = 0; i < COUNT_OF(half_pi); ++i) rest = fused(m, whole, number(m, -half_pi[i]), rest);
-  rest = where(m, whole, IR_F_OEQ, 0, x, rest);
-  MlirValue turns = ir_add_int(b, ir_bitcast(b, anchored, ir_int_type(b, 64)), quarters);
+  return (f64_angle_t){where(m, whole, IR_F_OEQ, 0, x, rest), anchored};
+}
+
+real_t f64_turned_sin(math_t *m, real_t x, int quarters) {
+  ir_builder_t *b = m->b;
+  x = where(m, size_of(m, x), IR_F_OLT, 0x1p48, x, number(m, NAN));
+  f64_angle_t angle = in_f32(m) ? f32_angle(m, x) : anchored_angle(m, x);
+  real_t rest = angle.rest;
+  real_t anchored = in_f32(m) ? plus(m, angle.quarters, 0x1.8p23) : angle.quarters;
+  MlirValue turns = ir_add_int(b, ir_as_int(b, anchored), quarters);
   real_t square = mul(m, rest, rest);
   int terms = m->is_single ? 6 : 10;
   real_t sine = mul(m, rest, series(m, square, terms, sin_ratio));
@@ -261,6 +292,7 @@ static real_t atan2_of(math_t *m, real_t y, real_t x) {
 }
 
 static real_t other_leg(math_t *m, real_t x) {
+  if (in_f32(m)) return root(m, mul(m, sub(m, number(m, 1), x), plus(m, x, 1)));
   return root(m, fused(m, ir_unary(m->b, OP_NEGF, x), x, number(m, 1)));
 }
 
@@ -290,15 +322,19 @@ static const struct {
     {OP_ERF, erf_of},     {OP_ATAN2, NULL, atan2_of},
 };
 
-MlirValue formula_in_f64(ir_builder_t *b, MlirOperation op, ir_values_t operands) {
-  math_t m = math_for(b, operands.at[0]);
-  if (IR_IS_ANY(op, OP_POWF, OP_FPOWI)) return pow_of(&m, operands.at[0], operands.at[1]);
+MlirValue f64_function(math_t *m, MlirOperation op, ir_values_t operands) {
+  if (IR_IS_ANY(op, OP_POWF, OP_FPOWI)) return pow_of(m, operands.at[0], operands.at[1]);
   for (int i = 0; i < COUNT_OF(functions); ++i) {
     if (!ir_is(op, functions[i].kind)) continue;
-    real_t x = widened(&m, operands.at[0]);
-    real_t y = functions[i].unary ? functions[i].unary(&m, x)
-                                  : functions[i].binary(&m, x, widened(&m, operands.at[1]));
-    return ir_convert(b, y, ir_element(ir_type(operands.at[0])));
+    real_t x = widened(m, operands.at[0]);
+    real_t y = functions[i].unary ? functions[i].unary(m, x)
+                                  : functions[i].binary(m, x, widened(m, operands.at[1]));
+    return ir_convert(m->b, y, ir_element(ir_type(operands.at[0])));
   }
   return IR_NO_VALUE;
+}
+
+MlirValue formula_in_f64(ir_builder_t *b, MlirOperation op, ir_values_t operands) {
+  math_t m = math_for(b, operands.at[0]);
+  return f64_function(&m, op, operands);
 }

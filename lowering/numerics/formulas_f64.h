@@ -1,4 +1,5 @@
-// What the formulas that compute in f64 share: a short notation, and the basic functions.
+// What the formulas that compute in f64 share: a short notation, and the basic functions. On
+// hardware without f64 most of them also serve in f32, with other basic functions beneath them.
 #ifndef TDKIT_LOWERING_NUMERICS_FORMULAS_F64_H
 #define TDKIT_LOWERING_NUMERICS_FORMULAS_F64_H
 
@@ -8,7 +9,7 @@ typedef MlirValue real_t;  // An f64, or a vector of them.
 
 typedef struct {
   ir_builder_t *b;
-  MlirType type;   // Of every real_t.
+  MlirType type;   // Of every real_t. Of f32 only for formula_by_exp.
   bool is_single;  // The arguments were f32, and the result will be rounded to it.
 } math_t;
 
@@ -16,6 +17,8 @@ static inline math_t math_for(ir_builder_t *b, MlirValue argument) {
   MlirType type = ir_type(argument);
   return (math_t){b, ir_with_element(type, mlirF64TypeGet(b->context)), ir_bits(type) == 32};
 }
+
+static inline bool in_f32(const math_t *m) { return ir_bits(m->type) == 32; }
 
 static inline real_t widened(math_t *m, MlirValue x) {
   return ir_convert(m->b, x, ir_element(m->type));
@@ -56,6 +59,7 @@ typedef struct {
 } f64_parts_t;
 
 f64_parts_t f64_split(math_t *m, real_t x);
+f64_parts_t f64_near_one(math_t *m, real_t x);  // With the fraction in [sqrt(1/2), sqrt 2).
 // x 2^whole. For an f32 result, 2^whole must be a normal f64.
 real_t f64_scaled(math_t *m, real_t x, real_t whole);
 
@@ -64,5 +68,26 @@ real_t f64_exp2(math_t *m, real_t x);
 real_t f64_log(math_t *m, real_t x);
 // sin(x + quarters pi/2). From 2^48 on, three doubles of pi no longer give the angle, so it is NaN.
 real_t f64_turned_sin(math_t *m, real_t x, int quarters);
+
+// formula_in_f64 and formula_special, in the type of `m`.
+MlirValue f64_function(math_t *m, MlirOperation op, ir_values_t operands);
+MlirValue f64_special_function(math_t *m, MlirOperation op, ir_values_t operands);
+
+// An angle as a whole number of quarter turns and a rest of about pi / 4 at most.
+typedef struct {
+  real_t rest, quarters;
+} f64_angle_t;
+
+#define F64_HALF_PI_LOW 0x1.1a62633145c07p-54  // pi / 2 - M_PI_2
+
+// formulas_by_exp.c: the steps that need a form of their own in f32.
+
+f64_parts_t f32_split(math_t *m, real_t x);
+real_t f32_scaled(math_t *m, real_t x, real_t whole);
+real_t f32_bell(math_t *m, real_t x);             // e^(-x^2)
+real_t f32_power(math_t *m, real_t x, real_t y);  // For a positive and finite x.
+f64_angle_t f32_angle(math_t *m, real_t x);       // For an x below 2^48.
+// x - y n, where n is x / y after `rounding`, OP_TRUNC or OP_ROUNDEVEN.
+real_t f32_left_over(math_t *m, real_t x, real_t y, op_t rounding);
 
 #endif

@@ -12,22 +12,34 @@ static real_t fraction_of(math_t *m, real_t x) { return sub(m, x, ir_unary(m->b,
 
 // Arithmetic.
 
-static real_t exp10_of(math_t *m, real_t x) { return f64_exp2(m, times(m, x, M_LN10 * M_LOG2E)); }
+static real_t exp10_of(math_t *m, real_t x) {
+  return in_f32(m) ? f32_power(m, number(m, 10), x) : f64_exp2(m, times(m, x, M_LN10 * M_LOG2E));
+}
 
 static real_t fdim_of(math_t *m, real_t x, real_t y) {
   return ir_select(m->b, ir_cmpf(m->b, IR_F_OLE, x, y), number(m, 0), sub(m, x, y));
 }
 
 // An infinite side wins even over NaN.
-static real_t hypot_of(math_t *m, real_t x, real_t y) {
+static real_t unscaled_hypot(math_t *m, real_t x, real_t y) {
   real_t x_square = mul(m, x, x);
   real_t y_square = mul(m, y, y);
   real_t sum = where(m, x_square, IR_F_OEQ, INFINITY, x_square, add(m, x_square, y_square));
   return root(m, where(m, y_square, IR_F_OEQ, INFINITY, y_square, sum));
 }
 
+// In f32 the squares could overflow or vanish.
+static real_t hypot_of(math_t *m, real_t x, real_t y) {
+  if (!in_f32(m)) return unscaled_hypot(m, x, y);
+  real_t size = add(m, size_of(m, x), size_of(m, y));
+  real_t scale = where(m, size, IR_F_OLT, 0x1p-40, number(m, 0x1p90), number(m, 1));
+  scale = where(m, size, IR_F_UGT, 0x1p40, number(m, 0x1p-70), scale);
+  return over(m, unscaled_hypot(m, mul(m, x, scale), mul(m, y, scale)), scale);
+}
+
 // Exact for quotients up to 2^26, which f64 holds too finely to round to the wrong whole number.
 static real_t left_over(math_t *m, real_t x, real_t y, op_t rounding) {
+  if (in_f32(m)) return f32_left_over(m, x, y, rounding);
   real_t quotient = ir_unary(m->b, rounding, over(m, x, y));
   real_t rest = where(m, quotient, IR_F_OEQ, 0, x, fused(m, negated(m, quotient), y, x));
   return where(m, rest, IR_F_OEQ, 0, signed_as(m, rest, x), rest);
@@ -65,9 +77,12 @@ static real_t erfc_of(math_t *m, real_t x) {
                                  -0.00122824351706, 0.402221223695, -0.43963636878, 0.534582063568,
                                  -0.291665871541,   0.0556294724643};
   real_t t = over(m, number(m, 3), plus(m, size_of(m, x), 3));
-  real_t bell = f64_exp(m, negated(m, mul(m, x, x)));
+  real_t bell = in_f32(m) ? f32_bell(m, x) : f64_exp(m, negated(m, mul(m, x, x)));
   real_t y = mul(m, mul(m, t, bell), POLYNOMIAL(m, t, TERMS));
-  return where(m, x, IR_F_OLT, 0, plus(m, negated(m, y), 2), y);
+  y = where(m, x, IR_F_OLT, 0, plus(m, negated(m, y), 2), y);
+  if (!in_f32(m)) return y;
+  // Near zero the terms cancel.
+  return where(m, x, IR_F_OLT, 0.5, sub(m, number(m, 1), ir_unary(m->b, OP_ERF, x)), y);
 }
 
 static real_t erfinv_of(math_t *m, real_t x) {
@@ -196,14 +211,15 @@ static const struct {
   real_t (*binary)(math_t *m, real_t x, real_t y);
   real_t (*of_order)(math_t *m, real_t x, int order);
   int order;
+  bool needs_f64;  // In f32 its terms cancel too far, as do those of the Bessel functions.
 } FUNCTIONS[] = {
     {"exp10", exp10_of},
     {"logb", logb_of},
     {"ilogb", ilogb_of},
     {"erfc", erfc_of},
-    {"erfinv", erfinv_of},
-    {"lgamma", lgamma_of},
-    {"tgamma", tgamma_of},
+    {"erfinv", erfinv_of, .needs_f64 = true},
+    {"lgamma", lgamma_of, .needs_f64 = true},
+    {"tgamma", tgamma_of, .needs_f64 = true},
     {"fdim", .binary = fdim_of},
     {"hypot", .binary = hypot_of},
     {"remf", .binary = fmod_of},
@@ -217,16 +233,24 @@ static const struct {
     {"cyl_bessel_i1", .of_order = bessel_i, 1},
 };
 
-MlirValue formula_special(ir_builder_t *b, MlirOperation op, ir_values_t operands) {
-  math_t m = math_for(b, operands.at[0]);
+MlirValue f64_special_function(math_t *m, MlirOperation op, ir_values_t operands) {
   for (int i = 0; i < COUNT_OF(FUNCTIONS); ++i) {
     int arity = FUNCTIONS[i].binary ? 2 : 1;
     if (!formula_is_named(op, FUNCTIONS[i].name) || operands.count != arity) continue;
-    real_t y = widened(&m, operands.at[0]);
-    if (FUNCTIONS[i].unary) y = FUNCTIONS[i].unary(&m, y);
-    if (FUNCTIONS[i].binary) y = FUNCTIONS[i].binary(&m, y, widened(&m, operands.at[1]));
-    if (FUNCTIONS[i].of_order) y = FUNCTIONS[i].of_order(&m, y, FUNCTIONS[i].order);
-    return ir_convert(b, y, ir_element(ir_type(ir_result(op, 0))));
+    if (in_f32(m) && (FUNCTIONS[i].needs_f64 || FUNCTIONS[i].of_order)) break;
+    real_t y = widened(m, operands.at[0]);
+    if (FUNCTIONS[i].unary) y = FUNCTIONS[i].unary(m, y);
+    if (FUNCTIONS[i].binary) y = FUNCTIONS[i].binary(m, y, widened(m, operands.at[1]));
+    if (FUNCTIONS[i].of_order) y = FUNCTIONS[i].of_order(m, y, FUNCTIONS[i].order);
+    MlirValue result = ir_convert(m->b, y, ir_element(ir_type(ir_result(op, 0))));
+    if (!in_f32(m) || ir_is_float(ir_type(result))) return result;
+    // The highest i32 is no f32.
+    return where(m, y, IR_F_OGE, 0x1p31, ir_int(m->b, ir_type(result), INT32_MAX), result);
   }
   return IR_NO_VALUE;
+}
+
+MlirValue formula_special(ir_builder_t *b, MlirOperation op, ir_values_t operands) {
+  math_t m = math_for(b, operands.at[0]);
+  return f64_special_function(&m, op, operands);
 }

@@ -70,6 +70,12 @@ static void widen_value(arena_t *arena, MlirValue value, ir_ops_t *roundings) {
 }
 
 static void widen_op(arena_t *arena, MlirOperation op, ir_ops_t *roundings) {
+  if (IR_IS_ANY(op, OP_SITOFP, OP_UITOFP) &&
+      mlirTypeIsABF16(ir_element(ir_type(ir_result(op, 0))))) {
+    ir_builder_t b = ir_builder_before(arena, op);
+    mlirOperationSetOperand(op, 0,
+                            narrow_round_to_odd(&b, ir_operand(op, 0), ir_is(op, OP_SITOFP)));
+  }
   for (int i = 0; i < ir_operand_count(op); ++i) widen_operand(arena, op, i);
   for (int i = 0; i < ir_result_count(op); ++i) widen_value(arena, ir_result(op, i), roundings);
 }

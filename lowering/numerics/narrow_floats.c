@@ -128,3 +128,17 @@ MlirValue narrow_encode(ir_builder_t *b, MlirValue wide, MlirType format, bool t
                                            : encode(b, x, format_of(format), toward_zero);
   return ir_resize_unsigned(b, code, ir_bits(format));
 }
+
+// In a large number, the low bits are replaced by one "sticky" bit that says whether any of them
+// was set. The sticky bit stays two places below the last of bf16's 8 bits, and within f32's 24.
+MlirValue narrow_round_to_odd(ir_builder_t *b, MlirValue x, bool is_signed) {
+  for (int sticky = 15; sticky + 9 < ir_bits(ir_type(x)); sticky += 15) {
+    int64_t low = (INT64_C(1) << sticky) - 1;
+    int64_t large = INT64_C(1) << (sticky + 9);
+    MlirValue carry = ir_add_int(b, ir_binary_int(b, OP_ANDI, x, low), low);
+    MlirValue odd = ir_binary_int(b, OP_ANDI, ir_or(b, x, carry), ~low);
+    int64_t bias = is_signed ? large : 0;
+    x = ir_select(b, ir_cmpi_int(b, IR_ULT, ir_add_int(b, x, bias), large + bias), x, odd);
+  }
+  return x;
+}

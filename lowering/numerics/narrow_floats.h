@@ -24,6 +24,9 @@ MlirValue narrow_decode(ir_builder_t *b, MlirValue bits, MlirType format);
 // zero. As in Triton, the 8-bit formats saturate, but MI300's turn an infinity into NaN.
 MlirValue narrow_encode(ir_builder_t *b, MlirValue wide, MlirType format, bool toward_zero);
 
+// Makes the integer `x` exact in f32 without changing the bf16 nearest to it.
+MlirValue narrow_round_to_odd(ir_builder_t *b, MlirValue x, bool is_signed);
+
 // From f64 to f32, toward zero.
 MlirValue narrow_f64_toward_zero(ir_builder_t *b, MlirValue wide);
 

@@ -5,6 +5,8 @@ static const npu_cost_t copy = {1, 24};
 static const npu_cost_t with_scalar = {1, 28};
 static const npu_cost_t binary = {2, 24};
 static const npu_cost_t transcendental = {2, 33};
+static const npu_cost_t shift = {2, 6};
+static const npu_cost_t gather = {2, 24};
 static const npu_cost_t divide = {4, 30};
 static const npu_cost_t convert = {2, 32};
 static const npu_cost_t compare = {2, 36};
@@ -66,6 +68,9 @@ static npu_cost_t in_sequence(int count, npu_cost_t step, npu_cost_t last) {
 static npu_cost_t arith_rate(const npu_instruction_t *in) {
   switch (in->arith) {
     case NPU_DIV: return divide;
+    case NPU_SHL:
+    case NPU_SHR: return shift;
+    case NPU_NOT: return binary;
     case NPU_EXP:
     case NPU_LOG:
     case NPU_SQRT: return transcendental;
@@ -122,6 +127,11 @@ npu_cost_t npu_vector_cost(const npu_instruction_t *in) {
     case NPU_SELECT:  // Between two tiles, each row first loads the address of its mask.
       return in_sequence(in->b ? dst->valid_rows : 1, copy,
                          times(binary, dst->valid_rows * repeats_per_row(dst)));
+    case NPU_GATHER: {  // Each row's indices are first multiplied by the element's size.
+      npu_cost_t row = in_sequence(1, times(with_scalar, repeats_per_row(in->b)),
+                                   times(gather, repeats_per_row(dst)));
+      return times(row, dst->valid_rows);
+    }
     case NPU_TRANSPOSE:
       return in_sequence(1, times(binary, repeats_of(dst)), times(copy, repeats_of(dst)));
     default: return times(copy, repeats_of(dst));

@@ -20,6 +20,7 @@ static npu_handler_t *const handlers[] = {
     [NPU_COMPARE] = npu_compare,
     [NPU_SELECT] = npu_select,
     [NPU_TRANSPOSE] = npu_transpose,
+    [NPU_GATHER] = npu_gather,
 };
 
 void npu_execute(const npu_instruction_t *in) {

@@ -11,6 +11,7 @@ npu_handler_t npu_move, npu_fill_pad, npu_fill_tile, npu_transpose;       // mov
 npu_handler_t npu_matmul;                                                 // cube.c
 npu_handler_t npu_elementwise, npu_row_expand, npu_col_expand, npu_iota;  // vector.c
 npu_handler_t npu_row_reduce, npu_col_reduce, npu_compare, npu_select;    // vector.c
+npu_handler_t npu_gather;                                                 // vector.c
 npu_handler_t npu_convert;                                                // convert.c
 
 // The value that the tile's type pads with.

@@ -72,6 +72,7 @@ typedef enum {
   NPU_COMPARE,
   NPU_SELECT,
   NPU_TRANSPOSE,
+  NPU_GATHER,
 } npu_form_t;
 
 // ...and what it computes from them.

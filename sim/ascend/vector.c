@@ -232,3 +232,32 @@ void npu_select(npu_machine_t *m, const npu_instruction_t *in) {
     }
   }
 }
+
+// An index counts elements from the start of the table, whatever its shape. The vendor's library
+// turns indices into byte offsets: in the destination if that has room, and else in the scratch.
+void npu_gather(npu_machine_t *m, const npu_instruction_t *in) {
+  const npu_tile_t *table = in->a;
+  npu_require_type(m, in->dst, NPU_WORDS | NPU_FLOATS | NPU_TYPE(NPU_BF16));
+  npu_require_type(m, in->b, NPU_TYPE(NPU_I32) | NPU_TYPE(NPU_U32));
+  npu_require_rows(m, table, in->dst->type, table->valid_rows, table->valid_cols);
+  npu_require_rows(m, in->b, in->b->type, in->dst->valid_rows, in->dst->valid_cols);
+  npu_require_rows(m, in->scratch, in->b->type, in->dst->valid_rows, in->dst->valid_cols);
+  npu_require_apart(m, in->dst, table, false);
+  npu_require_apart(m, in->dst, in->b, true);
+  begin(m, in);
+  size_t size = npu_size_of(table->type);
+  if (size < 4) npu_use_scratch(m, in, in->scratch, in->dst->valid_rows * in->dst->cols * 4);
+  npu_matrix_t source = npu_reading(m, table, npu_valid(m, table));
+  npu_matrix_t indices = npu_reading(m, in->b, npu_valid(m, in->b));
+  npu_matrix_t dst = npu_writing(m, in->dst, npu_valid(m, in->dst));
+  for (int row = 0; row < dst.rows; ++row) {
+    npu_read_row(&indices, row, dst.cols, m->rows[0]);
+    for (int col = 0; col < dst.cols; ++col) {
+      int64_t index = (int64_t)m->rows[0][col];
+      if (index < 0 || index / table->cols >= source.rows || index % table->cols >= source.cols)
+        npu_fail(m, "out of bounds", "has index %lld, outside its table", (long long)index);
+      memcpy(npu_at(&dst, row, col),
+             npu_at(&source, (int)(index / table->cols), (int)(index % table->cols)), size);
+    }
+  }
+}

@@ -8,7 +8,6 @@ import pytest
 import tdkit
 from harness.differential.program import DTYPES, FLOATS, bits
 
-ASCEND_LACKS = ("f8E4M3FN", "f8E5M2", "f8E4M3FNUZ", "f8E5M2FNUZ", "f64")
 VALUES = np.arange(-8, 8)  # Exact in every type.
 
 
@@ -43,7 +42,7 @@ def casting_kernel(routes, is_signed):
 @pytest.mark.parametrize("is_signed", [True, False], ids=["signed", "unsigned"])
 @pytest.mark.parametrize("source", DTYPES)
 def test_small_numbers_keep_their_value(machine, source, is_signed):
-    types = [t for t in DTYPES if machine.target != "ascend910b" or t not in ASCEND_LACKS]
+    types = [t for t in DTYPES if machine.target != "ascend910b" or t != "f64"]
     if source not in types:
         with pytest.raises(tdkit.Error, match=source):
             machine.compile(casting_kernel([(source, "f32")], is_signed))
@@ -63,8 +62,6 @@ def test_small_numbers_keep_their_value(machine, source, is_signed):
 )
 def test_large_integers_are_rounded_to_bf16_once(machine, source, exponents, is_signed):
     """Each is 1 away from a tie between two bf16. Rounded to f32 first, it would become the tie."""
-    if machine.target == "ascend910b":
-        pytest.skip("Ascend converts integers by way of f32")
     values, expected = [], []
     for exponent, sign in itertools.product(exponents, [1, -1 if is_signed else 1]):
         power, ulp = 2**exponent, 2 ** (exponent - 7)

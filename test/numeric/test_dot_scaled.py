@@ -9,7 +9,6 @@ import pytest
 import tdkit
 
 M, N, K = 16, 32, 64
-HAS_FP8 = pytest.mark.refused(ascend910b="has no f8")
 # For each format, its type in NumPy and the type that holds it in the IR.
 FORMATS = {
     "e2m1": (ml_dtypes.float4_e2m1fn, "i8"),
@@ -100,12 +99,12 @@ def dot_scaled(machine, lhs, rhs, acc):
         ("e2m1 e8m0 across", "e2m1 e8m0 across", ()),
         ("bf16", "e2m1 e8m0", ()),
         ("e2m1", "fp16 e8m0", ()),
-        pytest.param("e4m3 e8m0", "e5m2", (), marks=HAS_FP8),
-        pytest.param("e5m2 e8m0", "fp16", (), marks=HAS_FP8),
-        pytest.param("e4m3 e4m3", "bf16 e4m3", (), marks=HAS_FP8),
-        pytest.param("e2m1 e4m3", "e2m1 e4m3", (), marks=HAS_FP8),
+        ("e4m3 e8m0", "e5m2", ()),
+        ("e5m2 e8m0", "fp16", ()),
+        ("e4m3 e4m3", "bf16 e4m3", ()),
+        ("e2m1 e4m3", "e2m1 e4m3", ()),
         ("bf16 e8m0", "e2m1 e8m0", (2,)),
-        pytest.param("e2m1 across", "e4m3 e8m0", (2,), marks=HAS_FP8),
+        ("e2m1 across", "e4m3 e8m0", (2,)),
     ],
     ids=str,
 )

@@ -28,12 +28,8 @@ TYPES = {
     "f8E4M3FNUZ": ml_dtypes.float8_e4m3fnuz,
     "f8E5M2FNUZ": ml_dtypes.float8_e5m2fnuz,
 }
-NOT_ON_ASCEND = pytest.mark.refused(ascend910b="has no f(8|64)")
-NARROW = [
-    "f16",
-    "bf16",
-    *(pytest.param(n, marks=NOT_ON_ASCEND) for n in TYPES if n.startswith("f8")),
-]
+NOT_ON_ASCEND = pytest.mark.refused(ascend910b="has no f64")
+NARROW = ["f16", "bf16", *(n for n in TYPES if n.startswith("f8"))]
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 
@@ -99,7 +95,7 @@ def test_only_8_bit_floats_saturate(machine, name):
 
 
 @pytest.mark.parametrize("source", ["f16", "bf16"])
-@pytest.mark.parametrize("name", [pytest.param(n, marks=NOT_ON_ASCEND) for n in TYPES if "UZ" in n])
+@pytest.mark.parametrize("name", [n for n in TYPES if "UZ" in n])
 def test_every_16_bit_float_narrows_to_the_code_of_ml_dtypes(machine, name, source):
     x = every_value_of(source)
     wide, largest = x.astype(np.float32), float(ml_dtypes.finfo(TYPES[name]).max)
@@ -121,7 +117,7 @@ def test_a_lone_nan_of_any_bits_stays_one_in_bf16(machine):
     assert_same_floats(got, x.ravel().astype(TYPES["bf16"]))
 
 
-@pytest.mark.parametrize("name", ["bf16", pytest.param("f8E4M3FNUZ", marks=NOT_ON_ASCEND)])
+@pytest.mark.parametrize("name", ["bf16", "f8E4M3FNUZ"])
 @pytest.mark.parametrize("block", [1, 3 * 64, 9 * 64])
 def test_a_lane_may_hold_an_odd_number_of_elements(machine, name, block):
     """gfx942 converts them in pairs."""

@@ -8,8 +8,6 @@ from ml_dtypes import float8_e4m3fn, float8_e4m3fnuz, float8_e5m2fnuz
 
 from harness.kernels import check, dot, small_integers
 
-pytestmark = pytest.mark.refused(ascend910b="has no f8")
-
 MIXES = list(itertools.product([float8_e4m3fnuz, float8_e5m2fnuz], repeat=2))
 
 

@@ -12,7 +12,7 @@ import tdkit
 pytestmark = [pytest.mark.triton, pytest.mark.sampled(4, "ascend910b")]
 
 ASCEND_ONLY_ADDS = pytest.mark.refused(ascend910b="atomic")
-NOT_ON_ASCEND = pytest.mark.refused(ascend910b="has no f(8|64)")
+NOT_ON_ASCEND = pytest.mark.refused(ascend910b="has no f64")
 
 VERSION = tuple(map(int, triton.__version__.split(".")[:2]))
 
@@ -350,10 +350,10 @@ def test_rearrangements(run):
     ("dtype", "result"),
     [
         (torch.int8, torch.int32),
-        pytest.param(torch.float8_e4m3fn, torch.float32, marks=NOT_ON_ASCEND),
-        pytest.param(torch.float8_e5m2, torch.float32, marks=NOT_ON_ASCEND),
-        pytest.param(torch.float8_e4m3fnuz, torch.float32, marks=NOT_ON_ASCEND),
-        pytest.param(torch.float8_e5m2fnuz, torch.float32, marks=NOT_ON_ASCEND),
+        (torch.float8_e4m3fn, torch.float32),
+        (torch.float8_e5m2, torch.float32),
+        (torch.float8_e4m3fnuz, torch.float32),
+        (torch.float8_e5m2fnuz, torch.float32),
         pytest.param(torch.float64, torch.float64, marks=NOT_ON_ASCEND),
     ],
 )

@@ -136,7 +136,6 @@ func.func @kernel(%pa: !td.ptr<f8E4M3FN>, %pb: !td.ptr<f8E4M3FN>, %out: !td.ptr<
 }"""
 
 
-@pytest.mark.refused(ascend910b="has no f8")
 def test_a_block_widened_to_bf16_can_be_paired(machine):
     a, b = (x.astype(ml_dtypes.float8_e4m3fn) for x in (A, B))
     out = np.zeros_like(A)
@@ -161,9 +160,7 @@ def test_the_users_of_a_product_agree_on_it_behind_a_view(machine):
     assert not run(machine, body, b=b).max(axis=1).any()
 
 
-@pytest.mark.parametrize(
-    "narrow", ["bf16", pytest.param("f8E4M3FN", marks=pytest.mark.refused(ascend910b="has no f8"))]
-)
+@pytest.mark.parametrize("narrow", ["bf16", "f8E4M3FN"])
 def test_narrow_sums_do_not_stall(machine, narrow):
     body = f"""
   %narrow = arith.truncf %b : !tile to tensor<64x64x{narrow}>

@@ -7,7 +7,7 @@
 //                          %b = tile.buffer
 //                          tile.pto "TEXP" (tile.view %b), (tile.view %a)
 //
-// Needs:    td-ascend-split-rows.
+// Needs:    td-ascend-vectorize.
 // Promises: no tensors. The code still means what it would if each instruction finished before the
 //           next began. New ops and buffers inherit the ascend.strips mark of their tensor op.
 #include "lowering/ascend/bufferize/bufferize.h"
@@ -16,24 +16,12 @@
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 
-// Finds the integer tensors, mostly addresses, that only scalar loops use. Those loops compute each
-// element as they need it, so these tensors get no buffer.
 static map_t find_unstored(arena_t *arena, MlirOperation function) {
   ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   map_t unstored = {arena};
-  for (int i = ops.count - 1; i >= 0; --i) {
-    MlirOperation op = ops.at[i];
-    bool skips = (ir_has(op, TRAIT_ELEMENTWISE) || ir_has(op, TRAIT_REARRANGES)) &&
-                 !ir_is_float(ir_type(ir_result(op, 0)));
-    for (int result = 0; result < ir_result_count(op) && skips; ++result) {
-      VEC_FOR_EACH(user, ir_users(arena, ir_result(op, result))) {
-        skips &= map_get(&unstored, user.ptr) ||
-                 (ir_has(user, TRAIT_ELEMENTWISE) && !vector_unit_has(user)) ||
-                 IR_IS_ANY(user, OP_TD_GATHER, OP_TD_SCATTER, OP_TD_ATOMIC, OP_TD_ASSERT);
-      }
-    }
-    if (skips) map_set(&unstored, op.ptr, op.ptr);
-  }
+  for (int i = ops.count - 1; i >= 0; --i)
+    if (element_can_compute_on_demand(ops.at[i]))
+      element_note_if_unstored(arena, &unstored, ops.at[i]);
   return unstored;
 }
 
@@ -50,6 +38,10 @@ static void lower_on_vector(bufferizer_t *z, MlirOperation op) {
     bufferize_write(z, op);
   } else if (ir_is(op, OP_TD_REDUCE)) {
     bufferize_reduce(z, op);
+  } else if (ir_is(op, OP_TILE_HOLD)) {
+    variables_hold(z, op);
+  } else if (ir_is(op, OP_TILE_CARRY)) {
+    variables_carry(z, op);
   } else if (ir_is(op, OP_TD_ITEM)) {
     mlirValueReplaceAllUsesOfWith(result, element_first(z, ir_operand(op, 0)));
   } else if (IR_IS_ANY(op, OP_TD_SCAN, OP_TD_HISTOGRAM, OP_TD_SCATTER, OP_TD_ATOMIC) ||
@@ -101,6 +93,7 @@ static void lower_block(bufferizer_t *z, MlirBlock block) {
 // The effects that no new op stands for. With what they need, they are all that stays.
 static bool is_kept(MlirOperation op) {
   return order_has_effect(op) && !ir_has(op, TRAIT_STORES) && !asserts_tensor(op) &&
+         !IR_IS_ANY(op, OP_TILE_HOLD, OP_TILE_CARRY) &&
          !IR_IS_ANY(ir_parent(op), OP_TD_REDUCE, OP_TD_SCAN);
 }
 

@@ -32,6 +32,8 @@ MlirOperation bufferize_programs(arena_t *arena, MlirOperation function);
 void variables_declare(bufferizer_t *z, MlirOperation control);
 // Copies the operands of a control op or a terminator to those buffers.
 void variables_assign(bufferizer_t *z, MlirOperation op);
+void variables_hold(bufferizer_t *z, MlirOperation hold);
+void variables_carry(bufferizer_t *z, MlirOperation carry);
 
 // tiles.c: buffers, views and instructions.
 
@@ -49,6 +51,19 @@ matrix_t matrix_of(MlirType tensor);
 
 static inline int64_t matrix_bytes(matrix_t m) {
   return m.rows * m.pitch * ir_element_bytes(m.element);
+}
+
+enum { MATRIX_ALIGNMENT = 16 };  // Columns from a multiple of this can be an instruction's operand.
+
+// Whether its elements have 16 or 32 bits, as most instructions need.
+static inline bool matrix_has_words(matrix_t m) {
+  return ir_bits(m.element) == 16 || ir_bits(m.element) == 32;
+}
+
+// And whether its rows also have no gaps, so that it can take another shape where it lies.
+static inline bool matrix_is_dense_words(MlirType tensor) {
+  matrix_t m = matrix_of(tensor);
+  return matrix_has_words(m) && m.columns == m.pitch;
 }
 
 // The last axis below `before` that is longer than 1; -1 if there is none.
@@ -75,6 +90,8 @@ MlirValue view_part(ir_builder_t *b, tile_t tile, MlirValue rows, MlirValue colu
 MlirValue view_static(ir_builder_t *b, tile_t tile, int64_t rows, int64_t columns);
 MlirValue view_whole(ir_builder_t *b, tile_t tile);
 MlirValue view_matrix(ir_builder_t *b, MlirValue buffer, matrix_t matrix);
+MlirValue view_columns(ir_builder_t *b, MlirValue buffer, matrix_t matrix, int64_t first,
+                       int64_t count);
 MlirValue view_flat(ir_builder_t *b, MlirValue buffer, MlirType element);  // All of it as one row.
 MlirValue view_column(ir_builder_t *b, MlirValue buffer, MlirType element, int64_t first,
                       int64_t rows);
@@ -85,6 +102,7 @@ MlirValue view_global(ir_builder_t *b, MlirValue origin, MlirValue rows, MlirVal
 void pto_build(ir_builder_t *b, instruction_t instruction, const char *mode, ir_values_t arguments);
 #define PTO(b, instruction, ...) pto_build(b, instruction, NULL, IR_VALUES(__VA_ARGS__))
 void pto_copy(ir_builder_t *b, MlirValue to, MlirValue from);
+void pto_order(ir_builder_t *b, pipe_t first, pipe_t then);  // A tile.order.
 
 // control.c: branches and loops that fold away where their condition or count is a constant. This
 // loop runs once for each arm that is to be built:
@@ -140,21 +158,39 @@ void move_whole(ir_builder_t *b, const window_t *window, tile_t tile, int64_t co
 MlirValue vector_buffer_of(bufferizer_t *z, MlirValue tensor);
 // Whether instructions can compute the elementwise `op`, so that it needs no scalar loop.
 bool vector_unit_has(MlirOperation op);
+// Whether `op` is an elementwise op or a rearrangement that needs one.
+bool vector_leaves_to_scalar_unit(MlirOperation op);
 // Whether `op` is left to its users, which can often do without a buffer for it.
 bool vector_makes_on_demand(MlirOperation op);
 // Computes the first result of `op`, and returns its buffer.
 MlirValue vector_compute(bufferizer_t *z, MlirOperation op);
-// The axis that counts the rows of `tensor`, if TTRANS can transpose it; else -1.
-int vector_transposed_axis(MlirType tensor);
-MlirValue vector_transpose(bufferizer_t *z, MlirValue buffer, matrix_t source);
+// Runs `instruction` on `sources`, into a new buffer of the shape of `matrix`.
+MlirValue vector_apply(bufferizer_t *z, matrix_t matrix, instruction_t instruction,
+                       const char *mode, ir_values_t sources);
 // If `op` is a math function of a scalar, computes it on a tile that is filled with the scalar.
 void bufferize_scalar_math(bufferizer_t *z, MlirOperation op);
 
+// rearrange.c
+
+// Whether `op` moves elements in a way that instructions can.
+bool vector_unit_rearranges(MlirOperation op);
+MlirValue vector_rearrange(bufferizer_t *z, MlirOperation op);
+// The axis that counts the rows of `tensor`, if TTRANS can transpose it; else -1.
+int vector_transposed_axis(MlirType tensor);
+MlirValue vector_transpose(bufferizer_t *z, MlirValue buffer, matrix_t source);
+
 // reductions.c
 
+bool vector_unit_reduces(MlirOperation reduce);  // With an instruction for the purpose.
 void bufferize_reduce(bufferizer_t *z, MlirOperation reduce);
 
 // scalar_loops.c: the fallback for any op, one element at a time.
+
+// Integers and rearrangements that only scalar loops use, mostly addresses, are "unstored": those
+// loops compute each element as they need it. Ask about the ops that can be from last to first.
+bool element_can_compute_on_demand(MlirOperation op);
+bool element_loop_is_user(const map_t *unstored, MlirOperation user, MlirValue value);
+bool element_note_if_unstored(arena_t *arena, map_t *unstored, MlirOperation op);
 
 typedef struct {
   MlirValue at[IR_MAX_RANK];  // i32

@@ -2,22 +2,52 @@
 #include "lowering/analysis/scalars.h"
 #include "lowering/ascend/bufferize/bufferize.h"
 
-// Null if no instruction reduces this axis.
-static MlirValue reduce_matrix(bufferizer_t *z, MlirOperation reduce, op_t step) {
-  MlirValue source = ir_operand(reduce, 0);
-  MlirType type = ir_type(source);
+// The instructions have no maxnumf and minnumf: see redo_where_nan.
+static op_t step_of(MlirOperation reduce) {
+  op_t wanted = ir_kind(scalar_combiner(reduce));
+  if (wanted == OP_MAXNUMF) return OP_MAXIMUMF;
+  return wanted == OP_MINNUMF ? OP_MINIMUMF : wanted;
+}
+
+static instruction_t instruction_of(MlirOperation reduce) {
+  MlirType type = ir_type(ir_operand(reduce, 0));
   int axis = (int)ir_int_attr(reduce, "axis", 0);
   matrix_t from = matrix_of(type);
   matrix_t to = matrix_of(ir_type(ir_result(reduce, 0)));
-  bool along_rows =
-      axis == matrix_long_axis(type, ir_rank(type)) && (to.rows == 1 || to.columns == to.pitch);
-  bool along_columns = to.rows == 1 && to.columns == from.columns &&
-                       ir_size(type, axis) == from.rows &&
-                       axis != matrix_long_axis(type, ir_rank(type));
-  instruction_t instruction =
-      ascend_instruction_for(step, along_rows ? FORM_REDUCE_ROWS : FORM_REDUCE_COLUMNS, type);
-  if (!instruction || (!along_rows && !along_columns)) return IR_NO_VALUE;
-  MlirValue tile = view_matrix(z->b, vector_buffer_of(z, source), from);
+  bool along_rows = axis == matrix_long_axis(type, ir_rank(type));
+  bool suits = along_rows
+                   ? to.rows == 1 || to.columns == to.pitch
+                   : to.rows == 1 && to.columns == from.columns && ir_size(type, axis) == from.rows;
+  form_t form = along_rows ? FORM_REDUCE_ROWS : FORM_REDUCE_COLUMNS;
+  return suits ? ascend_instruction_for(step_of(reduce), form, type) : PTO_NONE;
+}
+
+bool vector_unit_reduces(MlirOperation reduce) { return instruction_of(reduce) != PTO_NONE; }
+
+// A reduction of rows takes them 256 bytes at a time, and each step waits for the last. Unless
+// there are many rows, that wait is most of its time, so long ones are first folded in halves.
+static MlirValue shorten_rows(bufferizer_t *z, op_t step, MlirValue buffer, matrix_t *matrix) {
+  enum { MANY_ROWS = 8, LONG_ROW = 256 };
+  instruction_t instruction = ascend_instruction_for(step, FORM_TILES, matrix->element);
+  while (matrix->rows < MANY_ROWS && matrix->columns >= LONG_ROW &&
+         matrix->columns / 2 % MATRIX_ALIGNMENT == 0 && matrix->columns % 2 == 0) {
+    int64_t half = matrix->columns / 2;
+    MlirValue front = view_columns(z->b, buffer, *matrix, 0, half);
+    MlirValue back = view_columns(z->b, buffer, *matrix, half, half);
+    matrix->columns = matrix->pitch = half;
+    buffer = vector_apply(z, *matrix, instruction, NULL, IR_VALUES(front, back));
+  }
+  return buffer;
+}
+
+static MlirValue reduce_matrix(bufferizer_t *z, MlirOperation reduce) {
+  instruction_t instruction = instruction_of(reduce);
+  bool along_columns = ascend_instructions[instruction].form == FORM_REDUCE_COLUMNS;
+  matrix_t from = matrix_of(ir_type(ir_operand(reduce, 0)));
+  matrix_t to = matrix_of(ir_type(ir_result(reduce, 0)));
+  MlirValue source = vector_buffer_of(z, ir_operand(reduce, 0));
+  if (!along_columns) source = shorten_rows(z, step_of(reduce), source, &from);
+  MlirValue tile = view_matrix(z->b, source, from);
   MlirValue buffer = pto_buffer(z, MEMORY_UB, matrix_bytes(to));
   if (along_columns) {
     PTO(z->b, instruction, view_matrix(z->b, buffer, to), tile);
@@ -45,16 +75,12 @@ static void redo_where_nan(bufferizer_t *z, MlirOperation reduce, MlirValue buff
 }
 
 void bufferize_reduce(bufferizer_t *z, MlirOperation reduce) {
-  op_t wanted = ir_kind(scalar_combiner(reduce));
-  op_t step = wanted;
-  if (wanted == OP_MAXNUMF) step = OP_MAXIMUMF;
-  if (wanted == OP_MINNUMF) step = OP_MINIMUMF;
-  MlirValue buffer = reduce_matrix(z, reduce, step);
-  if (!IR_EXISTS(buffer)) {
+  if (!vector_unit_reduces(reduce)) {
     bufferize_by_element(z, reduce);
     return;
   }
-  if (step != wanted) redo_where_nan(z, reduce, buffer);
+  MlirValue buffer = reduce_matrix(z, reduce);
+  if (!ir_is(scalar_combiner(reduce), step_of(reduce))) redo_where_nan(z, reduce, buffer);
   MlirValue result = ir_result(reduce, 0);
   if (ir_is_tensor(ir_type(result))) {
     ir_map(&z->buffers, result, buffer);

@@ -3,6 +3,33 @@
 #include "lowering/analysis/axes.h"
 #include "lowering/ascend/bufferize/bufferize.h"
 
+bool element_can_compute_on_demand(MlirOperation op) {
+  MlirValue result = ir_result(op, 0);
+  if (!ir_has(op, TRAIT_ELEMENTWISE | TRAIT_REARRANGES) || !ir_is_tensor(ir_type(result)))
+    return false;
+  return !ir_is_float(ir_type(result)) ||
+         (ir_has(op, TRAIT_REARRANGES) && ir_use_count(result) == 1);
+}
+
+bool element_loop_is_user(const map_t *unstored, MlirOperation user, MlirValue value) {
+  if (IR_IS_ANY(user, OP_TD_SCATTER, OP_TD_ATOMIC))  // Transfers take the values from a buffer.
+    return !IR_SAME(value, ir_operand(user, 1)) || ir_bits(ir_type(value)) > 32;
+  // One loop does a chain of rearrangements, whose steps may have short rows that waste UB.
+  if (ir_has(ir_producer(value), TRAIT_REARRANGES) && vector_leaves_to_scalar_unit(user))
+    return true;
+  return map_get(unstored, user.ptr) || IR_IS_ANY(user, OP_TD_GATHER, OP_TD_ASSERT) ||
+         (ir_has(user, TRAIT_ELEMENTWISE) && vector_leaves_to_scalar_unit(user));
+}
+
+bool element_note_if_unstored(arena_t *arena, map_t *unstored, MlirOperation op) {
+  VEC_FOR_EACH(result, ir_results(arena, op)) {
+    VEC_FOR_EACH(user, ir_users(arena, result))
+      if (!element_loop_is_user(unstored, user, result)) return false;
+  }
+  map_set(unstored, op.ptr, op.ptr);
+  return true;
+}
+
 nest_t nest_begin(ir_builder_t *b, MlirType tensor) {
   nest_t nest = {.rank = ir_rank(tensor)};
   for (int axis = 0; axis < nest.rank; ++axis) {

@@ -61,6 +61,13 @@ MlirValue view_matrix(ir_builder_t *b, MlirValue buffer, matrix_t matrix) {
   return view_static(b, tile, matrix.rows, matrix.columns);
 }
 
+MlirValue view_columns(ir_builder_t *b, MlirValue buffer, matrix_t matrix, int64_t first,
+                       int64_t count) {
+  MlirValue offset = ir_i32(b, first * ir_element_bytes(matrix.element));
+  tile_t tile = {buffer, offset, LAYOUT_ROWS, matrix.element, matrix.rows, matrix.pitch};
+  return view_static(b, tile, matrix.rows, count);
+}
+
 MlirValue view_flat(ir_builder_t *b, MlirValue buffer, MlirType element) {
   int64_t count = ascend_buffer_bytes(buffer) / ir_element_bytes(element);
   return view_whole(b, (tile_t){buffer, IR_NO_VALUE, LAYOUT_ROWS, element, 1, count});
@@ -98,4 +105,10 @@ void pto_build(ir_builder_t *b, instruction_t instruction, const char *mode,
 void pto_copy(ir_builder_t *b, MlirValue to, MlirValue from) {
   MlirValue source = view_flat(b, from, ir_f32_type(b));
   PTO(b, PTO_TMOV, view_flat(b, to, ir_f32_type(b)), source);
+}
+
+void pto_order(ir_builder_t *b, pipe_t first, pipe_t then) {
+  IR_CREATE(b, OP_TILE_ORDER,
+            .attrs = IR_ATTRS({"first", ir_text_attr(b, ascend_pipe_names[first])},
+                              {"then", ir_text_attr(b, ascend_pipe_names[then])}));
 }

@@ -1,4 +1,5 @@
-// Tensors that pass through control flow. Each such variable has a buffer of its own.
+// Tensors that pass through control flow, or from strip to strip.
+// Each such variable has a buffer of its own.
 #include "lowering/analysis/flow.h"
 #include "lowering/ascend/bufferize/bufferize.h"
 
@@ -72,5 +73,23 @@ void variables_assign(bufferizer_t *z, MlirOperation op) {
     MlirValue spare = new_variable(z, stuck->variable);
     copy_for(z, stuck->variable, spare, stuck->from);
     stuck->from = spare;
+  }
+}
+
+void variables_hold(bufferizer_t *z, MlirOperation hold) {
+  MlirValue source = ir_operand(hold, 0);
+  // This stays between two loops over strips, and so keeps them apart, even if the copy vanishes.
+  if (ir_is(ir_producer(source), OP_TILE_CARRY)) pto_order(z->b, PIPE_V, PIPE_V);
+  MlirValue buffer = pto_buffer_for(z, ir_type(source));
+  pto_copy(z->b, buffer, vector_buffer_of(z, source));
+  ir_map(&z->buffers, ir_result(hold, 0), buffer);
+}
+
+void variables_carry(bufferizer_t *z, MlirOperation carry) {
+  ir_values_t buffers = ir_operands(z->arena, carry);
+  for (int i = 0; i < buffers.count; ++i) buffers.at[i] = vector_buffer_of(z, buffers.at[i]);
+  for (int i = 0; i < ir_result_count(carry); ++i) {
+    pto_copy(z->b, buffers.at[i], buffers.at[ir_result_count(carry) + i]);
+    ir_map(&z->buffers, ir_result(carry, i), buffers.at[i]);
   }
 }

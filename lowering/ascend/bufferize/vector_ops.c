@@ -1,25 +1,36 @@
 // Arithmetic on the vector unit. It has no integer comparison and cannot broadcast bits, so a
 // tensor of i1 is kept as f32 zeros and ones, and becomes bits only on its way into a select.
-#include "lowering/analysis/axes.h"
 #include "lowering/ascend/bufferize/bufferize.h"
 #include "lowering/numerics/narrow_floats.h"
 
 // Limits of the instructions that repeat one row over many.
 enum { MAX_REPEATS = 255, MAX_REPEAT_PITCH = 2040, BATCH_ROWS = 240 };
 
-static bool has_16_or_32_bits(MlirType element) {
-  return ir_bits(element) == 16 || ir_bits(element) == 32;
+static form_t form_of(MlirValue tensor);
+
+// The conversions of narrow integers that TCVT makes in one step. From a float to a signed one, it
+// would need scratch.
+static bool converts_narrow_int(MlirOperation op) {
+  MlirType from = ir_element(ir_type(ir_operand(op, 0)));
+  MlirType to = ir_element(ir_type(ir_result(op, 0)));
+  if (ir_is(op, OP_TRUNCI)) return ir_bits(from) == 32 && ir_bits(to) == 16;
+  if (ir_is(op, OP_FPTOUI)) return mlirTypeIsAF16(from) && ir_bits(to) == 8;
+  if (ir_is(op, OP_SITOFP) && ir_bits(from) == 16) return mlirTypeIsAF32(to);
+  return IR_IS_ANY(op, OP_SITOFP, OP_UITOFP) && ir_bits(from) == 8 && mlirTypeIsAF16(to);
 }
 
 bool vector_unit_has(MlirOperation op) {
   if (!ir_has(op, TRAIT_ELEMENTWISE)) return false;
   int from = ir_bits(ir_type(ir_operand(op, 0)));
   MlirType result = ir_type(ir_result(op, 0));
-  if (ir_is(op, OP_SELECT)) return has_16_or_32_bits(matrix_of(result).element);
+  if (ir_is(op, OP_SELECT)) return matrix_has_words(matrix_of(result));
   if (IR_IS_ANY(op, OP_CMPF, OP_BITCAST)) return true;
   if (ir_is(op, OP_CMPI)) return from == 32 && ir_int_attr(op, "predicate", 0) <= IR_SGE;
   if (from == 1 && IR_IS_ANY(op, OP_ANDI, OP_ORI, OP_XORI, OP_UITOFP)) return true;
   if (ir_is(op, OP_EXTUI)) return from == 1 && ir_bits(result) == 32;
+  if (converts_narrow_int(op) || (ir_is(op, OP_XORI) && from == 32)) return true;
+  if (IR_IS_ANY(op, OP_SHRSI, OP_SHRUI))
+    return from == 32 && form_of(ir_operand(op, 1)) == FORM_SCALAR;
   return ascend_instruction_for(ir_kind(op), FORM_TILES, ir_type(ir_operand(op, 0))) &&
          ascend_instruction_for(ir_kind(op), FORM_TILES, result);
 }
@@ -43,12 +54,18 @@ static form_t form_of(MlirValue tensor) {
   matrix_t from = matrix_of(source);
   matrix_t to = matrix_of(ir_type(tensor));
   // A strip that is one element thick along the broadcast's axis repeats nothing.
-  if (!has_16_or_32_bits(to.element) || ir_element_count(source) == to.rows * to.columns)
-    return FORM_TILES;
+  if (!matrix_has_words(to) || ir_element_count(source) == to.rows * to.columns) return FORM_TILES;
   if (ir_size(source, matrix_long_axis(ir_type(tensor), ir_rank(source))) > 1)
     return from.rows == 1 ? FORM_PER_COLUMN : FORM_TILES;
   bool is_dense = from.rows == 1 || from.columns == from.pitch;
   return is_dense && ir_element_count(source) == to.rows ? FORM_PER_ROW : FORM_TILES;
+}
+
+// Instructions tell signed integers from unsigned ones by the tile's type.
+static matrix_t as_unsigned(matrix_t matrix) {
+  MlirContext context = mlirTypeGetContext(matrix.element);
+  matrix.element = mlirIntegerTypeUnsignedGet(context, (unsigned)ir_bits(matrix.element));
+  return matrix;
 }
 
 static MlirValue tile_of(bufferizer_t *z, MlirValue tensor) {
@@ -91,8 +108,7 @@ static void combine_rows(bufferizer_t *z, instruction_t instruction, matrix_t ma
   }
 }
 
-// Runs `instruction` on `sources`, into a new buffer of the shape of `matrix`.
-static MlirValue apply(bufferizer_t *z, matrix_t matrix, instruction_t instruction,
+MlirValue vector_apply(bufferizer_t *z, matrix_t matrix, instruction_t instruction,
                        const char *mode, ir_values_t sources) {
   MlirValue buffer = pto_buffer(z, MEMORY_UB, matrix_bytes(matrix));
   ir_values_t arguments = IR_VALUES(view_matrix(z->b, buffer, matrix));
@@ -125,23 +141,36 @@ static MlirValue expand(bufferizer_t *z, MlirValue tensor, form_t form) {
   MlirValue source = form == FORM_PER_ROW
                          ? view_column(z->b, repeated_by(z, tensor), matrix.element, 0, matrix.rows)
                          : tile_of(z, ir_operand(ir_producer(tensor), 0));
-  return apply(z, matrix, form == FORM_PER_ROW ? PTO_TROWEXPAND : PTO_TCOLEXPAND, NULL,
-               IR_VALUES(source));
+  return vector_apply(z, matrix, form == FORM_PER_ROW ? PTO_TROWEXPAND : PTO_TCOLEXPAND, NULL,
+                      IR_VALUES(source));
 }
 
-// A range is written one element at a time, so that is done once, before the loop over programs.
+// The scalar unit writes the start of a range, and each instruction then doubles it. That is done
+// once, before the loop over programs.
 static MlirValue range_buffer(bufferizer_t *z, MlirValue range) {
+  enum { WRITTEN_BY_ELEMENT = 64 };
   MlirValue buffer = {map_get(&z->ranges, ir_type(range).ptr)};
   if (IR_EXISTS(buffer)) return buffer;
   ir_builder_t outside = ir_builder_before(z->arena, z->programs);
-  buffer = element_compute_all(&(bufferizer_t){z->arena, &outside, {z->arena}}, range);
+  ir_builder_t *b = &outside;
+  matrix_t line = matrix_of(ir_type(range));
+  buffer = pto_buffer_for(&(bufferizer_t){z->arena, b}, ir_type(range));
+  ir_loop_t loop = count_to(b, min64(line.columns, WRITTEN_BY_ELEMENT));
+  element_set(b, buffer, ir_type(range), &(position_t){{loop.index}}, loop.index);
+  count_end(b, loop);
+  for (int64_t done = WRITTEN_BY_ELEMENT; done < line.columns; done *= 2) {
+    int64_t count = min64(done, line.columns - done);
+    MlirValue start = view_columns(b, buffer, line, 0, count);
+    MlirValue step = ir_i32(b, done);
+    PTO(b, PTO_TADDS, view_columns(b, buffer, line, done, count), start, step);
+  }
   map_set(&z->ranges, ir_type(range).ptr, buffer.ptr);
   return buffer;
 }
 
 // Whether `op` leaves every element where it lies.
 static bool keeps_layout(MlirOperation op) {
-  if (ir_is(op, OP_UITOFP)) return vector_unit_has(op);
+  if (ir_is(op, OP_UITOFP)) return ir_bits(ir_type(ir_operand(op, 0))) == 1;
   if (!IR_IS_ANY(op, OP_TD_RESHAPE, OP_TD_BROADCAST, OP_BITCAST)) return false;
   matrix_t from = matrix_of(ir_type(ir_operand(op, 0)));
   matrix_t to = matrix_of(ir_type(ir_result(op, 0)));
@@ -176,16 +205,17 @@ static MlirValue combine_into(bufferizer_t *z, op_t op, MlirValue buffer, MlirVa
     combine_rows(z, instruction, matrix, result, buffer, column);
     return result;
   }
+  if (op == OP_SHRUI) matrix = as_unsigned(matrix);
   MlirValue left = view_matrix(z->b, buffer, matrix);
   if (form_of(y) == FORM_SCALAR && (op == OP_SUBF || op == OP_SUBI)) {
     MlirValue scalar = stored_scalar(z, y);
     MlirValue negated = ir_mul(z->b, scalar, number(z->b, matrix.element, -1));
-    return apply(z, matrix, PTO_TADDS, NULL, IR_VALUES(left, negated));
+    return vector_apply(z, matrix, PTO_TADDS, NULL, IR_VALUES(left, negated));
   }
   if (!instruction) instruction = ascend_instruction_for(op, FORM_TILES, matrix.element);
   if (form == FORM_PER_COLUMN) y = ir_operand(ir_producer(y), 0);
   MlirValue right = form == FORM_SCALAR ? stored_scalar(z, y) : tile_of(z, y);
-  return apply(z, matrix, instruction, NULL, IR_VALUES(left, right));
+  return vector_apply(z, matrix, instruction, NULL, IR_VALUES(left, right));
 }
 
 static MlirValue combine(bufferizer_t *z, op_t op, MlirValue x, MlirValue y) {
@@ -205,6 +235,23 @@ static MlirValue combine_booleans(bufferizer_t *z, MlirOperation op) {
   return buffer;
 }
 
+// The vendor's TXOR takes four instructions. (x | y) - (x & y) takes three, and -1 - x two.
+static MlirValue exclusive_or(bufferizer_t *z, MlirValue x, MlirValue y) {
+  ir_builder_t *b = z->b;
+  matrix_t matrix = matrix_of(ir_type(x));
+  MlirValue left = tile_of(z, x);
+  if (ir_equals_int(y, -1)) {
+    MlirValue negated = vector_apply(z, matrix, PTO_TMULS, NULL, IR_VALUES(left, ir_i32(b, -1)));
+    return combine_into(z, OP_ADDI, negated, y);
+  }
+  MlirValue right = tile_of(z, y);
+  MlirValue either =
+      view_matrix(b, vector_apply(z, matrix, PTO_TOR, NULL, IR_VALUES(left, right)), matrix);
+  MlirValue both =
+      view_matrix(b, vector_apply(z, matrix, PTO_TAND, NULL, IR_VALUES(left, right)), matrix);
+  return vector_apply(z, matrix, PTO_TSUB, NULL, IR_VALUES(either, both));
+}
+
 // There is no integer comparison. But x < y exactly if max(x, y) - x is not zero, even if the
 // difference wraps or is rounded to f32. So the result is min(|difference|, 1).
 static MlirValue compare_integers(bufferizer_t *z, MlirOperation op) {
@@ -216,7 +263,7 @@ static MlirValue compare_integers(bufferizer_t *z, MlirOperation op) {
   MlirValue larger = predicate > IR_NE ? combine(z, OP_MAXSI, y, x) : vector_buffer_of(z, y);
   MlirValue gap = view_matrix(b, combine_into(z, OP_SUBI, larger, x), matrix_of(ir_type(x)));
   matrix_t booleans = matrix_of(ir_type(ir_result(op, 0)));
-  MlirValue buffer = apply(z, booleans, PTO_TCVT, "RoundMode::CAST_RINT", IR_VALUES(gap));
+  MlirValue buffer = vector_apply(z, booleans, PTO_TCVT, "RoundMode::CAST_RINT", IR_VALUES(gap));
   MlirValue tile = view_matrix(b, buffer, booleans);
   PTO(b, PTO_TABS, tile, tile);
   PTO(b, PTO_TMINS, tile, tile, number(b, booleans.element, 1));
@@ -259,8 +306,8 @@ static mask_t mask_of(bufferizer_t *z, MlirValue booleans) {
   int64_t bytes = flat.columns / 8;
   MlirType byte = mlirIntegerTypeUnsignedGet(b->context, 8);
   matrix_t packed = {byte, 1, bytes, round_up(bytes, ASCEND_BLOCK_BYTES)};
-  MlirValue buffer = apply(z, packed, by_scalar ? PTO_TCMPS : PTO_TCMP, modes[predicate - IR_F_OEQ],
-                           IR_VALUES(x, y));
+  MlirValue buffer = vector_apply(z, packed, by_scalar ? PTO_TCMPS : PTO_TCMP,
+                                  modes[predicate - IR_F_OEQ], IR_VALUES(x, y));
   return (mask_t){view_matrix(b, buffer, packed), negated};
 }
 
@@ -271,52 +318,42 @@ static MlirValue choose(bufferizer_t *z, mask_t bits, matrix_t matrix, MlirValue
   MlirValue set = view_matrix(z->b, bits.negated ? otherwise : then, flat);
   MlirValue clear = view_matrix(z->b, bits.negated ? then : otherwise, flat);
   MlirValue scratch = view_scratch(z, ir_int_type(z->b, 32), 1, 8);
-  return apply(z, flat, PTO_TSEL, NULL, IR_VALUES(bits.tile, set, clear, scratch));
-}
-
-int vector_transposed_axis(MlirType tensor) {
-  matrix_t matrix = matrix_of(tensor);
-  int rows = matrix_long_axis(tensor, matrix_long_axis(tensor, ir_rank(tensor)));
-  bool is_whole_squares =
-      matrix.rows % ASCEND_FRACTAL_ROWS == 0 && matrix.columns % ASCEND_FRACTAL_ROWS == 0;
-  return is_whole_squares && has_16_or_32_bits(matrix.element) && matrix_long_axis(tensor, rows) < 0
-             ? rows
-             : -1;
-}
-
-MlirValue vector_transpose(bufferizer_t *z, MlirValue buffer, matrix_t source) {
-  matrix_t result = {source.element, source.columns, source.rows, source.rows};
-  MlirValue scratch = view_scratch(z, result.element, result.rows, result.columns);
-  return apply(z, result, PTO_TTRANS, NULL, IR_VALUES(view_matrix(z->b, buffer, source), scratch));
-}
-
-static bool transposes_matrix(MlirOperation op) {
-  if (!ir_is(op, OP_TD_TRANSPOSE)) return false;
-  MlirType source = ir_type(ir_operand(op, 0));
-  int columns = matrix_long_axis(source, ir_rank(source));
-  int rows = vector_transposed_axis(source);
-  return rows >= 0 && axes_to_result(op, 0, rows) > axes_to_result(op, 0, columns);
+  return vector_apply(z, flat, PTO_TSEL, NULL, IR_VALUES(bits.tile, set, clear, scratch));
 }
 
 static const char *rounding_of(MlirOperation op) {
   if (ir_is(op, OP_FLOOR)) return "RoundMode::CAST_FLOOR";
+  if (ir_is(op, OP_ROUND)) return "RoundMode::CAST_ROUND";
   if (ir_is(op, OP_CEIL)) return "RoundMode::CAST_CEIL";
-  if (IR_IS_ANY(op, OP_TRUNC, OP_FPTOSI) || (ir_is(op, OP_TRUNCF) && narrow_rounds_toward_zero(op)))
+  if (IR_IS_ANY(op, OP_TRUNC, OP_FPTOSI, OP_FPTOUI) ||
+      (ir_is(op, OP_TRUNCF) && narrow_rounds_toward_zero(op)))
     return "RoundMode::CAST_TRUNC";
-  return ir_is(op, OP_EXTF) ? "RoundMode::CAST_NONE" : "RoundMode::CAST_RINT";
+  return ir_is(op, OP_EXTF) || converts_narrow_int(op) ? "RoundMode::CAST_NONE"
+                                                       : "RoundMode::CAST_RINT";
 }
 
 static MlirValue apply_unary(bufferizer_t *z, MlirOperation op, MlirValue tile) {
   matrix_t matrix = matrix_of(ir_type(ir_result(op, 0)));
   instruction_t instruction = ascend_instruction_for(ir_kind(op), FORM_TILES, matrix.element);
   bool rounds = ascend_instructions[instruction].rules & RULE_ROUNDS;
-  return apply(z, matrix, instruction, rounds ? rounding_of(op) : NULL, IR_VALUES(tile));
+  return vector_apply(z, matrix, instruction, rounds ? rounding_of(op) : NULL, IR_VALUES(tile));
+}
+
+static MlirValue convert_narrow_int(bufferizer_t *z, MlirOperation op) {
+  matrix_t from = matrix_of(ir_type(ir_operand(op, 0)));
+  matrix_t to = matrix_of(ir_type(ir_result(op, 0)));
+  if (ir_is(op, OP_UITOFP)) from = as_unsigned(from);
+  if (ir_is(op, OP_FPTOUI)) to = as_unsigned(to);
+  MlirValue tile = view_matrix(z->b, vector_buffer_of(z, ir_operand(op, 0)), from);
+  return vector_apply(z, to, PTO_TCVT, rounding_of(op), IR_VALUES(tile));
 }
 
 static MlirValue compute_elementwise(bufferizer_t *z, MlirOperation op) {
   MlirValue x = ir_operand(op, 0);
   MlirValue result = ir_result(op, 0);
   matrix_t matrix = matrix_of(ir_type(result));
+  if (converts_narrow_int(op)) return convert_narrow_int(z, op);
+  if (ir_is(op, OP_XORI) && ir_bits(ir_type(x)) == 32) return exclusive_or(z, x, ir_operand(op, 1));
   if (ir_operand_count(op) == 1) return apply_unary(z, op, tile_of(z, x));
   if (ir_is(op, OP_CMPI)) return compare_integers(z, op);
   if (ir_is(op, OP_CMPF)) {
@@ -332,17 +369,24 @@ static MlirValue compute_elementwise(bufferizer_t *z, MlirOperation op) {
   return choose(z, bits, matrix, then, vector_buffer_of(z, ir_operand(op, 2)));
 }
 
+static bool expands(MlirOperation op) {
+  MlirValue result = ir_result(op, 0);
+  return form_of(result) != FORM_TILES && matrix_has_words(matrix_of(ir_type(result))) &&
+         !keeps_layout(op);
+}
+
+bool vector_leaves_to_scalar_unit(MlirOperation op) {
+  if (ir_has(op, TRAIT_ELEMENTWISE)) return !vector_unit_has(op);
+  return ir_has(op, TRAIT_REARRANGES) && !expands(op) && !keeps_layout(op) &&
+         !vector_unit_rearranges(op);
+}
+
 MlirValue vector_compute(bufferizer_t *z, MlirOperation op) {
   MlirValue result = ir_result(op, 0);
-  form_t form = form_of(result);
-  if (form != FORM_TILES && has_16_or_32_bits(matrix_of(ir_type(result)).element) &&
-      !keeps_layout(op))
-    return expand(z, result, form);
+  if (expands(op)) return expand(z, result, form_of(result));
   if (ir_is(op, OP_TD_RANGE)) return range_buffer(z, result);
   if (keeps_layout(op)) return vector_buffer_of(z, ir_operand(op, 0));
-  if (transposes_matrix(op))
-    return vector_transpose(z, vector_buffer_of(z, ir_operand(op, 0)),
-                            matrix_of(ir_type(ir_operand(op, 0))));
+  if (vector_unit_rearranges(op)) return vector_rearrange(z, op);
   return vector_unit_has(op) ? compute_elementwise(z, op) : element_compute_all(z, result);
 }
 

@@ -15,10 +15,11 @@
 #include "lowering/ascend/machine.h"
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
+#include "lowering/numerics/formulas.h"
 
 static bool needs_vector_unit(MlirOperation op) {
   if (ascend_on_cube(op) || flow_is_control(op)) return false;
-  if (ir_has(op, TRAIT_MATH)) return !IR_IS_ANY(op, OP_ABSF, OP_COPYSIGN);
+  if (formula_is_function(op)) return !IR_IS_ANY(op, OP_ABSF, OP_COPYSIGN);
   return (ir_result_count(op) && ir_is_tensor(ir_type(ir_result(op, 0)))) ||
          (ir_operand_count(op) && ir_is_tensor(ir_type(ir_operand(op, 0))));
 }

@@ -61,6 +61,17 @@ static int64_t ring_start(MlirOperation function, int ring) {
   return bytes * ir_int_attr(function, ASCEND_RING_DEPTH, 0);
 }
 
+// After the rings, each vector core has an area for the strips that it spills. The vector cores'
+// function is the module's first.
+static int64_t spill_bytes(MlirOperation function) {
+  MlirOperation first = mlirBlockGetFirstOperation(mlirOperationGetBlock(function));
+  return ir_int_attr(first, ASCEND_SPILL_BYTES, 0);
+}
+
+static int64_t workspace_bytes(MlirOperation function) {
+  return ring_start(function, ASCEND_RINGS) + (ASCEND_VECTOR_CORES * spill_bytes(function));
+}
+
 typedef VEC(const char *) names_t;
 
 static const char *ring_type(const emitter_t *e, int ring, bool sends) {
@@ -81,9 +92,15 @@ static void open_rings(emitter_t *e, names_t *to_close) {
     bool sends =
         ring != ASCEND_MAILBOX && ascend_on_cube(e->function) == (ring < ASCEND_RINGS_EACH_WAY);
     cxx_line(e, "%s ring%d{workspace + get_block_idx() * int64_t{%" PRId64 "} + %" PRId64 "};",
-             ring_type(e, ring, sends), ring, ring_start(e->function, ASCEND_RINGS), start);
+             ring_type(e, ring, sends), ring, workspace_bytes(e->function), start);
     if (sends) VEC_PUSH(e->pass->arena, to_close, FORMAT(e, "ring%d", ring));
   }
+  if (!ascend_on_cube(e->function) && spill_bytes(e->function))
+    cxx_line(e,
+             "Mailbox ring%d{workspace + get_block_idx() * int64_t{%" PRId64 "} + %" PRId64
+             " + get_subblockid() * int64_t{%" PRId64 "}};",
+             ASCEND_SPILL_AREA, workspace_bytes(e->function), ring_start(e->function, ASCEND_RINGS),
+             spill_bytes(e->function));
 }
 
 static void open_queues(emitter_t *e, names_t *to_close) {
@@ -154,7 +171,7 @@ static void emit_entries(emitter_t *e, ir_ops_t functions, const char *kernel) {
            "  uint64_t ffts = 0;\n"
            "  uint32_t length = 0;\n"
            "  if (const int error = rtGetC2cCtrlAddr(&ffts, &length)) return error;",
-           ring_start(e->function, ASCEND_RINGS));
+           workspace_bytes(e->function));
   emit_list(e, FORMAT(e, "  %s<<<blocks, nullptr, stream>>>(ffts,", kernel), UNPACK, true, ");");
   cxx_line(e, "  return 0;\n}");
 }
@@ -165,7 +182,7 @@ static void describe(const emitter_t *e, artifact_t *artifact) {
                                   ascend_has_rings(e->function) ? 1 : ASCEND_VECTOR_CORES};
   artifact->settings = setting;
   artifact->setting_count = 1;
-  artifact->workspace_bytes = (uint64_t)ring_start(e->function, ASCEND_RINGS);
+  artifact->workspace_bytes = (uint64_t)workspace_bytes(e->function);
   MlirAttribute slots = ir_attr(e->function, ASCEND_UNIT_STRIDES);
   artifact_precondition_t *preconditions =
       ARENA_NEW(e->pass->arena, artifact_precondition_t, ir_array_size(slots));
@@ -194,8 +211,7 @@ bool ascend_emit(pass_t *pass, MlirOperation module, const char *format, text_t 
   emit_entries(&e, functions, kernel);
   if (ascend_has_rings(e.function))
     pass_report(pass, "workspace: %" PRId64 " bytes for each block, in rings of %d slots",
-                ring_start(e.function, ASCEND_RINGS),
-                (int)ir_int_attr(e.function, ASCEND_RING_DEPTH, 0));
+                workspace_bytes(e.function), (int)ir_int_attr(e.function, ASCEND_RING_DEPTH, 0));
   if (!format) describe(&e, artifact);
   return true;
 }

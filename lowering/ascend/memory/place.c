@@ -62,8 +62,8 @@ static plan_t plan_memory(arena_t *arena, MlirOperation function, memory_t memor
                                                      : try_plan(arena, function, memory, false);
 }
 
-bool ascend_buffers_fit(arena_t *arena, MlirOperation function) {
-  return plan_memory(arena, function, MEMORY_UB).bytes <= ascend_memories[MEMORY_UB].bytes;
+int64_t ascend_ub_bytes(arena_t *arena, MlirOperation function) {
+  return plan_memory(arena, function, MEMORY_UB).bytes;
 }
 
 static bool refuse(pass_t *pass, plan_t plan, memory_t memory) {

@@ -13,6 +13,11 @@ typedef struct {
 
 // Choosing.
 
+// The vector cores would have to exchange their totals, so each does all strips of a folded axis.
+static int64_t cores_of(const splitter_t *s, const axis_class_t *class) {
+  return class->is_folded ? 1 : s->cores;
+}
+
 // Narrower elements count as 2 bytes, since UB pads or widens them.
 static int64_t bytes_of(MlirValue tensor) {
   return ir_element_count(ir_type(tensor)) * max64(ir_bits(ir_type(tensor)) / 8, 2);
@@ -49,19 +54,21 @@ static int64_t parts_of(int64_t size, int64_t cores, int64_t wanted) {
   return best;
 }
 
-// Prefers outer axes, which leave rows whole.
+// Prefers outer axes, which leave rows whole, and any other axis to a folded one.
 static void choose_axis(splitter_t *s, MlirValue tensor, int64_t strip_bytes) {
   int64_t wanted = ceil_div(bytes_of(tensor), strip_bytes);
   axis_class_t *best = NULL;
   int64_t most = 1;
-  for (int axis = 0; axis < ir_rank(ir_type(tensor)) && (!best || most < wanted); ++axis) {
-    axis_class_t *class = axis_class_of(&s->classes, tensor, axis);
-    int64_t parts = parts_of(ir_size(ir_type(tensor), axis), s->cores, wanted);
-    if (parts <= most || !can_cut(s, class)) continue;
-    best = class;
-    most = parts;
+  for (int folded = 0; folded < 2; ++folded) {
+    for (int axis = 0; axis < ir_rank(ir_type(tensor)) && (!best || most < wanted); ++axis) {
+      axis_class_t *class = axis_class_of(&s->classes, tensor, axis);
+      int64_t parts = parts_of(ir_size(ir_type(tensor), axis), cores_of(s, class), wanted);
+      if (class->is_folded != folded || parts <= most || !can_cut(s, class)) continue;
+      best = class;
+      most = parts;
+    }
   }
-  if (best) *best = (axis_class_t){.id = ++s->chosen, .parts = most};
+  if (best) *best = (axis_class_t){.is_folded = best->is_folded, .id = ++s->chosen, .parts = most};
 }
 
 // The bytes of the largest of `tensors` that is smaller than `limit`; 0 if there is none.
@@ -91,9 +98,15 @@ static MlirValue cut_tensor_of(const splitter_t *s, MlirOperation op) {
   return IR_NO_VALUE;
 }
 
-static MlirValue strip_offset(const splitter_t *s, ir_builder_t *b, int64_t parts, int64_t size) {
-  int64_t strips = parts / s->cores;
-  MlirValue part = s->cores > 1 ? ir_mul_int(b, ascend_place(b, "core"), strips) : ir_i32(b, 0);
+static int64_t strips_of(const splitter_t *s, const axis_class_t *class) {
+  return class->parts / cores_of(s, class);
+}
+
+static MlirValue strip_offset(const splitter_t *s, ir_builder_t *b, const axis_class_t *class,
+                              int64_t size) {
+  int64_t strips = strips_of(s, class);
+  MlirValue part =
+      cores_of(s, class) > 1 ? ir_mul_int(b, ascend_place(b, "core"), strips) : ir_i32(b, 0);
   if (strips > 1) part = ir_add(b, part, ascend_place(b, "strip"));
   return ir_mul_int(b, part, size);
 }
@@ -139,16 +152,16 @@ static void cut_op(const splitter_t *s, MlirOperation op, MlirValue tensor) {
   ir_builder_t b = ir_builder_before(s->arena, op);
   int axis = cut_axis(s, tensor);
   const axis_class_t *class = axis_class_of(&s->classes, tensor, axis);
-  int32_t mark[] = {class->id, (int32_t)(class->parts / s->cores)};
+  int32_t mark[] = {class->id, (int32_t)strips_of(s, class)};
   if (mark[1] > 1) ir_set_attr(op, ASCEND_STRIPS, ir_i32_array_attr(&b, 2, mark));
   MlirType type = strip_type(s, tensor);
   int64_t size = ir_size(type, axis);
-  if (ir_has(op, TRAIT_LOADS) || ir_has(op, TRAIT_STORES)) {
+  if (ir_has(op, TRAIT_LOADS | TRAIT_STORES) && cores_of(s, class) == s->cores) {
     int32_t cut[] = {class->id, axis == axis_along_memory(op, tensor)};
     ir_set_attr(op, ASCEND_CUT, ir_i32_array_attr(&b, 2, cut));
   }
-  if (is_access(op)) cut_access(&b, op, axis, strip_offset(s, &b, class->parts, size), size);
-  if (ir_is(op, OP_TD_RANGE)) shift_range(&b, op, type, strip_offset(s, &b, class->parts, size));
+  if (is_access(op)) cut_access(&b, op, axis, strip_offset(s, &b, class, size), size);
+  if (ir_is(op, OP_TD_RANGE)) shift_range(&b, op, type, strip_offset(s, &b, class, size));
   if (ir_is(op, OP_CONSTANT))
     ir_set_attr(op, "value", mlirDenseElementsAttrSplatGet(type, ir_constant_of(tensor)));
 }
@@ -157,22 +170,48 @@ static void cut_all(const splitter_t *s, MlirOperation function) {
   ir_ops_t ops = ir_collect(s->arena, function, OP_ANY);
   ir_values_t tensors = {0};
   VEC_FOR_EACH(op, ops) VEC_PUSH(s->arena, &tensors, cut_tensor_of(s, op));
+  ir_ops_t carried = {0};
   for (int i = 0; i < ops.count; ++i) {
+    if (IR_IS_ANY(ops.at[i], OP_TD_REDUCE, OP_TD_SCAN) &&
+        cut_axis(s, ir_operand(ops.at[i], 0)) == ir_int_attr(ops.at[i], "axis", 0))
+      VEC_PUSH(s->arena, &carried, ops.at[i]);
     if (!ir_has(ops.at[i], TRAIT_FLOW) && IR_EXISTS(tensors.at[i]))
       cut_op(s, ops.at[i], tensors.at[i]);
   }
   VEC_FOR_EACH(tensor, s->classes.tensors) {
     if (cut_axis(s, tensor) >= 0) mlirValueSetType(tensor, strip_type(s, tensor));
   }
+  VEC_FOR_EACH(fold, carried) ascend_carry_fold(s->arena, fold);
 }
 
-void ascend_cut_strips(arena_t *arena, MlirOperation function, int64_t strip_bytes) {
-  splitter_t s = {arena, axis_classes_find(arena, function),
+static splitter_t choose(arena_t *arena, MlirOperation function, cut_t cut) {
+  splitter_t s = {arena,
+                  axis_classes_find(arena, function, cut.cuts_folds ? ascend_can_carry : NULL),
                   ascend_has_rings(function) ? ASCEND_VECTOR_CORES : 1};
-  choose_axes(&s, strip_bytes);
+  choose_axes(&s, cut.strip_bytes);
+  return s;
+}
+
+void ascend_cut_strips(arena_t *arena, MlirOperation function, cut_t cut) {
+  splitter_t s = choose(arena, function, cut);
   cut_all(&s, function);
 }
 
+uint64_t ascend_hash_cut(arena_t *arena, MlirOperation function, cut_t cut) {
+  static const uint64_t ODD = 0x9e3779b97f4a7c15;
+  splitter_t s = choose(arena, function, cut);
+  uint64_t hash = 0;
+  bool loops = false;
+  VEC_FOR_EACH(tensor, s.classes.tensors) {
+    for (int axis = 0; axis < ir_rank(ir_type(tensor)); ++axis) {
+      const axis_class_t *class = axis_class_of(&s.classes, tensor, axis);
+      hash = ((hash ^ (hash >> 32)) * ODD) + (uint64_t)class->parts;
+      loops |= strips_of(&s, class) > 1;
+    }
+  }
+  return loops ? hash : 0;
+}
+
 int64_t ascend_largest_tensor(arena_t *arena, MlirOperation function) {
-  return largest_below(axis_classes_find(arena, function).tensors, INT64_MAX);
+  return largest_below(axis_classes_find(arena, function, NULL).tensors, INT64_MAX);
 }

@@ -45,10 +45,21 @@ static bool is_fence(arena_t *arena, MlirOperation op) {
   return false;
 }
 
+static bool pins_order(MlirOperation op) {
+  return order_has_effect(op) && !IR_IS_ANY(op, OP_TILE_HOLD, OP_TILE_CARRY);
+}
+
+static bool is_fence_for_passes(arena_t *arena, MlirOperation op) {
+  return !ascend_ends_pass(op) && (is_fence(arena, op) || flow_contains(arena, op, pins_order));
+}
+
 // 0 for an unmarked op, so those come first.
 static int64_t class_id(MlirOperation op) { return ir_array_at(ir_attr(op, ASCEND_STRIPS), 0); }
 
 void ascend_group_strips(arena_t *arena, MlirOperation function) {
   VEC_FOR_EACH(control, order_filter(arena, function, flow_is_control)) lift_mark(arena, control);
+  if (order_filter(arena, function, ascend_ends_pass).count)
+    VEC_FOR_EACH(ops, order_segments(arena, function, is_fence_for_passes))
+      ascend_order_passes(arena, ops);
   VEC_FOR_EACH(ops, order_segments(arena, function, is_fence)) order_sort(ops, class_id);
 }

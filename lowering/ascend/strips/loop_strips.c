@@ -1,6 +1,6 @@
 // td-ascend-loop-strips: puts each run of equally marked ops in a loop over its strips. What lives
 // only inside one run exists once, at the size of a strip; a buffer that outlives its run gets a
-// copy for each strip.
+// copy for each strip: in UB or, if td-ascend-split-rows found no room there, in the workspace.
 //
 //   %b = tile.buffer {ascend.strips = [1, 4]}      %b = tile.buffer, 4 times as large
 //   TEXP %b, %a      {ascend.strips = [1, 4]}  =>  scf.for %i to 4 { TEXP %b[%i], %a }
@@ -14,6 +14,9 @@
 #include "lowering/ascend/bufferize/bufferize.h"
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
+#include "lowering/ascend/strips/strips.h"
+
+enum { FEWEST_SPILLED_BYTES = 8 * KIB };  // For all strips together.
 
 typedef struct {
   ir_builder_t entry;  // At the start of the loop's body.
@@ -86,19 +89,24 @@ static MlirOperation strip_loop_around(const map_t *strip_loops, MlirOperation o
   return op;
 }
 
-// Grows the buffer `op` to hold all its strips, if it is used outside the loop that defines it.
-static void copy_for_each_strip(arena_t *arena, const map_t *strip_loops, MlirOperation op) {
+// Makes room for all strips of the buffer `op`, if it is used outside the loop that defines it.
+static void copy_for_each_strip(arena_t *arena, MlirOperation function, ir_ops_t loops,
+                                const map_t *strip_loops, MlirOperation op) {
   MlirValue buffer = ir_result(op, 0);
   MlirOperation home = strip_loop_around(strip_loops, op);
   ir_ops_t views = ir_users(arena, buffer);
   bool escapes = false;
   VEC_FOR_EACH(view, views) escapes |= !IR_SAME(strip_loop_around(strip_loops, view), home);
   if (!escapes) return;
-  if (IR_EXISTS(home)) mlirOperationMoveBefore(op, home);
   int64_t bytes = ascend_buffer_bytes(buffer);
+  int64_t strips = ir_array_at(ir_attr(op, ASCEND_STRIPS), 1);
+  if (ir_has_attr(function, ASCEND_SPILL_BYTES) && bytes * strips >= FEWEST_SPILLED_BYTES) {
+    ascend_spill(arena, function, buffer, loops, strips);
+    return;
+  }
+  if (IR_EXISTS(home)) mlirOperationMoveBefore(op, home);
   ir_builder_t b = ir_builder_before(arena, op);
-  mlirValueSetType(buffer, ascend_buffer_type(&b, MEMORY_UB,
-                                              bytes * ir_array_at(ir_attr(op, ASCEND_STRIPS), 1)));
+  mlirValueSetType(buffer, ascend_buffer_type(&b, MEMORY_UB, bytes * strips));
   ir_set_flag(op, ASCEND_PER_STRIP);
   VEC_FOR_EACH(view, views) {
     b = ir_builder_before(arena, view);
@@ -141,14 +149,16 @@ static bool loop_strips(pass_t *pass, MlirOperation function) {
   map_t strip_loops = {arena};
   wrap_runs(arena, ir_body(function, 0), &strip_loops);
   ir_ops_t ops = ir_collect(arena, function, OP_ANY);
+  ir_ops_t loops = {0};
+  VEC_FOR_EACH(op, ops)
+    if (map_get(&strip_loops, op.ptr)) VEC_PUSH(arena, &loops, op);
   VEC_FOR_EACH(op, ops) {
     if (ir_is(op, OP_TILE_BUFFER) && ir_has_attr(op, ASCEND_STRIPS))
-      copy_for_each_strip(arena, &strip_loops, op);
+      copy_for_each_strip(arena, function, loops, &strip_loops, op);
     ir_remove_attr(op, ASCEND_STRIPS);
   }
-  VEC_FOR_EACH(op, ops)
-    if (map_get(&strip_loops, op.ptr) && only_copies_or_fills(arena, op))
-      hoist_over_all_strips(arena, op);
+  VEC_FOR_EACH(loop, loops)
+    if (only_copies_or_fills(arena, loop)) hoist_over_all_strips(arena, loop);
   order_remove_dead(arena, function);
   return true;
 }

@@ -14,6 +14,7 @@ typedef struct {
   provenance_t provenance;
   bool has_two_cores;
   bool may_hold_tiles;
+  bool holds_tiles;
 } orderer_t;
 
 static bool is_in_ring(MlirOperation access) { return ascend_is_in_ring(ir_operand(access, 0)); }
@@ -54,7 +55,7 @@ static bool transposes(MlirOperation load, MlirOperation store) {
 
 // The op before which a tile.meet would come between the two; null if they need none. It is outside
 // any loop or branch that holds only the store.
-static MlirOperation meeting_place(const orderer_t *o, MlirOperation load, MlirOperation store) {
+static MlirOperation meeting_place(orderer_t *o, MlirOperation load, MlirOperation store) {
   if (!may_overwrite(o, load, store) || (are_cut_alike(load, store) && !transposes(load, store)))
     return IR_NO_OP;
   MlirOperation first = load;
@@ -64,9 +65,12 @@ static MlirOperation meeting_place(const orderer_t *o, MlirOperation load, MlirO
   if (!IR_EXISTS(last) && ir_is(ir_parent(first), OP_SCF_IF)) return IR_NO_OP;
   if (!IR_EXISTS(last)) last = ir_terminator(ir_parent(first), 0);
   if (!ir_has_attr(load, ASCEND_STRIPS)) return o->has_two_cores ? last : IR_NO_OP;
+  // Both cores load all strips of a folded axis.
+  if (o->has_two_cores && !ir_has_attr(load, ASCEND_CUT)) return last;
   // The meeting must follow all strips of the load. At a ring's wait or signal, all strips are done
   // anyway. Anywhere else, a meeting forces the whole tile to be held in UB.
   MlirOperation place = o->may_hold_tiles && transposes(load, store) ? last : IR_NO_OP;
+  o->holds_tiles |= IR_EXISTS(place);
   for (MlirOperation op = first; IR_EXISTS(op) && !IR_SAME(op, last);
        op = mlirOperationGetNextInBlock(op))
     if (ascend_is_ring_op(op)) place = mlirOperationGetNextInBlock(op);
@@ -98,7 +102,7 @@ static void leave_to_one_core(arena_t *arena, MlirOperation op) {
   ir_if_end(&b, branch, IR_NONE);
 }
 
-void ascend_order_strips(arena_t *arena, MlirOperation function, bool may_hold_tiles) {
+bool ascend_order_strips(arena_t *arena, MlirOperation function, bool may_hold_tiles) {
   orderer_t o = {arena, provenance_of(arena, function), ascend_has_rings(function), may_hold_tiles};
   ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   ir_ops_t loads = {0};
@@ -121,4 +125,5 @@ void ascend_order_strips(arena_t *arena, MlirOperation function, bool may_hold_t
       leave_to_one_core(arena, op);
     ir_remove_attr(op, ASCEND_CUT);
   }
+  return o.holds_tiles;
 }

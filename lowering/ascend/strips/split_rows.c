@@ -1,5 +1,6 @@
 // td-ascend-split-rows: cuts tensors into strips, along an axis across which no op combines
 // elements: first so that both vector cores of a block have work, then until everything fits UB.
+// Failing that, it also cuts an axis that is reduced or scanned (carry_folds.c).
 // Types shrink to one strip, and the code becomes that of any one strip. td-ascend-loop-strips
 // later adds the loops.
 //
@@ -20,27 +21,73 @@
 enum { SMALLEST_STRIP_BYTES = 512 };
 
 typedef struct {
-  int64_t strip_bytes;
+  cut_t cut;
+  thrift_t thrift;
+  bool spills;          // What outlives a loop over strips may lie in the workspace.
   bool may_hold_tiles;  // As for ascend_order_strips.
 } plan_t;
 
-static void split(arena_t *arena, MlirOperation function, plan_t plan) {
-  ascend_cut_strips(arena, function, plan.strip_bytes);
-  ascend_order_strips(arena, function, plan.may_hold_tiles);
+typedef struct {
+  plan_t plan;
+  uint64_t hash;  // Of its cut.
+  int64_t bytes;  // Of UB.
+} trial_t;
+
+typedef struct {
+  pass_t *pass;
+  MlirOperation function;
+  VEC(trial_t) trials;
+  trial_t best;  // The first that fits, or else the one that comes nearest.
+  bool holds_tiles;
+} search_t;
+
+// Returns as ascend_order_strips does. The marks on `function` are for the later passes.
+static bool split(arena_t *arena, MlirOperation function, plan_t plan) {
+  ir_set_int_attr(function, ASCEND_THRIFT, plan.thrift);
+  if (plan.spills) ir_set_int_attr(function, ASCEND_SPILL_BYTES, 0);
+  ascend_cut_strips(arena, function, plan.cut);
+  bool holds_tiles = ascend_order_strips(arena, function, plan.may_hold_tiles);
   order_remove_dead(arena, function);
   ascend_group_strips(arena, function);
+  return holds_tiles;
 }
+
+typedef struct {
+  search_t *search;
+  trial_t *trial;
+  MlirOperation copy;
+} measurement_t;
 
 // The room that a plan needs is found by trial, not estimated. It depends on which instructions are
 // picked and their scratch, on which buffers merge or get a copy for each strip, and on the queues.
 // An estimate would repeat all those rules, and where it erred, the kernel would be refused or run
 // in needlessly small strips.
-static bool fits(const pass_t *pass, MlirOperation function, plan_t plan) {
-  MlirOperation copy = mlirOperationClone(function);
-  split(pass->arena, copy, plan);
-  bool result = ascend_trial_fits(pass, copy);
-  mlirOperationDestroy(copy);
-  return result;
+static void measure(arena_t *arena, void *data) {
+  measurement_t *m = data;
+  m->search->holds_tiles |= split(arena, m->copy, m->trial->plan);
+  m->trial->bytes = ascend_trial_bytes(&(pass_t){arena, m->search->pass->settings}, m->copy);
+}
+
+static int64_t ub_bytes(void) { return ascend_memories[MEMORY_UB].bytes; }
+
+// Whether the failure of `earlier` makes `trial` pointless. No thrift saves more than all of UB.
+static bool rules_out(const trial_t *earlier, const trial_t *trial) {
+  return earlier->hash == trial->hash && earlier->plan.spills == trial->plan.spills &&
+         earlier->plan.may_hold_tiles == trial->plan.may_hold_tiles &&
+         (earlier->plan.thrift == trial->plan.thrift || earlier->bytes > 2 * ub_bytes());
+}
+
+static bool fits(search_t *s, plan_t plan, uint64_t hash) {
+  plan.spills &= hash != 0;
+  trial_t trial = {plan, hash, INT64_MAX};
+  VEC_FOR_EACH(earlier, s->trials)
+    if (rules_out(&earlier, &trial)) return false;
+  measurement_t measurement = {s, &trial, mlirOperationClone(s->function)};
+  arena_run(measure, &measurement);  // A trial that runs out of memory does not fit.
+  mlirOperationDestroy(measurement.copy);
+  if (!s->trials.count || trial.bytes < s->best.bytes) s->best = trial;
+  VEC_PUSH(s->pass->arena, &s->trials, trial);
+  return trial.bytes <= ub_bytes();
 }
 
 // All sizes that hold the largest tensor whole give the same code, so one trial does for them.
@@ -51,42 +98,57 @@ static int64_t largest_useful_strip(arena_t *arena, MlirOperation function) {
   return bytes;
 }
 
-// Looks for the largest size that fits with some thrift from `least` to `most`. It leaves the size
-// in `plan`, and the thrift on `function` for the later passes.
-static bool find_largest_fit(pass_t *pass, MlirOperation function, thrift_t least, thrift_t most,
-                             plan_t *plan) {
-  for (int64_t bytes = largest_useful_strip(pass->arena, function); bytes >= SMALLEST_STRIP_BYTES;
-       bytes /= 2) {
-    plan->strip_bytes = bytes;
-    for (thrift_t thrift = least; thrift <= most; ++thrift) {
-      ir_set_int_attr(function, ASCEND_THRIFT, thrift);
-      if (fits(pass, function, *plan)) return true;
-    }
-    pass_remark(pass, function, "strips of %d bytes do not fit UB%s", (int)bytes,
-                most == THRIFT_NO_QUEUES ? ", even without queues" : "");
+// The search gives up more in each round. A round takes the largest size that fits in any way.
+typedef struct {
+  thrift_t least, most;
+  bool cuts_folds;  // And, if that is not enough, spills.
+  const char *remark;
+} round_t;
+
+static const round_t ROUNDS[] = {
+    {THRIFT_NONE, THRIFT_COMPUTE_IN_LOADS, false, ""},
+    {THRIFT_NO_QUEUES, THRIFT_NO_QUEUES, false, ", even without queues"},
+    {THRIFT_NONE, THRIFT_COMPUTE_IN_LOADS, true, ", even if reduced axes are cut"},
+    {THRIFT_NO_QUEUES, THRIFT_NO_QUEUES, true, ", even if reduced axes are cut, without queues"},
+};
+
+static bool fits_in_size(search_t *s, const round_t *round, int64_t bytes, bool may_hold_tiles) {
+  cut_t cut = {bytes, round->cuts_folds};
+  uint64_t hash = ascend_hash_cut(s->pass->arena, s->function, cut);
+  for (int spills = 0; spills <= round->cuts_folds; ++spills) {
+    for (thrift_t thrift = round->least; thrift <= round->most; ++thrift)
+      if (fits(s, (plan_t){cut, thrift, spills, may_hold_tiles}, hash)) return true;
   }
   return false;
 }
 
-// If nothing fits, `plan` is left at the smallest size tried.
-static bool find_fit(pass_t *pass, MlirOperation function, plan_t *plan) {
-  plan->strip_bytes = pass_int_option(pass->settings, "strip-bytes", 0);
-  if (plan->strip_bytes) return fits(pass, function, *plan);
-  return find_largest_fit(pass, function, THRIFT_NONE, THRIFT_COMPUTE_IN_LOADS, plan) ||
-         find_largest_fit(pass, function, THRIFT_NO_QUEUES, THRIFT_NO_QUEUES, plan);
+static bool find_fit(search_t *s, bool may_hold_tiles) {
+  int64_t chosen = pass_int_option(s->pass->settings, "strip-bytes", 0);
+  if (chosen)
+    return fits_in_size(s, &(round_t){THRIFT_NONE, THRIFT_NONE, true}, chosen, may_hold_tiles);
+  int64_t largest = largest_useful_strip(s->pass->arena, s->function);
+  for (int i = 0; i < COUNT_OF(ROUNDS); ++i) {
+    for (int64_t bytes = largest; bytes >= SMALLEST_STRIP_BYTES; bytes /= 2) {
+      int earlier_trials = s->trials.count;
+      if (fits_in_size(s, &ROUNDS[i], bytes, may_hold_tiles)) return true;
+      if (s->trials.count > earlier_trials)
+        pass_remark(s->pass, s->function, "strips of %d bytes do not fit UB%s", (int)bytes,
+                    ROUNDS[i].remark);
+    }
+  }
+  return false;
 }
 
 static bool split_rows(pass_t *pass, MlirOperation function) {
   if (ascend_on_cube(function)) return true;
-  plan_t plan = {.may_hold_tiles = true};
-  if (!find_fit(pass, function, &plan)) {
-    plan.may_hold_tiles = false;
-    if (find_fit(pass, function, &plan))
-      pass_remark(pass, function,
-                  "a transposed tile is too large for UB, so its source and its destination must "
-                  "not overlap");
-  }
-  split(pass->arena, function, plan);
+  search_t s = {pass, function};
+  if (!find_fit(&s, true) && s.holds_tiles && find_fit(&s, false))
+    pass_remark(pass, function,
+                "a transposed tile is too large for UB, so its source and its destination must "
+                "not overlap");
+  if (s.best.plan.spills)
+    pass_remark(pass, function, "between the loops over strips, tiles wait in global memory");
+  split(pass->arena, function, s.best.plan);
   return true;
 }
 

@@ -42,6 +42,14 @@ func.func @a_scan_is_rounded_only_at_the_end(%x: tensor<8xbf16>) -> tensor<8xbf1
   return %y : tensor<8xbf16>
 }
 
+// CHECK-LABEL: @fp8_is_decoded_from_its_bits
+// CHECK-NEXT: arith.bitcast {{.*}} to tensor<8xi8>
+// CHECK-NOT: arith.extf
+func.func @fp8_is_decoded_from_its_bits(%x: tensor<8xf8E5M2>) -> tensor<8xf32> {
+  %y = arith.extf %x : tensor<8xf8E5M2> to tensor<8xf32>
+  return %y : tensor<8xf32>
+}
+
 // CHECK-LABEL: @already_legal
 // CHECK-NEXT: arith.maximumf
 // CHECK-NEXT: return
@@ -65,8 +73,8 @@ func.func @ticket(%p: !td.ptr<i32>, %one: i32) -> i32 {
 }
 
 // -----
-func.func @sine(%x: f32) -> f32 {
-  // expected-error @below {{ascend910b has no instruction for 'math.sin'}}
-  %y = math.sin %x : f32
+func.func @gamma(%x: f32) -> f32 {
+  // expected-error @below {{ascend910b has no f64, which 'lgamma' needs}}
+  %y = td.libm "lgamma"(%x) : f32 -> f32
   return %y : f32
 }

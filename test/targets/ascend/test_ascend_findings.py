@@ -43,6 +43,15 @@ fault("missing vector barrier", r"race: TEXP on V reads .* on V", f"""
     {AB} TEXPANDS(a, 1); [[|pipe_barrier(PIPE_V);]]
     TEXP(b, a);  // here
 """)
+LOOKUP = AB + " auto i = at<Vec<int32_t, 8, 64>>(4096), t = at<Vec<int32_t, 8, 64>>(6144);"
+fault("index outside its table", "out of bounds: TGATHER has index 512", f"""
+    {LOOKUP} TEXPANDS(a, 1); TEXPANDS(i, [[512|511]]); SETTLE
+    TGATHER(b, a, i, t);  // here
+""")
+fault("lookup in place", "overlap: TGATHER", f"""
+    {LOOKUP} TEXPANDS(a, 1); TEXPANDS(i, 0); SETTLE
+    TGATHER([[a|b]], a, i, t);  // here
+""")
 fault("load after a store to the same place", "race: TLOAD on MTE2 reads global memory", f"""
     {AB} TEXPANDS(a, 1); SETTLE STORE(a, y) [[|ORDER(MTE3, MTE2)]]
     LOAD(b, y)  // here

@@ -100,6 +100,17 @@ VECTOR_CASES = [
     vector_case("TNOT(d, a)", lambda a, b: ~a, np.int16),
     vector_case("TSHLS(d, a, 5)", lambda a, b: a << 5, np.int32),
     vector_case("TSHRS(d, a, 5)", lambda a, b: a >> 5, np.int32),
+    vector_case(
+        "auto u = at<Vec<uint32_t, 16, 128>>(0), e = at<Vec<uint32_t, 16, 128>>(16384); "
+        "TSHRS(e, u, 5)",
+        lambda a, b: (a.view(np.uint32) >> 5).view(np.int32),
+        np.int32,
+    ),
+    vector_case(
+        "TEXPANDS(d, 2047); SETTLE TAND(b, b, d); SETTLE TGATHER(d, a, b, tmp)",
+        lambda a, b: a.ravel()[b & 2047],
+        np.int32,
+    ),
     vector_case("TMOV(d, a)", lambda a, b: a),
     vector_case(
         "TCI<decltype(d_row), T, 1>(d_row, 7)", lambda a, b: first(7 - np.arange(COLS)), np.int32
