@@ -5,6 +5,7 @@ target_sources(tdkit_lowering PRIVATE
   resources.c
   target.c
   emit/access.c
+  emit/bytes.c
   emit/control.c
   emit/convert.c
   emit/distribute.c

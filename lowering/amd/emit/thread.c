@@ -38,6 +38,8 @@ MlirValue amd_pack(amd_thread_t *t, ir_values_t registers, const int *members, i
   if (count == 1) return registers.at[members[0]];
   ir_values_t elements = {0};
   for (int i = 0; i < count; ++i) VEC_PUSH(t->pass->arena, &elements, registers.at[members[i]]);
+  MlirValue permuted = amd_permute_bytes(t, elements);
+  if (IR_EXISTS(permuted)) return permuted;
   return IR_CREATE_VALUE(t->b, OP_VECTOR_FROM_ELEMENTS, elements,
                          IR_TYPES(ir_vector_type(count, ir_type(elements.at[0]))));
 }

@@ -37,6 +37,9 @@ MlirValue amd_bitcast(amd_thread_t *t, MlirValue value, MlirType type);
 MlirValue amd_pack(amd_thread_t *t, ir_values_t registers, const int *members, int count);
 void amd_unpack(amd_thread_t *t, MlirValue vector, ir_values_t registers, const int *members);
 
+// Packs 8-bit elements that were unpacked from different registers. Null for any others.
+MlirValue amd_permute_bytes(amd_thread_t *t, ir_values_t bytes);
+
 // All the registers of a layout as vectors, and back. The second returns how many it took.
 ir_values_t amd_pack_all(amd_thread_t *t, const amd_layout_t *layout, const amd_vector_t *vector,
                          ir_values_t registers);

@@ -1,4 +1,4 @@
-"""The counted work of attention stays within its limits, and below that of the installed Triton."""
+"""Counted work stays within its limits, and below that of the installed Triton."""
 
 import dataclasses
 
@@ -38,6 +38,12 @@ def test_overhead(row, source, limit):
     assert counts.cycles("bank_conflict") == 0
     assert counts.barriers_per_trip <= 2
     assert (binary.scratch_bytes, binary.occupancy) == (0, 2)
+
+
+def test_an_8_bit_operand_is_transposed_by_byte_permutes():
+    """Masks and shifts would cost 655."""
+    workload, binary = as_written(ROWS["matmul fp8"][0])
+    assert counts_of(workload, binary).overhead <= 450
 
 
 def test_less_work_than_tuned_triton_even_where_no_rescaling_is_skipped():
