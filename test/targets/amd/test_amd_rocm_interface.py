@@ -1,11 +1,12 @@
-"""runtime/hip/api.h against HIP's own header, which Triton ships, and against its library.
+"""Our declarations of HIP against its own header, which Triton ships, and against its library.
 
-That is looked for in ROCM_PATH or /opt/rocm. conda-forge's hip-runtime-amd will do, with no GPU.
+That is looked for in ROCM_PATH or /opt/rocm. Otherwise a slow test installs it with micromamba.
 """
 
 import importlib.util
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -14,7 +15,10 @@ import pytest
 from harness.paths import ROOT
 
 LIBRARY = Path(os.environ.get("ROCM_PATH", "/opt/rocm"), "lib", "libamdhip64.so")
+# What the runtime calls, and what the simulator offers its hosts besides, such as capture.
+SIMULATOR = (ROOT / "sim" / "amd" / "hip.c").read_text()
 API = (ROOT / "runtime" / "hip" / "api.h").read_text()
+API += re.search(r"#define HOST_FUNCTIONS.*?\n\n", SIMULATOR, re.DOTALL)[0]
 FUNCTIONS = re.findall(r"X\([^,]+, (hip\w+),", API)
 
 CONSTANTS = {
@@ -75,7 +79,7 @@ template <class R, class... Parameters> std::string form(R (*)(Parameters...)) {
 #define FUNCTION(result, name, ...) \\
   if (form((result (*)(__VA_ARGS__))0) != form((decltype(&name))0)) std::puts(#name);
 #define CONSTANT(ours, theirs) if ((long)(ours) != (long)(theirs)) std::puts(#ours);
-int main() { HIP_FUNCTIONS(FUNCTION) CONSTANTS }
+int main() { HIP_FUNCTIONS(FUNCTION) HOST_FUNCTIONS(FUNCTION) CONSTANTS }
 """
 
 
@@ -99,17 +103,28 @@ def test_constants_and_signatures_are_those_of_the_header(tmp_path):
 
 
 def test_a_difference_would_show(tmp_path):
-    wrong = API.replace("TIMING = 2", "TIMING = 1").replace(
-        "int threads, size_t", "int threads, int"
-    )
+    wrong = API.replace("TIMING = 2", "TIMING = 1")
+    wrong = wrong.replace("int threads, size_t", "int threads, int")
+    wrong = wrong.replace("void *stream, int mode", "void *stream, long mode")
     assert differences(wrong, tmp_path) == [
         "hipModuleOccupancyMaxActiveBlocksPerMultiprocessor",
+        "hipStreamBeginCapture",
         "HIP_EVENT_DISABLE_TIMING",
     ]
 
 
-@pytest.mark.skipif(not LIBRARY.exists(), reason="HIP is not installed")
-def test_the_library_has_every_function():
-    symbols = subprocess.check_output(["nm", "-D", LIBRARY], text=True)
-    assert "hipEventRecord" in FUNCTIONS
+def installed_library(folder):
+    if LIBRARY.exists():
+        return LIBRARY
+    if not shutil.which("micromamba"):
+        pytest.skip("there is neither HIP nor micromamba")
+    install = ["micromamba", "create", "--yes", "--no-deps", "--channel=conda-forge"]
+    subprocess.run([*install, "--prefix", folder, "hip-runtime-amd"], check=True)
+    return folder / "lib" / LIBRARY.name
+
+
+@pytest.mark.slow
+def test_the_library_has_every_function(tmp_path):
+    symbols = subprocess.check_output(["nm", "-D", installed_library(tmp_path / "hip")], text=True)
+    assert {"hipEventRecord", "hipStreamBeginCapture"} < set(FUNCTIONS)
     assert set(FUNCTIONS) - set(re.findall(r" T (\w+)", symbols)) == set()
