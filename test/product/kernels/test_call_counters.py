@@ -1,22 +1,49 @@
 """A simulator's counters and timeline cover every launch of a library call."""
 
+import contextlib
 import json
 
 import pytest
 import torch
 
 import tdkit
-from tdkit._device import shared_device
+
+WORK = {"gfx942": "mfma_cycles", "ascend910b": "cube_m_cycles"}
+# Each Ascend kernel costs a run of the C++ compiler.
+SLOW_ON_ASCEND = ["gfx942", pytest.param("ascend910b", marks=pytest.mark.slow)]
 
 
-@pytest.mark.parametrize("target", ["gfx942", "ascend910b"])
+def heads(*lengths, **options):
+    return (torch.randn(1, length, 1, 16, dtype=torch.float16, **options) for length in lengths)
+
+
+@contextlib.contextmanager
+def traced(target, path):
+    """Gives a list, which afterwards holds the cycles of each launch in the timeline."""
+    cycles = []
+    with tdkit.Device(target, simulate=True, trace=path):
+        yield cycles
+    events = json.loads(path.read_text())["traceEvents"]
+    cycles += [each["args"]["cycles"] for each in events if each["ph"] == "X" and each["pid"] == 0]
+    assert min(cycles) > 0
+
+
+@pytest.mark.parametrize("target", list(WORK))
 def test_split_attention_counts_its_merge_too(target, tmp_path):
-    q, k, v = (torch.randn(1, length, 1, 16, dtype=torch.float16) for length in (1, 64, 64))
-    with tdkit.simulated(target), tdkit.Device(target, simulate=True, trace=tmp_path / "trace"):
+    q, k, v = heads(1, 64, 64)
+    with tdkit.simulated(target) as device, traced(target, tmp_path / "trace") as cycles:
         for _ in range(2):
             tdkit.flash_attn_with_kvcache(q, k, v, num_splits=2)
-    events = json.loads((tmp_path / "trace").read_text())["traceEvents"]
-    cycles = [each["args"]["cycles"] for each in events if each["ph"] == "X" and each["pid"] == 0]
     assert len(cycles) == 4
-    assert min(cycles) > 0
-    assert shared_device(target, simulate=True).counters()["cycles"] == sum(cycles[2:])
+    assert device.counters()["cycles"] == sum(cycles[2:])
+    assert device.counters()[WORK[target]] > 0  # The merge, which comes last, has no dot.
+
+
+@pytest.mark.parametrize("target", SLOW_ON_ASCEND)
+def test_backward_counts_all_its_kernels_and_not_the_forward_pass(target, tmp_path):
+    with tdkit.simulated(target) as device:
+        out = tdkit.flash_attn_func(*heads(16, 16, 16, requires_grad=True))
+        with traced(target, tmp_path / "trace") as cycles:
+            out.backward(torch.ones_like(out))
+    assert len(cycles) > 1
+    assert device.counters()["cycles"] == sum(cycles)
