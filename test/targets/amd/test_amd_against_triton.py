@@ -6,13 +6,13 @@ import shutil
 
 import pytest
 from amd_assembly import inspect
-from amd_baseline import NEEDS_BASELINE, triton_binary
 from amd_directed import untested_in
+from amd_triton_code import WITH_OLDEST_TRITON, triton_binary
 from compilers import compile_with_tdkit
 from count import count
 from workloads import comparisons
 
-pytestmark = NEEDS_BASELINE
+pytestmark = WITH_OLDEST_TRITON
 
 ROWS = comparisons()
 

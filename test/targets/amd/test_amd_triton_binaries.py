@@ -6,11 +6,11 @@ import struct
 import numpy as np
 import pytest
 import triton
-from amd_baseline import NEEDS_BASELINE, WORKLOADS, triton_binary
+from amd_triton_code import WITH_OLDEST_TRITON, WORKLOADS, triton_binary
 from count import Counts
 from hip_library import HipError, Simulator
 
-pytestmark = NEEDS_BASELINE
+pytestmark = WITH_OLDEST_TRITON
 
 RAGGED_LENGTH = 333
 S_NOP = struct.pack("<I", 0xBF800000)

@@ -7,14 +7,14 @@ import ml_dtypes
 import numpy as np
 import pytest
 import triton
-from amd_baseline import NEEDS_BASELINE
+from amd_triton_code import WITH_OLDEST_TRITON
 from compilers import TARGET
 from hip_library import Launch, Simulator
 from triton.compiler import ASTSource
 
 from harness.paths import CORPUS
 
-pytestmark = NEEDS_BASELINE
+pytestmark = WITH_OLDEST_TRITON
 
 DTYPES = {"f16": "f2", "bf16": ml_dtypes.bfloat16, "f32": "f4", "i32": "i4", "i64": "i8"}
 

@@ -7,8 +7,8 @@ import triton
 from compilers import compile_with_triton
 from workloads import TUNED, attention, matmul
 
-# The baseline is Triton 3.6, with which CI reruns the tests marked `triton`. Once is enough there.
-NEEDS_BASELINE = [pytest.mark.triton] + [pytest.mark.slow] * (triton.__version__ != "3.6.0")
+# CI reruns the tests marked `triton` with the oldest Triton. Once is enough there.
+WITH_OLDEST_TRITON = [pytest.mark.triton] + [pytest.mark.slow] * (triton.__version__ != "3.6.0")
 
 WORKLOADS = {}
 for form, descriptors in (("pointers", False), ("descriptors", True)):
