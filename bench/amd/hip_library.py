@@ -67,7 +67,7 @@ class Hip:
         self.call(name, ctypes.byref(handle), *arguments)
         return handle
 
-    def _upload(self, array: Array, stack: ExitStack) -> np.uint64:
+    def upload(self, array: Array, stack: ExitStack) -> np.uint64:
         """Copies `array` to the device now, and back when `stack` closes."""
         assert array.flags.c_contiguous
         size, host = ctypes.c_size_t(array.nbytes), array.ctypes.data_as(ctypes.c_void_p)
@@ -84,7 +84,7 @@ class Hip:
         function = self.create("hipModuleGetFunction", module, launch.name.encode())
         packed = b""
         for argument in launch.arguments:
-            value = self._upload(argument, stack) if isinstance(argument, np.ndarray) else argument
+            value = self.upload(argument, stack) if isinstance(argument, np.ndarray) else argument
             packed += bytes(-len(packed) % value.itemsize) + value.tobytes()
         buffer, size = ctypes.create_string_buffer(packed), ctypes.c_size_t(len(packed))
         stack.callback(lambda: (buffer, size))  # Keeps them alive: `extra` has only addresses.

@@ -12,6 +12,9 @@ from typing import Any
 import torch
 import triton
 
+# The questions about the platform whose answer is not no.
+PLATFORM: dict[str, Any] = {"fp8_dtype": lambda: torch.float8_e4m3fn}
+
 
 class Absent(ModuleType):
     """Stands in for the rest of vLLM: every flag is off, and every question's answer is no."""
@@ -52,7 +55,7 @@ def imported_names(source: str) -> list[str]:
 def load(name: str) -> Any:
     """Runs the module as it is. What it imports from vLLM is absent, unless loaded before."""
     platform = Absent("current_platform")
-    vars(platform).update(fp8_dtype=lambda: torch.float8_e4m3fn)
+    vars(platform).update(PLATFORM)
     vars(stand_in("vllm.platforms")).update(current_platform=platform)
     vars(stand_in("vllm.triton_utils")).update(triton=triton, tl=triton.language)
 
