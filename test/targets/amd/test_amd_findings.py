@@ -17,6 +17,7 @@ SCALAR_LOADS = "s_load_dword s20, s[8:9], 0; s_load_dword s21, s[8:9], 0;"
 LDS = "v_lshlrev_b32 v2, 2, v0; v_xor_b32 v3, 256, v2; ds_write_b32 v2, v4;"
 WAIT = "s_waitcnt lgkmcnt(0);"
 SYNC = WAIT + "s_barrier;"
+RACE = LDS + SYNC + "ds_write_b32 v2, v5; @ ds_read_b32 v10, v3"
 FILL_COUNTER = ".rept @; {}; .endr; v_mov_b32 v13, v11"
 SHARED = "v_mov_b32 v2, 0;"
 BUFFER = "s_mov_b64 s[12:13], s[8:9]; s_mov_b32 s14, 16; s_mov_b32 s15, 0x27000; v_mov_b32 v2, 12;"
@@ -28,7 +29,7 @@ FAULTS = [
     ("missing wait", LOAD + "@; v_mov_b32 v11, 0", "s_waitcnt lgkmcnt(0)", "s_waitcnt vmcnt(0)"),
     ("missing wait", SCALAR_LOADS + "s_waitcnt lgkmcnt(@); v_mov_b32 v10, s20", "1", "0"),
     ("missing wait", LDS + "ds_read_b32 v10, v2; @; v_mov_b32 v11, v10", "", WAIT),
-    ("LDS race", LDS + SYNC + "ds_write_b32 v2, v5; @ ds_read_b32 v10, v3", WAIT, SYNC),
+    ("LDS race", RACE, WAIT, SYNC),
     ("missing wait", LOAD + FILL_COUNTER.format("global_load_dword v12, v2, s[8:9]"), "62", "63"),
     (
         "missing wait",
@@ -36,12 +37,7 @@ FAULTS = [
         "14",
         "15",
     ),
-    (
-        "LDS race",
-        LDS + SYNC + "ds_write_b32 v2, v5; @ ds_read_b32 v10, v3",
-        "s_barrier;" + WAIT,
-        SYNC,
-    ),
+    ("LDS race", RACE, "s_barrier;" + WAIT, SYNC),
     ("LDS race", LDS + SYNC + "ds_read_b32 v10, v3; @ ds_write_b32 v2, v5", WAIT, SYNC),
     ("LDS race", LDS + SYNC + "ds_read_b32 v10, v3; @ ds_write_b32 v2, v5", "s_barrier;", SYNC),
     ("LDS race", SHARED + "v_mov_b32 v3, @; ds_write_b32 v2, v3; ds_read_b32 v10, v2", "v0", "7"),
@@ -128,7 +124,7 @@ def test_fault(finding, wrong, cured):
 
 def test_finding_says_where():
     with pytest.raises(HipError) as raised:
-        SNIPPETS.run(FAULTS[4][1].replace("@", WAIT), random_registers(128))
+        SNIPPETS.run(RACE.replace("@", WAIT), random_registers(128))
     for part in ("`ds_read_b32 v10, v3` at 0x", "`ds_write_b32 v2, v5`", "(0, 0, 0), wave 1"):
         assert part in str(raised.value)
 
