@@ -186,9 +186,12 @@ static inline double division_scale(division_t format, double a, double denomina
   return ilogb(numerator) + format.bias <= format.fraction_bits + 1 ? up : a;
 }
 
-// In long double, so that a denormal quotient is in effect rounded once.
+// A denormal quotient is made in long double, so that it is in effect rounded once. A large one has
+// too many bits for that, but scales exactly.
 static inline long double division_fma(division_t format, double a, double b, double c) {
-  return ldexpl(fmal(a, b, c), fabs(c) >= 1 ? format.scale : -format.scale);
+  if (fabs(c) < 1) return ldexpl(fmal(a, b, c), -format.scale);
+  bool is_single = format.bias == division32.bias;
+  return ldexpl(is_single ? fmaf((float)a, (float)b, (float)c) : fma(a, b, c), format.scale);
 }
 
 static inline double division_fixup(double quotient, double denominator, double numerator) {
