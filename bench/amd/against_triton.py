@@ -2,7 +2,7 @@
 
 Cycles are VALU, MFMA and LDS work, summed over all waves: no time is simulated. Both results must
 agree. Triton's side is kept in the build folder, so only the first run needs Triton, PyTorch and
-the packages of bench/cpu/kernel-libraries.txt.
+the packages of bench/cpu/kernel-libraries.txt. The exit status is 1 if a goal is missed.
 """
 
 import argparse
@@ -117,7 +117,7 @@ def main() -> None:
     print(f"Simulated, never run on a GPU. Triton {importlib.metadata.version('triton')}.")
     print("| Launch | tdkit | Triton | Ratio | Scalar | Memory | Barriers | Scratch bytes |")
     print("|---|--:|--:|--:|--:|--:|--:|--:|")
-    summaries = []
+    summaries, goals_met = [], True
     for suite, pattern in choices:
         results = [
             compare(f"{suite}:{name}", recording, options)
@@ -131,7 +131,11 @@ def main() -> None:
             f"{suite}: geometric mean {geometric_mean(ratios):.2f} (goal {MEAN_GOAL}), worst "
             f"{max(ratios):.2f} (goal {WORST_GOAL}), {sum(spills)} spill where Triton does not"
         )
+        # A few rows say nothing about the mean.
+        goals_met &= bool(pattern) or geometric_mean(ratios) <= MEAN_GOAL
+        goals_met &= max(ratios) <= WORST_GOAL and not any(spills)
     print(*summaries, sep="\n")
+    sys.exit(not goals_met)
 
 
 if __name__ == "__main__":

@@ -177,7 +177,7 @@ def prefill() -> None:
 
 LAYERS = "model_executor.layers"
 QUANTIZATION = f"{LAYERS}.quantization"
-VLLM = {
+VLLM: dict[str, Workload] = {
     "prefill": partial(paged_attention, [12], [500]),
     "decode": partial(paged_attention, [1], [1500]),
     "moe": experts,

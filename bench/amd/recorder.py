@@ -48,7 +48,8 @@ class Memory:
             yield HostDescriptor(
                 self.pointer_to(value.base), shape, strides, value.padding == "nan"
             )
-            yield from (*map(np.int32, shape), *map(np.int64, strides))
+            yield from map(np.int32, shape)
+            yield from map(np.int64, strides)
         elif kind != "constexpr":
             yield np.dtype(SCALARS[kind]).type(value)
 

@@ -1,14 +1,18 @@
 target_sources(tdkit_lowering PRIVATE
   chip.c
   expand_math.c
+  hardware_math.c
   legalize.c
   resources.c
+  scalar_unit.c
   target.c
+  thread_program.c
   emit/access.c
   emit/bytes.c
   emit/control.c
   emit/convert.c
   emit/distribute.c
+  emit/divide.c
   emit/dot.c
   emit/elementwise.c
   emit/exchange.c
@@ -28,11 +32,15 @@ target_sources(tdkit_lowering PRIVATE
   layout/layout_text.c
   layout/shared.c
   layout/swizzle.c
+  schedule/cut_long_code.c
   schedule/insert_barriers.c
   schedule/order_programs.c
+  schedule/pair_floats.c
   schedule/plan_accesses.c
   schedule/prefetch.c
+  schedule/retire_waves.c
   schedule/schedule.c
+  schedule/share_reciprocals.c
   schedule/skip_unit_scales.c
   schedule/widen_gathers.c
 )

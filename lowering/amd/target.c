@@ -3,6 +3,7 @@
 #include "base/hip_contract.h"
 #include "lowering/amd/passes.h"
 #include "lowering/amd/resources.h"
+#include "lowering/amd/scalar_unit.h"
 #include "lowering/llvm/codegen.h"
 #include "lowering/llvm/to_llvm.h"
 #include "lowering/transforms/passes.h"
@@ -11,6 +12,7 @@
 static const pipeline_step_t PIPELINE[] = {
     {&pass_amd_legalize},
     {&pass_amd_order_programs, .is_optimisation = true},
+    {&pass_unsign_divisions, .is_optimisation = true},
     {&pass_amd_plan_accesses},
     {&pass_amd_prefetch, .is_optimisation = true},
     {&pass_pipeline_loops},
@@ -23,12 +25,16 @@ static const pipeline_step_t PIPELINE[] = {
     {&pass_amd_assign_layouts},
     {&pass_amd_schedule, .is_optimisation = true},
     {&pass_amd_skip_unit_scales, .is_optimisation = true},
+    {&pass_amd_retire_waves, .is_optimisation = true},
     {&pass_amd_allocate_shared},
     {&pass_amd_insert_barriers, .stage = "layouts"},
     {&pass_amd_check_size},
     {&pass_amd_distribute},
+    {&pass_amd_share_reciprocals, .is_optimisation = true},
+    {&pass_amd_pair_floats, .is_optimisation = true},
     {&pass_amd_expand_math, .stage = "threads"},
     {&pass_amd_check_size},
+    {&pass_amd_cut_long_code},
     {.list = to_llvm_pipeline},
     {0},
 };
@@ -40,35 +46,21 @@ static const char LLVM_PASSES[] =
     "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
     "loop-mssa(loop-rotate,licm),early-cse,simplifycfg,adce),amdgpu-attributor";
 
-// LLVM's optimisations whose time grows with the square of a block's length, then of a kernel's.
-// Only kernels far longer than attention do without them. The scheduler is one too, but without it
-// the register allocator can take minutes, so the two go together, and last.
-// clang-format off
-static const char *const QUADRATIC_PASSES[] = {
-    "postmisched", "si-fold-operands", "canon-freeze", "loop-reduce",
-    "slsr", "nary-reassociate", "si-form-memory-clauses",
-    NULL};
-// clang-format on
-enum { QUADRATIC_IN_BLOCK = 4 };
-enum { MANY_OPS_IN_BLOCK = 1 << 13, MOST_OPS_TO_SCHEDULE = 1 << 14 };
+// LLVM's optimisations whose time grows with the square of a kernel's length, however short its
+// blocks are. Only kernels far longer than attention do without them.
+static const char *const QUADRATIC_PASSES[] = {"slsr", "nary-reassociate", "si-form-memory-clauses",
+                                               NULL};
 enum { MANY_OPS = 1 << 14, MANY_BLOCKS = 256 };
 
-static void limit_effort(MlirOperation kernel, llvm_machine_t *machine) {
+static bool is_long(MlirOperation kernel) {
   int64_t blocks = 0;
   int64_t length = 0;
-  int64_t longest = 0;
   for (MlirBlock block = ir_body(kernel, 0); IR_EXISTS(block);
        block = mlirBlockGetNextInRegion(block)) {
-    int64_t own = 0;
-    IR_FOR_EACH_OP(op, block) { own += !ir_is(op, OP_LLVM_MLIR_CONSTANT); }
-    longest = max64(longest, own);
-    length += own;
+    IR_FOR_EACH_OP(op, block) { length += !ir_is(op, OP_LLVM_MLIR_CONSTANT); }
     ++blocks;
   }
-  if (length > MANY_OPS || blocks > MANY_BLOCKS)
-    machine->omitted = QUADRATIC_PASSES + QUADRATIC_IN_BLOCK;
-  if (longest > MANY_OPS_IN_BLOCK) machine->omitted = QUADRATIC_PASSES;
-  machine->is_unoptimised = longest > MOST_OPS_TO_SCHEDULE;
+  return length > MANY_OPS || blocks > MANY_BLOCKS;
 }
 
 static MlirOperation kernel_in(MlirOperation module) {
@@ -92,8 +84,9 @@ static void describe_kernel(pass_t *pass, const amd_config_t *config, MlirOperat
 
 static bool compile(const amd_config_t *config, MlirOperation module, llvm_output_t output,
                     text_t *code) {
-  llvm_machine_t machine = {"amdgcn-amd-amdhsa", config->chip->name, "", LLVM_PASSES};
-  limit_effort(kernel_in(module), &machine);
+  llvm_machine_t machine = {"amdgcn-amd-amdhsa", config->chip->name, "", LLVM_PASSES,
+                            .finish = amd_keep_comparisons_scalar};
+  if (is_long(kernel_in(module))) machine.omitted = QUADRATIC_PASSES;
   return llvm_compile(module, &machine, output, code);
 }
 
@@ -101,7 +94,9 @@ static bool compile(const amd_config_t *config, MlirOperation module, llvm_outpu
 static bool compile_code_object(pass_t *pass, const amd_config_t *config, MlirOperation module,
                                 text_t *code, amd_resources_t *used) {
   int fewest = (int)max64(config->waves_per_simd, ceil_div(config->waves, config->chip->simds));
-  for (int waves = config->waves_per_simd ? fewest : (int)max64(fewest, 2);; --waves) {
+  bool two_may_fit = ir_int_attr(module, AMD_REGISTERS, 0) < config->chip->registers / 2;
+  for (int waves = config->waves_per_simd || !two_may_fit ? fewest : (int)max64(fewest, 2);;
+       --waves) {
     describe_kernel(pass, config, module, waves);
     if (!compile(config, module, LLVM_OUTPUT_SHARED_OBJECT, code)) return false;
     *used = amd_resources_of(config, *code);

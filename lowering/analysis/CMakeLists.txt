@@ -3,6 +3,7 @@ target_sources(tdkit_lowering PRIVATE
   affine_mask.c
   affine_tensor.c
   aliasing.c
+  aligned_runs.c
   allocate.c
   axes.c
   axis_classes.c

@@ -21,8 +21,9 @@ static void flow(provenance_t *provenance, MlirValue from, MlirValue to) {
 
 static bool passes_pointers_on(MlirOperation op) {
   if (ir_is(op, OP_TD_PTR_CAST)) return holds_pointers(ir_operand(op, 0));
-  return ir_has(op, TRAIT_REARRANGES) || IR_IS_ANY(op, OP_TD_ADD_PTR, OP_TD_SPLAT, OP_TD_ITEM,
-                                                   OP_TD_TAKE, OP_SELECT, OP_TILE_RELAYOUT);
+  return ir_has(op, TRAIT_REARRANGES) ||
+         IR_IS_ANY(op, OP_TD_ADD_PTR, OP_TD_SPLAT, OP_TD_ITEM, OP_TD_TAKE, OP_SELECT,
+                   OP_TILE_RELAYOUT, OP_TILE_RUNS);
 }
 
 static void visit(provenance_t *provenance, MlirOperation op) {

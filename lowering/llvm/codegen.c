@@ -22,6 +22,7 @@ typedef struct {
   bool failed;
   LLVMTargetMachineRef machine;
   LLVMModuleRef module;
+  const llvm_machine_t *options;
 } job_t;
 
 __attribute__((format(printf, 2, 3))) static bool fail(job_t *job, const char *format, ...) {
@@ -79,10 +80,9 @@ static bool create_machine(job_t *job, const llvm_machine_t *machine) {
     return fail(job, "unknown processor '%s' for %s", machine->cpu, machine->triple);
   if (!check_features(job, target, machine)) return false;
 
-  LLVMCodeGenOptLevel level =
-      machine->is_unoptimised ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault;
-  job->machine = LLVMCreateTargetMachine(target, machine->triple, machine->cpu, machine->features,
-                                         level, LLVMRelocPIC, LLVMCodeModelDefault);
+  job->machine =
+      LLVMCreateTargetMachine(target, machine->triple, machine->cpu, machine->features,
+                              LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelDefault);
   return true;
 }
 
@@ -110,6 +110,15 @@ static bool optimize(job_t *job, const char *passes) {
     LLVMDisposeErrorMessage(message);
   }
   return !job->failed;
+}
+
+static void call_finish(arena_t *arena, void *data) {
+  const job_t *job = data;
+  job->options->finish(arena, job->module);
+}
+
+static bool finish(job_t *job) {
+  return !job->options->finish || arena_run(call_finish, job) || fail(job, "out of memory");
 }
 
 // Generates into memory, because LLVM ends the process when a write to a file fails.
@@ -142,12 +151,12 @@ llvm_output_t llvm_output_named(const char *format) {
 bool llvm_compile(MlirOperation module, const llvm_machine_t *machine, llvm_output_t output,
                   text_t *code) {
   text_free(code);
-  job_t job = {.location = mlirOperationGetLocation(module)};
+  job_t job = {.location = mlirOperationGetLocation(module), .options = machine};
   LLVMContextRef context = LLVMContextCreate();
   LLVMContextSetDiagnosticHandler(context, record_diagnostic, &job);
 
   bool ok = create_machine(&job, machine) && translate(&job, module, context, machine->triple) &&
-            optimize(&job, machine->passes) && emit(&job, machine, output, code);
+            optimize(&job, machine->passes) && finish(&job) && emit(&job, machine, output, code);
 
   if (job.module) LLVMDisposeModule(job.module);
   if (job.machine) LLVMDisposeTargetMachine(job.machine);

@@ -2,8 +2,10 @@
 #ifndef TDKIT_LOWERING_LLVM_CODEGEN_H
 #define TDKIT_LOWERING_LLVM_CODEGEN_H
 
+#include <llvm-c/Types.h>
 #include <mlir-c/IR.h>
 
+#include "base/arena.h"
 #include "base/text.h"
 
 typedef struct {
@@ -12,7 +14,8 @@ typedef struct {
   const char *features;        // Such as "+avx2,-avx512f"; may be empty.
   const char *passes;          // As for `opt -passes=`, such as "default<O2>"; empty runs none.
   const char *const *omitted;  // Passes of the code generator to leave out, up to a NULL; or NULL.
-  bool is_unoptimised;         // Generate code as at -O0, which takes only linear time.
+  // Unless NULL, edits the module after `passes`.
+  void (*finish)(arena_t *arena, LLVMModuleRef module);
 } llvm_machine_t;
 
 typedef enum {

@@ -48,6 +48,9 @@ typedef MlirValue (*formula_mul_add_t)(ir_builder_t *b, MlirValue x, MlirValue y
 // tanh or erf of f32. With `has_exp` it leaves math.exp to the hardware.
 MlirValue formula_levelling_off(ir_builder_t *b, MlirOperation op, MlirValue x, bool has_exp);
 
+// tanh of the f32 `x`, from a `far` that equals tanh |x| wherever |x| is at least 5/8.
+MlirValue formula_tanh_given(ir_builder_t *b, MlirValue x, MlirValue far);
+
 // terms[0] + terms[1] x + ...
 MlirValue formula_polynomial(ir_builder_t *b, formula_mul_add_t mul_add, MlirValue x,
                              const double *terms, int count);

@@ -133,6 +133,14 @@ static MlirValue erf_of(ir_builder_t *b, MlirValue x, bool has_exp) {
   return ir_binary(b, OP_COPYSIGN, y, x);
 }
 
+MlirValue formula_tanh_given(ir_builder_t *b, MlirValue x, MlirValue far) {
+  MlirValue size = ir_unary(b, OP_ABSF, x);
+  MlirValue square = ir_mul(b, x, x);
+  MlirValue near_zero = llvm_mul_add(b, ir_mul(b, x, square), POLYNOMIAL(b, square, TANH), x);
+  MlirValue is_small = ir_cmpf(b, IR_F_OLT, size, ir_float_like(b, x, TANH_SMALL));
+  return ir_binary(b, OP_COPYSIGN, ir_select(b, is_small, near_zero, far), x);
+}
+
 // e^x + 1, for tanh. That hides the errors of a large e^x, so one part of ln 2 and one scaling will
 // do.
 static MlirValue exp_plus_one(ir_builder_t *b, MlirValue x, bool has_exp) {
@@ -148,12 +156,9 @@ static MlirValue exp_plus_one(ir_builder_t *b, MlirValue x, bool has_exp) {
 static MlirValue tanh_of(ir_builder_t *b, MlirValue x, bool has_exp) {
   MlirValue one = ir_float_like(b, x, 1);
   MlirValue size = ir_unary(b, OP_ABSF, x);
-  MlirValue square = ir_mul(b, x, x);
-  MlirValue near_zero = llvm_mul_add(b, ir_mul(b, size, square), POLYNOMIAL(b, square, TANH), size);
   MlirValue divisor = exp_plus_one(b, ir_add(b, size, size), has_exp);
   MlirValue far = ir_sub(b, one, ir_binary(b, OP_DIVF, ir_float_like(b, x, 2), divisor));
-  MlirValue is_small = ir_cmpf(b, IR_F_OLT, size, ir_float_like(b, x, TANH_SMALL));
-  return ir_binary(b, OP_COPYSIGN, ir_select(b, is_small, near_zero, far), x);
+  return formula_tanh_given(b, x, far);
 }
 
 MlirValue formula_levelling_off(ir_builder_t *b, MlirOperation op, MlirValue x, bool has_exp) {

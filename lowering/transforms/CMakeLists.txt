@@ -17,4 +17,5 @@ target_sources(tdkit_lowering PRIVATE
   prove_bounds.c
   raise_pointers.c
   split_loops.c
+  unsign_divisions.c
 )

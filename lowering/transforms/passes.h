@@ -4,10 +4,10 @@
 
 #include "lowering/target.h"
 
-extern const pass_info_t pass_check_accesses, pass_close_inductions, pass_count_trips,
-    pass_expand_descriptors, pass_find_runs, pass_fold_accumulators, pass_fold_powers,
-    pass_fold_views, pass_hoist_limits, pass_hoist_scalars, pass_lower_descriptors,
-    pass_prove_bounds, pass_raise_pointers, pass_split_loops;
+extern const pass_info_t pass_check_accesses, pass_close_inductions, pass_unsign_divisions,
+    pass_count_trips, pass_expand_descriptors, pass_find_runs, pass_fold_accumulators,
+    pass_fold_powers, pass_fold_views, pass_hoist_limits, pass_hoist_scalars,
+    pass_lower_descriptors, pass_prove_bounds, pass_raise_pointers, pass_split_loops;
 
 extern const pipeline_step_t common_pipeline[];
 

@@ -9,6 +9,9 @@
 
 enum { RAW_BUFFER_FLAGS = 0x27000 };
 
+// An offset past the end of every buffer. It has the bits of -2.0, so it needs no register.
+enum { NOWHERE = -0x40000000 };
+
 // An access as one thread sees it.
 typedef struct {
   amd_thread_t *t;
@@ -24,6 +27,25 @@ typedef struct {
   MlirValue takes_part;
 } window_t;
 
+// The i32 that the i64 `x` equals; null if none is in sight.
+static MlirValue narrowed(ir_builder_t *b, MlirValue x, int64_t sign) {
+  int64_t constant = 0;
+  if (ir_match_int(x, &constant))
+    return constant > INT32_MIN && constant <= INT32_MAX ? ir_i32(b, sign * constant) : IR_NO_VALUE;
+  MlirValue narrow = ir_operand(ir_producer_if(x, OP_EXTSI), 0);
+  return sign > 0 && IR_EXISTS(narrow) && ir_bits(ir_type(narrow)) == 32 ? narrow : IR_NO_VALUE;
+}
+
+// Most bounds are the difference of two i32, which the scalar unit can clamp without 64 bits.
+static MlirValue clamp_bound(ir_builder_t *b, MlirValue bound, int64_t size) {
+  MlirOperation op = ir_producer(bound);
+  if (!IR_IS_ANY(op, OP_SUBI, OP_ADDI)) return access_clamp(b, bound, size);
+  MlirValue x = narrowed(b, ir_operand(op, 0), 1);
+  MlirValue y = narrowed(b, ir_operand(op, 1), ir_is(op, OP_SUBI) ? 1 : -1);
+  if (!IR_EXISTS(x) || !IR_EXISTS(y)) return access_clamp(b, bound, size);
+  return ir_binary_int(b, OP_MINUI, ir_sub(b, ir_binary(b, OP_MAXSI, x, y), y), size);
+}
+
 static window_t window_of(amd_thread_t *t, MlirOperation op) {
   ir_builder_t *b = t->b;
   window_t w = {t, access_of(op), .range_axis = (int)ir_int_attr(op, AMD_RANGE_AXIS, -1)};
@@ -36,8 +58,8 @@ static window_t window_of(amd_thread_t *t, MlirOperation op) {
   w.takes_part = is_write ? amd_has_first_copy(t, &w.layout) : ir_bool(b, true);
   for (int axis = 0; axis < access->rank; ++axis) {
     w.steps[axis] = ir_mul_int(b, amd_scalar(t, access->strides[axis]), w.bytes);
-    w.lower[axis] = access_clamp(b, amd_scalar(t, access->lower[axis]), access->shape[axis]);
-    w.upper[axis] = access_clamp(b, amd_scalar(t, access->upper[axis]), access->shape[axis]);
+    w.lower[axis] = clamp_bound(b, amd_scalar(t, access->lower[axis]), access->shape[axis]);
+    w.upper[axis] = clamp_bound(b, amd_scalar(t, access->upper[axis]), access->shape[axis]);
     w.own[axis] = amd_thread_coordinate(t, &w.layout, axis);
     if (access_checks_lower(access, axis) || access_checks_upper(access, axis))
       w.active = ir_and(b, w.active, ir_cmpi(b, IR_SLT, w.lower[axis], w.upper[axis]));
@@ -112,37 +134,41 @@ typedef struct {
   MlirValue offset;  // Of this thread's first element.
 } buffer_t;
 
-static MlirValue negative_part(ir_builder_t *b, MlirValue x) {
-  return ir_clamp(b, x, ir_i64(b, INT64_MIN), ir_i64(b, 0));
+static bool decides_a_branch(MlirValue flag) {
+  IR_FOR_EACH_USE(use, flag) {
+    if (ir_is(mlirOpOperandGetOwner(use), OP_SCF_IF)) return true;
+  }
+  return false;
 }
 
 // The buffer starts at the lowest address of the block, which a negative stride puts before the
-// origin, and ends with the highest real element.
+// origin, and ends with the highest real element. That spans under 2 GiB, so 32 bits are enough.
 static buffer_t make_buffer(const window_t *w) {
   amd_thread_t *t = w->t;
   ir_builder_t *b = t->b;
-  MlirValue start = ir_i64(b, 0);
-  MlirValue end = ir_i64(b, w->bytes);
-
+  MlirValue start = ir_i32(b, 0);
+  MlirValue end = ir_i32(b, w->bytes);
   for (int axis = 0; axis < w->access.rank; ++axis) {
     if (w->access.shape[axis] == 1) continue;
-
-    MlirValue last = ir_resize_signed(b, ir_add_int(b, w->upper[axis], -1), 64);
-    MlirValue back = negative_part(b, w->steps[axis]);
+    MlirValue last = ir_add_int(b, w->upper[axis], -1);
+    MlirValue step = ir_resize_signed(b, w->steps[axis], 32);
+    MlirValue back = ir_clamp(b, step, ir_i32(b, INT32_MIN), ir_i32(b, 0));
     start = ir_add(b, start, ir_mul(b, back, last));
-    end = ir_add(b, end, ir_mul(b, ir_sub(b, w->steps[axis], back), last));
+    end = ir_add(b, end, ir_mul(b, ir_sub(b, step, back), last));
   }
-  MlirValue span = ir_sub(b, end, start);
-  MlirValue base = amd_global(t, ir_add(b, amd_scalar(t, w->access.origin), start));
-  MlirValue resource = llvm_intrinsic(
-      t->b, "llvm.amdgcn.make.buffer.rsrc",
-      IR_VALUES(base, ir_int(b, ir_int_type(b, 16), 0), ir_select(b, w->active, span, ir_i64(b, 0)),
-                ir_i32(b, RAW_BUFFER_FLAGS)),
-      amd_type(t, "!llvm.ptr<8>"));
-  MlirValue offset = ir_sub(b, thread_offset(w, 32), ir_resize_signed(b, start, 32));
-  // The instructions can add constants to it. Hoisted out of a loop, each sum would take a
+  MlirValue size = ir_select(b, w->active, ir_sub(b, end, start), ir_i32(b, 0));
+  // LLVM may merge the choice into a branch on the same flag, and forget that all lanes agree.
+  if (!access_is_always_enabled(&w->access) && decides_a_branch(w->access.enabled))
+    size = amd_uniform(t, size);
+  MlirValue base = ir_add(b, amd_scalar(t, w->access.origin), ir_resize_signed(b, start, 64));
+  MlirValue resource =
+      llvm_intrinsic(b, "llvm.amdgcn.make.buffer.rsrc",
+                     IR_VALUES(amd_global(t, base), ir_int(b, ir_int_type(b, 16), 0),
+                               ir_resize_unsigned(b, size, 64), ir_i32(b, RAW_BUFFER_FLAGS)),
+                     amd_type(t, "!llvm.ptr<8>"));
+  // The instructions can add constants to the offset. Hoisted out of a loop, each sum would take a
   // register.
-  return (buffer_t){resource, amd_anchor(t, offset)};
+  return (buffer_t){resource, amd_anchor(t, ir_sub(b, thread_offset(w, 32), start))};
 }
 
 // Buffer instructions move integers.
@@ -176,11 +202,11 @@ static MlirValue read_vector(const window_t *w, buffer_t at, int count) {
 static MlirValue offset_or_nowhere(const window_t *w, MlirValue own, const amd_point_t *point) {
   ir_builder_t *b = w->t->b;
   MlirValue within = is_within(w, point, w->range_axis);
-  MlirValue nowhere = ir_i32(b, -AMD_BUFFER_BYTES);
+  MlirValue nowhere = ir_i32(b, NOWHERE);
   MlirValue rest = register_offset(w, point, 32);
   // Added last, a constant goes into the instruction, and registers of one row share the choice.
   int64_t constant = 0;
-  if (ir_match_int(rest, &constant) && constant >= 0)
+  if (ir_match_int(rest, &constant) && constant >= 0 && constant < -NOWHERE - AMD_VECTOR_BYTES)
     return ir_add(b, ir_select(b, within, own, nowhere), rest);
   return ir_select(b, within, ir_add(b, own, rest), nowhere);
 }

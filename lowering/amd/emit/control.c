@@ -1,5 +1,6 @@
 // Loops and branches: the same op again, carrying registers in place of tensors.
 #include "lowering/amd/emit/thread.h"
+#include "lowering/analysis/access.h"
 
 // Small elements cross the edges of regions packed as they were loaded. One by one they would each
 // take a register, and to unpack them would mean to wait for their load.
@@ -50,8 +51,10 @@ static bool emit_region(amd_thread_t *t, MlirBlock old, MlirOperation owner, int
   MlirBlock block = ir_add_block(t->b, owner, region, packed_types(t, arguments));
   *t->b = ir_builder_at_end(arena, block, t->b->location);
   unpack_from_edge(t, arguments, ir_arguments(arena, block));
-  if (!amd_emit_block(t, old)) return false;
   MlirOperation terminator = mlirBlockGetTerminator(old);
+  // A fallback seldom runs, so LLVM must not hoist what it computes from the id.
+  if (access_is_in_fallback(terminator)) t->id = amd_opaque(t, t->id, false);
+  if (!amd_emit_block(t, old)) return false;
   IR_CREATE(t->b, ir_kind(terminator), pack_for_edge(t, ir_operands(arena, terminator)));
   return true;
 }

@@ -95,7 +95,7 @@ static bool emit_op(amd_thread_t *t, MlirOperation op) {
   if (flow_is_control(op)) return amd_emit_control(t, op);
   if (IR_IS_ANY(op, OP_TD_REDUCE, OP_TD_SCAN)) return amd_emit_fold(t, op);
   if (ir_has(op, TRAIT_ELEMENTWISE)) {
-    amd_emit_elementwise(t, op);
+    if (!amd_emit_division(t, op)) amd_emit_elementwise(t, op);
     return true;
   }
   for (int i = 0; i < COUNT_OF(emitters); ++i) {
@@ -161,6 +161,35 @@ static void read_slots(amd_thread_t *t, MlirBlock old, MlirBlock slots) {
   }
 }
 
+static MlirOperation begin_unless_idle(amd_thread_t *t, int idle) {
+  if (!idle) return IR_NO_OP;
+  MlirValue wave = ir_binary_int(t->b, OP_ANDI, amd_uniform(t, t->id), idle);
+  t->idle = idle;
+  return amd_if(t, ir_cmpi_int(t->b, IR_EQ, wave, 0));
+}
+
+// LLVM takes an opaque value for a store, and after one it leaves no load to the scalar unit. So
+// the value is made as late as can be, short of entering a loop.
+static void sink_to_first_use(amd_thread_t *t, MlirValue opaque) {
+  MlirOperation op = ir_producer(opaque);
+  ir_ops_t users = ir_users(t->pass->arena, opaque);
+  if (users.count == 0) {
+    mlirOperationDestroy(op);
+    return;
+  }
+  for (MlirBlock block = mlirOperationGetBlock(op); IR_EXISTS(block);) {
+    MlirOperation first = IR_NO_OP;
+    VEC_FOR_EACH(nested, users) {
+      MlirOperation user = ir_ancestor_in(block, nested);
+      if (!IR_EXISTS(user)) return;
+      if (!IR_EXISTS(first) || mlirOperationIsBeforeInBlock(user, first)) first = user;
+    }
+    mlirOperationMoveBefore(op, first);
+    if (!ir_is(first, OP_SCF_IF)) return;
+    block = ir_body(first, !IR_EXISTS(ir_ancestor_in(ir_body(first, 0), users.at[0])));
+  }
+}
+
 static bool distribute(pass_t *pass, MlirOperation function) {
   MlirBlock body = ir_body(function, 0);
   ir_builder_t b = ir_builder_before(pass->arena, function);
@@ -177,13 +206,17 @@ static bool distribute(pass_t *pass, MlirOperation function) {
   MlirOperation kernel = create_kernel(&t, function, ir_argument_count(body) + HIP_HIDDEN_SLOTS);
   read_slots(&t, body, ir_body(kernel, 0));
   t.id = llvm_intrinsic(&b, "llvm.amdgcn.workitem.id.x", IR_NONE, ir_int_type(&b, 32));
+  MlirOperation unless_idle = begin_unless_idle(&t, (int)ir_int_attr(function, AMD_IDLE, 0));
   t.one = amd_opaque(&t, ir_float(&b, ir_f32_type(&b), 1), true);
   t.minus_zero = amd_opaque(&t, ir_float(&b, ir_f32_type(&b), -0.0), false);
   t.shared = IR_CREATE_VALUE(
       &b, OP_LLVM_MLIR_ADDRESSOF, IR_NONE, IR_TYPES(amd_type(&t, "!llvm.ptr<3>")),
       IR_ATTRS({"global_name", mlirFlatSymbolRefAttrGet(b.context, ir_ref(LDS_SYMBOL))}));
   if (!amd_emit_block(&t, body)) return false;
+  amd_end_if(&t, unless_idle, IR_NO_VALUE, IR_NO_VALUE);
   IR_CREATE(&b, OP_LLVM_RETURN);
+  sink_to_first_use(&t, t.one);
+  sink_to_first_use(&t, t.minus_zero);
 
   ir_set_attr(ir_parent(function), AMD_CHECKS,
               mlirArrayAttrGet(b.context, t.checks.count, t.checks.at));

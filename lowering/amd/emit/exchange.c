@@ -28,27 +28,28 @@ static view_t view_whole(amd_thread_t *t, MlirOperation op, MlirValue value) {
   return view_row_major(t, op, value, ir_shape(ir_type(value)), NULL);
 }
 
-// One thread's part of every offset in a view.
+// One thread's part of every offset in a view, in bytes.
 typedef struct {
   amd_layout_t layout;
-  MlirType element;
+  int64_t element_bytes;
   MlirValue flips, steps;
   int64_t varying;  // The bits that `flips` may have.
 } cursor_t;
 
-static cursor_t cursor_in(amd_thread_t *t, const view_t *view) {
-  cursor_t cursor = {amd_layout_of(view->value), amd_register_type(t, ir_type(view->value))};
+static cursor_t cursor_in(amd_thread_t *t, const view_t *view, MlirType element) {
+  int64_t bytes = ir_element_bytes(element);
+  cursor_t cursor = {amd_layout_of(view->value), bytes};
   int64_t flips[AMD_MAX_THREAD_BITS] = {0};
   int64_t steps[AMD_MAX_THREAD_BITS] = {0};
   for (int i = 0; i < cursor.layout.thread_bits; ++i) {
     amd_bit_t bit = cursor.layout.of[i];
     if (bit.axis < 0) continue;
-    flips[i] = view->swizzle.flips[bit.axis][bit.bit];
-    steps[i] = view->swizzle.steps[bit.axis][bit.bit];
+    flips[i] = bytes * view->swizzle.flips[bit.axis][bit.bit];
+    steps[i] = bytes * view->swizzle.steps[bit.axis][bit.bit];
     cursor.varying |= flips[i];
   }
-  cursor.flips = amd_weigh_id(t, flips, true);
-  cursor.steps = amd_weigh_id(t, steps, false);
+  cursor.flips = amd_mix_id(t, flips);
+  cursor.steps = amd_weigh_id(t, steps);
   return cursor;
 }
 
@@ -66,16 +67,18 @@ static MlirValue address_of(amd_thread_t *t, const view_t *view, const cursor_t 
       steps += view->swizzle.steps[axis][bit];
     }
   }
+  flips *= cursor->element_bytes;
+  steps *= cursor->element_bytes;
   int64_t overlap = flips & cursor->varying;
   MlirValue own = overlap ? ir_binary_int(b, OP_XORI, cursor->flips, overlap) : cursor->flips;
   own = ir_select(b, amd_is_real(t, &cursor->layout, point), ir_add(b, own, cursor->steps),
                   ir_i32(b, overlap));
-  MlirValue pointer = amd_advance(t, view->buffer, own, cursor->element);
-  return amd_advance(t, pointer, ir_i32(b, steps + flips - overlap), cursor->element);
+  MlirValue pointer = amd_advance(t, view->buffer, own, ir_int_type(b, 8));
+  return amd_advance(t, pointer, ir_i32(b, steps + flips - overlap), ir_int_type(b, 8));
 }
 
 static void write_view(amd_thread_t *t, const view_t *view) {
-  cursor_t cursor = cursor_in(t, view);
+  cursor_t cursor = cursor_in(t, view, amd_register_type(t, ir_type(view->value)));
   const amd_vector_t *vector = &view->swizzle.vector;
   ir_values_t registers = amd_get(t, view->value);
   int members[AMD_MAX_VECTOR];
@@ -92,8 +95,7 @@ static void write_view(amd_thread_t *t, const view_t *view) {
 }
 
 static void read_view(amd_thread_t *t, const view_t *view, MlirType element) {
-  cursor_t cursor = cursor_in(t, view);
-  cursor.element = element;
+  cursor_t cursor = cursor_in(t, view, element);
   const amd_vector_t *vector = &view->swizzle.vector;
   MlirType type = vector->bits ? ir_vector_type(1 << vector->bits, element) : element;
   ir_values_t registers = amd_define(t, view->value);

@@ -1,6 +1,7 @@
 // The instructions that no upstream dialect but llvm can spell. None is inline assembly: LLVM
 // must see every instruction to put in the waits and hazard slots.
 #include "lowering/amd/emit/thread.h"
+#include "lowering/amd/thread_program.h"
 
 static void fence(amd_thread_t *t, llvm_order_t ordering) {
   IR_CREATE(t->b, OP_LLVM_FENCE,
@@ -8,15 +9,8 @@ static void fence(amd_thread_t *t, llvm_order_t ordering) {
                               {"syncscope", ir_text_attr(t->b, "workgroup")}));
 }
 
-static MlirValue empty_assembly(ir_builder_t *b, const char *constraints, ir_values_t operands) {
-  return IR_CREATE_VALUE(
-      b, OP_LLVM_INLINE_ASM, operands, ir_types_of(b->arena, operands),
-      IR_ATTRS({"asm_string", ir_text_attr(b, "")}, {"constraints", ir_text_attr(b, constraints)},
-               {"has_side_effects", mlirUnitAttrGet(b->context)}));
-}
-
 MlirValue amd_opaque(amd_thread_t *t, MlirValue value, bool is_uniform) {
-  return empty_assembly(t->b, is_uniform ? "=s,0" : "=v,0", IR_VALUES(value));
+  return amd_empty_assembly(t->b, is_uniform ? "=s,0" : "=v,0", IR_VALUES(value), ir_type(value));
 }
 
 MlirValue amd_anchor(amd_thread_t *t, MlirValue integer) {
@@ -49,7 +43,7 @@ void amd_interleave_reads(amd_thread_t *t, int mfmas) {
   }
 }
 
-void amd_pin_loads(amd_thread_t *t) { empty_assembly(t->b, "~{memory}", IR_NONE); }
+void amd_pin_loads(amd_thread_t *t) { amd_empty_assembly(t->b, "~{memory}", IR_NONE, IR_NO_TYPE); }
 
 void amd_barrier(amd_thread_t *t) {
   // LLVM 22's machine-sink moves a load past fences and barriers into a later block, and stops only
@@ -99,6 +93,15 @@ static MlirValue swap_lanes(amd_thread_t *t, MlirValue word, int lane_bit) {
 
 MlirValue amd_from_other_lane(amd_thread_t *t, MlirValue value, int lane_bit) {
   return by_registers(t, value, lane_bit, swap_lanes);
+}
+
+static MlirValue copy_lane(amd_thread_t *t, MlirValue word, int kept) {
+  MlirValue address = ir_mul_int(t->b, amd_id_bits(t, kept), AMD_REGISTER_BYTES);
+  return llvm_intrinsic(t->b, "llvm.amdgcn.ds.bpermute", IR_VALUES(address, word), ir_type(word));
+}
+
+MlirValue amd_from_lane(amd_thread_t *t, MlirValue value, int kept) {
+  return by_registers(t, value, kept, copy_lane);
 }
 
 static MlirValue read_first_lane(amd_thread_t *t, MlirValue word, int unused) {

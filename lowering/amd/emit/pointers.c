@@ -70,7 +70,8 @@ static MlirValue has_short_run(amd_thread_t *t, const pointer_access_t *a,
 // Whether the mask allows only part of one of them.
 static MlirValue has_split_mask(amd_thread_t *t, const pointer_access_t *a,
                                 const amd_layout_t *layout, const amd_vector_t *run) {
-  ir_values_t mask = IR_EXISTS(a->mask) ? amd_get(t, a->mask) : IR_NONE;
+  ir_values_t mask =
+      IR_EXISTS(a->mask) && !ir_has_attr(a->op, AMD_LEVEL_MASK) ? amd_get(t, a->mask) : IR_NONE;
   MlirValue found = ir_bool(t->b, false);
   int members[AMD_MAX_VECTOR];
   for (int i = 0; i < mask.count; ++i) {
@@ -106,6 +107,41 @@ static ir_values_t access_runs(amd_thread_t *t, const pointer_access_t *a,
   return vectors;
 }
 
+// `index` again, by copies of the arithmetic behind it. They start from an id that LLVM cannot
+// see through, so it neither shares them with code outside the branch nor hoists them out of it.
+static MlirValue compute_again(amd_thread_t *t, map_t *copies, MlirValue index, int depth) {
+  MlirOperation op = ir_producer(index);
+  if (map_get(copies, index.ptr) || depth == 0 || !ir_has(op, TRAIT_ARITH))
+    return ir_mapped(copies, index);
+  bool varies = false;
+  VEC_FOR_EACH(operand, ir_operands(t->pass->arena, op))
+    varies |= !IR_SAME(compute_again(t, copies, operand, depth - 1), operand);
+  if (varies)
+    ir_clone(t->b, op, copies);
+  else
+    ir_map(copies, index, index);
+  return ir_mapped(copies, index);
+}
+
+// Does access_singly with addresses that cost nothing unless it runs.
+static void access_apart(amd_thread_t *t, const pointer_access_t *a, const amd_layout_t *layout,
+                         const amd_vector_t *run, ir_values_t results) {
+  enum { DEPTH = 24 };
+  map_t copies = {t->pass->arena};
+  ir_map(&copies, t->id, amd_opaque(t, t->id, false));
+  ir_values_t usual = amd_get(t, a->pointers);
+  ir_values_t rare = {0};
+  int members[AMD_MAX_VECTOR];
+  for (int i = 0; i < usual.count; ++i) {
+    bool is_needed_anyway = amd_vector_from(layout, run, i, members);
+    VEC_PUSH(t->pass->arena, &rare,
+             is_needed_anyway ? usual.at[i] : compute_again(t, &copies, usual.at[i], DEPTH));
+  }
+  amd_put(t, a->pointers, rare);
+  access_singly(t, a, layout, &(amd_vector_t){0}, results);
+  amd_put(t, a->pointers, usual);
+}
+
 // Begins a branch that moves single elements if `is_needed` in any lane, and leaves its other arm
 // open. The wave chooses as one, so that it never pays for both. Null if it is never needed.
 static MlirOperation singly_if(amd_thread_t *t, MlirValue is_needed, const pointer_access_t *a,
@@ -113,7 +149,10 @@ static MlirOperation singly_if(amd_thread_t *t, MlirValue is_needed, const point
   if (ir_equals_int(is_needed, 0)) return IR_NO_OP;
   amd_layout_t layout = amd_layout_of(a->pointers);
   MlirOperation branch = ir_if_begin(t->b, amd_in_any_lane(t, is_needed));
-  access_singly(t, a, &layout, is_contiguous ? run : &(amd_vector_t){0}, results);
+  if (is_contiguous)
+    access_singly(t, a, &layout, run, results);
+  else
+    access_apart(t, a, &layout, run, results);
   ir_else(t->b, &branch, amd_pack_all(t, &layout, run, results));
   return branch;
 }

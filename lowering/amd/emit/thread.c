@@ -1,6 +1,8 @@
 // A thread's registers, and its place in a layout.
 #include "lowering/amd/emit/thread.h"
 
+#include <stdlib.h>
+
 ir_values_t amd_get(const amd_thread_t *t, MlirValue value) {
   return *(const ir_values_t *)map_get(&t->registers, value.ptr);
 }
@@ -77,23 +79,35 @@ int amd_unpack_all(amd_thread_t *t, const amd_layout_t *layout, const amd_vector
 }
 
 MlirValue amd_id_bits(amd_thread_t *t, int mask) {
-  return ir_and(t->b, t->id, ir_i32(t->b, mask & ((1 << t->config.thread_bits) - 1)));
+  return ir_and(t->b, t->id, ir_i32(t->b, mask & ~t->idle & ((1 << t->config.thread_bits) - 1)));
 }
 
-MlirValue amd_weigh_id(amd_thread_t *t, const int64_t weights[AMD_MAX_THREAD_BITS], bool by_xor) {
+MlirValue amd_weigh_id(amd_thread_t *t, const int64_t weights[AMD_MAX_THREAD_BITS]) {
   MlirValue total = ir_i32(t->b, 0);
   for (int first = 0, end = 1; first < t->config.thread_bits; first = end++) {
     int64_t weight = weights[first];
     if (weight == 0) continue;
     // Bits whose weights double are one field, which one multiplication weighs.
-    while (end < t->config.thread_bits && weights[end] == 2 * weights[end - 1] &&
-           (!by_xor || is_power_of_two(weight)))
-      ++end;
+    while (end < t->config.thread_bits && weights[end] == 2 * weights[end - 1]) ++end;
     MlirValue field = amd_id_bits(t, (1 << end) - (1 << first));
     if (first) field = ir_binary_int(t->b, OP_SHRUI, field, first);
-    MlirValue term = ir_mul_int(t->b, field, weight);
-    total = by_xor && !ir_equals_int(total, 0) ? ir_binary(t->b, OP_XORI, total, term)
-                                               : ir_add(t->b, total, term);
+    total = ir_add(t->b, total, ir_mul_int(t->b, field, weight));
+  }
+  return total;
+}
+
+// Each bit of a pattern is a copy of its bit of the id. Those that lie equally far away take one
+// shift together.
+MlirValue amd_mix_id(amd_thread_t *t, const int64_t patterns[AMD_MAX_THREAD_BITS]) {
+  MlirValue total = ir_i32(t->b, 0);
+  for (int shift = 31; shift > -AMD_MAX_THREAD_BITS; --shift) {
+    int mask = 0;
+    for (int i = (int)max64(0, -shift); i < t->config.thread_bits; ++i)
+      mask |= (int)((patterns[i] >> (i + shift)) & 1) << i;
+    if (!mask) continue;
+    MlirValue term =
+        ir_binary_int(t->b, shift < 0 ? OP_SHRUI : OP_SHLI, amd_id_bits(t, mask), abs(shift));
+    total = ir_equals_int(total, 0) ? term : ir_binary(t->b, OP_XORI, total, term);
   }
   return total;
 }
@@ -102,7 +116,7 @@ MlirValue amd_thread_coordinate(amd_thread_t *t, const amd_layout_t *layout, int
   int64_t weights[AMD_MAX_THREAD_BITS] = {0};
   for (int i = 0; i < layout->thread_bits; ++i)
     if (layout->of[i].axis == axis) weights[i] = INT64_C(1) << layout->of[i].bit;
-  return amd_weigh_id(t, weights, false);
+  return amd_weigh_id(t, weights);
 }
 
 MlirValue amd_coordinate(amd_thread_t *t, const amd_layout_t *layout, const amd_point_t *point,

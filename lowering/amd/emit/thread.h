@@ -16,6 +16,7 @@ typedef struct {
   MlirValue one, minus_zero;  // In f32, and hidden from LLVM's folding.
   MlirValue shared, status, grid[3];
   MlirValue origin[3];  // The ids of the program that is workgroup 0 of this part of the grid.
+  int idle;             // The bits of the id that are 0 in every thread that goes on.
   int lds_reads;        // Since the last barrier or dot.
   VEC(MlirAttribute) checks;
 } amd_thread_t;
@@ -48,8 +49,9 @@ int amd_unpack_all(amd_thread_t *t, const amd_layout_t *layout, const amd_vector
 
 // Positions, all i32.
 
-// The sum of weights[i] over the set bits i of the thread's id; their XOR if `by_xor`.
-MlirValue amd_weigh_id(amd_thread_t *t, const int64_t weights[AMD_MAX_THREAD_BITS], bool by_xor);
+// The sum of weights[i], and the XOR of patterns[i], over the set bits i of the thread's id.
+MlirValue amd_weigh_id(amd_thread_t *t, const int64_t weights[AMD_MAX_THREAD_BITS]);
+MlirValue amd_mix_id(amd_thread_t *t, const int64_t patterns[AMD_MAX_THREAD_BITS]);
 MlirValue amd_id_bits(amd_thread_t *t, int mask);
 
 // What this thread adds to the point of each of its registers.
@@ -72,6 +74,8 @@ MlirValue amd_opaque(amd_thread_t *t, MlirValue value, bool is_uniform);  // Hid
 MlirValue amd_anchor(amd_thread_t *t, MlirValue integer);  // Hides it until instruction selection.
 void amd_issue_now(amd_thread_t *t);  // The scheduler may move nothing across this point.
 MlirValue amd_from_other_lane(amd_thread_t *t, MlirValue value, int lane_bit);
+// From the lane whose number has the bits of `kept` in common with this one's, and no others.
+MlirValue amd_from_lane(amd_thread_t *t, MlirValue value, int kept);
 MlirValue amd_in_any_lane(amd_thread_t *t, MlirValue condition);
 MlirValue amd_uniform(amd_thread_t *t, MlirValue value);  // Tells LLVM that all lanes agree.
 
@@ -109,6 +113,7 @@ void amd_emit_constant(amd_thread_t *t, MlirOperation op);
 void amd_emit_elementwise(amd_thread_t *t, MlirOperation op);
 void amd_emit_conversion(amd_thread_t *t, const elementwise_t *e, MlirOperation op);   // Of floats.
 MlirValue amd_convert_16_bits(void *thread, MlirValue x, MlirType from, MlirType to);  // For `e`.
+bool amd_emit_division(amd_thread_t *t, MlirOperation op);  // False if `op` is no such case.
 void amd_emit_access(amd_thread_t *t, MlirOperation op);
 void amd_emit_pointer_access(amd_thread_t *t, MlirOperation op);
 void amd_emit_dot(amd_thread_t *t, MlirOperation op);

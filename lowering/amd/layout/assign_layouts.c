@@ -26,8 +26,9 @@ typedef struct {
   pass_t *pass;
   amd_config_t config;
   amd_groups_t *groups;
-  map_t variants;      // From a value to the ir_values_t that hold it in other layouts.
-  ir_ops_t unsettled;  // Copies of index arithmetic whose operands are still the originals.
+  map_t variants;           // From a value to the ir_values_t that hold it in other layouts.
+  map_t fallback_variants;  // From a fallback's block to such a map of its own.
+  ir_ops_t unsettled;       // Copies of index arithmetic whose operands are still the originals.
 } assigner_t;
 
 static int64_t register_bytes(const amd_layout_t *layout, MlirType type) {
@@ -42,8 +43,9 @@ static MlirValue relayout(assigner_t *a, ir_builder_t b, MlirValue value,
   return moved;
 }
 
-static MlirValue recompute(assigner_t *a, MlirValue value, const amd_layout_t *layout) {
-  ir_builder_t b = ir_builder_before(a->pass->arena, ir_producer(value));
+static MlirValue recompute(assigner_t *a, MlirValue value, const amd_layout_t *layout,
+                           MlirOperation place) {
+  ir_builder_t b = ir_builder_before(a->pass->arena, place);
   MlirOperation copy = ir_clone(&b, ir_producer(value), &(map_t){b.arena});
   for (int i = 0; i < ir_result_count(copy); ++i)
     amd_set_layout(b.arena, ir_result(copy, i), layout);
@@ -64,11 +66,29 @@ static bool has_spread(MlirValue value, const amd_layout_t *layout) {
   return amd_same_spread(&own, layout);
 }
 
+// A guard's fallback seldom runs, so it computes its own indices, and they cost nothing outside it.
+// Its copies of outer ops go to its start, each before those that use it.
+static MlirValue index_for_fallback(assigner_t *a, MlirValue value, const amd_layout_t *layout,
+                                    MlirOperation user) {
+  MlirBlock block = mlirOperationGetBlock(user);
+  map_t *of_block = MAP_RECORD(&a->fallback_variants, block.ptr, map_t);
+  of_block->arena = a->pass->arena;
+  ir_values_t *variants = MAP_RECORD(of_block, value.ptr, ir_values_t);
+  VEC_FOR_EACH(variant, *variants)
+    if (has_spread(variant, layout) && ir_dominates(variant, user)) return variant;
+  bool is_own = IR_SAME(ir_defining_block(value), block);
+  MlirValue variant =
+      recompute(a, value, layout, is_own ? ir_producer(value) : mlirBlockGetFirstOperation(block));
+  VEC_PUSH(a->pass->arena, variants, variant);
+  return variant;
+}
+
 // Users come in program order, so a variant in a block around `user` is also before it.
 static MlirValue in_layout(assigner_t *a, MlirValue value, const amd_layout_t *layout,
                            MlirOperation user) {
   const amd_layout_t *own = amd_group_layout(a->groups, value);
   if (own && amd_same_spread(own, layout)) return value;
+  if (!own && access_is_in_fallback(user)) return index_for_fallback(a, value, layout, user);
   ir_values_t *variants = MAP_RECORD(&a->variants, value.ptr, ir_values_t);
   for (int i = 0; i < variants->count; ++i)
     if (has_spread(variants->at[i], layout) &&
@@ -78,7 +98,7 @@ static MlirValue in_layout(assigner_t *a, MlirValue value, const amd_layout_t *l
   MlirValue variant =
       own ? relayout(a, ir_builder_before(arena, place_for_relayout(value, user, layout)), value,
                      layout)
-          : recompute(a, value, layout);
+          : recompute(a, value, layout, ir_producer(value));
   VEC_PUSH(arena, variants, variant);
   return variant;
 }
@@ -174,7 +194,8 @@ static bool check_fit(assigner_t *a, MlirOperation op) {
 }
 
 static bool assign_layouts(pass_t *pass, MlirOperation function) {
-  assigner_t a = {pass, amd_config(pass), .variants = {pass->arena}};
+  assigner_t a = {pass, amd_config(pass), .variants = {pass->arena},
+                  .fallback_variants = {pass->arena}};
   a.groups = amd_choose_layouts(pass->arena, &a.config, function);
   ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
   ir_ops_t originals = {0};

@@ -1,6 +1,8 @@
 #include "lowering/amd/layout/good_layouts.h"
 
+#include "lowering/analysis/access.h"
 #include "lowering/analysis/dot.h"
+#include "lowering/analysis/pointer_access.h"
 
 enum { LARGE_MFMA = 32, SMALL_MFMA = 16 };
 
@@ -130,14 +132,36 @@ static void add_run(bit_set_t *set, const ir_shape_t *shape, int axis, int64_t w
 }
 
 // Most useful first: a whole register from memory, a wide LDS write, a wide access to memory.
+// Where each access has an address to compute, its width comes first.
 static bit_set_t bits_for_registers(const amd_config_t *config, const ir_shape_t *shape,
                                     const amd_traffic_t *traffic) {
-  bit_set_t kept = {.room = floor_log2(element_count(shape)) - config->thread_bits};
-  add_run(&kept, shape, traffic->axis,
-          min64(traffic->width, AMD_REGISTER_BYTES / traffic->element_bytes));
+  int first_bytes = traffic->has_pointers ? AMD_VECTOR_BYTES : AMD_REGISTER_BYTES;
+  int busy_bits = traffic->may_idle_waves ? AMD_LANE_BITS : config->thread_bits;
+  bit_set_t kept = {.room = floor_log2(element_count(shape)) - busy_bits};
+  add_run(&kept, shape, traffic->axis, min64(traffic->width, first_bytes / traffic->element_bytes));
   for (int i = 0; i < traffic->for_lds.bits; ++i) add(&kept, traffic->for_lds.of[i]);
   add_run(&kept, shape, traffic->axis, traffic->width);
   return kept;
+}
+
+static bool is_as_loaded(arena_t *arena, MlirValue tile) {
+  MlirOperation op = ir_producer(tile);
+  if (!ir_is_tensor(ir_type(tile)) || ir_has(op, TRAIT_LOADS) || ir_is(op, OP_CONSTANT))
+    return true;
+  if (ir_has(op, TRAIT_KEEPS_ALL)) return is_as_loaded(arena, ir_operand(op, 0));
+  if (!access_is_guard(op)) return false;
+  return is_as_loaded(arena, ir_operand(ir_terminator(op, 0), ir_position(tile)));
+}
+
+bool amd_only_copies(arena_t *arena, MlirOperation function) {
+  VEC_FOR_EACH(op, ir_collect(arena, function, OP_ANY)) {
+    if (ir_has(op, TRAIT_ATOMIC) || IR_IS_ANY(op, OP_TD_DOT, OP_TD_REDUCE, OP_TD_SCAN))
+      return false;
+    if (ir_has(op, TRAIT_STORES) &&
+        !is_as_loaded(arena, is_access(op) ? access_of(op).value : pointer_access_of(op).value))
+      return false;
+  }
+  return true;
 }
 
 // Steps through all coordinate bits by likely distance in memory: the contiguous axis, then the

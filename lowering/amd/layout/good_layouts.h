@@ -29,8 +29,14 @@ typedef struct {
   int axis;       // The contiguous one.
   int64_t width;  // The most elements that one access may move.
   int element_bytes;
+  bool has_pointers;     // Each access then needs an address of its own.
+  bool may_idle_waves;   // For the sake of the width.
   amd_vector_t for_lds;  // Bits to keep in registers too, so that LDS writes can be as wide.
 } amd_traffic_t;
+
+// Whether the tiles that `function` stores are only those that it loads. Its work is then all in
+// addresses, and is least if the accesses are wide, even where that leaves some waves without any.
+bool amd_only_copies(arena_t *arena, MlirOperation function);
 
 // Neighbouring lanes get neighbouring addresses, and no thread gets a copy if that can be helped.
 amd_layout_t amd_coalesced_layout(const amd_config_t *config, ir_shape_t shape,

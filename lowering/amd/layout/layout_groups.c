@@ -177,7 +177,7 @@ static amd_traffic_t traffic_of(MlirType type, MlirOperation op) {
   if (!IR_EXISTS(op)) return traffic;
   if (!is_access(op))
     return (amd_traffic_t){pointer_access_run_axis(op), pointer_access_period(op),
-                           ir_element_bytes(pointer_access_of(op).element)};
+                           ir_element_bytes(pointer_access_of(op).element), .has_pointers = true};
   access_t access = access_of(op);
   traffic.axis = (int)ir_int_attr(op, AMD_AXIS, access_contiguous_axis(&access));
   if (traffic.axis < 0) traffic.axis = access.rank - 1;
@@ -245,8 +245,11 @@ amd_groups_t *amd_choose_layouts(arena_t *arena, const amd_config_t *config,
   VEC_FOR_EACH(dot, dots) choose_for_result(groups, dot);
   spread(groups);
   for (int i = 0; i < 2 * dots.count; ++i) choose_for_operand(groups, dots.at[i / 2], i % 2);
+  bool only_copies = amd_only_copies(arena, function);
   for (group_t *group = most_pressing(groups); group; group = most_pressing(groups)) {
-    amd_layout_t layout = amd_access_layout(config, group->type, group->access);
+    amd_traffic_t traffic = traffic_of(group->type, group->access);
+    traffic.may_idle_waves = only_copies;
+    amd_layout_t layout = amd_coalesced_layout(config, ir_shape(group->type), &traffic);
     set_layout(group, &layout);
     spread(groups);
   }

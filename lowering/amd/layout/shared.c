@@ -28,6 +28,22 @@ static void measure_exchange(MlirOperation op, const amd_layout_t *layout, int a
     step->bytes += round_up(slots * ir_element_bytes(ir_type(ir_operand(op, i))), AMD_VECTOR_BYTES);
 }
 
+// Moves the steps between waves to the lanes that hold only copies by then. False unless there are
+// enough of those, and a barrier to save.
+static bool bring_waves_to_lanes(const amd_layout_t *layout, int axis, amd_fold_step_t *steps,
+                                 int count) {
+  int spare[AMD_LANE_BITS];
+  int spares = 0;
+  for (int t = 0; t < AMD_LANE_BITS; ++t)
+    if (layout->of[t].axis < 0 || layout->of[t].axis == axis) spare[spares++] = t;
+  if (count < 2 || count > spares) return false;
+  for (int i = 0; i < count; ++i) {
+    steps[i].wave_bit = steps[i].thread_bit;
+    steps[i].thread_bit = spare[i];
+  }
+  return true;
+}
+
 int amd_fold_steps(MlirOperation op, amd_fold_step_t out_steps[AMD_MAX_FOLD_STEPS]) {
   amd_layout_t layout = amd_layout_of(ir_operand(op, 0));
   int axis = (int)ir_int_attr(op, "axis", 0);
@@ -45,8 +61,12 @@ int amd_fold_steps(MlirOperation op, amd_fold_step_t out_steps[AMD_MAX_FOLD_STEP
   for (int i = 0; i < count; ++i) {
     out_steps[i].done = done;
     done |= INT64_C(1) << out_steps[i].bit;
-    if (out_steps[i].thread_bit >= AMD_LANE_BITS)
-      measure_exchange(op, &layout, axis, &out_steps[i]);
+  }
+  for (int i = 0; i < count; ++i) {
+    if (out_steps[i].thread_bit < AMD_LANE_BITS) continue;
+    measure_exchange(op, &layout, axis, &out_steps[i]);
+    if (ir_is(op, OP_TD_REDUCE) && bring_waves_to_lanes(&layout, axis, &out_steps[i], count - i))
+      break;
   }
   return count;
 }

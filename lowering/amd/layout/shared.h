@@ -15,8 +15,11 @@ typedef struct {
   int bit;
   int thread_bit;  // The one that supplies `bit`, or -1.
   int64_t done;    // The coordinate bits folded before.
-  int slot_mask;   // For a bit of the wave number: the id bits in which partial results differ,
-  int64_t bytes;   // and the LDS that they take, all of one operand after all of the one before.
+  // A reduction can fold several bits of the wave number after one exchange, if it has as many lane
+  // bits to spare: each lane reads the result of another wave. `thread_bit` is then a lane bit.
+  int wave_bit;   // The one that supplied `bit` before such an exchange, or 0.
+  int slot_mask;  // For a step that begins with an exchange: the id bits in which results differ,
+  int64_t bytes;  // and the LDS that they take, all of one operand after all of the one before.
 } amd_fold_step_t;
 
 enum { AMD_MAX_FOLD_STEPS = 64 };

@@ -7,9 +7,11 @@
 //
 // Needs:    td-pipeline-loops, which would part an access from its runs.
 // Promises: the same accesses. The period is the width to use. A length is that width if so many
-//           pointers are neighbours, and else 1; it leaves the mask out, which the emitter tests.
-#include "lowering/amd/layout/layout.h"
+//           pointers are neighbours, and else 1; it leaves the mask out, which the emitter tests
+//           unless the access is marked amd.level_mask.
+#include "lowering/amd/layout/good_layouts.h"
 #include "lowering/amd/passes.h"
+#include "lowering/analysis/aligned_runs.h"
 #include "lowering/analysis/pointer_access.h"
 #include "lowering/analysis/remarks.h"
 #include "lowering/analysis/runs.h"
@@ -55,6 +57,10 @@ static bool widen(pass_t *pass, MlirOperation op, int64_t share) {
     int64_t width = min64(width_along(pass->arena, &a, axis), INT64_C(1) << floor_log2(share));
     if (width == 1) continue;
     attach_runs(pass->arena, &a, axis, width);
+    map_t analyses = {pass->arena};  // They would not survive the ops that come and go.
+    if (IR_EXISTS(a.mask) && aligned_runs_are_level(ranges_in(&analyses, mlirOperationGetBlock(op)),
+                                                    a.mask, axis, width))
+      ir_set_flag(op, AMD_LEVEL_MASK);
     pass_remark(pass, op, "%s %s: in runs of up to %d along axis %d",
                 IR_EXISTS(a.value) ? "store" : "load",
                 remark_block(pass->arena, ir_with_element(type, a.element)), (int)width, axis);
@@ -66,10 +72,14 @@ static bool widen(pass_t *pass, MlirOperation op, int64_t share) {
 static bool widen_gathers(pass_t *pass, MlirOperation function) {
   amd_config_t config = amd_config(pass);
   if (config.wide_offsets) return true;
+  bool only_copies = amd_only_copies(pass->arena, function);
   int64_t room = MOST_IN_KERNEL;
   VEC_FOR_EACH(op, ir_collect(pass->arena, function, OP_ANY)) {
     if (!IR_IS_ANY(op, OP_TD_GATHER, OP_TD_SCATTER)) continue;
     int64_t share = ir_element_count(ir_type(ir_operand(op, 0))) >> config.thread_bits;
+    if (only_copies)
+      share = max64(share, min64(AMD_MAX_VECTOR,
+                                 ir_element_count(ir_type(ir_operand(op, 0))) >> AMD_LANE_BITS));
     if (share <= min64(room, MOST_IN_ACCESS) && widen(pass, op, share)) room -= share;
   }
   return true;

@@ -13,12 +13,13 @@
 // CHECK: llvm.amdgcn.raw.ptr.buffer.load{{.*}} -> vector<4xi32>
 // CHECK-NOT: buffer.load
 
-// Registers, then lanes, then waves.
+// Registers, then lanes, then all four waves after one barrier.
 // CHECK-COUNT-3: arith.addf
 // CHECK: llvm.amdgcn.update.dpp
 // CHECK: llvm.amdgcn.ds.swizzle
 // CHECK: llvm.amdgcn.ds.bpermute
-// CHECK-COUNT-2: llvm.amdgcn.s.barrier
+// CHECK: llvm.amdgcn.s.barrier
+// CHECK-NOT: llvm.amdgcn.s.barrier
 // CHECK: llvm.amdgcn.readfirstlane
 
 // Scalars stay as they are.

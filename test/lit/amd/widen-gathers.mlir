@@ -80,3 +80,26 @@ func.func @reduced_along_another_axis(%base: !td.ptr<f16>) {
   }
   return
 }
+
+// A bound that is a multiple of the width cuts no vector, unless it is itself allowed.
+// CHECK-LABEL: @level_masks
+// CHECK: td.gather {{.*}} {amd.level_mask}
+// CHECK-NOT: amd.level_mask
+// CHECK: return
+func.func @level_masks(%base: !td.ptr<f16>, %n: i32 {td.divisibility = 16 : i32}, %any: i32) {
+  %range = td.range : tensor<2048xi32>
+  %bases = td.splat %base : !flat
+  %p = td.add_ptr %bases, %range : !flat, tensor<2048xi32>
+  %multiple = td.splat %n : tensor<2048xi32>
+  %other = td.splat %any : tensor<2048xi32>
+  %below = arith.cmpi slt, %range, %multiple : tensor<2048xi32>
+  %0 = td.gather %p, %below : !flat
+  %up_to = arith.cmpi sle, %range, %multiple : tensor<2048xi32>
+  %1 = td.gather %p, %up_to : !flat
+  %ragged = arith.cmpi slt, %range, %other : tensor<2048xi32>
+  %2 = td.gather %p, %ragged : !flat
+  %shifted = arith.addi %range, %other : tensor<2048xi32>
+  %unaligned = arith.cmpi slt, %shifted, %multiple : tensor<2048xi32>
+  %3 = td.gather %p, %unaligned : !flat
+  return
+}
