@@ -10,7 +10,8 @@ static const npu_cost_t gather = {2, 24};
 static const npu_cost_t divide = {4, 30};
 static const npu_cost_t convert = {2, 32};
 static const npu_cost_t compare = {2, 36};
-static const npu_cost_t reduce_repeat = {7, 46};
+static const npu_cost_t sum_of_repeat = {7, 46};
+static const npu_cost_t extreme_of_repeat = {2, 46};
 static const npu_cost_t reduce_groups = {1, 35};
 static const npu_cost_t spread_to_blocks = {0, 18};
 
@@ -22,10 +23,25 @@ static double gib_per_second(npu_memory_t from, npu_memory_t to) {
   return to == NPU_L0A ? 441 : 220.5;
 }
 
-npu_cost_t npu_transfer_cost(npu_memory_t from, npu_memory_t to, npu_matrix_t moved) {
-  double bytes_per_cycle = gib_per_second(from, to) * (1 << 30) / (NPU_CLOCK_MHZ * 1e6);
+// The vendor's second table, which it fitted to timings on a 910B3. It has the routes to and from
+// global memory. A transfer of `half_rate_bytes` gets half the peak rate.
+typedef struct {
+  double peak, half_rate_bytes;
+} rate_t;
+
+static rate_t fitted_rate(npu_memory_t from, npu_memory_t to) {
+  if (from == NPU_GM) return to == NPU_L1 ? (rate_t){28.61, 1107} : (rate_t){247.16, 30643};
+  if (to != NPU_GM) return (rate_t){gib_per_second(from, to), 0};
+  return from == NPU_UB ? (rate_t){28.19, 1755} : (rate_t){41.25, 29104};
+}
+
+npu_cost_t npu_transfer_cost(const npu_machine_t *m, npu_memory_t from, npu_memory_t to,
+                             npu_matrix_t moved) {
+  rate_t rate = m->has_fitted_rates ? fitted_rate(from, to) : (rate_t){gib_per_second(from, to), 0};
+  double bytes_per_cycle = rate.peak * (1 << 30) / (NPU_CLOCK_MHZ * 1e6);
   int row_bytes = round_up(moved.cols * npu_size_of(moved.type), NPU_BLOCK_BYTES);
-  return (npu_cost_t){(double)moved.rows * row_bytes / bytes_per_cycle, 0};
+  return (npu_cost_t){(((double)moved.rows * row_bytes) + rate.half_rate_bytes) / bytes_per_cycle,
+                      0};
 }
 
 npu_cost_t npu_matmul_cost(npu_type_t type, int m, int k, int n) {
@@ -90,7 +106,8 @@ static npu_cost_t row_reduce_cost(const npu_instruction_t *in) {
     return in_sequence(rows * (ceil_div(src->valid_cols, npu_per_block(src->type)) + 1), binary,
                        binary);
   }
-  return in_sequence(repeats_per_row(src) - 1, times(binary, rows), times(reduce_repeat, rows));
+  npu_cost_t last = in->arith == NPU_ADD ? sum_of_repeat : extreme_of_repeat;
+  return in_sequence(repeats_per_row(src) - 1, times(binary, rows), times(last, rows));
 }
 
 static npu_cost_t row_expand_cost(const npu_instruction_t *in) {

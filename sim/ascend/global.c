@@ -128,7 +128,7 @@ void npu_load(npu_machine_t *m, const npu_instruction_t *in) {
   if (tile->memory == NPU_L1) npu_require_type(m, tile, NPU_UP_TO_32_BITS);
   window_t w = open_window(m, in->view, tile);
   npu_matrix_t dst = oriented(&w, npu_valid(m, tile));
-  npu_issue(m, NPU_PIPE_MTE2, npu_transfer_cost(NPU_GM, tile->memory, dst));
+  npu_issue(m, NPU_PIPE_MTE2, npu_transfer_cost(m, NPU_GM, tile->memory, dst));
   poison_tile(m, tile);
   npu_writing(m, tile, dst);
   for (int64_t layer = 0; layer < w.layers; ++layer) {
@@ -176,7 +176,7 @@ void npu_store(npu_machine_t *m, const npu_instruction_t *in) {
   window_t w = open_window(m, in->view, tile);
   npu_matrix_t src = oriented(&w, npu_valid(m, tile));
   npu_issue(m, tile->memory == NPU_UB ? NPU_PIPE_MTE3 : NPU_PIPE_FIX,
-            npu_transfer_cost(tile->memory, NPU_GM, src));
+            npu_transfer_cost(m, tile->memory, NPU_GM, src));
   npu_reading(m, tile, src);
   for (int64_t layer = 0; layer < w.layers; ++layer) {
     npu_matrix_t dst = global_layer(&w, layer);

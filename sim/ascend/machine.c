@@ -179,7 +179,11 @@ void npu_run(const npu_kernel_t *kernel, npu_report_t *report) {
   npu_machine_t *m = calloc(1, sizeof *m);
   char *stacks = malloc((size_t)NPU_CORES * STACK_BYTES);
   int vector_cores = vector_cores_to_start();
-  if (!vector_cores) {
+  const char *table = getenv("TDKIT_SIM_BANDWIDTH");
+  bool has_fitted_rates = table && strcmp(table, "fitted") == 0;
+  if (table && *table && !has_fitted_rates && strcmp(table, "flat") != 0) {
+    snprintf(finding, NPU_MESSAGE_BYTES, "its start: TDKIT_SIM_BANDWIDTH must be flat or fitted");
+  } else if (!vector_cores) {
     snprintf(finding, NPU_MESSAGE_BYTES, "its start: TDKIT_SIM_VECTOR_CORES must be 1 or 2");
   } else if (kernel->block_count < 1 || kernel->block_count > MAX_BLOCKS) {
     snprintf(finding, NPU_MESSAGE_BYTES, "a launch takes 1 to %d blocks, not %u", MAX_BLOCKS,
@@ -189,6 +193,7 @@ void npu_run(const npu_kernel_t *kernel, npu_report_t *report) {
   } else {
     m->kernel = kernel;
     m->vector_cores = vector_cores;
+    m->has_fitted_rates = has_fitted_rates;
     m->finding = finding;
     report->footprint = m->footprint;
     running = m;

@@ -97,7 +97,8 @@ typedef struct npu_shadow npu_shadow_t;
 typedef struct {
   const npu_kernel_t *kernel;
   int block;
-  int vector_cores;  // How many each block runs on: 1 or 2.
+  int vector_cores;       // How many each block runs on: 1 or 2.
+  bool has_fitted_rates;  // Which table of bandwidths cost.c uses.
   npu_core_t cores[NPU_CORES];
   npu_core_t *core;  // The running one.
   uint8_t *buffers[NPU_CORES][NPU_GM];

@@ -30,7 +30,7 @@ static void move_l1_to_l0(npu_machine_t *m, const npu_instruction_t *in) {
   check_fractal_alignment(m, in);
   npu_matrix_t dst = npu_whole(m, in->dst);
   npu_matrix_t src = npu_part(npu_whole(m, in->a), in->row, in->col, dst.rows, dst.cols);
-  npu_issue(m, NPU_PIPE_MTE1, npu_transfer_cost(NPU_L1, in->dst->memory, dst));
+  npu_issue(m, NPU_PIPE_MTE1, npu_transfer_cost(m, NPU_L1, in->dst->memory, dst));
   npu_retire_in_order(m);
   npu_reading(m, in->a, src);
   npu_copy(npu_writing(m, in->dst, dst), src);
@@ -43,7 +43,7 @@ static void move_l0c_to_l1(npu_machine_t *m, const npu_instruction_t *in) {
   npu_require_type(m, in->dst, NPU_TYPE(NPU_F16) | NPU_TYPE(NPU_BF16));
   npu_matrix_t src = npu_whole(m, in->a);
   src.cols = round_up(in->a->valid_cols, npu_per_block(in->dst->type));
-  npu_issue(m, NPU_PIPE_FIX, npu_transfer_cost(NPU_L0C, NPU_L1, src));
+  npu_issue(m, NPU_PIPE_FIX, npu_transfer_cost(m, NPU_L0C, NPU_L1, src));
   npu_reading(m, in->a, src);
   npu_matrix_t dst =
       npu_writing(m, in->dst, npu_part(npu_whole(m, in->dst), 0, 0, src.rows, src.cols));
@@ -108,7 +108,7 @@ static void pad_in_l1(npu_machine_t *m, npu_tile_t *tile) {
   int cols = round_up(tile->valid_cols, npu_per_block(tile->type));
   npu_matrix_t whole = npu_whole(m, tile);
   npu_matrix_t filled = npu_part(whole, 0, 0, 1, tile->rows * tile->cols - tile->valid_rows * cols);
-  npu_issue(m, NPU_PIPE_MTE2, npu_transfer_cost(NPU_L1, NPU_L1, filled));
+  npu_issue(m, NPU_PIPE_MTE2, npu_transfer_cost(m, NPU_L1, NPU_L1, filled));
   pad_around(m, tile, whole, tile->valid_rows, cols, 0);
 }
 
@@ -148,7 +148,7 @@ void npu_fill_tile(npu_machine_t *m, const npu_instruction_t *in) {
   if (dst->memory == NPU_UB) {
     npu_issue(m, NPU_PIPE_V, npu_vector_cost(in));
   } else {
-    npu_issue(m, NPU_PIPE_MTE2, npu_transfer_cost(NPU_L1, NPU_L1, region));
+    npu_issue(m, NPU_PIPE_MTE2, npu_transfer_cost(m, NPU_L1, NPU_L1, region));
   }
   npu_fill(npu_writing(m, dst, region), in->scalar);
 }

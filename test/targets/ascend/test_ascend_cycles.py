@@ -18,6 +18,7 @@ SIDE_BY_SIDE = SNIPPETS.add(f"{TILES} LOAD(a, x) TEXP(b, b);")
 IN_TURN = SNIPPETS.add(f"{TILES} LOAD(a, x) ORDER(MTE2, V)\nTEXP(b, a);")
 STREAMED = SNIPPETS.add(f"{TILES} TEXP(a, a); TEXP(b, b);")
 DRAINED = SNIPPETS.add(f"{TILES} TEXP(a, a); pipe_barrier(PIPE_V); TEXP(b, b);")
+READ_BACK = SNIPPETS.add(f"{TILES} TEXP(a, a); ORDER(V, S) a.GetValue(0);")
 ACROSS_CORES = SNIPPETS.add(
     f"""
     if (ON_CUBE) {{
@@ -36,12 +37,22 @@ ACROSS_CORES = SNIPPETS.add(
         pytest.param(IN_TURN, LOAD_CYCLES + EXP_CYCLES + EXP_LATENCY, id="a flag stops that"),
         pytest.param(STREAMED, 2 * EXP_CYCLES + EXP_LATENCY, id="latency is hidden"),
         pytest.param(DRAINED, 2 * (EXP_CYCLES + EXP_LATENCY), id="a barrier exposes it"),
+        pytest.param(READ_BACK, EXP_CYCLES + EXP_LATENCY + 1, id="the scalar unit waits"),
         pytest.param(ACROSS_CORES, 8**3 + 6 + LOAD_CYCLES, id="a core waits for another"),
     ],
 )
 def test_cycles(snippet, cycles):
     issue = 3  # At most: a cycle for each instruction that starts a chain.
     assert 0 <= snippet.counters()["cycles"] - round(cycles) <= issue
+
+
+def test_the_fitted_bandwidths_charge_for_starting_a_transfer(monkeypatch):
+    monkeypatch.setenv("TDKIT_SIM_BANDWIDTH", "fitted")
+    rate = 247.16 * 16384 / (16384 + 30643) * 2**30 / 1850e6
+    assert SIDE_BY_SIDE.counters()["cycles"] == pytest.approx(16384 / rate, abs=3)
+    monkeypatch.setenv("TDKIT_SIM_BANDWIDTH", "fast")
+    with pytest.raises(tdkit.Error, match="TDKIT_SIM_BANDWIDTH must be flat or fitted"):
+        SIDE_BY_SIDE.counters()
 
 
 def test_blocks_run_side_by_side():
