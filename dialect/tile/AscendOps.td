@@ -33,6 +33,13 @@ def Tile_MeetOp : Tile_Op<"meet"> {
   let assemblyFormat = "attr-dict";
 }
 
+def Tile_RestripOp : Tile_Op<"restrip", [Pure]> {
+  let summary = "The same vector, cut into other `strips`";
+  let arguments = (ins Td_Tile:$src, OptionalAttr<DenseI32ArrayAttr>:$strips);
+  let results = (outs Td_Tile:$result);
+  let assemblyFormat = "$src attr-dict `:` type($src) `->` type($result)";
+}
+
 def Tile_PlaceOp : Tile_Op<"place", [Pure]> {
   let summary = "Which strip, vector core of its block or worker this is, or how many workers run";
   let arguments = (ins Td_OneOf<["strip", "core", "worker", "workers"]>:$what);

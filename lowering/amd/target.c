@@ -10,6 +10,7 @@
 #include "lowering/transforms/pipeline_loops.h"
 
 static const pipeline_step_t PIPELINE[] = {
+    {&pass_batch_trips, .is_optimisation = true},
     {&pass_amd_legalize},
     {&pass_amd_order_programs, .is_optimisation = true},
     {&pass_unsign_divisions, .is_optimisation = true},

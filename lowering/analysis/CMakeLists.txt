@@ -17,6 +17,7 @@ target_sources(tdkit_lowering PRIVATE
   provenance.c
   range.c
   range_prove.c
+  recurrence.c
   remarks.c
   runs.c
   scalars.c

@@ -74,7 +74,7 @@ static void tie_op(const axis_classes_t *classes, MlirOperation op) {
     for (int i = 0; i < ir_operand_count(op); ++i)
       if (IR_EXISTS(flow_destination(op, i)))
         tie_all(classes, ir_operand(op, i), flow_destination(op, i));
-  } else if (ir_result_count(op)) {
+  } else if (ir_result_count(op) && !ir_is(op, OP_TILE_RESTRIP)) {
     tie_through(classes, op);
   }
 }

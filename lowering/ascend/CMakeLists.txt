@@ -27,6 +27,8 @@ target_sources(tdkit_lowering PRIVATE
   cores/batch_trips.c
   cores/build_rings.c
   cores/cut_stages.c
+  cores/deal_programs.c
+  cores/flatten_masks.c
   cores/order_memory.c
   cores/separate_cores.c
   cores/skew.c
@@ -40,6 +42,7 @@ target_sources(tdkit_lowering PRIVATE
   memory/synchronize.c
   strips/carry_folds.c
   strips/cut_strips.c
+  strips/fit_stages.c
   strips/group_strips.c
   strips/interleave.c
   strips/loop_strips.c

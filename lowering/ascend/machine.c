@@ -45,7 +45,8 @@ const queue_info_t *ascend_queue_of(MlirOperation acquire) {
 
 MlirAttribute ascend_strips_of(arena_t *arena, MlirValue value) {
   for (;;) {
-    MlirAttribute mark = ir_attr(ir_producer(value), ASCEND_STRIPS);
+    MlirOperation op = ir_producer(value);
+    MlirAttribute mark = ir_attr(op, ir_is(op, OP_TILE_RESTRIP) ? "strips" : ASCEND_STRIPS);
     ir_values_t sources = flow_sources(arena, value);
     if (IR_EXISTS(mark) || !sources.count) return mark;
     value = sources.at[0];

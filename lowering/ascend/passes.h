@@ -6,7 +6,8 @@
 #include "lowering/target.h"
 
 // On tensors, while the kernel is one sequential program.
-extern const pass_info_t pass_ascend_assume_rows, pass_ascend_batch_trips, pass_ascend_legalize,
+extern const pass_info_t pass_ascend_assume_rows, pass_ascend_deal_programs,
+    pass_ascend_batch_trips, pass_ascend_flatten_masks, pass_ascend_legalize,
     pass_ascend_split_dots, pass_ascend_assign_cores, pass_ascend_order_memory,
     pass_ascend_rematerialize, pass_ascend_cut_stages, pass_ascend_build_rings, pass_ascend_skew,
     pass_ascend_separate_cores;

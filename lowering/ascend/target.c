@@ -22,8 +22,15 @@ int64_t ascend_trial_bytes(const pass_t *pass, MlirOperation copy) {
 
 static const pipeline_step_t pipeline[] = {
     {&pass_ascend_assume_rows, .is_optimisation = true},
+    {&pass_ascend_deal_programs, .is_optimisation = true},
+    {&pass_split_guards, .is_optimisation = true},
+    {.list = clean_up_pipeline},
     {&pass_ascend_batch_trips, .is_optimisation = true},
+    {&pass_simplify_peaks, .is_optimisation = true},
+    // No CSE: a tensor that two axes of one size came to share would keep both from being cut.
+    {&pass_canonicalize, .is_optimisation = true},
     {&pass_ascend_legalize},
+    {&pass_ascend_flatten_masks, .is_optimisation = true},
     {&pass_ascend_split_dots},
     {&pass_ascend_assign_cores},
     {&pass_ascend_order_memory},
@@ -44,8 +51,7 @@ static const pipeline_step_t pipeline[] = {
 };
 
 static const option_info_t options[] = {
-    {"batch", "Trips of a loop that run as one (default: 1)", 1, 64},
-    {"lookahead", "Trips by which a loop's early stages run ahead (default: up to 4)", 0, 7},
+    {"lookahead", "Trips by which a loop's early stages run ahead (default: up to 3)", 0, 7},
     {"ring-depth", "Slots in each ring between cores (default: as needed, at least 4)", 1,
      ASCEND_MAX_FLAG_COUNT},
     {"release-period", "Ring slots that are freed with one signal (default: 1)", 1,

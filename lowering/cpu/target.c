@@ -20,6 +20,7 @@ static const option_info_t OPTIONS[] = {
 };
 
 static const pipeline_step_t PIPELINE[] = {
+    {&pass_batch_trips, .is_optimisation = true},
     {&pass_check_accesses},
     {&pass_cpu_trim_tiles, .is_optimisation = true},
     {&pass_cpu_widen_floats},

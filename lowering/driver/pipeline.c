@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "lowering/import/passes.h"
+#include "lowering/transforms/batch_trips.h"
 #include "lowering/transforms/passes.h"
 
 static const target_t *const targets[] = {
@@ -22,6 +23,8 @@ static const pipeline_step_t shared_pipeline[] = {
 };
 
 static const option_info_t driver_options[] = {
+    {"batch", "Trips of a loop that run as one, in place of the target's choice", 1,
+     BATCH_MAX_TRIPS},
     {"disable", "Leave out the optimisation pass of this name; may be given several times"},
     {"explain", "Report what the optimiser did, and why not", 0, 1},
     {"locations", "Print a stage with its source locations", 0, 1},

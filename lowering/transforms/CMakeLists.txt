@@ -1,5 +1,7 @@
 target_sources(tdkit_lowering PRIVATE
   barriers.c
+  batch_trips.c
+  chain_loops.c
   check_accesses.c
   close_inductions.c
   count_trips.c
@@ -16,6 +18,7 @@ target_sources(tdkit_lowering PRIVATE
   pipeline_loops.c
   prove_bounds.c
   raise_pointers.c
+  simplify_peaks.c
   split_loops.c
   unsign_divisions.c
 )

@@ -2,7 +2,7 @@
 
 // Canonicalisation removes dead ops first. Otherwise CSE could replace an op in a guard's fallback
 // with a dead twin outside the guard, which would then always run.
-static const pipeline_step_t clean_up[] = {
+const pipeline_step_t clean_up_pipeline[] = {
     {&pass_canonicalize, .is_optimisation = true},
     {&pass_cse, .is_optimisation = true},
     {0},
@@ -10,18 +10,18 @@ static const pipeline_step_t clean_up[] = {
 
 const pipeline_step_t common_pipeline[] = {
     {&pass_expand_descriptors},
-    {.list = clean_up},
+    {.list = clean_up_pipeline},
     {&pass_close_inductions, .is_optimisation = true},
     {&pass_lower_descriptors},
-    {.list = clean_up},
+    {.list = clean_up_pipeline},
     {&pass_raise_pointers, .is_optimisation = true},
     {&pass_fold_views, .is_optimisation = true},
     {&pass_fold_accumulators, .is_optimisation = true},
     {&pass_fold_powers, .is_optimisation = true},
-    {.list = clean_up},
+    {.list = clean_up_pipeline},
     {&pass_prove_bounds, .is_optimisation = true},
     {&pass_hoist_scalars, .is_optimisation = true},
-    {.list = clean_up},
+    {.list = clean_up_pipeline},
     {&pass_split_loops, .is_optimisation = true},
     {&pass_canonicalize},
     {&pass_cse, .stage = "tile"},

@@ -215,6 +215,20 @@ static const char *obstacle(splitter_t *splitter, ir_ops_t body) {
   return NULL;
 }
 
+// Leaves the loop only the iterations of `interior`, in which its goals are met.
+static interior_ends_t keep_to_interior(const splitter_t *splitter, const interior_t *interior) {
+  arena_t *arena = splitter->pass->arena;
+  interior_ends_t ends = {0};
+  if (!interior_is_everything(interior)) {
+    ends = interior_emit_ends(interior);
+    record_divisibility(interior);
+    add_edges(arena, splitter->loop, ends);
+  }
+  VEC_FOR_EACH(goal, splitter->goals)
+    if (goal.is_met) apply_goal(arena, &goal);
+  return ends;
+}
+
 // Returns what became of the loop, in words.
 static const char *split(splitter_t *splitter, ir_ops_t body) {
   arena_t *arena = splitter->pass->arena;
@@ -228,15 +242,7 @@ static const char *split(splitter_t *splitter, ir_ops_t body) {
   if (splitter->goals.count > 0 && !meet_goals(splitter, &interior)) {
     return "not split, as no run of its iterations is simpler";
   }
-  interior_ends_t ends = {0};
-  if (!interior_is_everything(&interior)) {
-    ends = interior_emit_ends(&interior);
-    record_divisibility(&interior);
-    add_edges(arena, loop, ends);
-  }
-  for (int i = 0; i < splitter->goals.count; ++i) {
-    if (splitter->goals.at[i].is_met) apply_goal(arena, &splitter->goals.at[i]);
-  }
+  interior_ends_t ends = keep_to_interior(splitter, &interior);
   ir_set_flag(loop, LOOP_INTERIOR);
   static const char *const outcomes[] = {"needs no edges", "split into head and interior",
                                          "split into interior and tail",
@@ -257,3 +263,25 @@ static bool split_loops(pass_t *pass, MlirOperation function) {
 
 const pass_info_t pass_split_loops = {
     "td-split-loops", "Give loops an interior without bounds or masks", .on_function = split_loops};
+
+// td-split-guards: an edge keeps its guards, since it also runs when one fails. This gives a loop
+// that has dots a copy without them, for targets on which a guarded operand is slow even when the
+// guard holds. The old loop stays behind it, for the iterations in which one does not.
+static bool split_guards(pass_t *pass, MlirOperation function) {
+  VEC_FOR_EACH(loop, ir_collect(pass->arena, function, OP_SCF_FOR)) {
+    splitter_t splitter = {pass, loop, {pass->arena}, {pass->arena}};
+    ir_ops_t body = ir_collect(pass->arena, loop, OP_ANY);
+    if (obstacle(&splitter, body) || !ir_collect(pass->arena, loop, OP_TD_DOT).count) continue;
+    VEC_FOR_EACH(op, body)
+      if (access_is_guard(op)) add_goals(&splitter, op);
+    if (!splitter.goals.count) continue;
+    loop_hoist_scalars(pass->arena, loop);
+    interior_t interior = interior_of(&splitter.analyses, loop);
+    if (meet_goals(&splitter, &interior)) keep_to_interior(&splitter, &interior);
+  }
+  return true;
+}
+
+const pass_info_t pass_split_guards = {"td-split-guards",
+                                       "Give loops that have dots a copy without guards",
+                                       .on_function = split_guards};

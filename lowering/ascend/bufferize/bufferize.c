@@ -42,6 +42,8 @@ static void lower_on_vector(bufferizer_t *z, MlirOperation op) {
     variables_hold(z, op);
   } else if (ir_is(op, OP_TILE_CARRY)) {
     variables_carry(z, op);
+  } else if (ir_is(op, OP_TILE_RESTRIP)) {
+    variables_restrip(z, op);
   } else if (ir_is(op, OP_TD_ITEM)) {
     mlirValueReplaceAllUsesOfWith(result, element_first(z, ir_operand(op, 0)));
   } else if (IR_IS_ANY(op, OP_TD_SCAN, OP_TD_HISTOGRAM, OP_TD_SCATTER, OP_TD_ATOMIC) ||

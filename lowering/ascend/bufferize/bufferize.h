@@ -34,6 +34,8 @@ void variables_declare(bufferizer_t *z, MlirOperation control);
 void variables_assign(bufferizer_t *z, MlirOperation op);
 void variables_hold(bufferizer_t *z, MlirOperation hold);
 void variables_carry(bufferizer_t *z, MlirOperation carry);
+// Copies all the strips of a vector into its new ones.
+void variables_restrip(bufferizer_t *z, MlirOperation restrip);
 
 // tiles.c: buffers, views and instructions.
 

@@ -93,3 +93,33 @@ void variables_carry(bufferizer_t *z, MlirOperation carry) {
     ir_map(&z->buffers, ir_result(carry, i), buffers.at[i]);
   }
 }
+
+// The piece numbered `piece` of a vector, in a buffer that td-ascend-loop-strips will give a copy
+// for each of the vector's strips.
+static MlirValue view_piece(ir_builder_t *b, MlirValue buffer, MlirType strip, MlirValue piece,
+                            int64_t size) {
+  int64_t pieces = ir_element_count(strip) / size;
+  tile_t tile = {buffer, IR_NO_VALUE, LAYOUT_ROWS, ir_element(strip), 1, size};
+  tile =
+      tile_moved(b, tile, ir_binary_int(b, OP_DIVUI, piece, pieces), ascend_buffer_bytes(buffer));
+  return view_whole(b, tile_moved(b, tile, ir_binary_int(b, OP_REMUI, piece, pieces),
+                                  size * ir_element_bytes(strip)));
+}
+
+void variables_restrip(bufferizer_t *z, MlirOperation restrip) {
+  MlirValue source = ir_operand(restrip, 0);
+  MlirValue result = ir_result(restrip, 0);
+  MlirOperation first = strips_begin(z, ascend_strips_of(z->arena, source));
+  MlirValue from = vector_buffer_of(z, source);
+  strips_end(z, first);
+  declare_variable(z, result);
+  MlirValue finer =
+      ir_element_count(ir_type(source)) < ir_element_count(ir_type(result)) ? source : result;
+  int64_t size = ir_element_count(ir_type(finer));
+  ir_loop_t loop = count_to(z->b, ir_array_at(ascend_strips_of(z->arena, finer), 1));
+  ir_set_flag(loop.op, ASCEND_PARALLEL);
+  MlirValue to =
+      view_piece(z->b, ir_mapped(&z->buffers, result), ir_type(result), loop.index, size);
+  PTO(z->b, PTO_TMOV, to, view_piece(z->b, from, ir_type(source), loop.index, size));
+  count_end(z->b, loop);
+}

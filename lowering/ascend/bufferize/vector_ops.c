@@ -103,7 +103,8 @@ static void combine_rows(bufferizer_t *z, instruction_t instruction, matrix_t ma
     int64_t count = min64(step, matrix.rows - first);
     MlirValue source = view_rows(z->b, from, matrix, first, count);
     MlirValue values = view_column(z->b, column, matrix.element, first, count);
-    MlirValue scratch = view_scratch(z, matrix.element, round_up(count, 8), 8);
+    MlirValue scratch = view_scratch(z, matrix.element, round_up(count, 8),
+                                     ASCEND_BLOCK_BYTES / ir_element_bytes(matrix.element));
     PTO(z->b, instruction, view_rows(z->b, to, matrix, first, count), source, values, scratch);
   }
 }
@@ -292,6 +293,7 @@ static mask_t mask_of(bufferizer_t *z, MlirValue booleans) {
   ir_builder_t *b = z->b;
   matrix_t flat = flattened(matrix_of(ir_type(booleans)));
   MlirOperation compare = ir_producer_if(booleans, OP_CMPF);
+  if (IR_EXISTS(compare)) flat.element = ir_element(ir_type(ir_operand(compare, 0)));
   int64_t predicate = ir_int_attr(compare, "predicate", IR_F_OGT);
   bool negated = predicate > IR_F_ORD;
   if (negated) predicate = IR_F_UNO - predicate;  // UNE is not OEQ, ULE is not OGT, and so on.

@@ -1,136 +1,157 @@
-// td-ascend-batch-trips: makes one trip of a loop do the work of several, since short tiles waste
-// the cube and cost a pair of flags each. A dot runs once on a longer tile if it depends on no
-// carried value and its operands lie side by side from trip to trip. So does a dot that only adds
-// to a running sum. Every other op is repeated for each old trip, on that trip's slice of the
-// product.
+// td-ascend-batch-trips: chooses how td-batch-trips regroups loops. A rescaled sum of dots cannot
+// stay in L0C, so each trip sends its product through the cube's slowest pipe. Longer steps send
+// fewer, but take longer to fill the pipeline. So a loop gets several lengths, and runs in the
+// longest that its trip count repays.
 //
-//   scf.for %i step 64                   scf.for %i step 128
-//     %k = tile.read [%i] : 64 keys  =>    %k = tile.read [%i] : 128 keys
-//     %s = td.dot %q, %k                   %s = td.dot %q, %k
-//     use(%s)                              use(td.slice %s at 0), use(td.slice %s at 64)
+//   scf.for step 64   =>   scf.for step 512    // If there are enough trips.
+//                          scf.for step 256    // What is left.
+//                          scf.for step 64
 //
-// Needs:    the middle layer, with no bounds on the axis along which the reads advance.
-// Promises: carried values go through the same steps in the same order; only a plain sum of dots is
-//           reassociated. The old loop takes the trips left over.
+// Needs:    the middle layer.
+// Promises: those of td-batch-trips. The setting `batch` replaces the choice.
+#include "lowering/transforms/batch_trips.h"
+
+#include "lowering/analysis/access.h"
 #include "lowering/analysis/axes.h"
+#include "lowering/analysis/axis_classes.h"
 #include "lowering/analysis/dot.h"
 #include "lowering/analysis/loop.h"
-#include "lowering/analysis/scalars.h"
-#include "lowering/analysis/trips.h"
-#include "lowering/ascend/order.h"
+#include "lowering/ascend/machine.h"
 #include "lowering/ascend/passes.h"
+#include "lowering/ascend/window.h"
+#include "lowering/transforms/passes.h"
 
-// If `op` is a dot from zero whose products in consecutive trips lie side by side, the axis along
-// which they do. Otherwise NO_AXIS.
-static int product_axis(trips_t *trips, MlirOperation op) {
-  if (!ir_is(op, OP_TD_DOT) || !scalar_is_zero(ir_operand(op, DOT_ACC))) return NO_AXIS;
-  for (int axis = ir_rank(ir_type(ir_result(op, 0))) - 1; axis >= 0; --axis)
-    if (trips_walk(trips, ir_result(op, 0), axis)) return axis;
-  return NO_AXIS;
+enum {
+  USUAL_LENGTH = 256,          // Longer steps pay only while the cube's stores are the limit.
+  MAX_SCORES = 128 * 512,      // In a step. They set the size of the rings.
+  MAX_UNCUT_BYTES = 16 * KIB,  // Of scores that cannot be cut into strips of rows.
+  MAX_LIGHT_OPS = 2,           // On the scores, before the recurrence takes them.
+};
+
+// A step's length, and how many terms a loop must have to run in such steps.
+static const struct {
+  int64_t length, least;
+} steps[] = {{512, 2048}, {USUAL_LENGTH, USUAL_LENGTH}, {128, 128}};
+
+// What the vector cores do with the terms before the recurrence takes them.
+typedef struct {
+  int ops;              // On tensors of the scores' shape.
+  bool has_diagonal;    // One of them compares indices.
+  int64_t other_bytes;  // Of the largest other tensor.
+} work_t;
+
+static bool goes_straight_to_cube(arena_t *arena, MlirOperation op) {
+  if (!ir_is(op, OP_TILE_READ)) return false;
+  access_t access = access_of(op);
+  bool only_dots = window_matrix_columns(&access) >= 0;
+  VEC_FOR_EACH(user, ir_users(arena, ir_result(op, 0)))
+    only_dots &= dot_is(ir_is(user, OP_TD_TRANSPOSE) ? ir_only_user(ir_result(user, 0)) : user);
+  return only_dots;
 }
 
-// Whether `op` is a dot that adds to a carried value which nothing else in the loop sees.
-static bool is_plain_sum(trips_t *trips, MlirOperation op) {
-  if (!ir_is(op, OP_TD_DOT)) return false;
-  MlirValue before = ir_operand(op, DOT_ACC);
-  MlirValue after = ir_result(op, 0);
-  return !IR_EXISTS(ir_producer(before)) && ir_defined_inside(before, trips->loop) &&
-         IR_SAME(after, loop_next(trips->loop, ir_position(before) - 1)) &&
-         ir_use_count(before) == 1 && ir_use_count(after) == 1 &&
-         trips_walk(trips, ir_operand(op, DOT_LHS), dot_contracted_axis(op, DOT_LHS)) &&
-         trips_walk(trips, ir_operand(op, DOT_RHS), dot_contracted_axis(op, DOT_RHS));
-}
-
-static MlirValue slice_of_trip(trips_batch_t *batch, MlirValue product, int axis, int trip) {
-  int64_t size = ir_size(ir_type(product), axis);
-  return ir_slice(batch->b, trips_join(batch, product, axis), axis, trip * size, size);
-}
-
-static MlirValue add_all_trips(trips_batch_t *batch, MlirOperation dot, MlirValue sum) {
-  MlirValue left = trips_join(batch, ir_operand(dot, DOT_LHS), dot_contracted_axis(dot, DOT_LHS));
-  MlirValue right = trips_join(batch, ir_operand(dot, DOT_RHS), dot_contracted_axis(dot, DOT_RHS));
-  return IR_CREATE_VALUE(batch->b, OP_TD_DOT, IR_VALUES(left, right, sum), IR_TYPES(ir_type(sum)));
-}
-
-// Builds old trip number `trip` of the batch, and returns what it yields.
-static ir_values_t build_trip(trips_batch_t *batch, int trip, MlirValue index,
-                              ir_values_t carried) {
-  trips_t *trips = batch->trips;
-  MlirBlock body = ir_body(trips->loop, 0);
-  MlirOperation yield = ir_terminator(trips->loop, 0);
-  map_t map = {trips->arena};
-  ir_map(&map, loop_index(trips->loop), index);
-  ir_map_all(&map, ir_values_from(ir_arguments(trips->arena, body), 1), carried);
-  IR_FOR_EACH_OP(op, body) {
-    batch->b->location = mlirOperationGetLocation(op);
-    int axis = product_axis(trips, op);
-    if (axis != NO_AXIS) {
-      ir_map(&map, ir_result(op, 0), slice_of_trip(batch, ir_result(op, 0), axis, trip));
-    } else if (is_plain_sum(trips, op)) {
-      MlirValue sum = ir_mapped(&map, ir_operand(op, DOT_ACC));
-      ir_map(&map, ir_result(op, 0), trip == 0 ? add_all_trips(batch, op, sum) : sum);
-    } else if (!IR_SAME(op, yield)) {
-      ir_clone(batch->b, op, &map);
+static work_t work_of(arena_t *arena, const recurrence_t *recurrence) {
+  MlirType scores = ir_type(recurrence->peaks.at[0].scores);
+  work_t work = {0};
+  IR_FOR_EACH_OP(op, ir_body(recurrence->trips.loop, 0)) {
+    MlirValue value = ir_result(op, 0);
+    if (!ir_result_count(op) || trips_variation(&recurrence->trips, value) != VARIES_WITH_INDEX ||
+        axes_is_view(op) || dot_is(op) || goes_straight_to_cube(arena, op))
+      continue;
+    MlirType type = ir_type(value);
+    if (IR_SAME(ir_with_element(type, ir_element(scores)), scores)) {
+      ++work.ops;
+      work.has_diagonal |= ir_is(op, OP_CMPI);
     }
+    if (ir_has(op, TRAIT_LOADS) && ir_use_count(value) && !IR_SAME(type, scores))
+      work.other_bytes = max64(work.other_bytes, ir_bytes(type));
   }
-  return ir_mapped_operands(&map, yield);
+  return work;
 }
 
-// Erases the short reads that the long ones replaced, and what led to them.
-static void erase_unused(arena_t *arena, MlirBlock body) {
-  ir_ops_t ops = ir_block_ops(arena, body);
-  for (int i = ops.count - 1; i >= 0; --i)
-    if (ir_result_count(ops.at[i]) && ir_is_unused(ops.at[i])) mlirOperationDestroy(ops.at[i]);
+static bool is_bound_by_stores(arena_t *arena, const recurrence_t *recurrence, work_t work) {
+  bool has_large_product = false;
+  VEC_FOR_EACH(dot, ir_collect(arena, recurrence->trips.loop, OP_TD_DOT)) {
+    if (ir_bits(dot_element(dot, DOT_LHS)) > 16) return false;
+    MlirValue sum = ir_result(dot, 0);
+    has_large_product |= trips_variation(&recurrence->trips, sum) == VARIES_WITH_CARRIED &&
+                         ir_size(ir_type(sum), 0) >= ASCEND_PRODUCT_SIDE / 2 &&
+                         ir_size(ir_type(sum), 1) >= ASCEND_PRODUCT_SIDE;
+  }
+  return has_large_product && work.ops <= MAX_LIGHT_OPS && !recurrence->peaks.at[0].may_hide_nan;
 }
 
-// Builds the batched loop in front of the old one, and makes the old one start where it stops.
-static void put_batches_first(trips_t *trips, int64_t step, int count) {
-  MlirOperation loop = trips->loop;
-  ir_builder_t b = ir_builder_before(trips->arena, loop);
-  MlirValue from = ir_operand(loop, LOOP_FROM);
-  MlirValue to = ir_binary(&b, OP_MAXSI, ir_operand(loop, LOOP_TO), from);
-  MlirValue stride = ir_int(&b, ir_type(from), step * count);
-  MlirValue end = ir_sub(&b, to, ir_binary(&b, OP_REMUI, ir_sub(&b, to, from), stride));
-  ir_loop_t batches = ir_for_begin(&b, from, end, stride,
-                                   ir_values_from(ir_operands(b.arena, loop), LOOP_FIRST_INITIAL));
-  trips_batch_t batch = trips_batch(trips, &b, batches.index, count);
-  ir_values_t carried = batches.carried;
-  for (int trip = 0; trip < count; ++trip)
-    carried = build_trip(&batch, trip, ir_add_int(&b, batches.index, trip * step), carried);
-  ir_values_t results = ir_for_end(&b, batches, carried);
-  erase_unused(b.arena, ir_body(ir_producer(results.at[0]), 0));
-  mlirOperationSetOperand(loop, LOOP_FROM, end);
-  for (int i = 0; i < results.count; ++i)
-    mlirOperationSetOperand(loop, LOOP_FIRST_INITIAL + i, results.at[i]);
+static MlirOperation neighbour(MlirOperation loop, bool later) {
+  MlirOperation op = later ? ir_only_user(ir_result(loop, 0)) : ir_producer(loop_initial(loop, 0));
+  return ir_is(op, OP_SCF_FOR) && ir_result_count(op) ? op : IR_NO_OP;
 }
 
-static bool has_dot_to_batch(trips_t *trips) {
-  IR_FOR_EACH_OP(op, ir_body(trips->loop, 0)) {
-    if (product_axis(trips, op) != NO_AXIS || is_plain_sum(trips, op)) return true;
+// Whether `loop` takes the few trips before or after an interior.
+static bool is_edge(MlirOperation loop) {
+  for (int later = 0; later < 2 && !ir_has_attr(loop, LOOP_INTERIOR); ++later) {
+    for (MlirOperation op = loop; IR_EXISTS(op); op = neighbour(op, later))
+      if (ir_has_attr(op, LOOP_INTERIOR)) return true;
   }
   return false;
 }
 
-static void batch_loop(pass_t *pass, MlirOperation loop, int count) {
-  arena_t *arena = pass->arena;
-  int64_t step = 0;
-  trips_t trips = {arena, loop, {arena}, {arena}};
-  if (!loop_is_counted(loop) || !ir_match_int(ir_operand(loop, LOOP_STEP), &step) || step <= 0 ||
-      step > INT32_MAX / count || ir_bits(ir_type(loop_index(loop))) < 32 ||
-      ir_result_count(loop) == 0 || flow_contains(arena, loop, order_has_effect) ||
-      !has_dot_to_batch(&trips))
-    return;
-  put_batches_first(&trips, step, count);
-  pass_remark(pass, loop, "%d trips run as one", count);
+// Whether td-ascend-split-rows will be free to cut the scores of `peak` into strips of rows. Index
+// tensors that are still shared would tie unrelated axes together, so this asks a copy without.
+static bool has_free_rows(pass_t *pass, MlirOperation function, const peak_t *peak) {
+  MlirType type = ir_type(peak->scores);
+  if (peak->axis != ir_rank(type) - 1 || ir_size(type, peak->row_axis) % ASCEND_VECTOR_CORES)
+    return false;
+  ir_set_flag(peak->reduce, ASCEND_RESIDENT);  // Any mark would do, to find it in the copy.
+  MlirOperation copy = mlirOperationClone(function);
+  ir_remove_attr(peak->reduce, ASCEND_RESIDENT);
+  pass_ascend_rematerialize.on_function(pass, copy);
+  axis_classes_t classes = axis_classes_find(pass->arena, copy, NULL);
+  bool is_free = true;
+  VEC_FOR_EACH(reduce, ir_collect(pass->arena, copy, OP_TD_REDUCE))
+    if (ir_has_attr(reduce, ASCEND_RESIDENT))
+      is_free = !axis_class_of(&classes, ir_operand(reduce, 0), peak->row_axis)->is_whole;
+  mlirOperationDestroy(copy);
+  return is_free;
 }
 
-static bool batch_trips(pass_t *pass, MlirOperation function) {
-  int count = (int)pass_int_option(pass->settings, "batch", 1);
-  if (count <= 1) return true;
-  VEC_FOR_EACH(loop, ir_collect(pass->arena, function, OP_SCF_FOR)) batch_loop(pass, loop, count);
+static batchings_t choose_batchings(pass_t *pass, MlirOperation function,
+                                    const recurrence_t *recurrence) {
+  const peak_t *peak = &recurrence->peaks.at[0];
+  MlirType scores = ir_type(peak->scores);
+  work_t work = work_of(pass->arena, recurrence);
+  int64_t most = min64(BATCH_MAX_TRIPS, MAX_SCORES / ir_element_count(scores));
+  most = min64(most, ASCEND_SLOT_LIMIT / max64(work.other_bytes, 1));
+  int64_t length = recurrence->length;
+  if (!is_bound_by_stores(pass->arena, recurrence, work)) most = min64(most, USUAL_LENGTH / length);
+  // An edge lasts while a diagonal crosses the rows, or else for one trip.
+  int64_t edge_trips = work.has_diagonal ? ir_size(scores, peak->row_axis) / length : 1;
+  while (is_edge(recurrence->trips.loop) && most > 1 &&
+         batch_least_trips(recurrence, most) > edge_trips)
+    --most;
+  if (most > 1 && !has_free_rows(pass, function, peak))
+    most = min64(most, MAX_UNCUT_BYTES / ir_bytes(scores));
+  batchings_t batchings = {0};
+  for (int i = 0; i < COUNT_OF(steps); ++i) {
+    int64_t count = steps[i].length / length;
+    if (count > 1 && count <= most)
+      VEC_PUSH(pass->arena, &batchings, (batching_t){count, steps[i].least / length});
+  }
+  if (!batchings.count && most > 1 && length < ASCEND_PRODUCT_SIDE)
+    VEC_PUSH(pass->arena, &batchings, (batching_t){most, most});
+  return batchings;
+}
+
+static bool batch_for_cube(pass_t *pass, MlirOperation function) {
+  if (pass_int_option(pass->settings, "batch", 0))
+    return pass_batch_trips.on_function(pass, function);
+  VEC_FOR_EACH(loop, ir_collect(pass->arena, function, OP_SCF_FOR)) {
+    recurrence_t recurrence;
+    if (ir_collect(pass->arena, loop, OP_TD_DOT).count &&
+        recurrence_match(pass->arena, loop, true, &recurrence) && recurrence.rescales_dot)
+      batch_trips(pass, &recurrence, choose_batchings(pass, function, &recurrence));
+  }
   return true;
 }
 
-const pass_info_t pass_ascend_batch_trips = {"td-ascend-batch-trips",
-                                             "Let one trip of a loop do the dots of several",
-                                             .on_function = batch_trips};
+const pass_info_t pass_ascend_batch_trips = {
+    "td-ascend-batch-trips", "Regroup rescaled sums of dots into the steps that suit the cube",
+    .on_function = batch_for_cube};

@@ -2,7 +2,7 @@
 // cores and the cube, so that each core waits as seldom as the dependences allow, and decides how
 // far the early stages of a loop run ahead.
 //
-//   scf.for                                 scf.for {ascend.lookahead = 4}
+//   scf.for                                 scf.for {ascend.lookahead = 3}
 //     %s = td.dot %q, %k                =>    %s = td.dot ...    {ascend.stage = 1}
 //     %p = math.exp (tile.transfer %s)        %p = math.exp ...  {ascend.stage = 2}
 //     td.dot (tile.transfer %p), %v           td.dot ...         {ascend.stage = 3}
@@ -20,7 +20,7 @@
 #include "lowering/ascend/passes.h"
 
 enum {
-  DEFAULT_LOOKAHEAD = 4,
+  DEFAULT_LOOKAHEAD = 3,
   MAX_TRANSFERS = 12,            // In one stretch: the rings must hold all those of a stage.
   MAX_DELAYED_BYTES = 64 * KIB,  // Of the values that wait for a later stage, on both vector cores.
 };

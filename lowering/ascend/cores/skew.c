@@ -8,8 +8,11 @@
 // Needs:    td-ascend-build-rings.
 // Promises: each round of stages lags `lookahead` trips behind the one before. A value that skips
 //           a round on one core has lookahead + 1 copies. Any trip count gives the same results.
+//           A loop that goes on where another stops shares its pipeline, which then drains once.
 #include "lowering/ascend/cores/stages.h"
+#include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
+#include "lowering/transforms/chain_loops.h"
 #include "lowering/transforms/pipeline_loops.h"
 
 static void mark_lags(MlirOperation loop, int64_t lookahead) {
@@ -23,10 +26,44 @@ static void mark_lags(MlirOperation loop, int64_t lookahead) {
   }
 }
 
+static ir_ops_t ring_ops_of(arena_t *arena, MlirOperation loop) {
+  return order_filter(arena, loop, ascend_is_ring_op);
+}
+
+// Whether trips of the two loops may take turns in one pipeline. The rings then see the same
+// sequence of waits and signals as with either loop alone, so they are as deep as they need be.
+static bool use_rings_alike(arena_t *arena, MlirOperation first, MlirOperation second) {
+  ir_ops_t x = ring_ops_of(arena, first);
+  ir_ops_t y = ring_ops_of(arena, second);
+  bool alike = x.count == y.count &&
+               IR_SAME(ir_attr(first, ASCEND_LOOKAHEAD), ir_attr(second, ASCEND_LOOKAHEAD));
+  for (int i = 0; i < x.count && alike; ++i)
+    alike = ir_kind(x.at[i]) == ir_kind(y.at[i]) && stage_of(x.at[i]) == stage_of(y.at[i]) &&
+            IR_SAME(ir_attr(x.at[i], "ring"), ir_attr(y.at[i], "ring"));
+  return alike;
+}
+
+// A loop with stores goes on by itself: td-ascend-order-memory has not ordered them against the
+// accesses of the next loop's early stages, if both update one tile in place.
+static bool stores_to_tensor(MlirOperation op) {
+  return ir_has(op, TRAIT_STORES) && !ascend_is_in_ring(ir_operand(op, 0));
+}
+
 static bool skew(pass_t *pass, MlirOperation function) {
-  VEC_FOR_EACH(loop, ir_collect_inner_first(pass->arena, function, OP_SCF_FOR)) {
+  arena_t *arena = pass->arena;
+  ir_ops_t loops = {0};
+  VEC_FOR_EACH(loop, ir_collect_inner_first(arena, function, OP_SCF_FOR)) {
     if (!ir_has_attr(loop, ASCEND_LOOKAHEAD)) continue;
     mark_lags(loop, ir_int_attr(loop, ASCEND_LOOKAHEAD, 0));
+    VEC_PUSH(arena, &loops, loop);
+  }
+  for (int first = 0, end = 1; first < loops.count; first = end++) {
+    while (end < loops.count && use_rings_alike(arena, loops.at[first], loops.at[end]) &&
+           !flow_contains(arena, loops.at[end - 1], stores_to_tensor) &&
+           chain_continues(arena, (ir_ops_t){loops.at + first, end - first}, loops.at[end]))
+      ++end;
+    MlirOperation loop = chain_loops(arena, (ir_ops_t){loops.at + first, end - first});
+    if (end - first > 1) pass_remark(pass, loop, "%d loops share one pipeline", end - first);
     if (!pipeline_loop(pass, loop)) return false;
   }
   return true;

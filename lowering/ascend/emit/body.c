@@ -88,11 +88,26 @@ static void name_arguments(emitter_t *e, MlirBlock body, int first) {
     map_set(&e->names, ir_argument(body, i).ptr, cxx_value(e, flow_variable(ir_argument(body, i))));
 }
 
+// The loop over programs, where td-ascend-deal-programs has found them uneven.
+static void open_dealt_programs(emitter_t *e, MlirOperation op, int64_t axis) {
+  static const char *const strides[] = {"1", "grid_x", "int64_t{grid_x} * grid_y"};
+  const char *count = operand(e, op, LOOP_TO);
+  const char *workers = operand(e, op, LOOP_STEP);
+  cxx_line(e, "for (int64_t slot = %s; slot < %s; slot += %s) {", operand(e, op, LOOP_FROM), count,
+           workers);
+  cxx_line(e, "  const int64_t %s = deal(slot, %s, %s, grid_%c, %s);", e->program, workers, count,
+           'x' + (int)axis, strides[axis]);
+}
+
 static void open_for(emitter_t *e, MlirOperation op) {
   MlirValue index = loop_index(op);
   const char *type = cxx_type(e, ir_type(index));
   const char *name = new_name(e, index, "i");
   if (ir_is(ir_parent(op), OP_FUNC_FUNC)) e->program = name;
+  if (ir_has_attr(ir_parent(op), ASCEND_UNEVEN_AXIS) && ir_has_attr(op, ASCEND_PARALLEL)) {
+    open_dealt_programs(e, op, ir_int_attr(ir_parent(op), ASCEND_UNEVEN_AXIS, 0));
+    return;
+  }
   name_arguments(e, ir_body(op, 0), 1);
   const char *test = FORMAT(e, "%s < %s", name, operand(e, op, 1));
   const char *step = ir_equals_int(ir_operand(op, LOOP_STEP), 1)

@@ -18,11 +18,6 @@ static int64_t cores_of(const splitter_t *s, const axis_class_t *class) {
   return class->is_folded ? 1 : s->cores;
 }
 
-// Narrower elements count as 2 bytes, since UB pads or widens them.
-static int64_t bytes_of(MlirValue tensor) {
-  return ir_element_count(ir_type(tensor)) * max64(ir_bits(ir_type(tensor)) / 8, 2);
-}
-
 // -1 if `value` is not cut.
 static int cut_axis(const splitter_t *s, MlirValue value) {
   for (int axis = 0; axis < ir_rank(ir_type(value)); ++axis)
@@ -56,7 +51,7 @@ static int64_t parts_of(int64_t size, int64_t cores, int64_t wanted) {
 
 // Prefers outer axes, which leave rows whole, and any other axis to a folded one.
 static void choose_axis(splitter_t *s, MlirValue tensor, int64_t strip_bytes) {
-  int64_t wanted = ceil_div(bytes_of(tensor), strip_bytes);
+  int64_t wanted = ceil_div(ascend_tensor_bytes(tensor), strip_bytes);
   axis_class_t *best = NULL;
   int64_t most = 1;
   for (int folded = 0; folded < 2; ++folded) {
@@ -75,7 +70,7 @@ static void choose_axis(splitter_t *s, MlirValue tensor, int64_t strip_bytes) {
 static int64_t largest_below(ir_values_t tensors, int64_t limit) {
   int64_t largest = 0;
   VEC_FOR_EACH(tensor, tensors)
-    if (bytes_of(tensor) < limit) largest = max64(largest, bytes_of(tensor));
+    if (ascend_tensor_bytes(tensor) < limit) largest = max64(largest, ascend_tensor_bytes(tensor));
   return largest;
 }
 
@@ -84,7 +79,8 @@ static void choose_axes(splitter_t *s, int64_t strip_bytes) {
   ir_values_t tensors = s->classes.tensors;
   for (int64_t bytes = INT64_MAX; bytes > 0; bytes = largest_below(tensors, bytes))
     VEC_FOR_EACH(tensor, tensors)
-      if (bytes_of(tensor) == bytes && cut_axis(s, tensor) < 0) choose_axis(s, tensor, strip_bytes);
+      if (ascend_tensor_bytes(tensor) == bytes && cut_axis(s, tensor) < 0)
+        choose_axis(s, tensor, strip_bytes);
 }
 
 // Cutting.
@@ -153,7 +149,8 @@ static void cut_op(const splitter_t *s, MlirOperation op, MlirValue tensor) {
   int axis = cut_axis(s, tensor);
   const axis_class_t *class = axis_class_of(&s->classes, tensor, axis);
   int32_t mark[] = {class->id, (int32_t)strips_of(s, class)};
-  if (mark[1] > 1) ir_set_attr(op, ASCEND_STRIPS, ir_i32_array_attr(&b, 2, mark));
+  const char *name = ir_is(op, OP_TILE_RESTRIP) ? "strips" : ASCEND_STRIPS;  // That runs once.
+  if (mark[1] > 1) ir_set_attr(op, name, ir_i32_array_attr(&b, 2, mark));
   MlirType type = strip_type(s, tensor);
   int64_t size = ir_size(type, axis);
   if (ir_has(op, TRAIT_LOADS | TRAIT_STORES) && cores_of(s, class) == s->cores) {
@@ -192,15 +189,23 @@ static splitter_t choose(arena_t *arena, MlirOperation function, cut_t cut) {
   return s;
 }
 
+// A tile.restrip can neither carry a fold nor reach a tile that is spilled.
+static bool fits_stages(const splitter_t *s, cut_t cut) { return s->cores > 1 && !cut.cuts_folds; }
+
 void ascend_cut_strips(arena_t *arena, MlirOperation function, cut_t cut) {
   splitter_t s = choose(arena, function, cut);
+  ir_ops_t restrips = {0};
+  if (fits_stages(&s, cut)) restrips = ascend_fit_stages(&s.classes, function, s.cores, cut);
   cut_all(&s, function);
+  VEC_FOR_EACH(op, restrips)
+    if (IR_SAME(ir_type(ir_operand(op, 0)), ir_type(ir_result(op, 0))))
+      ir_replace_with(op, ir_operand(op, 0));
 }
 
 uint64_t ascend_hash_cut(arena_t *arena, MlirOperation function, cut_t cut) {
   static const uint64_t ODD = 0x9e3779b97f4a7c15;
   splitter_t s = choose(arena, function, cut);
-  uint64_t hash = 0;
+  uint64_t hash = fits_stages(&s, cut);
   bool loops = false;
   VEC_FOR_EACH(tensor, s.classes.tensors) {
     for (int axis = 0; axis < ir_rank(ir_type(tensor)); ++axis) {

@@ -96,7 +96,8 @@ static void copy_for_each_strip(arena_t *arena, MlirOperation function, ir_ops_t
   MlirOperation home = strip_loop_around(strip_loops, op);
   ir_ops_t views = ir_users(arena, buffer);
   bool escapes = false;
-  VEC_FOR_EACH(view, views) escapes |= !IR_SAME(strip_loop_around(strip_loops, view), home);
+  VEC_FOR_EACH(view, views)
+    escapes |= !IR_EXISTS(home) || !IR_SAME(strip_loop_around(strip_loops, view), home);
   if (!escapes) return;
   int64_t bytes = ascend_buffer_bytes(buffer);
   int64_t strips = ir_array_at(ir_attr(op, ASCEND_STRIPS), 1);
@@ -109,8 +110,10 @@ static void copy_for_each_strip(arena_t *arena, MlirOperation function, ir_ops_t
   mlirValueSetType(buffer, ascend_buffer_type(&b, MEMORY_UB, bytes * strips));
   ir_set_flag(op, ASCEND_PER_STRIP);
   VEC_FOR_EACH(view, views) {
+    MlirOperation loop = strip_loop_around(strip_loops, view);
+    if (!IR_EXISTS(loop)) continue;  // A tile.restrip has said which copy it means.
     b = ir_builder_before(arena, view);
-    MlirValue strip = ir_argument(ir_body(strip_loop_around(strip_loops, view), 0), 0);
+    MlirValue strip = ir_argument(ir_body(loop, 0), 0);
     mlirOperationSetOperand(view, 1, ir_add(&b, ir_mul_int(&b, strip, bytes), ir_operand(view, 1)));
   }
 }

@@ -18,7 +18,7 @@
 #include "lowering/ascend/passes.h"
 #include "lowering/ascend/strips/strips.h"
 
-enum { SMALLEST_STRIP_BYTES = 512 };
+enum { SMALLEST_STRIP_BYTES = 512, MAX_BUSY_HALVINGS = 2 };
 
 typedef struct {
   cut_t cut;
@@ -74,6 +74,7 @@ static int64_t ub_bytes(void) { return ascend_memories[MEMORY_UB].bytes; }
 static bool rules_out(const trial_t *earlier, const trial_t *trial) {
   return earlier->hash == trial->hash && earlier->plan.spills == trial->plan.spills &&
          earlier->plan.may_hold_tiles == trial->plan.may_hold_tiles &&
+         earlier->plan.cut.busy_halvings == trial->plan.cut.busy_halvings &&
          (earlier->plan.thrift == trial->plan.thrift || earlier->bytes > 2 * ub_bytes());
 }
 
@@ -118,6 +119,14 @@ static bool fits_in_size(search_t *s, const round_t *round, int64_t bytes, bool 
   for (int spills = 0; spills <= round->cuts_folds; ++spills) {
     for (thrift_t thrift = round->least; thrift <= round->most; ++thrift)
       if (fits(s, (plan_t){cut, thrift, spills, may_hold_tiles}, hash)) return true;
+  }
+  // One stage with many temporary values, such as a masked one, need not slow down all the others.
+  if (round != ROUNDS || bytes < ASCEND_SLOT_LIMIT || !ascend_has_rings(s->function)) return false;
+  while (++cut.busy_halvings <= MAX_BUSY_HALVINGS) {
+    if (!fits(s, (plan_t){cut, round->most, false, may_hold_tiles}, hash)) continue;
+    pass_remark(s->pass, s->function, "the busiest stages take strips of %d bytes",
+                (int)(bytes >> cut.busy_halvings));
+    return true;
   }
   return false;
 }

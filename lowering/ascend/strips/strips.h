@@ -2,11 +2,17 @@
 #ifndef TDKIT_LOWERING_ASCEND_STRIPS_STRIPS_H
 #define TDKIT_LOWERING_ASCEND_STRIPS_STRIPS_H
 
-#include "dialect/ir.h"
+#include "lowering/analysis/axis_classes.h"
+
+// Narrower elements count as 2 bytes, since UB pads or widens them.
+static inline int64_t ascend_tensor_bytes(MlirValue tensor) {
+  return ir_element_count(ir_type(tensor)) * max64(ir_bits(ir_type(tensor)) / 8, 2);
+}
 
 typedef struct {
   int64_t strip_bytes;
-  bool cuts_folds;  // An axis that is reduced or scanned may be cut, where no other will do.
+  bool cuts_folds;    // An axis that is reduced or scanned may be cut, where no other will do.
+  int busy_halvings;  // Of `strip_bytes`, in the stages that compute many large tensors.
 } cut_t;
 
 // Shrinks tensors to strips of about `strip_bytes`, and marks the ops that run once for each.
@@ -15,7 +21,12 @@ void ascend_cut_strips(arena_t *arena, MlirOperation function, cut_t cut);
 // A hash of how that would cut each tensor. It is 0 if none would need a loop over strips.
 uint64_t ascend_hash_cut(arena_t *arena, MlirOperation function, cut_t cut);
 
-// The bytes of the largest tensor, counted as `strip_bytes` is.
+// Gives each stage the strips that suit it, in place of those in `classes`, and updates it. Returns
+// the tile.restrip ops that it has put between them, also those that change nothing.
+ir_ops_t ascend_fit_stages(axis_classes_t *classes, MlirOperation function, int64_t cores,
+                           cut_t cut);
+
+// The bytes of the largest tensor, counted as those of a strip are.
 int64_t ascend_largest_tensor(arena_t *arena, MlirOperation function);
 
 // Gives each store that is not cut to one core, and makes stores wait for the loads of other cores

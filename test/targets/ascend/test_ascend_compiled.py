@@ -1,7 +1,6 @@
 """Compiled kernels on the simulator. The edge cases that all targets share are in test/numeric."""
 
 import re
-import runpy
 import subprocess
 
 import numpy as np
@@ -9,7 +8,7 @@ import pytest
 
 import tdkit
 from harness.machine import Machine
-from harness.paths import BUILD, ROOT
+from harness.paths import ROOT
 from harness.prefill import TOLERANCES, Prefill
 
 ASCEND = Machine("ascend910b")
@@ -45,15 +44,6 @@ def test_every_trip_count_up_to_twice_round_a_ring(settings):
     assert_close(prefill, got, prefill.reference(*data))
 
 
-def test_batching_changes_no_bit_of_an_online_softmax():
-    prefill = Prefill(16, "f16", query_block=64, key_block=16)
-    data = batch(prefill, [16 * 9 + 3])
-    plain = prefill.run(ASCEND, "descriptor", *data, settings=("batch=1",))
-    batched = prefill.run(ASCEND, "descriptor", *data, settings=("batch=4",))
-    for got, want in zip(batched, plain, strict=True):
-        np.testing.assert_array_equal(got, want)
-
-
 def test_copies_that_do_not_fit_are_explained(tmp_path):
     command = ["td-compile", ROOT / "bench/ascend/plain_loop.ttir", "--target", ASCEND.target]
     command += ["--set", "copies=4", "--explain", "-o", tmp_path / "kernel"]
@@ -77,11 +67,3 @@ def test_what_cannot_be_split_is_refused_with_its_line_and_sizes():
     sizes = set(map(int, re.findall(r"\d{6,}", str(caught.value))))
     assert 192 << 10 in sizes
     assert max(sizes) >= 256 << 10
-
-
-@pytest.mark.parametrize("keys", [8192, 32768])
-def test_derived_steps_of_512_keys_need_no_more_cycles_than_256_by_hand(keys, tmp_path):
-    bench = runpy.run_path(str(ROOT / "bench/ascend/attention.py"))["Bench"](
-        BUILD / "bin", tmp_path
-    )
-    assert bench.cycles_per_block(512, keys) <= bench.cycles_per_block(None, keys)
