@@ -1,18 +1,19 @@
 """Attention on the Ascend 910B: the derived schedule against one written by hand.
 
-One head of size 128 in f16, not causal, with as many queries as keys. Without --device every
-figure is the simulator's estimate. With it, the corpus is run first and the figures are measured.
+Heads of size 128 in f16, with as many queries as keys. Without --device every figure is the
+simulator's estimate. With it, the corpus is run first and the figures are measured.
 """
 
 import argparse
 import json
 import math
+import os
 import re
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,24 +27,49 @@ SCALE = HEAD**-0.5
 CUBE_CORES = 24
 CLOCK_MHZ = 1850
 BASELINE_SIGNATURE = ("*f16", "*f16", "*f16", "*f16", "f32", "i32")
-BASELINE_WORKSPACE = 2 << 20
+BASELINE_WORKSPACE = 3584 << 10
+MAX_CHECKED_SCORES = 1 << 24
+BANDWIDTHS = ("flat", "fitted")
 
-# The vendor's own port of the baseline's schedule on a 910B1 (hw-native-sys/pto-isa, PR 117).
+# The vendor's kernel on a part with 24 cube cores (hw-native-sys/pto-isa at commit 3186c38,
+# kernels/python/flash_atten/README.md). At 16K it also splits the keys between programs.
 PUBLISHED_MICROSECONDS = {
-    1024: 18.9,
-    2048: 48.3,
-    4096: 206,
-    8192: 384,
-    16384: 1039,
-    32768: 3457,
-    65536: 13527,
-    131072: 54179,
+    1024: 21,
+    2048: 38,
+    4096: 105,
+    8192: 239,
+    16384: 1001,
+    32768: 3185,
+    65536: 12106,
+    131072: 48062,
 }
 
 
-def plain_loop(key_block: int) -> str:
-    """The corpus's descriptor kernel. Its only 64s are the key block and one value's name."""
-    return re.sub(r"(?<![i\d])64(?!\d)", str(key_block), (HERE / "plain_loop.ttir").read_text())
+def vendors_step(length: int) -> int:
+    return 512 if length >= 32768 else 256
+
+
+@dataclass(frozen=True)
+class Derived:
+    """The corpus's descriptor kernel, as the compiler schedules it."""
+
+    step: int
+    causal: bool = False
+
+    def source(self) -> str:
+        """The only 64s in the file are the key block and one value's name."""
+        path = HERE / ("causal_loop.ttir" if self.causal else "plain_loop.ttir")
+        return re.sub(r"(?<![i%\d])64(?!\d)", str(self.step), path.read_text())
+
+
+@dataclass(frozen=True)
+class ByHand:
+    step: int
+    interleaves: bool = False
+
+    def source(self) -> str:
+        text = (HERE / "four_stages.cpp").read_text().replace("STEP = 256", f"STEP = {self.step}")
+        return text.replace("INTERLEAVES = false", f"INTERLEAVES = {int(self.interleaves)}")
 
 
 def make_inputs(queries: int, keys: int) -> list[np.ndarray]:
@@ -51,8 +77,9 @@ def make_inputs(queries: int, keys: int) -> list[np.ndarray]:
     return [rng.standard_normal((rows, HEAD)).astype(np.float16) for rows in (queries, keys, keys)]
 
 
-def reference(q: np.ndarray, k: np.ndarray, v: np.ndarray) -> np.ndarray:
+def reference(q: np.ndarray, k: np.ndarray, v: np.ndarray, causal: bool = False) -> np.ndarray:
     weights = np.exp(q.astype(np.float64) @ k.astype(np.float64).T * SCALE)
+    weights = np.tril(weights) if causal else weights
     result: np.ndarray = weights @ v.astype(np.float64) / weights.sum(axis=1, keepdims=True)
     return result
 
@@ -73,31 +100,34 @@ class Bench:
     folder: Path
     on_device: bool = False
     settings: Sequence[str] = ()
+    bandwidth: str = "flat"
 
     def td_run(self, *arguments: object) -> subprocess.CompletedProcess[str]:
         command = [self.tools / "td-run", *arguments]
         command += [] if self.on_device else ["--simulate"]
-        return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
+        environment = os.environ | {"TDKIT_SIM_BANDWIDTH": self.bandwidth}
+        return subprocess.run(
+            list(map(str, command)), capture_output=True, text=True, check=False, env=environment
+        )
 
-    def kernel(self, key_block: int | None) -> Path:
-        """The derived kernel's IR, or without a key block the baseline's artifact."""
-        path = self.folder / "kernel"
-        if key_block:
-            path.write_text(plain_loop(key_block))
-        else:
+    def file(self, kernel: Derived | ByHand) -> Path:
+        """A derived kernel's IR, or the baseline's artifact."""
+        data = kernel.source().encode()
+        if isinstance(kernel, ByHand):
             wrap = [str(self.tools / "wrap-pto"), "four_stages", str(BASELINE_WORKSPACE)]
-            source = (HERE / "four_stages.cpp").read_bytes()
-            path.write_bytes(subprocess.check_output([*wrap, *BASELINE_SIGNATURE], input=source))
-        return path
+            data = subprocess.check_output([*wrap, *BASELINE_SIGNATURE], input=data)
+        (self.folder / "kernel").write_bytes(data)
+        return self.folder / "kernel"
 
-    def case(self, key_block: int | None, programs: int, keys: int) -> Path:
-        """The first `programs` blocks of queries. One alone is checked against float64."""
+    def case(self, kernel: Derived | ByHand, programs: int, keys: int, heads: int) -> Path:
+        """The first `programs` blocks of queries. Small cases are checked against float64."""
         q, k, v = make_inputs(programs * ROWS, keys)
-        arrays = {"q": q, "k": k, "v": v, "out": np.zeros_like(q)}
+        arrays = {"q": q, "k": k, "v": v, "out": np.zeros((len(q), heads, HEAD), q.dtype)}
         scalars: list[tuple[str, float]] = [("f32", SCALE)]
-        if key_block:
+        if isinstance(kernel, Derived):
             arrays["starts"] = np.array([0, keys], np.int32)
-            scalars += [("i32", HEAD)] * 6
+            # Token and head strides. All heads have the same inputs.
+            scalars += [("i32", stride) for stride in (HEAD, 0, HEAD, 0, heads * HEAD, HEAD)]
         else:
             scalars += [("i32", keys)]
         tensors: dict[str, dict[str, Any]] = {}
@@ -106,32 +136,44 @@ class Bench:
             dtype = "i32" if name == "starts" else "f16"
             tensors[name] = {"dtype": dtype, "shape": array.shape, "file": f"{name}.npy"}
         tensors["out"]["output"] = True
-        if programs == 1:
-            np.save(self.folder / "expected.npy", reference(q, k, v))
-            tensors["out"].update(expected="expected.npy", **tolerance(keys))
+        if len(q) * keys <= MAX_CHECKED_SCORES:
+            causal = isinstance(kernel, Derived) and kernel.causal
+            expected = reference(q, k, v, causal)[:, None].repeat(heads, axis=1)
+            np.save(self.folder / "expected.npy", expected)
+            # The first queries of causal attention see few keys.
+            tensors["out"].update(expected="expected.npy", **tolerance(ROWS if causal else keys))
         args: list[dict[str, Any]] = [{"kind": "pointer", "tensor": name} for name in arrays]
         args += [{"kind": "scalar", "type": kind, "value": value} for kind, value in scalars]
-        path = self.folder / "case.json"
-        path.write_text(json.dumps({"grid": [programs, 1, 1], "args": args, "tensors": tensors}))
-        return path
+        case = {"grid": [programs, heads, 1], "args": args, "tensors": tensors}
+        (self.folder / "case.json").write_text(json.dumps(case))
+        return self.folder / "case.json"
 
-    def time(self, key_block: int | None, programs: int, keys: int) -> str:
-        settings = [TARGET, *(f"--set={each}" for each in self.settings)] if key_block else []
-        case = self.case(key_block, programs, keys)
-        result = self.td_run(case, "--kernel", self.kernel(key_block), "--time", *settings)
+    def time(self, kernel: Derived | ByHand, programs: int, keys: int, heads: int = 1) -> str:
+        settings = [TARGET, *(f"--set={each}" for each in self.settings)]
+        result = self.td_run(
+            self.case(kernel, programs, keys, heads),
+            f"--kernel={self.file(kernel)}",
+            "--time",
+            *(settings if isinstance(kernel, Derived) else []),
+        )
         if result.returncode != 0:
             raise RuntimeError(result.stderr.strip())
         return result.stdout
 
-    def cycles_per_block(self, key_block: int | None, keys: int) -> int:
-        return int(re.findall(r"simulated cycles: (\d+)", self.time(key_block, 1, keys))[0])
+    def cycles(self, kernel: Derived | ByHand, keys: int, programs: int = 1, heads: int = 1) -> int:
+        output = self.time(kernel, programs, keys, heads)
+        return int(re.findall(r"simulated cycles: (\d+)", output)[0])
 
-    def microseconds(self, key_block: int | None, length: int) -> float:
+    def microseconds(self, kernel: Derived | ByHand, length: int) -> float:
         if not self.on_device:
-            return self.cycles_per_block(key_block, length) * waves(length) / CLOCK_MHZ
-        self.time(key_block, 1, length)
-        output = self.time(key_block, length // ROWS, length)
+            return self.cycles(kernel, length) * waves(length) / CLOCK_MHZ
+        self.time(kernel, 1, length)
+        output = self.time(kernel, length // ROWS, length)
         return float(re.findall(r"median (\S+) ms", output)[0]) * 1000
+
+    def by_hand(self, step: int, length: int) -> float:
+        """Microseconds, in the better of the baseline's two orders."""
+        return min(self.microseconds(ByHand(step, order), length) for order in (False, True))
 
 
 def run_corpus(bench: Bench) -> bool:
@@ -145,20 +187,40 @@ def run_corpus(bench: Bench) -> bool:
     return not failed
 
 
-def print_table(bench: Bench, lengths: Sequence[int], key_blocks: Sequence[int]) -> None:
-    print(f"Microseconds, {'measured' if bench.on_device else 'estimated by the simulator'}:\n")
-    titles = ["Length", "Published (910B1)", "By hand", "By hand / published"]
+def print_head(caption: str, titles: Sequence[str]) -> None:
+    print(f"\n{caption}:\n\n| " + " | ".join(titles) + " |\n" + "|---" * len(titles) + "|")
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_baseline(bench: Bench, lengths: Sequence[int], key_blocks: Sequence[int]) -> None:
+    source = "measured" if bench.on_device else f"estimated with the {bench.bandwidth} bandwidths"
+    titles = ["Length", "Published", "Step", "By hand"]
     titles += [f"Derived, key block {block} (/ by hand)" for block in key_blocks]
-    print("| " + " | ".join(titles) + " |\n" + "|---" * len(titles) + "|")
+    print_head(f"Microseconds, {source}", titles)
     for length in lengths:
-        by_hand = bench.microseconds(None, length)
-        published = PUBLISHED_MICROSECONDS.get(length)
-        error = f"{by_hand / published:.2f}" if published else ""
-        cells = [f"{length}", f"{published or ''}", f"{by_hand:.1f}", error]
-        for block in key_blocks:
-            derived = bench.microseconds(block, length)
-            cells.append(f"{derived:.1f} ({derived / by_hand:.2f})")
-        print("| " + " | ".join(cells) + " |", flush=True)
+        step = vendors_step(length)
+        by_hand = bench.by_hand(step, length)
+        derived = [bench.microseconds(Derived(block), length) for block in key_blocks]
+        cells = [f"{each:.1f} ({each / by_hand:.3f})" for each in derived]
+        print_row(length, PUBLISHED_MICROSECONDS.get(length, ""), step, f"{by_hand:.1f}", *cells)
+
+
+def print_causal(bench: Bench, key_blocks: Sequence[int]) -> None:
+    """While each program has a core of its own, a grid takes as long as its longest program."""
+    titles = ["Length", "Heads", "Programs", "Key block", "Full", "Causal", "Causal / full"]
+    print_head(f"Cycles of a grid, estimated with the {bench.bandwidth} bandwidths", titles)
+    grids = [(length, 1, block) for length in (1024, 2048) for block in key_blocks]
+    for length, heads, block in [*grids, (8192, 1, key_blocks[0]), (8192, 3, key_blocks[0])]:
+        full, causal = (
+            bench.cycles(Derived(block, masked), length, length // ROWS, heads)
+            for masked in (False, True)
+        )
+        print_row(
+            length, heads, heads * length // ROWS, block, full, causal, f"{causal / full:.3f}"
+        )
 
 
 def main() -> int:
@@ -169,14 +231,21 @@ def main() -> int:
     parser.add_argument("--lengths", type=int, nargs="+", default=list(PUBLISHED_MICROSECONDS))
     parser.add_argument("--key-blocks", type=int, nargs="*", default=[64, 256, 512])
     parser.add_argument("--set", action="append", default=[], help="a compiler option, KEY=VALUE")
+    parser.add_argument("--bandwidths", nargs="+", choices=BANDWIDTHS, default=BANDWIDTHS)
+    parser.add_argument("--no-causal", action="store_true", help="skip the causal grids")
     options = parser.parse_args()
-    if any(length <= 0 or length % 256 for length in options.lengths):
-        parser.error("the baseline takes only lengths that are multiples of 256")
+    if any(length <= 0 or length % vendors_step(length) for length in options.lengths):
+        parser.error("the baseline takes only multiples of its step: 256, or 512 from 32768 up")
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options.build / "bin", Path(folder), options.device, options.set)
         try:
             passed = not options.device or options.no_corpus or run_corpus(bench)
-            print_table(bench, options.lengths, options.key_blocks)
+            for bandwidth in options.bandwidths[: 1 if options.device else None]:
+                print_baseline(
+                    replace(bench, bandwidth=bandwidth), options.lengths, options.key_blocks
+                )
+            if options.key_blocks and not options.device and not options.no_causal:
+                print_causal(replace(bench, bandwidth=options.bandwidths[0]), options.key_blocks)
         except (RuntimeError, OSError) as error:
             print(error, file=sys.stderr)
             return 1

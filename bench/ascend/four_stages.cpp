@@ -1,10 +1,14 @@
 // The baseline: f16 attention scheduled by hand, the way the vendor describes its own kernel.
 //
-// A program takes 128 queries of head size 128, and 256 keys a step. Scores (cube), softmax
+// A program takes 128 queries of head size 128, and STEP keys a step. Scores (cube), softmax
 // (vector), products with V (cube) and rescaling (vector) pass their results through three rings in
 // global memory. The first two stages run LOOKAHEAD steps ahead of the others.
 //
-// Arguments: q, k, v, out (f16, contiguous), scale (f32), keys (i32, a positive multiple of 256).
+// The vendor's kernel takes 256 keys a step, and 512 from 32K keys up. Its cube INTERLEAVES the two
+// products, 128 keys at a time, which keeps its loads busy but leaves the scores one accumulator.
+// attention.py builds each variant by editing these constants, and takes the faster order.
+//
+// Arguments: q, k, v, out (f16, contiguous), scale (f32), keys (i32, a positive multiple of STEP).
 #include <pto/pto-inst.hpp>
 
 #ifndef __ASCEND_SIM__
@@ -14,14 +18,16 @@
 
 using namespace pto;
 
+constexpr int STEP = 256;
+constexpr bool INTERLEAVES = false;
 constexpr int LOOKAHEAD = 4;
 constexpr int COPIES = LOOKAHEAD + 1;  // Of the rescaling factor, which skips a stage.
 constexpr int RING_SLOTS = 8;
 constexpr int RELEASE_PERIOD = 4;
 
-constexpr int ROWS = 128, HEAD = 128, STEP = 256, HALF_STEP = 128, STRIP = 32;
+constexpr int ROWS = 128, HEAD = 128, PIECE = 128;  // The cube takes a PIECE of a step at a time.
 constexpr int KIB = 1024;
-constexpr int BLOCK_WORKSPACE = 2048 * KIB;
+constexpr int BLOCK_WORKSPACE = 3584 * KIB;
 
 template <typename T, int R, int C, int Pitch>
 using Window = GlobalTensor<T, Shape<1, 1, 1, R, C>, Stride<1, 1, 1, Pitch, 1>>;
@@ -88,8 +94,8 @@ struct Ring {
   }
 };
 using ScoreRing = Ring<float, STEP, 0, 0>;
-using WeightRing = Ring<half, STEP, 1024 * KIB, 2>;
-using ProductRing = Ring<float, HEAD, 1536 * KIB, 4>;
+using WeightRing = Ring<half, STEP, 2048 * KIB, 2>;
+using ProductRing = Ring<float, HEAD, 3072 * KIB, 4>;
 
 #if defined(__DAV_CUBE__)
 using Operand = Tile<TileType::Mat, half, 128, 128, BLayout::ColMajor, 128, 128, SLayout::RowMajor>;
@@ -141,45 +147,63 @@ struct Core {
     q_buffers.hand_over();
   }
 
-  AICORE void early_stage(int step) {
-    __gm__ float *slot = scores.await_free();
-    for (int first = 0; first < STEP; first += HALF_STEP) {
-      Flipped k;
-      k_buffers.claim(k);
-      GlobalTensor<half, Shape<1, 1, 1, HEAD, HALF_STEP>, Stride<1, 1, 1, 1, HEAD>, Layout::DN>
-          window(problem.k + (int64_t{step} * STEP + first) * HEAD);
-      TLOAD(k, window);
-      k_buffers.hand_over();
-      Accumulator sum;
-      accumulators.claim(sum);
-      multiply(sum, q, k, false);
-      k_buffers.release();
-      store<STEP>(sum, slot + first);
-    }
-    scores.publish<PIPE_FIX>();
+  AICORE void score_piece(int step, int first, __gm__ float *slot) {
+    Flipped k;
+    k_buffers.claim(k);
+    GlobalTensor<half, Shape<1, 1, 1, HEAD, PIECE>, Stride<1, 1, 1, 1, HEAD>, Layout::DN> window(
+        problem.k + (int64_t{step} * STEP + first) * HEAD);
+    TLOAD(k, window);
+    k_buffers.hand_over();
+    Accumulator sum;
+    claim_accumulator(sum, 0);
+    multiply(sum, q, k, false);
+    k_buffers.release();
+    store<STEP>(sum, slot + first);
   }
 
-  AICORE void late_stage(int step) {
-    __gm__ half *slot = weights.await_ready();
-    Accumulator sum;
-    accumulators.claim(sum);
-    for (int first = 0; first < STEP; first += HALF_STEP) {
-      Operand p, v;
-      v_buffers.claim(v);
-      Window<half, HALF_STEP, HEAD, HEAD> values(problem.v + (int64_t{step} * STEP + first) * HEAD);
-      TLOAD(v, values);
-      v_buffers.hand_over();
-      p_buffers.claim(p);
-      Window<half, ROWS, HALF_STEP, STEP> window(slot + first);
-      TLOAD(p, window);
-      p_buffers.hand_over();
-      multiply(sum, p, v, first > 0);
-      p_buffers.release();
-      v_buffers.release();
-    }
+  AICORE void product_piece(int step, int first, __gm__ half *slot, Accumulator &sum) {
+    Operand p, v;
+    v_buffers.claim(v);
+    Window<half, PIECE, HEAD, HEAD> values(problem.v + (int64_t{step} * STEP + first) * HEAD);
+    TLOAD(v, values);
+    v_buffers.hand_over();
+    p_buffers.claim(p);
+    Window<half, ROWS, PIECE, STEP> window(slot + first);
+    TLOAD(p, window);
+    p_buffers.hand_over();
+    if (first == 0) claim_accumulator(sum, 1);
+    multiply(sum, p, v, first > 0);
+    p_buffers.release();
+    v_buffers.release();
+    if (first + PIECE < STEP) return;
     weights.release();
+    if (INTERLEAVES) accumulators.side = 1;
     store<HEAD>(sum, products.await_free());
     products.publish<PIPE_FIX>();
+  }
+
+  // The accumulators take turns, unless each product must have its own.
+  AICORE void claim_accumulator(Accumulator &sum, int own) {
+    if (INTERLEAVES) accumulators.side = own ^ 1;
+    accumulators.claim(sum);
+  }
+
+  // The scores of step `early` and the products of step `late`, where those are not negative.
+  AICORE void run(int early, int late) {
+    __gm__ float *to = early >= 0 ? scores.await_free() : nullptr;
+    const bool interleaves = INTERLEAVES && early >= 0 && late >= 0;
+    if (early >= 0 && !interleaves) {
+      for (int first = 0; first < STEP; first += PIECE) score_piece(early, first, to);
+      scores.publish<PIPE_FIX>();
+    }
+    if (late < 0) return;
+    __gm__ half *from = weights.await_ready();
+    Accumulator sum;
+    for (int first = 0; first < STEP; first += PIECE) {
+      product_piece(late, first, from, sum);
+      if (interleaves) score_piece(early, first, to);
+    }
+    if (interleaves) scores.publish<PIPE_FIX>();
   }
 
   AICORE void end(int) { q_buffers.release(); }
@@ -197,16 +221,19 @@ struct Core {
 #endif
 
 #if defined(__DAV_VEC__)
-template <typename T, int Cols>
-using Strip = Tile<TileType::Vec, T, STRIP, Cols>;
+// A vector core's rows go in strips of 32 KiB of scores, and of 32 rows of the output.
+constexpr int OWN_ROWS = ROWS / 2, SCORE_ROWS = 8192 / STEP, SUM_ROWS = 32;
+template <typename T, int Rows, int Cols>
+using Strip = Tile<TileType::Vec, T, Rows, Cols>;
 
 // A number for each row of a strip: a column to reductions and broadcasts, a row to arithmetic.
+template <int Rows>
 struct PerRow {
-  Tile<TileType::Vec, float, STRIP, 1, BLayout::ColMajor> column;
-  Tile<TileType::Vec, float, 1, STRIP> row;
+  Tile<TileType::Vec, float, Rows, 1, BLayout::ColMajor> column;
+  Tile<TileType::Vec, float, 1, Rows> row;
   AICORE PerRow(int index, int strip) {
-    TASSIGN(column, 164 * KIB + (2 * index + strip) * STRIP * 4);
-    TASSIGN(row, 164 * KIB + (2 * index + strip) * STRIP * 4);
+    TASSIGN(column, 164 * KIB + (index * OWN_ROWS + strip * Rows) * 4);
+    TASSIGN(row, 164 * KIB + (index * OWN_ROWS + strip * Rows) * 4);
   }
 };
 enum { MAXIMUM, TOTAL, NEW_MAXIMUM, NEW_TOTAL, FACTORS };
@@ -219,45 +246,55 @@ struct Core {
   PingPong<PIPE_MTE2, PIPE_V, 0, 0, 32 * KIB> score_buffers;
   PingPong<PIPE_MTE2, PIPE_V, 2, 64 * KIB, 16 * KIB> product_buffers;
   PingPong<PIPE_V, PIPE_MTE3, 0, 96 * KIB, 16 * KIB> out_buffers;
-  Strip<float, HEAD> sums[2];
-  Strip<float, 32> scratch;
+  Strip<float, SUM_ROWS, HEAD> sums[2];
+  Strip<float, 32, 32> scratch;
 
-  AICORE static int first_row(int strip) { return (get_subblockid() * 2 + strip) * STRIP; }
+  AICORE static int first_row(int strip, int rows) {
+    return get_subblockid() * OWN_ROWS + strip * rows;
+  }
   AICORE static void settle() { pipe_barrier(PIPE_V); }
 
-  template <int Cols, typename Buffers>
-  AICORE static void fetch(Buffers &buffers, Strip<float, Cols> &tile, __gm__ float *from) {
+  template <int Rows, int Cols, typename Buffers>
+  AICORE static void fetch(Buffers &buffers, Strip<float, Rows, Cols> &tile, __gm__ float *from) {
     buffers.claim(tile);
-    Window<float, STRIP, Cols, Cols> window(from);
+    Window<float, Rows, Cols, Cols> window(from);
     TLOAD(tile, window);
     buffers.hand_over();
   }
 
-  template <int Cols>
-  AICORE void narrow_and_store(Strip<float, Cols> &tile, __gm__ half *to) {
-    Strip<half, Cols> narrow;
+  template <int Rows, int Cols>
+  AICORE void narrow_and_store(Strip<float, Rows, Cols> &tile, __gm__ half *to) {
+    Strip<half, Rows, Cols> narrow;
     out_buffers.claim(narrow);
     TCVT(narrow, tile, RoundMode::CAST_RINT);
     out_buffers.hand_over();
-    Window<half, STRIP, Cols, Cols> window(to);
+    Window<half, Rows, Cols, Cols> window(to);
     TSTORE(window, narrow);
     out_buffers.release();
   }
 
-  AICORE void begin(int) {
-    for (int strip = 0; strip < 2; ++strip) {
-      PerRow maximum(MAXIMUM, strip), total(TOTAL, strip);
-      TEXPANDS(maximum.row, -__builtin_inff());
-      TEXPANDS(total.row, 0.0f);
-      TEXPANDS(sums[strip], 0.0f);
-    }
+  AICORE void begin(int) {}
+
+  // The first step has nothing to rescale.
+  AICORE void first_softmax(Strip<float, SCORE_ROWS, STEP> &s, int strip) {
+    PerRow<SCORE_ROWS> maximum(MAXIMUM, strip), total(TOTAL, strip);
+    TROWMAX(maximum.column, s, scratch);
+    settle();
+    TROWEXPANDSUB(s, s, maximum.column, scratch);
+    settle();
+    TMULS(s, s, problem.scale);
+    settle();
+    TEXP(s, s);
+    settle();
+    TROWSUM(total.column, s, scratch);
     settle();
   }
 
   // Independent instructions share a barrier.
-  AICORE void softmax(Strip<float, STEP> &s, int step, int strip) {
-    PerRow maximum(MAXIMUM, strip), total(TOTAL, strip), factor(FACTORS + step % COPIES, strip);
-    PerRow new_maximum(NEW_MAXIMUM, strip), new_total(NEW_TOTAL, strip);
+  AICORE void softmax(Strip<float, SCORE_ROWS, STEP> &s, int step, int strip) {
+    PerRow<SCORE_ROWS> maximum(MAXIMUM, strip), total(TOTAL, strip);
+    PerRow<SCORE_ROWS> factor(FACTORS + step % COPIES, strip);
+    PerRow<SCORE_ROWS> new_maximum(NEW_MAXIMUM, strip), new_total(NEW_TOTAL, strip);
     TROWMAX(new_maximum.column, s, scratch);
     settle();
     TMAX(new_maximum.row, new_maximum.row, maximum.row);
@@ -282,40 +319,53 @@ struct Core {
   AICORE void early_stage(int step) {
     __gm__ float *from = scores.await_ready();
     __gm__ half *to = weights.await_free();
-    for (int strip = 0; strip < 2; ++strip) {
-      Strip<float, STEP> s;
-      fetch<STEP>(score_buffers, s, from + first_row(strip) * STEP);
-      softmax(s, step, strip);
-      narrow_and_store<STEP>(s, to + first_row(strip) * STEP);
+    for (int strip = 0; strip < OWN_ROWS / SCORE_ROWS; ++strip) {
+      Strip<float, SCORE_ROWS, STEP> s;
+      fetch(score_buffers, s, from + first_row(strip, SCORE_ROWS) * STEP);
+      step == 0 ? first_softmax(s, strip) : softmax(s, step, strip);
+      narrow_and_store(s, to + first_row(strip, SCORE_ROWS) * STEP);
       score_buffers.release();
     }
     scores.release();
     weights.publish<PIPE_MTE3>();
   }
 
+  AICORE void rescale(int step, int strip) {
+    PerRow<SUM_ROWS> factor(FACTORS + step % COPIES, strip);
+    TROWEXPANDMUL(sums[strip], sums[strip], factor.column, scratch);
+    for (int part = 0; part < SUM_ROWS / SCORE_ROWS; ++part) {
+      PerRow<SCORE_ROWS> kept(FACTORS + step % COPIES, strip * SUM_ROWS / SCORE_ROWS + part);
+      TD_DROP(kept.row);
+    }
+    settle();
+  }
+
   AICORE void late_stage(int step) {
     __gm__ float *from = products.await_ready();
     for (int strip = 0; strip < 2; ++strip) {
-      PerRow factor(FACTORS + step % COPIES, strip);
-      TROWEXPANDMUL(sums[strip], sums[strip], factor.column, scratch);
-      TD_DROP(factor.row);
-      settle();
-      Strip<float, HEAD> product;
-      fetch<HEAD>(product_buffers, product, from + first_row(strip) * HEAD);
-      TADD(sums[strip], sums[strip], product);
+      if (step > 0) rescale(step, strip);
+      Strip<float, SUM_ROWS, HEAD> product;
+      fetch(product_buffers, product, from + first_row(strip, SUM_ROWS) * HEAD);
+      if (step == 0) TMOV(sums[strip], product);
+      if (step > 0) TADD(sums[strip], sums[strip], product);
       product_buffers.release();
     }
     products.release();
     settle();
   }
 
+  AICORE void run(int early, int late) {
+    if (early >= 0) early_stage(early);
+    if (late >= 0) late_stage(late);
+  }
+
   AICORE void end(int program) {
     for (int strip = 0; strip < 2; ++strip) {
-      PerRow total(TOTAL, strip);
+      PerRow<SUM_ROWS> total(TOTAL, strip);
       TROWEXPANDDIV(sums[strip], sums[strip], total.column, scratch);
       settle();
-      narrow_and_store<HEAD>(sums[strip],
-                             problem.out + (int64_t{program} * ROWS + first_row(strip)) * HEAD);
+      narrow_and_store(sums[strip],
+                       problem.out + (int64_t{program} * ROWS + first_row(strip, SUM_ROWS)) * HEAD);
     }
     settle();
   }
@@ -346,10 +396,8 @@ extern "C" __global__ AICORE void four_stages(uint64_t control, __gm__ uint8_t *
   core.open();
   for (int program = get_block_idx(); program < programs; program += get_block_num()) {
     core.begin(program);
-    for (int step = 0; step < steps + LOOKAHEAD; ++step) {
-      if (step < steps) core.early_stage(step);
-      if (step >= LOOKAHEAD) core.late_stage(step - LOOKAHEAD);
-    }
+    for (int step = 0; step < steps + LOOKAHEAD; ++step)
+      core.run(step < steps ? step : -1, step - LOOKAHEAD);
     core.end(program);
   }
   core.close();

@@ -59,7 +59,7 @@ RULES = [
     ),
     Rule(
         r"python test/device_report.py ascend910b",
-        r"(?s)measured.*\| 256 \|  \| \d+\.\d.*1 passed. Benchmark: ok",
+        r"(?s)measured.*\| 256 \|  \| 256 \| \d+\.\d.*1 passed. Benchmark: ok",
         needs="npu",
         smaller=f"--tests '{ONE_TEST}[ascend910b-vector_add]' --benchmark={SMALL['ascend910b']!r}",
     ),
