@@ -68,10 +68,17 @@ static void trace_access(tracer_t *t, MlirOperation op) {
   give_to(t, result);
 }
 
+// In p + (n - p), the address p cancels out and leaves the integer n, which may point anywhere.
+static bool may_cancel_address(const tracer_t *t, MlirOperation op) {
+  return ir_is(op, OP_SUBI) && map_get(&t->origins, flow_variable(ir_operand(op, 1)).ptr) &&
+         !IR_EXISTS(ir_producer_if(ir_operand(op, 0), OP_TD_PTR_CAST));
+}
+
 static void trace_computation(tracer_t *t, MlirOperation op) {
   bool takes_address = false;
   for (int i = 0; i < ir_operand_count(op); ++i) takes_address |= is_address(ir_operand(op, i));
   take_operands(t, op, 0, ir_operand_count(op));
+  if (may_cancel_address(t, op)) bitset_add(t->scratch, t->stray);
   if (ir_region_count(op)) {  // A reduction, a scan or a map may mix all that passes through it.
     MlirOperation yield = ir_terminator(op, 0);
     take_operands(t, yield, 0, ir_operand_count(yield));

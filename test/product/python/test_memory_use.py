@@ -88,6 +88,14 @@ CASES = {
         td.scatter %p, %n : {P}""",
         "ww-- -",
     ),
+    "distance to a loaded address": (
+        f"""%t = td.ptr_cast %b : {P} -> !td.ptr<i64>  %j = td.gather %t : !td.ptr<i64>
+        %i = td.ptr_cast %a : {P} -> i64
+        %bytes = arith.subi %j, %i : i64  %four = arith.constant 4 : i64
+        %far = arith.divsi %bytes, %four : i64  %p = td.add_ptr %a, %far : {P}, i64
+        td.scatter %p, %n : {P}""",
+        "wr-- w",
+    ),
     "tested address": (
         f"""%i = td.ptr_cast %a : {P} -> i64  %odd = arith.cmpi eq, %i, %unit : i64
         %p = td.add_ptr %b, %n : {P}, i32  %q = arith.select %odd, %p, %b : {P}
