@@ -47,7 +47,10 @@ def is_buffer(value: object) -> bool:
 
 
 def is_on_host(buffer: object) -> bool:
-    return bool(getattr(buffer, "is_cpu", True))
+    if (is_cpu := getattr(buffer, "is_cpu", None)) is not None:
+        return bool(is_cpu)
+    # A wrapper of a tensor, such as `triton.reinterpret` gives, has only its device.
+    return getattr(getattr(buffer, "device", None), "type", "cpu") == "cpu"
 
 
 def address_of(buffer: Any) -> int:

@@ -6,6 +6,7 @@ import contextvars
 import operator
 import os
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -29,12 +30,20 @@ class _Memory(NamedTuple):
     """None if unknown, which the runtime takes for all memory."""
 
 
+class _InRing(NamedTuple):
+    """A Temporary without its reference to the graph. That would make a cycle, and the graph's
+    tensors and ring would last until the next garbage collection."""
+
+    number: int
+    offset: int
+    dtype: int
+
+
 class _Launch(NamedTuple):
     kernel: Kernel
     grid: tuple[int, int, int]
     args: list[Any]
-    """As python/native/arguments.h lists them, but with a _Memory or a Temporary for a tensor."""
-    checks_dtypes: bool
+    """As python/native/arguments.h lists them, but with a _Memory or an _InRing for a tensor."""
     label: bytes
     together: bool
 
@@ -58,6 +67,7 @@ class Graph:
         self._to_copy_back: set[_buffers.Span] = set()
         self._torch_device: Any = None
         self._built: _Built | None = None
+        self._turn = threading.RLock()  # Reentrant, as a signal handler may run during `run`.
         self._token: contextvars.Token[Graph | None] | None = None
 
     def __enter__(self) -> Graph:
@@ -78,12 +88,19 @@ class Graph:
         return temporary
 
     def run(self) -> None:
-        """Runs the launches, on what their tensors hold now, and returns when they are done."""
+        """Runs the launches, on what their tensors hold now, and returns when they are done.
+
+        Calls from several threads take turns.
+        """
+        with self._turn:
+            self._run()
+
+    def _run(self) -> None:
         if not self._built:
             return
         for owner, span in self._owners.values():
-            if span and hasattr(owner, "data_ptr") and _buffers.span_of(owner) != span:
-                raise Error("a tensor of the graph has been resized since it was recorded")
+            if span and _buffers.known_span_of(owner)[:2] != (span.start, span.end):
+                raise Error("a tensor of the graph has been resized or moved since it was recorded")
         device = self._built.device
         if self._torch_device:  # The graph has streams of its own, which do not follow PyTorch's.
             getattr(sys.modules["torch"], self._torch_device.type).synchronize(self._torch_device)
@@ -111,13 +128,17 @@ class Graph:
         checks_dtypes: bool,
         together: bool,
     ) -> None:
-        tensors = [arg.base if isinstance(arg, _buffers.Descriptor) else arg for arg in args]
         kept = kernel._convert_each(args, lambda tensor: self._keep(kernel, tensor, checks_dtypes))
-        launch = _Launch(kernel, grid, kept, checks_dtypes, _place_of_caller(), together)
-        built = self._built or _Built(self, kernel.device, lambda span: 0)
-        built.add(launch)
-        self._built = built
-        self._launches.append(launch)
+        launch = _Launch(kernel, grid, kept, _place_of_caller(), together)
+        with self._turn:
+            built = self._built or _Built(self, kernel.device, lambda span: 0)
+            built.add(launch)
+            self._built = built
+            self._launches.append(launch)
+            self._hold_memory(kernel, args)
+
+    def _hold_memory(self, kernel: Kernel, args: Sequence[Any]) -> None:
+        tensors = [arg.base if isinstance(arg, _buffers.Descriptor) else arg for arg in args]
         for tensor in filter(_has_memory, tensors):
             owner = _buffers.owner_of(tensor)
             self._owners.setdefault(id(owner), (owner, _buffers.span_of(owner)))
@@ -130,12 +151,12 @@ class Graph:
                 self._to_copy_back.add(_buffers.known_span_of(tensor))
 
     def _keep(self, kernel: Kernel, tensor: Any, checks_dtype: bool) -> object:
+        dtype = _buffers.dtype_of(tensor) if checks_dtype else _buffers.ANY_DTYPE
         if isinstance(tensor, Temporary):
             if tensor._graph is not self:
                 raise Error("the temporary is another graph's")
-            return tensor
+            return _InRing(tensor._number, tensor._offset, dtype)
         kernel._check_place(tensor)
-        dtype = _buffers.dtype_of(tensor) if checks_dtype else _buffers.ANY_DTYPE
         span_of = _buffers.known_span_of if kernel._needs_mapping(tensor) else _buffers.span_of
         return _Memory(_buffers.address_of(tensor), dtype, span_of(tensor))
 
@@ -154,22 +175,21 @@ class _Built:
         device._children.add(self)
 
     def add(self, launch: _Launch) -> None:
-        natives = (self._native_of(arg, launch.checks_dtypes) for arg in launch.args)
+        natives = map(self._native_of, launch.args)
         destination = self._native, launch.label, launch.together
         _runtime.launch(launch.kernel._native, destination, *launch.grid, *natives)
 
     def run(self) -> None:
         _runtime.run_graph(self._native)
 
-    def _native_of(self, arg: Any, checks_dtype: bool) -> object:
-        if isinstance(arg, Temporary):
-            if arg._number not in self._stand_ins:
-                size = self._temporary_bytes[arg._number]
-                self._stand_ins[arg._number] = _runtime.add_temporary(self._native, size)
-            dtype = _buffers.dtype_of(arg) if checks_dtype else _buffers.ANY_DTYPE
-            return self._stand_ins[arg._number] + arg._offset, dtype
+    def _native_of(self, arg: Any) -> object:
+        if isinstance(arg, _InRing):
+            if arg.number not in self._stand_ins:
+                size = self._temporary_bytes[arg.number]
+                self._stand_ins[arg.number] = _runtime.add_temporary(self._native, size)
+            return self._stand_ins[arg.number] + arg.offset, arg.dtype
         if not isinstance(arg, _Memory):
-            return (self._native_of(arg[0], checks_dtype), *arg[1:]) if type(arg) is tuple else arg
+            return (self._native_of(arg[0]), *arg[1:]) if type(arg) is tuple else arg
         if not arg.span:
             return arg.address, arg.dtype
         shift, (start, end, _) = self._shift_of(arg.span), arg.span

@@ -52,6 +52,7 @@ def _run_first_usable(tuner: Any, configs: Any, args: Any, kwargs: Any) -> Any:
     with_one = copy.copy(tuner)
     for config in configs:
         with_one.configs = [config]
+        tuner.best_config = config  # Triton sets it to the latest launch's, and callers read it.
         try:
             return with_one.run(*args, **kwargs)
         except OutOfResources:

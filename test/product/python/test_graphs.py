@@ -6,6 +6,7 @@ import random
 import runpy
 import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -224,6 +225,46 @@ def test_a_graph_keeps_its_tensors_and_notices_a_resize(activate):
     assert storage() is None
 
 
+def test_a_graph_with_temporaries_is_freed_at_once(activate):
+    x = torch.ones(64)
+    storage = weakref.ref(x.untyped_storage())
+    copy[(1,)](x, x, 64)  # Triton's compiler leaves cycles of its own.
+    gc.collect()
+    gc.disable()
+    try:
+        with tdkit.Graph() as graph:
+            copy[(1,)](x, graph.temporary(64, torch.float32), 64)
+        graph.run()
+        del graph, x
+        assert storage() is None
+    finally:
+        gc.enable()
+
+
+def test_a_resized_array_is_an_error(blends):
+    source, target = (np.zeros((8, 8), np.float32) for _ in range(2))
+    with tdkit.Graph() as graph:
+        blends[1](source, target)
+    source.flags.writeable = False
+    graph.run()
+    source.flags.writeable = True
+    source.resize((9, 8), refcheck=False)
+    with pytest.raises(tdkit.Error, match="resized"):
+        graph.run()
+
+
+def test_threads_take_turns_to_run_a_graph(blends):
+    """On an accelerator, each run maps the arrays anew."""
+    ones, total = np.ones((2, 8, 8), np.float32)
+    with tdkit.Graph() as graph:
+        blends[1](ones, total)
+        for _ in range(20):  # These make a run last until the next has begun.
+            blends[1](ones, graph.temporary((8, 8), np.float32))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: graph.run(), range(12)))
+    assert (total == (3**13 - 1) // 2).all()
+
+
 def test_a_tensor_covers_its_whole_storage(activate):
     @triton.jit
     def fail_beyond(x):
@@ -281,6 +322,7 @@ def test_the_autotuner_s_trials_are_not_recorded(activate):
         tuned[(1,)](x)
     graph.run()
     assert x.tolist() == [1] * 32 + [0] * 32
+    assert tuned.best_config is configs[0]
     assert not tuned.cache
 
 

@@ -121,6 +121,18 @@ def use_task_graph():
     assert all(x.tolist() == [1] * 64 for x in tensors)
 
 
+def use_wrapped_tensor():
+    import triton
+
+    increment, x = define_increment(), on_gpu(torch.zeros(64, dtype=torch.int32))
+    tdkit.activate("gfx942")
+    with current(1, 8), pretending_gpu(1), mock.patch.object(torch.cuda, "synchronize", say):
+        with tdkit.Graph() as graph:
+            increment[(1,)](triton.reinterpret(x, torch.float32), False)
+        graph.run()
+    assert x.view(torch.float32).tolist() == [1] * 64
+
+
 def use_attention():
     attention = tdkit.scaled_dot_product_attention  # Imported while Tensor is still itself.
     q = on_gpu(torch.randn(1, 1, 20, 16))

@@ -76,6 +76,11 @@ def test_a_task_graph_follows_pytorch_s_work_on_streams_of_its_own(tmp_path):
     ]
 
 
+@pytest.mark.triton
+def test_a_task_graph_knows_that_a_reinterpreted_tensor_is_on_the_gpu(tmp_path):
+    assert events_of("wrapped_tensor", tmp_path)[:2] == ["cuda:1", "launch 1:99"]
+
+
 def test_attention_and_its_gradients_replay_from_a_graph(tmp_path):
     assert events_of("graph", tmp_path, overrides="") == ["replayed"] * 2
 
