@@ -176,6 +176,10 @@ constexpr npu_layout_t layout_of(BLayout outer, SLayout inner) {
   return outer == BLayout::RowMajor ? NPU_ZZ : NPU_NZ;
 }
 
+constexpr bool is_extent(int valid, int size) {
+  return valid == DYNAMIC || (valid > 0 && valid <= size);
+}
+
 template <TileType Where, typename T, int R, int C, BLayout Outer = BLayout::RowMajor,
           int ValidR = R, int ValidC = C, SLayout Inner = SLayout::NoneBox,
           int FractalBytes = TileConfig::fractalABSize, PadValue Pad = PadValue::Null>
@@ -183,6 +187,8 @@ struct Tile : npu_tile_t {
   static_assert(Outer == BLayout::RowMajor || Inner != SLayout::ColMajor, "no such layout");
   static_assert((Where == TileType::Acc) == (FractalBytes == TileConfig::fractalCSize),
                 "accumulators, and only they, have 1024-byte fractals");
+  static_assert(NPU_FIRST_REVISION || (is_extent(ValidR, R) && is_extent(ValidC, C)),
+                "a static valid extent must be positive and inside the tile");
   using DType = T;
   static constexpr int Rows = R, Cols = C;
 

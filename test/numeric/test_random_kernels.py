@@ -25,6 +25,7 @@ FAULTS = {
     "an update in place races": 21,
     "a narrow scan rounds at each step": 75,
     "a sum of one row is illegal": 82,
+    "a tile's type has an extent of 0": 14,
 }
 
 

@@ -150,6 +150,13 @@ static const char *binding(emitter_t *e, MlirOperation view, const char *tile) {
   return FORMAT(e, "TASSIGN(%s, %s + %s)", tile, base, operand(e, view, 1));
 }
 
+// Whether a valid extent can be part of its tile's type. Code that never runs may have a constant
+// of 0, with which the vendor's headers do not compile.
+static bool fits_type(MlirValue extent, int64_t size) {
+  int64_t number = 0;
+  return ir_match_int(extent, &number) && number > 0 && number <= size;
+}
+
 static void emit_view(emitter_t *e, MlirOperation op) {
   MlirValue tile = ir_result(op, 0);
   MlirType type = ir_type(tile);
@@ -157,8 +164,7 @@ static void emit_view(emitter_t *e, MlirOperation op) {
   int64_t rows = mlirShapedTypeGetDimSize(type, 0);
   int64_t columns = mlirShapedTypeGetDimSize(type, 1);
   const char *extents = FORMAT(e, "%s, %s", operand(e, op, 2), operand(e, op, 3));
-  bool is_static =
-      IR_EXISTS(ir_constant_of(ir_operand(op, 2))) && IR_EXISTS(ir_constant_of(ir_operand(op, 3)));
+  bool is_static = fits_type(ir_operand(op, 2), rows) && fits_type(ir_operand(op, 3), columns);
   const char *valid = is_static ? FORMAT(e, ", %s", extents) : ", DYNAMIC, DYNAMIC";
   if (ir_equals_int(ir_operand(op, 2), rows) && ir_equals_int(ir_operand(op, 3), columns))
     valid = "";

@@ -101,6 +101,13 @@ def test_the_compilers_complaint_is_passed_on():
         load(wrap("my kernel", "\nvoid f() { TNOSUCH(); }", 0, []))
 
 
+@pytest.mark.parametrize("columns", [0, 9])
+def test_a_tile_that_the_vendors_headers_refuse_does_not_build(columns):
+    source = f"pto::Tile<pto::TileType::Vec, float, 1, 8, pto::BLayout::RowMajor, 1, {columns}> t;"
+    with pytest.raises(tdkit.Error, match="a static valid extent must be"):
+        load(wrap("tile", source, 0, []))
+
+
 def test_source_without_a_launch_function_is_refused():
     with pytest.raises(tdkit.Error, match="td_ascend_launch"):
         load(wrap("empty", 'const char *text = "// \\" a<<<";', 0, []))
