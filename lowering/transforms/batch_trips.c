@@ -113,7 +113,8 @@ static void put_batches_first(trips_t *all, int64_t step, MlirValue all_trips,
   MlirOperation loop = all->loop;
   ir_builder_t b = ir_builder_before(all->b.arena, loop);
   MlirValue trips = loop_trip_count(&b, loop);
-  MlirValue whole = ir_sub(&b, trips, ir_binary_int(&b, OP_REMUI, trips, batching.count));
+  MlirValue usable = ir_sub(&b, trips, ir_binary_int(&b, OP_MINUI, trips, batching.spare));
+  MlirValue whole = ir_sub(&b, usable, ir_binary_int(&b, OP_REMUI, usable, batching.count));
   MlirValue runs = ir_and(&b, all->holds, ir_cmpi_int(&b, IR_UGE, all_trips, batching.least));
   // Batches keep clear of the largest index. The limit is also in their bound, so that later passes
   // can prove that their longer ranges do not wrap around.

@@ -7,9 +7,9 @@
 
 enum { BATCH_MAX_TRIPS = 64 };
 
-// `count` trips run as one, as long as there are that many, in a loop of at least `least` trips.
+// In a loop of at least `least` trips, `count` run as one for as long as that leaves `spare`.
 typedef struct {
-  int64_t count, least;
+  int64_t count, least, spare;
 } batching_t;
 
 typedef VEC(batching_t) batchings_t;

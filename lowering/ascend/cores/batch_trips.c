@@ -28,10 +28,11 @@ enum {
   MAX_LIGHT_OPS = 2,           // On the scores, before the recurrence takes them.
 };
 
-// A step's length, and how many terms a loop must have to run in such steps.
+// A step's length, how many terms a loop must have to run in such steps, and how many they leave to
+// shorter ones. The cube is idle while the last step drains, so that one should be short.
 static const struct {
-  int64_t length, least;
-} steps[] = {{512, 2048}, {USUAL_LENGTH, USUAL_LENGTH}, {128, 128}};
+  int64_t length, least, spare;
+} steps[] = {{512, 3072, USUAL_LENGTH}, {USUAL_LENGTH, USUAL_LENGTH}, {128, 128}};
 
 // What the vector cores do with the terms before the recurrence takes them.
 typedef struct {
@@ -133,7 +134,8 @@ static batchings_t choose_batchings(pass_t *pass, MlirOperation function,
   for (int i = 0; i < COUNT_OF(steps); ++i) {
     int64_t count = steps[i].length / length;
     if (count > 1 && count <= most)
-      VEC_PUSH(pass->arena, &batchings, (batching_t){count, steps[i].least / length});
+      VEC_PUSH(pass->arena, &batchings,
+               (batching_t){count, steps[i].least / length, steps[i].spare / length});
   }
   if (!batchings.count && most > 1 && length < ASCEND_PRODUCT_SIDE)
     VEC_PUSH(pass->arena, &batchings, (batching_t){most, most});
