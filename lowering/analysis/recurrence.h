@@ -3,6 +3,7 @@
 //
 //   a peak          m' = max(m, rowmax(x))
 //   a rescaled sum  s' = s * fade + fold(weight), with fade = exp(m - m'), weight = exp(x - m')
+//   a mean          a' = a * fade * t / t' + fold(weight / t'), where t sums the bare weights
 //   a plain sum     s' = s + fold(y)
 //
 // A fold is a row sum or a dot. A weight may also be scaled, masked and rounded on its way there.
@@ -19,14 +20,16 @@ typedef struct {
   MlirOperation reduce, max;  // rowmax and max above.
   MlirValue scores;
   int row_axis, axis;    // Of the scores. The first is NO_AXIS if there is one row.
-  MlirValue scale;       // If not null, x is the scores times this, and rowmax is scaled instead.
+  ir_values_t scale;     // x is the scores times these, and rowmax is scaled instead.
   bool carries_guard;    // The guard's stand-in for an empty row becomes the next peak.
   bool has_bare_fade;    // Some fade is NaN in an empty row.
   bool has_bare_weight;  // Some weight is.
   bool has_safe_fade;    // Some fade is not.
   bool may_hide_nan;     // A select may keep a NaN among the scores out of some rescaled sum.
+  bool needs_full_rows;  // Any trip, not only the first, may be NaN if all its scores are masked.
   ir_ops_t shifts;       // The subtractions whose second operand is the peak under a guard.
-  VEC(int) sums;         // The positions of the sums that are rescaled to this peak.
+  VEC(int) sums;         // The positions of the sums that are rescaled to this peak,
+  VEC(int) totals;       // and of those among them that add up the bare weights.
 } peak_t;
 
 typedef struct {

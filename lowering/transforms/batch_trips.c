@@ -58,7 +58,9 @@ static empty_rows_t empty_rows_of(arena_t *arena, const recurrence_t *recurrence
   VEC_FOR_EACH(peak, recurrence->peaks) {
     double start = -INFINITY;
     ir_match_float(loop_initial(recurrence->trips.loop, peak.position), &start);
-    if (isfinite(start) || !may_be_masked(arena, peak.scores)) continue;
+    if (!may_be_masked(arena, peak.scores)) continue;
+    if (peak.needs_full_rows) return EMPTY_ROWS_DIFFER;
+    if (isfinite(start)) continue;
     if (peak.has_safe_fade && peak.has_bare_weight) return EMPTY_ROWS_DIFFER;
     if (peak.has_bare_fade || peak.carries_guard) worst = FIRST_TRIP_DECIDES;
   }

@@ -90,7 +90,7 @@ static MlirValue with_floor(ir_builder_t *b, MlirValue shift, MlirValue floor) {
 
 static void replace_guards(arena_t *arena, const peak_t *peak) {
   MlirValue after = ir_result(peak->max, 0);
-  if (IR_EXISTS(peak->scale) || peak->carries_guard || !peak->shifts.count ||
+  if (peak->scale.count || peak->carries_guard || !peak->shifts.count ||
       ir_bits(ir_type(after)) != 32)
     return;
   ir_builder_t b = ir_builder_after(arena, peak->max);
@@ -115,9 +115,9 @@ static bool simplify_peaks(pass_t *pass, MlirOperation function) {
     const recurrence_t *recurrence = map_get(&s.recurrences, loop.ptr);
     VEC_FOR_EACH(peak, recurrence->peaks) {
       replace_guards(pass->arena, &peak);
-      // Two peaks may share a reduction.
-      if (recurrence->peaks.count > 1 || !ir_is(peak.max, OP_MAXNUMF) || peak.may_hide_nan ||
-          peak.carries_guard ||
+      // Another peak, or a plain sum, may use the same reduction.
+      if (recurrence->peaks.count > 1 || ir_use_count(ir_result(peak.reduce, 0)) > 1 ||
+          !ir_is(peak.max, OP_MAXNUMF) || peak.may_hide_nan || peak.carries_guard ||
           !is_hidden_by_sums(&s, ir_result(loop, peak.position), loop, &peak, 0))
         continue;
       make_maximum(pass->arena, scalar_combiner(peak.reduce));

@@ -158,7 +158,20 @@ AS_WRITTEN = {
     Machine("gfx942", settings=("batch=3",)): Machine("gfx942"),
     Machine("ascend910b"): Machine("ascend910b", optimize=False),
 }
-every_target = pytest.mark.parametrize("regrouped", AS_WRITTEN, ids=str)
+
+
+def cases(forms):
+    """CI gives Ascend all the forms, and the other targets the first."""
+    return [
+        pytest.param(
+            FORMS[name],
+            machine,
+            id=f"{name}-{machine}",
+            marks=[] if name == forms[0] or machine.target == "ascend910b" else pytest.mark.slow,
+        )
+        for name in forms
+        for machine in AS_WRITTEN
+    ]
 
 
 def with_special_rows(inputs):
@@ -175,8 +188,7 @@ def with_special_rows(inputs):
     return inputs
 
 
-@every_target
-@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+@pytest.mark.parametrize(("form", "regrouped"), cases(list(FORMS)))
 def test_results_are_those_of_the_loop_as_written(form, regrouped):
     assert "trips run as one" in regrouped.compile(form.source(), "explain=1").report
     inputs = with_special_rows(form.inputs(1))
@@ -208,8 +220,10 @@ def errors(form, machine, keys, spread, slope):
     return np.sqrt(np.mean(found, axis=0))
 
 
-@every_target
-@pytest.mark.parametrize("form", [Softmax(), Softmax("f32")], ids=["f16", "f32"])
+@pytest.mark.parametrize("regrouped", AS_WRITTEN, ids=str)
+@pytest.mark.parametrize(
+    "form", [Softmax(), pytest.param(Softmax("f32"), marks=pytest.mark.slow)], ids=["f16", "f32"]
+)
 def test_the_error_against_float64_grows_by_at_most_a_fifth(form, regrouped):
     """With even weights, with a few that dominate, and with a peak that rises in every step.
 
