@@ -41,7 +41,7 @@ def test_overhead(row, source, limit):
 
 
 def test_an_8_bit_operand_is_transposed_by_byte_permutes():
-    """Masks and shifts would cost 655."""
+    """Masks and shifts would cost over 600."""
     workload, binary = as_written(ROWS["matmul fp8"][0])
     assert counts_of(workload, binary).overhead <= 450
 
