@@ -221,8 +221,11 @@ static MlirValue combine_into(bufferizer_t *z, op_t op, MlirValue buffer, MlirVa
 
 static MlirValue combine(bufferizer_t *z, op_t op, MlirValue x, MlirValue y) {
   instruction_t plain = ascend_instruction_for(op, FORM_TILES, matrix_of(ir_type(x)).element);
-  bool swaps = (ascend_instructions[plain].rules & RULE_COMMUTES) && !broadcasting(op, y) &&
-               broadcasting(op, x);
+  // Of two broadcasts one must be filled in, which is quicker with whole rows.
+  bool is_better =
+      !broadcasting(op, y) || (form_of(x) == FORM_PER_ROW && form_of(y) == FORM_PER_COLUMN);
+  bool swaps =
+      (ascend_instructions[plain].rules & RULE_COMMUTES) && is_better && broadcasting(op, x);
   return combine_into(z, op, vector_buffer_of(z, swaps ? y : x), swaps ? x : y);
 }
 

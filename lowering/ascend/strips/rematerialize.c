@@ -1,17 +1,20 @@
 // td-ascend-rematerialize: gives each user its own copy of a constant, a broadcast or a short index
 // expression. Shared, they would tie unrelated axes together, such as the rows and the columns of
-// a square mask, and would be carried from stage to stage at their full size.
+// a square mask, and would be carried from stage to stage at their full size. An expression
+// that is too long to copy, such as a hash of the rows, leaves the loops that do not change it.
 //
 //   %r = td.range  =>  %r1 = td.range, f(%r1)
 //   f(%r), g(%r)       %r2 = td.range, g(%r2)
 //
 // Needs:    nothing.
-// Promises: such a value has one use, and is made just before it.
+// Promises: such a value serves one user, and is made just before it.
 #include "lowering/analysis/axes.h"
+#include "lowering/analysis/loop.h"
 #include "lowering/ascend/order.h"
 #include "lowering/ascend/passes.h"
 
 enum { MAX_INDEX_OPS = 12, TOO_MANY = MAX_INDEX_OPS + 1 };
+enum { MOST_HOISTED_ELEMENTS = 256 };  // They occupy UB for the whole loop.
 
 static bool is_free(MlirOperation op) {
   if (IR_IS_ANY(op, OP_CONSTANT, OP_TD_RANGE, OP_TD_SPLAT, OP_TD_BROADCAST)) return true;
@@ -31,22 +34,48 @@ static int index_cost(MlirValue value, int budget) {
   return cost;
 }
 
-static void copy_operands(arena_t *arena, MlirOperation user) {
+static bool is_copied(MlirValue value) {
+  return ir_is_tensor(ir_type(value)) &&
+         (is_free(ir_producer(value)) || index_cost(value, MAX_INDEX_OPS) <= MAX_INDEX_OPS);
+}
+
+// Elementwise ops tie the axes of their operands anyway, so a tree of them shares its `copies`.
+static void copy_operands(arena_t *arena, MlirOperation user, map_t *copies) {
   for (int i = 0; i < ir_operand_count(user); ++i) {
     MlirValue value = ir_operand(user, i);
+    if (!is_copied(value)) continue;
     MlirOperation op = ir_producer(value);
-    if (!ir_is_tensor(ir_type(value)) ||
-        (!is_free(op) && index_cost(value, MAX_INDEX_OPS) > MAX_INDEX_OPS))
-      continue;
-    ir_builder_t b = ir_builder_before(arena, user);
-    MlirOperation copy = ir_clone(&b, op, &(map_t){arena});
-    mlirOperationSetOperand(user, i, ir_result(copy, ir_position(value)));
-    copy_operands(arena, copy);
+    map_t own = {arena};
+    map_t *shared = ir_has(user, TRAIT_ELEMENTWISE) && !is_free(op) ? copies : &own;
+    if (IR_SAME(ir_mapped(shared, value), value)) {
+      ir_builder_t b = ir_builder_before(arena, user);
+      MlirOperation copy = ir_clone(&b, op, &(map_t){arena});
+      copy_operands(arena, copy, shared);
+      ir_map(shared, value, ir_result(copy, ir_position(value)));
+    }
+    mlirOperationSetOperand(user, i, ir_mapped(shared, value));
+  }
+}
+
+// Those that are short come back as copies.
+static void hoist_index_expressions(arena_t *arena, MlirOperation loop) {
+  VEC_FOR_EACH(op, ir_collect(arena, loop, OP_ANY)) {
+    if (!ir_has(op, TRAIT_ELEMENTWISE)) continue;
+    MlirValue value = ir_result(op, 0);
+    MlirType type = ir_type(value);
+    if (ir_is_tensor(type) && ir_is_int(type) && ir_element_count(type) <= MOST_HOISTED_ELEMENTS &&
+        loop_is_invariant(loop, value))
+      loop_hoist(arena, loop, value);
   }
 }
 
 static bool rematerialize(pass_t *pass, MlirOperation function) {
-  VEC_FOR_EACH(op, ir_collect(pass->arena, function, OP_ANY)) copy_operands(pass->arena, op);
+  VEC_FOR_EACH(loop, ir_collect_inner_first(pass->arena, function, OP_SCF_FOR))
+    hoist_index_expressions(pass->arena, loop);
+  VEC_FOR_EACH(op, ir_collect(pass->arena, function, OP_ANY)) {
+    if (!ir_result_count(op) || !is_copied(ir_result(op, 0)))
+      copy_operands(pass->arena, op, &(map_t){pass->arena});
+  }
   order_remove_dead(pass->arena, function);
   return true;
 }
