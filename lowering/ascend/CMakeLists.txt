@@ -9,6 +9,7 @@ target_sources(tdkit_lowering PRIVATE
   bufferize/bufferize.c
   bufferize/control.c
   bufferize/cube_ops.c
+  bufferize/flatten.c
   bufferize/programs.c
   bufferize/rearrange.c
   bufferize/reductions.c

@@ -13,9 +13,9 @@ extern const pass_info_t pass_ascend_assume_rows, pass_ascend_deal_programs,
     pass_ascend_separate_cores;
 
 // On the function of each kind of core.
-extern const pass_info_t pass_ascend_split_rows, pass_ascend_vectorize, pass_ascend_interleave,
-    pass_ascend_bufferize, pass_ascend_coalesce, pass_ascend_loop_strips, pass_ascend_rotate,
-    pass_ascend_place, pass_ascend_synchronize;
+extern const pass_info_t pass_ascend_split_rows, pass_ascend_flatten, pass_ascend_vectorize,
+    pass_ascend_interleave, pass_ascend_bufferize, pass_ascend_coalesce, pass_ascend_loop_strips,
+    pass_ascend_rotate, pass_ascend_place, pass_ascend_synchronize;
 
 // The size and live range of the buffer that `op` defines.
 allocation_t ascend_buffer_allocation(arena_t *arena, const timeline_t *timeline, MlirOperation op);
@@ -28,7 +28,7 @@ bool ascend_emit(pass_t *pass, MlirOperation module, const char *format, text_t 
                  artifact_t *artifact);
 
 // A trial: runs the pipeline from td-ascend-split-rows up to td-ascend-place on `copy`, without a
-// report, and returns how much of UB it needs. The copy is good for nothing afterwards.
+// report, and returns how much of UB it needs. The copy is then ready for that pass.
 int64_t ascend_trial_bytes(const pass_t *pass, MlirOperation copy);
 
 #endif

@@ -6,10 +6,15 @@
 // From the tensors of one strip to all the buffers that td-ascend-place must find room for. These
 // steps run in every trial too, so each must be a function pass that always runs and cannot fail.
 static const pipeline_step_t buffer_steps[] = {
-    {&pass_ascend_vectorize}, {&pass_ascend_interleave, .stage = "cores"},
-    {&pass_count_trips},      {&pass_ascend_bufferize},
-    {&pass_ascend_coalesce},  {&pass_ascend_loop_strips},
-    {&pass_ascend_rotate},    {0},
+    {&pass_ascend_flatten},
+    {&pass_ascend_vectorize},
+    {&pass_ascend_interleave, .stage = "cores"},
+    {&pass_count_trips},
+    {&pass_ascend_bufferize},
+    {&pass_ascend_coalesce},
+    {&pass_ascend_loop_strips},
+    {&pass_ascend_rotate},
+    {0},
 };
 
 int64_t ascend_trial_bytes(const pass_t *pass, MlirOperation copy) {

@@ -167,6 +167,13 @@ static MlirValue keep_below_limit(ir_builder_t *b, MlirOperation select) {
   return ir_bitcast(b, kept, ir_element(ir_type(value)));
 }
 
+static MlirValue compare_booleans(ir_builder_t *b, MlirOperation op, MlirValue x, MlirValue y) {
+  int64_t predicate = ir_int_attr(op, "predicate", 0);
+  if (predicate > IR_NE) return compute_in_words(b, op);
+  MlirValue differ = ir_binary(b, OP_XORI, x, y);
+  return predicate == IR_NE ? differ : ir_not(b, differ);
+}
+
 static MlirValue copy_sign(ir_builder_t *b, MlirValue x, MlirValue sign) {
   MlirValue size = ir_as_int(b, ir_unary(b, OP_ABSF, x));
   return ir_as_f32(b, ir_or(b, size, ir_binary_int(b, OP_ANDI, ir_as_int(b, sign), INT32_MIN)));
@@ -182,6 +189,7 @@ MlirValue vectorize_integers(ir_builder_t *b, MlirOperation op) {
   if (ir_is(op, OP_COPYSIGN)) return copy_sign(b, x, y);
   if (ir_is(op, OP_SELECT) ? ir_bits(result) == 8 : is_narrow_int(ir_type(x)))
     return compute_in_words(b, op);
+  if (ir_is(op, OP_CMPI) && ir_bits(ir_type(x)) == 1) return compare_booleans(b, op, x, y);
   if (!ir_is_int(ir_type(x)) || ir_bits(ir_type(x)) != 32) return IR_NO_VALUE;
   if (IR_IS_ANY(op, OP_CMPI, OP_MINUI, OP_MAXUI)) return in_signed_order(b, op, x, y);
   if (IR_IS_ANY(op, OP_SHLI, OP_SHRSI, OP_SHRUI)) return shift(b, ir_kind(op), x, y);

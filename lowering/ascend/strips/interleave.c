@@ -63,14 +63,21 @@ static bool is_ready(const scheduler_t *scheduler, MlirOperation op) {
 static void interleave_group(arena_t *arena, ir_ops_t ops) {
   scheduler_t scheduler = {arena, mlirOperationGetNextInBlock(ops.at[ops.count - 1]), {arena}};
   for (int i = 0; i < ops.count; ++i) map_set(&scheduler.waiting, ops.at[i].ptr, ops.at[i].ptr);
+  ir_ops_t shorts = {0};
+  VEC_FOR_EACH(op, ops)
+    if (is_short(op) && !is_free(op)) VEC_PUSH(arena, &shorts, op);
   for (int i = 0; i < ops.count; ++i) {
     if (is_short(ops.at[i]) || is_free(ops.at[i])) continue;
     schedule_inputs(&scheduler, ops.at[i]);
     ir_ops_t ready = {0};
-    VEC_FOR_EACH(op, ops) {
-      if (is_waiting(&scheduler, op) && is_short(op) && !is_free(op) && is_ready(&scheduler, op))
-        VEC_PUSH(arena, &ready, op);
+    int left = 0;
+    for (int j = 0; j < shorts.count; ++j) {
+      MlirOperation op = shorts.at[j];
+      if (!is_waiting(&scheduler, op)) continue;
+      shorts.at[left++] = op;
+      if (is_ready(&scheduler, op)) VEC_PUSH(arena, &ready, op);
     }
+    shorts.count = left;
     for (int j = 0; j < ready.count; ++j) schedule(&scheduler, ready.at[j]);
     schedule(&scheduler, ops.at[i]);
   }

@@ -38,6 +38,7 @@ typedef struct {
   MlirOperation function;
   VEC(trial_t) trials;
   trial_t best;  // The first that fits, or else the one that comes nearest.
+  MlirOperation best_copy;
   bool holds_tiles;
 } search_t;
 
@@ -85,8 +86,13 @@ static bool fits(search_t *s, plan_t plan, uint64_t hash) {
     if (rules_out(&earlier, &trial)) return false;
   measurement_t measurement = {s, &trial, mlirOperationClone(s->function)};
   arena_run(measure, &measurement);  // A trial that runs out of memory does not fit.
-  mlirOperationDestroy(measurement.copy);
-  if (!s->trials.count || trial.bytes < s->best.bytes) s->best = trial;
+  MlirOperation loser = measurement.copy;
+  if (!s->trials.count || trial.bytes < s->best.bytes) {
+    loser = s->best_copy;
+    s->best = trial;
+    s->best_copy = measurement.copy;
+  }
+  if (IR_EXISTS(loser)) mlirOperationDestroy(loser);
   VEC_PUSH(s->pass->arena, &s->trials, trial);
   return trial.bytes <= ub_bytes();
 }
@@ -143,6 +149,8 @@ static bool find_fit(search_t *s, bool may_hold_tiles) {
       if (s->trials.count > earlier_trials)
         pass_remark(s->pass, s->function, "strips of %d bytes do not fit UB%s", (int)bytes,
                     ROUNDS[i].remark);
+      cut_t finest = {SMALLEST_STRIP_BYTES, ROUNDS[i].cuts_folds};
+      if (bytes == largest && !ascend_hash_cut(s->pass->arena, s->function, finest)) break;
     }
   }
   return false;
@@ -155,6 +163,11 @@ static bool split_rows(pass_t *pass, MlirOperation function) {
     pass_remark(pass, function,
                 "a transposed tile is too large for UB, so its source and its destination must "
                 "not overlap");
+  // The nearest trial already has the buffers that the error names.
+  bool is_refused = s.best.bytes > ub_bytes() && s.best.bytes < INT64_MAX &&
+                    !pass_ascend_place.on_function(pass, s.best_copy);
+  mlirOperationDestroy(s.best_copy);
+  if (is_refused) return false;
   if (s.best.plan.spills)
     pass_remark(pass, function, "between the loops over strips, tiles wait in global memory");
   split(pass->arena, function, s.best.plan);
