@@ -22,10 +22,10 @@ enum {
   ASCEND_DEFAULT_COPIES = 2,
 };
 
-// How much overlap of transfers and arithmetic is given up to save UB. First, arithmetic may work
+// How much speed is given up to save UB. First, arithmetic may work
 // in place in a buffer that a load fills, which delays the next load. Then no buffers rotate at
-// all.
-typedef enum { THRIFT_NONE, THRIFT_COMPUTE_IN_LOADS, THRIFT_NO_QUEUES } thrift_t;
+// all. Last, rearrangements go to the scalar unit, which needs no tiles of indices.
+typedef enum { THRIFT_NONE, THRIFT_COMPUTE_IN_LOADS, THRIFT_NO_QUEUES, THRIFT_NO_LOOKUPS } thrift_t;
 
 static inline thrift_t ascend_thrift(MlirOperation function) {
   return (thrift_t)ir_int_attr(function, ASCEND_THRIFT, THRIFT_NONE);

@@ -91,3 +91,24 @@ def test_sort(run, n):
     want = x.sort().values
     run(sort, x, n)
     assert torch.equal(x, want)
+
+
+@triton.jit
+def unpack(packed, zeros, out, N: tl.constexpr):
+    """Eight 4-bit numbers from each word, as AWQ does it."""
+    words = tl.load(packed + tl.arange(0, N * N).reshape(N, N))
+    offsets = tl.load(zeros + tl.arange(0, N)[None, :])
+    for _ in tl.static_range(3):
+        words, offsets = tl.interleave(words, words), tl.interleave(offsets, offsets)
+    shifts = (4 * tl.arange(0, 8))[None, :].broadcast_to(N * N, 8).reshape(N, 8 * N)
+    at = tl.arange(0, N)[:, None] * 8 * N + tl.arange(0, 8 * N)[None, :]
+    tl.store(out + at, ((words >> shifts) & 15) - ((offsets >> shifts) & 15))
+
+
+@pytest.mark.triton
+def test_unpacking_that_nearly_fills_the_chip(run):
+    packed, zeros = (torch.randint(2**31, (rows, 32), dtype=torch.int32) for rows in (32, 1))
+    out = torch.empty(32, 32, 8, dtype=torch.int32)
+    run(unpack, packed, zeros, out, 32)
+    fields = [(x[..., None] >> 4 * torch.arange(8)) & 15 for x in (packed, zeros)]
+    assert torch.equal(out.long(), fields[0] - fields[1])

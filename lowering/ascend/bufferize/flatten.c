@@ -156,16 +156,15 @@ static bool can_flatten(const map_t *possible, MlirOperation op) {
   return true;
 }
 
-// Whether `op` gives a tile without gaps, but needs one with gaps or is slow. Where room is short,
-// only the first is a reason, since the indices take some.
-static bool is_worth_it(MlirOperation op, thrift_t thrift) {
+// Whether `op` gives a tile without gaps, but needs one with gaps or is slow.
+static bool is_worth_it(MlirOperation op) {
   MlirValue source = ir_operand(op, 0);
   MlirValue result = ir_result(op, 0);
   int64_t count = max64(ir_element_count(ir_type(source)), ir_element_count(ir_type(result)));
   if (has_gaps(result) || count < FEWEST_ELEMENTS) return false;
   if (has_gaps(source)) return true;
-  return thrift != THRIFT_NO_QUEUES && ir_has(op, TRAIT_REARRANGES) &&
-         vector_leaves_to_scalar_unit(op) && matrix_has_words(matrix_of(ir_type(result)));
+  return ir_has(op, TRAIT_REARRANGES) && vector_leaves_to_scalar_unit(op) &&
+         matrix_has_words(matrix_of(ir_type(result)));
 }
 
 // `addresses` has the later ops for which this holds.
@@ -180,7 +179,7 @@ static bool is_only_an_address(arena_t *arena, const map_t *addresses, MlirOpera
   return true;
 }
 
-static map_t choose(arena_t *arena, ir_ops_t ops, thrift_t thrift) {
+static map_t choose(arena_t *arena, ir_ops_t ops) {
   map_t possible = {arena};
   VEC_FOR_EACH(op, ops)
     if (can_flatten(&possible, op)) map_set(&possible, op.ptr, op.ptr);
@@ -190,7 +189,7 @@ static map_t choose(arena_t *arena, ir_ops_t ops, thrift_t thrift) {
     MlirOperation op = ops.at[i];
     if (is_only_an_address(arena, &addresses, op)) map_set(&addresses, op.ptr, op.ptr);
     if (!map_get(&possible, op.ptr) || map_get(&addresses, op.ptr)) continue;
-    if (is_worth_it(op, thrift)) map_set(&chosen, op.ptr, op.ptr);
+    if (is_worth_it(op)) map_set(&chosen, op.ptr, op.ptr);
     if (!map_get(&chosen, op.ptr)) continue;
     VEC_FOR_EACH(operand, ir_operands(arena, op)) {
       MlirOperation source = ir_producer(operand);
@@ -202,9 +201,9 @@ static map_t choose(arena_t *arena, ir_ops_t ops, thrift_t thrift) {
 }
 
 static bool flatten(pass_t *pass, MlirOperation function) {
-  if (ascend_on_cube(function)) return true;
+  if (ascend_on_cube(function) || ascend_thrift(function) == THRIFT_NO_LOOKUPS) return true;
   ir_ops_t ops = ir_collect(pass->arena, function, OP_ANY);
-  map_t chosen = choose(pass->arena, ops, ascend_thrift(function));
+  map_t chosen = choose(pass->arena, ops);
   if (!chosen.count) return true;
   VEC_FOR_EACH(op, ops) {
     if (map_get(&chosen, op.ptr))

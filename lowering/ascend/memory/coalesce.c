@@ -120,7 +120,7 @@ static int representative(const graph_t *graph, MlirValue buffer) {
 // Whether computing in place would keep a buffer from taking turns in a queue, or hold it longer
 // than `thrift` allows.
 static bool hinders_transfers(const buffer_t *a, const buffer_t *b, thrift_t thrift) {
-  if (thrift == THRIFT_NO_QUEUES || ascend_buffer_bytes(a->value) > ASCEND_SLOT_LIMIT) return false;
+  if (thrift >= THRIFT_NO_QUEUES || ascend_buffer_bytes(a->value) > ASCEND_SLOT_LIMIT) return false;
   if (a->is_stored || b->is_stored) return true;
   if (!a->is_loaded && !b->is_loaded) return false;
   return thrift == THRIFT_NONE || (a->is_loaded ? b->is_copied : a->is_copied);

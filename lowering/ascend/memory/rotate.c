@@ -113,7 +113,7 @@ static void fill_queue(pass_t *pass, MlirOperation function, const queue_info_t 
 }
 
 static bool rotate(pass_t *pass, MlirOperation function) {
-  if (!pass->settings->optimise || ascend_thrift(function) == THRIFT_NO_QUEUES) return true;
+  if (!pass->settings->optimise || ascend_thrift(function) >= THRIFT_NO_QUEUES) return true;
   for (int i = 0; i < ASCEND_QUEUE_COUNT; ++i) fill_queue(pass, function, &ascend_queues[i]);
   return true;
 }

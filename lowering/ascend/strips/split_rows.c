@@ -117,6 +117,7 @@ static const round_t ROUNDS[] = {
     {THRIFT_NO_QUEUES, THRIFT_NO_QUEUES, false, ", even without queues"},
     {THRIFT_NONE, THRIFT_COMPUTE_IN_LOADS, true, ", even if reduced axes are cut"},
     {THRIFT_NO_QUEUES, THRIFT_NO_QUEUES, true, ", even if reduced axes are cut, without queues"},
+    {THRIFT_NO_LOOKUPS, THRIFT_NO_LOOKUPS, true, ", even if the scalar unit rearranges them"},
 };
 
 static bool fits_in_size(search_t *s, const round_t *round, int64_t bytes, bool may_hold_tiles) {
