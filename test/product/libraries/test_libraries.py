@@ -27,6 +27,8 @@ PACKAGES = {
     "fla": {"fla-core": "0.6.2", "einops": "0.8.2"},
     "helion": {"helion": "1.5.2", "psutil": "7.2.2", "rich": "15.0.0"},
 }
+ON_ASCEND = {name: PACKAGES[name] for name in ("liger", "vllm", "fla")}
+ON_ASCEND["flag_gems"] = {"flag-gems": "5.0.2", "sqlalchemy": "2.0.48", "PyYAML": "6.0.5"}
 
 
 def install(name, version):
@@ -41,13 +43,23 @@ def install(name, version):
     return folder
 
 
+def run_samples(name, packages, **variables):
+    folders = [install(*package) for package in packages.items()]
+    path = os.pathsep.join(map(str, [os.environ["PYTHONPATH"], BENCH, *folders]))
+    command = [sys.executable, "-m", "pytest", HERE / f"{name}_samples.py"]
+    subprocess.run(command, env=os.environ | {"PYTHONPATH": path} | variables, check=True)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("library", PACKAGES)
 def test_samples(library):
-    folders = [install(*package) for package in PACKAGES[library].items()]
-    path = os.pathsep.join(map(str, [os.environ["PYTHONPATH"], BENCH, *folders]))
-    command = [sys.executable, "-m", "pytest", HERE / f"{library}_samples.py"]
-    subprocess.run(command, env=os.environ | {"PYTHONPATH": path}, check=True)
+    run_samples(library, PACKAGES[library])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("library", ON_ASCEND)
+def test_kernels_on_ascend(library, tmp_path):
+    run_samples("ascend", ON_ASCEND[library], LIBRARY=library, FLAGGEMS_CACHE_DIR=str(tmp_path))
 
 
 @pytest.mark.parametrize("library", PACKAGES)
