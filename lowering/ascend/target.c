@@ -30,6 +30,7 @@ static const pipeline_step_t pipeline[] = {
     {&pass_ascend_deal_programs, .is_optimisation = true},
     {&pass_split_guards, .is_optimisation = true},
     {.list = clean_up_pipeline},
+    {&pass_sink_guards, .is_optimisation = true},
     {&pass_ascend_batch_trips, .is_optimisation = true},
     {&pass_simplify_peaks, .is_optimisation = true},
     // No CSE: a tensor that two axes of one size came to share would keep both from being cut.

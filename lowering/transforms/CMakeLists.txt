@@ -19,6 +19,7 @@ target_sources(tdkit_lowering PRIVATE
   prove_bounds.c
   raise_pointers.c
   simplify_peaks.c
+  sink_guards.c
   split_loops.c
   unsign_divisions.c
 )

@@ -8,7 +8,7 @@ extern const pass_info_t pass_batch_trips, pass_check_accesses, pass_close_induc
     pass_count_trips, pass_expand_descriptors, pass_find_runs, pass_fold_accumulators,
     pass_fold_powers, pass_fold_views, pass_hoist_limits, pass_hoist_scalars,
     pass_lower_descriptors, pass_prove_bounds, pass_raise_pointers, pass_simplify_peaks,
-    pass_split_guards, pass_split_loops, pass_unsign_divisions;
+    pass_sink_guards, pass_split_guards, pass_split_loops, pass_unsign_divisions;
 
 extern const pipeline_step_t common_pipeline[], clean_up_pipeline[];
 

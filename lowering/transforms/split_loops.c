@@ -215,6 +215,18 @@ static const char *obstacle(splitter_t *splitter, ir_ops_t body) {
   return NULL;
 }
 
+// Marks the loop, and so its copies, for td-sink-guards.
+static void mark_origin(arena_t *arena, MlirOperation loop) {
+  if (ir_has_attr(loop, LOOP_ORIGIN) || !flow_contains(arena, loop, access_is_guard) ||
+      !ir_collect(arena, loop, OP_TD_DOT).count)
+    return;
+  int64_t last = 0;
+  IR_FOR_EACH_OP(op, mlirOperationGetBlock(loop))
+  last = max64(last, ir_int_attr(op, LOOP_ORIGIN, 0));
+  ir_set_int_attr(loop, LOOP_ORIGIN, last + 1);
+  ir_set_flag(loop, LOOP_GENERAL);
+}
+
 // Leaves the loop only the iterations of `interior`, in which its goals are met.
 static interior_ends_t keep_to_interior(const splitter_t *splitter, const interior_t *interior) {
   arena_t *arena = splitter->pass->arena;
@@ -222,8 +234,10 @@ static interior_ends_t keep_to_interior(const splitter_t *splitter, const interi
   if (!interior_is_everything(interior)) {
     ends = interior_emit_ends(interior);
     record_divisibility(interior);
+    mark_origin(arena, splitter->loop);
     add_edges(arena, splitter->loop, ends);
   }
+  ir_remove_attr(splitter->loop, LOOP_GENERAL);
   VEC_FOR_EACH(goal, splitter->goals)
     if (goal.is_met) apply_goal(arena, &goal);
   return ends;

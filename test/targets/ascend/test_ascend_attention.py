@@ -1,5 +1,6 @@
 """What makes attention fast: dealing out programs, cheap masks, and the benchmark's figures."""
 
+import itertools
 import runpy
 import types
 
@@ -158,6 +159,18 @@ def test_one_pipeline_runs_through_head_interior_and_tail(form):
     want = prefill.reference(q, k, v, starts)
     np.testing.assert_allclose(got[0], want[0], atol=TOLERANCES["f16"], equal_nan=False)
     np.testing.assert_allclose(got[1], want[1], rtol=1e-5, atol=1e-5, equal_nan=False)
+
+
+def test_trips_keep_their_order_when_a_guard_fails():
+    kernel = ASCEND.load((ROOT / "test/lit/transforms/Inputs/two-guarded-loops.mlir").read_text())
+    x = np.random.default_rng(0).integers(-9, 9, (7, 16, 16)).astype(np.float32)
+    want = np.broadcast_to(2.0 ** np.arange(7)[::-1] @ x.sum(axis=1), (16, 16))
+    # The kernel doubles a stride, so both give the same offsets. One wraps around on the way.
+    for strides in itertools.product((8, 8 - 2**31), repeat=2):
+        for middle in (0, 48, 112):
+            out = np.zeros((16, 16), np.float32)
+            kernel[1](x, tdkit.Descriptor(out), middle, 112, *strides)
+            np.testing.assert_array_equal(out, want)
 
 
 @pytest.fixture
