@@ -16,7 +16,7 @@ import tdkit
 TARGET = "ascend910b"
 ELEMENTS = 8192
 RATE = 0.1
-KEYS_AND_HEAD_SIZES = [(256, 64), (2048, 128)]
+KEYS_AND_HEAD_SIZES = [(256, 64), (256, 128), (2048, 128)]
 
 
 @triton.jit
@@ -35,6 +35,11 @@ def apply(x, out, WORK: tl.constexpr, ROWS: tl.constexpr, COLUMNS: tl.constexpr)
         y = v + tl.argmax(v, 1)[:, None]
     elif WORK == "tl.gather":
         y = tl.gather(v, bits & (COLUMNS - 1), 1)
+    elif WORK == "tl.sort":
+        y = tl.sort(v)
+    elif WORK == "swap neighbours":
+        even, odd = tl.split(v.reshape(ROWS, COLUMNS // 2, 2))
+        y = tl.interleave(odd, even)
     elif WORK == "4-bit fields":
         y = (bits >> (at % 8 * 4)) & 15
     elif WORK == "to fp8 and back":
@@ -72,6 +77,8 @@ WORK = [
     ("cumsum down columns", 64, 128),
     ("argmax", 1, ELEMENTS),
     *((name, 1, ELEMENTS) for name in ["tl.gather", "4-bit fields", "to fp8 and back", "sin"]),
+    ("swap neighbours", 64, 128),
+    ("tl.sort", 1, 4096),
     ("tl.rand", 1, ELEMENTS),
 ]
 
