@@ -119,6 +119,8 @@ static void select_halves(instruction_t *instruction, alu_form_t *form) {
   for (int i = 0; i < form->source_count; ++i) {
     int half = opcode->result == TYPE_U64 ? 32 : 16;  // v_pk_mov_b32 chooses among dwords.
     bool is_whole = opcode->traits & MIXES && !is_half[i];
+    operand_t *source = &instruction->operands[&form->sources[i] - instruction->operands];
+    if (is_half[i] && source->kind == OPERAND_REAL) source->bits = constant_bits(source, TYPE_F16);
     field_t field = {(uint8_t)(is_whole ? 0 : high[i] * half), 64};
     form->parts[0][i] = (source_part_t){field, form->sources[i].negate, is_half[i] != 0};
   }

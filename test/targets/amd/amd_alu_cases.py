@@ -351,6 +351,7 @@ def vector_float_cases():
     yield "v_pack_b32_f16 D, 1.0, -A", "u32 u32", lambda a: pack(0x3C00, a ^ 0x8000)
     yield "v_dot2_f32_f16", "f32~ u32 u32 f32", half_dot
     yield "v_dot2c_f32_f16", "f32~ u32 u32", lambda a, b, d: half_dot(a, b, d)
+    yield "v_fma_mix_f32 D, A, 1.0, B op_sel_hi:[1,1,0]", "f32 f16 f32", lambda a, b: fma(a, 1, b)
     mixed = "D, A, -B, C op_sel:[0,1,0] op_sel_hi:[1,1,0]"
     for name, result in (("mix_f32", "f32"), ("mixlo_f16", "f16+"), ("mixhi_f16", "f16^")):
         yield (
