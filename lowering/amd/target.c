@@ -44,7 +44,7 @@ static const char *const FORMATS[] = {"llvm", "asm", "hsaco", NULL};
 
 // The code is already unrolled and vectorised as we want it. These only tidy up.
 static const char LLVM_PASSES[] =
-    "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,lower-expect,"
     "loop-mssa(loop-rotate,licm),early-cse,simplifycfg,adce),amdgpu-attributor";
 
 // LLVM's optimisations whose time grows with the square of a kernel's length, however short its

@@ -12,8 +12,10 @@
 //           The module's amd.registers is the most that the floats across one cut take.
 #include "lowering/amd/passes.h"
 #include "lowering/amd/thread_program.h"
+#include "lowering/llvm/ops.h"
 
 enum { OPS_IN_A_PIECE = 512, FEWEST_CUTS = 3, MOST_OPS_AROUND_MFMA = 8192 };
+enum { MOST_PLAIN_BRANCHES = 512 };
 
 static int64_t length_of(MlirOperation op) {
   if (IR_IS_ANY(op, OP_CONSTANT, OP_VECTOR_FROM_ELEMENTS, OP_VECTOR_TO_ELEMENTS)) return 0;
@@ -114,7 +116,24 @@ static int64_t cut_in(arena_t *arena, MlirOperation parent) {
   return most;
 }
 
+// For each question about a value, LLVM's instcombine visits every branch that depends on it, and
+// an unrolled loop has a guard on one index for each access. A hint of even odds hides that.
+static void hide_many_conditions(arena_t *arena, MlirOperation module) {
+  ir_ops_t branches = ir_collect(arena, module, OP_SCF_IF);
+  if (branches.count <= MOST_PLAIN_BRANCHES) return;
+  VEC_FOR_EACH(branch, branches) {
+    ir_builder_t b = ir_builder_before(arena, branch);
+    MlirValue condition = ir_operand(branch, 0);
+    MlirValue odds = ir_float(&b, mlirF64TypeGet(b.context), 0.5);
+    mlirOperationSetOperand(
+        branch, 0,
+        llvm_intrinsic(&b, "llvm.expect.with.probability",
+                       IR_VALUES(condition, ir_bool(&b, true), odds), ir_type(condition)));
+  }
+}
+
 static bool cut_long_code(pass_t *pass, MlirOperation module) {
+  hide_many_conditions(pass->arena, module);
   int64_t bytes = cut_in(pass->arena, module);
   if (bytes) ir_set_int_attr(module, AMD_REGISTERS, bytes / AMD_REGISTER_BYTES);
   return true;
