@@ -28,7 +28,7 @@ from recording import (
     on_simulator,
 )
 
-SUITES = ["corpus", "liger", "vllm", "unseen"]
+SUITES = ["corpus", "liger", "vllm", "more"]
 MEAN_GOAL, WORST_GOAL = 0.9, 1.15
 HERE = Path(__file__).parent
 

@@ -203,9 +203,10 @@ VLLM: dict[str, Workload] = {
     ),
 }
 
-# These were first run after the compiler had been tuned on the others.
+# More of both
+
 INVARIANT = "model_executor.determinism.batch_invariant"
-UNSEEN = {
+MORE = {
     "add_rms_norm": liger(
         "fused_add_rms_norm.LigerFusedAddRMSNormFunction",
         lambda: [normal(TOKENS, 3584), normal(TOKENS, 3584), normal(3584), EPSILON],
@@ -236,5 +237,5 @@ SUITES: dict[str, dict[str, Workload]] = {
     "corpus": {folder.name: partial(corpus, folder) for folder in CORPUS_CASES},
     "liger": LIGER,
     "vllm": VLLM,
-    "unseen": UNSEEN,
+    "more": MORE,
 }

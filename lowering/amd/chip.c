@@ -2,7 +2,10 @@
 
 #include <string.h>
 
+#include "lowering/analysis/access.h"
 #include "lowering/analysis/dot.h"
+#include "lowering/analysis/effects.h"
+#include "lowering/analysis/pointer_access.h"
 
 // What this chip's instructions mean by fp8 and bf8.
 static const char FP8[] = "f8E4M3FNUZ";
@@ -100,4 +103,12 @@ const amd_fp8_t *amd_find_fp8(const amd_chip_t *chip, arena_t *arena, MlirType t
   for (const amd_fp8_t *fp8 = chip->fp8s; fp8->type; ++fp8)
     if (strcmp(fp8->type, name) == 0) return fp8;
   return NULL;
+}
+
+bool amd_adds_in_pairs(MlirOperation op) {
+  if (!ir_is(op, OP_TD_ATOMIC) && !(is_access(op) && IR_EXISTS(access_of(op).combine)))
+    return false;
+  MlirType element = is_access(op) ? access_of(op).element : pointer_access_of(op).element;
+  return ir_is_float(element) && ir_bits(element) == 16 &&
+         strcmp(effect_atomic_kind(op), "add") == 0;
 }

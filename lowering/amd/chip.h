@@ -73,4 +73,8 @@ const amd_fp8_t *amd_find_fp8(const amd_chip_t *chip, arena_t *arena, MlirType t
 // Dots are computed transposed, so the right factor of `dot` is this instruction's A.
 const amd_mfma_t *amd_mfma_for(const amd_chip_t *chip, arena_t *arena, MlirOperation dot, int size);
 
+// Whether `op`, a td.atomic or a tile.write, adds 16-bit floats to memory. The chip does that only
+// to an aligned pair, and a single one takes a loop of swaps.
+bool amd_adds_in_pairs(MlirOperation op);
+
 #endif

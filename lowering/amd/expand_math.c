@@ -13,9 +13,9 @@
 #include "lowering/numerics/formulas.h"
 
 static bool llvm_has(MlirOperation op, bool is_single) {
-  return IR_IS_ANY(op, OP_ABSI, OP_CTLZ, OP_CTTZ, OP_CTPOP, OP_ABSF, OP_COPYSIGN, OP_FMA, OP_SQRT,
-                   OP_FLOOR, OP_CEIL, OP_TRUNC, OP_ROUND, OP_ROUNDEVEN, OP_REMF) ||
-         (!is_single && ir_is(op, OP_RSQRT));
+  return IR_IS_ANY(op, OP_ABSI, OP_CTLZ, OP_CTTZ, OP_CTPOP, OP_ABSF, OP_COPYSIGN, OP_FMA, OP_FLOOR,
+                   OP_CEIL, OP_TRUNC, OP_ROUND, OP_ROUNDEVEN, OP_REMF) ||
+         (!is_single && IR_IS_ANY(op, OP_SQRT, OP_RSQRT));
 }
 
 // Null if there is no formula for `op`.

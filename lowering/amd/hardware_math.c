@@ -79,6 +79,47 @@ static MlirValue tanh_of(ir_builder_t *b, MlirValue x) {
   return formula_tanh_given(b, x, ir_fma(b, share, ir_float_like(b, x, -2), one));
 }
 
+static MlirValue widened(ir_builder_t *b, MlirValue x) {
+  return ir_cast(b, OP_EXTF, x, mlirF64TypeGet(b->context));
+}
+
+// Correctly rounded: the root of an f32 is 2^-51 of its size away from any point halfway between
+// two, and one step of third order brings the estimate's 23 bits closer than that.
+static MlirValue sqrt_of(ir_builder_t *b, MlirValue x) {
+  MlirValue wide = widened(b, x);
+  MlirValue inverse = by_lanes(b, "llvm.amdgcn.rsq", IR_VALUES(wide));
+  MlirValue root = ir_mul(b, wide, inverse);
+  MlirValue error = ir_fma(b, ir_unary(b, OP_NEGF, root), inverse, ir_float_like(b, wide, 1));
+  MlirValue slope = ir_fma(b, error, ir_float_like(b, wide, 0.375), ir_float_like(b, wide, 0.5));
+  root = ir_cast(b, OP_TRUNCF, ir_fma(b, ir_mul(b, root, error), slope, root), ir_f32_type(b));
+  MlirValue is_own_root = ir_or(b, ir_cmpf(b, IR_F_OEQ, x, ir_float_like(b, x, 0)),
+                                ir_cmpf(b, IR_F_OEQ, x, ir_float_like(b, x, INFINITY)));
+  return ir_select(b, is_own_root, x, root);
+}
+
+// The chip's own sine has only an absolute bound on its error. With |x| = n pi + rest, sin |x| is
+// (-1)^n sin rest, and with |x| = (n - 1/2) pi + rest so is cos x. Only `rest` needs f64.
+static MlirValue sin_or_cos(ir_builder_t *b, MlirValue x, bool is_cos) {
+  static const double PI_PARTS[] = {M_PI, 0x1.1a62633145c07p-53};
+  MlirValue size = ir_unary(b, OP_ABSF, x);
+  MlirValue is_in_range = ir_cmpf(b, IR_F_OLT, size, ir_float_like(b, x, 0x1p48));
+  MlirValue rest = widened(b, ir_select(b, is_in_range, size, ir_float_like(b, x, NAN)));
+  MlirValue anchor = ir_float_like(b, rest, 0x1.8p52);  // Adding it leaves n in the low bits.
+  MlirValue half = ir_float_like(b, rest, 0.5);
+  MlirValue sum = ir_fma(b, rest, ir_float_like(b, rest, M_1_PI), is_cos ? half : anchor);
+  if (is_cos) sum = ir_add(b, sum, anchor);
+  MlirValue half_turns = ir_sub(b, sum, anchor);
+  if (is_cos) half_turns = ir_sub(b, half_turns, half);
+  for (int i = 0; i < COUNT_OF(PI_PARTS); ++i)
+    rest = ir_fma(b, half_turns, ir_float_like(b, rest, -PI_PARTS[i]), rest);
+
+  MlirValue y = formula_near_sin(b, ir_cast(b, OP_TRUNCF, rest, ir_f32_type(b)));
+  MlirValue sign = ir_binary_int(b, OP_SHLI, ir_resize_unsigned(b, ir_as_int(b, sum), 32), 31);
+  if (!is_cos)
+    sign = ir_binary(b, OP_XORI, sign, ir_binary_int(b, OP_ANDI, ir_as_int(b, x), INT32_MIN));
+  return ir_as_f32(b, ir_binary(b, OP_XORI, ir_as_int(b, y), sign));
+}
+
 MlirValue amd_hardware_function(ir_builder_t *b, MlirOperation op) {
   MlirValue x = ir_operand(op, 0);
   if (ir_is(op, OP_EXP2)) return two_to_the(b, x);  // Results below 2^-126 are 0.
@@ -86,6 +127,8 @@ MlirValue amd_hardware_function(ir_builder_t *b, MlirOperation op) {
   if (ir_is(op, OP_LOG)) return logarithm(b, x, M_LN2);
   if (ir_is(op, OP_LOG2)) return logarithm(b, x, 1);
   if (ir_is(op, OP_LOG10)) return logarithm(b, x, M_LN2 / M_LN10);
+  if (IR_IS_ANY(op, OP_SIN, OP_COS)) return sin_or_cos(b, x, ir_is(op, OP_COS));
+  if (ir_is(op, OP_SQRT)) return sqrt_of(b, x);
   if (ir_is(op, OP_RSQRT)) return rsqrt_of(b, x);
   return ir_is(op, OP_TANH) ? tanh_of(b, x) : IR_NO_VALUE;
 }

@@ -1,5 +1,5 @@
-// The f32 functions that are built on the chip's transcendental instructions. Those are within 1
-// ulp, but take and give no denormals. All of these take scalars or vectors.
+// The f32 functions that are built on the chip's transcendental instructions and its fast f64. The
+// former are within 1 ulp in f32, but take and give no denormals. All take scalars or vectors.
 #ifndef TDKIT_LOWERING_AMD_HARDWARE_MATH_H
 #define TDKIT_LOWERING_AMD_HARDWARE_MATH_H
 

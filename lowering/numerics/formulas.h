@@ -51,6 +51,9 @@ MlirValue formula_levelling_off(ir_builder_t *b, MlirOperation op, MlirValue x, 
 // tanh of the f32 `x`, from a `far` that equals tanh |x| wherever |x| is at least 5/8.
 MlirValue formula_tanh_given(ir_builder_t *b, MlirValue x, MlirValue far);
 
+// sin of the f32 `x`, for |x| up to 1.67.
+MlirValue formula_near_sin(ir_builder_t *b, MlirValue x);
+
 // terms[0] + terms[1] x + ...
 MlirValue formula_polynomial(ir_builder_t *b, formula_mul_add_t mul_add, MlirValue x,
                              const double *terms, int count);

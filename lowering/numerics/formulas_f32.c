@@ -230,6 +230,12 @@ static MlirValue log2_of(ir_builder_t *b, MlirValue x) {
 
 // The others.
 
+MlirValue formula_near_sin(ir_builder_t *b, MlirValue x) {
+  MlirValue square = ir_mul(b, x, x);
+  MlirValue y = ir_fma(b, ir_mul(b, x, square), POLYNOMIAL(b, square, SIN), x);
+  return clamp(b, y, -1, 1);  // Rounding may overshoot, and acos or sqrt(1 - y^2) would give NaN.
+}
+
 // With |x| = n pi + rest, sin |x| is (-1)^n sin rest. With |x| = (n + 1/2) pi + rest, cos x is the
 // opposite of that. pi comes in three parts, so that `rest` is accurate even where it is tiny.
 static MlirValue sin_or_cos(ir_builder_t *b, MlirValue x, bool is_cos) {
@@ -245,9 +251,7 @@ static MlirValue sin_or_cos(ir_builder_t *b, MlirValue x, bool is_cos) {
   for (int i = 0; i < COUNT_OF(PI_PARTS); ++i)
     rest = ir_fma(b, half_turns, ir_float_like(b, x, -PI_PARTS[i]), rest);
 
-  MlirValue square = ir_mul(b, rest, rest);
-  MlirValue y = ir_fma(b, ir_mul(b, rest, square), POLYNOMIAL(b, square, SIN), rest);
-  y = clamp(b, y, -1, 1);  // Rounding may overshoot, and acos or sqrt(1 - y^2) would give NaN.
+  MlirValue y = formula_near_sin(b, rest);
   MlirValue sign = ir_binary_int(b, OP_SHLI, ir_as_int(b, sum), SIGN_BIT);
   if (!is_cos)
     sign = ir_binary(b, OP_XORI, sign, ir_binary_int(b, OP_ANDI, ir_as_int(b, x), INT32_MIN));

@@ -108,6 +108,17 @@ static MlirOperation copy(pipeline_t *p, MlirOperation op, map_t *view) {
   return clone;
 }
 
+// With a prologue, the last stage runs only for iterations that exist.
+static bool feeds_only_real_iterations(const pipeline_t *p, MlirOperation op) {
+  VEC_FOR_EACH(result, ir_results(p->b.arena, op)) {
+    VEC_FOR_EACH(nested, ir_users(p->b.arena, result)) {
+      MlirOperation user = ir_ancestor_in(p->body, nested);
+      if (ir_is(user, OP_SCF_YIELD) || stage_of(user) != p->last_stage) return false;
+    }
+  }
+  return p->peel;
+}
+
 // Copies `op`, predicated on `live`. Cheap ops are harmless and run regardless.
 static void copy_if(pipeline_t *p, MlirOperation op, MlirValue live, map_t *view) {
   if (ir_equals_int(live, 1) || ir_has(op, TRAIT_CHEAP)) {
@@ -122,6 +133,7 @@ static void copy_if(pipeline_t *p, MlirOperation op, MlirValue live, map_t *view
     ir_values_t results = ir_results(p->b.arena, op);
     ir_values_t blanks = {0};
     VEC_FOR_EACH(result, results) VEC_PUSH(p->b.arena, &blanks, ir_zero(&p->b, ir_type(result)));
+    if (feeds_only_real_iterations(p, op)) ir_set_flag(branch, PIPELINE_AHEAD);
     ir_map_all(view, results, ir_if_end(&p->b, branch, blanks));
   }
 }

@@ -109,10 +109,14 @@ static MlirValue register_offset(const window_t *w, const amd_point_t *point, in
   return offset;
 }
 
-static void access_by_pointers(const window_t *w, MlirOperation op, ir_values_t registers) {
+// Only atomics have a `run` of more than one element.
+static void access_by_pointers(const window_t *w, MlirOperation op, const amd_vector_t *run,
+                               ir_values_t registers) {
   amd_thread_t *t = w->t;
   MlirValue own = ir_add(t->b, amd_scalar(t, w->access.origin), thread_offset(w, 64));
+  int members[AMD_MAX_VECTOR];
   for (int i = 0; i < registers.count; ++i) {
+    if (!amd_vector_from(&w->layout, run, i, members)) continue;
     amd_point_t point = amd_register_point(&w->layout, i);
     MlirOperation branch = amd_if(t, ir_and(t->b, w->active, is_within(w, &point, -1)));
     MlirValue pointer = amd_global(t, ir_add(t->b, own, register_offset(w, &point, 64)));
@@ -122,11 +126,30 @@ static void access_by_pointers(const window_t *w, MlirOperation op, ir_values_t 
       continue;
     }
     if (IR_EXISTS(w->access.combine))
-      amd_atomic(t, ir_string_attr(op, "combine"), "relaxed", "agent", pointer, registers.at[i]);
+      amd_atomic(t, ir_string_attr(op, "combine"), "relaxed", "agent", pointer,
+                 amd_pack(t, registers, members, 1 << run->bits));
     else
       amd_store(t, pointer, registers.at[i]);
     amd_end_if(t, branch, IR_NO_VALUE, IR_NO_VALUE);
   }
+}
+
+static void add_pairs_if_aligned(const window_t *w, MlirOperation op, const amd_vector_t *pair,
+                                 ir_values_t registers) {
+  ir_builder_t *b = w->t->b;
+  int along = (uint8_t)pair->of[0].axis;
+  // The low bits of every distance in bytes at which a row starts or ends.
+  MlirValue bits = ir_mul_int(b, ir_or(b, w->lower[along], w->upper[along]), w->bytes);
+  bits = ir_or(b, bits, ir_resize_signed(b, amd_scalar(w->t, w->access.origin), 32));
+  for (int axis = 0; axis < w->access.rank; ++axis)
+    if (axis != along && w->access.shape[axis] > 1)
+      bits = ir_or(b, bits, ir_resize_signed(b, w->steps[axis], 32));
+  MlirValue excess = ir_binary_int(b, OP_ANDI, bits, AMD_REGISTER_BYTES - 1);
+  MlirOperation branch = ir_if_begin(b, ir_cmpi_int(b, IR_EQ, excess, 0));
+  access_by_pointers(w, op, pair, registers);
+  ir_else(b, &branch, IR_NONE);
+  access_by_pointers(w, op, &(amd_vector_t){0}, registers);
+  ir_if_end(b, branch, IR_NONE);
 }
 
 typedef struct {
@@ -302,9 +325,13 @@ void amd_emit_access(amd_thread_t *t, MlirOperation op) {
   window_t w = window_of(t, op);
   ir_values_t registers =
       IR_EXISTS(w.access.value) ? amd_get(t, w.access.value) : amd_define(t, ir_result(op, 0));
+  amd_vector_t pair =
+      amd_run_along(&w.layout, access_contiguous_axis(&w.access), amd_adds_in_pairs(op) ? 2 : 1);
   if (ir_has_attr(op, AMD_WIDTH))
     access_by_buffer(&w, op, registers);
+  else if (pair.bits)
+    add_pairs_if_aligned(&w, op, &pair, registers);
   else
-    access_by_pointers(&w, op, registers);
+    access_by_pointers(&w, op, &(amd_vector_t){0}, registers);
   if (ir_has_attr(op, AMD_EARLY)) amd_issue_now(t);
 }

@@ -1,6 +1,8 @@
 // Loops and branches: the same op again, carrying registers in place of tensors.
 #include "lowering/amd/emit/thread.h"
 #include "lowering/analysis/access.h"
+#include "lowering/analysis/flow.h"
+#include "lowering/analysis/pointer_access.h"
 
 // Small elements cross the edges of regions packed as they were loaded. One by one they would each
 // take a register, and to unpack them would mean to wait for their load.
@@ -45,6 +47,14 @@ static ir_types_t packed_types(amd_thread_t *t, ir_values_t values) {
   return types;
 }
 
+// A fallback that ordinary edge blocks take, with few enough addresses to keep them in registers.
+static bool is_worth_hoisting(MlirOperation op) {
+  enum { MOST_ADDRESSES = 8 };
+  if (!ir_has_attr(op, ACCESS_AT_EDGES)) return false;
+  amd_layout_t layout = amd_layout_of(ir_operand(op, 0));
+  return amd_register_count(&layout) <= MOST_ADDRESSES * max64(1, pointer_access_period(op));
+}
+
 static bool emit_region(amd_thread_t *t, MlirBlock old, MlirOperation owner, int region) {
   arena_t *arena = t->pass->arena;
   ir_values_t arguments = ir_arguments(arena, old);
@@ -52,10 +62,17 @@ static bool emit_region(amd_thread_t *t, MlirBlock old, MlirOperation owner, int
   *t->b = ir_builder_at_end(arena, block, t->b->location);
   unpack_from_edge(t, arguments, ir_arguments(arena, block));
   MlirOperation terminator = mlirBlockGetTerminator(old);
-  // A fallback seldom runs, so LLVM must not hoist what it computes from the id.
-  if (access_is_in_fallback(terminator)) t->id = amd_opaque(t, t->id, false);
+  MlirOperation original = ir_parent(terminator);
+  // Most fallbacks seldom run, so LLVM must not hoist what they compute from the id.
+  if (access_is_in_fallback(terminator) && !flow_contains(arena, original, is_worth_hoisting))
+    t->id = amd_opaque(t, t->id, false);
   if (!amd_emit_block(t, old)) return false;
-  IR_CREATE(t->b, ir_kind(terminator), pack_for_edge(t, ir_operands(arena, terminator)));
+  ir_values_t results = pack_for_edge(t, ir_operands(arena, terminator));
+  // LLVM would write these zeros before the branch, in every iteration.
+  for (int i = 0; region == 1 && ir_has_attr(original, PIPELINE_AHEAD) && i < results.count; ++i)
+    results.at[i] =
+        IR_CREATE_VALUE(t->b, OP_LLVM_MLIR_POISON, IR_NONE, IR_TYPES(ir_type(results.at[i])));
+  IR_CREATE(t->b, ir_kind(terminator), results);
   return true;
 }
 

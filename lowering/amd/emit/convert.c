@@ -1,5 +1,5 @@
-// Conversions of narrow floats that this chip does better than the shared integer code. Some work
-// on one register, and some on several at once.
+// Conversions of narrow floats that this chip does better than the shared integer code, and bf16
+// arithmetic, which is mostly conversions. Some work on one register, and some on several at once.
 #include <math.h>
 
 #include "lowering/amd/emit/thread.h"
@@ -41,6 +41,23 @@ MlirValue amd_convert_16_bits(void *thread, MlirValue x, MlirType from, MlirType
   amd_thread_t *t = thread;
   if (narrow_is(from)) return ir_cast(t->b, OP_EXTF, x, to);
   return mlirTypeIsAF16(to) ? round_to_f16(t, x, to) : round_to_bf16(t, x, true);
+}
+
+// A NaN that arithmetic on bf16 gives has no bits in its low half, so rounding cannot carry it into
+// a number. LLVM would test for one. Each step is done for all registers, so that it can be paired.
+bool amd_emit_bf16_arithmetic(amd_thread_t *t, MlirOperation op) {
+  if (!IR_IS_ANY(op, OP_ADDF, OP_SUBF, OP_MULF) ||
+      !mlirTypeIsABF16(ir_element(ir_type(ir_result(op, 0)))))
+    return false;
+  ir_values_t wide[2] = {0};
+  for (int side = 0; side < 2; ++side)
+    VEC_FOR_EACH(x, amd_get(t, ir_operand(op, side)))
+      VEC_PUSH(t->pass->arena, &wide[side], ir_cast(t->b, OP_EXTF, x, ir_f32_type(t->b)));
+  ir_values_t results = amd_define(t, ir_result(op, 0));
+  for (int i = 0; i < results.count; ++i)
+    results.at[i] = ir_binary(t->b, ir_kind(op), wide[0].at[i], wide[1].at[i]);
+  for (int i = 0; i < results.count; ++i) results.at[i] = round_to_bf16(t, results.at[i], false);
+  return true;
 }
 
 // Narrow elements lie side by side in a 32-bit word. The last word is filled up with zeros.

@@ -95,7 +95,7 @@ static bool emit_op(amd_thread_t *t, MlirOperation op) {
   if (flow_is_control(op)) return amd_emit_control(t, op);
   if (IR_IS_ANY(op, OP_TD_REDUCE, OP_TD_SCAN)) return amd_emit_fold(t, op);
   if (ir_has(op, TRAIT_ELEMENTWISE)) {
-    if (!amd_emit_division(t, op)) amd_emit_elementwise(t, op);
+    amd_emit_elementwise(t, op);
     return true;
   }
   for (int i = 0; i < COUNT_OF(emitters); ++i) {

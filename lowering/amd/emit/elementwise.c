@@ -69,6 +69,7 @@ static void emit_each(amd_thread_t *t, MlirOperation op) {
     amd_emit_conversion(t, &shared, op);
     return;
   }
+  if (amd_emit_division(t, op) || amd_emit_bf16_arithmetic(t, op)) return;
   for (int i = 0; i < ir_result_count(op); ++i) amd_define(t, ir_result(op, i));
   bool adds_indices = ir_is(op, OP_ADDI) && ir_bits(ir_type(ir_result(op, 0))) >= 32;
   for (int index = 0; index < amd_get(t, ir_result(op, 0)).count; ++index) {

@@ -198,10 +198,11 @@ static MlirValue has_high_half(fold_t *f, const amd_fold_step_t *step, int64_t s
   return ir_cmpi_int(b, IR_ULT, own, room);
 }
 
+static bool is_sum(MlirOperation op) { return IR_IS_ANY(scalar_combiner(op), OP_ADDF, OP_ADDI); }
+
 // Both threads of a pair must get the same total. Mostly that takes putting the halves in order.
 static bool is_symmetric(MlirOperation op) {
-  return IR_EXISTS(scalar_combiner(op)) &&
-         (ir_is(op, OP_TD_REDUCE) || IR_IS_ANY(scalar_combiner(op), OP_ADDF, OP_ADDI));
+  return is_sum(op) || (ir_is(op, OP_TD_REDUCE) && IR_EXISTS(scalar_combiner(op)));
 }
 
 static halves_t halves_at(fold_t *f, const amd_fold_step_t *step, int index, const tuple_t *others,
@@ -240,6 +241,13 @@ static tuple_t extend_if(fold_t *f, MlirValue condition, tuple_t earlier, tuple_
 // first, and reach the registers once.
 static void add_to_carry(fold_t *f, int group, MlirValue condition, tuple_t earlier) {
   ir_builder_t *b = f->t->b;
+  if (is_sum(f->op)) {
+    // To add nothing is cheaper than to keep track of whether there is something.
+    MlirType type = ir_type(earlier.at[0]);
+    MlirValue nothing = ir_is_float(type) ? ir_float(b, type, -0.0) : ir_zero(b, type);
+    earlier = ir_select_each(b, condition, earlier, IR_VALUES(nothing));
+    condition = ir_bool(b, true);
+  }
   if (!IR_EXISTS(f->has_carry[group])) {
     f->carries[group] = earlier;
     f->has_carry[group] = condition;

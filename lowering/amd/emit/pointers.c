@@ -5,6 +5,12 @@
 #include "lowering/analysis/pointer_access.h"
 #include "lowering/llvm/ops.h"
 
+static MlirValue update_atomically(amd_thread_t *t, const pointer_access_t *a, MlirValue pointer,
+                                   MlirValue value) {
+  return amd_atomic(t, effect_atomic_kind(a->op), ir_string_attr(a->op, "ordering"), "agent",
+                    pointer, value);
+}
+
 static MlirValue access_one(amd_thread_t *t, const pointer_access_t *a, MlirValue pointer,
                             int index) {
   if (!IR_EXISTS(a->value)) {
@@ -13,9 +19,8 @@ static MlirValue access_one(amd_thread_t *t, const pointer_access_t *a, MlirValu
     return loaded;
   }
   MlirValue value = amd_get(t, a->value).at[index];
+  if (ir_is(a->op, OP_TD_ATOMIC)) return update_atomically(t, a, pointer, value);
   const char *ordering = ir_string_attr(a->op, "ordering");
-  if (ir_is(a->op, OP_TD_ATOMIC))
-    return amd_atomic(t, effect_atomic_kind(a->op), ordering, "agent", pointer, value);
   if (IR_EXISTS(a->expected))
     return amd_compare_and_swap(t, ordering, pointer, amd_get(t, a->expected).at[index], value);
   amd_store(t, pointer, value);
@@ -83,9 +88,31 @@ static MlirValue has_split_mask(amd_thread_t *t, const pointer_access_t *a,
   return found;
 }
 
-// Returns the vectors that it loads.
+// An atomic needs its whole vector in one aligned word.
+static MlirValue has_unaligned_atomic(amd_thread_t *t, const pointer_access_t *a,
+                                      const amd_layout_t *layout, const amd_vector_t *run) {
+  if (!ir_is(a->op, OP_TD_ATOMIC)) return ir_bool(t->b, false);
+  MlirValue bits = ir_i32(t->b, 0);
+  int members[AMD_MAX_VECTOR];
+  for (int i = 0; i < amd_register_count(layout); ++i)
+    if (amd_vector_from(layout, run, i, members))
+      bits = ir_or(t->b, bits, ir_resize_unsigned(t->b, amd_get(t, a->pointers).at[i], 32));
+  return ir_cmpi_int(t->b, IR_NE, ir_binary_int(t->b, OP_ANDI, bits, AMD_REGISTER_BYTES - 1), 0);
+}
+
+static MlirValue access_vector(amd_thread_t *t, const pointer_access_t *a, MlirValue pointer,
+                               MlirType type, const int *members) {
+  if (!IR_EXISTS(a->value)) return llvm_load(t->b, pointer, type);
+  MlirValue value = amd_pack(t, amd_get(t, a->value), members, (int)ir_element_count(type));
+  if (ir_is(a->op, OP_TD_ATOMIC)) return update_atomically(t, a, pointer, value);
+  llvm_store(t->b, pointer, value);
+  return IR_NO_VALUE;
+}
+
+// Returns the vectors that it reads. It leaves out the mask unless `is_masked`.
 static ir_values_t access_runs(amd_thread_t *t, const pointer_access_t *a,
-                               const amd_layout_t *layout, const amd_vector_t *run) {
+                               const amd_layout_t *layout, const amd_vector_t *run,
+                               bool is_masked) {
   int width = 1 << run->bits;
   MlirType type = ir_vector_type(width, amd_register_type(t, a->element));
   ir_values_t vectors = {0};
@@ -93,18 +120,30 @@ static ir_values_t access_runs(amd_thread_t *t, const pointer_access_t *a,
   for (int i = 0; i < amd_register_count(layout); ++i) {
     if (!amd_vector_from(layout, run, i, members)) continue;
     MlirValue pointer = amd_global(t, amd_get(t, a->pointers).at[i]);
-    if (IR_EXISTS(a->value)) {
-      MlirOperation branch = amd_if(t, is_active(t, a, layout, i));
-      llvm_store(t->b, pointer, amd_pack(t, amd_get(t, a->value), members, width));
-      amd_end_if(t, branch, IR_NO_VALUE, IR_NO_VALUE);
-      continue;
-    }
     MlirValue fill =
         IR_EXISTS(a->fill) ? amd_pack(t, amd_get(t, a->fill), members, width) : ir_zero(t->b, type);
-    MlirOperation branch = amd_if(t, is_active(t, a, layout, i));
-    VEC_PUSH(t->b->arena, &vectors, amd_end_if(t, branch, llvm_load(t->b, pointer, type), fill));
+    MlirOperation branch = is_masked ? amd_if(t, is_active(t, a, layout, i)) : IR_NO_OP;
+    MlirValue read = amd_end_if(t, branch, access_vector(t, a, pointer, type, members), fill);
+    if (IR_EXISTS(read)) VEC_PUSH(t->b->arena, &vectors, read);
   }
   return vectors;
+}
+
+// A masked load first fills its registers. Most waves have nothing masked, and can skip that.
+static ir_values_t access_whole_runs(amd_thread_t *t, const pointer_access_t *a,
+                                     const amd_layout_t *layout, const amd_vector_t *run) {
+  enum { FILL_BYTES_THAT_PAY = 32 };
+  if (IR_EXISTS(a->value) || !IR_EXISTS(a->mask) ||
+      amd_register_count(layout) * ir_element_bytes(a->element) < FILL_BYTES_THAT_PAY)
+    return access_runs(t, a, layout, run, true);
+  MlirValue all = ir_bool(t->b, true);
+  int members[AMD_MAX_VECTOR];
+  for (int i = 0; i < amd_register_count(layout); ++i)
+    if (amd_vector_from(layout, run, i, members))
+      all = ir_and(t->b, all, is_active(t, a, layout, i));
+  MlirOperation branch = ir_if_begin(t->b, amd_in_any_lane(t, ir_not(t->b, all)));
+  ir_else(t->b, &branch, access_runs(t, a, layout, run, true));
+  return ir_if_end(t->b, branch, access_runs(t, a, layout, run, false));
 }
 
 // `index` again, by copies of the arithmetic behind it. They start from an id that LLVM cannot
@@ -165,9 +204,10 @@ void amd_emit_pointer_access(amd_thread_t *t, MlirOperation op) {
   if (run.bits) {
     MlirOperation apart =
         singly_if(t, has_short_run(t, &a, &layout, &run), &a, &run, false, results);
-    MlirOperation ragged =
-        singly_if(t, has_split_mask(t, &a, &layout, &run), &a, &run, true, results);
-    ir_values_t vectors = access_runs(t, &a, &layout, &run);
+    MlirValue is_split = has_split_mask(t, &a, &layout, &run);
+    is_split = ir_or(t->b, is_split, has_unaligned_atomic(t, &a, &layout, &run));
+    MlirOperation ragged = singly_if(t, is_split, &a, &run, true, results);
+    ir_values_t vectors = access_whole_runs(t, &a, &layout, &run);
     if (IR_EXISTS(ragged)) vectors = ir_if_end(t->b, ragged, vectors);
     if (IR_EXISTS(apart)) vectors = ir_if_end(t->b, apart, vectors);
     amd_unpack_all(t, &layout, &run, vectors, results);

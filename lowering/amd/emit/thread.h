@@ -113,7 +113,9 @@ void amd_emit_constant(amd_thread_t *t, MlirOperation op);
 void amd_emit_elementwise(amd_thread_t *t, MlirOperation op);
 void amd_emit_conversion(amd_thread_t *t, const elementwise_t *e, MlirOperation op);   // Of floats.
 MlirValue amd_convert_16_bits(void *thread, MlirValue x, MlirType from, MlirType to);  // For `e`.
-bool amd_emit_division(amd_thread_t *t, MlirOperation op);  // False if `op` is no such case.
+// These two return false if `op` is no such case.
+bool amd_emit_division(amd_thread_t *t, MlirOperation op);
+bool amd_emit_bf16_arithmetic(amd_thread_t *t, MlirOperation op);
 void amd_emit_access(amd_thread_t *t, MlirOperation op);
 void amd_emit_pointer_access(amd_thread_t *t, MlirOperation op);
 void amd_emit_dot(amd_thread_t *t, MlirOperation op);

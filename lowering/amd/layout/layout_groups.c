@@ -116,7 +116,8 @@ static void note_role(amd_groups_t *groups, MlirOperation op) {
 // A wide access spreads the other axes over more threads, which can cost a reduction along one of
 // them more than a gather saves.
 static void note_runs(amd_groups_t *groups, MlirOperation op) {
-  int axis = IR_IS_ANY(op, OP_TD_GATHER, OP_TD_SCATTER) ? pointer_access_run_axis(op) : -1;
+  int axis =
+      IR_IS_ANY(op, OP_TD_GATHER, OP_TD_SCATTER, OP_TD_ATOMIC) ? pointer_access_run_axis(op) : -1;
   if (axis < 0) return;
   group_t *group = taker_of(groups, op, 0);
   if (!IR_EXISTS(group->access) && !(group->folded_axes & ~(1 << axis))) group->access = op;
@@ -181,7 +182,7 @@ static amd_traffic_t traffic_of(MlirType type, MlirOperation op) {
   access_t access = access_of(op);
   traffic.axis = (int)ir_int_attr(op, AMD_AXIS, access_contiguous_axis(&access));
   if (traffic.axis < 0) traffic.axis = access.rank - 1;
-  traffic.width = ir_int_attr(op, AMD_WIDTH, 1);
+  traffic.width = ir_int_attr(op, AMD_WIDTH, amd_adds_in_pairs(op) ? 2 : 1);
   traffic.element_bytes = ir_element_bytes(access.element);
   return traffic;
 }

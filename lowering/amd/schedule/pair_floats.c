@@ -5,8 +5,8 @@
 //   %z1 = arith.addf %x1, %y1 : f32    =>    %z = arith.addf %x, %y : vector<2xf32>
 //
 // Needs:    a thread's program, before td-amd-expand-math.
-// Promises: the same results. Loops with an MFMA are left alone: plain instructions can run while
-//           the matrix unit works, and packed ones cannot.
+// Promises: the same results. Loops that keep the matrix unit busy are left alone: plain
+//           instructions can run while it works, and packed ones cannot.
 #include "lowering/amd/passes.h"
 #include "lowering/amd/thread_program.h"
 
@@ -34,8 +34,8 @@ static bool has_packed_form(MlirOperation op) {
   if (IR_IS_ANY(op, OP_ADDF, OP_SUBF, OP_MULF, OP_FMA, OP_NEGF)) return true;
   if (ir_is(op, OP_DIVF) && IR_EXISTS(ir_constant_of(ir_operand(op, 1)))) return false;
   // Most of the instructions that these become have one.
-  return mlirTypeIsAF32(type) &&
-         IR_IS_ANY(op, OP_DIVF, OP_EXP, OP_LOG, OP_TANH, OP_ERF, OP_EXPM1, OP_LOG1P);
+  return mlirTypeIsAF32(type) && IR_IS_ANY(op, OP_DIVF, OP_EXP, OP_LOG, OP_TANH, OP_ERF, OP_EXPM1,
+                                           OP_LOG1P, OP_SIN, OP_COS);
 }
 
 static bool repeats(MlirOperation op, MlirOperation next) {
@@ -74,8 +74,26 @@ static void pair(arena_t *arena, MlirOperation low, MlirOperation high) {
   ir_replace_with(high, ir_result(halves, 1));
 }
 
+// A loop whose float arithmetic takes over twice as long as its MFMAs, as in decoding, has enough
+// plain instructions left to run beside them. The cycles are rough.
+static bool needs_plain_instructions(arena_t *arena, MlirOperation op) {
+  enum { PLAIN = 4, FUNCTION = 16, EXP = 40, SMALL_MFMA = 16, LARGE_MFMA = 32 };
+  if (!amd_is_loop_with_mfma(arena, op)) return false;
+  int64_t matrix = 0;
+  int64_t vector = 0;
+  VEC_FOR_EACH(inner, ir_collect(arena, op, OP_ANY)) {
+    if (amd_is_mfma(inner))
+      matrix += ir_element_count(ir_type(ir_result(inner, 0))) > 4 ? LARGE_MFMA : SMALL_MFMA;
+    else if (IR_IS_ANY(inner, OP_EXP, OP_TANH))
+      vector += EXP;
+    else if (ir_has(inner, TRAIT_ELEMENTWISE) && ir_is_float(ir_type(ir_result(inner, 0))))
+      vector += ir_is(inner, OP_EXP2) ? FUNCTION : PLAIN;
+  }
+  return vector <= 2 * matrix;
+}
+
 static void pair_in(arena_t *arena, MlirOperation parent) {
-  if (amd_is_loop_with_mfma(arena, parent)) return;
+  if (needs_plain_instructions(arena, parent)) return;
   for (int region = 0; region < ir_region_count(parent); ++region) {
     ir_ops_t ops = {0};
     VEC_FOR_EACH(op, ir_block_ops(arena, ir_body(parent, region)))

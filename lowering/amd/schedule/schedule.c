@@ -20,8 +20,9 @@ static void place_prefetches(MlirOperation loop) {
     MlirValue next = loop_next(loop, i);
     MlirOperation load = ir_producer(next);
     MlirOperation consumer = ir_only_user(loop_carried(loop, i));
-    if (!ir_has_attr(load, AMD_EARLY) || ir_use_count(next) != 1 ||
-        !ir_is(consumer, OP_TILE_RELAYOUT) || !IR_SAME(ir_parent(load), loop))
+    bool is_prefetch = ir_has_attr(load, AMD_EARLY) || ir_has_attr(load, PIPELINE_AHEAD);
+    if (!is_prefetch || ir_use_count(next) != 1 || !ir_is(consumer, OP_TILE_RELAYOUT) ||
+        !IR_SAME(ir_parent(load), loop))
       continue;
     consumer = ir_ancestor_in(body, consumer);
     if (mlirOperationIsBeforeInBlock(load, consumer)) mlirOperationMoveAfter(load, consumer);

@@ -5,6 +5,8 @@
 //   %x = td.gather %p : <16x64 x f16>   =>             axis 1 {period = 8}
 //                                            %x = td.gather %runs
 //
+// Atomic sums of 16-bit floats get runs too, of two elements.
+//
 // Needs:    td-pipeline-loops, which would part an access from its runs.
 // Promises: the same accesses. The period is the width to use. A length is that width if so many
 //           pointers are neighbours, and else 1; it leaves the mask out, which the emitter tests
@@ -23,7 +25,8 @@ enum { MOST_IN_ACCESS = 128, MOST_IN_KERNEL = 512 };
 
 // How many elements along `axis` one instruction should move.
 static int64_t width_along(arena_t *arena, const pointer_access_t *a, int axis) {
-  int64_t width = min64(AMD_VECTOR_BYTES / ir_element_bytes(a->element),
+  int64_t bytes = ir_is(a->op, OP_TD_ATOMIC) ? AMD_REGISTER_BYTES : AMD_VECTOR_BYTES;
+  int64_t width = min64(bytes / ir_element_bytes(a->element),
                         largest_power_of_two_in(ir_size(ir_type(a->pointers), axis)));
   int64_t period = 0;
   if (width == 1 || !runs_are_contiguous(arena, a->op, axis, &period)) return 1;
@@ -61,8 +64,9 @@ static bool widen(pass_t *pass, MlirOperation op, int64_t share) {
     if (IR_EXISTS(a.mask) && aligned_runs_are_level(ranges_in(&analyses, mlirOperationGetBlock(op)),
                                                     a.mask, axis, width))
       ir_set_flag(op, AMD_LEVEL_MASK);
+    const char *kind = ir_is(op, OP_TD_GATHER) ? "load" : "store";
     pass_remark(pass, op, "%s %s: in runs of up to %d along axis %d",
-                IR_EXISTS(a.value) ? "store" : "load",
+                ir_is(op, OP_TD_ATOMIC) ? "atomic" : kind,
                 remark_block(pass->arena, ir_with_element(type, a.element)), (int)width, axis);
     return true;
   }
@@ -75,7 +79,9 @@ static bool widen_gathers(pass_t *pass, MlirOperation function) {
   bool only_copies = amd_only_copies(pass->arena, function);
   int64_t room = MOST_IN_KERNEL;
   VEC_FOR_EACH(op, ir_collect(pass->arena, function, OP_ANY)) {
-    if (!IR_IS_ANY(op, OP_TD_GATHER, OP_TD_SCATTER)) continue;
+    if (ir_is(op, OP_TD_ATOMIC) ? !amd_adds_in_pairs(op)
+                                : !IR_IS_ANY(op, OP_TD_GATHER, OP_TD_SCATTER))
+      continue;
     int64_t share = ir_element_count(ir_type(ir_operand(op, 0))) >> config.thread_bits;
     if (only_copies)
       share = max64(share, min64(AMD_MAX_VECTOR,

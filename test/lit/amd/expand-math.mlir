@@ -1,11 +1,12 @@
 // RUN: td-opt %s --split-input-file --td-amd-expand-math --verify-diagnostics | FileCheck %s
 
 // CHECK-LABEL: @functions
-// CHECK-NEXT: math.sqrt %arg0
+// CHECK-NOT: math.sqrt
+// CHECK: llvm.amdgcn.rsq
 // CHECK-NOT: math.log
 // CHECK: llvm.amdgcn.log
 // CHECK: llvm.call_intrinsic "llvm.amdgcn.exp2"(%arg0)
-// CHECK-NEXT: arith.extf %arg0 : f32 to f64
+// CHECK: arith.extf %{{.*}} : f32 to f64
 // CHECK-NOT: math.sin
 // CHECK: arith.truncf %{{.*}} : f64 to f32
 func.func @functions(%x: f32) {

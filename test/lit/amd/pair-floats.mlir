@@ -15,6 +15,20 @@ func.func @neighbours(%a: f32, %b: f32, %c: f32) -> (f32, f32) {
   return %2, %3 : f32, f32
 }
 
+// The exponentials take far longer than the MFMA.
+// CHECK-LABEL: @mostly_vector_work
+// CHECK: math.exp {{.*}} : vector<2xf32>
+func.func @mostly_vector_work(%a: f32, %b: f32, %n: i32, %sum: vector<4xf32>) {
+  %zero = arith.constant 0 : i32
+  scf.for %i = %zero to %n step %n : i32 {
+    %0 = llvm.call_intrinsic "llvm.amdgcn.mfma.f32.16x16x4f32"(%a, %b, %sum, %zero, %zero, %zero)
+        : (f32, f32, vector<4xf32>, i32, i32, i32) -> vector<4xf32>
+    %1 = math.exp %a : f32 loc(#here)
+    %2 = math.exp %b : f32 loc(#here)
+  }
+  return
+}
+
 // CHECK-LABEL: @left_alone
 // CHECK-NOT: vector<2x
 func.func @left_alone(%a: f32, %b: f32, %h: f16, %d: f64, %n: i32, %sum: vector<4xf32>) {

@@ -47,6 +47,22 @@ func.func @peeled(%p: !td.ptr<f32>, %n: i64, %pad: f32, %zeros: tensor<8xf32>) {
   return
 }
 
+// The zeros that stand in for an index can reach the arithmetic of its own stage.
+// CHECK-LABEL: @blanks_that_nothing_reads
+// CHECK: td.gather %arg0
+// CHECK-NOT: td.ahead
+// CHECK: td.gather {{.*}} : !td.ptr<f32>
+// CHECK: } {td.ahead}
+func.func @blanks_that_nothing_reads(%ids: !td.ptr<i32>, %p: !td.ptr<f32>, %n: i32) {
+  scf.for %i = %n to %n step %n : i32 {
+    %id = td.gather %ids : !td.ptr<i32>
+    %q = td.add_ptr %p, %id : !td.ptr<f32>, i32
+    %x = td.gather %q : !td.ptr<f32>
+    td.scatter %p, %x {td.stage = 1} : !td.ptr<f32>
+  } {td.peel}
+  return
+}
+
 // Two iterations past the last of 2^32 - 1, the number of the iteration is 0 again.
 // CHECK-LABEL: @far_ahead
 // CHECK: scf.for

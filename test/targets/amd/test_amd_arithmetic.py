@@ -3,6 +3,7 @@
 import itertools
 import re
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -96,6 +97,51 @@ def test_functions_keep_denormals_and_the_ends_of_the_range(name):
     with np.errstate(all="ignore"):
         want = function(x.astype("f8")).astype("f4")
     np.testing.assert_allclose(got, want, rtol=3 * np.finfo("f4").eps, atol=TINY)
+
+
+def test_square_roots_are_rounded_correctly():
+    # The squares of points halfway between two floats have the roots that are hardest to round.
+    halfway = 1 + (np.random.default_rng(0).integers(0, 2**23, 4096) + 0.5) * 2.0**-23
+    x = np.concatenate([(halfway**2).astype("f4"), any_floats(4096, 0)])
+    got = evaluate(GFX942, f"%y = math.sqrt %x : {tensor(x)}", {"x": x}, {"y": x})["y"]
+    with np.errstate(all="ignore"):
+        assert_same_floats(got, np.sqrt(x))
+
+
+@pytest.mark.parametrize("name", ["sin", "cos"])
+def test_sines_near_their_zeros_and_of_large_angles(name):
+    quarter_turns = np.geomspace(1, 2**30, 4096).round() * (np.pi / 2)
+    x = np.concatenate([quarter_turns.astype("f4"), any_floats(4096, 0)])
+    got = evaluate(GFX942, f"%y = math.{name} %x : {tensor(x)}", {"x": x}, {"y": x})["y"]
+    with np.errstate(all="ignore"):
+        want = np.where(np.abs(x) < 2.0**48, getattr(np, name)(x.astype("f8")), np.nan)
+    np.testing.assert_allclose(got, want, rtol=2 * np.finfo("f4").eps)
+
+
+ARITHMETIC = {"addf": np.add, "subf": np.subtract, "mulf": np.multiply}
+
+
+@pytest.mark.parametrize("name", ARITHMETIC)
+def test_bf16_arithmetic_on_every_number_and_nan(name):
+    every = np.arange(2**16, dtype="u2")
+    for x in np.split(every.view(ml_dtypes.bfloat16), 8):
+        y = np.random.default_rng(0).choice(every, len(x)).view(x.dtype)
+        y[::2] = x[::2]
+        body = f"%z = arith.{name} %x, %y : {tensor(x)}"
+        got = evaluate(GFX942, body, {"x": x, "y": y}, {"z": x})["z"]
+        with np.errstate(all="ignore"):
+            assert_same_floats(got.astype("f4"), ARITHMETIC[name](x, y).astype("f4"))
+
+
+def test_running_sums_keep_negative_zero():
+    x = np.where(np.arange(1024) < 700, -0.0, 1).astype("f4")
+    body = f"""
+        %y = td.scan %x axis 0 : {tensor(x)} -> {tensor(x)} {{
+        ^bb0(%a: f32, %b: f32):
+          %c = arith.addf %a, %b : f32
+          td.yield %c : f32
+        }}"""
+    assert_same_floats(evaluate(GFX942, body, {"x": x}, {"y": x})["y"], np.cumsum(x))
 
 
 EXTREMES = {"maxnumf": np.fmax, "minnumf": np.fmin, "maximumf": np.maximum, "minimumf": np.minimum}
