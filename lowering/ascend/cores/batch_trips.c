@@ -95,26 +95,37 @@ static bool is_edge(MlirOperation loop) {
   return false;
 }
 
-// Whether td-ascend-split-rows will be free to cut the scores of `peak` into strips of rows. Index
-// tensors that are still shared would tie unrelated axes together, so this asks a copy without.
-static bool has_free_rows(pass_t *pass, MlirOperation function, const peak_t *peak) {
+// The axes as td-ascend-split-rows will find them. Index tensors that are still shared would tie
+// unrelated axes together, so they are those of a copy without, which is made when first needed.
+typedef struct {
+  MlirOperation function, copy;
+  map_t scores;  // From the operand of a reduction to its copy.
+  axis_classes_t classes;
+} preview_t;
+
+static void make_preview(pass_t *pass, preview_t *preview) {
+  preview->copy = mlirOperationClone(preview->function);
+  pass_ascend_rematerialize.on_function(pass, preview->copy);
+  preview->classes = axis_classes_find(pass->arena, preview->copy, NULL);
+  ir_ops_t reductions = ir_collect(pass->arena, preview->function, OP_TD_REDUCE);
+  ir_ops_t copies = ir_collect(pass->arena, preview->copy, OP_TD_REDUCE);
+  for (int i = 0; i < reductions.count && copies.count == reductions.count; ++i)
+    ir_map(&preview->scores, ir_operand(reductions.at[i], 0), ir_operand(copies.at[i], 0));
+}
+
+// Whether the scores of `peak` can be cut into strips of rows.
+static bool has_free_rows(pass_t *pass, preview_t *preview, const peak_t *peak) {
   MlirType type = ir_type(peak->scores);
   if (peak->axis != ir_rank(type) - 1 || ir_size(type, peak->row_axis) % ASCEND_VECTOR_CORES)
     return false;
-  ir_set_flag(peak->reduce, ASCEND_RESIDENT);  // Any mark would do, to find it in the copy.
-  MlirOperation copy = mlirOperationClone(function);
-  ir_remove_attr(peak->reduce, ASCEND_RESIDENT);
-  pass_ascend_rematerialize.on_function(pass, copy);
-  axis_classes_t classes = axis_classes_find(pass->arena, copy, NULL);
-  bool is_free = true;
-  VEC_FOR_EACH(reduce, ir_collect(pass->arena, copy, OP_TD_REDUCE))
-    if (ir_has_attr(reduce, ASCEND_RESIDENT))
-      is_free = !axis_class_of(&classes, ir_operand(reduce, 0), peak->row_axis)->is_whole;
-  mlirOperationDestroy(copy);
-  return is_free;
+  if (!IR_EXISTS(preview->copy)) make_preview(pass, preview);
+  return map_get(&preview->scores, peak->scores.ptr) &&
+         !axis_class_of(&preview->classes, ir_mapped(&preview->scores, peak->scores),
+                        peak->row_axis)
+              ->is_whole;
 }
 
-static batchings_t choose_batchings(pass_t *pass, MlirOperation function,
+static batchings_t choose_batchings(pass_t *pass, preview_t *preview,
                                     const recurrence_t *recurrence) {
   const peak_t *peak = &recurrence->peaks.at[0];
   MlirType scores = ir_type(peak->scores);
@@ -128,7 +139,7 @@ static batchings_t choose_batchings(pass_t *pass, MlirOperation function,
   while (is_edge(recurrence->trips.loop) && most > 1 &&
          batch_least_trips(recurrence, most) > edge_trips)
     --most;
-  if (most > 1 && !has_free_rows(pass, function, peak))
+  if (most > 1 && !has_free_rows(pass, preview, peak))
     most = min64(most, MAX_UNCUT_BYTES / ir_bytes(scores));
   batchings_t batchings = {0};
   for (int i = 0; i < COUNT_OF(steps); ++i) {
@@ -145,12 +156,14 @@ static batchings_t choose_batchings(pass_t *pass, MlirOperation function,
 static bool batch_for_cube(pass_t *pass, MlirOperation function) {
   if (pass_int_option(pass->settings, "batch", 0))
     return pass_batch_trips.on_function(pass, function);
+  preview_t preview = {function, .scores = {pass->arena}};
   VEC_FOR_EACH(loop, ir_collect(pass->arena, function, OP_SCF_FOR)) {
     recurrence_t recurrence;
     if (ir_collect(pass->arena, loop, OP_TD_DOT).count &&
         recurrence_match(pass->arena, loop, true, &recurrence) && recurrence.rescales_dot)
-      batch_trips(pass, &recurrence, choose_batchings(pass, function, &recurrence));
+      batch_trips(pass, &recurrence, choose_batchings(pass, &preview, &recurrence));
   }
+  if (IR_EXISTS(preview.copy)) mlirOperationDestroy(preview.copy);
   return true;
 }
 
