@@ -82,6 +82,7 @@ static void tie_op(const axis_classes_t *classes, MlirOperation op) {
 axis_classes_t axis_classes_find(arena_t *arena, MlirOperation function,
                                  bool (*can_split)(MlirOperation fold)) {
   axis_classes_t classes = {arena, {arena}, can_split};
+  add_tensors(&classes, ir_arguments(arena, ir_body(function, 0)));
   ir_ops_t ops = ir_collect(arena, function, OP_ANY);
   VEC_FOR_EACH(op, ops) {
     add_tensors(&classes, ir_results(arena, op));

@@ -31,4 +31,7 @@ bool ascend_emit(pass_t *pass, MlirOperation module, const char *format, text_t 
 // report, and returns how much of UB it needs. The copy is then ready for that pass.
 int64_t ascend_trial_bytes(const pass_t *pass, MlirOperation copy);
 
+// Makes the copies of td-ascend-rematerialize, and leaves the unused originals in place.
+void ascend_copy_to_users(arena_t *arena, MlirOperation function);
+
 #endif

@@ -105,11 +105,11 @@ typedef struct {
 
 static void make_preview(pass_t *pass, preview_t *preview) {
   preview->copy = mlirOperationClone(preview->function);
-  pass_ascend_rematerialize.on_function(pass, preview->copy);
+  ascend_copy_to_users(pass->arena, preview->copy);
   preview->classes = axis_classes_find(pass->arena, preview->copy, NULL);
   ir_ops_t reductions = ir_collect(pass->arena, preview->function, OP_TD_REDUCE);
   ir_ops_t copies = ir_collect(pass->arena, preview->copy, OP_TD_REDUCE);
-  for (int i = 0; i < reductions.count && copies.count == reductions.count; ++i)
+  for (int i = 0; i < reductions.count; ++i)
     ir_map(&preview->scores, ir_operand(reductions.at[i], 0), ir_operand(copies.at[i], 0));
 }
 
@@ -119,8 +119,7 @@ static bool has_free_rows(pass_t *pass, preview_t *preview, const peak_t *peak) 
   if (peak->axis != ir_rank(type) - 1 || ir_size(type, peak->row_axis) % ASCEND_VECTOR_CORES)
     return false;
   if (!IR_EXISTS(preview->copy)) make_preview(pass, preview);
-  return map_get(&preview->scores, peak->scores.ptr) &&
-         !axis_class_of(&preview->classes, ir_mapped(&preview->scores, peak->scores),
+  return !axis_class_of(&preview->classes, ir_mapped(&preview->scores, peak->scores),
                         peak->row_axis)
               ->is_whole;
 }

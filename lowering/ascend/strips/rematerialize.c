@@ -69,13 +69,16 @@ static void hoist_index_expressions(arena_t *arena, MlirOperation loop) {
   }
 }
 
+void ascend_copy_to_users(arena_t *arena, MlirOperation function) {
+  VEC_FOR_EACH(op, ir_collect(arena, function, OP_ANY))
+    if (!ir_result_count(op) || !is_copied(ir_result(op, 0)))
+      copy_operands(arena, op, &(map_t){arena});
+}
+
 static bool rematerialize(pass_t *pass, MlirOperation function) {
   VEC_FOR_EACH(loop, ir_collect_inner_first(pass->arena, function, OP_SCF_FOR))
     hoist_index_expressions(pass->arena, loop);
-  VEC_FOR_EACH(op, ir_collect(pass->arena, function, OP_ANY)) {
-    if (!ir_result_count(op) || !is_copied(ir_result(op, 0)))
-      copy_operands(pass->arena, op, &(map_t){pass->arena});
-  }
+  ascend_copy_to_users(pass->arena, function);
   order_remove_dead(pass->arena, function);
   return true;
 }
