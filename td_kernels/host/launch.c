@@ -184,6 +184,17 @@ td_status_t plan_run(plan_t *plan) {
   return status;
 }
 
+// The fewest splits, up to `most`, that leave the busiest worker the least work. More need not be
+// better: 16 programs take 24 workers one round, and their 32 halves take two.
+static int64_t quickest_splits(int64_t programs, int64_t workers, int64_t most) {
+  int64_t best = 1;
+  for (int64_t splits = 2; splits <= most; ++splits) {
+    if (ceil_div(programs * splits, workers) * best < ceil_div(programs * best, workers) * splits)
+      best = splits;
+  }
+  return best;
+}
+
 int64_t plan_splits(const plan_t *plan, int64_t asked, int64_t programs, int64_t length) {
   // Shorter shares would not pay for the second launch, and the shortest tile has 16 steps.
   enum { MIN_CHOSEN_SHARE = 1024, MIN_SHARE = 16, MAX_SPLITS = 128 };
@@ -191,10 +202,10 @@ int64_t plan_splits(const plan_t *plan, int64_t asked, int64_t programs, int64_t
   if (plan->library->is_bundle) return max64(1, min64(asked, MAX_SPLITS));
   int64_t workers = td_device_concurrency(plan->library->device);
   if (programs == 0 || (!asked && programs >= 2 * workers)) return 1;
+  int64_t most = min64(asked ? ceil_div(length, MIN_SHARE) : length / MIN_CHOSEN_SHARE, MAX_SPLITS);
+  if (asked) return max64(1, min64(asked, most));
   // The fewest splits that give every worker equally many programs, or else at least two.
   int64_t even = 1;
   while (programs * even % workers != 0 && programs * even < 2 * workers) ++even;
-  int64_t splits =
-      asked ? min64(asked, ceil_div(length, MIN_SHARE)) : min64(even, length / MIN_CHOSEN_SHARE);
-  return max64(1, min64(splits, MAX_SPLITS));
+  return even <= most ? even : quickest_splits(programs, workers, most);
 }

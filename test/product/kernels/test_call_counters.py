@@ -39,6 +39,15 @@ def test_split_attention_counts_its_merge_too(target, tmp_path):
     assert device.counters()[WORK[target]] > 0  # The merge, which comes last, has no dot.
 
 
+@pytest.mark.parametrize(("programs", "launches"), [(12, 2), (16, 1), (30, 2)])
+def test_keys_are_split_only_if_the_busiest_core_gains(programs, launches, tmp_path):
+    """2,048 keys allow two splits. On 24 cores, the halves of 16 programs would take two rounds."""
+    q, k, v = (each.repeat(programs, 1, 1, 1) for each in heads(1, 2048, 2048))
+    with tdkit.simulated("ascend910b"), traced("ascend910b", tmp_path / "trace") as cycles:
+        tdkit.flash_attn_with_kvcache(q, k, v)
+    assert len(cycles) == launches
+
+
 @pytest.mark.parametrize("target", SLOW_ON_ASCEND)
 def test_backward_counts_all_its_kernels_and_not_the_forward_pass(target, tmp_path):
     with tdkit.simulated(target) as device:
