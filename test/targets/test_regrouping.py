@@ -15,7 +15,8 @@ KERNEL = string.Template("""
 !keys = tensor<16x16x$T>
 !own = !td.desc<32x16xf32>
 func.func @attend(%q: !td.ptr<$T>, %k: !td.ptr<$T>, %v: !td.ptr<$T>, %bias: !td.ptr<f32>,
-                  %out: !td.ptr<f32>, %stats: !td.ptr<f32>, %n: i32, %skip: i32, %scale: f32) {
+                  %out: !td.ptr<f32>, %stats: !td.ptr<f32>, %n: i32, %skip: i32, %scale: f32,
+                  %fill: f32) {
   %c0 = arith.constant 0 : i32
   %c16 = arith.constant 16 : i32
   %c32 = arith.constant 32 : i32
@@ -44,7 +45,7 @@ func.func @attend(%q: !td.ptr<$T>, %k: !td.ptr<$T>, %v: !td.ptr<$T>, %bias: !td.
     %products = td.dot %queries, %turned, %zeros : tensor<32x16x$T>, !keys -> !tile
     %scaled = arith.mulf %products, %scales : !tile
     %extra = td.load %db[%c0, %i] : !own
-    %biased = arith.addf %scaled, %extra : !tile
+    $BIASED
     %best = td.reduce $REDUCED axis 1 : !tile -> !rows {
     ^bb0(%a: f32, %b: f32):
       %c = arith.$MAX %a, %b : f32
@@ -86,6 +87,11 @@ func.func @attend(%q: !td.ptr<$T>, %k: !td.ptr<$T>, %v: !td.ptr<$T>, %bias: !td.
   td.store %ds[%c0], $STATISTIC : !td.desc<32xf32>
   return
 }""")
+BIAS = "%biased = arith.addf %scaled, %extra : !tile"
+MASK = """%fills = {} : !tile
+    %seen = arith.cmpf ogt, %extra, %hidden : !tile
+    %masked = arith.select %seen, %products, %fills : tensor<32x16xi1>, !tile
+    %biased = arith.mulf %masked, %scales : !tile"""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,6 +105,7 @@ class Softmax:
     dropout: bool = False
     scales_late: bool = False  # It has no bias, and scales the maximum of the bare products.
     stores_peak: bool = False  # In place of the log-sum-exp.
+    fill: str = ""  # An op whose result replaces the products where the bias is minus infinity.
 
     def source(self):
         weights = "%kept" if self.dropout else "%weights"
@@ -108,6 +115,7 @@ class Softmax:
             EXP=self.exp,
             LOG=self.exp.replace("exp", "log"),
             MAX=self.maximum,
+            BIASED=MASK.format(self.fill) if self.fill else BIAS,
             REDUCED="%products" if self.scales_late else "%biased",
             BEST="%scaled_best" if self.scales_late else "%best",
             SCORES="%scaled" if self.scales_late else "%biased",
@@ -128,7 +136,7 @@ class Softmax:
     def run(self, machine, inputs, keys, skip=1, scale=0.25):
         """The sum of values, the statistic and the sum of weights."""
         out, stats = np.zeros((ROWS, WIDTH), np.float32), np.zeros(2 * ROWS, np.float32)
-        machine.run(self.source(), 1, *inputs, out, stats, keys, skip, scale)
+        machine.run(self.source(), 1, *inputs, out, stats, keys, skip, scale, -np.inf)
         return out, stats[:ROWS], stats[ROWS:]
 
     def exact(self, inputs, keys, scale):
@@ -204,6 +212,30 @@ def test_results_are_those_of_the_loop_as_written(form, regrouped):
         np.testing.assert_allclose(got[2], want[2], rtol=1e-5, err_msg=str(case))
         if form.stores_peak:
             np.testing.assert_array_equal(np.isnan(got[1]), np.isnan(want[1]))
+
+
+FILLS = {
+    "run-time scalar": "td.splat %fill",
+    "-1e30": "arith.constant dense<-1.0e30>",
+    "least f32": "arith.constant dense<0xFF7FFFFF>",
+}
+
+
+@pytest.mark.parametrize("regrouped", AS_WRITTEN, ids=str)
+@pytest.mark.parametrize("fill", FILLS)
+def test_a_mask_need_not_say_minus_infinity_to_empty_a_row(fill, regrouped):
+    """Without a guard, a row that sees no key in the first trip is NaN, whatever it sees later."""
+    form = Softmax("f32", guard="none", fill=FILLS[fill])
+    assert "trips run as one" in regrouped.compile(form.source(), "explain=1").report
+    q, _, _, bias = inputs = form.inputs(1)
+    bias[0, :STEP] = bias[1, : STEP - 1] = bias[2, STEP : 3 * STEP] = -np.inf
+    q *= 2.0**-32  # Against the scale, which makes the constants overflow.
+    got, want = (
+        form.run(each, inputs, 400, scale=2.0**30) for each in (regrouped, AS_WRITTEN[regrouped])
+    )
+    assert list(np.flatnonzero(np.isnan(want[2]))) == [0]
+    for result, expected in zip(got, want, strict=True):
+        np.testing.assert_allclose(result, expected, rtol=1e-5, atol=1e-4)
 
 
 def errors(form, machine, keys, spread, slope):
