@@ -7,12 +7,21 @@ import pytest
 from harness.paths import CORPUS
 
 CASE = CORPUS / "softmax_nan_padding"
-RUN = ["td-run", CASE / "case.json"]
+# Its timeline is larger than any file of the kernel's build, so that is the write that fails.
+LONG_CASE = CORPUS / "prefill_descriptor/case.json"
 WRITERS = {
     "artifact": ["td-compile", CASE / "kernel.ttir", "-o", "kernel.tdk"],
     "stage": ["td-compile", CASE / "kernel.ttir", "--emit", "asm", "-o", "kernel.s"],
-    "tensors": [*RUN, "--target", "gfx942", "--simulate", "--out", "."],
-    "timeline": [*RUN, "--target", "ascend910b", "--simulate", "--trace", "trace.json"],
+    "tensors": ["td-run", CASE / "case.json", "--target", "gfx942", "--simulate", "--out", "."],
+    "timeline": [
+        "td-run",
+        LONG_CASE,
+        "--target",
+        "ascend910b",
+        "--simulate",
+        "--trace",
+        "trace.json",
+    ],
 }
 
 
