@@ -68,10 +68,12 @@ real_t f32_scaled(math_t *m, real_t x, real_t whole) {
 
 // e^(high + low), where `low` is much the smaller, but their rounded sum would lose digits.
 static real_t exp_of_sum(math_t *m, real_t high, real_t low) {
-  real_t sum = add(m, high, low);
+  // A sum that was rounded up past this would overflow before `lost` could bring it back.
+  static const double LARGEST_EXPONENT = 0x1.62e42ep6;
+  real_t sum = ir_binary(m->b, OP_MINIMUMF, add(m, high, low), number(m, LARGEST_EXPONENT));
   real_t lost = within(m, sub(m, low, sub(m, sum, high)), -1, 1);
   real_t y = ir_unary(m->b, OP_EXP, sum);
-  return add(m, y, mul(m, within(m, y, 0, FLT_MAX), lost));
+  return add(m, y, mul(m, y, lost));
 }
 
 real_t f32_bell(math_t *m, real_t x) {

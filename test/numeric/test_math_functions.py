@@ -59,6 +59,16 @@ def test_functions_of_two_numbers(machine, dtype, ulps, power_ulps):
     assert_within(ulps, got["angle"], np.arctan2(x.astype("f8"), y.astype("f8")))
 
 
+@np.errstate(over="ignore")
+def test_powers_overflow_only_beyond_the_largest_float(machine):
+    y = np.repeat(np.array([1, 2, 3, -1.5], "f4"), 64)
+    results = 2.0**128 * (1 + np.tile(np.arange(-63, 64, 2), 4) * 2.0**-21)
+    x = np.minimum(results ** (1 / y.astype("f8")), 2.0**128 - 2.0**106).astype("f4")
+    body = f"%power = math.powf %x, %y : {tensor(x)}"
+    got = evaluate(machine, body, {"x": x, "y": y}, {"power": x})
+    assert_within(1, got["power"], np.power(x.astype("f8"), y.astype("f8")))
+
+
 def of_every_size(seed):
     """Pairs of special values come first."""
     special = np.array(np.meshgrid(SPECIAL, SPECIAL), "f4")[seed].ravel()
