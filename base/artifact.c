@@ -66,7 +66,7 @@ static const void *transfer_bytes(cursor_t *cursor, const void *data, size_t *si
   char *stored = advance(cursor, *size);
   const char *terminator = advance(cursor, 1);
   if (cursor->mode != READ) {
-    if (stored && *size) memcpy(stored, data, *size);
+    if (stored && data) memcpy(stored, data, *size);
     return data;
   }
   if (!terminator || *terminator) cursor->failed = true;
