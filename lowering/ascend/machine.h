@@ -18,7 +18,7 @@ enum {
   ASCEND_SPILL_AREA =
       ASCEND_RINGS,         // Reserved like a ring: a vector core's own part of the workspace.
   ASCEND_QUEUE_EVENTS = 7,  // A pair of pipes has 8 events. The last is for waits outside queues.
-  ASCEND_SLOT_LIMIT = 32 * KIB,  // The largest buffer that rotates in UB, L1, L0A or L0B.
+  ASCEND_SLOT_LIMIT = 32 * KIB,  // The largest buffer that rotates in UB, L0A or L0B.
   ASCEND_DEFAULT_COPIES = 2,
 };
 

@@ -1,6 +1,7 @@
 // Dots on the cube, cut into tiles that fit L0A, L0B and L0C twice. What is not resident streams:
 // an operand is loaded to L1 tile by tile as the dot needs it, and a product is computed tile by
-// tile as it is written. Blocks are padded to whole fractals with zeros.
+// tile as it is written. Blocks are padded to whole fractals with zeros. Long operands are loaded
+// in panels of two tiles, which halves the transfers and lets the loads run twice as far ahead.
 //
 // L1 always holds NZ tiles of a matrix as it lies in memory. The same bytes are the ZN tile of its
 // transpose, and the move to L0 takes either.
@@ -8,7 +9,12 @@
 #include "lowering/analysis/flow.h"
 #include "lowering/ascend/bufferize/bufferize.h"
 
-enum { MAX_TILE_DEPTH = 256, MAX_L1_STRIDE = 65535 };
+enum {
+  MAX_TILE_DEPTH = 256,
+  MAX_L1_STRIDE = 65535,
+  PANEL_TILES = 2,
+  DEEP_PANELS = 2,  // Of each operand of a deep tile.
+};
 
 // The largest multiple of `granule` up to `limit` that divides `size`.
 static int64_t tile_side(int64_t size, int64_t granule, int64_t limit) {
@@ -40,15 +46,26 @@ typedef struct {
   nest_t nest;       // Over the batch, the rows of tiles and their columns.
 } tiles_t;
 
-// Opens loops over the tiles of the product of `dot`. Close them with nest_end.
-static tiles_t tiles_begin(ir_builder_t *b, MlirOperation dot) {
+static int64_t padded_size(MlirOperation dot, MlirValue matrix, int axis) {
+  MlirType type = ir_type(matrix);
+  return round_up(ir_size(type, ir_rank(type) - 2 + axis), ascend_granule(operand_type(dot)));
+}
+
+// The rows or the columns of a tile of the product.
+static int64_t product_side(MlirOperation dot, int axis) {
+  return tile_side(padded_size(dot, ir_result(dot, 0), axis), ascend_granule(operand_type(dot)),
+                   ASCEND_PRODUCT_SIDE);
+}
+
+// Opens loops over the tiles of the product of `dot`, `group` of them side by side at a time. Close
+// them with nest_end.
+static tiles_t tiles_begin(ir_builder_t *b, MlirOperation dot, int64_t group) {
   MlirType type = ir_type(ir_result(dot, 0));
-  int64_t granule = ascend_granule(operand_type(dot));
   tiles_t tiles = {.nest = {.loops = {count_to(b, ir_size(type, ir_rank(type) - 3))}, .rank = 3}};
   tiles.piece.batch = tiles.offset = tiles.nest.loops[0].index;
   for (int side = 0; side < 2; ++side) {
-    int64_t padded = round_up(ir_size(type, ir_rank(type) - 2 + side), granule);
-    int64_t size = tiles.piece.size[side] = tile_side(padded, granule, ASCEND_PRODUCT_SIDE);
+    int64_t padded = padded_size(dot, ir_result(dot, 0), side);
+    int64_t size = tiles.piece.size[side] = product_side(dot, side) * (side ? group : 1);
     ir_loop_t loop = tiles.nest.loops[side + 1] = count_to(b, padded / size);
     tiles.piece.start[side] = ir_mul_int(b, loop.index, size);
     tiles.offset = ir_add(b, ir_mul_int(b, tiles.offset, padded / size), loop.index);
@@ -213,47 +230,89 @@ static MlirValue extract(bufferizer_t *z, int side, tile_t source, piece_t piece
   return view;
 }
 
-// Brings a piece of an operand to L0A or L0B.
-static MlirValue operand_in_l0(bufferizer_t *z, MlirOperation dot, int side, piece_t piece) {
+// A part of an operand that is in L1.
+typedef struct {
+  tile_t tile;
+  MlirValue start[2];  // Of the tile in the operand.
+} panel_t;
+
+// Loads `piece` of an operand, unless all of that is resident.
+static panel_t operand_in_l1(bufferizer_t *z, MlirOperation dot, int side, piece_t piece) {
   bool is_transposed = false;
   MlirOperation read = ir_producer(ir_operand(dot, side));
   for (; ir_is(read, OP_TD_TRANSPOSE); read = ir_producer(ir_operand(read, 0)))
     is_transposed = !is_transposed;
   is_transposed ^= lies_transposed(read);
-  tile_t source;
+  tile_t tile;
   if (ir_has_attr(read, ASCEND_RESIDENT)) {
-    source = resident_matrix(z, read, piece.batch);
+    tile = resident_matrix(z, read, piece.batch);
+    piece.start[0] = piece.start[1] = ir_i32(z->b, 0);
   } else {
     piece_t stored = is_transposed ? swapped(piece) : piece;
-    source = new_tile(z, LAYOUT_NZ, operand_type(dot), stored.size);
-    load_piece(z, read, stored, source);
-    piece.start[0] = piece.start[1] = ir_i32(z->b, 0);
+    tile = new_tile(z, LAYOUT_NZ, operand_type(dot), stored.size);
+    load_piece(z, read, stored, tile);
   }
   if (is_transposed)
-    source = (tile_t){source.buffer,  source.offset,  LAYOUT_ZN,
-                      source.element, source.columns, source.rows};
-  return extract(z, side, source, piece);
+    tile = (tile_t){tile.buffer, tile.offset, LAYOUT_ZN, tile.element, tile.columns, tile.rows};
+  return (panel_t){tile, {piece.start[0], piece.start[1]}};
+}
+
+// Brings a piece of an operand to L0A or L0B, from `panel` if that has been loaded.
+static MlirValue operand_in_l0(bufferizer_t *z, MlirOperation dot, int side, piece_t piece,
+                               panel_t panel) {
+  if (!IR_EXISTS(panel.tile.buffer)) panel = operand_in_l1(z, dot, side, piece);
+  for (int axis = 0; axis < 2; ++axis)
+    piece.start[axis] = IR_SAME(piece.start[axis], panel.start[axis])
+                            ? ir_i32(z->b, 0)
+                            : ir_sub(z->b, piece.start[axis], panel.start[axis]);
+  return extract(z, side, panel.tile, piece);
 }
 
 // Products.
 
-// Builds the loop along k that adds one piece of the product to `sum`.
-static void multiply(bufferizer_t *z, MlirOperation dot, piece_t piece, tile_t sum) {
+// What a piece of the product needs of one operand, for `depth` terms from `k` on.
+static piece_t factor_of(piece_t piece, int side, MlirValue k, int64_t depth) {
+  piece.start[!side] = k;
+  piece.size[!side] = depth;
+  return piece;
+}
+
+static int64_t depth_of(MlirOperation dot) { return padded_size(dot, ir_operand(dot, DOT_LHS), 1); }
+
+// The terms that one instruction adds up.
+static int64_t step_of(MlirOperation dot) {
+  int64_t room = ASCEND_SLOT_LIMIT / ir_element_bytes(operand_type(dot)) /
+                 max64(product_side(dot, 0), product_side(dot, 1));
+  return tile_side(depth_of(dot), ascend_granule(operand_type(dot)), min64(room, MAX_TILE_DEPTH));
+}
+
+// Some consecutive terms of a dot, and the panel of each operand that holds them. An operand
+// without one is loaded step by step.
+typedef struct {
+  int64_t first, count;
+  panel_t panels[2];
+} terms_t;
+
+static terms_t all_terms(MlirOperation dot) { return (terms_t){0, depth_of(dot)}; }
+
+static terms_t load_terms(bufferizer_t *z, MlirOperation dot, piece_t piece, terms_t terms) {
+  MlirValue first = ir_i32(z->b, terms.first);
+  for (int side = 0; side < 2; ++side)
+    terms.panels[side] = operand_in_l1(z, dot, side, factor_of(piece, side, first, terms.count));
+  return terms;
+}
+
+// Builds the loop along k that adds `terms` of one piece of the product to `sum`.
+static void multiply(bufferizer_t *z, MlirOperation dot, piece_t piece, terms_t terms, tile_t sum) {
   ir_builder_t *b = z->b;
-  MlirType left_type = ir_type(ir_operand(dot, DOT_LHS));
-  int64_t granule = ascend_granule(left_type);
-  int64_t depth = round_up(ir_size(left_type, ir_rank(left_type) - 1), granule);
-  int64_t room =
-      ASCEND_SLOT_LIMIT / ir_element_bytes(left_type) / max64(piece.size[0], piece.size[1]);
-  int64_t step = tile_side(depth, granule, min64(room, MAX_TILE_DEPTH));
-  ir_loop_t loop = count_to(b, depth / step);
+  int64_t step = step_of(dot);
+  MlirValue first = ir_i32(b, terms.first / step);
+  ir_loop_t loop = count_begin(b, first, ir_i32(b, (terms.first + terms.count) / step));
   MlirValue k = ir_mul_int(b, loop.index, step);
-  MlirValue left =
-      operand_in_l0(z, dot, 0, (piece_t){piece.batch, {piece.start[0], k}, {piece.size[0], step}});
-  MlirValue right =
-      operand_in_l0(z, dot, 1, (piece_t){piece.batch, {k, piece.start[1]}, {step, piece.size[1]}});
+  MlirValue left = operand_in_l0(z, dot, 0, factor_of(piece, 0, k, step), terms.panels[0]);
+  MlirValue right = operand_in_l0(z, dot, 1, factor_of(piece, 1, k, step), terms.panels[1]);
   MlirValue view = view_whole(b, sum);
-  bool is_fresh = ir_is(ir_producer(ir_operand(dot, DOT_ACC)), OP_CONSTANT);
+  bool is_fresh = terms.first == 0 && ir_is(ir_producer(ir_operand(dot, DOT_ACC)), OP_CONSTANT);
   MlirValue starts = is_fresh ? window_at_most(b, k, ir_i32(b, 0)) : ir_bool(b, false);
   for (branch_t first = branch_on(starts); branch_next(b, &first);) {
     if (first.holds) PTO(b, PTO_TMATMUL, view, left, right);
@@ -282,8 +341,8 @@ static void add_to_resident(bufferizer_t *z, MlirOperation dot) {
   MlirValue buffer =
       ir_is(ir_producer(before), OP_CONSTANT) ? new_sum(z, dot) : resident_sum(z, before);
   ir_map(&z->buffers, ir_result(dot, 0), buffer);
-  tiles_t tiles = tiles_begin(z->b, dot);
-  multiply(z, dot, tiles.piece, sum_tile(buffer, dot, &tiles));
+  tiles_t tiles = tiles_begin(z->b, dot, 1);
+  multiply(z, dot, tiles.piece, all_terms(dot), sum_tile(buffer, dot, &tiles));
   nest_end(z->b, &tiles.nest);
 }
 
@@ -292,7 +351,7 @@ static MlirValue cleared_sum(bufferizer_t *z, MlirOperation dot) {
   ir_builder_t *b = z->b;
   MlirValue buffer = new_sum(z, dot);
   MlirType element = operand_type(dot);
-  tiles_t tiles = tiles_begin(b, dot);
+  tiles_t tiles = tiles_begin(b, dot, 1);
   MlirValue zero = ir_i32(b, 0);
   MlirValue operands[2];
   for (int side = 0; side < 2; ++side) {
@@ -326,21 +385,91 @@ static void store_piece(ir_builder_t *b, access_t access, piece_t piece, tile_t 
   }
 }
 
+static void store_resident(bufferizer_t *z, access_t access, MlirOperation dot, MlirValue sum) {
+  tiles_t tiles = tiles_begin(z->b, dot, 1);
+  store_piece(z->b, access, tiles.piece, sum_tile(resident_sum(z, sum), dot, &tiles),
+              ascend_granule(operand_type(dot)));
+  nest_end(z->b, &tiles.nest);
+}
+
+static piece_t columns_of(ir_builder_t *b, piece_t piece, MlirValue first, int64_t count) {
+  piece.start[1] = ir_add(b, piece.start[1], first);
+  piece.size[1] = count;
+  return piece;
+}
+
+// Panels double the slots of the queue in L1, so resident operands must leave room for those.
+static bool has_room_for_panels(bufferizer_t *z) {
+  int64_t bytes = (int64_t)ASCEND_QUEUE_EVENTS * PANEL_TILES * ASCEND_SLOT_LIMIT;
+  VEC_FOR_EACH(read, ir_collect(z->arena, z->programs, OP_TILE_READ)) {
+    MlirType type = ir_type(ir_result(read, 0));
+    if (ir_has_attr(read, ASCEND_RESIDENT)) bytes += ascend_cube_bytes(type, type);
+  }
+  return bytes <= ascend_memories[MEMORY_L1].bytes;
+}
+
+// Whether neighbouring tiles of a product share a panel. A single one would only delay the start.
+static bool is_wide(bufferizer_t *z, MlirOperation dot) {
+  int64_t tiles = padded_size(dot, ir_result(dot, 0), 1) / product_side(dot, 1);
+  return depth_of(dot) == step_of(dot) && tiles > PANEL_TILES && tiles % PANEL_TILES == 0 &&
+         has_room_for_panels(z);
+}
+
+static void store_by_tiles(bufferizer_t *z, access_t access, MlirOperation dot) {
+  ir_builder_t *b = z->b;
+  int64_t group = is_wide(z, dot) ? PANEL_TILES : 1;
+  int64_t width = product_side(dot, 1);
+  tiles_t tiles = tiles_begin(b, dot, group);
+  terms_t terms = group > 1 ? load_terms(z, dot, tiles.piece, all_terms(dot)) : all_terms(dot);
+  ir_loop_t members = count_to(b, group);
+  piece_t piece = columns_of(b, tiles.piece, ir_mul_int(b, members.index, width), width);
+  tile_t sum = new_tile(z, LAYOUT_ACC, dot_element(dot, DOT_ACC), piece.size);
+  multiply(z, dot, piece, terms, sum);
+  store_piece(b, access, piece, sum, ascend_granule(operand_type(dot)));
+  count_end(b, members);
+  nest_end(b, &tiles.nest);
+}
+
+// Whether a tile takes a little longer to multiply than to store, and its operands fit the queue.
+static bool is_deep(bufferizer_t *z, MlirOperation dot) {
+  return ir_bits(operand_type(dot)) == 16 && product_side(dot, 0) == ASCEND_PRODUCT_SIDE &&
+         product_side(dot, 1) == ASCEND_PRODUCT_SIDE &&
+         depth_of(dot) == step_of(dot) * DEEP_PANELS * PANEL_TILES && has_room_for_panels(z);
+}
+
+// L0C holds two tiles, so the stores run dry while a deep one is multiplied. Cut in two, its first
+// part is ready when the tile before has been stored, and its second when the first has. That takes
+// a wider first part: storing one half is quicker than multiplying the other.
+static void store_by_parts(bufferizer_t *z, access_t access, MlirOperation dot) {
+  static const int64_t cuts[] = {0, 80, ASCEND_PRODUCT_SIDE};
+  ir_builder_t *b = z->b;
+  tiles_t tiles = tiles_begin(b, dot, 1);
+  int64_t span = depth_of(dot) / DEEP_PANELS;
+  terms_t terms[DEEP_PANELS];
+  for (int part = 0; part < 2; ++part) {
+    piece_t piece = columns_of(b, tiles.piece, ir_i32(b, cuts[part]), cuts[part + 1] - cuts[part]);
+    tile_t sum = new_tile(z, LAYOUT_ACC, dot_element(dot, DOT_ACC), piece.size);
+    for (int i = 0; i < DEEP_PANELS; ++i) {
+      if (part == 0) terms[i] = load_terms(z, dot, tiles.piece, (terms_t){i * span, span});
+      multiply(z, dot, piece, terms[i], sum);
+    }
+    store_piece(b, access, piece, sum, ascend_granule(operand_type(dot)));
+  }
+  nest_end(b, &tiles.nest);
+}
+
 static void store_product(bufferizer_t *z, MlirOperation write) {
   access_t access = access_of(write);
   MlirValue sum = access.value;
   if (ir_is(ir_producer(sum), OP_TRUNCF)) sum = ir_operand(ir_producer(sum), 0);
   MlirOperation dot = dot_of(z->arena, sum);
-  tiles_t tiles = tiles_begin(z->b, dot);
-  tile_t tile;
   if (ir_has_attr(dot, ASCEND_RESIDENT)) {
-    tile = sum_tile(resident_sum(z, sum), dot, &tiles);
+    store_resident(z, access, dot, sum);
+  } else if (is_deep(z, dot)) {
+    store_by_parts(z, access, dot);
   } else {
-    tile = new_tile(z, LAYOUT_ACC, ir_element(ir_type(sum)), tiles.piece.size);
-    multiply(z, dot, tiles.piece, tile);
+    store_by_tiles(z, access, dot);
   }
-  store_piece(z->b, access, tiles.piece, tile, ascend_granule(operand_type(dot)));
-  nest_end(z->b, &tiles.nest);
 }
 
 void bufferize_on_cube(bufferizer_t *z, MlirOperation op) {

@@ -102,7 +102,9 @@ static void fill_queue(pass_t *pass, MlirOperation function, const queue_info_t 
                  allocate_offsets(arena, residents.at, residents.count,
                                   ascend_memories[queue->memory].alignment);
   int64_t copies = pass_int_option(pass->settings, "copies", ASCEND_DEFAULT_COPIES);
-  if (queue->memory == MEMORY_L1) copies *= L1_OPERANDS;
+  // A dot that loads panels of two tiles may hold four at once, which even one copy must allow.
+  if (queue->memory == MEMORY_L1)
+    copies = (copies * L1_OPERANDS) + (slot_bytes > INT64_C(2) * ASCEND_SLOT_LIMIT);
   int64_t slots = min64(min64(copies, queue->max_slots), room / slot_bytes);
   if (candidates.count && slots < copies && pass_int_option(pass->settings, "copies", 0))
     pass_remark(pass, candidates.at[0].buffer, "queue \"%s\" has room for %d of %d slots",

@@ -72,6 +72,65 @@ func.func @dot_is_cut_to_fit_l0(%p: !td.ptr<f16>, %out: !td.ptr<f32>) attributes
   return
 }
 
+// CHECK-LABEL: @wide_product_shares_panels
+// CHECK: scf.for
+// CHECK: "TLOAD" {{.*}} : memref<128x128xf16, "nz">
+// CHECK: "TLOAD" {{.*}} : memref<128x256xf16, "nz">
+// CHECK: scf.for
+// CHECK-NOT: "TLOAD"
+// CHECK: "TSTORE" {{.*}} memref<128x128xf32, "acc">
+func.func @wide_product_shares_panels(%p: !td.ptr<f16>, %out: !td.ptr<f32>) attributes {ascend.cube} {
+  %true = arith.constant true
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c512 = arith.constant 512 : i64
+  %pad = arith.constant 0.0 : f16
+  %a = tile.read %p if %true strides [%c512, %c1] from [%c0, %c0] to [%c512, %c512] pad %pad : tensor<128x128xf16>
+  %b = tile.read %p if %true strides [%c512, %c1] from [%c0, %c0] to [%c512, %c512] pad %pad : tensor<128x512xf16>
+  %zero = arith.constant dense<0.0> : tensor<128x512xf32>
+  %c = td.dot %a, %b, %zero : tensor<128x128xf16>, tensor<128x512xf16> -> tensor<128x512xf32>
+  tile.write %out, %c if %true strides [%c512, %c1] from [%c0, %c0] to [%c512, %c512] : tensor<128x512xf32>
+  return
+}
+
+// CHECK-LABEL: @deep_product_is_stored_in_parts
+// CHECK: "TLOAD" {{.*}} : memref<128x256xf16, "nz">
+// CHECK: "TLOAD" {{.*}} : memref<256x128xf16, "nz">
+// CHECK: "TSTORE" {{.*}} memref<128x80xf32, "acc">
+// CHECK-NOT: "TLOAD"
+// CHECK: "TSTORE" {{.*}} memref<128x48xf32, "acc">
+func.func @deep_product_is_stored_in_parts(%p: !td.ptr<f16>, %out: !td.ptr<f32>) attributes {ascend.cube} {
+  %true = arith.constant true
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c512 = arith.constant 512 : i64
+  %pad = arith.constant 0.0 : f16
+  %a = tile.read %p if %true strides [%c512, %c1] from [%c0, %c0] to [%c512, %c512] pad %pad : tensor<128x512xf16>
+  %b = tile.read %p if %true strides [%c512, %c1] from [%c0, %c0] to [%c512, %c512] pad %pad : tensor<512x128xf16>
+  %zero = arith.constant dense<0.0> : tensor<128x128xf32>
+  %c = td.dot %a, %b, %zero : tensor<128x512xf16>, tensor<512x128xf16> -> tensor<128x128xf32>
+  tile.write %out, %c if %true strides [%c512, %c1] from [%c0, %c0] to [%c512, %c512] : tensor<128x128xf32>
+  return
+}
+
+// CHECK-LABEL: @resident_leaves_no_room_for_panels
+// CHECK: "TLOAD" {{.*}} : memref<128x512xf16, "nz">
+// CHECK: "TLOAD" {{.*}} : memref<128x128xf16, "nz">
+// CHECK: "TSTORE" {{.*}} memref<128x128xf32, "acc">
+func.func @resident_leaves_no_room_for_panels(%p: !td.ptr<f16>, %out: !td.ptr<f32>) attributes {ascend.cube} {
+  %true = arith.constant true
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c512 = arith.constant 512 : i64
+  %pad = arith.constant 0.0 : f16
+  %a = tile.read %p if %true strides [%c512, %c1] from [%c0, %c0] to [%c512, %c512] pad %pad {ascend.resident} : tensor<128x512xf16>
+  %b = tile.read %p if %true strides [%c512, %c1] from [%c0, %c0] to [%c512, %c512] pad %pad : tensor<512x128xf16>
+  %zero = arith.constant dense<0.0> : tensor<128x128xf32>
+  %c = td.dot %a, %b, %zero : tensor<128x512xf16>, tensor<512x128xf16> -> tensor<128x128xf32>
+  tile.write %out, %c if %true strides [%c512, %c1] from [%c0, %c0] to [%c512, %c512] : tensor<128x128xf32>
+  return
+}
+
 // CHECK-LABEL: @scalar_code_stays
 // CHECK: td.assert %arg0, "never"
 // CHECK-NOT: tile.

@@ -1,6 +1,7 @@
 """What makes attention fast: dealing out programs, cheap masks, and the benchmark's figures."""
 
 import itertools
+import re
 import runpy
 import types
 
@@ -182,6 +183,16 @@ def test_a_short_key_block_costs_little_and_beats_the_baseline(cycles):
     short, usual = (cycles(bench.Derived(step), 8192) for step in (64, 256))
     assert short <= 1.15 * usual
     assert usual <= 0.95 * cycles(bench.ByHand(256), 8192)
+
+
+@pytest.mark.parametrize(("bandwidth", "pipe"), [("flat", "fix"), ("fitted", "mte2")])
+def test_long_steps_keep_the_slowest_pipe_busy(bandwidth, pipe, tmp_path):
+    output = bench.Bench(BUILD / "bin", tmp_path, bandwidth=bandwidth).time(
+        bench.Derived(256), 1, 8192
+    )
+    counters = dict(re.findall(r"simulated (\w+): (\d+)", output))
+    least = {"flat": 0.935, "fitted": 0.965}[bandwidth]
+    assert int(counters[f"cube_{pipe}_cycles"]) >= least * int(counters["cycles"])
 
 
 @pytest.mark.parametrize("step", [64, 256])

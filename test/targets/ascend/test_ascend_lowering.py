@@ -26,6 +26,49 @@ def test_a_batched_sum_takes_the_trips_left_over():
         np.testing.assert_array_equal(c, a[:, :depth].astype(np.float64) @ b[:depth])
 
 
+def product_of(m, k, n, turned):
+    """One dot. If `turned`, its right operand lies transposed in memory."""
+    right = f"{n}x{k}xf16" if turned else f"{k}x{n}xf16"
+    turn = f"%t = td.transpose %y order [1, 0] : tensor<{right}> -> tensor<{k}x{n}xf16>"
+    return f"""
+    func.func @product(%a: !td.desc<{m}x{k}xf16>, %b: !td.desc<{right}>,
+                       %c: !td.desc<{m}x{n}xf32>) {{
+      %c0 = arith.constant 0 : i32
+      %none = arith.constant dense<0.0> : tensor<{m}x{n}xf32>
+      %x = td.load %a[%c0, %c0] : !td.desc<{m}x{k}xf16>
+      %y = td.load %b[%c0, %c0] : !td.desc<{right}>
+      {turn if turned else ""}
+      %z = td.dot %x, {"%t" if turned else "%y"}, %none
+          : tensor<{m}x{k}xf16>, tensor<{k}x{n}xf16> -> tensor<{m}x{n}xf32>
+      td.store %c[%c0, %c0], %z : !td.desc<{m}x{n}xf32>
+      return
+    }}"""
+
+
+@pytest.mark.parametrize(
+    ("shape", "turned", "machine"),
+    [
+        ((256, 512, 256), False, ASCEND),
+        ((128, 512, 128), True, Machine("ascend910b", settings=("copies=1",))),
+        ((128, 512, 128), False, Machine("ascend910b", optimize=False)),
+        ((256, 128, 512), True, ASCEND),
+        ((32, 64, 1024), False, ASCEND),
+    ],
+    ids=["deep", "deep, one copy", "deep, -O0", "wide", "wide and small"],
+)
+def test_products_from_panels_may_end_anywhere(shape, turned, machine):
+    """Tensors end in the first and the second tile of a panel, and in either part of a product."""
+    kernel = machine.load(product_of(*shape, turned))
+    for short in ((0, 0, 0), (3, 5, 7), (20, shape[1] // 2 + 9, 48), (0, shape[1] - 1, 100)):
+        m, k, n = np.subtract(shape, short)
+        a, b = small_integers((m, k), np.float16), small_integers((k, n), np.float16)
+        c = np.full(shape[::2], np.nan, np.float32)
+        want = c.copy()
+        want[:m, :n] = a.astype(np.float64) @ b
+        kernel.launch(1, *map(tdkit.Descriptor, (a, b.T.copy() if turned else b, c[:m, :n])))
+        np.testing.assert_array_equal(c, want)
+
+
 def test_strides_that_one_load_to_l1_cannot_take():
     source = matmul("f16", "f32", 16, 16, 16)
     kernel = ASCEND.load(source)
