@@ -45,7 +45,7 @@ def update(part, part_top, part_total, is_first, lse, out):
     """Merges a page into `out`, the attention so far, whose log-sum-exp is `lse`."""
     heads = tl.arange(0, out.block_shape[0])
     top = tl.load(part_top + heads)
-    old, old_lse = tl.zeros(out.block_shape, tl.float32), tl.full(top.shape, -1e30, tl.float32)
+    old, old_lse = tl.full(out.block_shape, 0, tl.float32), tl.full(top.shape, -1e30, tl.float32)
     if is_first == 0:
         old, old_lse = out.load([0, 0]), tl.load(lse + heads)
     highest = tl.maximum(old_lse, top)
