@@ -78,7 +78,10 @@ def test_metadata_note():
         dict(re.findall(r"^(?:  [ -] )?([a-z]*\.[\w.]+): *(.*)", text, re.M)) for text in notes
     )
     assert ours.keys() == theirs.keys()
-    assert ours["amdhsa.target"] == "amdgcn-amd-amdhsa--gfx942"
+    target = ours.pop("amdhsa.target")
+    assert target == "amdgcn-amd-amdhsa--gfx942"
+    # The second is how the LLVM in Triton 3.9 spells the same target.
+    assert theirs.pop("amdhsa.target") in (target, "amdgpu9.42-amd-amdhsa-unknown-gfx942")
     assert not {
         key
         for key in differing(ours, theirs)
