@@ -38,6 +38,9 @@ def compile_case(folder, case):
 
 @pytest.mark.parametrize(("folder", "case"), list(cases()))
 def test_right_answer(folder, case):
+    uses_block_pointers = "make_block_ptr" in (folder / "kernel.py").read_text()
+    if uses_block_pointers and not triton.__version__.startswith("3.6"):
+        pytest.skip("the newest Triton has removed block pointers")
     arrays = {
         name: np.load(folder / t["file"]).view(DTYPES[t["dtype"]])
         for name, t in case["tensors"].items()
